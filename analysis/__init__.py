@@ -1,0 +1,1 @@
+"""Read a fit: transfer, bounds, quality, convergence, comparisons, plots and reports."""

@@ -1,0 +1,1 @@
+"""Documents, text pipelines and lexicons."""

@@ -1,0 +1,1 @@
+"""Read a program, sample it, and hold and store the result."""

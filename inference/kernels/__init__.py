@@ -1,0 +1,1 @@
+"""Compiled sweeps over plain arrays."""

@@ -1,0 +1,1 @@
+"""The model zoo and the blocks that its programs are made of."""

@@ -1,0 +1,16 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    """The folder of real corpora and lexicons, which is not part of the project."""
+    if not os.environ.get("CROSSTOPIC_DATA"):
+        pytest.skip("set CROSSTOPIC_DATA to run tests on real data")
+    return Path(os.environ["CROSSTOPIC_DATA"])

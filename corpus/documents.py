@@ -1,0 +1,225 @@
+"""The one place where documents are checked and brought into their standard form."""
+
+import math
+import numbers
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.languages import normalize_language
+
+Documents: TypeAlias = pd.DataFrame | Iterable[Mapping[str, Any]]
+Where: TypeAlias = Callable[[int], str]
+
+_UNRATED = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none"})
+
+
+def as_documents(
+    documents: Documents, *, where: Where | None = None, lenient: bool = False
+) -> pd.DataFrame:
+    """Check documents and return them as a new frame in standard form.
+
+    Parameters
+    ----------
+    documents
+        A DataFrame or an iterable of mappings, with ``lang`` and either ``text`` or ``tokens``.
+    where
+        Names a row position in error messages, for example as ``"en.csv, row 7"``.
+    lenient
+        For unseen documents: ids may repeat, and a response that is no number counts as unrated.
+
+    Returns
+    -------
+    DataFrame
+        ``lang`` holds short codes, ``id`` and ``link`` hold text, ``response`` holds floats and
+        ``tokens`` holds lists of strings. Other columns are kept as they are.
+    """
+    where = where or "row {}".format
+    frame = _as_frame(documents)
+    if len(frame) == 0 and "lang" not in frame:
+        frame = frame.assign(lang=None, text=None)
+    _check_columns(frame)
+
+    def convert(column: str, function: Callable[[Any], Any]) -> list[Any]:
+        converted = []
+        try:
+            for value in frame[column].tolist():
+                converted.append(function(value))
+        except CrosstopicError as error:
+            raise CrosstopicError(f"{where(len(converted))}: {error}") from None
+        return converted
+
+    languages = convert("lang", normalize_language)
+    ids = convert("id", _as_key) if "id" in frame else [None] * len(frame)
+    if not lenient:
+        _check_unique(ids, languages, where)
+    texts = {"lang": languages, "id": _fill_ids(ids, languages)}
+    if "link" in frame:
+        texts["link"] = _join_whole_numbers(convert("link", _as_key))
+    if "text" in frame:
+        texts["text"] = convert("text", _as_text)
+    if "id" not in frame:
+        frame.insert(0, "id", None)
+    for column, values in texts.items():
+        frame[column] = text_column(values)
+    if "tokens" in frame:
+        frame["tokens"] = pd.Series(convert("tokens", _as_tokens), dtype=object)
+    if "response" in frame:
+        responses = convert("response", _as_response_or_nan if lenient else _as_response)
+        frame["response"] = np.array(responses, dtype=np.float64)
+    return frame
+
+
+def text_column(values: list[str | None]) -> pd.Series:
+    """Return text in pandas' default type for it, with missing values left missing."""
+    try:
+        # The extra string makes an empty or wholly missing column text too.
+        return pd.Series([*values, ""]).iloc[:-1]
+    except UnicodeEncodeError:  # Half an emoji, as cut-off posts have; Arrow cannot hold it.
+        return pd.Series(values, dtype=object)
+
+
+def is_missing(value: object) -> bool:
+    """Tell whether a cell holds None, NaN or one of pandas' missing values."""
+    if isinstance(value, float | np.floating):
+        return math.isnan(value)
+    return value is None or value is pd.NA or value is pd.NaT
+
+
+def _as_frame(documents: Documents) -> pd.DataFrame:
+    if isinstance(documents, pd.DataFrame):
+        return documents.reset_index(drop=True)
+    if isinstance(documents, str | os.PathLike):
+        raise CrosstopicError("documents are rows, not a text or path; see read_documents")
+    if isinstance(documents, Mapping | bytes) or not isinstance(documents, Iterable):
+        raise CrosstopicError(
+            f"documents must be a DataFrame or a list of mappings, not {type(documents).__name__}"
+        )
+    rows = list(documents)
+    for position, row in enumerate(rows):
+        if not isinstance(row, Mapping):
+            raise CrosstopicError(
+                f"row {position}: a document is a mapping such as {{'lang': 'en', 'text': '...'}}, "
+                f"not {type(row).__name__}"
+            )
+    columns = {}
+    for name in dict.fromkeys(name for row in rows for name in row):
+        values = [row.get(name) for row in rows]
+        # Guessing a type would round long whole numbers in a column with gaps.
+        exact = name in ("id", "lang", "link", "text", "tokens")
+        try:
+            columns[name] = pd.Series(values, dtype=object if exact else None)
+        except (UnicodeEncodeError, OverflowError):
+            columns[name] = pd.Series(values, dtype=object)
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(rows)))
+
+
+def _check_columns(frame: pd.DataFrame) -> None:
+    found = ", ".join(repr(name) for name in frame.columns[:20]) or "none"
+    if frame.columns.has_duplicates:
+        repeated = frame.columns[frame.columns.duplicated()][0]
+        raise CrosstopicError(f"the documents have two columns named {repeated!r}")
+    if "lang" not in frame:
+        raise CrosstopicError(f"the documents have no 'lang' column (found: {found})")
+    if "text" not in frame and "tokens" not in frame:
+        raise CrosstopicError(f"the documents have no 'text' or 'tokens' column (found: {found})")
+
+
+def _as_text(value: object) -> str | None:
+    if isinstance(value, str):
+        return str(value)
+    if is_missing(value):
+        return None
+    if isinstance(value, bytes) or not pd.api.types.is_scalar(value):
+        hint = "; a list of words belongs in 'tokens'" if isinstance(value, list) else ""
+        raise CrosstopicError(f"the text is of type {type(value).__name__}, not a string{hint}")
+    return _as_key(value)
+
+
+def _as_key(value: object) -> str | None:
+    """Return an id or link as text, so that 7, 7.0 and "7" are equal."""
+    if isinstance(value, str):
+        return value.strip() or None
+    if is_missing(value):
+        return None
+    if isinstance(value, list | dict | set | np.ndarray):
+        raise CrosstopicError(f"an id or link is one value, not the {type(value).__name__} given")
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def _join_whole_numbers(links: list[str | None]) -> list[str | None]:
+    """Join "7.0" to "7" where both occur: a CSV file gets the first from a column with gaps."""
+    distinct = set(links)
+    spellings: dict[str | None, str] = {
+        link: link[:-2]
+        for link in distinct
+        if link and link.endswith(".0") and link[:-2].isdecimal() and link[:-2] in distinct
+    }
+    return [spellings.get(link, link) for link in links] if spellings else links
+
+
+def _check_unique(ids: list[str | None], languages: list[str], where: Where) -> None:
+    first_rows: dict[tuple[str, str], int] = {}
+    for row, (lang, key) in enumerate(zip(languages, ids, strict=True)):
+        if key is not None and (first := first_rows.setdefault((lang, key), row)) != row:
+            raise CrosstopicError(
+                f"{where(row)}: duplicate id {key!r} in language {lang!r}, first at {where(first)}"
+            )
+
+
+def _fill_ids(ids: list[str | None], languages: list[str]) -> list[str | None]:
+    """Name each document without an id after its language and its number within it."""
+    if None not in ids:
+        return ids
+    taken = set(zip(languages, ids, strict=True))
+    counts = dict.fromkeys(languages, 0)
+    filled: list[str | None] = []
+    for lang, key in zip(languages, ids, strict=True):
+        if key is None:
+            key = f"{lang}-{counts[lang]}"
+            while (lang, key) in taken:
+                key += "'"
+        counts[lang] += 1
+        filled.append(key)
+    return filled
+
+
+def _as_tokens(value: object) -> list[str] | None:
+    if is_missing(value):
+        return None
+    if not isinstance(value, list | tuple | np.ndarray | pd.Series):
+        hint = "; put running text in 'text'" if isinstance(value, str) else ""
+        raise CrosstopicError(f"tokens must be a list of strings, not {type(value).__name__}{hint}")
+    tokens = list(value)
+    if set(map(type, tokens)) <= {str}:
+        return tokens
+    for token in tokens:
+        if not isinstance(token, str | numbers.Integral):
+            raise CrosstopicError(f"the token {token!r:.40} is not a string")
+    return [str(token) for token in tokens]
+
+
+def _as_response(value: Any) -> float:
+    if is_missing(value) or (isinstance(value, str) and value.strip().lower() in _UNRATED):
+        return math.nan
+    try:
+        # Python would read "4_5" as 45.
+        response = float(value.replace("_", "?") if isinstance(value, str) else value)
+    except (TypeError, ValueError, OverflowError):
+        raise CrosstopicError(f"the response {value!r:.40} is not a number") from None
+    if math.isinf(response):
+        raise CrosstopicError(f"the response {value!r:.40} is not finite")
+    return response
+
+
+def _as_response_or_nan(value: object) -> float:
+    try:
+        return _as_response(value)
+    except CrosstopicError:
+        return math.nan

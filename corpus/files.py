@@ -1,0 +1,257 @@
+"""Open files as people save them: packed or plain, in any encoding, with any line end."""
+
+import bz2
+import codecs
+import gzip
+import io
+import itertools
+import lzma
+import os
+import re
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path, PurePosixPath
+from typing import IO, Any, BinaryIO, TextIO
+
+from crosstopic.corpus import charsets, limits
+from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+
+StrPath = str | os.PathLike[str]
+
+_CHUNK_SIZE = 2**18
+# How far to look for the first byte outside ASCII before settling on UTF-8.
+_MAX_HEAD_CHUNKS = 64
+_BZIP2_MAGIC = re.compile(rb"BZh[1-9](1AY&SY|\x17rE8P\x90)")
+_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+
+
+@contextmanager
+def open_binary(path: StrPath) -> Iterator[BinaryIO]:
+    """Open a file as a forward-only stream of bytes, unpacking it if its content is packed.
+
+    Gzip, bzip2, xz and a zip archive of one file are unpacked. Failures to open or to read raise
+    `CrosstopicError`.
+    """
+    with ExitStack() as stack:
+        yield io.BufferedReader(_ChunkStream(_byte_chunks(path, stack)), _CHUNK_SIZE)
+
+
+@contextmanager
+def open_text(
+    path: StrPath, encoding: str | None = None, *, limit_lines: bool = True
+) -> Iterator[TextIO]:
+    """Open a file as a forward-only stream of text in which every line ends with a line feed.
+
+    Parameters
+    ----------
+    path
+        A plain or packed file, as for `open_binary`.
+    encoding
+        Detected if not given. A byte order mark overrides it.
+    limit_lines
+        Whether to refuse overlong lines. Turn it off for formats in which lines mean nothing.
+    """
+    with ExitStack() as stack:
+        chunks = _text_chunks(path, _byte_chunks(path, stack), encoding)
+        if limit_lines:
+            chunks = _limit_lines(path, chunks)
+        stream = _ChunkStream(chunk.encode("utf-8", errors="replace") for chunk in chunks)
+        yield io.TextIOWrapper(io.BufferedReader(stream, _CHUNK_SIZE), "utf-8", newline="\n")
+
+
+def read_lines(path: StrPath, encoding: str | None = None) -> Iterator[tuple[int, str]]:
+    """Yield each line's number, from 1, and its text without the line end. Blank lines count."""
+    with ExitStack() as stack:
+        number, unfinished = 1, []
+        for chunk in _limit_lines(path, _text_chunks(path, _byte_chunks(path, stack), encoding)):
+            *lines, rest = chunk.split("\n")
+            if lines:
+                lines[0] = "".join([*unfinished, lines[0]])
+                unfinished = list[str]()
+                yield from enumerate(lines, number)
+                number += len(lines)
+            unfinished.append(rest)
+        if last := "".join(unfinished):
+            yield number, last
+
+
+def check_expansion(path: StrPath, packed_size: int, unpacked_size: int) -> None:
+    """Refuse a file that unpacks to more than the limits allow."""
+    allowed = max(limits.EXPANSION_ALLOWANCE, limits.MAX_EXPANSION * packed_size)
+    allowed = min(allowed, limits.MAX_DECOMPRESSED_SIZE)
+    if unpacked_size > allowed:
+        raise CrosstopicError(
+            f"{path}: unpacks to more than {allowed:,} bytes, the limit for a file of its size"
+        )
+
+
+class _ChunkStream(io.RawIOBase):
+    """A readable stream over an iterator of byte strings."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = filter(None, chunks)
+        self._pending = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if not self._pending:
+            self._pending = memoryview(next(self._chunks, b""))
+        size = min(len(buffer), len(self._pending))
+        buffer[:size] = self._pending[:size]
+        self._pending = self._pending[size:]
+        return size
+
+
+@contextmanager
+def _explained(path: StrPath) -> Iterator[None]:
+    """Turn the failures of the file system and of the unpackers into one-line errors."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise CrosstopicError(f"{path}: no such file") from None
+    except IsADirectoryError:
+        raise CrosstopicError(f"{path}: is a folder, not a file") from None
+    except (OSError, *_DAMAGE) as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise CrosstopicError(f"{path}: cannot be read ({error.strerror})") from error
+        raise CrosstopicError(f"{path}: is damaged or cut short ({error})") from error
+
+
+def _byte_chunks(path: StrPath, stack: ExitStack) -> Iterator[bytes]:
+    """Open the file now, so that a missing one fails at once, and read it later."""
+    with _explained(path):
+        file = stack.enter_context(Path(path).open("rb"))  # noqa: SIM115
+        stream = stack.enter_context(_unpacked(path, file))
+        packed_size = None if stream is file else os.fstat(file.fileno()).st_size
+    return _read_chunks(path, stream, packed_size)
+
+
+def _read_chunks(path: StrPath, stream: IO[bytes], packed_size: int | None) -> Iterator[bytes]:
+    total = 0
+    while True:
+        with _explained(path):
+            chunk = stream.read(_CHUNK_SIZE)
+        if not chunk:
+            return
+        total += len(chunk)
+        if packed_size is not None:
+            check_expansion(path, packed_size, total)
+        yield chunk
+
+
+def _unpacked(path: StrPath, file: io.BufferedReader) -> Any:
+    magic = file.peek(10)
+    if magic.startswith(b"\x1f\x8b"):
+        return gzip.GzipFile(fileobj=file)
+    if _BZIP2_MAGIC.match(magic):
+        return bz2.BZ2File(file)
+    if magic.startswith(b"\xfd7zXZ\0"):
+        return lzma.LZMAFile(file)
+    if magic.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return _only_member(path, file)
+    if magic.startswith((b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf\x27\x1c", b"Rar!\x1a\x07")):
+        raise CrosstopicError(f"{path}: is packed with zstd, 7-Zip or RAR; unpack it first")
+    return file
+
+
+def _only_member(path: StrPath, file: BinaryIO) -> IO[bytes]:
+    try:
+        archive = zipfile.ZipFile(file)
+        members = [
+            member
+            for member in archive.infolist()
+            # The Finder adds hidden files of its own to an archive.
+            if not member.filename.endswith("/")
+            and not PurePosixPath(member.filename).name.startswith(".")
+        ]
+        if len(members) == 1:
+            return archive.open(members[0])
+    except (RuntimeError, ValueError) as error:
+        raise CrosstopicError(
+            f"{path}: is a zip archive that is damaged, encrypted or packed in an unusual way"
+        ) from error
+    raise CrosstopicError(f"{path}: is a zip archive of {len(members)} files; unpack it first")
+
+
+def _text_chunks(path: StrPath, chunks: Iterator[bytes], encoding: str | None) -> Iterator[str]:
+    head = _head(chunks) if encoding is None else next(chunks, b"")
+    encoding = _choose_encoding(path, head, encoding)
+    decoder = codecs.getincrementaldecoder(encoding)()
+    line_ends = io.IncrementalNewlineDecoder(None, translate=True)
+    line = 1
+    for chunk in itertools.chain([head], chunks, [b""]):
+        try:
+            text = line_ends.decode(decoder.decode(chunk, not chunk), not chunk)
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                before = error.object[: error.start].decode(encoding, errors="replace")
+                line += line_ends.decode(before, True).count("\n")
+            raise CrosstopicError(
+                f"{path}, line {line}: is not valid {encoding}; if the file is not damaged, "
+                "name its encoding with the encoding option, such as 'cp1252'"
+            ) from None
+        if "\0" in text:
+            line += text.count("\n", 0, text.index("\0"))
+            raise CrosstopicError(
+                f"{path}, line {line}: holds a zero byte, so it is not text in the encoding "
+                f"{encoding}"
+            )
+        line += text.count("\n")
+        # Files joined end to end carry byte order marks in their middle too.
+        yield text.replace("\ufeff", "")
+
+
+def _head(chunks: Iterator[bytes]) -> bytes:
+    """Read far enough to see some bytes outside ASCII, which tell encodings apart."""
+    parts = []
+    for chunk in itertools.islice(chunks, _MAX_HEAD_CHUNKS):
+        parts.append(chunk)
+        if not chunk.isascii():
+            parts.append(next(chunks, b""))
+            break
+    return b"".join(parts)
+
+
+def _choose_encoding(path: StrPath, head: bytes, given: str | None) -> str:
+    if given is not None:
+        try:
+            "a".encode(given)
+        except (LookupError, TypeError, ValueError):
+            raise CrosstopicError(f"{path}: unknown encoding {given!r}") from None
+    if certain := charsets.marked_encoding(head) or given or charsets.unicode_encoding(head):
+        return certain
+    if b"\0" in head:
+        raise CrosstopicError(f"{path}: is not a text file in any encoding that can be detected")
+    if guess := charsets.legacy_encoding(head):
+        warnings.warn(
+            f"{path}: is not UTF-8, and was read as {guess}; the encoding option overrides that",
+            CrosstopicWarning,
+            stacklevel=2,
+        )
+        return guess
+    raise CrosstopicError(
+        f"{path}: is not UTF-8, and its encoding cannot be told for sure; name it with the "
+        "encoding option, such as 'cp1252', 'cp1251' or 'gb18030', or save the file as UTF-8"
+    )
+
+
+def _limit_lines(path: StrPath, chunks: Iterable[str]) -> Iterator[str]:
+    """Refuse an overlong line. Chunks are shorter than the limit, so it must span several."""
+    line, length = 1, 0
+    for chunk in chunks:
+        first_end = chunk.find("\n")
+        length += len(chunk) if first_end < 0 else first_end
+        if length > limits.MAX_LINE_LENGTH:
+            raise CrosstopicError(
+                f"{path}, line {line}: is longer than the limit of "
+                f"{limits.MAX_LINE_LENGTH:,} characters"
+            )
+        if first_end >= 0:
+            line += chunk.count("\n")
+            length = len(chunk) - chunk.rfind("\n") - 1
+        yield chunk

@@ -1,0 +1,15 @@
+"""The limits on input files. Each is far above real use; past it, a file is refused."""
+
+#: Characters in one line. Lines in the dumps of Wikipedia and Wiktionary have a few million.
+MAX_LINE_LENGTH = 64 * 2**20
+
+#: Levels of lists and objects in JSON, or of elements in XML.
+MAX_NESTING = 100
+
+#: Bytes that one compressed file may unpack to.
+MAX_DECOMPRESSED_SIZE = 128 * 2**30
+
+#: Text packs by a factor of 3 to 30. A file that has given ``EXPANSION_ALLOWANCE`` bytes, and more
+#: than ``MAX_EXPANSION`` times its own size, is refused there and then.
+MAX_EXPANSION = 200
+EXPANSION_ALLOWANCE = 256 * 2**20

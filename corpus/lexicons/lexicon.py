@@ -1,0 +1,328 @@
+"""The lexicon: concepts whose words translate each other, with parents if it is an ontology."""
+
+import hashlib
+import json
+import unicodedata
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.languages import normalize_language
+from crosstopic.corpus.lexicons.join import MISSING_MAP, join, lacks_index_map
+from crosstopic.corpus.lexicons.pairing import rows_to_remove, shared_owner_pairs
+from crosstopic.corpus.lexicons.source import FileReport, Source, SourceBuilder
+from crosstopic.corpus.lexicons.table import Ints, Mask, Table
+
+if TYPE_CHECKING:
+    from crosstopic.corpus.corpus import Corpus
+
+Concept = Mapping[str, tuple[str, ...]]
+
+# Russian stress marks and Arabic vowel marks, which dictionaries write and people do not type.
+_OPTIONAL_MARKS = dict.fromkeys([0x300, 0x301, *range(0x64B, 0x653)])
+_LANGUAGES_SHOWN = 8
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Lexicon:
+    """Concepts whose words translate each other, with parents if it is an ontology.
+
+    A concept is one dictionary sense or one synset. Make a lexicon with `read_lexicon` or
+    `Lexicon.from_concepts`. It never changes; `a + b` gives what reading the files of both together
+    would give, and `len(lexicon)` is the number of concepts.
+
+    Attributes
+    ----------
+    report : tuple
+        For each file that was read: its `path` and `format`, the numbers of entries `read` and
+        `skipped`, and the `reasons` for skipping with their counts.
+
+    Examples
+    --------
+    >>> lexicon = Lexicon.from_concepts([{"en": ["dog"], "de": ["Hund"]}])
+    >>> lexicon.translations("dog", "en", "de")
+    {'Hund'}
+    """
+
+    _sources: tuple[Source, ...]
+    report: tuple[FileReport, ...] = ()
+
+    @classmethod
+    def from_concepts(
+        cls,
+        concepts: Iterable[Mapping[str, Iterable[str]]],
+        parents: Iterable[Iterable[int]] | None = None,
+    ) -> "Lexicon":
+        """Make a lexicon from concepts.
+
+        Parameters
+        ----------
+        concepts : iterable of mappings
+            Each maps a language to its words, or to one word. It may be empty or monolingual.
+        parents : iterable of iterables of int, optional
+            For each concept, the positions of its parents. Links that lead nowhere or close a cycle
+            are dropped, with a warning.
+        """
+        builder = SourceBuilder()
+        size = 0
+        for size, concept in enumerate(concepts, 1):
+            builder.add_words(builder.add_concept(), _checked_concept(concept, size - 1))
+        if parents is not None:
+            _add_parents(builder, list(parents), size)
+        source = builder.build()
+        if builder.skipped:
+            counts = ", ".join(f"{reason}: {count}" for reason, count in builder.skipped.items())
+            warnings.warn(f"some parents were dropped ({counts})", CrosstopicWarning, stacklevel=2)
+        return cls((source,))
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        """The codes of the lexicon's languages."""
+        return self._table.languages
+
+    @property
+    def concepts(self) -> Sequence[Concept]:
+        """For each concept, a mapping from language to words."""
+        return _Concepts(self._table)
+
+    @cached_property
+    def parents(self) -> tuple[tuple[int, ...], ...]:
+        """For each concept, the positions of its parents. They form no cycle."""
+        parents: dict[int, list[int]] = {}
+        for child, parent in self._joined.links.tolist():
+            parents.setdefault(child, []).append(parent)
+        return tuple(tuple(parents.get(concept, ())) for concept in range(len(self)))
+
+    @property
+    def is_ontology(self) -> bool:
+        """Whether any concept has a parent."""
+        return len(self._joined.links) > 0
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The SHA-256 of the concepts' words and parents, in hexadecimal."""
+        table = self._table
+        languages = [table.languages[code] for code in table.term_languages.tolist()]
+        words = list(zip(languages, table.terms, strict=True))
+        order = sorted(range(len(words)), key=words.__getitem__)
+        ranks = np.argsort(order)[table.members]
+        header = [table.size, len(ranks), [words[term] for term in order]]
+        digest = hashlib.sha256(json.dumps(header).encode())
+        for numbers in (np.sort(table.owners * len(words) + ranks), self._joined.links):
+            digest.update(numbers.astype("<i8").tobytes())
+        return digest.hexdigest()
+
+    def translations(self, word: str, source: str, target: str) -> set[str]:
+        """Return the words of language `target` that share a concept with `word` of `source`.
+
+        A word that the lexicon lacks as written is looked up again without regard to case, stress
+        marks and vowel marks. An unknown word has no translations.
+        """
+        table = self._table
+        source_rows = table.rows_of(self._language(source))
+        target_rows = table.rows_of(self._language(target))
+        word = unicodedata.normalize("NFC", word)
+        terms = np.unique(table.members[source_rows]).tolist()
+        matches = [term for term in terms if table.terms[term] == word]
+        if not matches:
+            folded = _fold(word)
+            matches = [term for term in terms if _fold(table.terms[term]) == folded]
+        concepts = table.owners[np.isin(table.members, matches)]
+        found = table.members[target_rows[np.isin(table.owners[target_rows], concepts)]]
+        return {table.terms[term] for term in found.tolist()}
+
+    def memberships(self, corpus: "Corpus", lang: str) -> tuple[Ints, Ints]:
+        """Return which words of a corpus belong to which concepts.
+
+        Returns
+        -------
+        concepts, words : ndarray of int, shape (membership,)
+            Concept positions and ids in `corpus.vocabulary[lang]`: distinct pairs, sorted. They are
+            empty for a language that the lexicon lacks.
+        """
+        lang = normalize_language(lang)
+        if lang not in self.languages:
+            return np.zeros(0, np.int64), np.zeros(0, np.int64)
+        rows, words = self._corpus_words(corpus, lang)
+        pairs = np.unique(np.column_stack([self._table.owners[rows], words]), axis=0)
+        return pairs[:, 0].copy(), pairs[:, 1].copy()
+
+    def word_pairs(self, corpus: "Corpus", source: str, target: str) -> Ints:
+        """Return the translation pairs whose words are both in a corpus.
+
+        Returns
+        -------
+        ndarray of int, shape (pair, 2)
+            Source and target word ids: distinct rows, sorted.
+        """
+        source, target = self._language(source), self._language(target)
+        source_concepts, source_words = self.memberships(corpus, source)
+        target_concepts, target_words = self.memberships(corpus, target)
+        left, right = shared_owner_pairs(source_concepts, target_concepts)
+        if len(left) == 0:
+            raise CrosstopicError(
+                f"the lexicon shares no {source}-{target} word pair with the corpus (it knows "
+                f"{len(set(source_words))} of the {source} words and {len(set(target_words))} of "
+                f"the {target} words); check that its languages are the right way round"
+            )
+        return np.unique(np.column_stack([source_words[left], target_words[right]]), axis=0)
+
+    def without_hierarchy(self) -> "Lexicon":
+        """Return the same concepts without parents."""
+        return Lexicon((replace(self._joined, links=self._joined.links[:0].copy()),), self.report)
+
+    def select(self, mask: ArrayLike) -> "Lexicon":
+        """Return a lexicon with the words of some concepts only.
+
+        Parameters
+        ----------
+        mask : array of bool, shape (concept,)
+            The concepts to keep. In an ontology the others stay, as nodes without words.
+        """
+        chosen = np.asarray(mask)
+        if chosen.shape != (len(self),) or (chosen.size and chosen.dtype != bool):
+            raise CrosstopicError(f"mask must hold True or False for each of {len(self)} concepts")
+        chosen = chosen.astype(bool)
+        rows = chosen[self._table.owners]
+        if self.is_ontology:
+            return self._with_rows(rows)
+        table = self._table.keep(rows, np.cumsum(chosen) - 1, int(chosen.sum()))
+        keys = tuple(key for key, kept in zip(self._joined.keys, chosen, strict=False) if kept)
+        return Lexicon((replace(self._joined, table=table, keys=keys),), self.report)
+
+    def without_pairs(
+        self, corpus: "Corpus", source: str, target: str, pairs: ArrayLike
+    ) -> "Lexicon":
+        """Return a lexicon in which no concept joins any of some word pairs.
+
+        Each concept that holds such a pair loses one of its two words: the one that takes fewer
+        other pairs with it. No word goes that could stay; positions and parents do not change.
+
+        Parameters
+        ----------
+        pairs : array of int, shape (pair, 2)
+            Source and target word ids in `corpus`, as `word_pairs` returns them.
+        """
+        withheld = np.asarray(pairs)
+        if withheld.size and (withheld.shape[1:] != (2,) or withheld.dtype.kind not in "iu"):
+            raise CrosstopicError("pairs must be rows of two word ids, as word_pairs returns them")
+        sides = [self._corpus_words(corpus, self._language(lang)) for lang in (source, target)]
+        banned = {(left, right) for left, right in withheld.reshape(-1, 2).tolist()}
+        rows = np.ones(len(self._table.owners), bool)
+        rows[rows_to_remove(self._table.owners, sides[0], sides[1], banned)] = False
+        return self._with_rows(rows)
+
+    def __len__(self) -> int:
+        return self._table.size
+
+    def __add__(self, other: "Lexicon") -> "Lexicon":
+        if not isinstance(other, Lexicon):
+            return NotImplemented
+        sources = self._sources + other._sources
+        if lacks_index_map(sources):
+            warnings.warn(MISSING_MAP, CrosstopicWarning, stacklevel=2)
+        return Lexicon(sources, self.report + other.report)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Lexicon, (self._sources, self.report)
+
+    def __repr__(self) -> str:
+        kind = "ontology" if self.is_ontology else "dictionary"
+        parts = [f"{kind} of {len(self):,} concepts", self._language_list()]
+        if self.report:
+            read = sum(file.read for file in self.report)
+            skipped = sum(file.skipped for file in self.report)
+            parts.append(f"{read:,} entries read, {skipped:,} skipped")
+        return f"<Lexicon: {'; '.join(parts)}>"
+
+    @cached_property
+    def _joined(self) -> Source:
+        return join(self._sources)
+
+    @property
+    def _table(self) -> Table:
+        return self._joined.table
+
+    def _language_list(self) -> str:
+        listed = ", ".join(self.languages[:_LANGUAGES_SHOWN]) or "no language"
+        more = len(self.languages) - _LANGUAGES_SHOWN
+        return f"{listed} and {more} more" if more > 0 else listed
+
+    def _language(self, code: str) -> str:
+        lang = normalize_language(code)
+        if lang not in self.languages:
+            raise CrosstopicError(
+                f"the lexicon has no words in {lang!r}; it has {self._language_list()}"
+            )
+        return lang
+
+    def _corpus_words(self, corpus: "Corpus", lang: str) -> tuple[Ints, Ints]:
+        """Return the memberships whose term is a word of the corpus, and those words' ids."""
+        rows = self._table.rows_of(lang)
+        terms, inverse = np.unique(self._table.members[rows], return_inverse=True)
+        ids = corpus.lookup_terms(lang, [self._table.terms[term] for term in terms.tolist()])
+        words = np.asarray(ids, np.int64)[inverse]
+        return rows[words >= 0], words[words >= 0]
+
+    def _with_rows(self, rows: Mask) -> "Lexicon":
+        table = self._table.keep(rows, np.arange(len(self)), len(self))
+        return Lexicon((replace(self._joined, table=table),), self.report)
+
+
+class _Concepts(Sequence[Concept]):
+    """A read-only view that builds each concept when it is asked for."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+
+    def __len__(self) -> int:
+        return self._table.size
+
+    @overload
+    def __getitem__(self, index: int) -> Concept: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Concept]: ...
+    def __getitem__(self, index: int | slice) -> Concept | list[Concept]:
+        if isinstance(index, slice):
+            return [self._table.concept(position) for position in range(len(self))[index]]
+        return self._table.concept(range(len(self))[index])
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} concepts>"
+
+
+def _fold(word: str) -> str:
+    return word.casefold().translate(_OPTIONAL_MARKS)
+
+
+def _checked_concept(concept: object, position: int) -> dict[str, list[str]]:
+    if not isinstance(concept, Mapping):
+        raise CrosstopicError(
+            f"concept {position} must map languages to words, as {{'en': ['dog'], 'de': ['Hund']}}"
+        )
+    words: dict[str, list[str]] = {}
+    for lang, given in concept.items():
+        is_collection = isinstance(given, Iterable) and not isinstance(given, str)
+        terms = list(given) if is_collection else [given]
+        if not all(isinstance(term, str) for term in terms):
+            raise CrosstopicError(f"concept {position}: the words of {lang!r} must be strings")
+        # A set has no order of its own, and the result must not depend on the hash seed.
+        ordered = sorted(terms) if isinstance(given, set | frozenset) else terms
+        words.setdefault(normalize_language(lang), []).extend(ordered)
+    return words
+
+
+def _add_parents(builder: SourceBuilder, parents: list[Iterable[int]], size: int) -> None:
+    if len(parents) != size:
+        raise CrosstopicError(f"there are {size} concepts, but parents for {len(parents)}")
+    for child, positions in enumerate(parents):
+        for parent in positions if isinstance(positions, Iterable) else [None]:
+            if not isinstance(parent, int | np.integer):
+                raise CrosstopicError(f"the parents of concept {child} must be a list of positions")
+            builder.add_link(child, int(parent) if 0 <= parent < size else None)

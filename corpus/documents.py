@@ -39,7 +39,7 @@ def as_documents(
         ``tokens`` holds lists of strings. Other columns are kept as they are.
     """
     where = where or "row {}".format
-    frame = _as_frame(documents)
+    frame = as_frame(documents)
     if len(frame) == 0 and "lang" not in frame:
         frame = frame.assign(lang=None, text=None)
     _check_columns(frame)
@@ -90,7 +90,8 @@ def is_missing(value: object) -> bool:
     return value is None or value is pd.NA or value is pd.NaT
 
 
-def _as_frame(documents: Documents) -> pd.DataFrame:
+def as_frame(documents: Documents) -> pd.DataFrame:
+    """Return documents as a new frame, without looking at their columns."""
     if isinstance(documents, pd.DataFrame):
         return documents.reset_index(drop=True)
     if isinstance(documents, str | os.PathLike):

@@ -24,6 +24,7 @@ LANGUAGE_NAMES = {
 # Tagalog and Bokmål are spelled out because corpora and lexicons disagree about them.
 _ALIASES = {name: code for code, name in LANGUAGE_NAMES.items()} | {
     "cmn": "zh", "arb": "ar", "nb": "no", "nob": "no", "fil": "tl", "tgl": "tl", "tl": "tl",
+    "src": "src",  # Far more often "source" than a retired code for Sardinian.
 }  # fmt: skip
 
 # A language, then perhaps a script, a region, and a locale's encoding or modifier.

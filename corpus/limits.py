@@ -13,3 +13,6 @@ MAX_DECOMPRESSED_SIZE = 128 * 2**30
 #: than ``MAX_EXPANSION`` times its own size, is refused there and then.
 MAX_EXPANSION = 200
 EXPANSION_ALLOWANCE = 256 * 2**20
+
+#: Columns in a table of documents, or distinct keys in a file of JSON records.
+MAX_COLUMNS = 2000

@@ -1,1 +1,5 @@
-"""Readers of document files."""
+"""Read documents from files."""
+
+from crosstopic.corpus.readers.reading import read_documents
+
+__all__ = ["read_documents"]

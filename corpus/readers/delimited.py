@@ -1,0 +1,129 @@
+"""Split CSV and TSV files into rows, whatever their separator and quoting."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from crosstopic.corpus import limits
+from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.files import StrPath, read_lines
+
+#: A row's number, from 1, and its cells.
+Row = tuple[int, list[Any]]
+
+#: In order of preference: the earlier ones are the less likely to be part of a cell.
+SEPARATORS = ("\t", ";", "|", ",")
+#: How many non-empty rows are searched for the header.
+MAX_TITLE_ROWS = 50
+
+_DECLARATION = re.compile(r'"?sep=([^"\w])"?[\t;|, ]*', re.IGNORECASE)
+_NO_SEPARATOR = "\0"
+
+
+def read_rows(
+    path: StrPath,
+    encoding: str | None = None,
+    header_score: Callable[[list[str]], int] = lambda cells: 0,
+) -> tuple[str, list[Row]]:
+    """Return a file's separator and its non-empty rows, numbered as a spreadsheet would.
+
+    Parameters
+    ----------
+    header_score
+        Says how much a row looks like the header. The rows start at the first of highest score.
+        If none scores above 0, the separator is the one that splits most rows alike, and the rows
+        start at the first that it splits.
+    """
+    lines = [line + "\n" for _, line in read_lines(path, encoding)]
+    separator, start = find_layout(lines, header_score)
+    rows = _parse(path, lines[start:], separator, start + 1)
+    return separator, [(number, cells) for number, cells in rows if any(map(str.strip, cells))]
+
+
+def find_layout(lines: Sequence[str], header_score: Callable[[list[str]], int]) -> tuple[str, int]:
+    """Return the separator, and the position of the first line after any titles."""
+    head: list[tuple[int, str]] = []
+    separators: Sequence[str] = SEPARATORS
+    for position, line in enumerate(lines):
+        if declared := not head and _DECLARATION.fullmatch(line.rstrip("\n")):
+            separators = [declared[1]]
+        elif line.strip(" \n\t;|,"):
+            head.append((position, line))
+            if len(head) == MAX_TITLE_ROWS:
+                break
+    if not head:
+        return separators[0], len(lines)
+    splits = {mark: [_split_line(line, mark) for _, line in head] for mark in separators}
+
+    def rank(choice: tuple[str, int]) -> tuple[int, int, int]:
+        cells = splits[choice[0]][choice[1]]
+        return header_score(cells), -choice[1], len(cells)
+
+    separator, row = max(((mark, row) for mark in splits for row in range(len(head))), key=rank)
+    if header_score(splits[separator][row]) <= 0:
+        separator = max(splits, key=lambda mark: _regularity(splits[mark]))
+        row = next((row for row, cells in enumerate(splits[separator]) if len(cells) > 1), 0)
+    return separator if len(splits[separator][row]) > 1 else _NO_SEPARATOR, head[row][0]
+
+
+def _regularity(rows: list[list[str]]) -> int:
+    """Count the rows that have the commonest number of cells, other than one."""
+    return max(Counter(len(cells) for cells in rows if len(cells) > 1).values(), default=0)
+
+
+def _split_line(line: str, separator: str) -> list[str]:
+    start = line[:65536].rstrip("\n")
+    try:
+        return next(csv.reader([start], delimiter=separator, skipinitialspace=separator != " "))
+    except (csv.Error, ValueError):
+        return [start]
+
+
+def _parse(path: StrPath, lines: list[str], separator: str, first_number: int) -> list[Row]:
+    if not lines:
+        return []
+    bare = separator in ("\t", _NO_SEPARATOR)
+    padded = f"{separator} " in lines[0]
+    rows, failure = _parse_quoted(lines, separator, skipinitialspace=padded)
+    if failure and not bare and any('\\"' in line for line in lines):
+        escaped, still = _parse_quoted(lines, separator, skipinitialspace=padded, escapechar="\\")
+        if not still:
+            rows, failure = escaped, None
+    # Many programs write tab-separated files without quoting, where a quotation mark is text.
+    if bare and (failure or (separator == "\t" and len(rows) < len(lines))):
+        unquoted = [line[:-1].split(separator) for line in lines]
+        if len({len(cells) for cells in unquoted if any(cells)}) == 1:
+            rows, failure = unquoted, None
+    if failure:
+        raise CrosstopicError(f"{path}, row {first_number + len(rows)}: {failure}")
+    return list(enumerate(rows, first_number))
+
+
+def _parse_quoted(
+    lines: list[str], separator: str, **dialect: Any
+) -> tuple[list[list[str]], str | None]:
+    """Return the rows up to the first broken one, and what is wrong with that."""
+    rows: list[list[str]] = []
+    try:
+        with _long_cells():
+            rows.extend(csv.reader(lines, delimiter=separator, strict=True, **dialect))
+    except csv.Error as error:
+        if "limit" in str(error):
+            return rows, f"a cell is longer than the limit of {limits.MAX_LINE_LENGTH:,} characters"
+        if "end of data" in str(error):
+            return rows, "a quotation mark opens a cell and is never closed"
+        return rows, 'text follows a closing quotation mark; inside a cell, write " as ""'
+    return rows, None
+
+
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    """Lift the csv module's limit, which one long article exceeds, and then put it back."""
+    previous = csv.field_size_limit(limits.MAX_LINE_LENGTH)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(previous)

@@ -1,0 +1,128 @@
+"""What a reader is given, what it hands back, and how a file's columns get our names."""
+
+import unicodedata
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from crosstopic.corpus import limits
+from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+
+COLUMNS = ("id", "lang", "text", "tokens", "link", "label", "response", "split")
+_SYNONYMS = {"language": "lang"}
+
+
+@dataclass(frozen=True)
+class Source:
+    """One path, with what the caller said about it."""
+
+    path: Path
+    lang: str | None
+    columns: Mapping[str, str]
+    encoding: str | None
+
+    def standard_names(self, own_name: object) -> set[str]:
+        """Return those of our columns that a heading in the file stands for."""
+        key = name_key(own_name)
+        names = {ours for ours, theirs in self.columns.items() if name_key(theirs) == key}
+        return names | ({_SYNONYMS.get(key, key)} & set(COLUMNS))
+
+    def is_content(self, own_name: object) -> bool:
+        """Tell whether a heading stands for ``text`` or ``tokens``."""
+        return not self.standard_names(own_name).isdisjoint(("text", "tokens"))
+
+
+@dataclass
+class Table:
+    """Documents as one file holds them, column by column."""
+
+    source: Source
+    columns: dict[str, list[Any]]
+    #: Names a row position for the user, such as "en.csv, row 7".
+    where: Callable[[int], str]
+    #: The language that the name of the file or sheet suggests.
+    named_lang: str | None = None
+    #: Whether the file may come from a locale that writes a thousand as 1.000.
+    points_may_group: bool = False
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+
+def numbered(place: object, unit: str, numbers: Sequence[int]) -> Callable[[int], str]:
+    """Return a `Table.where` for rows that carry the given numbers in the file."""
+    return lambda row: f"{place}, {unit} {numbers[row]}"
+
+
+def warn(message: str) -> None:
+    """Tell the user of a doubt."""
+    warnings.warn(message, CrosstopicWarning, stacklevel=2)
+
+
+def name_key(name: object) -> str:
+    """Return a heading without its case and its surrounding space."""
+    return unicodedata.normalize("NFKC", str(name)).strip().casefold()
+
+
+def listed(names: Iterable[object]) -> str:
+    """Quote the first few names for a one-line message."""
+    quoted = [repr(str(name)[:40]) for name in names]
+    return ", ".join(quoted[:10]) + (", ..." if len(quoted) > 10 else "") or "none"
+
+
+def check_width(place: object, num_columns: int) -> None:
+    """Refuse a table with too many columns."""
+    if num_columns > limits.MAX_COLUMNS:
+        raise CrosstopicError(f"{place}: has more columns than the limit of {limits.MAX_COLUMNS:,}")
+
+
+def no_content_error(place: object, source: Source, names: Iterable[object]) -> CrosstopicError:
+    """Explain that a file has no column of text."""
+    wanted = source.columns.get("text") or source.columns.get("tokens")
+    if wanted:
+        return CrosstopicError(f"{place}: has no column {wanted!r} (found: {listed(names)})")
+    return CrosstopicError(
+        f"{place}: has no 'text' or 'tokens' column (found: {listed(names)}); "
+        "name the one to use with the columns option"
+    )
+
+
+def standard_columns(table: Table) -> dict[str, list[Any]]:
+    """Return the table's columns with ours under their standard names, and the rest as they are."""
+    source = table.source
+    if not any(map(source.is_content, table.columns)):
+        raise no_content_error(source.path, source, table.columns)
+    chosen = {ours: name for ours in COLUMNS if (name := _own_name(table, ours)) is not None}
+    columns = {ours: table.columns[name] for ours, name in chosen.items()}
+    for name, values in table.columns.items():
+        if name not in chosen.values():
+            while name in columns or name in COLUMNS:
+                name = f"original_{name}"
+            columns[name] = values
+    return columns
+
+
+def _own_name(table: Table, ours: str) -> str | None:
+    source = table.source
+    asked = source.columns.get(ours)
+    if asked in table.columns:
+        return asked
+    synonyms = [theirs for theirs, name in _SYNONYMS.items() if name == ours]
+    # A heading that the caller put to another use is spent, except that ids may serve as links.
+    spent = ours != "id" and ours in map(name_key, source.columns.values())
+    for wanted in filter(None, [asked, *([] if spent else [ours, *synonyms])]):
+        matches = [name for name in table.columns if name_key(name) == name_key(wanted)]
+        if len(matches) > 1:
+            raise CrosstopicError(
+                f"{source.path}: the columns {listed(matches)} could each be {ours!r}; "
+                "choose one with the columns option"
+            )
+        if matches:
+            return matches[0]
+    if asked is not None:
+        raise CrosstopicError(
+            f"{source.path}: has no column {asked!r} (found: {listed(table.columns)})"
+        )
+    return None

@@ -9,7 +9,7 @@ from crosstopic.corpus.lexicons.hierarchy import acyclic
 from crosstopic.corpus.lexicons.table import Ints, Table, TableBuilder, as_pairs
 
 MALFORMED = "malformed"
-NO_TRANSLATION = "no translation"
+NO_TRANSLATION = "no word-for-word translation"
 DANGLING = "dangling reference"
 
 

@@ -1,0 +1,41 @@
+"""Picks the single words out of a dictionary's free text."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+# No note reaches across a bar, which separates the aligned parts of a line in Ding.
+_NOTE = re.compile(r"\([^()|]*\)|\{[^{}|]*\}|\[[^][|]*\]|<[^<>|]*>")
+_NOTE_START = re.compile(r"[({[<]")
+_MAX_NOTE_DEPTH = 5
+_LETTER = r"[^\W_\u2e80-\u9fff]"
+_WORD = re.compile(rf"{_LETTER}+(?:[-'’]{_LETTER}+)*")
+_PLACEHOLDER = r"(?:etw\.|jd[nms]?\.|jmd[nms]?\.|sich|s(?:b|th)\.?(?:['’]s)?|oneself)"
+_PLACEHOLDERS = re.compile(rf"{_PLACEHOLDER}(?:/{_PLACEHOLDER})*")
+
+
+def without_notes(text: str) -> str:
+    """Remove what stands in brackets of any kind, innermost first."""
+    for _ in range(_MAX_NOTE_DEPTH):
+        text, count = _NOTE.subn("", text)
+        if not count or not _NOTE_START.search(text):
+            break
+    return text
+
+
+def single_words(glosses: Iterable[str], lang: str) -> list[str]:
+    """Return the glosses that are one word, once placeholders and an English `to` are gone.
+
+    Phrases, sentences and affixes are never tokens of a topic model. Chinese characters in a gloss
+    are a cross-reference, so they do not count as letters.
+    """
+    words = []
+    for gloss in glosses:
+        parts = gloss.split()
+        if len(parts) > 1:
+            if lang == "en" and parts[0] == "to":
+                del parts[0]
+            parts = [part for part in parts if not _PLACEHOLDERS.fullmatch(part)]
+        if len(parts) == 1 and _WORD.fullmatch(word := unicodedata.normalize("NFC", parts[0])):
+            words.append(word)
+    return words

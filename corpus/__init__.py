@@ -2,5 +2,19 @@
 
 from crosstopic.corpus.corpus import Corpus
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.lexicons import Lexicon, read_lexicon
+from crosstopic.corpus.readers import read_documents
+from crosstopic.corpus.sample import sample_documents, sample_lexicon
+from crosstopic.corpus.xquad import load_xquad
 
-__all__ = ["Corpus", "CrosstopicError", "CrosstopicWarning"]
+__all__ = [
+    "Corpus",
+    "CrosstopicError",
+    "CrosstopicWarning",
+    "Lexicon",
+    "load_xquad",
+    "read_documents",
+    "read_lexicon",
+    "sample_documents",
+    "sample_lexicon",
+]

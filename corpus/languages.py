@@ -3,10 +3,13 @@
 import functools
 import numbers
 import re
+from collections.abc import Iterable
 
 import pandas as pd
 
 from crosstopic.corpus.errors import CrosstopicError
+
+PAPER_LANGUAGES = ("en", "ar", "de", "es", "ru", "zh")
 
 # The languages with a Snowball stemmer, by code. Others are named here because people write
 # their names in a language column too.
@@ -45,6 +48,15 @@ def normalize_language(code: object) -> str:
     if isinstance(code, str) or (pd.api.types.is_scalar(code) and pd.isna(code)):
         raise CrosstopicError("the language is missing")
     raise CrosstopicError(f"{code!r:.40} is not a language code such as 'en'")
+
+
+def choose_languages(languages: Iterable[str], source: str) -> list[str]:
+    """Return a user's choice from a source of text that has the paper's languages."""
+    codes = [languages] if isinstance(languages, str) else languages
+    chosen = list(dict.fromkeys(map(normalize_language, codes)))
+    if not chosen or not set(chosen) <= set(PAPER_LANGUAGES):
+        raise CrosstopicError(f"{source} comes in {', '.join(PAPER_LANGUAGES)}; got {chosen}")
+    return chosen
 
 
 @functools.lru_cache(maxsize=4096)

@@ -3,9 +3,9 @@
 import os
 import re
 from importlib import resources
-from pathlib import Path
 
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.files import open_text
 
 # Snowball's lists mark comments with a bar, most others with a hash.
 _COMMENT = re.compile(r"(?:^|\s)#.*|\|.*")
@@ -27,7 +27,8 @@ def read_stop_words(path: str | os.PathLike[str]) -> list[str]:
             f"stop_words: there is no file {os.fspath(path)!r:.200}; "
             'give "default", None, a list of words or the path of a stop list'
         )
-    return _parse(Path(path).read_text(encoding="utf-8-sig"))
+    with open_text(path) as stream:
+        return _parse(stream.read())
 
 
 def _parse(text: str) -> list[str]:

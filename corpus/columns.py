@@ -41,14 +41,15 @@ def pack_column(column: pd.Series, key: str, arrays: Arrays) -> dict[str, Any]:
         arrays[key] = np.ascontiguousarray(column.to_numpy(), little).view(np.uint8)
         return {"kind": "array", "dtype": little.str}
     name = str(dtype) if _is_named(dtype) else "object"
-    if isinstance(dtype, pd.StringDtype) or all(type(value) is str for value in column):
-        _pack_texts(column, key, arrays)
-        return {"kind": "text", "dtype": name}
-    if all(value is None or _is_word_list(value) for value in column):
+    cells = [value for value in column if value is not None] if dtype == "object" else None
+    if cells is not None and all(map(_is_word_list, cells)):
         distinct, arrays[key], lengths = number_words(value or [] for value in column)
         arrays[f"{key}_lengths"] = np.where(column.isna(), -1, lengths)
         _pack_texts(distinct, f"{key}_words", arrays)
         return {"kind": "lists"}
+    if isinstance(dtype, pd.StringDtype) or (cells and set(map(type, cells)) == {str}):
+        _pack_texts(column, key, arrays)
+        return {"kind": "text", "dtype": name}
     _pack_texts((json.dumps(to_json(value)) for value in column), key, arrays)
     return {"kind": "json", "dtype": name}
 
@@ -81,7 +82,10 @@ def unpack_column(description: Mapping[str, Any], key: str, arrays: Arrays) -> p
         values = [from_json(json.loads(value)) for value in values]
     if description["dtype"] == "str":  # Only pandas 3 has this type; before, it spells out gaps.
         return pd.Series([*values, ""]).iloc[:-1]
-    return pd.Series(values, dtype=object).astype(description["dtype"])
+    dtype = pd.api.types.pandas_dtype(description["dtype"])
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        raise ValueError(f"{key} has the type {dtype}")
+    return pd.Series(values, dtype=object).astype(dtype)
 
 
 def stored(arrays: Mapping[str, NDArray[Any]], key: str, dtype: type[np.generic]) -> NDArray[Any]:

@@ -138,7 +138,11 @@ class Corpus:
             ``lang`` and any of ``id``, ``link``, ``response`` and other columns. A language's
             rows describe its matrix's rows, in order. By default no document has a link.
         """
-        return cls._assemble(*read_counts(counts, vocabularies, documents))
+        corpus = cls._assemble(*read_counts(counts, vocabularies, documents))
+        if "text" not in corpus._frame:
+            return corpus
+        # Text alone would pass for the source of the word ids.
+        return cls._assemble(corpus._with_token_lists(), corpus._vocabularies, corpus._tokens())
 
     @property
     def documents(self) -> pd.DataFrame:
@@ -219,7 +223,7 @@ class Corpus:
         """
         vocabulary, entries = encoding.vocabulary_of(self._vocabularies, lang), _as_words(words)
         ids = vocabulary.find_shown(entries)
-        missing = np.flatnonzero(ids < 0)
+        missing = np.flatnonzero(ids < 0).tolist()
         ids[missing] = vocabulary.find_entries([entries[position] for position in missing])
         return ids
 
@@ -304,6 +308,9 @@ class Corpus:
     def _documents(self) -> pd.DataFrame:
         if "text" in self._frame or "tokens" in self._frame:
             return self._frame
+        return self._with_token_lists()
+
+    def _with_token_lists(self) -> pd.DataFrame:
         words = np.array(self._all_words(), object)[self._global_ids()]
         bounds = itertools.pairwise(self.document_offsets.tolist())
         tokens = pd.Series([words[start:stop].tolist() for start, stop in bounds], dtype=object)

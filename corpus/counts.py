@@ -32,9 +32,7 @@ def read_counts(
     if documents is None:
         languages = [lang for lang, (lengths, _) in expanded.items() for _ in lengths]
         documents = pd.DataFrame({"lang": languages})
-    frame = as_documents(as_frame(documents).assign(tokens=None))
-    # Text stays out, because the counts need not be what a pipeline would make of it.
-    frame = frame.drop(columns="tokens").rename(columns={"text": "original_text"})
+    frame = as_documents(as_frame(documents).assign(tokens=None)).drop(columns="tokens")
     order = list(dict.fromkeys([*frame["lang"].unique(), *matrices]))
     positions = language_positions(frame, order)
     parts = []

@@ -1,6 +1,6 @@
 """Turn a frame of documents into word ids, with new vocabularies or with known ones."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,7 +58,7 @@ def learn(
             stop_words=own["stop_words"],
             tokenizer=own["tokenizer"],
         )
-        numbered = number_words(_words(documents, None if given else pipeline))
+        numbered = _number(documents, None if given else pipeline)
         vocabularies[lang], ids = learn_vocabulary(pipeline, numbered, own["min_df"], own["max_df"])
         parts.append(Part(rows, numbered.lengths, ids[numbered.codes]))
         doubts += pipeline_doubts
@@ -84,7 +84,7 @@ def apply(frame: pd.DataFrame, vocabularies: Mapping[str, Vocabulary]) -> Tokens
             (raw, vocabulary.pipeline, vocabulary.find_words),
         ):
             if len(subset):
-                numbered = number_words(_words(frame.iloc[subset], pipeline))
+                numbered = _number(frame.iloc[subset], pipeline)
                 parts.append(
                     Part(subset, numbered.lengths, find(numbered.distinct)[numbered.codes])
                 )
@@ -184,17 +184,32 @@ def _comes_as_tokens(documents: pd.DataFrame, lang: str) -> bool:
     return True
 
 
-def _words(documents: pd.DataFrame, pipeline: Pipeline | None) -> Iterator[list[str]]:
-    """Yield each document's words: from its text, or its own tokens if there is no pipeline."""
-    column = "tokens" if pipeline is None else "text"
-    contents = documents[column] if column in documents else [None] * len(documents)
-    for key, content in zip(documents["id"].tolist(), contents, strict=True):
-        if pipeline is None:
-            words = content or []
-        else:
-            words = pipeline.words(content) if isinstance(content, str) and content else []
-        check_length(len(words), f"document {key!r}")
-        yield words
+def _number(documents: pd.DataFrame, pipeline: Pipeline | None) -> NumberedWords:
+    """Number the words of the documents' text, or their own tokens if there is no pipeline."""
+    keys = documents["id"].tolist()
+
+    def split_each(column: str, split: Callable[[Any], list[str]]) -> Iterator[list[str]]:
+        contents = documents[column] if column in documents else [None] * len(keys)
+        for key, content in zip(keys, contents, strict=True):
+            words = split(content) if isinstance(content, str | list) and content else []
+            check_length(len(words), f"document {key!r}")
+            yield words
+
+    if pipeline is None:
+        return number_words(split_each("tokens", list))
+    if not pipeline.splits_at_spaces:
+        return number_words(split_each("text", pipeline.words))
+
+    # Python splits at spaces far faster than a pattern finds words, and most pieces recur.
+    pieces = number_words(split_each("text", lambda text: text.split(None, MAX_DOCUMENT_TOKENS)))
+    words = number_words(pipeline.words_of_pieces(pieces.distinct))
+    sizes = words.lengths[pieces.codes]
+    targets = offsets_of(sizes)
+    lengths = np.diff(targets[offsets_of(pieces.lengths)])
+    check_length(lengths.max(), f"document {keys[lengths.argmax()]!r}")
+    sources = np.repeat(offsets_of(words.lengths)[pieces.codes] - targets[:-1], sizes)
+    sources += np.arange(len(sources))
+    return NumberedWords(words.distinct, words.codes[sources], lengths)
 
 
 def _lacks_segmenter(numbered: NumberedWords, lang: str) -> bool:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, TypeAlias
 
 import Stemmer
@@ -45,11 +45,20 @@ class Pipeline:
     tokenizer: Tokenizer | None = None
     stemmer: Callable[[str], str] | None = None
 
+    @property
+    def splits_at_spaces(self) -> bool:
+        """Whether the words of a text are those of its space-separated pieces, taken alone."""
+        return self.splitting == "builtin" and self.lang != "zh"
+
     def words(self, text: str) -> list[str]:
         """Split running text into words, stop words among them."""
         if self.splitting == "given":
             return text.split()
         return self._split(scripts.clean(text, self.lang))
+
+    def words_of_pieces(self, pieces: Sequence[str]) -> Iterator[list[str]]:
+        """Yield the words of many short pieces of text, if the pipeline `splits_at_spaces`."""
+        return (scripts.split_words(piece, self.lang) for piece in self.normalize(pieces))
 
     def terms(self, words: Sequence[str]) -> list[str | None]:
         """Return each word's term, or None for a stop word or a number."""
@@ -154,7 +163,7 @@ def build_pipeline(
         )
 
     spelled = pipeline.normalize(entries or [])
-    if tokenizer is None and lang != "zh":
+    if pipeline.splits_at_spaces:
         singles = pipeline.single_words(spelled)
         phrases = [entry for entry in spelled if len(scripts.split_words(entry, lang)) > 1]
         if phrases:

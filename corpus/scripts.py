@@ -2,7 +2,7 @@
 
 import functools
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import regex
 
@@ -33,7 +33,7 @@ _UNSPACED = regex.compile(
 _ZERO_WIDTH_SPACED = frozenset({"km", "lo", "my", "th"})
 
 # Letters that writers use interchangeably: one word for us, shown in its commonest spelling.
-_VARIANTS = {
+_VARIANTS: dict[str, Mapping[int, int | str]] = {
     "ar": str.maketrans("أإآٱی", "ااااي"),
     "de": str.maketrans({"ß": "ss"}),
     "fa": str.maketrans("يك", "یک"),
@@ -98,15 +98,17 @@ def _segment_chinese(text: str) -> str:
     import rjieba
 
     closed, gaps = _HAN_GAP.subn("", text)
+    guess_new_words = True
     if gaps:
-        # Spaces after every word or so are someone's segmentation. Rarer ones are stray, and
-        # spaces after every character are typography.
         runs = _HAN_RUN.findall(text)
         characters = sum(map(len, runs))
-        segmented = characters <= 4 * len(runs) and 2 * gaps >= len(runs)
-        if not segmented or characters == len(runs):
+        if characters == len(runs):
+            # Spaced-out typography, or one-character words: join only what the dictionary knows.
+            text, guess_new_words = closed, False
+        elif characters > 4 * len(runs) or 2 * gaps < len(runs):
+            # Too few spaces to be someone's segmentation, so they are stray.
             text = closed
-    return str(_HAN_RUN.sub(lambda run: f" {' '.join(rjieba.cut(run[0]))} ", text))
+    return str(_HAN_RUN.sub(lambda run: f" {' '.join(rjieba.cut(run[0], guess_new_words))} ", text))
 
 
 @functools.cache

@@ -189,7 +189,7 @@ def _read_frame(descriptions: list[dict[str, Any]], arrays: Arrays) -> pd.DataFr
         if len(cells) and (cells.hasnans or pd.api.types.infer_dtype(cells) != "string"):
             raise ValueError(f"the column {name} is not text")
     kinds = {str(description["name"]): description["kind"] for description in descriptions}
-    if kinds.get("tokens", "lists") != "lists" and len(frame):
+    if kinds.get("tokens", "lists") != "lists":
         raise ValueError("the column tokens does not hold lists of words")
     if "response" in frame:
         checked_responses(frame["response"], len(frame))

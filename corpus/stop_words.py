@@ -8,8 +8,8 @@ from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.files import open_text
 
 # Snowball's lists mark comments with a bar, most others with a hash.
-_COMMENT = re.compile(r"(?:^|\s)#.*|\|.*")
-_SEPARATORS = re.compile(r'[\s,;，、"\[\]]+')
+_COMMENT = re.compile(r"(?:^|\s)[#|].*")
+_SEPARATORS = re.compile(r'[\s,;|，、"\[\]]+')
 
 
 def default_stop_words(lang: str) -> list[str] | None:

@@ -28,7 +28,10 @@ def read_stop_words(path: str | os.PathLike[str]) -> list[str]:
             'give "default", None, a list of words or the path of a stop list'
         )
     with open_text(path) as stream:
-        return _parse(stream.read())
+        words = _parse(stream.read())
+    if not words:
+        raise CrosstopicError(f"{path}: the stop list is empty; for none, pass stop_words=None")
+    return words
 
 
 def _parse(text: str) -> list[str]:

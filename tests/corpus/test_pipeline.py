@@ -116,6 +116,12 @@ def test_a_stop_list_in_a_guessed_encoding(tmp_path):
         assert words("de", "über Haus", stop_words=tmp_path / "stop.txt") == ["haus"]
 
 
+def test_an_empty_stop_list_file_is_an_error(tmp_path):
+    (tmp_path / "stop.txt").touch()
+    with pytest.raises(CrosstopicError, match=r"stop\.txt: .*empty"):
+        words("de", "Haus", stop_words=tmp_path / "stop.txt")
+
+
 def test_an_iterator_of_stop_words_serves_every_language():
     rows = [{"lang": lang, "text": "hand arm"} for lang in ("en", "de")]
     corpus = Corpus(rows, stop_words=iter(["Hand"]))

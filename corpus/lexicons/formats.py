@@ -8,8 +8,10 @@ from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 from crosstopic.corpus.files import open_text
 from crosstopic.corpus.lexicons import cedict, ding, freedict, pairs, wiktionary, wordnet
 from crosstopic.corpus.lexicons.lexicon_file import LexiconFile
+from crosstopic.corpus.lexicons.pair_rows import find_separator
 from crosstopic.corpus.lexicons.source import SourceBuilder
 from crosstopic.corpus.lexicons.xml_records import declared_encoding
+from crosstopic.corpus.readers.workbooks import is_workbook
 
 READERS: dict[str, Callable[[LexiconFile, SourceBuilder], None]] = {
     "pairs": pairs.read_pairs,
@@ -52,6 +54,8 @@ _HANDEDICT_MARK = re.compile(r"HanDeDict|\(u\.E\.\)|\((S|V|Adj|Adv|Eig)[,)]")
 
 def detect_format(file: LexiconFile) -> str:
     """Return the name of a file's format."""
+    if is_workbook(file.path):
+        return "pairs"
     head = _head(file)
     root = _XML_ELEMENT.search(_XML_COMMENT.sub("", head)) if head.startswith("<") else None
     if root and root[1] in _XML_ROOTS:
@@ -66,10 +70,14 @@ def detect_format(file: LexiconFile) -> str:
                 name == "cedict" and "CC-CEDICT" not in head and _HANDEDICT_MARK.search(head)
             )
             return "handedict" if is_german else name
-    if not head.startswith(("<?xml", "<!", "[", "{")) and pairs.find_separator(lines):
+    if not head.startswith(("<?xml", "<!", "[", "{")) and find_separator(lines):
         return "pairs"
-    cause = "is in no known lexicon format" if entries else "holds no entries"
-    raise CrosstopicError(f"{file.path}: {cause}; the formats are {', '.join(FORMATS)}")
+    if not entries:
+        raise CrosstopicError(f"{file.path}: holds no entries")
+    raise CrosstopicError(
+        f"{file.path}: is neither a list of words in two columns nor in another known lexicon "
+        f"format ({', '.join(FORMATS[1:])})"
+    )
 
 
 def _head(file: LexiconFile) -> str:

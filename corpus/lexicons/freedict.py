@@ -13,6 +13,7 @@ from crosstopic.corpus.lexicons.xml_records import xml_records
 
 INDEX_ROW = re.compile(r"([^\t]*)\t([A-Za-z0-9+/]{1,8})\t([A-Za-z0-9+/]{1,8})(\t.*)?")
 _DIGITS = string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/"
+_MAX_ARTICLE_SIZE = 2**20
 _SUFFIX = re.compile(r"\.(dict|index)(\.([gdx]z|bz2))?$")
 _TITLE = re.compile(r"\b(\w{1,30}) ?- ?(\w{1,30}) FreeDict")
 _SENSE_NUMBER = re.compile(r"^\d+\.\s")
@@ -37,15 +38,16 @@ def read_dictd(file: LexiconFile, builder: SourceBuilder) -> None:
     """Make a concept of each line of an article, after the headword."""
     articles, index = dictd_files(file.path)
     spans = _spans(index, file, builder)
-    languages = None
+    with open_binary(articles) as stream:
+        languages = _languages(file, stream.read(4096).decode(errors="ignore"))
     position = 0
     with open_binary(articles) as stream:
-        title = stream.peek(4096)[:4096].decode(errors="ignore")  # type: ignore[attr-defined]
-        languages = _languages(file, title)
         for start, length in spans:
-            while position < start and (passed := stream.read(min(start - position, 2**20))):
+            while position < start and (
+                passed := stream.read(min(start - position, _MAX_ARTICLE_SIZE))
+            ):
                 position += len(passed)
-            if position != start or length > 2**20:
+            if position != start or length > _MAX_ARTICLE_SIZE:
                 builder.skip(MALFORMED)
                 continue
             article = stream.read(length)

@@ -1,130 +1,129 @@
 """Reads lists of word pairs: MUSE's dictionaries, and tables as people save them."""
 
-import csv
 import itertools
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable
 
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.languages import LANGUAGE_NAMES, normalize_language
+from crosstopic.corpus.lexicons import pair_rows
 from crosstopic.corpus.lexicons.lexicon_file import LexiconFile, known_language
 from crosstopic.corpus.lexicons.source import MALFORMED, SourceBuilder
+from crosstopic.corpus.readers import workbooks
 
-_REVERSED = " @ "
-_SEPARATORS = (_REVERSED, "\t", ";", ",", "|", " = ", " - ", " ")
-_SAMPLE_SIZE = 200
-_MAX_TITLE_ROWS = 5
+_MAX_TITLE_ROWS = 10
 _GENERIC_HEADERS = {
     ("source", "target"), ("src", "tgt"), ("src", "trg"), ("word", "translation"),
     ("term", "translation"), ("source word", "target word"), ("source_word", "target_word"),
 }  # fmt: skip
-
-
-def find_separator(lines: Sequence[str]) -> str | None:
-    """Return what splits most of some lines into equally many cells, or None if nothing does."""
-    lines = [line for line in lines if _is_entry(line)][:_SAMPLE_SIZE]
-    for required in (len(lines), 0.8 * len(lines), 0.5 * len(lines)):
-        for separator in _SEPARATORS:
-            widths = [len(_split(line, separator)) for line in lines]
-            # Words with spaces between them are prose, unless they come in twos.
-            allowed = {2} if separator == " " else set(widths) - {0, 1}
-            if separator == "\t":
-                widths, allowed = [min(width, 2) for width in widths], {2}
-            if lines and any(widths.count(width) >= required for width in allowed):
-                return separator
-    return None
+_SYNONYMS = re.compile(r"[^\s,;]+(?:[,;] [^\s,;]+)+")
 
 
 def read_pairs(file: LexiconFile, builder: SourceBuilder) -> None:
-    """Make a concept of each row."""
-    lines = (line for line in file.lines() if _is_entry(line))
-    sample = list(itertools.islice(lines, _SAMPLE_SIZE))
-    separator = find_separator(sample)
+    """Make a concept of each row of a text file, or of each sheet of a workbook."""
+    if workbooks.is_workbook(file.path):
+        for rows in workbooks._read_sheets(file.path).values():
+            _add_rows(file, (list(map(str, cells)) for _, cells in rows), builder, False)
+        return
+    lines = filter(pair_rows.is_row, file.lines())
+    sample = list(itertools.islice(lines, pair_rows.SAMPLE_SIZE))
+    separator = pair_rows.find_separator(sample)
     if separator is None:
         raise CrosstopicError(f"{file.path}: has no columns of words that translate each other")
-    start, columns = _layout(file, [_split(line, separator) for line in sample], separator)
+    split = pair_rows.split_rows(itertools.chain(sample, lines), separator)
+    _add_rows(file, split, builder, separator == pair_rows.REVERSED)
+
+
+def _add_rows(
+    file: LexiconFile, raw_rows: Iterable[list[str]], builder: SourceBuilder, is_reversed: bool
+) -> None:
+    rows = ([unicodedata.normalize("NFC", " ".join(c.split())) for c in row] for row in raw_rows)
+    sample = list(itertools.islice(rows, pair_rows.SAMPLE_SIZE))
+    start, columns = _header(file, sample)
+    columns = columns or _unnamed_columns(file, sample[start:], is_reversed)
     seen: set[tuple[str, ...]] = set()
-    for line in itertools.chain(sample[start:], lines):
-        cells = _split(line, separator)
-        words = {lang: [cells[i]] for i, lang in columns.items() if i < len(cells) and cells[i]}
-        key = tuple(cells[i] if i < len(cells) else "" for i in columns)
-        if len(words) < 2 or (separator == " " and len(cells) != 2):
+    for row in itertools.chain(sample[start:], rows):
+        cells = tuple(row[i] if i < len(row) else "" for i in columns)
+        if len(cells) - cells.count("") < 2:
             builder.skip(MALFORMED)
-        elif key in seen:
+        elif cells in seen:
             builder.skip("repeated")
         else:
-            seen.add(key)
-            builder.add_sense(words)
+            seen.add(cells)
+            builder.add_sense(dict(zip(columns.values(), map(_terms, cells), strict=True)))
 
 
-def _is_entry(line: str) -> bool:
-    """Tell a row from a comment and from an empty row. MUSE's lists hold hashtags, too."""
-    return bool(line.strip(' \t;,|"\xa0')) and not re.match(r"\s*(#+ |#+$|\"?sep=.\"?$)", line)
+def _terms(cell: str) -> list[str]:
+    """Return a cell's term, or the single words that it lists as in `Hund, Köter`."""
+    return re.split("[,;] ", cell) if _SYNONYMS.fullmatch(cell) else [cell]
 
 
-def _split(line: str, separator: str) -> list[str]:
-    if separator == " ":
-        cells = line.split()
-    elif '"' in line and len(separator) == 1:
-        # Each line stands alone, so that a stray quote cannot swallow the rest of the file.
-        try:
-            cells = next(csv.reader([line.rstrip(" ")], delimiter=separator, skipinitialspace=True))
-        except csv.Error:
-            cells = []
-    else:
-        cells = line.split(separator)
-    return [unicodedata.normalize("NFC", " ".join(cell.split())) for cell in cells]
-
-
-def _layout(file: LexiconFile, rows: list[list[str]], separator: str) -> tuple[int, dict[int, str]]:
-    """Return the first row of data, and the language of each column that holds words."""
-    named = file.languages_in_name()
-    languages = file.languages or named
-    if separator == _REVERSED and named and set(named) == set(languages or ()):
-        languages = named[::-1]
-    start = 0
+def _header(file: LexiconFile, rows: list[list[str]]) -> tuple[int, dict[int, str]]:
+    """Return the first row of data, and the languages that a header gives its columns."""
     for number, row in enumerate(rows[: _MAX_TITLE_ROWS + 1]):
         filled = [cell.lower() for cell in row if cell]
-        if columns := _header_columns(file, row, languages):
+        if columns := _named_columns(file, row):
             return number + 1, columns
         if tuple(filled[:2]) in _GENERIC_HEADERS:
-            start = number + 1
+            return number + 1, {}
+        # Past a plain pair, two words such as "it" and "es" are no header.
+        if len(filled) > 1 and all(map(str.isalpha, filled)) and filled[0] == row[0]:
             break
-    if languages is None:
-        raise CrosstopicError(
-            f"{file.path}: the languages of this list are unknown; give languages=('en', 'de'),"
-            " a header row such as 'en,de', or a file name such as en-de.txt"
-        )
-    positions = _word_columns(rows[start:])
-    if len(positions) < len(languages):
-        raise CrosstopicError(
-            f"{file.path}: has {len(positions)} columns of words for {len(languages)} languages"
-        )
-    return start, dict(zip(positions, languages, strict=False))
+    return 0, {}
 
 
-def _header_columns(
-    file: LexiconFile, row: list[str], expected: tuple[str, ...] | None
-) -> dict[int, str]:
+def _named_columns(file: LexiconFile, row: list[str]) -> dict[int, str]:
     """Return the columns that a row names by language, if it is a header."""
-    columns = {i: lang for i, cell in enumerate(row) if (lang := _language_of_heading(cell))}
+    expected = set(file.languages or file.languages_in_name() or ())
+    headings = {i: _language_of_heading(cell, expected) for i, cell in enumerate(row)}
+    # A first column "id" or "no" numbers the rows, unless it is needed as a language.
+    if sum(map(bool, headings.values())) > 2 and headings[0] in {"id", "no"} - expected:
+        del headings[0]
+    columns = {i: lang for i, lang in headings.items() if lang}
     found = set(columns.values())
     if len(found) < max(2, len(columns)):
         return {}
-    if file.languages and found >= set(file.languages):
-        return {i: lang for i, lang in columns.items() if lang in file.languages}
-    return columns if expected is None or found >= set(expected) else {}
+    if expected and found >= expected:
+        return {i: lang for i, lang in columns.items() if lang in (file.languages or found)}
+    if not expected:
+        return columns if found & LANGUAGE_NAMES.keys() else {}
+    if not (found & expected and found <= LANGUAGE_NAMES.keys()):
+        return {}
+    if file.languages:
+        raise CrosstopicError(
+            f"{file.path}: its header names {', '.join(columns.values())}, but languages names "
+            f"{', '.join(file.languages)}"
+        )
+    return columns
 
 
-def _language_of_heading(cell: str) -> str | None:
-    words = [word for word in re.split(r"[\s_()]+", cell.lower()) if word not in ("word", "term")]
-    return known_language("_".join(filter(None, words)))
+def _language_of_heading(cell: str, expected: set[str]) -> str | None:
+    words = re.findall(r"[^\s_()]+", cell.lower())
+    name = "_".join(word for word in words if word not in ("word", "term"))
+    if name and normalize_language(name) in expected:
+        return normalize_language(name)
+    return known_language(name)
 
 
-def _word_columns(rows: list[list[str]]) -> list[int]:
-    """Return the columns that hold letters in most rows, unlike row numbers and scores."""
-    counts = [
-        sum(any(map(str.isalpha, cell)) for cell in column)
-        for column in itertools.zip_longest(*rows, fillvalue="")
-    ]
-    return [i for i, count in enumerate(counts) if 2 * count >= max(counts)]
+def _unnamed_columns(file: LexiconFile, rows: list[list[str]], is_reversed: bool) -> dict[int, str]:
+    """Give languages to the columns that hold letters, unlike row numbers and scores."""
+    named = file.languages_in_name()
+    languages = file.languages or named
+    if languages is None:
+        raise CrosstopicError(
+            f"{file.path}: the languages of this list are unknown; give languages=('en', 'de'), "
+            "a header row such as 'en,de', or a file name such as en-de.txt"
+        )
+    if is_reversed and named and set(named) == set(languages):
+        languages = named[::-1]
+    counts = Counter(i for row in rows for i, cell in enumerate(row) if any(map(str.isalpha, cell)))
+    most = max(counts.values(), default=0)
+    positions = sorted(i for i, count in counts.items() if 2 * count >= most)
+    if len(positions) < len(languages):
+        raise CrosstopicError(
+            f"{file.path}: needs a column of words for each of {', '.join(languages)}, but has "
+            f"{len(positions)}"
+        )
+    return dict(zip(positions, languages, strict=False))

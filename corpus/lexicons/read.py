@@ -86,6 +86,8 @@ def _groups(files: list[LexiconFile], format: str | None) -> list[tuple[str, lis
         if file.path.is_dir():
             for path in germanet_files(file.path):
                 germanet[path.resolve()] = LexiconFile(path, file.encoding)
+        elif file.path.exists() and not file.path.is_file():
+            raise CrosstopicError(f"{file.path}: is a pipe or a device; save the lexicon as a file")
         elif (name := format or detect_format(file)) == "germanet":
             germanet[file.path.resolve()] = file
         else:

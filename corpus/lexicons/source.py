@@ -67,7 +67,7 @@ class SourceBuilder:
     def add_sense(self, words: Mapping[str, Collection[str]]) -> None:
         """Count a dictionary sense, and make it a concept if it has words in two languages."""
         wanted = [lang for lang in words if self.keep is None or lang in self.keep]
-        if sum(1 for lang in wanted if words[lang]) < 2:
+        if sum(1 for lang in wanted if any(words[lang])) < 2:
             self.skip(NO_TRANSLATION)
         else:
             self.read += 1

@@ -62,15 +62,21 @@ def open_text(
         yield io.TextIOWrapper(io.BufferedReader(stream, _CHUNK_SIZE), "utf-8", newline="\n")
 
 
-def read_lines(path: StrPath, encoding: str | None = None) -> Iterator[tuple[int, str]]:
-    """Yield each line's number, from 1, and its text without the line end. Blank lines count."""
+def read_lines(
+    path: StrPath, encoding: str | None = None, *, lone_return: str = "\n"
+) -> Iterator[tuple[int, str]]:
+    """Yield each line's number, from 1, and its text without the line end. Blank lines count.
+
+    A carriage return with no line feed after it becomes ``lone_return``: by default, a line end.
+    """
     with ExitStack() as stack:
-        number, unfinished = 1, []
-        for chunk in _limit_lines(path, _text_chunks(path, _byte_chunks(path, stack), encoding)):
+        number, unfinished = 1, list[str]()
+        chunks = _text_chunks(path, _byte_chunks(path, stack), encoding, lone_return)
+        for chunk in _limit_lines(path, chunks):
             *lines, rest = chunk.split("\n")
             if lines:
                 lines[0] = "".join([*unfinished, lines[0]])
-                unfinished = list[str]()
+                unfinished.clear()
                 yield from enumerate(lines, number)
                 number += len(lines)
             unfinished.append(rest)
@@ -178,11 +184,14 @@ def _only_member(path: StrPath, file: BinaryIO) -> IO[bytes]:
     raise CrosstopicError(f"{path}: is a zip archive of {len(members)} files; unpack it first")
 
 
-def _text_chunks(path: StrPath, chunks: Iterator[bytes], encoding: str | None) -> Iterator[str]:
+def _text_chunks(
+    path: StrPath, chunks: Iterator[bytes], encoding: str | None, lone_return: str = "\n"
+) -> Iterator[str]:
     head = _head(chunks) if encoding is None else next(chunks, b"")
     encoding = _choose_encoding(path, head, encoding)
     decoder = codecs.getincrementaldecoder(encoding)()
-    line_ends = io.IncrementalNewlineDecoder(None, translate=True)
+    # This holds a chunk's last carriage return back until it knows what follows.
+    line_ends = io.IncrementalNewlineDecoder(None, translate=False)
     line = 1
     for chunk in itertools.chain([head], chunks, [b""]):
         try:
@@ -190,11 +199,13 @@ def _text_chunks(path: StrPath, chunks: Iterator[bytes], encoding: str | None) -
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
                 before = error.object[: error.start].decode(encoding, errors="replace")
-                line += line_ends.decode(before, True).count("\n")
+                line += len(re.findall(r"\r\n?|\n", line_ends.decode(before, True)))
             raise CrosstopicError(
                 f"{path}, line {line}: is not valid {encoding}; if the file is not damaged, "
                 "name its encoding with the encoding option, such as 'cp1252'"
             ) from None
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", lone_return)
         if "\0" in text:
             line += text.count("\n", 0, text.index("\0"))
             raise CrosstopicError(
@@ -223,6 +234,8 @@ def _choose_encoding(path: StrPath, head: bytes, given: str | None) -> str:
             "a".encode(given)
         except (LookupError, TypeError, ValueError):
             raise CrosstopicError(f"{path}: unknown encoding {given!r}") from None
+    if head[257:263] in (b"ustar\0", b"ustar ") and b"\0" in head[:257]:
+        raise CrosstopicError(f"{path}: is a tar archive; unpack it first")
     if certain := charsets.marked_encoding(head) or given or charsets.unicode_encoding(head):
         return certain
     if b"\0" in head:

@@ -10,6 +10,8 @@ from typing import Any
 from crosstopic.corpus.documents import is_missing
 from crosstopic.corpus.errors import CrosstopicError
 
+_PLAIN_CHARACTERS = str.maketrans("−－＋．，", "--+.,")
+_ACCOUNTING_NEGATIVE = re.compile(r"\((\d[\d.,]*)\)|(\d[\d.,]*)-")
 _SPACED_GROUPS = re.compile(r"[-+]?\d{1,3}([ '’\u00a0\u202f]\d{3})+([.,]\d+)?")
 _SPELLINGS = {
     ".": re.compile(r"[-+]?(\d*|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?([eE][-+]?\d+)?"),
@@ -53,8 +55,26 @@ def plain_numbers(
 
 
 def _tidy(number: str) -> str:
-    number = number.strip().replace("\u2212", "-")
+    number = number.strip().translate(_PLAIN_CHARACTERS)
+    if negative := _ACCOUNTING_NEGATIVE.fullmatch(number):
+        number = f"-{negative[1] or negative[2]}"
     return re.sub(r"[^-+\d.,]", "", number) if _SPACED_GROUPS.fullmatch(number) else number
+
+
+def whole_numbers(values: list[Any]) -> list[Any]:
+    """Respell 7.0 as 7 if the whole column is like that, as pandas writes integers with gaps."""
+    if all(value is None or re.fullmatch(r"-?\d+[.,]0", str(value)) for value in values):
+        return [None if value is None else str(value)[:-2] for value in values]
+    return values
+
+
+def are_counts(values: list[Any]) -> bool:
+    """Tell whether a column holds numbers only."""
+    given = [value for value in values if not is_missing(value)]
+    return bool(given) and all(
+        isinstance(value, int | float) or (isinstance(value, str) and value.isdecimal())
+        for value in given
+    )
 
 
 def as_category(value: Any) -> Any:

@@ -18,7 +18,7 @@ _NOTES = ("readme", "license", "licence")
 def read_folder(source: Source) -> list[Table]:
     """Read one language's folder, or a folder that holds a folder for each language."""
     files = files_in(source.path)
-    own_lang = source.lang or names.language_of_name(source.path.resolve().name)
+    own_lang = source.lang or _language_of_folder(source.path, files)
     columns: dict[str, list[str]] = {"id": [], "lang": [], "text": []}
     paths, skipped = [], []
     for path in files:
@@ -78,6 +78,14 @@ def warn_of_skipped(folder: Path, skipped: Sequence[Path]) -> None:
 
 def _is_visible(name: str) -> bool:
     return not name.startswith((".", "~$")) and name.lower() not in _SYSTEM_NAMES
+
+
+def _language_of_folder(folder: Path, files: Sequence[Path]) -> str | None:
+    """Trust a name like ``de`` always, and one like ``news_de`` unless languages lie below it."""
+    name = folder.resolve().name
+    tops = {path.relative_to(folder).parts[0] for path in files if is_text_name(path)}
+    holds_languages = all(map(names.as_language, tops))
+    return names.as_language(name) if holds_languages else names.language_of_name(name)
 
 
 def _language_and_name(relative: PurePath, own_lang: str | None) -> tuple[str | None, str]:

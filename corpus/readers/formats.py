@@ -83,7 +83,7 @@ def _expanded(source: Source, format: str | None) -> list[Source]:
     if format in (None, "wikipedia") and any(map(wikipedia.is_articles_name, files)):
         data = list(filter(wikipedia.is_wikipedia_name, files))
     else:
-        data = [path for path in files if format is not None or _is_data_name(path)]
+        data = [path for path in files if format is not None or _is_data_name(path, source.path)]
         texts = set(filter(folders.is_text_name, files)).difference(data)
         if len(data) <= len(texts):
             return [source]
@@ -91,8 +91,13 @@ def _expanded(source: Source, format: str | None) -> list[Source]:
     return [replace(source, path=path) for path in data]
 
 
-def _is_data_name(path: Path) -> bool:
-    is_language = names.as_language(path.name.partition(".")[0]) is not None
+def _is_data_name(path: Path, folder: Path) -> bool:
+    # en.txt holds a language's documents, except inside a language's own folder.
+    is_language = (
+        path.parent == folder
+        and not names.as_language(folder.name)
+        and names.as_language(path.name.partition(".")[0]) is not None
+    )
     is_pair = opus.is_ids_name(path) or bool(opus.pair_in_name(path))
     return _suffix(path) in _BY_SUFFIX or is_pair or (is_language and _suffix(path) == "txt")
 
@@ -136,9 +141,11 @@ def _detect_text(source: Source, lines: list[str]) -> str:
         return named or "json"
     score = partial(grids.header_score, source)
     separator, start = delimited.find_layout(lines, score)
-    header = [cell.strip(' "') for cell in lines[min(start, len(lines) - 1)].split(separator)]
-    # One cell that reads "text" may well be prose, unless it is on the first line.
-    if score(header) > (0 if start == 0 and not mallet.has_fields(lines) else 2):
+    rows = [[cell.strip(' "') for cell in line.split(separator)] for line in lines[start:][:2]]
+    # A label that happens to read "text" repeats on the next line; a heading does not.
+    header = [cell for cell in rows[0] if cell not in rows[-1] or len(rows) == 1] if rows else []
+    # Further down, a lone cell that reads "text" may well be prose.
+    if score(header) > (2 if start else 0):
         return "csv"
     if named:
         return named

@@ -6,6 +6,7 @@ from typing import Any
 
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.readers import delimited, tables
+from crosstopic.corpus.readers.cells import whole_numbers
 from crosstopic.corpus.readers.tables import Source, Table
 
 
@@ -19,6 +20,9 @@ def read_csv(source: Source) -> list[Table]:
         raise tables.no_content_error(source.path, source, rows[0][1])
     _check_lengths(source, rows)
     table = grid_table(source, source.path, rows)
+    for name, values in table.columns.items():
+        if source.standard_names(name) & {"id", "link", "label"}:
+            table.columns[name] = whole_numbers(values)
     table.points_may_group = separator == ";"
     return [table]
 
@@ -64,8 +68,8 @@ def _check_lengths(source: Source, rows: list[delimited.Row]) -> None:
             continue
         if len(cells) < needed or any(map(str.strip, cells[len(header) :])):
             raise CrosstopicError(
-                f"{source.path}, row {number}: has {len(cells)} cells, but the header has "
-                f"{len(header)}; a cell that holds a separator or a line break needs quotation marks"
+                f"{source.path}, row {number}: has {len(cells)} cell(s), but the header has "
+                f"{len(header)}; a cell with a separator or a line break needs quotation marks"
             )
         if len(cells) < width:
             short.append(number)

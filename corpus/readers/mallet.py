@@ -1,5 +1,6 @@
 """MALLET's input files: one document a line, as a name, a label and the text."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,17 +15,22 @@ class _Line(NamedTuple):
     text: str
 
 
-_BLANK = _Line("", "", "")
+_ALL_QUOTED = re.compile(r'"([^\t]*)"\t"([^\t]*)"\t"(.*)"')
 
 
 def read_mallet(sources: Sequence[Source], *, as_tokens: bool = False) -> list[Table]:
     """Read files together, since how they are linked depends on the names in all of them."""
     files = [_read_file(source) for source in sources]
+    # A last blank line is a missing translation only if another file has a document there.
+    filled = (number for lines in files for number, line in enumerate(lines, 1) if any(line))
+    length = max(filled, default=0)
+    files = [lines[:length] for lines in files]
     languages = [source.lang or names.language_of_name(source.path.name) for source in sources]
     by_language: dict[str | None, list[str]] = {}
     for lang, lines in zip(languages, files, strict=True):
         by_language.setdefault(lang, []).extend(line.name for line in lines)
-    is_settled = "link" in sources[0].columns or None in by_language
+    is_link_chosen = tables.name_key(sources[0].columns.get("link")) in ("id", "label", "line")
+    is_settled = is_link_chosen or None in by_language
     by_position = not is_settled and _aligns_by_position(sources, list(by_language.values()))
     wants_lines = "line" in map(tables.name_key, sources[0].columns.values())
 
@@ -41,7 +47,7 @@ def read_mallet(sources: Sequence[Source], *, as_tokens: bool = False) -> list[T
             table.columns["tokens"] = [line.text.split() for line in kept]
         else:
             table.columns["text"] = [line.text for line in kept]
-        if "link" not in source.columns:
+        if not is_link_chosen:
             table.columns["link"] = positions if by_position else ids
         table.columns["label"] = [line.label for line in kept]
         if wants_lines:
@@ -65,9 +71,14 @@ def has_labels(lines: Sequence[str]) -> bool:
 
 
 def _read_file(source: Source) -> list[_Line]:
-    lines = [_split(line) for _, line in read_lines(source.path, source.encoding)]
-    while lines and lines[-1] == _BLANK:
-        lines.pop()
+    raw = [line for _, line in read_lines(source.path, source.encoding)]
+    odd = [number for number, line in enumerate(raw, 1) if line.strip() and "\t" not in line]
+    if odd and has_fields([line for line in raw if line.strip()]):
+        tables.warn(
+            f"{source.path}, line {odd[0]}: has no tabs, unlike most lines ({len(odd)} in all); "
+            "its first two words were taken as a name and a label, as MALLET takes them"
+        )
+    lines = list(map(_split, raw))
     # MALLET never looks at names, so some files carry the same placeholder on every line.
     given = [line.name for line in lines if line.name]
     if len(given) > 1 and len(set(given)) == 1:
@@ -77,6 +88,8 @@ def _read_file(source: Source) -> list[_Line]:
 
 def _split(line: str) -> _Line:
     """Split at tabs if there are two, so that a name may hold a space, and else at any space."""
+    if quoted := _ALL_QUOTED.fullmatch(line):  # As a spreadsheet may save it.
+        return _Line(*(field.replace('""', '"').strip() for field in quoted.groups()))
     fields = line.split("\t", 2) if line.count("\t") >= 2 else line.split(maxsplit=2)
     return _Line(*[field.strip() for field in fields], *[""] * (3 - len(fields)))
 

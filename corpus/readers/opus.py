@@ -55,15 +55,11 @@ def read_opus(sources: Sequence[Source]) -> list[Table]:
     articles: dict[Key, _Article] = {}
     pairs: dict[tuple[Key, Key], None] = {}
     for bitext in bitexts:
-        lines = {lang: _lines(source) for lang, source in bitext.texts.items()}
-        counts = {bitext.texts[lang].path: len(text) for lang, text in lines.items()}
         if bitext.ids is None:
-            _check_counts(counts)
-            result += _line_tables(bitext, lines, is_alone=len(bitexts) == 1)
+            result += _line_tables(bitext, _aligned_lines(bitext), is_alone=len(bitexts) == 1)
         else:
             ids = [line.split("\t") for _, line in read_lines(bitext.ids) if line.strip()]
-            _check_counts({**counts, bitext.ids: len(ids)})
-            pairs.update(_gather(bitext, lines, ids, articles))
+            pairs.update(_gather(bitext, _aligned_lines(bitext, len(ids)), ids, articles))
     return result + _article_tables(sources, articles, list(pairs))
 
 
@@ -106,14 +102,31 @@ def _language(source: Source) -> str:
     return lang
 
 
-def _lines(source: Source) -> list[str]:
-    return [line.strip() for _, line in read_lines(source.path, source.encoding)]
+def _aligned_lines(bitext: _Bitext, num_ids: int | None = None) -> dict[str, list[str]]:
+    """Read each language's lines, and check that they correspond."""
+    # A lone carriage return is most often a stray inside a sentence, and only seldom a line end.
+    for lone_return in ("\r", "\n"):
+        lines = {
+            lang: [
+                line.strip()
+                for _, line in read_lines(source.path, source.encoding, lone_return=lone_return)
+            ]
+            for lang, source in bitext.texts.items()
+        }
+        if any(len(text) == 1 and "\r" in text[0] for text in lines.values()):
+            continue
+        length = max(map(_length_without_end_blanks, lines.values()))
+        length = length if num_ids is None else num_ids
+        if all(_length_without_end_blanks(text) <= length <= len(text) for text in lines.values()):
+            return {lang: text[:length] for lang, text in lines.items()}
+    counts = [f"{bitext.texts[lang].path} has {len(text)}" for lang, text in lines.items()]
+    if num_ids is not None:
+        counts.append(f"{bitext.ids} has {num_ids}")
+    raise CrosstopicError(f"aligned files need equal numbers of lines, but {', '.join(counts)}")
 
 
-def _check_counts(counts: dict[Path, int]) -> None:
-    if len(set(counts.values())) > 1:
-        found = ", ".join(f"{path} has {count}" for path, count in counts.items())
-        raise CrosstopicError(f"line-aligned files need equal numbers of lines, but {found}")
+def _length_without_end_blanks(lines: list[str]) -> int:
+    return next((length for length in range(len(lines), 0, -1) if lines[length - 1]), 0)
 
 
 def _line_tables(bitext: _Bitext, lines: dict[str, list[str]], is_alone: bool) -> list[Table]:

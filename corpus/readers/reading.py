@@ -159,7 +159,7 @@ def _languages(table: Table, stated: list[Any] | None) -> list[Any]:
     others = {normalize_language(code) for code in stated if isinstance(code, str)} - {source.lang}
     if others:
         tables.warn(
-            f"{source.path}: documents that state another language ({tables.listed(sorted(others))})"
-            f" keep it; lang={source.lang!r} applies only to those that state none"
+            f"{source.path}: lang={source.lang!r} applies only to documents that state no "
+            f"language; those in {tables.listed(sorted(others))} keep theirs"
         )
     return stated

@@ -9,6 +9,7 @@ from typing import Any
 
 from crosstopic.corpus import limits
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.readers.cells import are_counts
 
 COLUMNS = ("id", "lang", "text", "tokens", "link", "label", "response", "split")
 _SYNONYMS = {"language": "lang"}
@@ -95,6 +96,11 @@ def standard_columns(table: Table) -> dict[str, list[Any]]:
     if not any(map(source.is_content, table.columns)):
         raise no_content_error(source.path, source, table.columns)
     chosen = {ours: name for ours in COLUMNS if (name := _own_name(table, ours)) is not None}
+    if "text" in chosen and "tokens" in chosen and "tokens" not in source.columns:
+        # Tokens would stand in for the text that the caller chose, and may be only a count.
+        is_text_chosen = name_key(chosen["text"]) == name_key(source.columns.get("text"))
+        if is_text_chosen or are_counts(table.columns[chosen["tokens"]]):
+            del chosen["tokens"]
     columns = {ours: table.columns[name] for ours, name in chosen.items()}
     for name, values in table.columns.items():
         if name not in chosen.values():
@@ -110,8 +116,9 @@ def _own_name(table: Table, ours: str) -> str | None:
     if asked in table.columns:
         return asked
     synonyms = [theirs for theirs, name in _SYNONYMS.items() if name == ours]
-    # A heading that the caller put to another use is spent, except that ids may serve as links.
-    spent = ours != "id" and ours in map(name_key, source.columns.values())
+    # A column may serve twice, as id and link, but not as text and tokens, or as a response too.
+    is_taken = ours in map(name_key, source.columns.values())
+    spent = is_taken and ours in ("text", "tokens", "response")
     for wanted in filter(None, [asked, *([] if spent else [ours, *synonyms])]):
         matches = [name for name in table.columns if name_key(name) == name_key(wanted)]
         if len(matches) > 1:

@@ -1,0 +1,198 @@
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import os
+import subprocess
+import sys
+import tarfile
+import zipfile
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from crosstopic.corpus import files, limits
+from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.files import open_binary, open_text, read_lines
+
+TEXT = "Straße 中国\n\nöl தமிழ்\n"
+LINES = [(1, "Straße 中国"), (2, ""), (3, "öl தமிழ்")]
+
+GERMAN = "Die Fähre fährt über den Fluss.\nEs ist schön, daß wir Käse für später haben."
+RUSSIAN = "Это было очень давно, когда мы жили у реки.\nЯ не знаю, что она делает для меня."
+ARABIC = "ذهب الولد إلى المدرسة في الصباح مع أخيه.\nهذا هو الكتاب الذي كان على الطاولة."
+CHINESE = "我们今天去河边，因为天气很好。\n但是他们没有时间，所以这个问题可以明天再说。"
+POLISH = "Może już wiesz, że był tu także mój brat.\nOna się śmieje, ponieważ też coś widzi."
+
+
+def zipped(data, names=("a.txt",)):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in names:
+            archive.writestr(name, data)
+    return buffer.getvalue()
+
+
+PACKERS = [gzip.compress, bz2.compress, lzma.compress, zipped]
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(data):
+        (tmp_path / "file").write_bytes(data)
+        return tmp_path / "file"
+
+    return write
+
+
+@pytest.mark.parametrize("pack", [bytes, *PACKERS])
+def test_packing_is_told_by_content(save, pack):
+    path = save(pack(TEXT.encode()))
+    with open_binary(path) as binary, open_text(path) as text:
+        assert binary.read() == TEXT.encode()
+        assert text.read() == TEXT
+    assert list(read_lines(path)) == LINES
+
+
+@pytest.mark.parametrize("pack", PACKERS)
+def test_a_packed_file_that_is_cut_short_is_an_error(save, pack):
+    with pytest.raises(CrosstopicError, match=r"file: .*damaged"):
+        list(read_lines(save(pack(TEXT.encode() * 50)[:-12])))
+
+
+def test_a_zip_holds_one_file_besides_the_finders_own(save):
+    assert list(read_lines(save(zipped(TEXT, ["a.txt", "__MACOSX/._a.txt"])))) == LINES
+    with pytest.raises(CrosstopicError, match="2 files; unpack"):
+        list(read_lines(save(zipped(TEXT, ["a.txt", "b.txt"]))))
+
+
+def test_a_tar_archive_is_named_as_such(save, tmp_path):
+    with tarfile.open(tmp_path / "a.tgz", "w:gz") as archive:
+        archive.add(save(b"text"), "a.txt")
+    with pytest.raises(CrosstopicError, match="tar archive"):
+        list(read_lines(tmp_path / "a.tgz"))
+
+
+def test_missing_files_and_folders_fail_on_opening(tmp_path):
+    with pytest.raises(CrosstopicError, match="gone: no such file"), open_text(tmp_path / "gone"):
+        pass
+    with pytest.raises(CrosstopicError, match="is a folder"), open_binary(tmp_path):
+        pass
+
+
+def test_the_callers_own_errors_pass_through(save):
+    with pytest.raises(FileNotFoundError), open_text(save(b"a")):
+        raise FileNotFoundError
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_unicode_encodings_need_no_option(save, encoding, mark):
+    assert list(read_lines(save((mark + TEXT).encode(encoding)))) == LINES
+
+
+def test_a_byte_order_mark_overrides_the_option(save):
+    assert list(read_lines(save(codecs.BOM_UTF8 + TEXT.encode()), "cp1252")) == LINES
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (GERMAN, "cp1252"),
+        (GERMAN, "mac_roman"),
+        (GERMAN, "cp850"),
+        ("It’s a “café” – costs 5 €", "cp1252"),
+        (RUSSIAN, "cp1251"),
+        (RUSSIAN, "koi8-r"),
+        (RUSSIAN, "mac_cyrillic"),
+        (ARABIC, "cp1256"),
+        (ARABIC, "iso8859-6"),
+        (CHINESE, "gb18030"),
+        (POLISH, "cp1250"),
+        (POLISH, "iso8859-2"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_older_encodings_are_detected_with_a_warning(save, text, encoding):
+    with (
+        pytest.warns(CrosstopicWarning, match=encoding),
+        open_text(save(text.encode(encoding))) as file,
+    ):
+        assert file.read() == text
+
+
+def test_an_older_encoding_may_show_late_in_the_file(save):
+    with pytest.warns(CrosstopicWarning, match="cp1252"):
+        *_, last = read_lines(save(b"plain\n" * 100_000 + "Käse".encode("cp1252")))
+    assert last == (100_001, "Käse")
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"), [("хлеб", "cp1251"), ("łąka", "cp1250"), ("面包", "gbk")]
+)
+def test_too_little_text_to_tell_asks_for_the_encoding(save, word, encoding):
+    path = save(word.encode(encoding))
+    with pytest.raises(CrosstopicError, match="encoding option"):
+        list(read_lines(path))
+    assert list(read_lines(path, encoding)) == [(1, word)]
+
+
+@pytest.mark.parametrize(
+    ("data", "encoding", "message"),
+    [
+        (TEXT.encode() + b"a\xffb\n", None, "line 4: is not valid utf-8"),
+        (TEXT.encode()[:-2], None, "line 3: is not valid utf-8"),
+        (b"one line\nand a\0 second\n", None, "line 2: holds a zero byte"),
+        (b"a", "klingon", "unknown encoding 'klingon'"),
+        (b"a", "base64", "unknown encoding"),
+    ],
+)
+def test_damaged_text_is_an_error_and_never_a_guess(save, data, encoding, message):
+    with pytest.raises(CrosstopicError, match=message):
+        list(read_lines(save(data), encoding))
+
+
+@settings(max_examples=60)
+@given(
+    lines=st.lists(st.text("aä中😀 \t\x0c\u2028\x85", min_size=1)),
+    end=st.sampled_from(["\n", "\r\n", "\r"]),
+    encoding=st.sampled_from(["utf-8", "utf-16"]),
+    chunk_size=st.integers(4, 9),
+)
+def test_lines_survive_any_line_end_and_chunking(
+    tmp_path_factory, lines, end, encoding, chunk_size
+):
+    path = tmp_path_factory.getbasetemp() / "lines"
+    path.write_bytes("".join(line + end for line in lines).encode(encoding))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(files, "_CHUNK_SIZE", chunk_size)
+        assert list(read_lines(path, encoding)) == list(enumerate(lines, 1))
+
+
+def test_an_overlong_line_is_refused(save, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_LINE_LENGTH", 2**20)
+    path = save(b"short\n" + b"a" * (2**20 + 1))
+    with pytest.raises(CrosstopicError, match="line 2: is longer than the limit"):
+        list(read_lines(path, "utf-8"))
+    with open_text(path, limit_lines=False) as file:
+        assert len(file.read()) == 2**20 + 7
+
+
+@pytest.mark.parametrize("limit", ["EXPANSION_ALLOWANCE", "MAX_DECOMPRESSED_SIZE"])
+def test_a_file_that_unpacks_too_far_is_refused(save, monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 2**20)
+    with (
+        pytest.raises(CrosstopicError, match="unpacks to more than 1,048,576 bytes"),
+        open_binary(save(gzip.compress(b"a" * 2**21))) as file,
+    ):
+        file.read()
+
+
+def test_the_locale_does_not_matter(save):
+    script = "import sys, crosstopic.corpus.files as f; print(ascii([*f.read_lines(sys.argv[1])]))"
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, "-c", script, save(TEXT.encode())]
+    output = subprocess.check_output(command, env=os.environ | locale, text=True)
+    assert output.strip() == ascii(LINES)

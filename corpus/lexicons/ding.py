@@ -7,7 +7,7 @@ from crosstopic.corpus.lexicons.lexicon_file import LexiconFile
 from crosstopic.corpus.lexicons.source import MALFORMED, SourceBuilder
 
 # Slashes with a space just inside them, or with none before them, separate alternatives instead.
-_ABBREVIATION = re.compile(r" /[^\s/|](?:[^/|]*[^\s/|])?/")
+_ABBREVIATION = re.compile(r"\s/[^\s/|](?:[^/|]*[^\s/|])?/")
 
 
 def read_ding(file: LexiconFile, builder: SourceBuilder) -> None:

@@ -45,7 +45,7 @@ _XML_ELEMENT = re.compile(r"<(?:\w+:)?(\w+)")
 _LINE_SHAPES = {
     "wiktextract": re.compile(r'\{\s*".*'),
     "cedict": cedict.ENTRY,
-    "ding": re.compile(r".* :: .*"),
+    "ding": re.compile(r".*\s::\s.*"),
     "ili-map": re.compile(rf"{wordnet.INDEX.pattern}\s+{wordnet.OFFSET.pattern}(\s.*)?"),
     "omw": re.compile(rf"{wordnet.OFFSET.pattern} *\t.*\t.*"),
 }

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -82,6 +83,7 @@ def _translation_tables(record: Any) -> list[list[tuple[str, str]]]:
     for number, holder in enumerate([record, *_items(record, "senses")]):
         for item in _items(holder, "translations"):
             sense = _text(item, "sense") or _text(item, "sense_index")
+            sense = unicodedata.normalize("NFKC", sense).casefold().rstrip(".")
             code = _text(item, "lang_code") or _text(item, "code")
             tables.setdefault((number, sense), []).append((code, _text(item, "word")))
     return list(tables.values())

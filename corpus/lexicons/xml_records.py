@@ -12,6 +12,9 @@ from crosstopic.corpus.files import open_binary, open_text
 from crosstopic.corpus.lexicons.lexicon_file import LexiconFile
 
 _CHUNK_SIZE = 2**18
+# Wiki pages end at 2 million characters. Expat rescans an unfinished tag with every chunk, so a
+# higher limit would be slow to reach.
+_MAX_RECORD_SIZE = 2**24
 _DECLARATION = re.compile(rb"\s*<\?xml[^>]*encoding\s*=\s*[\"']([\w.-]+)")
 
 
@@ -68,8 +71,8 @@ class _Collector:
             self._refuse(f"is not well-formed XML ({expat.ErrorString(error.code)})")
         ready, self._ready = self._ready, []
         self._pending_size += len(chunk)
-        if self._pending_size > limits.MAX_LINE_LENGTH:
-            self._refuse(f"has an element of more than {limits.MAX_LINE_LENGTH:,} characters")
+        if self._pending_size > _MAX_RECORD_SIZE:
+            self._refuse(f"has an element of more than {_MAX_RECORD_SIZE:,} characters")
         return ready
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:

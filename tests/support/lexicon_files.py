@@ -57,7 +57,7 @@ TEXTS = {
         "# Version :: 1\n"
         "Hund {m}; Köter {m} (alt; (sehr) böse) [ugs.] | Hunde {pl} :: dog; cur [Br.] | dogs\n"
         "etw./jdn. kaufen {vt; +Akk.} | | neu… :: to buy sth./sb. <> | bought | neo…\n"
-        "Straße {f} /Str./ | eine breite Straße :: street /St; Str./; road(way) | a wide street\n"
+        "Straße {f}\xa0/Str./ | eine breite Straße :: street /St; Str./; road(way) | a wide street\n"
     ),
     "cedict": (
         "#! version=1\n狗 狗 [gou3] /dog/CL:隻|只[zhi1],條|条[tiao2]/\n"
@@ -73,7 +73,7 @@ TEXTS = {
                 "translations": [
                     {"code": "de", "word": "Bank", "sense": "money"},
                     {"lang_code": "de", "word": "Ufer (n)", "sense": "river"},
-                    {"code": "cmn", "word": "銀行 /银行", "sense": "money"},
+                    {"code": "cmn", "word": "銀行 /银行", "sense": "Money."},
                     {"code": "fr", "sense": "money"},
                 ],
                 "senses": [{"translations": [{"code": "es", "word": "orilla"}]}],

@@ -5,7 +5,6 @@ import warnings
 import pytest
 from lexicon_files import ENGLISH, GERMANET, TEXTS, lmf, write
 
-from crosstopic.corpus import limits
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.lexicons import read_lexicon
 
@@ -44,12 +43,11 @@ def test_a_dtd_is_not_loaded(tmp_path):
     assert lexicon.concepts[-1] == {"en": ("a",)}
 
 
-def test_xml_past_the_limits_is_refused(tmp_path, monkeypatch):
+def test_xml_past_the_limits_is_refused(tmp_path):
     with pytest.raises(CrosstopicError, match="nested more than"):
         read_lexicon(write(tmp_path, "deep.xml", "<mediawiki><page>" + "<a>" * 10_000))
-    monkeypatch.setattr(limits, "MAX_LINE_LENGTH", 2**19)
     with pytest.raises(CrosstopicError, match="an element of more than"):
-        read_lexicon(write(tmp_path, "long.xml", "<mediawiki><page>" + "text\n" * 2**18))
+        read_lexicon(write(tmp_path, "long.xml", "<mediawiki><page>" + "text" * 2**23))
 
 
 def test_xml_that_is_cut_short_names_the_line(tmp_path):

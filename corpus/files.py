@@ -90,7 +90,8 @@ def check_expansion(path: StrPath, packed_size: int, unpacked_size: int) -> None
     allowed = min(allowed, limits.MAX_DECOMPRESSED_SIZE)
     if unpacked_size > allowed:
         raise CrosstopicError(
-            f"{path}: unpacks to more than {allowed:,} bytes, the limit for a file of its size"
+            f"{path}: unpacks to more than {allowed:,} bytes, past the limit on expansion; "
+            "if it is genuine, unpack it first"
         )
 
 
@@ -133,11 +134,10 @@ def _byte_chunks(path: StrPath, stack: ExitStack) -> Iterator[bytes]:
     with _explained(path):
         file = stack.enter_context(Path(path).open("rb"))  # noqa: SIM115
         stream = stack.enter_context(_unpacked(path, file))
-        packed_size = None if stream is file else os.fstat(file.fileno()).st_size
-    return _read_chunks(path, stream, packed_size)
+    return _read_chunks(path, stream, file)
 
 
-def _read_chunks(path: StrPath, stream: IO[bytes], packed_size: int | None) -> Iterator[bytes]:
+def _read_chunks(path: StrPath, stream: IO[bytes], file: IO[bytes]) -> Iterator[bytes]:
     total = 0
     while True:
         with _explained(path):
@@ -145,8 +145,9 @@ def _read_chunks(path: StrPath, stream: IO[bytes], packed_size: int | None) -> I
         if not chunk:
             return
         total += len(chunk)
-        if packed_size is not None:
-            check_expansion(path, packed_size, total)
+        if stream is not file:
+            # A pipe cannot tell how much was read, so only the absolute limit applies to it.
+            check_expansion(path, file.tell() if file.seekable() else total, total)
         yield chunk
 
 

@@ -9,10 +9,10 @@ MAX_NESTING = 100
 #: Bytes that one compressed file may unpack to.
 MAX_DECOMPRESSED_SIZE = 128 * 2**30
 
-#: Text packs by a factor of 3 to 30. A file that has given ``EXPANSION_ALLOWANCE`` bytes, and more
-#: than ``MAX_EXPANSION`` times its own size, is refused there and then.
+#: Text packs by a factor of 3 to 30. A file that has given more than ``EXPANSION_ALLOWANCE`` bytes,
+#: and more than ``MAX_EXPANSION`` for each packed byte read, is refused there and then.
 MAX_EXPANSION = 200
-EXPANSION_ALLOWANCE = 256 * 2**20
+EXPANSION_ALLOWANCE = 32 * 2**20
 
 #: Columns in a table of documents, or distinct keys in a file of JSON records.
 MAX_COLUMNS = 2000

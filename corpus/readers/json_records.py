@@ -31,7 +31,11 @@ def read_json(source: Source) -> list[Table]:
     for row, record in enumerate(records):
         if content.isdisjoint(record):
             raise tables.no_content_error(where(row), source, record)
-    columns = {name: [record.get(name) for record in records] for name in names}
+    # Half an emoji is valid in a JSON key, but not in the name of a column.
+    columns = {
+        name.encode(errors="replace").decode(): [record.get(name) for record in records]
+        for name in names
+    }
     return [Table(source, columns, where)] if records else []
 
 

@@ -7,7 +7,7 @@ line of ``News.de-en.ids`` holds, between tabs, the two documents' names and the
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from crosstopic.corpus.errors import CrosstopicError
@@ -70,7 +70,7 @@ def _bitexts(sources: Sequence[Source]) -> list[_Bitext]:
     stems = {source.path: names.unpacked_name(source.path).with_suffix("") for source in sources}
     is_one_set = len(set(languages)) == len(languages)
     is_one_set &= len({pair_in_name(source.path) for source in texts}) == 1
-    bitexts: dict[Path, _Bitext] = {}
+    bitexts: dict[PurePath, _Bitext] = {}
     for source, lang in zip(texts, languages, strict=True):
         stem = stems[texts[0].path if is_one_set else source.path]
         bitext = bitexts.setdefault(stem, _Bitext(stem.name))
@@ -149,7 +149,7 @@ def _gather(
 ) -> dict[tuple[Key, Key], None]:
     """Add each sentence to its article, and return the pairs of articles in order."""
     sides = _sides(bitext, ids[0]) if ids else {}
-    pairs = {}
+    pairs: dict[tuple[Key, Key], None] = {}
     for row, fields in enumerate(ids):
         if len(fields) < 2 or not fields[0] or not fields[1]:
             raise CrosstopicError(

@@ -1,5 +1,6 @@
 """Documents in Excel workbooks."""
 
+import re
 import warnings
 import zipfile
 from pathlib import Path
@@ -11,6 +12,7 @@ from crosstopic.corpus.readers import delimited, grids, names, tables
 from crosstopic.corpus.readers.tables import Source, Table
 
 _OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]+(\d+):[A-Z]+(\d+))"')
 _MAX_ROWS = 2**20  # Excel's own limit.
 
 Sheets = dict[str, list[delimited.Row]]
@@ -57,7 +59,8 @@ def _read_sheets(path: Path) -> Sheets:
     try:
         with zipfile.ZipFile(path) as archive:
             size = sum(part.file_size for part in archive.infolist())
-        check_expansion(path, path.stat().st_size, size)
+            check_expansion(path, path.stat().st_size, size)
+            merged = _merged_down(archive)
         sheets = _cells(path, computed=False)
         if any(_is_formula(cell) for rows in sheets.values() for _, row in rows for cell in row):
             _fill_in_results(sheets, _cells(path, computed=True))
@@ -68,10 +71,25 @@ def _read_sheets(path: Path) -> Sheets:
             f"{path}: is damaged, protected by a password, or not an .xlsx workbook; save it as "
             ".xlsx or as CSV"
         ) from error
+    if merged:
+        tables.warn(
+            f"{path}: cells such as {merged} are merged across rows, and only their first row gets "
+            "the value; unmerge them and fill it in"
+        )
     filled = {
         title: [row for row in rows if _has_content(row[1])] for title, rows in sheets.items()
     }
     return {title: rows for title, rows in filled.items() if rows}
+
+
+def _merged_down(archive: zipfile.ZipFile) -> str | None:
+    """Find a range merged across rows, which openpyxl does not report when it streams a sheet."""
+    for name in archive.namelist():
+        if name.startswith("xl/worksheets/"):
+            for match in _MERGED.finditer(archive.read(name)):
+                if match[2] != match[3]:
+                    return match[1].decode()
+    return None
 
 
 def _cells(path: Path, *, computed: bool) -> Sheets:

@@ -213,6 +213,21 @@ def test_sheets_without_text_are_reported(save):
     assert documents[["lang", "text"]].to_numpy().tolist() == [["de", "Brot"], ["de", "1984"]]
 
 
+def test_a_link_merged_across_rows_is_reported(save):
+    book = openpyxl.load_workbook(
+        save_workbook("b.xlsx", en=[["link", "text"], [1, "a"], [None, "b"]])
+    )
+    book["en"].merge_cells("A2:A3")
+    book.save("b.xlsx")
+    with pytest.warns(CrosstopicWarning, match="A2:A3 are merged"):
+        read_documents("b.xlsx")
+
+
+def test_half_an_emoji_is_no_obstacle(save):
+    documents = read_documents(save("en.jsonl", '{"text": "cut \\ud83d", "\\ud83d": "\\ud83d"}'))
+    assert documents.text[0] == "cut \ud83d"
+
+
 def test_workbook_errors_name_the_sheet(save):
     path = save_workbook("book.xlsx", en=[["text", "response"], [], ["a", "good"]])
     with pytest.raises(CrosstopicError, match="sheet 'en', row 3: the response 'good'"):

@@ -57,7 +57,7 @@ TEXTS = {
         "# Version :: 1\n"
         "Hund {m}; Köter {m} (alt; (sehr) böse) [ugs.] | Hunde {pl} :: dog; cur [Br.] | dogs\n"
         "etw./jdn. kaufen {vt; +Akk.} | | neu… :: to buy sth./sb. <> | bought | neo…\n"
-        "Straße {f}\xa0/Str./ | eine breite Straße :: street /St; Str./; road(way) | a wide street\n"
+        "Straße {f}\xa0/Str./ | breite Straße :: street /St; Str./; road(way) | a wide street\n"
     ),
     "cedict": (
         "#! version=1\n狗 狗 [gou3] /dog/CL:隻|只[zhi1],條|条[tiao2]/\n"

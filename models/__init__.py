@@ -1,1 +1,39 @@
 """The model zoo and the blocks that its programs are made of."""
+
+from crosstopic.models.blocks import (
+    comparable_documents,
+    flat_words,
+    forest_words,
+    independent_documents,
+    linked_documents,
+    observe_responses,
+    observe_words,
+    soft_linked_documents,
+)
+from crosstopic.models.distributions import DirichletForest
+from crosstopic.models.forest import Forest
+from crosstopic.models.forest_building import build_forest
+from crosstopic.models.simulation import simulate
+from crosstopic.models.zoo import LDA, MLSLDA, PLTM, CBiLDA, SoftLink, TreePLTM, WordTransfer
+
+__all__ = [
+    "LDA",
+    "MLSLDA",
+    "PLTM",
+    "CBiLDA",
+    "DirichletForest",
+    "Forest",
+    "SoftLink",
+    "TreePLTM",
+    "WordTransfer",
+    "build_forest",
+    "comparable_documents",
+    "flat_words",
+    "forest_words",
+    "independent_documents",
+    "linked_documents",
+    "observe_responses",
+    "observe_words",
+    "simulate",
+    "soft_linked_documents",
+]

@@ -1,0 +1,109 @@
+"""The arrays that a sweep reads and writes.
+
+A *row* is one counter for each topic: first the forest's nodes, then its edges. A path is a list
+of *steps*, each an edge and the node that it leaves. In a flat forest a path is one step, its
+*key*. In any other it is a *trunk* (out of the language's root), a key (out of the node that holds
+the concepts, or the other words) and a *tail* of any length. Paths with one trunk form a *branch*.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+BLOCK = 8
+"""Entries of a sparse list that are weighed at once."""
+
+WIDE = 16
+"""Topics of a dense row that are weighed at once. Rows are padded to a multiple, past K."""
+
+LOOKAHEAD = 4
+"""How many tokens ahead a word's counts are fetched. ``Text.words`` is padded by as many."""
+
+ZERO, ONE = np.float32(0), np.float32(1)
+
+
+class Variant(NamedTuple):
+    """What is known when a sweep is compiled, so that the rest of the code falls away."""
+
+    flat: bool  # each word is one path of one step
+    sparse: bool  # keys are counted in lists of their non-zero topics, not in dense rows
+    plain: bool  # no language factor, soft links or response
+    lone: bool  # one chain, not several in lockstep
+    learn: bool  # word counts follow the tokens; otherwise the topics are fixed
+
+
+class Text(NamedTuple):
+    """The tokens in the order of a sweep: by group, language, document and word."""
+
+    words: Array  # (token + LOOKAHEAD,) numbered through all languages
+    document_tokens: Array  # (document + 1,) offsets
+    document_languages: Array  # (document,)
+    group_documents: Array  # (group + 1,) offsets
+    group_languages: Array  # (group,) how many languages the group has
+    responses: Array  # (document,) standardised; NaN where there is none
+    group_links: Array  # (group + 1,) offsets of the soft links
+    link_sources: Array  # (link,) documents
+    link_weights: Array  # (link,)
+
+
+class Tree(NamedTuple):
+    """The forest as rows."""
+
+    num_topics: int
+    word_paths: Array  # (word + 1,) offsets
+    path_steps: Array  # (path + 1,) offsets
+    step_edges: Array  # (step,) rows
+    step_nodes: Array  # (step,) rows
+    path_branches: Array  # (path,) numbered within the language
+    language_branches: Array  # (language + 1,) offsets
+    branch_steps: Array  # (branch,) the first step of one of its paths
+    path_lists: Array  # (path,) where the list of its key starts
+    key_lists: Array  # (key,) the same, for the rows past the dense ones
+    row_seeds: Array  # (row,) which line of ``seeds`` is added to its prior
+    seeds: Array  # (seed, padded topic) line 0 is zero
+
+
+class State(NamedTuple):
+    """The chains of one batch. The first axis of every array is the chain."""
+
+    topics: Array  # (token,)
+    paths: Array  # (token,); empty in a flat forest
+    generator: Array  # () the state of SplitMix64
+    table: Array  # (dense row, padded topic) counts
+    list_topics: Array  # (slot,) ascending within a list, and K past its end
+    list_counts: Array  # (slot,)
+    row_priors: Array  # (row,)
+    path_priors: Array  # (path,) the key's prior times the tail's prior mean
+    alpha: Array  # (padded topic,)
+    chi: Array  # () zero without a language factor
+    eta: Array  # (padded topic,)
+    variance: Array  # ()
+
+
+class Work(NamedTuple):
+    """What is known about the open document and token. The first axis is the chain."""
+
+    group_counts: Array  # (padded topic,)
+    group_prior: Array  # (padded topic,) alpha and the soft links
+    language_counts: Array  # (padded topic,) the group's tokens in the open language
+    language_prior: Array  # () chi times the group's languages
+    tilt: Array  # (padded topic,) the response factor at the reference residual
+    response: Array  # () a RESPONSE record
+    coefficients: Array  # (branch, padded topic) every factor but the key's count and the tail
+    coefficient_sums: Array  # (branch,)
+    weights: Array  # (candidate,)
+    block_slots: Array  # (block,) where each block of candidates lies in the lists
+    block_paths: Array  # (block,) and whose it is
+    choice: Array  # () a CHOICE record
+
+
+RESPONSE = np.dtype(
+    [
+        (name, np.float64)
+        for name in ("per_token", "residual", "reference", "lowest", "highest", "precision")
+    ]
+)
+CHOICE = np.dtype([(name, np.uint32) for name in ("topic", "path", "slot", "old_slot")])

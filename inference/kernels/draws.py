@@ -1,0 +1,44 @@
+"""Random numbers, and a draw from a row of weights."""
+
+import numpy as np
+
+from crosstopic.inference.kernels.arrays import WIDE, ZERO, Array
+from crosstopic.inference.kernels.compiling import inlined
+from crosstopic.inference.kernels.vectors import count_up_to, lane, load, running_sum, zeros
+
+
+@inlined
+def scramble(value: np.uint64) -> np.uint64:
+    """Mix 64 bits with the output function of SplitMix64 (Steele, Lea and Flood, 2014)."""
+    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return value ^ (value >> np.uint64(31))
+
+
+@inlined
+def uniform(generators: Array, chain: int) -> np.float32:
+    """Draw from [0, 1) with all 24 bits of a float."""
+    generators[chain] += np.uint64(0x9E3779B97F4A7C15)
+    return np.float32(np.int32(scramble(generators[chain]) >> np.uint64(40))) * np.float32(2**-24)
+
+
+@inlined
+def pick(weights: Array, row: tuple[int, ...], length: int, share: np.float32) -> int:
+    """Return the position that ``share`` of the way through a row of weights falls on.
+
+    The row is summed lane by lane, so only one lane is searched. Rounding can carry the share past
+    the last weight, and then the result is ``length`` or more.
+    """
+    lane_sums = zeros(WIDE)
+    for block in range(0, length, WIDE):
+        lane_sums = lane_sums + load(weights, row + (block,), WIDE)  # noqa: RUF005 (Numba)
+    ends = running_sum(lane_sums)
+    rest = share * lane(ends, WIDE - 1)
+    position: int = min(count_up_to(ends, rest), WIDE - 1)
+    rest -= lane(ends, position - 1) if position else ZERO
+    while position < length:
+        rest -= weights[row + (position,)]  # noqa: RUF005
+        if rest < ZERO:
+            break
+        position += WIDE
+    return position

@@ -1,0 +1,210 @@
+"""The one collapsed Gibbs step of the whole zoo: remove a token, weigh, draw, add it back."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from crosstopic.inference.kernels.arrays import (
+    LOOKAHEAD,
+    ZERO,
+    Array,
+    State,
+    Text,
+    Tree,
+    Variant,
+    Work,
+)
+from crosstopic.inference.kernels.compiling import inlined, kernel
+from crosstopic.inference.kernels.dense import draw_dense, weigh_dense
+from crosstopic.inference.kernels.documents import count_in_group, open_group, open_language
+from crosstopic.inference.kernels.draws import scramble, uniform
+from crosstopic.inference.kernels.response import (
+    count_in_response,
+    open_response,
+    renew_tilt,
+    response_accepts,
+    tilt_is_stale,
+)
+from crosstopic.inference.kernels.sparse import draw_sparse, move_in_lists, weigh_sparse
+from crosstopic.inference.kernels.vectors import prefetch
+from crosstopic.inference.kernels.words import count_in_table, refresh_all, refresh_topic
+
+# After this many rejections a token stays as it is. That leaves the posterior invariant too, and no
+# degenerate weights can hang a sweep.
+_ATTEMPTS = 1000
+
+
+@inlined
+def _visit_token(
+    variant: Variant,
+    text: Text,
+    tree: Tree,
+    state: State,
+    work: Work,
+    chains: int,
+    language: int,
+    token: int,
+) -> None:
+    """Resample one token in each chain.
+
+    A step waits on its own results most of the time. Chains in lockstep fill those waits with each
+    other's work.
+    """
+    word = text.words[token]
+    for chain in range(chains):  # remove
+        path, topic = _assignment(variant, state, chain, token, word)
+        _count(variant, tree, state, work, chain, language, path, topic, -1)
+        if not variant.plain and tilt_is_stale(work, chain):
+            renew_tilt(state, work, chain, tree.num_topics)
+            refresh_all(variant, tree, state, work, chain, language)
+        if variant.flat and variant.sparse:
+            soon = (chain, tree.path_lists[text.words[token + LOOKAHEAD]])
+            prefetch(state.list_topics, soon)
+            prefetch(state.list_counts, soon)
+    for chain in range(chains):  # weigh and draw
+        path, topic = _assignment(variant, state, chain, token, word)
+        _choose(variant, tree, state, work, chain, word, path, topic)
+    for chain in range(chains):  # add
+        path, topic = _assignment(variant, state, chain, token, word)
+        choice = work.choice[chain]
+        # A lone chain bets that the token stays, so the processor can start on the next one.
+        stays = variant.flat and variant.sparse and choice["slot"] == choice["old_slot"]
+        if not (variant.lone and variant.learn and stays):
+            topic = state.topics[chain, token] = choice["topic"]
+            if not variant.flat:
+                path = state.paths[chain, token] = choice["path"]
+            if variant.sparse and variant.learn:
+                move_in_lists(tree, state, work, chain)
+        _count(variant, tree, state, work, chain, language, path, topic, 1)
+
+
+@inlined
+def _assignment(
+    variant: Variant, state: State, chain: int, token: int, word: int
+) -> tuple[int, int]:
+    return word if variant.flat else state.paths[chain, token], state.topics[chain, token]
+
+
+@inlined
+def _count(
+    variant: Variant,
+    tree: Tree,
+    state: State,
+    work: Work,
+    chain: int,
+    language: int,
+    path: int,
+    topic: int,
+    change: int,
+) -> None:
+    count_in_group(variant, work, chain, topic, change)
+    if not variant.plain:
+        count_in_response(state, work, chain, topic, change)
+    if variant.learn:
+        count_in_table(variant, tree, state, chain, language, path, topic, change)
+    refresh_topic(variant, tree, state, work, chain, language, topic)
+
+
+@inlined
+def _choose(
+    variant: Variant,
+    tree: Tree,
+    state: State,
+    work: Work,
+    chain: int,
+    word: int,
+    old_path: int,
+    old_topic: int,
+) -> None:
+    """Draw a topic and a path from the token's conditional, into ``work.choice``."""
+    if variant.sparse:
+        filled, mass = weigh_sparse(variant, tree, state, work, chain, word, old_path, old_topic)
+    else:
+        filled, mass = weigh_dense(variant, tree, state, work, chain, word), ZERO
+    choice = work.choice[chain]
+    for _ in range(_ATTEMPTS):
+        if variant.sparse:
+            drawn = draw_sparse(variant, tree, state, work, chain, word, filled, mass)
+        else:
+            drawn = draw_dense(variant, tree, state, work, chain, word, filled)
+        if drawn and (variant.plain or response_accepts(state, work, chain, choice["topic"])):
+            return
+    choice["topic"], choice["path"], choice["slot"] = old_topic, old_path, choice["old_slot"]
+
+
+@inlined
+def _visit_group(
+    variant: Variant, text: Text, tree: Tree, state: State, work: Work, group: int
+) -> None:
+    chains = 1 if variant.lone else len(state.generator)
+    for chain in range(chains):
+        open_group(text, state, work, chain, group)
+    for document in range(text.group_documents[group], text.group_documents[group + 1]):
+        language = text.document_languages[document]
+        for chain in range(chains):
+            if not variant.plain:
+                if state.chi[chain] > 0:
+                    open_language(text, state, work, chain, group, document)
+                open_response(text, state, work, chain, document, tree.num_topics)
+            refresh_all(variant, tree, state, work, chain, language)
+        for token in range(text.document_tokens[document], text.document_tokens[document + 1]):
+            _visit_token(variant, text, tree, state, work, chains, language, token)
+
+
+def _name(variant: Variant) -> str:
+    return "".join(f"_{name}" for name, chosen in variant._asdict().items() if chosen)
+
+
+@cache
+def sweep_kernel(variant: Variant) -> Callable[[Text, Tree, State, Work, Array, int], None]:
+    """Return the compiled function that sweeps ``num_sweeps`` times over ``groups``."""
+
+    def sweep(
+        text: Text, tree: Tree, state: State, work: Work, groups: Array, num_sweeps: int
+    ) -> None:
+        for _ in range(num_sweeps):
+            for group in groups:
+                _visit_group(variant, text, tree, state, work, group)
+
+    return kernel(sweep, _name(variant))
+
+
+@cache
+def fold_in_kernel(variant: Variant) -> Callable[..., None]:
+    """Return the compiled function that samples each of ``groups`` alone, with the topics fixed.
+
+    A group's generator starts from the seed and its own words, so no other group affects it. After
+    ``burn_in`` sweeps, each token adds 1 to ``totals[rows[document], topic]`` in every sweep.
+    """
+
+    def fold_in(
+        text: Text,
+        tree: Tree,
+        state: State,
+        work: Work,
+        groups: Array,
+        seed: np.uint64,
+        burn_in: int,
+        num_sweeps: int,
+        rows: Array,
+        totals: Array,
+    ) -> None:
+        for group in groups:
+            first, stop = text.group_documents[group], text.group_documents[group + 1]
+            tokens = range(text.document_tokens[first], text.document_tokens[stop])
+            state.generator[0] = seed
+            for token in tokens:
+                state.generator[0] = scramble(state.generator[0] + np.uint64(text.words[token] + 1))
+            for token in tokens:
+                state.topics[0, token] = int(float(uniform(state.generator, 0)) * tree.num_topics)
+            for sweep in range(num_sweeps):
+                _visit_group(variant, text, tree, state, work, group)
+                if sweep < burn_in:
+                    continue
+                for document in range(first, stop):
+                    row, offsets = rows[document], text.document_tokens
+                    for token in range(offsets[document], offsets[document + 1]):
+                        totals[row, state.topics[0, token]] += 1
+
+    return kernel(fold_in, _name(variant))

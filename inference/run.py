@@ -1,0 +1,24 @@
+"""The state of a run: what a `Fit` shows, a checkpoint stores, and `resume` goes on from."""
+
+from dataclasses import dataclass
+
+from crosstopic.corpus import Corpus
+from crosstopic.inference.history import History
+from crosstopic.inference.layout import Layout
+from crosstopic.inference.sampler import Chain
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """Chains after ``num_sweeps`` of the ``planned_sweeps`` that were asked for."""
+
+    model_name: str
+    corpus: Corpus
+    layout: Layout
+    chains: tuple[Chain, ...]
+    history: History
+    num_sweeps: int
+    planned_sweeps: int
+    record_every: int
+    keep: tuple[str, ...]
+    seed: int

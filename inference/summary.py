@@ -1,0 +1,42 @@
+"""A fit in a few lines."""
+
+import numpy as np
+
+from crosstopic.inference.run import Run
+from crosstopic.inference.structure import Floats
+
+
+def summary_rows(run: Run, log_joints: Floats) -> dict[str, str]:
+    """Return labelled lines about the model, the corpus, the priors and the chains."""
+    structure, corpus = run.layout.structure, run.corpus
+    best = int(np.argmax(log_joints))
+    documents = np.bincount(corpus.document_languages, minlength=len(corpus.languages))
+    rows = {
+        "model": f"{run.model_name} with {structure.num_topics} topics",
+        "corpus": f"{len(corpus):,} documents, {corpus.num_tokens:,} tokens",
+        "languages": ", ".join(
+            f"{lang} ({size:,} documents, {len(corpus.vocabulary[lang]):,} words)"
+            for lang, size in zip(corpus.languages, documents, strict=True)
+        ),
+    }
+    if not structure.forest.is_flat:
+        shares = structure.forest.summary(corpus).token_share
+        covered = ", ".join(f"{share:.0%} in {lang}" for lang, share in shares.items())
+        rows["forest"] = f"{structure.forest.num_concepts:,} concepts; tokens covered: {covered}"
+    for name, value in {**structure.fixed, **run.chains[best].values}.items():
+        rows[name] = _span(value)
+        if name == structure.roles["alpha"]:
+            rows[name] += f" per topic, {structure.alpha(run.chains[best].values).sum():.6g} in sum"
+        if name in structure.sampled:
+            rows[name] += f" (sampled, {structure.sampled[name].family} prior)"
+    rows["sweeps"] = f"{run.num_sweeps:,} in each of {len(run.chains)} chains, seed {run.seed}"
+    if run.num_sweeps < run.planned_sweeps:
+        rows["sweeps"] += f"; {run.planned_sweeps:,} were planned"
+    per_token = ", ".join(f"{value:.4f}" for value in log_joints / corpus.num_tokens)
+    rows["log joint"] = f"{per_token} per token; chain {best} is best"
+    return rows
+
+
+def _span(values: Floats) -> str:
+    low, high = np.min(values), np.max(values)
+    return f"{low:.6g}" if low == high else f"{low:.3g} to {high:.3g}"

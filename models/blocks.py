@@ -1,0 +1,287 @@
+"""The blocks of a program: one document level, one word level, the words, and perhaps a response.
+
+Any document level goes with any word level and with the response. A prior is a number, an array, a
+NumPyro distribution (which becomes a site of the prior's name), or the value of your own site.
+"""
+
+import warnings
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import numpyro.distributions as dist
+
+from crosstopic.corpus import Corpus, Lexicon
+from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.languages import normalize_language
+from crosstopic.models.backend import sample
+from crosstopic.models.distributions import (
+    DirichletForest,
+    Dirichlets,
+    Languages,
+    LanguageShares,
+    Responses,
+    SoftLinkedDirichlets,
+    TokenTopics,
+    Topics,
+    TopicWords,
+    Words,
+)
+from crosstopic.models.forest import Forest
+from crosstopic.models.forest_building import build_forest
+from crosstopic.models.priors import Prior, check_num_topics, positive_array
+from crosstopic.models.responses import standard_responses
+from crosstopic.models.soft_links import soft_links
+from crosstopic.models.tokens import (
+    Indices,
+    document_lengths,
+    per_token,
+    token_documents,
+    word_offsets,
+)
+
+EMISSION = 100.0
+GROWTH = 1.1
+_LOW_COVERAGE = 0.2
+
+_Built = TypeVar("_Built")
+_BUILT: WeakKeyDictionary[Corpus, dict[Hashable, Any]] = WeakKeyDictionary()
+
+
+def independent_documents(corpus: Corpus, num_topics: int, alpha: Prior) -> TokenTopics:
+    """Give each document its own topic shares θ ~ Dir(α), and draw each token's topic z from them.
+
+    ``alpha`` is per topic: one value, or (topic,). The sites are ``theta`` and ``z``.
+    """
+    return _grouped_documents(corpus, num_topics, alpha, np.arange(len(corpus)), "documents")
+
+
+def linked_documents(corpus: Corpus, num_topics: int, alpha: Prior) -> TokenTopics:
+    """Let linked documents share one θ ~ Dir(α) (Mimno et al., 2009). The others have their own."""
+    return _grouped_documents(corpus, num_topics, alpha, corpus.document_groups, "groups")
+
+
+def comparable_documents(
+    corpus: Corpus, num_topics: int, alpha: Prior, chi: Prior = 2.0
+) -> TokenTopics:
+    """Link documents, but let a topic prefer some of a group's languages (C-BiLDA).
+
+    After Heyman et al. (2016). Each group and topic has shares ``psi`` ~ Dir(χ) over the languages
+    in which the group has tokens, and each token's language (``languages``) is drawn from them.
+    """
+    tokens = linked_documents(corpus, num_topics, alpha)
+    groups, languages = corpus.document_groups, corpus.document_languages
+    filled = np.flatnonzero(document_lengths(corpus))[::-1]
+    first_documents = np.full((groups.max() + 1, len(corpus.languages)), -1)
+    first_documents[groups[filled], languages[filled]] = filled
+    present = first_documents >= 0
+    chi = _prior("chi", chi, ())
+    psi = sample("psi", LanguageShares(chi, present, num_topics), plate=("topics", num_topics))
+    drawn = sample(
+        "languages",
+        Languages(psi, present, per_token(corpus, groups), tokens.topics()),
+        plate=("tokens", corpus.num_tokens),
+        obs=tokens.languages,
+    )
+    destinations = first_documents[groups]
+    destinations[np.arange(len(corpus)), languages] = np.arange(len(corpus))
+    return replace(tokens, languages=drawn, destinations=destinations)
+
+
+def soft_linked_documents(
+    corpus: Corpus,
+    num_topics: int,
+    alpha: Prior,
+    lexicon: Lexicon,
+    source: str | None = None,
+    source_sweeps: int = 500,
+) -> TokenTopics:
+    """Let each target document borrow topic counts from the source documents that it resembles.
+
+    After Hao and Paul (2018). Source documents (by default, the first language's) are independent.
+    `fit` samples them for ``source_sweeps``, freezes them, and then samples the other languages.
+    Each stage is exact, but the whole is not the program's joint posterior.
+    """
+    check_num_topics(num_topics)
+    alpha = _prior("alpha", alpha, (num_topics,))
+    lang = corpus.languages[0] if source is None else normalize_language(source)
+    with_words = [each for each in corpus.languages if corpus.vocabulary[each]]
+    if lang not in with_words or len(with_words) < 2:
+        raise CrosstopicError(
+            f"soft links need words in the source language {lang} and in another, but the corpus "
+            f"has words in {', '.join(with_words)}"
+        )
+    links = _once(corpus, (lexicon, lang), lambda: soft_links(corpus, lexicon, lang))
+    is_source = corpus.document_languages == corpus.languages.index(lang)
+    documents = token_documents(corpus)
+
+    def draw(side: str, shares: Dirichlets, chosen: Any) -> tuple[Indices, Any]:
+        tokens = np.flatnonzero(chosen[documents])
+        theta = sample(f"theta_{side}", shares, plate=(f"{side}_documents", int(chosen.sum())))
+        topics = Topics(theta, (np.cumsum(chosen) - 1)[documents[tokens]])
+        return tokens, sample(f"z_{side}", topics, plate=(f"{side}_tokens", len(tokens)))
+
+    first = draw("source", Dirichlets(alpha, int(is_source.sum()), num_topics), is_source)
+    targets = np.flatnonzero(~is_source)
+    borrowing = SoftLinkedDirichlets(
+        alpha, num_topics, links, targets, first[1], documents[first[0]], source_sweeps
+    )
+    parts = (first, draw("target", borrowing, ~is_source))
+    return TokenTopics(num_topics, parts, documents, per_token(corpus, corpus.document_languages))
+
+
+def flat_words(corpus: Corpus, num_topics: int, beta: Prior | Mapping[str, Prior]) -> TopicWords:
+    """Give each topic its own φ ~ Dir(β) in each language: nothing crosses at the word level.
+
+    ``beta`` is one value, or an array that broadcasts to (topic, word) with the vocabularies end to
+    end, or a mapping that gives either for each language. The sites are ``phi_<language>``.
+    """
+    check_num_topics(num_topics)
+    betas = _betas_by_language(corpus, num_topics, beta)
+    tables = tuple(
+        sample(
+            f"phi_{lang}", Dirichlets(betas[lang], num_topics, size), plate=("topics", num_topics)
+        )
+        for lang in corpus.languages
+        if (size := len(corpus.vocabulary[lang]))
+    )
+    return TopicWords(num_topics, Forest.flat(corpus), tables)
+
+
+def forest_words(
+    corpus: Corpus,
+    num_topics: int,
+    beta: Prior,
+    lexicon: Lexicon,
+    *,
+    emission: Prior = EMISSION,
+    growth: Prior = GROWTH,
+    identical_strings: bool = True,
+    max_paths: int = 16,
+) -> TopicWords:
+    """Draw each topic from a Dirichlet forest, in which translations share a concept's mass.
+
+    ``beta`` is the prior of a concept or of a word in none, ``emission`` that of a word within its
+    concept, and ``growth`` (τ) multiplies the priors at each level of a hierarchy. Each is a single
+    value. The other options go to `build_forest`. The site is ``forest``.
+    """
+    check_num_topics(num_topics)
+    forest = _once(
+        corpus,
+        (lexicon, identical_strings, max_paths),
+        lambda: build_forest(
+            lexicon, corpus, identical_strings=identical_strings, max_paths=max_paths
+        ),
+    )
+    _warn_of_low_coverage(forest, corpus)
+    scales = (
+        _prior("beta", beta, ()),
+        _prior("emission", emission, ()),
+        _prior("growth", growth, ()),
+    )
+    edges = DirichletForest(forest, num_topics, *scales)
+    return TopicWords(num_topics, forest, (sample("forest", edges, plate=("topics", num_topics)),))
+
+
+def observe_words(corpus: Corpus, words: TopicWords, tokens: TokenTopics) -> None:
+    """Draw each token's word from its topic, in its language. The site is ``words``."""
+    if not isinstance(words, TopicWords) or not isinstance(tokens, TokenTopics):
+        raise CrosstopicError("observe_words takes a corpus, a word level and a document level")
+    if words.num_topics != tokens.num_topics:
+        raise CrosstopicError(
+            f"the word level has {words.num_topics} topics, but the document level has "
+            f"{tokens.num_topics}"
+        )
+    sample("words", Words(words, tokens), plate=("tokens", corpus.num_tokens), obs=corpus.word_ids)
+
+
+def observe_responses(
+    corpus: Corpus, tokens: TokenTopics, eta: Prior = None, sigma2: Prior = None
+) -> None:
+    """Draw each rated document's standardised response from Normal(η · z̄, σ²).
+
+    z̄ are the document's own topic shares. ``eta`` is a Normal, by default Normal(0, 1), or fixed
+    (topic,) values. ``sigma2`` is an InverseGamma, by default InverseGamma(2, 1), or a fixed
+    number. The sites are ``eta``, ``sigma2`` and ``responses``.
+    """
+    values = standard_responses(corpus)
+    rated = np.flatnonzero(~np.isnan(values))
+    eta = dist.Normal(0.0, 1.0) if eta is None else eta
+    if isinstance(eta, dist.Distribution):
+        eta = sample("eta", eta, plate=("topics", tokens.num_topics))
+    elif np.shape(eta) != (tokens.num_topics,):
+        raise CrosstopicError(f"eta needs one value for each of the {tokens.num_topics} topics")
+    sigma2 = _prior("sigma2", dist.InverseGamma(2.0, 1.0) if sigma2 is None else sigma2, ())
+    responses = Responses(eta, sigma2, tokens, rated, len(corpus))
+    sample("responses", responses, plate=("rated", len(rated)), obs=values[rated])
+
+
+def _grouped_documents(
+    corpus: Corpus, num_topics: int, alpha: Prior, groups: Indices, plate: str
+) -> TokenTopics:
+    check_num_topics(num_topics)
+    alpha, size = _prior("alpha", alpha, (num_topics,)), int(groups.max()) + 1
+    theta = sample("theta", Dirichlets(alpha, size, num_topics), plate=(plate, size))
+    z = sample("z", Topics(theta, per_token(corpus, groups)), plate=("tokens", corpus.num_tokens))
+    languages = per_token(corpus, corpus.document_languages)
+    return TokenTopics(num_topics, ((None, z),), token_documents(corpus), languages)
+
+
+def _prior(name: str, prior: Prior, shape: tuple[int, ...]) -> Any:
+    """Return a prior's value, which must broadcast to ``shape``; a distribution becomes a site."""
+    if isinstance(prior, Mapping):
+        raise CrosstopicError(f"{name} cannot differ by language here; give one value")
+    if isinstance(prior, dist.Distribution):
+        prior = sample(name, prior.to_event(len(prior.batch_shape)))
+    elif isinstance(prior, np.ndarray | np.generic) or not hasattr(prior, "shape"):
+        prior = positive_array(name, prior)
+    given = tuple(prior.shape)
+    fits = all(size in (1, full) for size, full in zip(given[::-1], shape[::-1], strict=False))
+    if len(given) > len(shape) or not fits:
+        wanted = f"one value or broadcast to the shape {shape}" if shape else "one value"
+        raise CrosstopicError(f"{name} has the shape {given}, but it must be {wanted}")
+    return prior
+
+
+def _betas_by_language(corpus: Corpus, num_topics: int, beta: Prior) -> dict[str, Any]:
+    if isinstance(beta, Mapping):
+        given = {normalize_language(lang): each for lang, each in beta.items()}
+        if missing := [lang for lang in corpus.languages if lang not in given]:
+            raise CrosstopicError(f"beta has no value for {', '.join(missing)}")
+        return {
+            lang: _prior(f"beta_{lang}", given[lang], (num_topics, len(words)))
+            for lang, words in corpus.vocabulary.items()
+            if words
+        }
+    offsets = word_offsets(corpus)
+    beta = _prior("beta", beta, (num_topics, int(offsets[-1])))
+    if beta.ndim == 0 or beta.shape[-1] == 1:
+        return dict.fromkeys(corpus.languages, beta)
+    return {
+        lang: beta[..., offsets[position] : offsets[position + 1]]
+        for position, lang in enumerate(corpus.languages)
+    }
+
+
+def _once(corpus: Corpus, key: Hashable, build: Callable[[], _Built]) -> _Built:
+    """Build something once for each corpus, since a program is run many times."""
+    built = _BUILT.setdefault(corpus, {})
+    if key not in built:
+        built[key] = build()
+    result: _Built = built[key]
+    return result
+
+
+def _warn_of_low_coverage(forest: Forest, corpus: Corpus) -> None:
+    summary = forest.summary(corpus)
+    low = summary.token_share[(summary.token_share < _LOW_COVERAGE) & (summary.words > 0)]
+    if len(low):
+        shares = ", ".join(f"{share:.0%} in {lang}" for lang, share in low.items())
+        warnings.warn(
+            f"low coverage: the lexicon's concepts cover few of the tokens ({shares}), so topics "
+            "may not line up; add another lexicon, or linked documents",
+            CrosstopicWarning,
+            stacklevel=3,
+        )

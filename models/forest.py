@@ -1,0 +1,137 @@
+"""A Dirichlet forest: the word level of every model in the zoo."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from crosstopic.corpus import Corpus
+from crosstopic.models.tokens import Indices, word_frequencies, word_offsets
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Forest:
+    """Nodes, edges, and the paths along them that end in words. Make one with `build_forest`.
+
+    Each topic has one Dirichlet for each node, over the node's edges. A word's probability is the
+    sum over its paths of the product along the path, and each language's words sum to 1. Words are
+    numbered through all languages, and node ``i`` is the root of language ``i``.
+
+    Attributes
+    ----------
+    languages : tuple of str
+    word_offsets : (language + 1,) array
+        Where each language's words start.
+    edge_nodes : (edge,) array
+        The node that each edge leaves, ascending.
+    edge_weights, edge_depths, edge_emits : (edge,) arrays
+        An edge's prior is its weight × growth ** depth × (emission if it emits, otherwise β).
+    word_paths : (word + 1,) array
+        Where each word's paths start.
+    path_steps : (path + 1,) array
+        Where each path's steps start.
+    step_edges : (step,) array
+    num_concepts : int
+    """
+
+    languages: tuple[str, ...]
+    word_offsets: Indices
+    edge_nodes: Indices
+    edge_weights: NDArray[np.float64]
+    edge_depths: Indices
+    edge_emits: NDArray[np.bool_]
+    word_paths: Indices
+    path_steps: Indices
+    step_edges: Indices
+    num_concepts: int
+
+    @classmethod
+    def flat(cls, corpus: Corpus) -> Self:
+        """Return the forest with one private node for each language, and an edge for each word."""
+        offsets = word_offsets(corpus)
+        size = offsets[-1]
+        return cls(
+            corpus.languages,
+            offsets,
+            edge_nodes=np.repeat(np.arange(len(corpus.languages)), np.diff(offsets)),
+            edge_weights=np.ones(size),
+            edge_depths=np.zeros(size, np.int64),
+            edge_emits=np.zeros(size, bool),
+            word_paths=np.arange(size + 1),
+            path_steps=np.arange(size + 1),
+            step_edges=np.arange(size),
+            num_concepts=0,
+        )
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether each word is a single edge out of its language's root."""
+        return len(self.step_edges) == int(self.word_offsets[-1])
+
+    @cached_property
+    def num_nodes(self) -> int:
+        """The number of Dirichlets in each topic."""
+        return max(len(self.languages), int(self.edge_nodes[-1]) + 1)
+
+    @cached_property
+    def path_words(self) -> Indices:
+        """(path,) the word that each path ends in."""
+        return np.repeat(np.arange(len(self.word_paths) - 1), np.diff(self.word_paths))
+
+    @cached_property
+    def step_paths(self) -> Indices:
+        """(step,) the path that each step belongs to."""
+        return np.repeat(np.arange(len(self.path_steps) - 1), np.diff(self.path_steps))
+
+    @cached_property
+    def path_languages(self) -> Indices:
+        """(path,) the language of each path's word."""
+        return np.searchsorted(self.word_offsets, self.path_words, side="right") - 1
+
+    @cached_property
+    def shared_words(self) -> NDArray[np.bool_]:
+        """(word,) whether one of the word's paths passes a node that several languages share."""
+        nodes, languages = self.edge_nodes[self.step_edges], self.path_languages[self.step_paths]
+        last_language = np.zeros(self.num_nodes, np.int64)
+        last_language[nodes] = languages
+        shared = np.isin(nodes, nodes[languages != last_language[nodes]])
+        words = self.path_words[self.step_paths[shared]]
+        return np.bincount(words, minlength=len(self.word_paths) - 1) > 0
+
+    def edge_priors(self, beta: Any, emission: Any, growth: Any) -> Any:
+        """Return the (edge,) Dirichlet parameters, as a NumPy or a JAX array like the scales."""
+        scales = beta * (1.0 - self.edge_emits) + emission * (1.0 * self.edge_emits)
+        return scales * growth**self.edge_depths * self.edge_weights
+
+    def summary(self, corpus: Corpus) -> pd.DataFrame:
+        """Return what the concepts cover of the corpus that the forest was built for.
+
+        One row for each language: the forest's ``concepts``; the language's ``words``; the
+        ``word_share`` and ``token_share`` that lie in some concept; and for those words, the mean
+        ``paths_per_word`` and the ``max_paths``.
+        """
+        frequencies, paths = word_frequencies(corpus), np.diff(self.word_paths)
+        rows = []
+        for start, stop in zip(self.word_offsets[:-1], self.word_offsets[1:], strict=True):
+            covered = start + np.flatnonzero(self.shared_words[start:stop])
+            rows.append(
+                {
+                    "concepts": self.num_concepts,
+                    "words": stop - start,
+                    "word_share": len(covered) / max(stop - start, 1),
+                    "token_share": frequencies[covered].sum()
+                    / max(frequencies[start:stop].sum(), 1),
+                    "paths_per_word": paths[covered].sum() / max(len(covered), 1),
+                    "max_paths": paths[covered].max(initial=0),
+                }
+            )
+        return pd.DataFrame(rows, index=pd.Index(self.languages, name="lang"))
+
+    def __repr__(self) -> str:
+        return (
+            f"<Forest over {', '.join(self.languages)}: {self.num_concepts:,} concepts, "
+            f"{self.num_nodes:,} nodes, {len(self.path_steps) - 1:,} paths>"
+        )

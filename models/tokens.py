@@ -1,0 +1,53 @@
+"""Index arrays that tie a corpus's tokens to documents, languages and words."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from crosstopic.corpus import Corpus
+
+Indices = NDArray[np.integer[Any]]
+
+
+def offsets_of(sizes: ArrayLike) -> NDArray[np.int64]:
+    """Return where each of several consecutive runs starts, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)]).astype(np.int64)
+
+
+def runs(starts: Indices, sizes: Indices) -> NDArray[np.int64]:
+    """Return ``range(start, start + size)`` for each start and size, end to end."""
+    offsets = offsets_of(sizes)
+    return np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])
+
+
+def document_lengths(corpus: Corpus) -> NDArray[np.int64]:
+    """Return each document's number of tokens."""
+    return np.diff(corpus.document_offsets)
+
+
+def per_token(corpus: Corpus, values: NDArray[Any]) -> NDArray[Any]:
+    """Repeat one value for each document over the document's tokens."""
+    return np.repeat(values, document_lengths(corpus))
+
+
+def token_documents(corpus: Corpus) -> Indices:
+    """Return each token's document."""
+    return per_token(corpus, np.arange(len(corpus), dtype=np.int32))
+
+
+def word_offsets(corpus: Corpus) -> NDArray[np.int64]:
+    """Return where each language starts when words are numbered through all languages."""
+    return offsets_of([len(corpus.vocabulary[lang]) for lang in corpus.languages])
+
+
+def token_words(corpus: Corpus) -> Indices:
+    """Return each token's word, numbered through all languages."""
+    starts = word_offsets(corpus).astype(np.int32)[corpus.document_languages]
+    words: Indices = per_token(corpus, starts) + corpus.word_ids
+    return words
+
+
+def word_frequencies(corpus: Corpus) -> Indices:
+    """Return how often each word occurs, numbered through all languages."""
+    return np.bincount(token_words(corpus), minlength=word_offsets(corpus)[-1])

@@ -1,0 +1,68 @@
+"""Corpora and lexicons that are small enough to enumerate, and a few with planted topics."""
+
+import numpy as np
+
+from crosstopic.corpus import Corpus, Lexicon
+from crosstopic.models import LDA, MLSLDA, PLTM, CBiLDA, SoftLink, TreePLTM, WordTransfer
+
+ZOO = ["LDA", "PLTM", "WordTransfer", "TreePLTM", "MLSLDA", "CBiLDA", "SoftLink"]
+
+
+def documents(*lines):
+    """Read documents from lines like ``en#1=4.5: a b``: language, link, response and tokens."""
+    rows = []
+    for line in lines:
+        head, _, tokens = line.partition(":")
+        head, _, response = head.partition("=")
+        lang, _, link = head.partition("#")
+        rating = float(response) if response else None
+        rows.append(
+            {"lang": lang, "link": link or None, "response": rating, "tokens": tokens.split()}
+        )
+    return rows
+
+
+def corpus(*lines):
+    return Corpus(documents(*lines))
+
+
+def lexicon(*concepts, parents=None):
+    """Read concepts from lines like ``en:a,b de:x``."""
+    sides = [[side.split(":") for side in concept.split()] for concept in concepts]
+    words = [{lang: terms.split(",") for lang, terms in concept} for concept in sides]
+    return Lexicon.from_concepts(words, parents)
+
+
+def zoo_model(name, num_topics, lexicon, **options):
+    """Make a model of the zoo, with the lexicon if it takes one."""
+    if name in ("LDA", "PLTM", "CBiLDA"):
+        return {"LDA": LDA, "PLTM": PLTM, "CBiLDA": CBiLDA}[name](num_topics, **options)
+    if name == "SoftLink":
+        return SoftLink(num_topics, lexicon, **{"source_sweeps": 20, **options})
+    kind = {"WordTransfer": WordTransfer, "TreePLTM": TreePLTM, "MLSLDA": MLSLDA}[name]
+    return kind(num_topics, lexicon, **options)
+
+
+def planted_documents(num_pairs=24, num_topics=3, length=12, seed=0):
+    """Return rated English-German pairs. Topic t owns the words en{t}_0 to en{t}_4, and so on."""
+    generator, rows = np.random.default_rng(seed), []
+    for pair in range(num_pairs):
+        shares = generator.dirichlet(np.full(num_topics, 0.2))
+        for lang in ("en", "de"):
+            topics = generator.choice(num_topics, length, p=shares)
+            rows.append(
+                {
+                    "id": f"{lang}{pair}",
+                    "lang": lang,
+                    "link": str(pair),
+                    "response": topics.mean() + 0.1 * generator.normal(),
+                    "tokens": [f"{lang}{topic}_{generator.integers(5)}" for topic in topics],
+                }
+            )
+    return rows
+
+
+def planted_lexicon(num_topics=3):
+    """Translate four of each planted topic's five words, and two of them ambiguously."""
+    pairs = [f"en:en{t}_{w} de:de{t}_{w}" for t in range(num_topics) for w in range(4)]
+    return lexicon(*pairs, *(f"en:en{t}_0,en{t}_1 de:de{t}_2" for t in range(num_topics)))

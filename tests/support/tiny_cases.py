@@ -1,0 +1,181 @@
+"""Tiny problems that cover the zoo, each as a program and as its oracle."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import tiny
+from enumeration import Oracle, literal_soft_links
+
+from crosstopic import models
+from crosstopic.inference.layout import Layout
+from crosstopic.inference.sampler import Sampler
+from crosstopic.inference.starts import random_chain
+from crosstopic.inference.structure import Tokens
+from crosstopic.inference.tracing import read_structure
+
+_LEVELS = {
+    "LDA": "independent",
+    "WordTransfer": "independent",
+    "CBiLDA": "comparable",
+    "SoftLink": "soft",
+}
+
+
+@dataclass(eq=False)
+class Case:
+    """``kind`` is a class of the zoo, or a document level for a program that has no class."""
+
+    kind: str
+    lines: list[str]
+    lexicon: Any = None
+    num_topics: int = 2
+    alpha: Any = None
+    beta: Any = 0.4
+    extras: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self):
+        if self.alpha is None:
+            self.alpha = np.linspace(0.3, 0.9, self.num_topics)
+        self.level = _LEVELS.get(self.kind, "linked" if self.kind in tiny.ZOO else self.kind)
+        self.has_forest = self.lexicon is not None and self.kind != "SoftLink"
+        if self.has_forest:
+            self.extras = {"emission": 0.3, "growth": 2.0, **self.extras}
+
+    @cached_property
+    def corpus(self):
+        return tiny.corpus(*self.lines)
+
+    @cached_property
+    def model(self):
+        if self.kind not in tiny.ZOO:
+            return self._program
+        priors = {"alpha": self.alpha, "beta": self.beta, **self.extras}
+        if self.kind == "SoftLink":
+            priors["source"] = "en"
+        return tiny.zoo_model(self.kind, self.num_topics, self.lexicon, **priors)
+
+    @cached_property
+    def structure(self):
+        return read_structure(self.model, self.corpus)
+
+    @cached_property
+    def oracle(self):
+        soft = self.level == "soft"
+        return Oracle(
+            self.corpus,
+            self.num_topics,
+            self.alpha,
+            self.beta,
+            linked=self.level in ("linked", "comparable"),
+            links=literal_soft_links(self.corpus, self.lexicon, "en") if soft else None,
+            forest=models.build_forest(self.lexicon, self.corpus) if self.has_forest else None,
+            **self.extras,
+        )
+
+    def layout(self, sparse=None):
+        return Layout(self.structure, Tokens.of(self.corpus), sparse=sparse)
+
+    def _program(self, corpus):
+        size, extras = self.num_topics, self.extras
+        if self.has_forest:
+            scales = {name: extras[name] for name in ("emission", "growth")}
+            words = models.forest_words(corpus, size, self.beta, self.lexicon, **scales)
+        else:
+            words = models.flat_words(corpus, size, self.beta)
+        if self.level == "comparable":
+            tokens = models.comparable_documents(corpus, size, self.alpha, extras["chi"])
+        elif self.level == "soft":
+            tokens = models.soft_linked_documents(corpus, size, self.alpha, self.lexicon, "en", 5)
+        else:
+            tokens = models.independent_documents(corpus, size, self.alpha)
+        models.observe_words(corpus, words, tokens)
+        if "eta" in extras:
+            models.observe_responses(corpus, tokens, extras["eta"], extras["sigma2"])
+
+
+def state_of(chain):
+    return np.concatenate([chain.topics, chain.paths]).astype(int)
+
+
+def sampler_for(layout, num_chains=1, seed=0):
+    return Sampler(layout, [random_chain(layout, seed, number) for number in range(num_chains)])
+
+
+def drawer(sampler):
+    """Return a function that sweeps for at least n more states, one chain's after the other's."""
+    state, order = sampler.state, np.argsort(sampler.schedule.tokens)
+
+    def draw(size):
+        sweeps = -(-size // len(sampler))
+        topics = np.empty((sweeps, *state.topics.shape), np.int16)
+        paths = np.empty((sweeps, *state.paths.shape), np.int16)
+        for sweep in range(sweeps):
+            sampler.sweep(1)
+            topics[sweep], paths[sweep] = state.topics, state.paths
+        parts = [part[..., order] for part in (topics, paths) if part.size]
+        return np.concatenate(np.concatenate(parts, axis=-1).swapaxes(0, 1))
+
+    sampler.sweep(20)
+    return draw
+
+
+PAIR = tiny.lexicon("en:a de:x")
+AMBIGUOUS = tiny.lexicon("en:a de:x", "en:a de:y")
+SYNONYMS = tiny.lexicon("en:a,b de:x", "en:a de:x")
+# Concept 3 has two parents, concept 1 is an inner node with words, and concept 0 has no word.
+DIAMOND = tiny.lexicon("", "en:a de:x", "en:b de:x", "en:b de:y", parents=[[], [0], [0], [1, 2]])
+PARTIAL = tiny.lexicon("en:a de:x es:u", "en:a de:y", "de:x es:v")
+_RESPONSE = {"eta": np.array([-1.2, 0.8]), "sigma2": 0.7}
+_SEEDED = np.array([[2.0, 0.2, 0.3, 0.3], [0.2, 0.2, 1.5, 0.1]])
+
+CASES = {
+    "lda": Case("LDA", ["en#1: a a b", "de#1: x y"]),
+    "pltm": Case("PLTM", ["en#1: a b", "en#2: a", "de#1: x", "de#2: y"]),
+    "small alpha": Case("PLTM", ["en#1: a b", "de#1: x y", "en: a"], alpha=0.05, beta=0.1),
+    "small beta": Case("PLTM", ["en#1: a b a", "de#1: x y"], beta=0.04),
+    "missing translation": Case("PLTM", ["en#1: a", "es#1: u", "de#1: x", "en#2: b", "de#2: y"]),
+    "repeated language": Case("PLTM", ["en#1: a", "de#1: x y", "en#1:", "en#1: b", "en: a"]),
+    "beta by word": Case("PLTM", ["en#1: a b a", "de#1: x y"], beta=np.array([2, 0.2, 0.1, 1])),
+    "seeded beta": Case("PLTM", ["en#1: a b a", "de#1: x y"], beta=_SEEDED),
+    "several concepts": Case("WordTransfer", ["en: a b", "de: x y"], AMBIGUOUS),
+    "synonyms": Case("WordTransfer", ["en: a b a", "de: x"], SYNONYMS, extras={"emission": 0.1}),
+    "hierarchy": Case("WordTransfer", ["en: a b", "de: x y"], DIAMOND),
+    "partial coverage": Case("WordTransfer", ["en: a", "de: x y", "es: u v w"], PARTIAL),
+    "tree pltm": Case("TreePLTM", ["en#1: a b", "de#1: x", "de: y"], AMBIGUOUS),
+    "response": Case("MLSLDA", ["en#1=1: a b", "de#1=4: x y", "en: a", "de=9:"], extras=_RESPONSE),
+    "one-token responses": Case(
+        "MLSLDA", ["en=1: a", "en=2: a", "en=4: b", "en=3: b"], extras=_RESPONSE
+    ),
+    # The residual moves a little with each token, so the kernel corrects instead of renewing.
+    "mild response": Case(
+        "MLSLDA", ["en=1: a b a b a", "en=2:"], extras={**_RESPONSE, "sigma2": 0.34}
+    ),
+    # Topics 1 and 2 explain the responses almost equally well, and topic 0 not at all.
+    "tiny variance": Case(
+        "MLSLDA",
+        ["en=1: a", "en=3: a b", "en: b"],
+        num_topics=3,
+        extras={"eta": np.array([-40.0, 0.5, 0.5001]), "sigma2": 1e-4},
+    ),
+    "forest response": Case("MLSLDA", ["en=1: a b", "de=2: x y"], AMBIGUOUS, extras=_RESPONSE),
+    "cbilda": Case(
+        "CBiLDA", ["en#1: a", "de#1: x y", "en#1: b", "de#2: x", "en#2:"], extras={"chi": 0.5}
+    ),
+    "cbilda in three languages": Case(
+        "CBiLDA", ["en#1: a", "de#1: x", "es#1: u", "en#2: b", "es#2: v"], extras={"chi": 0.6}
+    ),
+    "comparable ontology response": Case(
+        "comparable", ["en#1=1: a b", "de#1=2: x y"], DIAMOND, extras={"chi": 0.5, **_RESPONSE}
+    ),
+    "seeded response": Case(
+        "independent", ["en#1=1: a b a", "de#1=2: x y"], beta=_SEEDED, extras=_RESPONSE
+    ),
+}
+SOFT_CASES = {
+    "soft links": Case("SoftLink", ["de: x y", "en: a b", "de: y z", "en: a c"], PAIR),
+    "soft links with forest and response": Case(
+        "soft", ["en=1: a b", "de=2: x y", "en: a"], AMBIGUOUS, extras=_RESPONSE
+    ),
+}

@@ -117,9 +117,9 @@ def from_assignments(
     return Fit(replace(run, chains=tuple(chains), history=history, num_sweeps=run.planned_sweeps))
 
 
-def segregation(view: ChainView) -> float:
+def segregation(view: ChainView, languages: list[int] | None = None) -> float:
     """Return the largest total variation between two languages' shares of tokens by topic."""
-    counts = view.language_topic_counts()
+    counts = view.language_topic_counts()[languages or slice(None)]
     shares = normalised(counts[counts.any(axis=1)])
     return float(np.abs(shares[:, None] - shares).sum(axis=2).max() / 2)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tiny
 from enumeration import assert_matches
-from scipy import signal, special
+from scipy import special
 from tiny_cases import AMBIGUOUS, CASES, SOFT_CASES, SYNONYMS, Case, drawer, sampler_for, state_of
 
 from crosstopic.inference.sampler import Sampler
@@ -92,7 +92,10 @@ def count_distributions(oracle, topics):
     for topic in topics:
         rest, *others = np.delete(factors, topic, axis=0)
         for other in others:
-            rest = signal.fftconvolve(rest, other)[tuple(map(slice, totals + 1))]
+            before, rest = rest, np.zeros_like(rest)
+            for counts in np.ndindex(other.shape):  # an FFT would drown the small terms
+                shifted = tuple(slice(count, None) for count in counts)
+                rest[shifted] += other[counts] * before[tuple(map(slice, totals + 1 - counts))]
         weights = (factors[topic] * np.flip(rest)).reshape(totals[0] + 1, -1).sum(1)
         yield weights / weights.sum()
 

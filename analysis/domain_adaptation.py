@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from crosstopic.analysis.classifiers import (
     NUM_FOLDS,
+    Classifier,
     equal_weights,
     language_accuracy,
-    tuned_classifier,
 )
 from crosstopic.analysis.inputs import (
     Languages,
@@ -275,30 +275,25 @@ def _risks(
     if not sources.any():
         return risks, np.full(len(codes), -1)
 
-    def fitted(rows: NDArray[np.bool_]) -> Any:
-        weights = equal_weights(sides[rows])
-        return tuned_classifier(features[rows], codes[rows], groups[rows], weights, seed)
+    def fitted(rows: NDArray[np.bool_]) -> Classifier:
+        return Classifier(
+            features[rows],
+            codes[rows],
+            groups=groups[rows],
+            weights=equal_weights(sides[rows]),
+            num_classes=num_classes,
+            seed=seed,
+        )
 
-    def errors(machine: Any, rows: NDArray[np.bool_]) -> Floats:
-        return _errors(machine, features[rows], codes[rows], num_classes)
-
-    machine = fitted(sources)
-    risks["source_risk"] = errors(machine, sources)
+    own = fitted(sources)
+    risks["source_risk"] = own.risks(features[sources], codes[sources])
     if targets.any():
         joint = fitted(both)
-        risks["target_risk"] = errors(machine, targets)
-        risks["joint_risk"] = errors(joint, sources) + errors(joint, targets)
-    return risks, machine.predict(features)
-
-
-def _errors(machine: Any, features: Floats, codes: Indices, num_classes: int) -> Floats:
-    """A `LinearSVC` is one machine for each class against the rest, so it gives their errors too."""
-    scores, claims = machine.decision_function(features), np.zeros((len(codes), num_classes), bool)
-    claims[:, machine.classes_] = (
-        np.column_stack([scores <= 0, scores > 0]) if scores.ndim == 1 else scores > 0
-    )
-    by_class = (claims != (codes[:, None] == np.arange(num_classes))).mean(axis=0)
-    return np.append(by_class, np.mean(machine.predict(features) != codes))
+        risks["target_risk"] = own.risks(features[targets], codes[targets])
+        risks["joint_risk"] = sum(
+            joint.risks(features[rows], codes[rows]) for rows in (sources, targets)
+        )
+    return risks, own.predict(features)
 
 
 def _fit_accuracies(

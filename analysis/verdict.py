@@ -17,6 +17,7 @@ from crosstopic.analysis.pairs import (
     choose_pairs,
     closed_form_cvl,
     given_pairs,
+    row_products,
     word_shares,
 )
 from crosstopic.corpus import Corpus
@@ -43,7 +44,7 @@ class TransferVerdict:
     Attributes
     ----------
     verdict : str
-        ``"transfer"``, ``"no transfer"``, or ``"inconclusive"`` without enough independent evidence.
+        ``"transfer"``, ``"no transfer"``, or ``"inconclusive"`` for lack of independent evidence.
     reason : str
         Why, in a sentence. It also explains any NaN.
     cvl, baseline : float
@@ -251,7 +252,7 @@ def _measured(
         cvl=float(cvl.mean()),
         baseline=float(cvl.mean()) + gain,
         gain=gain,
-        interval=_interval(means, shares, rows, cvl, generator),
+        interval=_interval(means, shares, rows, generator),
         p_value=float(np.mean(null >= gain - 1e-12)),
         alignment=gain / best if best > 1e-12 else 0.0,
         num_pairs=len(pairs),
@@ -261,7 +262,7 @@ def _measured(
 
 
 def _covariance(left: Floats, right: Floats, rows: Indices) -> Floats:
-    """Return the (topic, topic) covariance over pairs. Its trace is the gain over random pairing."""
+    """Return the (topic, topic) covariance over the pairs, whose trace is the gain."""
     weights = np.full(len(rows), 1 / len(rows))
     joint = sparse.csr_array((weights, tuple(rows.T)), (len(left), len(right)))
     independent = np.outer(joint.sum(axis=1) @ left, joint.sum(axis=0) @ right)
@@ -280,20 +281,17 @@ def _renumbered_gains(gains: Floats, generator: np.random.Generator) -> Floats:
 
 
 def _interval(
-    means: Floats, shares: Floats, rows: Indices, cvl: Floats, generator: np.random.Generator
+    means: Floats, shares: Floats, rows: Indices, generator: np.random.Generator
 ) -> tuple[float, float]:
     """Bootstrap the gain. Pairs are drawn together if their source words have one main topic."""
+    weights = [np.bincount(side, minlength=len(means)) / len(rows) for side in rows.T]
+    by_pair = sum(
+        row_products(left - weights[0] @ left, right - weights[1] @ right, rows) / 2
+        for left, right in ((means, shares), (shares, means))
+    )
     clusters = np.unique(shares.argmax(axis=1)[rows[:, 0]], return_inverse=True)[1]
     size = clusters.max() + 1
     draws = generator.multinomial(size, np.full(size, 1 / size), _RESAMPLES)
-    weights = draws / (draws @ np.bincount(clusters))[:, None]
-    sources, targets = (
-        sparse.csr_array((np.ones(len(rows)), (clusters, side)), (size, len(means)))
-        for side in rows.T
-    )
-    at_random = sum(
-        (weights @ (sources @ left) * (weights @ (targets @ right))).sum(axis=1) / 2
-        for left, right in ((means, shares), (shares, means))
-    )
-    low, high = np.quantile(weights @ np.bincount(clusters, 1 - cvl) - at_random, [0.025, 0.975])
+    gains = (draws @ np.bincount(clusters, by_pair)) / (draws @ np.bincount(clusters))
+    low, high = np.quantile(gains, [0.025, 0.975])
     return float(low), float(high)

@@ -21,6 +21,7 @@ from crosstopic.inference.view import ChainView, Levels, chunks, normalised
 from crosstopic.models.tokens import Indices
 
 _LEVELS = ("document", "word")
+_TIE = 1e-12
 _SMALLEST = np.finfo(np.float64).tiny
 
 
@@ -216,7 +217,7 @@ def _word_figures(view: ChainView, words: Indices) -> tuple[Floats, dict[str, Fl
 
 
 def _kl_at_highest_loss(view: ChainView, words: Indices, shares: Floats, rows: Indices) -> Floats:
-    """Return the (pair, 2) KL of each word's token that predicts the other word's topics worst."""
+    """Return the (pair, 2) KL of each word's token of highest loss; in a tie, the largest."""
     owners, partners = rows.ravel(), rows[:, ::-1].ravel()
     by_owner = np.argsort(owners, kind="stable")
     bounds = np.searchsorted(owners[by_owner], np.arange(len(words) + 1))
@@ -228,8 +229,8 @@ def _kl_at_highest_loss(view: ChainView, words: Indices, shares: Floats, rows: I
             for piece in chunks(len(own), max(stop - start, view.num_topics)):
                 entries = own[piece]
                 agreement = posterior[start:stop] @ shares[partners[entries]].T
-                worst, least = agreement.argmin(axis=0), agreement.min(axis=0)
-                lower = least < lowest[entries]
-                lowest[entries[lower]] = least[lower]
-                found[entries[lower]] = kls[start + worst[lower]]
+                least = np.minimum(agreement.min(axis=0), lowest[entries])
+                worst = np.where(agreement <= least + _TIE, kls[start:stop, None], 0).max(axis=0)
+                earlier = np.where(lowest[entries] <= least + _TIE, found[entries], 0)
+                lowest[entries], found[entries] = least, np.maximum(worst, earlier)
     return found.reshape(-1, 2)

@@ -10,10 +10,19 @@ from crosstopic.analysis.exploring import (
     translations,
     word_vectors,
 )
+from crosstopic.analysis.exporting import export
 from crosstopic.analysis.monitors import cvl_monitor, monitor
+from crosstopic.analysis.plots import plot_cvl, plot_topic_shares, plot_trace, plot_tsne
 from crosstopic.analysis.quality import diversity, retrieval, segregation
+from crosstopic.analysis.reporting import report
 from crosstopic.analysis.topic_tables import topic_table
 from crosstopic.analysis.transfer_bound import transfer, transfer_by_topic
+from crosstopic.analysis.transfer_plots import (
+    plot_adaptation_bound,
+    plot_cvl_cnpmi,
+    plot_entropy,
+    plot_transfer_bound,
+)
 from crosstopic.analysis.verdict import TransferVerdict, transfer_verdict
 
 __all__ = [
@@ -27,7 +36,17 @@ __all__ = [
     "cvl_monitor",
     "diversity",
     "document_bounds",
+    "export",
     "monitor",
+    "plot_adaptation_bound",
+    "plot_cvl",
+    "plot_cvl_cnpmi",
+    "plot_entropy",
+    "plot_topic_shares",
+    "plot_trace",
+    "plot_transfer_bound",
+    "plot_tsne",
+    "report",
     "retrieval",
     "segregation",
     "similar_documents",

@@ -13,8 +13,8 @@ RECURRING = 0.5
 """The agreement from which a topic counts as found again."""
 
 
-def match_chains(result: Fit) -> tuple[NDArray[np.int64], pd.DataFrame]:
-    """Match every chain's topics one to one with those of the best chain.
+def match_chains(result: Fit, reference: int) -> tuple[NDArray[np.int64], pd.DataFrame]:
+    """Match every chain's topics one to one with those of a reference chain.
 
     Two topics are as similar as the Bhattacharyya coefficient of their word counts, taken over the
     words of all languages at once, so one permutation serves every language and η.
@@ -22,18 +22,18 @@ def match_chains(result: Fit) -> tuple[NDArray[np.int64], pd.DataFrame]:
     Returns
     -------
     matching : (chain, topic) array
-        Each chain's number for each topic of the best chain.
+        Each chain's number for each topic of the reference.
     agreement : DataFrame
-        A row per topic of the best chain: the mean (``agreement``) and the ``lowest`` similarity
+        A row per topic of the reference: the mean (``agreement``) and the ``lowest`` similarity
         with its matches. It has no rows if there is no other chain.
     """
     topics = np.arange(result.num_topics)
     matching = np.tile(topics, (result.num_chains, 1))
-    others = [chain for chain in range(result.num_chains) if chain != result.best_chain]
+    others = [chain for chain in range(result.num_chains) if chain != reference]
     if not others:
         nothing = pd.DataFrame({"agreement": [], "lowest": []}, dtype=float)
         return matching, nothing.rename_axis("topic")
-    best, similarities = _root_shares(result, result.best_chain), []
+    best, similarities = _root_shares(result, reference), []
     for chain in others:
         table = (best.T @ _root_shares(result, chain)).toarray()
         matching[chain] = optimize.linear_sum_assignment(table, maximize=True)[1]

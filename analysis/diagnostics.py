@@ -111,7 +111,7 @@ def convergence(result: Fit) -> Convergence:
     quantities, left_out = _label_free(result)
     summary = _summarise(quantities, has_r_hat)
     trends, is_climbing = _trends(second_half(run.history.variables["log_joint"]), result)
-    matching, agreement = match_chains(result)
+    matching, agreement = match_chains(result, result.best_chain)
     if len(agreement):
         agreement = agreement.assign(**_eta_columns(result, matching, has_r_hat))
     verdict, advice = _climbing(result, trends) if is_climbing else _stationary(result, summary)
@@ -134,6 +134,11 @@ def convergence(result: Fit) -> Convergence:
 def second_half(values: NDArray[Any]) -> NDArray[Any]:
     """Return the later half of (chain, draw, ...) values."""
     return values[:, values.shape[1] // 2 :]
+
+
+def mean_error(values: Floats) -> float:
+    """Return the Monte Carlo error of the mean of four or more draws of one chain."""
+    return float(_diagnose(import_arviz().mcse, values[None], "mean")) if np.ptp(values) else 0.0
 
 
 def import_arviz() -> Any:
@@ -166,14 +171,17 @@ def _label_free(result: Fit) -> tuple[dict[str, Floats], list[str]]:
                 continue
             name, values = f"{name}_sum", values.sum(axis=2)
         values = values[:, np.isfinite(values).all(axis=0)]
-        if name.startswith("top_word"):
-            notes.append(f"{name} is left out: its pairs change with the chain and the sweep")
-        elif values.shape[1] < FEWEST_DRAWS // 2:
+        if values.shape[1] < FEWEST_DRAWS // 2:
             notes.append(f"{name} is left out: the second half has too few draws of it")
         elif np.ptp(values) <= 1e-12 * np.abs(values).max():
             notes.append(f"{name} is left out: it does not vary")
         else:
             quantities[name] = values
+    if "cvl" in quantities:
+        notes.append(
+            "cvl compares chains only if its monitor was given fixed pairs; the default ones are "
+            "each sweep's own top words"
+        )
     return quantities, notes
 
 

@@ -164,17 +164,19 @@ def test_a_low_r_hat_from_few_draws_is_not_mixed(plain):
     assert "effective draws" in found.advice
 
 
-def test_only_fixed_pairs_decide_and_nothing_is_nan(plain):
+def test_other_monitors_do_not_decide_and_nothing_is_nan(plain):
     steady, apart = noise((4, 200)), noise((4, 200), seed=1) + np.c_[[0, 5, 10, 15]]
     sometimes, rarely = steady.copy(), np.full((4, 200), np.nan)
     sometimes[:, ::2], rarely[:, -1] = np.nan, 1
-    monitored = {"top_word_cvl": apart, "own": apart, "sometimes": sometimes, "rarely": rarely}
+    monitored = {"own": apart, "sometimes": sometimes, "rarely": rarely}
     found = convergence(with_trace(plain, 0.001 * steady, **monitored))
     assert found.verdict == "mixed"
     assert found.summary.index.tolist() == ["log_joint", "own", "sometimes"]
     assert np.isfinite(found.summary).all(axis=None)
-    assert [note.split()[0] for note in found.notes] == ["top_word_cvl", "rarely"]
-    assert convergence(with_trace(plain, 0.001 * steady, cvl=apart)).verdict == "settled"
+    assert [note.split()[0] for note in found.notes] == ["rarely"]
+    with_cvl = convergence(with_trace(plain, 0.001 * steady, cvl=apart))
+    assert with_cvl.verdict == "settled"
+    assert "fixed pairs" in with_cvl.notes[0]
 
 
 @pytest.mark.parametrize(("rise", "verdict"), [(0, "settled"), (0.2, "climbing")])

@@ -1,5 +1,6 @@
 """The container of a saved fit: one ZIP file of JSON and NumPy arrays, and never a pickle."""
 
+import glob
 import json
 import math
 import os
@@ -32,6 +33,13 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             os.fsync(file.fileno())
         partial.replace(path)
     finally:
+        partial.unlink(missing_ok=True)
+
+
+def remove_partials(path: Path) -> None:
+    """Delete what `replacing` left beside ``path`` when a process was killed."""
+    path = path.resolve()
+    for partial in path.parent.glob(f".{glob.escape(path.name[:100])}.{'[0-9a-f]' * 8}.partial"):
         partial.unlink(missing_ok=True)
 
 

@@ -87,6 +87,7 @@ def fit(
     options = Options(monitors, workers, checkpoint, checkpoint_every, progress, executor)
     num_chains = whole_number("num_chains", num_chains, 1)
     run = _plan(model, corpus, num_sweeps, seed, record_every, keep)
+    run = replace(run, start=init if isinstance(init, str) else "an earlier fit")
     layout = run.layout
     check_memory(layout, num_chains, num_sweeps // record_every, len(run.keep))
     _check_start(layout, init)

@@ -22,3 +22,4 @@ class Run:
     record_every: int
     keep: tuple[str, ...]
     seed: int
+    start: str = "auto"  # the ``init`` of `fit`, or "an earlier fit"

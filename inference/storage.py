@@ -89,6 +89,7 @@ def write_run(run: Run, path: str | os.PathLike[str]) -> None:
         "record_every": run.record_every,
         "keep": run.keep,
         "seed": run.seed,
+        "start": run.start,
         "generators": [chain.generator for chain in run.chains],
         "trace": list(run.history.variables),
         "structure": structure,
@@ -112,7 +113,7 @@ def read_run(path: str | os.PathLike[str], tokenizer: Any, stem: Any) -> Run:
     except PermissionError as error:
         raise CrosstopicError(f"{path}: {error.strerror}") from error
     except _DAMAGE as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         raise CrosstopicError(f"{path}: not a saved fit, or a damaged one: {cause}") from error
     raise CrosstopicError(
         f"{path}: saved by a newer crosstopic, in format version {version}; this one reads up to "
@@ -221,4 +222,5 @@ def _restore_run(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> Ru
         record_every=whole_number("record_every", manifest["record_every"], 1),
         keep=tuple(manifest["keep"]),
         seed=whole_number("seed", manifest["seed"], 0),
+        start=str(manifest.get("start", "auto")),
     )

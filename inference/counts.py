@@ -80,7 +80,7 @@ class Tallies:
 def word_counts(layout: Layout, state: State, chain: int) -> Counts:
     """Read a chain's counts of every row of the forest."""
     table, lists = state.table[chain], state.list_counts[chain]
-    arrays = _empty(layout.num_rows, np.count_nonzero(table) + np.count_nonzero(lists))
+    arrays = _empty(layout.num_rows, int(np.count_nonzero(table) + np.count_nonzero(lists)))
     read_words(table, layout.tree.key_lists, state.list_topics[chain], lists, *arrays)
     return _trimmed(*arrays, layout.num_topics)
 

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crosstopic.inference.kernels.arrays import BLOCK, WIDE, Tree, Variant
+from crosstopic.inference.kernels.arrays import BLOCK, BRANCH, PATH, WIDE, Tree, Variant
 from crosstopic.inference.schedule import Schedule, make_schedule
 from crosstopic.inference.structure import Floats, Structure, Tokens, Values
 from crosstopic.models.tokens import Indices, offsets_of
 
 _LONGEST_SPARSE_PATH = 3  # a dictionary's: trunk, concept, word
+_MOST_SCREENED_TOPICS = 80  # from here on, sparse lists are faster
+_LARGEST_BATCH = 5
 
 
 class Layout:
@@ -24,7 +26,6 @@ class Layout:
         self.structure, self.tokens = structure, tokens
         forest = structure.forest
         self.num_topics = structure.num_topics
-        self.width = (self.num_topics // WIDE + 1) * WIDE  # past K, since K marks a list's end
         self.num_nodes = forest.num_nodes
         self.num_rows = forest.num_nodes + len(forest.edge_nodes)
         self.key_steps = forest.path_steps[:-1] + (0 if forest.is_flat else 1)
@@ -32,11 +33,14 @@ class Layout:
         is_key[forest.step_edges[self.key_steps]] = True
         self.edge_rows = self.num_nodes + np.argsort(np.argsort(is_key, kind="stable"))
         self.row_seeds, self.seeds = self._seeds()
+        # The fast kernels hold one β for a whole language.
+        self._even = all(np.ptp(beta) == 0 for _, _, beta in self._flat_betas({}))
         if sparse is None:
-            sparse = (
-                len(self.seeds) == 1 and np.diff(forest.path_steps).max() <= _LONGEST_SPARSE_PATH
-            )
-        self.sparse = bool(sparse)
+            short = np.diff(forest.path_steps).max() <= _LONGEST_SPARSE_PATH
+            sparse = short and not self._can_screen(learn=True)
+        self.sparse = bool(sparse and self._even)
+        # The end of a list is marked by topic K, so that must be a column too.
+        self.width = -(-(self.num_topics + self.sparse) // WIDE) * WIDE
         self.num_dense_rows = self.num_rows - (int(is_key.sum()) if self.sparse else 0)
         self.list_offsets = self._list_offsets()
 
@@ -44,16 +48,15 @@ class Layout:
         return Layout, (self.structure, self.tokens, self.sparse)
 
     def variant(self, chains: int = 1, *, learn: bool = True) -> Variant:
-        """Return the kernel for a batch of chains. Only the commonest models get special ones."""
-        structure = self.structure
-        flat = structure.forest.is_flat
-        plain = "chi" not in structure.roles and not (learn and structure.response)
-        return Variant(flat, self.sparse, flat and self.sparse and plain, chains == 1, learn)
+        """Return the kernel for a batch of chains."""
+        flat, screened = self.structure.forest.is_flat, self._can_screen(learn) and not self.sparse
+        plain = screened or (self.sparse and self._is_plain(learn))
+        return Variant(flat, self.sparse, plain, learn, self.width * screened, chains)
 
     @property
     def largest_batch(self) -> int:
-        """How many chains gain from running in lockstep."""
-        return 4 if self.variant().plain else 1
+        """How many chains can run in lockstep."""
+        return _LARGEST_BATCH if self.variant().screened else 1
 
     @cached_property
     def schedule(self) -> Schedule:
@@ -81,23 +84,33 @@ class Layout:
         _, branch_paths, branches = np.unique(trunks, return_index=True, return_inverse=True)
         sizes = np.bincount(forest.path_languages[branch_paths], minlength=len(forest.languages))
         language_branches = offsets_of(sizes)
-        keys = np.maximum(step_edges[self.key_steps] - self.num_dense_rows, 0)
+        key_rows = step_edges[self.key_steps]
+        paths, rows = np.zeros(len(firsts), PATH), np.zeros(len(branch_paths), BRANCH)
+        paths["list"] = self.list_offsets[np.maximum(key_rows - self.num_dense_rows, 0)]
+        paths["branch"] = branches - language_branches[forest.path_languages]
+        paths["key"], paths["first_tail"] = key_rows, self.key_steps + 1
+        paths["stop_tail"] = forest.path_steps[1:]
+        step_nodes = forest.edge_nodes[forest.step_edges]
+        rows["root"], rows["trunk"] = (
+            step_nodes[firsts[branch_paths]],
+            step_edges[firsts[branch_paths]],
+        )
+        rows["hub"], rows["key"] = step_nodes[self.key_steps[branch_paths]], key_rows[branch_paths]
         indices = {
             "word_paths": forest.word_paths,
             "path_steps": forest.path_steps,
             "step_edges": step_edges,
-            "step_nodes": forest.edge_nodes[forest.step_edges],
-            "path_branches": branches - language_branches[forest.path_languages],
+            "step_nodes": step_nodes,
             "language_branches": language_branches,
-            "branch_steps": firsts[branch_paths],
-            "path_lists": self.list_offsets[keys],
             "key_lists": self.list_offsets[:-1],
             "row_seeds": self.row_seeds,
         }
         seeds = np.zeros((len(self.seeds), self.width), np.float32)
         seeds[:, : self.num_topics] = self.seeds
         arrays = {name: values.astype(np.uint32) for name, values in indices.items()}
-        return Tree(num_topics=int(self.num_topics), seeds=seeds, **arrays)
+        return Tree(
+            int(self.num_topics), self.num_nodes, paths=paths, branches=rows, seeds=seeds, **arrays
+        )
 
     def row_priors(self, values: Values) -> Floats:
         """Return each row's prior, less what it has in ``seeds``. A node's is its edges' sum."""
@@ -130,6 +143,13 @@ class Layout:
         flat, num_tokens = self.structure.forest.is_flat, len(self.tokens.words)
         counts = 4 * self.num_dense_rows * self.width + 6 * int(self.list_offsets[-1])
         return counts + num_tokens * (6 if flat else 18) + 32 * self.num_rows
+
+    def _is_plain(self, learn: bool) -> bool:
+        return "chi" not in self.structure.roles and not (learn and self.structure.response)
+
+    def _can_screen(self, learn: bool) -> bool:
+        small = self.num_topics <= _MOST_SCREENED_TOPICS
+        return small and self.structure.forest.is_flat and self._even and self._is_plain(learn)
 
     def _flat_betas(self, values: Values) -> list[tuple[int, slice, Floats]]:
         """Return each language's root, words and β, as far as ``values`` or the constants say."""

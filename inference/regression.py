@@ -24,7 +24,7 @@ def eta_conditional(
     shares = documents.counts / np.repeat(schedule.document_lengths, np.diff(documents.offsets))
     add_gram(documents.offsets, documents.topics, shares, schedule.text.responses, gram, moment)
     variance, tightness = structure.value("sigma2", values), prior.parameters["scale"] ** -2
-    factor = np.linalg.cholesky(gram / variance + np.diag(tightness))
+    factor = linalg.cholesky(gram / variance + np.diag(tightness), lower=True, check_finite=False)
     shifted = moment / variance + tightness * prior.parameters["loc"]
     return linalg.cho_solve((factor, True), shifted, check_finite=False), factor
 

@@ -282,7 +282,7 @@ class Fit:
         if tokens is None:
             return numbers
         try:
-            chosen = tokens if isinstance(tokens, slice) else np.atleast_1d(tokens)
+            chosen: Any = tokens if isinstance(tokens, slice) else np.atleast_1d(tokens)
             return numbers[:0] if np.size(chosen) == 0 else numbers[chosen].ravel()
         except IndexError as error:
             raise CrosstopicError(f"tokens must be rows of corpus.tokens(): {error}") from None

@@ -45,6 +45,7 @@ class Sampler:
     def __init__(
         self, layout: Layout, chains: Sequence[Chain], schedule: Schedule | None = None
     ) -> None:
+        assert len(chains) <= layout.largest_batch
         self.layout, self.schedule = layout, schedule or layout.schedule
         self._loaded = list(chains)
         self.values = [chain.values for chain in chains]
@@ -155,7 +156,7 @@ def _aligned(shape: Sequence[int], dtype: Any) -> Array:
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
     memory = np.zeros(size + 192, np.uint8)
     start = 64 + -memory.ctypes.data % 64
-    return memory[start : start + size].view(dtype).reshape(shape)
+    return np.ndarray(shape, dtype, memory, start)
 
 
 def _empty_state(layout: Layout, chains: int, num_tokens: int) -> State:
@@ -191,6 +192,8 @@ def _empty_work(layout: Layout, chains: int) -> Work:
         response=_aligned((chains,), RESPONSE),
         coefficients=_aligned((chains, branches, layout.width), np.float32),
         coefficient_sums=_aligned((chains, branches), np.float64),
+        word_prior=_aligned((chains,), np.float32),
+        point=_aligned((chains,), np.float32),
         weights=_aligned((chains, candidates), np.float32),
         block_slots=_aligned((chains, candidates // BLOCK), np.uint32),
         block_paths=_aligned((chains, candidates // BLOCK), np.uint32),

@@ -28,7 +28,7 @@ def random_chain(layout: Layout, seed: int, number: int) -> Chain:
     generator = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(number,)))
     forest, words = layout.structure.forest, layout.tokens.words
     topics = generator.integers(layout.num_topics, size=len(words), dtype=np.uint16)
-    paths = np.zeros(0, np.uint32)
+    paths = np.zeros(0, np.int64)
     if not forest.is_flat:
         paths = generator.integers(forest.word_paths[words], forest.word_paths[words + 1])
     bits = int(generator.integers(2**64, dtype=np.uint64))

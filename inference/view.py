@@ -148,7 +148,7 @@ class ChainView:
         words, word_rows = _distinct(self.schedule.text.words[positions])
         foreign = self.tallies.groups.dense(self.schedule.document_groups[documents])
         foreign -= self.tallies.cells.dense(self.schedule.document_cells[documents])
-        sees = foreign.any(axis=1)
+        sees = foreign.sum(axis=1) > 0
         if self.structure.soft_links is not None:
             sees = np.diff(self.schedule.text.group_links)[documents] > 0
         return Levels(

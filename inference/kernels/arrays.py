@@ -17,12 +17,12 @@ BLOCK = 8
 """Entries of a sparse list that are weighed at once."""
 
 WIDE = 16
-"""Topics of a dense row that are weighed at once. Rows are padded to a multiple, past K."""
+"""Topics of a dense row that are weighed at once. Rows are padded to a multiple."""
 
-LOOKAHEAD = 4
+LOOKAHEAD = 8
 """How many tokens ahead a word's counts are fetched. ``Text.words`` is padded by as many."""
 
-ZERO, ONE = np.float32(0), np.float32(1)
+ZERO = np.float32(0)
 
 
 class Variant(NamedTuple):
@@ -30,9 +30,10 @@ class Variant(NamedTuple):
 
     flat: bool  # each word is one path of one step
     sparse: bool  # keys are counted in lists of their non-zero topics, not in dense rows
-    plain: bool  # no language factor, soft links or response
-    lone: bool  # one chain, not several in lockstep
+    plain: bool  # no language factor and no response
     learn: bool  # word counts follow the tokens; otherwise the topics are fixed
+    screened: int  # the width of a dense row if tokens are screened (see `screening`), or else 0
+    chains: int  # how many run in lockstep; more than one only if tokens are screened
 
 
 class Text(NamedTuple):
@@ -53,15 +54,15 @@ class Tree(NamedTuple):
     """The forest as rows."""
 
     num_topics: int
+    num_nodes: int
     word_paths: Array  # (word + 1,) offsets
+    paths: Array  # (path,) PATH records
     path_steps: Array  # (path + 1,) offsets
     step_edges: Array  # (step,) rows
     step_nodes: Array  # (step,) rows
-    path_branches: Array  # (path,) numbered within the language
     language_branches: Array  # (language + 1,) offsets
-    branch_steps: Array  # (branch,) the first step of one of its paths
-    path_lists: Array  # (path,) where the list of its key starts
-    key_lists: Array  # (key,) the same, for the rows past the dense ones
+    branches: Array  # (branch,) BRANCH records
+    key_lists: Array  # (key,) where the list of each row past the dense ones starts
     row_seeds: Array  # (row,) which line of ``seeds`` is added to its prior
     seeds: Array  # (seed, padded topic) line 0 is zero
 
@@ -94,7 +95,9 @@ class Work(NamedTuple):
     response: Array  # () a RESPONSE record
     coefficients: Array  # (branch, padded topic) every factor but the key's count and the tail
     coefficient_sums: Array  # (branch,)
+    word_prior: Array  # () β of the open language, where it is the same for all its words
     weights: Array  # (candidate,)
+    point: Array  # () where a screened token's draw fell among its weights
     block_slots: Array  # (block,) where each block of candidates lies in the lists
     block_paths: Array  # (block,) and whose it is
     choice: Array  # () a CHOICE record
@@ -106,4 +109,10 @@ RESPONSE = np.dtype(
         for name in ("per_token", "residual", "reference", "lowest", "highest", "precision")
     ]
 )
+# What a token needs of a path lies in one record, and so in one cache line.
+PATH = np.dtype(
+    [(name, np.uint32) for name in ("list", "branch", "key", "first_tail", "stop_tail")]
+)
+# The rows of the root, the trunk, the node after it, and one of that node's keys.
+BRANCH = np.dtype([(name, np.uint32) for name in ("root", "trunk", "hub", "key")])
 CHOICE = np.dtype([(name, np.uint32) for name in ("topic", "path", "slot", "old_slot")])

@@ -16,24 +16,22 @@ _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
 
 
 def inlined(function: Function) -> Function:
-    """Compile a step of a hot loop. It may not allocate: references are not counted."""
-    compiler = njit(
-        error_model="numpy",
-        forceinline=True,
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-        _nrt=False,
-    )
-    return cast(Function, compiler(function))
+    """Compile a step of a hot loop, to become part of each function that calls it."""
+    return _compiled(function, "", forceinline=True, no_cpython_wrapper=True)
 
 
 def kernel(function: Function, name: str = "") -> Function:
-    """Compile a function that Python calls: cached on disk, and run without the GIL.
+    """Compile a function that Python calls, and that runs without the GIL.
 
     Closures of one function need a ``name`` each, so that each has a cache file of its own.
     """
+    return _compiled(function, name, nogil=True)
+
+
+def _compiled(function: Function, name: str, **options: Any) -> Function:
     function.__qualname__ = f"{function.__name__}{name}_{_DIGEST}"
-    options = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True, "_nrt": False}
+    # Counting references would cost more than a token does, so compiled code may not allocate.
+    options |= {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return cast(Function, njit(cache=True, **options)(function))
     except RuntimeError:  # no writable folder for the cache

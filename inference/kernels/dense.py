@@ -8,7 +8,7 @@ from crosstopic.inference.kernels.arrays import WIDE, State, Tree, Variant, Work
 from crosstopic.inference.kernels.compiling import inlined
 from crosstopic.inference.kernels.draws import pick, uniform
 from crosstopic.inference.kernels.vectors import floats, load, store
-from crosstopic.inference.kernels.words import branch_of, paths_of, tail_of
+from crosstopic.inference.kernels.words import branch_of, key_of, paths_of, tail_of
 
 
 @inlined
@@ -26,7 +26,7 @@ def weigh_dense(
     for path in range(first, stop):
         branch = branch_of(variant, tree, path)
         first_tail, stop_tail = tail_of(variant, tree, path)
-        key = tree.step_edges[first_tail - 1]
+        key = key_of(variant, tree, path)
         for block in range(0, state.table.shape[2], WIDE):
             weights = _smoothed(state, chain, key, block)
             if variant.flat:

@@ -4,7 +4,7 @@ import numpy as np
 
 from crosstopic.inference.kernels.arrays import WIDE, ZERO, Array
 from crosstopic.inference.kernels.compiling import inlined
-from crosstopic.inference.kernels.vectors import count_up_to, lane, load, running_sum, zeros
+from crosstopic.inference.kernels.vectors import count_up_to, lane, load, opaque, running_sum, zeros
 
 
 @inlined
@@ -29,9 +29,10 @@ def pick(weights: Array, row: tuple[int, ...], length: int, share: np.float32) -
     The row is summed lane by lane, so only one lane is searched. Rounding can carry the share past
     the last weight, and then the result is ``length`` or more.
     """
-    lane_sums = zeros(WIDE)
-    for block in range(0, length, WIDE):
+    lane_sums, block = zeros(WIDE), 0
+    while block < length:
         lane_sums = lane_sums + load(weights, row + (block,), WIDE)  # noqa: RUF005 (Numba)
+        block = opaque(block + WIDE)
     ends = running_sum(lane_sums)
     rest = share * lane(ends, WIDE - 1)
     position: int = min(count_up_to(ends, rest), WIDE - 1)

@@ -18,14 +18,17 @@ from crosstopic.inference.kernels.vectors import (
     lane,
     less_one_at,
     load,
+    opaque,
     running_sum,
     store,
     where_positive,
 )
-from crosstopic.inference.kernels.words import branch_of, paths_of, tail_of
+from crosstopic.inference.kernels.words import branch_of, key_of, list_of, paths_of, tail_of
 
 UNLISTED = 2**32 - 1
 """The slot of a choice that came from the prior bucket."""
+
+_NOWHERE = UNLISTED - 1  # the slot of an unseen token whose topic its word has no count of
 
 
 @inlined
@@ -33,7 +36,8 @@ def _prior_mass(
     variant: Variant, tree: Tree, state: State, work: Work, chain: int, path: int
 ) -> np.float32:
     coefficients = np.float32(work.coefficient_sums[chain, branch_of(variant, tree, path)])
-    mass: np.float32 = state.path_priors[chain, path] * coefficients
+    prior = work.word_prior[chain] if variant.flat else state.path_priors[chain, path]
+    mass: np.float32 = prior * coefficients
     return mass
 
 
@@ -49,26 +53,25 @@ def weigh_sparse(
     old_topic: int,
 ) -> tuple[int, np.float32]:
     """Write the running sums of the listed weights; return their number, and the whole mass."""
-    filled, listed, unlisted, old_slot = 0, ZERO, ZERO, 0
+    filled, listed, unlisted, old_slot = 0, ZERO, ZERO, _NOWHERE
     first, stop = paths_of(variant, tree, word)
     for path in range(first, stop):
         unlisted += _prior_mass(variant, tree, state, work, chain, path)
         branch = branch_of(variant, tree, path)
         first_tail, stop_tail = tail_of(variant, tree, path)
-        slot = int(tree.path_lists[path])
-        holds_token = variant.learn and (variant.flat or slot == tree.path_lists[old_path])
+        slot = list_of(variant, tree, path)
+        holds_token = variant.flat or (variant.learn and slot == list_of(variant, tree, old_path))
         own_topic = int(old_topic) if holds_token else -1
         while True:
             at = (chain, slot)
-            others, own_lane = less_one_at(
-                load(state.list_counts, at, BLOCK), load(state.list_topics, at, BLOCK), own_topic
-            )
+            counts = load(state.list_counts, at, BLOCK)
+            others, own_lane = less_one_at(counts, load(state.list_topics, at, BLOCK), own_topic)
             old_slot = slot + trailing_zeros(own_lane) if own_lane else old_slot
-            weights = floats(others)
+            weights = floats(others if variant.learn else counts)
             if first_tail < stop_tail:
                 # The counts bend a tail away from its prior mean, so these topics get their whole
                 # weight here, and are rejected when they come from the prior bucket.
-                key_prior = state.row_priors[chain, tree.step_edges[first_tail - 1]]
+                key_prior = state.row_priors[chain, key_of(variant, tree, path)]
                 weights = where_positive(weights, weights + key_prior)
             for step in range(first_tail, stop_tail):
                 edge, node = tree.step_edges[step], tree.step_nodes[step]
@@ -122,7 +125,7 @@ def _draw_unlisted(
     first_tail, stop_tail = tail_of(variant, tree, path)
     if first_tail == stop_tail:
         return True
-    slot = _find(state, chain, tree.path_lists[path], topic)
+    slot = _find(state, chain, list_of(variant, tree, path), topic)
     own = 1 if variant.learn and slot == choice["old_slot"] else 0
     return bool(state.list_topics[chain, slot] != topic or state.list_counts[chain, slot] == own)
 
@@ -143,13 +146,13 @@ def draw_sparse(
     position, block = 0, 0
     while True:
         position += count_up_to(load(work.weights, (chain, block), BLOCK), point)
-        block += BLOCK
+        block = opaque(block + BLOCK)
         if block == filled:
             break
     if position == filled:
         return _draw_unlisted(variant, tree, state, work, chain, word)
     if variant.flat:
-        path, slot = int(word), tree.path_lists[word] + position
+        path, slot = int(word), list_of(variant, tree, word) + position
     else:
         path = int(work.block_paths[chain, position // BLOCK])
         slot = work.block_slots[chain, position // BLOCK] + position % BLOCK
@@ -160,9 +163,9 @@ def draw_sparse(
 
 
 @inlined
-def enlist(tree: Tree, state: State, chain: int, path: int, topic: int) -> None:
+def enlist(variant: Variant, tree: Tree, state: State, chain: int, path: int, topic: int) -> None:
     """Count one more token of a topic in the list of a path's key."""
-    slot = _find(state, chain, tree.path_lists[path], topic)
+    slot = _find(state, chain, list_of(variant, tree, path), topic)
     if state.list_topics[chain, slot] == topic:
         state.list_counts[chain, slot] += 1
         return
@@ -174,7 +177,7 @@ def enlist(tree: Tree, state: State, chain: int, path: int, topic: int) -> None:
 
 
 @inlined
-def move_in_lists(tree: Tree, state: State, work: Work, chain: int) -> None:
+def move_in_lists(variant: Variant, tree: Tree, state: State, work: Work, chain: int) -> None:
     """Move the open token's count from its old slot to the one chosen."""
     choice = work.choice[chain]
     new_slot, old_slot = choice["slot"], choice["old_slot"]
@@ -188,4 +191,4 @@ def move_in_lists(tree: Tree, state: State, work: Work, chain: int) -> None:
             state.list_counts[chain, slot] = state.list_counts[chain, slot + 1]
             slot += 1
     if new_slot == UNLISTED:
-        enlist(tree, state, chain, choice["path"], choice["topic"])
+        enlist(variant, tree, state, chain, choice["path"], choice["topic"])

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from crosstopic.inference.kernels.arrays import (
-    LOOKAHEAD,
     ZERO,
     Array,
     State,
@@ -26,9 +26,14 @@ from crosstopic.inference.kernels.response import (
     response_accepts,
     tilt_is_stale,
 )
+from crosstopic.inference.kernels.screening import leaves_topic, new_topic
 from crosstopic.inference.kernels.sparse import draw_sparse, move_in_lists, weigh_sparse
-from crosstopic.inference.kernels.vectors import prefetch
-from crosstopic.inference.kernels.words import count_in_table, refresh_all, refresh_topic
+from crosstopic.inference.kernels.words import (
+    count_in_table,
+    fetch_ahead,
+    refresh_all,
+    refresh_topic,
+)
 
 # After this many rejections a token stays as it is. That leaves the posterior invariant too, and no
 # degenerate weights can hang a sweep.
@@ -37,53 +42,56 @@ _ATTEMPTS = 1000
 
 @inlined
 def _visit_token(
-    variant: Variant,
-    text: Text,
-    tree: Tree,
-    state: State,
-    work: Work,
-    chains: int,
-    language: int,
-    token: int,
+    variant: Variant, text: Text, tree: Tree, state: State, work: Work, language: int, token: int
 ) -> None:
-    """Resample one token in each chain.
-
-    A step waits on its own results most of the time. Chains in lockstep fill those waits with each
-    other's work.
-    """
-    word = text.words[token]
-    for chain in range(chains):  # remove
-        path, topic = _assignment(variant, state, chain, token, word)
-        _count(variant, tree, state, work, chain, language, path, topic, -1)
-        if not variant.plain and tilt_is_stale(work, chain):
-            renew_tilt(state, work, chain, tree.num_topics)
-            refresh_all(variant, tree, state, work, chain, language)
-        if variant.flat and variant.sparse:
-            soon = (chain, tree.path_lists[text.words[token + LOOKAHEAD]])
-            prefetch(state.list_topics, soon)
-            prefetch(state.list_counts, soon)
-    for chain in range(chains):  # weigh and draw
-        path, topic = _assignment(variant, state, chain, token, word)
-        _choose(variant, tree, state, work, chain, word, path, topic)
-    for chain in range(chains):  # add
-        path, topic = _assignment(variant, state, chain, token, word)
-        choice = work.choice[chain]
-        # A lone chain bets that the token stays, so the processor can start on the next one.
-        stays = variant.flat and variant.sparse and choice["slot"] == choice["old_slot"]
-        if not (variant.lone and variant.learn and stays):
-            topic = state.topics[chain, token] = choice["topic"]
-            if not variant.flat:
-                path = state.paths[chain, token] = choice["path"]
-            if variant.sparse and variant.learn:
-                move_in_lists(tree, state, work, chain)
-        _count(variant, tree, state, work, chain, language, path, topic, 1)
+    """Resample one token in each chain."""
+    fetch_ahead(variant, text, tree, state, token)
+    word, pending = text.words[token], 0
+    for chain in range(variant.chains):
+        topic = state.topics[chain, token]
+        if not variant.screened:
+            pending |= 1 << chain
+        else:
+            pending |= (
+                leaves_topic(variant, tree, state, work, chain, language, word, topic) << chain
+            )
+    while pending:
+        chain = trailing_zeros(pending) if variant.chains > 1 else 0
+        _resample(variant, tree, state, work, chain, language, word, token)
+        pending &= pending - 1
 
 
 @inlined
-def _assignment(
-    variant: Variant, state: State, chain: int, token: int, word: int
-) -> tuple[int, int]:
-    return word if variant.flat else state.paths[chain, token], state.topics[chain, token]
+def _resample(
+    variant: Variant,
+    tree: Tree,
+    state: State,
+    work: Work,
+    chain: int,
+    language: int,
+    word: int,
+    token: int,
+) -> None:
+    # Remove.
+    topic, path = state.topics[chain, token], word if variant.flat else state.paths[chain, token]
+    _count(variant, tree, state, work, chain, language, path, topic, -1)
+    if not variant.plain and tilt_is_stale(work, chain):
+        renew_tilt(state, work, chain, tree.num_topics)
+        refresh_all(variant, tree, state, work, chain, language)
+    # Weigh and draw.
+    choice = work.choice[chain]
+    if variant.screened:
+        choice["topic"] = new_topic(variant, tree, work, chain)
+    else:
+        _choose(variant, tree, state, work, chain, word, path, topic)
+    # Add. The processor bets that the token stays, and starts on the next one before it knows.
+    if not (variant.sparse and variant.flat and choice["slot"] == choice["old_slot"]):
+        topic = state.topics[chain, token] = choice["topic"]
+        if not variant.flat:
+            path = state.paths[chain, token] = choice["path"]
+        if variant.sparse and variant.learn:
+            move_in_lists(variant, tree, state, work, chain)
+    _count(variant, tree, state, work, chain, language, path, topic, 1)
 
 
 @inlined
@@ -137,23 +145,22 @@ def _choose(
 def _visit_group(
     variant: Variant, text: Text, tree: Tree, state: State, work: Work, group: int
 ) -> None:
-    chains = 1 if variant.lone else len(state.generator)
-    for chain in range(chains):
+    for chain in range(variant.chains):
         open_group(text, state, work, chain, group)
     for document in range(text.group_documents[group], text.group_documents[group + 1]):
         language = text.document_languages[document]
-        for chain in range(chains):
+        for chain in range(variant.chains):
             if not variant.plain:
                 if state.chi[chain] > 0:
                     open_language(text, state, work, chain, group, document)
                 open_response(text, state, work, chain, document, tree.num_topics)
             refresh_all(variant, tree, state, work, chain, language)
         for token in range(text.document_tokens[document], text.document_tokens[document + 1]):
-            _visit_token(variant, text, tree, state, work, chains, language, token)
+            _visit_token(variant, text, tree, state, work, language, token)
 
 
 def _name(variant: Variant) -> str:
-    return "".join(f"_{name}" for name, chosen in variant._asdict().items() if chosen)
+    return "".join(f"_{name}{int(chosen)}" for name, chosen in variant._asdict().items() if chosen)
 
 
 @cache

@@ -20,7 +20,7 @@ def count_words(variant: Variant, text: Text, tree: Tree, state: State, chain: i
             path = text.words[token] if variant.flat else state.paths[chain, token]
             count_in_table(variant, tree, state, chain, language, path, topic, 1)
             if variant.sparse:
-                enlist(tree, state, chain, path, topic)
+                enlist(variant, tree, state, chain, path, topic)
 
 
 @kernel

@@ -110,7 +110,10 @@ def gather(_: Any, array: Any, index: Any, offsets: Any, offset_index: Any, lane
         first = _address(context, builder, signature, arguments, at=2)
         result = ir.Constant(context.get_value_type(vector), None)
         for lane in range(vector.lanes):
-            offset = builder.zext(builder.load(builder.gep(first, [_INT(lane)])), ir.IntType(64))
+            # An atomic load is a plain one that LLVM does not turn into a slow lane extraction.
+            size = offsets.dtype.bitwidth // 8
+            offset = builder.load_atomic(builder.gep(first, [_INT(lane)]), "monotonic", size)
+            offset = builder.zext(offset, ir.IntType(64))
             element = builder.load(builder.gep(row, [offset]))
             result = builder.insert_element(result, element, _INT(lane))
         return result
@@ -129,6 +132,17 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         builder.call(hint, [builder.bitcast(address, cgutils.voidptr_t), _INT(0), _INT(3), _INT(1)])
 
     return types.none(array, index), emit
+
+
+@_operation
+def opaque(_: Any, counter: Any) -> Any:
+    """Return a loop's counter unchanged, but hidden from LLVM, which would unroll a short loop."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(ir.IntType(64), [ir.IntType(64)])
+        return builder.asm(kind, "", "=r,0", arguments, side_effect=False)
+
+    return types.int64(types.int64), emit
 
 
 @_operation
@@ -176,6 +190,37 @@ def where_positive(_: Any, condition: Any, values: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", arguments[0], zero), arguments[1], zero)
 
     return values(condition, values), emit
+
+
+@_operation
+def without(_: Any, vector: Any, first: Any, position: Any) -> Any:
+    """Clear the lane at ``position``, if there is one when the lanes count from ``first``."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        whole = _VectorType(types.int32, vector.lanes)
+        lanes = ir.Constant(context.get_value_type(whole), list(range(vector.lanes)))
+        lanes = builder.add(lanes, _spread(context, builder, arguments[1], first, whole))
+        chosen = _spread(context, builder, arguments[2], position, whole)
+        zero = ir.Constant(arguments[0].type, None)
+        return builder.select(builder.icmp_signed("==", lanes, chosen), zero, arguments[0])
+
+    return vector(vector, first, position), emit
+
+
+@_operation
+def total(_: Any, vector: Any) -> Any:
+    """Return the sum of the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sums = arguments[0]
+        while (half := sums.type.count // 2) > 0:
+            low, high = (list(range(start, start + half)) for start in (0, half))
+            sums = builder.fadd(
+                _shuffle(builder, sums, sums, low), _shuffle(builder, sums, sums, high)
+            )
+        return builder.extract_element(sums, _INT(0))
+
+    return vector.dtype(vector), emit
 
 
 @_operation

@@ -4,12 +4,14 @@ A candidate (topic k, path r) weighs ``coefficient[branch, k] * (key count + pri
 coefficient holds the document factor, the trunk, and the denominator of the key's node.
 """
 
+from typing import Any
+
 import numpy as np
 
-from crosstopic.inference.kernels.arrays import WIDE, State, Tree, Variant, Work
+from crosstopic.inference.kernels.arrays import LOOKAHEAD, WIDE, State, Text, Tree, Variant, Work
 from crosstopic.inference.kernels.compiling import inlined
 from crosstopic.inference.kernels.documents import document_factor
-from crosstopic.inference.kernels.vectors import doubles, lane, load, running_sum, zeros
+from crosstopic.inference.kernels.vectors import doubles, load, prefetch, total, zeros
 
 
 @inlined
@@ -21,17 +23,54 @@ def paths_of(variant: Variant, tree: Tree, word: int) -> tuple[int, int]:
 
 
 @inlined
+def key_of(variant: Variant, tree: Tree, path: int) -> int:
+    """Return the row of a path's key."""
+    return int(np.uint32(tree.num_nodes + path) if variant.flat else tree.paths[path]["key"])
+
+
+@inlined
+def list_of(variant: Variant, tree: Tree, path: int) -> int:
+    """Return the first slot of the list of a path's key."""
+    return int(tree.key_lists[path] if variant.flat else tree.paths[path]["list"])
+
+
+@inlined
 def tail_of(variant: Variant, tree: Tree, path: int) -> tuple[int, int]:
     """Return the range of a path's steps after its key."""
     if variant.flat:
-        return path + 1, path + 1
-    return tree.path_steps[path] + 2, int(tree.path_steps[path + 1])
+        return 0, 0
+    return int(tree.paths[path]["first_tail"]), int(tree.paths[path]["stop_tail"])
 
 
 @inlined
 def branch_of(variant: Variant, tree: Tree, path: int) -> int:
     """Return a path's branch, numbered within its language."""
-    return 0 if variant.flat else int(tree.path_branches[path])
+    return 0 if variant.flat else int(tree.paths[path]["branch"])
+
+
+@inlined
+def _branch_rows(tree: Tree, language: int, branch: int) -> Any:
+    return tree.branches[tree.language_branches[language] + branch]
+
+
+@inlined
+def fetch_ahead(variant: Variant, text: Text, tree: Tree, state: State, token: int) -> None:
+    """Ask for what later tokens will need, in stages where one address depends on another."""
+    far, near = text.words[token + LOOKAHEAD], text.words[token + LOOKAHEAD // 4]
+    if variant.screened:
+        for chain in range(variant.chains):
+            for block in range(0, variant.screened, WIDE):
+                prefetch(state.table, (chain, key_of(variant, tree, far), block))
+        return
+    prefetch(tree.key_lists if variant.flat and variant.sparse else tree.word_paths, (far,))
+    if not variant.flat:
+        soon = tree.word_paths[text.words[token + LOOKAHEAD // 2]]
+        prefetch(tree.paths, (soon,))
+        prefetch(state.path_priors, (0, soon))
+    if variant.sparse:
+        slot = list_of(variant, tree, paths_of(variant, tree, near)[0])
+        prefetch(state.list_topics, (0, slot))
+        prefetch(state.list_counts, (0, slot))
 
 
 @inlined
@@ -46,16 +85,17 @@ def count_in_table(
     change: int,
 ) -> None:
     """Add ``change`` to a path's dense rows: all its nodes and edges, but for a listed key."""
-    first_tail, stop = tail_of(variant, tree, path)
     if not variant.sparse:
-        state.table[chain, tree.step_edges[first_tail - 1], topic] += change
+        state.table[chain, key_of(variant, tree, path), topic] += change
     if variant.flat:
         state.table[chain, language, topic] += change
         return
-    state.table[chain, tree.step_edges[first_tail - 2], topic] += change
-    for step in range(first_tail - 2, stop):
+    rows = _branch_rows(tree, language, branch_of(variant, tree, path))
+    for row in (rows["root"], rows["trunk"], rows["hub"]):
+        state.table[chain, row, topic] += change
+    first_tail, stop_tail = tail_of(variant, tree, path)
+    for step in range(first_tail, stop_tail):
         state.table[chain, tree.step_nodes[step], topic] += change
-    for step in range(first_tail, stop):
         state.table[chain, tree.step_edges[step], topic] += change
 
 
@@ -78,14 +118,15 @@ def _coefficient(
 ) -> np.float32:
     factor = document_factor(variant, state, work, chain, topic)
     if variant.flat:
-        total = _smoothed(state, chain, language, topic)
-        if not variant.sparse:
-            total += tree.seeds[tree.row_seeds[language], topic]
-        return factor / total
-    trunk = tree.branch_steps[tree.language_branches[language] + branch]
-    edge = _smoothed(state, chain, tree.step_edges[trunk], topic)
-    root = _smoothed(state, chain, tree.step_nodes[trunk], topic)
-    return factor * edge / (root * _smoothed(state, chain, tree.step_nodes[trunk + 1], topic))
+        tokens = _smoothed(state, chain, language, topic)
+        if not (variant.sparse or variant.screened):
+            tokens += tree.seeds[tree.row_seeds[language], topic]
+        return factor / tokens
+    rows = _branch_rows(tree, language, branch)
+    trunk = _smoothed(state, chain, rows["trunk"], topic) / _smoothed(
+        state, chain, rows["root"], topic
+    )
+    return factor * trunk / _smoothed(state, chain, rows["hub"], topic)
 
 
 @inlined
@@ -113,12 +154,14 @@ def refresh_all(
     variant: Variant, tree: Tree, state: State, work: Work, chain: int, language: int
 ) -> None:
     """Compute every coefficient afresh, so that none outlives its document."""
+    work.word_prior[chain] = state.row_priors[chain, _branch_rows(tree, language, 0)["key"]]
     for branch in range(_num_branches(variant, tree, language)):
         for topic in range(tree.num_topics):
             work.coefficients[chain, branch, topic] = _coefficient(
                 variant, tree, state, work, chain, language, branch, topic
             )
-        sums = doubles(zeros(WIDE))
-        for block in range(0, tree.num_topics, WIDE):
-            sums = sums + doubles(load(work.coefficients, (chain, branch, block), WIDE))
-        work.coefficient_sums[chain, branch] = lane(running_sum(sums), WIDE - 1)
+        if variant.sparse:
+            sums = doubles(zeros(WIDE))
+            for block in range(0, tree.num_topics, WIDE):
+                sums = sums + doubles(load(work.coefficients, (chain, branch, block), WIDE))
+            work.coefficient_sums[chain, branch] = total(sums)

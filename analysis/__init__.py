@@ -1,5 +1,9 @@
 """Read a fit: transfer, bounds, quality, convergence, comparisons, plots and reports."""
 
+from crosstopic.analysis.cluster import connect
+from crosstopic.analysis.comparison import compare
+from crosstopic.analysis.comparison_page import comparison_report
+from crosstopic.analysis.comparison_plots import plot_comparison
 from crosstopic.analysis.cooccurrence import coherence, cooccurrence_pairs
 from crosstopic.analysis.diagnostics import Convergence, convergence
 from crosstopic.analysis.document_pairs import document_bounds
@@ -31,6 +35,9 @@ __all__ = [
     "TransferVerdict",
     "adaptation",
     "coherence",
+    "compare",
+    "comparison_report",
+    "connect",
     "convergence",
     "cooccurrence_pairs",
     "cvl_monitor",
@@ -39,6 +46,7 @@ __all__ = [
     "export",
     "monitor",
     "plot_adaptation_bound",
+    "plot_comparison",
     "plot_cvl",
     "plot_cvl_cnpmi",
     "plot_entropy",

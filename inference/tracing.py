@@ -5,6 +5,8 @@ identity tells which site feeds which. Any arithmetic on one makes a new abstrac
 how a dependency that the sampler cannot follow is told from a constant.
 """
 
+import threading
+import numbers
 import warnings
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
@@ -27,6 +29,7 @@ from crosstopic.models.tokens import Indices, per_token, token_documents
 
 Model = Callable[[Corpus], Any]
 _Kind = TypeVar("_Kind")
+_TRACING = threading.RLock()  # NumPyro has one stack of handlers for all threads.
 
 
 def read_structure(model: Model, corpus: Corpus) -> Structure:
@@ -52,7 +55,7 @@ def read_structure(model: Model, corpus: Corpus) -> Structure:
             found.append(_Reader(trace, corpus).structure())
 
     # The sampler is the model's only user here, so nothing outside sees the wider floats.
-    with handlers.block(), jax.enable_x64(True):
+    with _TRACING, handlers.block(), jax.enable_x64(True):
         jax.eval_shape(read, 0.0)
     check_structure(found[0], corpus)
     return found[0]
@@ -85,6 +88,8 @@ class _AbstractLatents(Messenger):  # type: ignore[misc]
                 kind = int if getattr(message["fn"].support, "is_discrete", False) else float
                 shape = message["fn"].shape(message["kwargs"]["sample_shape"])
                 message["value"] = jnp.broadcast_to(self.anchor.astype(kind), shape)
+            elif isinstance(message["value"], numbers.Real):  # an array has an identity to follow
+                message["value"] = np.array(message["value"], np.float64)
 
 
 class _Reader:
@@ -176,11 +181,15 @@ class _Reader:
         """Note the parameter that plays a role: a constant, or the value of a site."""
         name = self.source_of(value)
         if name is None and _is_abstract(value):
-            latents = [each for each in self.unread if _is_abstract(self.sites[each]["value"])]
+            latents = [
+                each
+                for each, site in self.sites.items()
+                if _is_abstract(site["value"]) and type(site["fn"]).__module__ != typed.__name__
+            ]
             _refuse(
                 user,
-                f"takes a {role} computed from a latent site (one of {', '.join(latents)}); hand "
-                "the site's value to the block untouched",
+                f"computes its {role} from a latent site ({' or '.join(latents) or 'a block'}); "
+                "hand the site's value to the block untouched",
             )
         if name is not None:
             self.unread.pop(name, None)
@@ -191,7 +200,10 @@ class _Reader:
             self.sampled[name] = prior
         else:
             name = name or self.unused_name(role)
-            self.fixed[name] = np.array(value, np.float64)
+            try:
+                self.fixed[name] = np.array(value, np.float64)
+            except (TypeError, ValueError):
+                raise CrosstopicError(f"{role} must hold numbers, not {value!r}") from None
         self.roles[role] = name
 
     def unused_name(self, name: str) -> str:

@@ -1,0 +1,93 @@
+"""What an experiment returns, and the files that it writes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from crosstopic.analysis.experiments import figures
+from crosstopic.analysis.experiments.findings import judge
+from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.inference.driver import PathLike
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Experiment:
+    """An experiment's results. ``str`` gives the sample sizes and the findings.
+
+    Attributes
+    ----------
+    name : str
+    table : DataFrame
+        A row for each observation.
+    sizes : DataFrame
+        The sample sizes, a row for each target language.
+    points : DataFrame or None
+        For `downstream`, the t-SNE map of the test documents.
+    """
+
+    name: str
+    table: pd.DataFrame
+    sizes: pd.DataFrame
+    points: pd.DataFrame | None = None
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        """Each ``finding`` of the authors by ``target``, what was ``measured``, and the ``result``.
+
+        That is ``holds`` or ``does not hold`` if a 95% interval over chains says so, and otherwise
+        ``inconclusive``. It is also that if a sample is ``small``.
+        """
+        return judge(self.name, self.table, self.sizes)
+
+    def figures(self) -> "dict[str, Figure]":
+        """Draw the experiment's figures, by name."""
+        drawn = {self.name: figures.BY_EXPERIMENT[self.name](self.table)}
+        if self.points is not None:
+            drawn[f"{self.name}_map"] = figures.document_map(self.points)
+        return drawn
+
+    def save(self, folder: PathLike) -> list[Path]:
+        """Write the tables as CSV and the figures as PNG into a folder, and return their paths."""
+        folder, paths = make_folder(folder), []
+        tables = {"": self.table, "_sizes": self.sizes, "_findings": self.findings}
+        try:
+            for ending, table in (tables | {"_map": self.points}).items():
+                if table is not None:
+                    paths.append(folder / f"{self.name}{ending}.csv")
+                    table.map(_inert).to_csv(paths[-1], index=False)
+            for name, figure in self.figures().items():
+                paths.append(folder / f"{name}.png")
+                figure.savefig(paths[-1], dpi=110)
+        except OSError as error:
+            raise CrosstopicError(f"{paths[-1]}: {error.strerror or error}") from error
+        return paths
+
+    def __repr__(self) -> str:
+        tables = (self.sizes, self.findings)
+        return "\n\n".join(table.to_string(index=False) for table in tables)
+
+
+def make_folder(folder: PathLike) -> Path:
+    """Make the folder for an experiment's files, if it is not there."""
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise CrosstopicError(f"{folder}: results need a folder ({error.strerror})") from error
+    return Path(folder)
+
+
+def finished(experiment: Experiment, folder: Path | None) -> Experiment:
+    """Return an experiment, after saving it if there is a folder."""
+    if folder is not None:
+        experiment.save(folder)
+    return experiment
+
+
+def _inert(cell: object) -> object:
+    """Keep a spreadsheet from reading a word or a label as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell

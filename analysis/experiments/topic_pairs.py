@@ -1,0 +1,232 @@
+"""The experiments on each topic's pairs of top words: Figures 2, 3 and 4 of Hao and Paul."""
+
+import numbers
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from crosstopic.analysis.cooccurrence import coherence
+from crosstopic.analysis.experiments.findings import correlation
+from crosstopic.analysis.experiments.protocol import (
+    PAPER_MODEL,
+    PAPER_OPTIONS,
+    LanguagePair,
+    language_pairs,
+    measured_sweeps,
+    run_all,
+)
+from crosstopic.analysis.experiments.results import Experiment, finished, make_folder
+from crosstopic.analysis.experiments.thinning import balance, pair_words, thin
+from crosstopic.analysis.grid import Job, sort_options
+from crosstopic.analysis.splits import count_links, given_split
+from crosstopic.analysis.transfer_bound import transfer
+from crosstopic.corpus import Corpus, Lexicon
+from crosstopic.corpus.documents import Documents
+from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.inference.checks import whole_number
+from crosstopic.inference.driver import PathLike
+from crosstopic.inference.result import Fit
+from crosstopic.inference.tracing import Model
+
+_PAIR_COLUMNS = ["topic", "source_word", "target_word", "cvl", "error_term", "cnpmi"]
+_PAIR_COLUMNS += ["inner_product", "crosslingual_entropy", "monolingual_entropy"]
+
+
+def sampling(
+    documents: Documents,
+    *,
+    reference: Documents | None = None,
+    source: str | None = None,
+    targets: str | Iterable[str] | None = None,
+    model: Model = PAPER_MODEL,
+    cardinality: int = 5,
+    num_sweeps: int = 1000,
+    measure_at: Iterable[int] | None = None,
+    out: PathLike | None = None,
+    store: PathLike | None = None,
+    executor: Executor | None = None,
+    **options: Any,
+) -> Experiment:
+    """Follow CVL, its error term, CNPMI and their correlation as sampling proceeds (Figure 2).
+
+    Parameters
+    ----------
+    documents
+        Training documents. A ``split`` column is followed.
+    reference
+        Linked documents for CNPMI. By default the ``reference`` split, or else a seeded fifth of
+        the training links, which then leave the training set.
+    source, targets
+        The source is paired with each target in a fit of their own. By default it is the first
+        language, and they are the others.
+    model
+        By default the paper's PLTM, with K = 50, α = 1 and β = 0.01.
+    cardinality
+        C, the number of top words of each topic and language.
+    measure_at
+        The sweeps to measure at, beside the last. By default 1, 5, 20, 50, 200 and 500.
+    out
+        A folder for the tables and the figure.
+    num_sweeps, store, executor, **options
+        As in `compare`, but with five chains from a random start.
+        Experiments with one ``store`` share their fits.
+
+    Returns
+    -------
+    Experiment
+        Its table has a row for each ``target``, ``sweep`` and ``chain``.
+    """
+    grid, corpus_options = sort_options(options, executor, store, **PAPER_OPTIONS)
+    sweeps, folder = measured_sweeps(num_sweeps, measure_at), make_folder(out) if out else None
+    split = given_split(documents, reference)
+    pairs = language_pairs(split, "reference", source, targets, grid.seed, corpus_options)
+    jobs = [Job(model, pair.corpus, sweeps, _measure(pair, cardinality)) for pair in pairs]
+    tables = [
+        _chain_means(table, target=pair.target, sweep=sweep)
+        for pair, outcome in zip(pairs, run_all(grid, jobs), strict=True)
+        for sweep, table in outcome.measured.items()
+    ]
+    table = pd.concat(tables, ignore_index=True)
+    return finished(Experiment("sampling", table, _sizes(pairs)), folder)
+
+
+def downsampling(
+    documents: Documents,
+    *,
+    lexicon: Lexicon,
+    rates: Iterable[float] = (0.2, 0.4, 0.6, 0.8, 1.0),
+    reference: Documents | None = None,
+    source: str | None = None,
+    targets: str | Iterable[str] | None = None,
+    model: Model = PAPER_MODEL,
+    cardinality: int = 5,
+    num_sweeps: int = 1000,
+    out: PathLike | None = None,
+    store: PathLike | None = None,
+    executor: Executor | None = None,
+    **options: Any,
+) -> Experiment:
+    """Thin the rarer word of each translation pair, and see what CNPMI loses (Figure 3).
+
+    Parameters
+    ----------
+    lexicon
+        The translation pairs. Add up several lexicons for several targets.
+    rates
+        The shares ρ of the rarer word's tokens that stay. The rest is as in `sampling`.
+
+    Returns
+    -------
+    Experiment
+        Its table has a row for each ``target``, ``rate`` and ``chain``. ``balance`` is the mean of
+        ln n* / n over the translation pairs.
+    """
+    grid, corpus_options = sort_options(options, executor, store, **PAPER_OPTIONS)
+    sweeps, folder = measured_sweeps(num_sweeps, ()), make_folder(out) if out else None
+    if not isinstance(lexicon, Lexicon):
+        raise CrosstopicError(
+            f"downsampling needs a lexicon from read_lexicon, not {lexicon!r:.40}"
+        )
+    rates, split = _checked_rates(rates), given_split(documents, reference)
+    pairs = language_pairs(split, "reference", source, targets, grid.seed, corpus_options)
+    jobs, labels, counts = [], [], []
+    for pair in pairs:
+        languages = pair.source, pair.target
+        words = pair_words(pair.corpus, lexicon.word_pairs(pair.corpus, *languages), *languages)
+        counts.append(len(words))
+        measure = _measure(pair, cardinality)
+        for rate in rates:
+            corpus = thin(pair.corpus, words, rate, grid.seed)
+            jobs.append(Job(model, corpus, sweeps, measure))
+            about = {"tokens": corpus.num_tokens, "balance": balance(corpus, words)}
+            labels.append({"target": pair.target, "rate": rate, **about})
+    tables = [
+        _chain_means(outcome.measured[num_sweeps], **own)
+        for own, outcome in zip(labels, run_all(grid, jobs), strict=True)
+    ]
+    table, sizes = pd.concat(tables, ignore_index=True), _sizes(pairs).assign(word_pairs=counts)
+    return finished(Experiment("downsampling", table, sizes), folder)
+
+
+def entropy(
+    documents: Documents,
+    *,
+    reference: Documents | None = None,
+    source: str | None = None,
+    targets: str | Iterable[str] | None = None,
+    model: Model = PAPER_MODEL,
+    cardinality: int = 5,
+    num_sweeps: int = 1000,
+    out: PathLike | None = None,
+    store: PathLike | None = None,
+    executor: Executor | None = None,
+    **options: Any,
+) -> Experiment:
+    """Place each pair of top words by its crosslingual and monolingual entropy (Figure 4).
+
+    The parameters are those of `sampling`. The model must transfer at exactly one level.
+
+    Returns
+    -------
+    Experiment
+        Its table has a row for each ``target``, ``chain`` and pair of words.
+    """
+    grid, corpus_options = sort_options(options, executor, store, **PAPER_OPTIONS)
+    sweeps, folder = measured_sweeps(num_sweeps, ()), make_folder(out) if out else None
+    split = given_split(documents, reference)
+    pairs = language_pairs(split, "reference", source, targets, grid.seed, corpus_options)
+    jobs = [Job(model, pair.corpus, sweeps, _measure(pair, cardinality)) for pair in pairs]
+    tables = {
+        pair.target: outcome.measured[num_sweeps]
+        for pair, outcome in zip(pairs, run_all(grid, jobs), strict=True)
+    }
+    table = pd.concat(tables, names=["target"]).reset_index("target").reset_index(drop=True)
+    if table[["crosslingual_entropy", "monolingual_entropy"]].isna().any(axis=None):
+        raise CrosstopicError(
+            "both entropies exist only in a model that transfers at exactly one level, such as PLTM"
+        )
+    return finished(Experiment("entropy", table, _sizes(pairs)), folder)
+
+
+def _measure(pair: LanguagePair, cardinality: int) -> "partial[pd.DataFrame]":
+    cardinality = whole_number("cardinality", cardinality, 1)
+    return partial(_top_pairs, pair.corpus.encode(pair.held_out), cardinality)
+
+
+def _top_pairs(reference: Corpus, cardinality: int, result: Fit) -> pd.DataFrame:
+    """Measure every chain's pairs of top words."""
+    tables = []
+    for chain in range(result.num_chains):
+        table = coherence(result, reference, transfer(result, cardinality=cardinality, chain=chain))
+        table.attrs = {}
+        tables.append(table.assign(chain=chain)[["chain", *_PAIR_COLUMNS]])
+    return pd.concat(tables)
+
+
+def _chain_means(table: pd.DataFrame, **labels: Any) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            **labels,
+            "chain": chain,
+            **own[["cvl", "error_term", "cnpmi"]].mean(),
+            "correlation": correlation(own, "cvl", "cnpmi"),
+        }
+        for chain, own in table.groupby("chain")
+    )
+
+
+def _sizes(pairs: Sequence[LanguagePair]) -> pd.DataFrame:
+    return pd.DataFrame(
+        pair.sizes() | {"reference_pairs": count_links(pair.held_out, pair.source, pair.target)}
+        for pair in pairs
+    )
+
+
+def _checked_rates(rates: Any) -> list[float]:
+    listed = list(rates) if isinstance(rates, Iterable) else []
+    if not listed or not all(isinstance(rate, numbers.Real) and 0 < rate <= 1 for rate in listed):
+        raise CrosstopicError(f"rates must be a list of numbers above 0 and up to 1, not {rates!r}")
+    return sorted(set(map(float, listed)))

@@ -24,6 +24,8 @@ from crosstopic.inference.structure import Floats
 from crosstopic.inference.view import chunks
 from crosstopic.models.tokens import Indices, word_frequencies, word_offsets
 
+FEWEST_PAIRS = 20
+MOST_PAIRS = 1000
 _FEWEST_LINKS = 3
 _CANDIDATES = 5_000
 _SIGNIFICANT = 10.83  # the G statistic at p = 0.001
@@ -94,44 +96,53 @@ def cooccurrence_pairs(
     *,
     source: str | None = None,
     target: str | None = None,
-    max_pairs: int = 1000,
+    max_pairs: int = MOST_PAIRS,
 ) -> pd.DataFrame:
     """Return likely translations among a corpus's words, found in linked documents without a fit.
 
     Two words pair up if each is the other's strongest associate by the G statistic, they share
     three links or more, and the association is significant at 0.001. Candidates are each
-    language's 5,000 commonest words. Hold ``documents`` out of training.
+    language's 5,000 commonest words. Links that ``corpus`` holds too are left out, unless too few
+    pairs would remain.
 
     Returns
     -------
     DataFrame
         ``source_word``, ``target_word``, ``links_both`` and ``association``, strongest first. It is
-        empty if no pair qualifies. ``attrs["training_links"]`` counts the links that ``corpus``
-        holds too.
+        empty if no pair qualifies. ``attrs["training_links"]`` counts the corpus's own links
+        that were used.
     """
     if not isinstance(corpus, Corpus):
         raise CrosstopicError(f"a Corpus is needed, such as result.corpus, not {corpus!r:.40}")
     max_pairs = whole_number("max_pairs", max_pairs, 1)
     languages = language_pair(corpus, source, target)
+    return held_out_pairs(corpus, corpus.document_groups, documents, languages).head(max_pairs)
+
+
+def held_out_pairs(
+    corpus: Corpus, groups: Indices, documents: Documents | Corpus, languages: Languages
+) -> pd.DataFrame:
+    """Return all of `cooccurrence_pairs`, where ``groups`` are the links that training uses."""
     documents = encoded(corpus, documents, languages)
-    table = associated_pairs(corpus, documents, languages).head(max_pairs)
-    seen = training_links(corpus, corpus.document_groups, documents, languages)
-    table.attrs["training_links"] = int(seen.sum())
+    seen = _training_links(corpus, groups, documents, languages)
+    table, used = _associated_pairs(corpus, documents, languages, np.flatnonzero(~seen)), 0
+    if seen.any() and len(table) < FEWEST_PAIRS:
+        table, used = _associated_pairs(corpus, documents, languages, slice(None)), int(seen.sum())
+    elif seen.any():
+        table.attrs["notes"] = [f"{seen.sum():,} training links were left out."]
+    table.attrs["training_links"] = used
     return table
 
 
-def associated_pairs(
-    corpus: Corpus, documents: Corpus, languages: Languages, links: Indices | None = None
+def _associated_pairs(
+    corpus: Corpus, documents: Corpus, languages: Languages, links: Indices | slice
 ) -> pd.DataFrame:
-    """Return all mutual best associates in encoded documents, or in some of their links."""
+    """Return the mutual best associates in some links of encoded documents."""
     tables, candidates = [], []
     occurs, offsets = word_frequencies(corpus) > 0, word_offsets(corpus)
     occurrences = link_occurrences(documents, languages, "finding word pairs")
     for lang, table in zip(languages, occurrences, strict=True):
-        table, start = (
-            table if links is None else table[links],
-            offsets[corpus.languages.index(lang)],
-        )
+        table, start = table[links], offsets[corpus.languages.index(lang)]
         sizes = table.sum(axis=0) * occurs[start : start + table.shape[1]]
         commonest = np.argsort(-sizes, kind="stable")[:_CANDIDATES]
         candidates.append(commonest[sizes[commonest] >= _FEWEST_LINKS])
@@ -142,7 +153,7 @@ def associated_pairs(
     return table.assign(**{name: found[name].to_numpy() for name in ("links_both", "association")})
 
 
-def training_links(
+def _training_links(
     corpus: Corpus, groups: Indices, documents: Corpus, languages: Languages
 ) -> NDArray[np.bool_]:
     """Tell for each link of encoded documents whether ``groups`` tie the same texts in a corpus."""
@@ -155,7 +166,9 @@ def training_links(
     for row in np.flatnonzero(np.diff(corpus.document_offsets)).tolist():
         groups_of.setdefault(text(corpus, row), set()).add(int(groups[row]))
     sides: list[dict[int, set[int]]] = [{}, {}]
-    for side, rows in zip(sides, linked_rows(documents, languages, "this"), strict=True):
+    for side, rows in zip(
+        sides, linked_rows(documents, languages, "finding word pairs"), strict=True
+    ):
         for row in rows.tolist():
             link = int(documents.document_groups[row])
             side.setdefault(link, set()).update(groups_of.get(text(documents, row), ()))

@@ -36,6 +36,7 @@ from crosstopic.models.tokens import Indices, document_lengths
 
 _RISKS = ("source_risk", "target_risk", "joint_risk")
 _MOST_CLASSES = 200
+_MOST_FROM_THE_FIT = 10_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,7 +47,7 @@ class Adaptation:
     ----------
     language_accuracy, language_accuracy_training, language_accuracy_words : float
         Balanced accuracy at telling the languages apart by the given documents, by the training
-        documents, and by word vectors. 0.5 is best.
+        documents, and by word vectors; of the last two, 10,000 a language at most. 0.5 is best.
     h_divergence : float
         2 · max(0, 2 · language_accuracy − 1).
     source_risk, target_risk : float
@@ -308,8 +309,11 @@ def _fit_accuracies(
     corpus, occurs = result.corpus, np.diff(view.word_topic_counts.indptr) > 0
     rows = [rows_in(corpus, lang) for lang in languages]
     rows = [own[document_lengths(corpus)[own] > 0] for own in rows]
+    generator = np.random.default_rng(seed)
+    ranks = generator.random(len(corpus))[corpus.document_groups]  # partners are drawn together
+    rows = [own[np.argsort(ranks[own], kind="stable")[:_MOST_FROM_THE_FIT]] for own in rows]
     words = [view.words_of(corpus.languages.index(lang)) for lang in languages]
-    words = [own[occurs[own]] for own in words]
+    words = [generator.permutation(own[occurs[own]])[:_MOST_FROM_THE_FIT] for own in words]
     all_rows, all_words = np.concatenate(rows), np.concatenate(words)
     samples = {
         "training": (rows, result.doc_topic(chain)[all_rows], corpus.document_groups[all_rows]),

@@ -71,8 +71,8 @@ def choose_pairs(
     """Return the pairs that a caller gave, or else each topic's pairs of top words."""
     view, cardinality = chain_view(result, chain), whole_number("cardinality", cardinality, 1)
     corpus = result.corpus
-    if isinstance(pairs, pd.DataFrame) and source is None and target is None:
-        source, target = pairs.attrs.get("source"), pairs.attrs.get("target")
+    if isinstance(pairs, pd.DataFrame):  # one of our tables knows its languages
+        source, target = source or pairs.attrs.get("source"), target or pairs.attrs.get("target")
     languages = language_pair(corpus, source, target)
     if pairs is not None:
         return given_pairs(corpus, pairs, languages)

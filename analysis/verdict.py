@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from crosstopic.analysis.cooccurrence import associated_pairs, training_links
-from crosstopic.analysis.inputs import Languages, encoded, language_pair
+from crosstopic.analysis.cooccurrence import FEWEST_PAIRS, MOST_PAIRS, held_out_pairs
+from crosstopic.analysis.inputs import Languages, language_pair
 from crosstopic.analysis.pairs import (
     Pairs,
     WordPairs,
@@ -25,16 +25,15 @@ from crosstopic.corpus.documents import Documents
 from crosstopic.inference.checks import whole_number
 from crosstopic.inference.result import Fit, chain_view
 from crosstopic.inference.structure import Floats
-from crosstopic.inference.view import ChainView
+from crosstopic.inference.view import ChainView, chunks
 from crosstopic.models import Forest
 from crosstopic.models.tokens import Indices
 
-_FEWEST_PAIRS = 20
-_MOST_PAIRS = 1_000
-_SIGNIFICANCE = 0.01
-_LEAST_ALIGNMENT = 0.2
-_RENUMBERINGS = 1_999
+# The largest p-value and the least alignment. Few topics cannot reach the first p-value.
+_STRICT, _FEW_TOPICS = (0.001, 0.2), (0.01, 0.9)
+_RENUMBERINGS = 9_999
 _RESAMPLES = 1_000
+_FROM_LINKS = "they come from its training links"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -151,16 +150,19 @@ def _judged(
     found: TransferVerdict, view: ChainView, dependence: str, chance: float
 ) -> tuple[str, str]:
     """Return the verdict and its reason. ``chance`` is the p-value of the best renumbering."""
-    aligned = found.p_value <= _SIGNIFICANCE and found.alignment >= _LEAST_ALIGNMENT
+    aligned = any(
+        found.p_value <= p_value and found.alignment >= alignment
+        for p_value, alignment in (_STRICT, _FEW_TOPICS)
+    )
     if not view.transfer_levels:
         cause = ", so its topics line up by chance, or by their priors or start" if aligned else ""
         return "no transfer", f"the model passes no counts between languages{cause}"
-    if found.num_pairs < _FEWEST_PAIRS:
+    if found.num_pairs < FEWEST_PAIRS:
         return "inconclusive", (
-            f"a verdict needs {_FEWEST_PAIRS} translation pairs, and there are {found.num_pairs}; "
+            f"a verdict needs {FEWEST_PAIRS} translation pairs, and there are {found.num_pairs}; "
             "give a lexicon that the model has not seen, or more held-out linked documents"
         )
-    if chance > _SIGNIFICANCE:
+    if chance > _FEW_TOPICS[0]:
         return "inconclusive", "the pairs use too few topics to tell their alignment from chance"
     if not aligned:
         return (
@@ -186,7 +188,7 @@ def _from_pairs(
         return _Evidence(distinct, notes=(note,))
     from_links = isinstance(pairs, pd.DataFrame) and pairs.attrs.get("training_links")
     if from_links and "document" in view.transfer_levels:
-        return _Evidence(distinct, "they come from its training links")
+        return _Evidence(distinct, _FROM_LINKS)
     return _Evidence(distinct)
 
 
@@ -195,24 +197,18 @@ def _from_documents(
 ) -> _Evidence:
     if documents is None:
         return _Evidence(None)
-    documents = encoded(corpus, documents, languages)
-    seen = training_links(corpus, view.structure.groups, documents, languages)
-    table = associated_pairs(corpus, documents, languages, np.flatnonzero(~seen))
-    evidence = _Evidence(None)
-    if seen.any() and len(table) < _FEWEST_PAIRS:
-        table = associated_pairs(corpus, documents, languages)
-        evidence = _Evidence(None, "they come from its training links")
-    elif seen.any():
-        evidence = _Evidence(None, notes=(f"{seen.sum():,} training links were left out.",))
-    if len(table) == 0:
-        return evidence
-    return replace(evidence, pairs=given_pairs(corpus, table.head(_MOST_PAIRS), languages))
+    table = held_out_pairs(corpus, view.structure.groups, documents, languages).head(MOST_PAIRS)
+    return _Evidence(
+        given_pairs(corpus, table, languages) if len(table) else None,
+        _FROM_LINKS if table.attrs["training_links"] else "",
+        tuple(table.attrs["notes"]),
+    )
 
 
 def _outside_forest(evidence: _Evidence, forest: Forest) -> _Evidence:
     if evidence.pairs is None or not (inside := in_forest(forest, evidence.pairs.words)).any():
         return evidence
-    if np.count_nonzero(~inside) < _FEWEST_PAIRS:
+    if np.count_nonzero(~inside) < FEWEST_PAIRS:
         return replace(evidence, dependence=f"{inside.sum():,} of them lie in its own forest")
     note = f"{inside.sum():,} more pairs lie in the model's own forest, and were left out."
     return replace(evidence, pairs=evidence.pairs.select(~inside), notes=(*evidence.notes, note))
@@ -273,11 +269,12 @@ def _renumbered_gains(gains: Floats, generator: np.random.Generator) -> Floats:
     """Return the gains under all numberings of the target's topics, or its own and a sample."""
     topics = np.arange(len(gains))
     if len(topics) <= 7:
-        orders = np.array(list(permutations(topics)))
-    else:
-        orders = np.tile(topics, (_RENUMBERINGS + 1, 1))
-        orders[1:] = generator.permuted(orders[1:], axis=1)
-    return np.asarray(gains[topics, orders].sum(axis=1))
+        return np.asarray(gains[topics, np.array(list(permutations(topics)))].sum(axis=1))
+    sums = [gains[topics, topics].sum(keepdims=True)]
+    for piece in chunks(_RENUMBERINGS, len(topics)):
+        orders = generator.permuted(np.tile(topics, (piece.stop - piece.start, 1)), axis=1)
+        sums.append(gains[topics, orders].sum(axis=1))
+    return np.concatenate(sums)
 
 
 def _interval(

@@ -157,9 +157,10 @@ class LanguageShares(Simplices):
 class _Choices(Distribution):  # type: ignore[misc]
     """One categorical draw for each token, from a table that is never expanded to all tokens."""
 
-    def __init__(self, num_tokens: int, num_outcomes: int) -> None:
+    def __init__(self, num_tokens: int, num_outcomes: int, topics: Any = 0) -> None:
         self.num_outcomes = num_outcomes
-        super().__init__(batch_shape=(num_tokens,))
+        # Enumerated ``topics`` have an axis of their own, which the batch must show.
+        super().__init__(batch_shape=(*np.shape(topics)[:-1], num_tokens))
 
     @property
     def support(self) -> Any:
@@ -206,7 +207,7 @@ class Languages(_Choices):
 
     def __init__(self, shares: Any, present: NDArray[np.bool_], groups: Indices, topics: Any):
         self.shares, self.present, self.groups, self.topics = shares, present, groups, topics
-        super().__init__(len(groups), present.shape[1])
+        super().__init__(len(groups), present.shape[1], topics)
 
     def _table(self) -> Any:
         """Return the shares with the axes (topic, group, language)."""
@@ -229,7 +230,8 @@ class Words(_Choices):
 
     def __init__(self, words: TopicWords, tokens: TokenTopics) -> None:
         self.words, self.tokens = words, tokens
-        super().__init__(len(tokens.documents), int(np.diff(words.forest.word_offsets).max()))
+        largest = int(np.diff(words.forest.word_offsets).max())
+        super().__init__(len(tokens.documents), largest, tokens.parts[0][1])
 
     def sample(self, key: Any, sample_shape: tuple[int, ...] = ()) -> Any:
         """Draw the words."""

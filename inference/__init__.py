@@ -1,6 +1,26 @@
 """Read a program, sample it, and hold and store the result."""
 
+from typing import TYPE_CHECKING, Any
+
 from crosstopic.inference.fitting import fit
+from crosstopic.inference.hmc_gibbs import GibbsSweep
+from crosstopic.inference.mallet import from_mallet
+from crosstopic.inference.mcmc import CollapsedGibbs
 from crosstopic.inference.result import Fit, load
 
-__all__ = ["Fit", "fit", "load"]
+if TYPE_CHECKING:
+    from crosstopic.inference.estimator import TopicModel
+
+__all__ = ["CollapsedGibbs", "Fit", "GibbsSweep", "TopicModel", "fit", "from_mallet", "load"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "TopicModel":  # scikit-learn is slow to import
+        from crosstopic.inference.estimator import TopicModel
+
+        return TopicModel
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

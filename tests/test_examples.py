@@ -1,0 +1,43 @@
+"""Run every example. One whose ``main`` takes a folder gets that of the real data."""
+
+import inspect
+import runpy
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.py"))
+
+# What an example sets out to show, of the value that its main returns.
+CLAIMS = {
+    "own_program": lambda explained: explained > 0.5,
+    "scikit_learn": lambda accuracy: accuracy > 0.5,  # chance is 1 / 8
+    "loose_links": lambda found: min(found["C-BiLDA"], found["soft links"]) > 0.5,
+    "seeded_topics": lambda topics: all(
+        word in top for word, top in zip(["gut", "schlecht", "arzt"], topics["de"], strict=True)
+    ),
+}
+
+
+def case(path):
+    marks = [pytest.mark.arviz] if "arviz" in path.read_text(encoding="utf-8") else []
+    return pytest.param(path, id=path.stem, marks=marks)
+
+
+def test_every_claim_has_its_example():
+    assert set(CLAIMS) <= {path.stem for path in EXAMPLES}
+
+
+@pytest.mark.filterwarnings("error::crosstopic.corpus.CrosstopicWarning")
+@pytest.mark.parametrize("path", [case(path) for path in EXAMPLES])
+def test_example(path, request, tmp_path, monkeypatch, capsys):
+    if "import pyro" in path.read_text(encoding="utf-8"):
+        pytest.importorskip("pyro")
+    main = runpy.run_path(str(path))["main"]
+    needs_data = bool(inspect.signature(main).parameters)
+    arguments = [request.getfixturevalue("data_dir").resolve()] if needs_data else []
+    monkeypatch.chdir(tmp_path)
+    returned = main(*arguments)
+    assert capsys.readouterr().out.strip()
+    if path.stem in CLAIMS:
+        assert CLAIMS[path.stem](returned), returned

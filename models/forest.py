@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from crosstopic.corpus import Corpus
+from crosstopic.models.priors import LARGEST_PRIOR, SMALLEST_PRIOR
 from crosstopic.models.tokens import Indices, word_frequencies, word_offsets
 
 
@@ -29,6 +30,7 @@ class Forest:
         The node that each edge leaves, ascending.
     edge_weights, edge_depths, edge_emits : (edge,) arrays
         An edge's prior is its weight × growth ** depth × (emission if it emits, otherwise β).
+        The power is kept between 1e-10 and 1e10.
     word_paths : (word + 1,) array
         Where each word's paths start.
     path_steps : (path + 1,) array
@@ -104,7 +106,9 @@ class Forest:
     def edge_priors(self, beta: Any, emission: Any, growth: Any) -> Any:
         """Return the (edge,) Dirichlet parameters, as a NumPy or a JAX array like the scales."""
         scales = beta * (1.0 - self.edge_emits) + emission * (1.0 * self.edge_emits)
-        return scales * growth**self.edge_depths * self.edge_weights
+        with np.errstate(over="ignore"):  # a deep hierarchy would leave single precision
+            levels = (growth**self.edge_depths).clip(SMALLEST_PRIOR, LARGEST_PRIOR)
+        return scales * levels * self.edge_weights
 
     def summary(self, corpus: Corpus) -> pd.DataFrame:
         """Return what the concepts cover of the corpus that the forest was built for.

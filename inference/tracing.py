@@ -5,8 +5,8 @@ identity tells which site feeds which. Any arithmetic on one makes a new abstrac
 how a dependency that the sampler cannot follow is told from a constant.
 """
 
-import threading
 import numbers
+import threading
 import warnings
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar

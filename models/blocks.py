@@ -209,9 +209,9 @@ def observe_responses(
     values = standard_responses(corpus)
     rated = np.flatnonzero(~np.isnan(values))
     eta = dist.Normal(0.0, 1.0) if eta is None else eta
-    if isinstance(eta, dist.Distribution):
+    if isinstance(eta, dist.Distribution) and eta.shape() in ((), (1,), (tokens.num_topics,)):
         eta = sample("eta", eta, plate=("topics", tokens.num_topics))
-    elif np.shape(eta) != (tokens.num_topics,):
+    elif isinstance(eta, dist.Distribution) or np.shape(eta) != (tokens.num_topics,):
         raise CrosstopicError(f"eta needs one value for each of the {tokens.num_topics} topics")
     sigma2 = _prior("sigma2", dist.InverseGamma(2.0, 1.0) if sigma2 is None else sigma2, ())
     responses = Responses(eta, sigma2, tokens, rated, len(corpus))
@@ -235,6 +235,8 @@ def _prior(name: str, prior: Prior, shape: tuple[int, ...]) -> Any:
         raise CrosstopicError(f"{name} cannot differ by language here; give one value")
     if isinstance(prior, dist.Distribution):
         prior = sample(name, prior.to_event(len(prior.batch_shape)))
+    if isinstance(prior, np.ndarray) and prior.dtype == np.float64:
+        positive_array(name, prior)  # not copied, since it may be the value of a conditioned site
     elif isinstance(prior, np.ndarray | np.generic) or not hasattr(prior, "shape"):
         prior = positive_array(name, prior)
     given = tuple(prior.shape)

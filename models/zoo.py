@@ -1,5 +1,6 @@
 """The models. Each is a frozen dataclass, and calling it on a corpus runs its program."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
@@ -7,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from crosstopic.corpus import Corpus, Lexicon
-from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 from crosstopic.models.blocks import (
     EMISSION,
     GROWTH,
@@ -81,6 +82,11 @@ class _ForestModel(_Model):
         super().__post_init__()
         if self._needs_lexicon or self.lexicon is not None:
             self._require_lexicon(self.lexicon)
+            return
+        for name in ("emission", "growth", "identical_strings", "max_paths"):
+            if not np.array_equal(getattr(self, name), getattr(type(self), name)):
+                message = f"{name} has no effect without a lexicon"
+                warnings.warn(message, CrosstopicWarning, stacklevel=3)
 
     def _words(self, corpus: Corpus) -> TopicWords:
         if self.lexicon is None:

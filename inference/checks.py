@@ -144,7 +144,8 @@ def _check_parameters(structure: Structure, corpus: Corpus) -> None:
 def _check_sampled(structure: Structure, role: str, name: str) -> None:
     prior = structure.sampled[name]
     require(prior.family in families_for(role), f"prior of {name}")
-    if prior.shape and role not in ("alpha", "eta"):
+    require([each.shape == prior.shape for each in prior.parameters.values()], f"prior of {name}")
+    if prior.shape and (role not in ("alpha", "eta") or prior.shape != (structure.num_topics,)):
         raise CrosstopicError(
             f"site '{name}' has the shape {prior.shape}; sample one value instead"
         )
@@ -160,6 +161,7 @@ def _check_soft_links(structure: Structure, corpus: Corpus) -> None:
     whole_number("source_sweeps", links.source_sweeps, 0)
     require(np.array_equal(structure.groups, np.arange(len(corpus))), "groups of soft links")
     require(links.weights.shape == (len(corpus), len(corpus)), "soft links")
+    require(np.diff(links.weights.indptr) >= 0, "soft links")
     links.weights.check_format(full_check=True)
     is_source = corpus.document_languages == links.source
     entries = links.weights.tocoo()

@@ -23,6 +23,7 @@ from crosstopic.inference.archive import (
 )
 from crosstopic.inference.checks import (
     check_chain,
+    check_indices,
     check_structure,
     check_values,
     require,
@@ -162,6 +163,10 @@ def _restore_structure(description: Any, arrays: Arrays, corpus: Corpus) -> Stru
     soft_links = response = None
     if links := description.get("soft_links"):
         parts = tuple(arrays[f"soft_links/{name}"] for name in ("data", "indices", "indptr"))
+        # SciPy would round fractions, and drop entries past the last row.
+        check_indices(parts[1], len(parts[0]), len(corpus), "soft links")
+        check_indices(parts[2], len(corpus) + 1, len(parts[0]) + 1, "soft links")
+        require(parts[2][-1] == len(parts[0]), "soft links")
         weights = sparse.csr_array(parts, (len(corpus), len(corpus)))
         soft_links = SoftLinks(
             weights, whole_number("source", links["source"], 0), links["source_sweeps"]
@@ -206,6 +211,7 @@ def _restore_run(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> Ru
     draws = arrays["trace/draws"]
     variables = {str(name): arrays[f"trace/{at}"] for at, name in enumerate(manifest["trace"])}
     require(len(chains) > 0 and draws.ndim == 1 and "log_joint" in variables, "trace")
+    check_indices(draws, len(draws), manifest["num_sweeps"] + 1, "trace")
     for name, values in variables.items():
         rest = structure.sampled[name].shape if name in structure.sampled else ()
         rest = (corpus.num_tokens,) if name in KEEPABLE else rest

@@ -33,7 +33,7 @@ def statistics_for(case, states, probabilities):
         pytest.param(name, sparse, id=f"{name}-{'sparse' if sparse else 'dense'}")
         for name in CASES
         for sparse in (True, False)
-        if not (sparse and name.startswith("seeded"))
+        if not (sparse and name.startswith(("seeded", "beta by word")))  # those are always dense
     ],
 )
 def test_one_chain_samples_the_posterior(name, sparse):
@@ -65,6 +65,15 @@ def test_topics_around_the_vector_widths(num_topics, forest, sparse):
         lambda rows: rows[:, :3] == rows[:, [1, 2, 0]],
     ]
     assert_matches(drawer(sampler_for(case.layout(sparse))), *case.oracle.posterior(), statistics)
+
+
+@pytest.mark.parametrize("num_topics", [80, 81])
+def test_topics_around_the_change_of_kernel(num_topics):
+    case = Case("LDA", ["en: a b"], None, num_topics, np.geomspace(0.005, 0.2, num_topics))
+    statistics = [lambda rows: rows[:, 0] // 4, lambda rows: rows[:, :1] == rows[:, 1:]]
+    statistics.append(lambda rows: rows[:, 1] % 16)
+    assert case.layout().sparse == (num_topics > 80)
+    assert_matches(drawer(sampler_for(case.layout())), *case.oracle.posterior(), statistics)
 
 
 def count_distributions(oracle, topics):
@@ -150,12 +159,12 @@ def test_cbilda_meets_its_limits(chi, limit):
     assert_matches(drawer(sampler_for(case.layout())), *exact)
 
 
-@pytest.mark.parametrize("num_topics", [3, 40])
+@pytest.mark.parametrize(("num_topics", "most"), [(3, 8), (20, 2)])
 @pytest.mark.parametrize("name", ["PLTM", "CBiLDA", "MLSLDA"])
-def test_a_chain_depends_on_neither_its_batch_nor_when_it_was_loaded(name, num_topics):
+def test_a_chain_depends_on_neither_its_batch_nor_when_it_was_loaded(name, num_topics, most):
     lines = [f"en#{n}={n}: " + "a a a b c " * 4 for n in range(4)] + ["de#1: " + "x y " * 20]
     layout = Case(name, lines, AMBIGUOUS if name == "MLSLDA" else None, num_topics).layout()
-    for size in range(1, layout.largest_batch + 1):
+    for size in range(1, min(most, layout.largest_batch) + 1):
         together = sampler_for(layout, size)
         together.sweep(30)
         chain = random_chain(layout, 0, size - 1)

@@ -138,6 +138,7 @@ CASES = {
     "missing translation": Case("PLTM", ["en#1: a", "es#1: u", "de#1: x", "en#2: b", "de#2: y"]),
     "repeated language": Case("PLTM", ["en#1: a", "de#1: x y", "en#1:", "en#1: b", "en: a"]),
     "beta by word": Case("PLTM", ["en#1: a b a", "de#1: x y"], beta=np.array([2, 0.2, 0.1, 1])),
+    "beta by language": Case("PLTM", ["en#1: a b a", "de#1: x y"], beta=np.array([2, 2, 0.1, 0.1])),
     "seeded beta": Case("PLTM", ["en#1: a b a", "de#1: x y"], beta=_SEEDED),
     "several concepts": Case("WordTransfer", ["en: a b", "de: x y"], AMBIGUOUS),
     "synonyms": Case("WordTransfer", ["en: a b a", "de: x"], SYNONYMS, extras={"emission": 0.1}),
@@ -179,3 +180,13 @@ SOFT_CASES = {
         "soft", ["en=1: a b", "de=2: x y", "en: a"], AMBIGUOUS, extras=_RESPONSE
     ),
 }
+
+
+def draws_of_three_kernels():
+    """Return many states of the lockstep kernel and of both forest kernels, with wide rows."""
+    lines = ["en#1=1: " + "a a b " * 10, "de#1=2: " + "x y " * 10]
+    flat = Case("PLTM", lines, num_topics=20).layout()
+    extras = {"eta": np.linspace(-2, 2, 20), "sigma2": 0.3}
+    forest = Case("MLSLDA", lines, DIAMOND + SYNONYMS, 20, extras=extras)
+    samplers = [sampler_for(flat, 2), *(sampler_for(forest.layout(each)) for each in (True, False))]
+    return [drawer(sampler)(300).tolist() for sampler in samplers]

@@ -1,0 +1,144 @@
+"""One contract for every model of the zoo."""
+
+import dataclasses
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import tiny
+
+from crosstopic.corpus import Corpus
+from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.inference import fit, load
+
+LEXICON = tiny.planted_lexicon()
+DOCUMENTS = [
+    *tiny.planted_documents(),
+    {"id": "empty", "lang": "en", "tokens": []},
+    {"id": "alone", "lang": "de", "tokens": ["de0_0", "de0_1"]},
+]
+CORPUS, UNSEEN = Corpus(DOCUMENTS), tiny.planted_documents(num_pairs=4, seed=1)
+ALPHA = np.array([0.1, 0.2, 0.3])
+OPTIONS = {"num_chains": 3, "record_every": 5, "keep": ["assignments"], "seed": 7}
+
+
+@pytest.fixture(scope="module", params=tiny.ZOO)
+def model(request):
+    return tiny.zoo_model(request.param, 3, LEXICON, alpha=ALPHA, beta=0.1)
+
+
+@pytest.fixture(scope="module")
+def result(model):
+    return fit(model, CORPUS, num_sweeps=40, workers=1, **OPTIONS)
+
+
+def assert_same(first, second):
+    np.testing.assert_array_equal(first.assignments, second.assignments)
+    assert first.trace.identical(second.trace)
+    assert first.summary() == second.summary()
+
+
+def test_the_model_is_frozen(model):
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        model.num_topics = 4
+
+
+def test_the_trace_is_over_chains_and_sweeps(result):
+    trace = result.trace
+    assert trace.draw.values.tolist() == list(range(5, 41, 5))
+    assert trace.assignments.dims == ("chain", "draw", "token")
+    np.testing.assert_array_equal(trace.assignments[:, -1], result.assignments)
+    np.testing.assert_allclose(trace.log_joint[:, -1], result.log_joint)
+    assert len({chain.tobytes() for chain in trace.assignments.values}) == 3
+
+
+def test_tables_agree_with_the_assignments(result):
+    tokens = CORPUS.tokens().assign(topic=result.assignments[result.best_chain])
+    counts = np.zeros((len(CORPUS), 3))
+    np.add.at(counts, (tokens.document, tokens.topic), 1)
+    smooth = counts + ALPHA
+    counts[-2] = ALPHA
+    np.testing.assert_allclose(result.doc_topic(), counts / counts.sum(1, keepdims=True))
+    np.testing.assert_allclose(result.doc_topic(smooth=True), smooth / smooth.sum(1, keepdims=True))
+    for lang, words in CORPUS.vocabulary.items():
+        table = result.topic_word(lang)
+        assert table.shape == (3, len(words))
+        np.testing.assert_allclose(table.sum(1), 1)
+        for size in (1, 4, 99):
+            best = np.array(words)[np.argsort(-table, axis=1, kind="stable")[:, :size]]
+            assert result.top_words(size)[lang].tolist() == best.tolist()
+
+
+def test_the_draws_do_not_depend_on_the_workers(model, result):
+    assert_same(fit(model, CORPUS, num_sweeps=40, workers=2, **OPTIONS), result)
+
+
+def test_a_saved_fit_resumes_token_for_token(model, result, tmp_path):
+    first = fit(model, CORPUS, num_sweeps=13, **OPTIONS)
+    first.save(tmp_path / "fit")
+    loaded = load(tmp_path / "fit")
+    assert_same(loaded, first)
+    pd.testing.assert_frame_equal(loaded.corpus.documents, CORPUS.documents)
+    assert_same(loaded.resume(27).resume(0), result.resume(0))
+    assert_same(loaded, first)
+    assert_same(pickle.loads(pickle.dumps(result)), result)
+
+
+def test_a_transformed_row_depends_on_no_other(result):
+    shares = result.transform(UNSEEN, num_sweeps=10)
+    np.testing.assert_allclose(shares.sum(1), 1)
+    np.testing.assert_array_equal(result.transform(UNSEEN[::-1], num_sweeps=10), shares[::-1])
+    np.testing.assert_array_equal(result.transform(UNSEEN[3:4], num_sweeps=10), shares[3:4])
+
+
+def test_empty_and_foreign_documents_get_the_prior_mean(result):
+    documents = tiny.documents("en: en0_0 new", "en:", "de: neu")
+    with pytest.warns(CrosstopicWarning, match="1 of 3 documents have only unknown words"):
+        shares = result.transform(documents)
+    np.testing.assert_allclose(shares[1:], [ALPHA / ALPHA.sum()] * 2)
+    np.testing.assert_array_equal(shares[:1], result.transform(tiny.documents("en: en0_0")))
+    np.testing.assert_allclose(result.transform(documents[1:2]), [ALPHA / ALPHA.sum()])
+    assert result.transform([]).shape == (0, 3)
+    with pytest.raises(CrosstopicError, match="en, de"):
+        result.transform(tiny.documents("fr: chat"))
+
+
+def test_held_out_documents_beat_uniform_words(result):
+    assert -np.log(15) < result.score(UNSEEN) < -np.log(5)
+    assert np.isfinite(result.score(UNSEEN, crosslingual=True))
+
+
+def test_only_a_supervised_model_predicts(result):
+    if result.model_name == "MLSLDA":
+        truth = [document["response"] for document in UNSEEN]
+        assert np.corrcoef(result.predict(UNSEEN), truth)[0, 1] > 0.9
+    else:
+        with pytest.raises(CrosstopicError, match="no response"):
+            result.predict(UNSEEN)
+
+
+@pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.CrosstopicWarning")
+@pytest.mark.parametrize("num_topics", [1, 2000])
+def test_the_fewest_and_very_many_topics(model, num_topics):
+    extreme = dataclasses.replace(model, num_topics=num_topics, alpha=None)
+    result = fit(extreme, CORPUS, num_sweeps=2, num_chains=1)
+    assert np.isfinite(result.log_joint).all()
+    assert 0.9 * (num_topics - 1) <= result.assignments.max() < num_topics
+    np.testing.assert_allclose(result.transform(UNSEEN[:2], num_sweeps=2).sum(1), 1)
+
+
+@pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.CrosstopicWarning")
+@pytest.mark.parametrize("position", [0, 1, len(DOCUMENTS)])
+def test_a_language_may_have_no_words(model, position, tmp_path):
+    documents = list(DOCUMENTS)
+    documents.insert(position, {"id": "es", "lang": "es", "link": "0", "tokens": []})
+    if hasattr(model, "source"):
+        model = dataclasses.replace(model, source="en")
+    fit(model, Corpus(documents), num_sweeps=10, num_chains=1).save(tmp_path / "fit")
+    result = load(tmp_path / "fit")
+    assert result.topic_word("es").shape == (3, 0)
+    assert result.top_words(2).es.tolist() == [[]] * 3
+    np.testing.assert_allclose(result.topic_word("de").sum(1), 1)
+    np.testing.assert_allclose(result.transform(tiny.documents("es: nada")), [ALPHA / ALPHA.sum()])
+    assert np.isfinite(result.levels().foreign_word).all() and "es (1 doc" in result.summary()

@@ -46,6 +46,7 @@ def test_an_own_function_draws_what_the_zoos_class_does():
     assert result.model_name == "own"
 
 
+@pytest.mark.filterwarnings("ignore:topics split by language")
 def test_a_combination_without_a_class_is_loaded_without_its_function(tmp_path):
     case = CASES["comparable ontology response"]
     result = fit(case.model, case.corpus, **SHORT)

@@ -278,5 +278,6 @@ def test_a_topic_counts_past_single_precision():
     words = np.arange(size, dtype=np.int32) >> 24
     corpus = tiny.corpus("en: a", "en: b").with_tokens(words, [0, size // 2, size])
     result = from_assignments(LDA(2, alpha=1e-10), corpus, np.ones(size, np.uint16)).resume(1)
-    expected = np.array([2**24 + 0.01, 1025.01]) / (size + 0.02)
-    np.testing.assert_allclose(result.topic_word("en")[1], expected, rtol=1e-12)
+    counts = np.bincount(words[result.assignments[0] == 1]) + 0.01
+    assert counts.sum() > size - 100  # one draw in 2**24 is 0, and takes any weight above none
+    np.testing.assert_allclose(result.topic_word("en")[1], counts / counts.sum(), rtol=1e-12)

@@ -1,0 +1,60 @@
+"""Tell whether a saved fit is the one that a call of `fit` would be making."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from crosstopic.corpus import Corpus
+from crosstopic.inference.fitting import fit
+from crosstopic.inference.result import Fit, run_of
+from crosstopic.inference.tracing import Model, read_structure
+
+
+def changed_setting(earlier: Fit, model: Model, corpus: Corpus, **options: Any) -> str | None:
+    """Name the first difference from ``fit(model, corpus, **options)``, or return None.
+
+    The number of sweeps is not compared, nor which earlier fit a run started from.
+    """
+    run, defaults = run_of(earlier), inspect.signature(fit).parameters
+    old, new = run.layout.structure, read_structure(model, corpus)
+    asked = {name: each.default for name, each in defaults.items()} | options
+    init = asked["init"]
+    for what, before, now in (
+        ("the model", run.model_name, getattr(model, "__name__", type(model).__name__)),
+        ("the number of topics", old.num_topics, new.num_topics),
+        ("the number of chains", earlier.num_chains, asked["num_chains"]),
+        ("the seed", run.seed, asked["seed"]),
+        ("the start", run.start, "an earlier fit" if isinstance(init, Fit) else init),
+        ("the interval between records", run.record_every, asked["record_every"]),
+    ):
+        if before != now:
+            return f"{what} was {before} and is now {now}"
+    if run.corpus.fingerprint != corpus.fingerprint:
+        return "the documents or their preprocessing have changed"
+    if not _same((old.forest, old.soft_links), (new.forest, new.soft_links)):
+        return "the lexicon or its options have changed"
+    priors = [{**each.fixed, **each.sampled} for each in (old, new)]
+    for name in priors[0] | priors[1]:
+        if not _same(*(each.get(name) for each in priors)):
+            return f"the prior {name} has changed"
+    return None if _same(old, new) else "the model has changed"
+
+
+def _same(first: Any, second: Any) -> bool:
+    if is_dataclass(first) or is_dataclass(second):
+        return type(first) is type(second) and all(
+            _same(getattr(first, each.name), getattr(second, each.name)) for each in fields(first)
+        )
+    if isinstance(first, Mapping):
+        return set(first) == set(second) and all(_same(first[key], second[key]) for key in first)
+    if isinstance(first, tuple):
+        return len(first) == len(second) and all(map(_same, first, second))
+    if sparse.issparse(first):
+        return bool(first.shape == second.shape and (first != second).nnz == 0)
+    if first is None or second is None or isinstance(first, str):
+        return type(first) is type(second) and first == second
+    return bool(np.array_equal(first, second, equal_nan=True))

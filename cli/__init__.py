@@ -1,1 +1,5 @@
-"""The command line."""
+"""The command line: arguments in, library calls, files out."""
+
+from crosstopic.cli.app import main
+
+__all__ = ["main"]

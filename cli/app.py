@@ -1,0 +1,133 @@
+"""The parser, and what every command does on a mistake, on Ctrl-C and on a closed pipe.
+
+A command is a module with ``add_arguments(parser)`` and ``run(args)``, whose docstring is its help.
+It imports the library inside its functions, so that ``--help`` answers at once.
+"""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from crosstopic.cli import (
+    analyze,
+    compare,
+    demo,
+    experiment,
+    export,
+    fit,
+    import_mallet,
+    infer,
+    topics,
+)
+from crosstopic.cli.console import UsageError, say, use_utf8
+
+COMMANDS = {
+    "demo": demo,
+    "fit": fit,
+    "topics": topics,
+    "infer": infer,
+    "analyze": analyze,
+    "compare": compare,
+    "experiment": experiment,
+    "export": export,
+    "import-mallet": import_mallet,
+}
+MISTAKE, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # An abbreviation that works today would break when an option is added.
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message} (see {self.prog} --help)")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print(f"crosstopic {version('crosstopic')}")
+        parser.exit()
+
+
+def build_parser() -> argparse.ArgumentParser:
+    """Return the parser of all commands."""
+    parser = _Parser(
+        prog="crosstopic",
+        description="Multilingual topic models, and an analysis of what crosses between languages.",
+        epilog="Start with `crosstopic demo`. Each command has its own --help.",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND")
+    for name, module in COMMANDS.items():
+        summary = (module.__doc__ or "").partition("\n")[0]
+        command = commands.add_parser(name, help=summary, description=module.__doc__)
+        module.add_arguments(command)
+        command.add_argument("--quiet", action="store_true", help="show no progress")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, by default that of ``sys.argv``, and return its exit status."""
+    use_utf8()
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+            _run(argv)
+        sys.stdout.flush()
+    except KeyboardInterrupt as interrupt:
+        say(str(interrupt) or "interrupted")
+        return INTERRUPTED
+    except BrokenPipeError:
+        _drop_output()
+        return PIPE_CLOSED
+    except (ValueError, OSError, MemoryError) as error:
+        say(f"error: {_explained(error)}")
+        return MISTAKE
+    return 0
+
+
+def _run(argv: Sequence[str] | None) -> None:
+    parser = build_parser()
+    try:
+        args, unknown = parser.parse_known_args(argv)
+    except SystemExit:  # after --help or --version
+        return
+    if unknown:
+        command = f"crosstopic {args.command or ''}".strip()
+        raise UsageError(f"unrecognized arguments: {' '.join(unknown)} (see {command} --help)")
+    if args.command is None:
+        parser.print_help()
+    else:
+        COMMANDS[args.command].run(args)
+
+
+def _explained(error: Exception) -> str:
+    """Describe a mistake or a lack of resources. A fault of ours keeps its traceback."""
+    if isinstance(error, UsageError):
+        return str(error)
+    from crosstopic.corpus.errors import CrosstopicError
+
+    if isinstance(error, CrosstopicError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "out of memory; try fewer documents, topics or chains"
+    if not isinstance(error, OSError):
+        raise error
+    try:
+        sys.stdout.flush()
+    except OSError:
+        _drop_output()
+    cause = error.strerror or str(error)
+    return f"{error.filename}: {cause}" if error.filename else cause
+
+
+def _drop_output() -> None:
+    """Keep Python from failing again when it flushes standard output at exit."""
+    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), sys.stdout.fileno())

@@ -1,0 +1,175 @@
+import csv
+import inspect
+import json
+
+import pytest
+from command_line import mistake, succeed
+
+from crosstopic import analysis, inference
+from crosstopic.analysis import experiments, transfer_verdict
+from crosstopic.corpus import read_lexicon
+from crosstopic.inference import load
+from crosstopic.models import LDA, MLSLDA, PLTM
+
+pytestmark = pytest.mark.usefixtures("here")
+SMALL = "sample.jsonl --keep-lang en,de --topics 10 --sweeps 20 --chains 2 --workers 2"
+LEXICON = "--lexicon sample.en-de.tsv --lexicon-lang en,de"
+
+
+class Called(Exception):
+    pass
+
+
+def arguments_of(monkeypatch, module, name, command):
+    """Return what a command hands to a library function, without the cost of running it."""
+    signature = inspect.signature(getattr(module, name))
+
+    def record(*arguments, **options):
+        bound = signature.bind(*arguments, **options).arguments
+        raise Called(bound | bound.get("options", {}))
+
+    record.__signature__ = signature
+    monkeypatch.setattr(module, name, record)
+    with pytest.raises(Called) as caught:
+        succeed(command)
+    return caught.value.args[0]
+
+
+def test_the_demo_ends_with_a_report(here):
+    out = succeed("demo").out
+    assert "SYNTHETIC" in out and out.count("[zh] CVL 0.") == 10
+    (food,) = (block for block in out.split("\n\n") if "bread" in block)
+    assert all(word in food for word in ("خبز", "brot", "pan", "хлеб", "面包"))
+    assert "synthetic" in (here / "crosstopic-demo" / "report.html").read_text("utf-8")
+    assert load("crosstopic-demo/synthetic.fit").num_sweeps == 1000
+
+
+def test_the_demo_replaces_its_own_files_and_no_others(here, monkeypatch):
+    for _ in range(2):
+        arguments_of(monkeypatch, inference, "fit", "demo --out mine")
+    (here / "report.html").write_text("a user's")
+    assert "report.html: exists already" in mistake("demo --out .")
+    arguments_of(monkeypatch, inference, "fit", "demo --out . --overwrite")
+
+
+def test_analyze_gives_the_librarys_figures_as_json():
+    held_out = "--reference sample.jsonl --reference-split reference --keep-lang en,de"
+    facts = succeed(f"analyze run --json --target de --seed 1 {LEXICON} {held_out}").json()
+    lexicon = read_lexicon("sample.en-de.tsv", languages=["en", "de"])
+    expected = transfer_verdict(load("run"), lexicon, target="de", seed=1)
+    german = facts["targets"]["de"]
+    assert list(facts["targets"]) == ["de"] and facts["findings"][0]["badge"] == "transfer"
+    assert german["transfer"]["cvl"] == expected.cvl and german["retrieval"] is None
+    assert -1 < german["top_pairs"]["cnpmi"] < 1 and facts["convergence"]["verdict"]
+
+
+def test_analyze_speaks_in_words_and_warns_of_training_documents():
+    _, out, err = succeed("analyze run --target zh --reference sample.jsonl")
+    assert "Chinese" in out and "'train' count as unseen" in err
+
+
+def test_analyze_hands_its_options_to_the_report(monkeypatch):
+    options = (
+        "--source de --target zh --labels food,sport --delta 0.1 --chain 1 --title T --words 3"
+    )
+    command = f"analyze run --out r.html --test sample.jsonl --test-split test {options}"
+    found = arguments_of(monkeypatch, analysis, "report", command)
+    names = ("source", "target", "labels", "delta", "chain", "title", "num_words")
+    assert [found[name] for name in names] == ["de", "zh", ["food", "sport"], 0.1, 1, "T", 3]
+    assert set(found["test"].split) == {"test"} and found["path"].name == "r.html"
+
+
+def test_compare_names_the_best_model_and_reuses_its_store(here):
+    command = f"compare {SMALL} --alpha 0.3 --store store"
+    facts = succeed(f"{command} --json --out table.csv").json()
+    assert (facts["best"], [row["model"] for row in facts["table"]]) == ("pltm", ["lda", "pltm"])
+    rows = list(csv.DictReader((here / "table.csv").read_text().splitlines()))
+    assert [float(row["seconds"]) for row in rows] == [row["seconds"] for row in facts["table"]]
+    out = succeed(f"{command} --out table.json").out
+    assert json.loads((here / "table.json").read_text()) == facts
+    assert facts["conclusion"] in out and f"{facts['table'][1]['retrieval']:.3f} ±" in out
+
+
+def test_compare_gives_each_model_the_options_that_it_takes(monkeypatch):
+    options = "--links 10,20 --lexicon-share 0.5 --subsets 2 --folds 3 --margin 0.1 --min-df 2"
+    command = f"compare {SMALL} --topics 4 --model lda,tree-pltm --max-paths 2 {LEXICON} {options}"
+    found = arguments_of(monkeypatch, analysis, "compare", f"{command} --source de --init random")
+    assert list(found["models"]) == ["lda, K=10", "lda, K=4", "tree-pltm, K=10", "tree-pltm, K=4"]
+    assert (
+        found["models"]["lda, K=4"] == LDA(4) and found["models"]["tree-pltm, K=4"].max_paths == 2
+    )
+    names = ("links", "lexicon_share", "subsets", "folds", "margin", "min_df", "source", "init")
+    assert [found[name] for name in names] == [[10, 20], 0.5, 2, 3, 0.1, 2, "de", "random"]
+    found = arguments_of(monkeypatch, analysis, "compare", f"compare {SMALL} --model lda {LEXICON}")
+    assert found["pairs"].translations("bread", "en", "de")
+
+
+def test_an_experiment_writes_its_table_and_figure_once(here):
+    command = f"experiment sampling {SMALL} --measure-at 5 --out results"
+    assert succeed(f"{command} --json").json()["findings"][0]["target"] == "de"
+    rows = list(csv.DictReader((here / "results" / "sampling.csv").read_text().splitlines()))
+    assert [row["sweep"] for row in rows] == ["5", "5", "20", "20"]
+    assert (here / "results" / "sampling.png").is_file()
+    assert "exists already" in mistake(command)
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "expected"),
+    [
+        ("entropy", "--cardinality 3 --target de", {"cardinality": 3, "targets": ["de"]}),
+        ("entropy", "--alpha 1 --seed 2", {"model": PLTM(50, alpha=1.0), "seed": 2}),
+        ("downsampling", f"{LEXICON} --rates 0.5,1", {"rates": [0.5, 1]}),
+        ("downstream", "--labels a,b --test-sweeps 9", {"labels": ["a", "b"], "test_sweeps": 9}),
+        (
+            "ratings",
+            "--target de --target-documents 40 --num-seeds 1 --ontology wordnet.xml",
+            {"target": "de", "target_documents": 40, "num_seeds": 1, "model": MLSLDA(25)},
+        ),
+    ],
+)
+def test_each_experiment_gets_its_options(monkeypatch, name, flags, expected):
+    command = f"experiment {name} sample.jsonl --out results {flags}"
+    found = arguments_of(monkeypatch, experiments, name, command)
+    assert {name: found[name] for name in expected} == expected
+    assert ("ontology" in found) == ("--ontology" in flags)
+
+
+def test_a_scheduler_runs_the_chains_with_the_same_draws():
+    distributed = pytest.importorskip("distributed")
+    command = "fit en.csv de.csv --topics 3 --sweeps 10 --chains 1"
+    cluster = distributed.LocalCluster(
+        n_workers=1, processes=False, protocol="tcp://", host="127.0.0.1", dashboard_address=None
+    )
+    with cluster:
+        succeed(f"{command} --out there --scheduler", cluster.scheduler_address)
+        assert cluster.scheduler.n_tasks > 0
+    succeed(f"{command} --out local")
+    assert load("there").assignments.tolist() == load("local").assignments.tolist()
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("analyze run --title T", "add --out"),
+        ("analyze run --labels a", "only with --test"),
+        ("analyze run --lang en", "only with --reference or --test"),
+        ("analyze run --test-split test", "only with --test"),
+        ("analyze run --test sample.jsonl --test-split dev", "only train, test, reference"),
+        ("analyze run --target fr", "no language 'fr'"),
+        ("analyze run --chain 5", "no chain 5"),
+        ("analyze run --delta 1", "delta"),
+        ("analyze missing --out en.csv", "exists already"),
+        ("compare missing --out table.png", "must end in"),
+        ("compare missing --out en.csv", "exists already"),
+        ("compare missing --model lda,best", "needs one of lda, pltm"),
+        ("compare missing --chi 2", "does not apply to lda or pltm"),
+        ("compare missing --subsets 2", "only with --links"),
+        ("experiment sampling missing --out x --rates 1", "does not apply to the experiment"),
+        ("experiment entropy missing --out x --lexicon y", "does not apply to the experiment"),
+        ("experiment ratings missing --out x --model lda", "does not apply to the experiment"),
+        ("experiment downsampling missing --out x", "needs a --lexicon"),
+        ("experiment entropy missing --out en.csv", "not a folder"),
+    ],
+)
+def test_a_mistake_gets_one_line(command, message):
+    assert message in mistake(command)

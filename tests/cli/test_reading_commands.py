@@ -1,0 +1,161 @@
+import csv
+import gzip
+import io
+import json
+
+import numpy as np
+import pytest
+from command_line import mistake, succeed
+from wcwidth import wcswidth
+
+from crosstopic.analysis import transfer_by_topic
+from crosstopic.analysis.exporting import WRITERS
+from crosstopic.cli.export import FORMATS
+from crosstopic.corpus import read_documents
+from crosstopic.inference import load
+
+pytestmark = pytest.mark.usefixtures("here")
+NEW = "id,lang,text\n007,en,bread zzz cheese\n=1+1,de,\nnull,en,zzz qqq\n-5,zh,面包、奶酪\n"
+
+
+def test_topics_as_json_are_the_librarys():
+    topics, result = succeed("topics run --json --words 3 --chain 1").json(), load("run")
+    assert [topic["words"] for topic in topics] == result.top_words(3, 1).to_dict("records")
+    losses = transfer_by_topic(result, target="zh", chain=1).cvl.tolist()
+    assert [topic["cvl"]["zh"] for topic in topics] == losses
+    assert [topic["share"] for topic in topics] == pytest.approx(
+        np.bincount(result.assignments[1]) / result.corpus.num_tokens
+    )
+
+
+def test_a_supervised_fit_lists_topics_by_eta():
+    topics, table = succeed("topics rated --json").json(), load("rated").coefficients()
+    assert [(topic["topic"], topic["eta"]) for topic in topics] == list(table.eta.items())
+    assert succeed("topics rated").out.startswith(f"Topic {table.index[0]}: ")
+
+
+def test_wide_characters_are_aligned_and_columns_wrap(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")
+    lines = succeed("topics run --lang zh,en --words 4").out.splitlines()
+    rows = [line for line in lines if line.startswith("  ") and "[" not in line]
+    assert len(rows) == 40 and "[en] CVL 0." in lines[1]
+    assert len({wcswidth(row[: row.rindex(" ")]) for row in rows}) == 1
+    assert len({row.rindex(" ") for row in rows}) > 1
+    monkeypatch.setenv("COLUMNS", "32")
+    narrow = [line for line in succeed("topics run").out.splitlines() if line.startswith("  ")]
+    assert max(map(wcswidth, narrow)) <= 32 and sum("[zh]" in line for line in narrow) == 10
+
+
+def test_one_language_and_control_characters(here):
+    (here / "en.jsonl").write_text(json.dumps({"tokens": ["\x1b[2J", "a\nb"]}))
+    succeed("fit en.jsonl --model lda --topics 1 --chains 1 --sweeps 1 --out odd")
+    assert succeed("topics odd").out.split()[6:] == ["[en]", r"\x1b[2J", r"a\nb"]
+    assert "given as tokens" in mistake("fit en.jsonl --model lda --stem no --out other")
+
+
+def test_infer_keeps_ids_counts_unknown_words_and_writes_no_formula(here):
+    (here / "new.csv").write_text(NEW, "utf-8")
+    _, out, err = succeed("infer run new.csv")
+    header, *rows = csv.reader(io.StringIO(out))
+    assert header[:5] == ["id", "lang", "known_tokens", "unknown_tokens", "topic_0"]
+    assert [row[:4] for row in rows] == [
+        ["007", "en", "2", "1"],
+        ["'=1+1", "de", "0", "0"],
+        ["null", "en", "0", "2"],
+        ["-5", "zh", "2", "0"],
+    ]
+    shares = np.array([row[4:] for row in rows], float)
+    assert shares[1:3] == pytest.approx(0.1) and shares[0].argmax() == shares[3].argmax()
+    assert "3 of 7 tokens were unknown" in err
+    records = succeed("infer run new.csv --json").json()
+    assert [record["id"] for record in records] == ["007", "=1+1", "null", "-5"]
+    assert [record["topics"] for record in records] == shares.tolist()
+    assert succeed("infer rated new.csv --quiet").err.count("only unknown words") == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        ("--sweeps 7 --seed 3 --chain 1", {"num_sweeps": 7, "seed": 3, "chain": 1}),
+        ("--linked --smooth --chain 0", {"linked": True, "smooth": True, "chain": 0}),
+    ],
+)
+def test_infer_hands_its_options_on(flags, options):
+    documents = read_documents("sample.jsonl").query("split == 'test'")
+    records = succeed(f"infer run sample.jsonl --split test --json {flags}").json()
+    expected = load("run").transform(documents, **options)
+    assert [record["topics"] for record in records] == expected.tolist()
+
+
+def test_infer_predicts_with_intervals(here):
+    documents = read_documents("sample.jsonl").query("split == 'test' and lang == 'de'")
+    command = "infer rated sample.jsonl --split test --keep-lang de"
+    succeed(f"{command} --interval 0.8 --center --out out.tsv")
+    rows = list(csv.DictReader((here / "out.tsv").read_text().splitlines(), delimiter="\t"))
+    for name, column in load("rated").predict(documents, interval=0.8, center=True).items():
+        assert [float(row[name]) for row in rows] == column.tolist()
+    succeed(f"{command} --out out.json")
+    records = json.loads((here / "out.json").read_text())
+    assert [each["prediction"] for each in records] == load("rated").predict(documents).tolist()
+
+
+def test_export_offers_every_format_and_hands_its_options_on():
+    assert list(FORMATS) == list(WRITERS)
+    for format in FORMATS:
+        assert succeed(f"export run --format {format}" + " --lang de" * (format == "pyldavis")).out
+    command = "export run --format topics-csv --lang de --words 2"
+    assert succeed(f"{command} --chain 0").out != succeed(f"{command} --chain 1").out
+    assert succeed(command).out.count("\n") == 1 + 10 * 2
+    assert succeed("export run --format documents-csv --threshold 1").out.count("\n") < 10
+
+
+def test_a_state_goes_out_comes_back_and_goes_on():
+    succeed("export run --format mallet-state --out state.gz")
+    succeed("export run --format mallet-keys --out keys.txt")
+    command = "import-mallet state.gz --lang en,de,zh --json --overwrite --out back"
+    expected = [pytest.approx(load("run").log_joint.max())]
+    assert succeed(f"{command} --keys keys.txt").json()["log_joint"] == expected
+    assert succeed(f"{command} --alpha 0.3").json()["log_joint"] == expected
+    facts = succeed(f"{command} --topics 12 --beta 0.5 --seed 4").json()
+    assert (facts["num_topics"], facts["parameters"]["beta"]) == (12, 0.5)
+    assert (
+        "sweeps     5 in each of 1 chains, seed 4"
+        in succeed("fit --resume --sweeps 5 --out back").out
+    )
+
+
+def test_mallets_own_run_is_imported_written_back_and_improved(here, data_dir):
+    state, keys = (data_dir / "benchmark" / f"mallet-k50.{end}" for end in ("state.gz", "keys.txt"))
+    facts = succeed("import-mallet --lang en,de --json --out big", state, "--keys", keys).json()
+    assert facts["log_joint"][0] / facts["num_tokens"] == pytest.approx(-7.25416, abs=5e-6)
+    written = succeed("export big --format mallet-state").out
+    assert written.encode() == gzip.decompress(state.read_bytes())
+    assert succeed("export big --format mallet-keys --words 19").out.encode() == keys.read_bytes()
+    facts = succeed("fit --resume --sweeps 500 --checkpoint-every 500 --json --out big").json()
+    assert facts["log_joint"][0] / facts["num_tokens"] > -7.21
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("topics missing", "missing: no such file"),
+        ("topics en.csv", "not a saved fit"),
+        ("topics run --lang fr", "it has en, de, zh"),
+        ("topics run --chain 2", "no chain 2"),
+        ("topics run --overwrite", "only with --out"),
+        ("topics missing --out en.csv", "exists already"),
+        ("topics run --out run --overwrite", "also an input"),
+        ("infer run en.csv --interval 0.9", "only to a fit with responses"),
+        ("infer rated en.csv --interval 1", "interval"),
+        ("infer run en.csv --lang fr", "the corpus has en, de, zh"),
+        ("infer run en.csv --out new.xlsx", "name it .csv"),
+        ("infer run en.csv --out de.csv", "exists already"),
+        ("export run --format pyldavis", "choose lang"),
+        ("export run --format word2vec --words 3", "does not apply"),
+        ("export run --format word2vec --out en.csv", "exists already"),
+        ("import-mallet en.csv --lang en --out new", "not a MALLET state"),
+        ("import-mallet en.csv --lang en --out run", "exists already"),
+    ],
+)
+def test_a_mistake_gets_one_line(command, message):
+    assert message in mistake(command)

@@ -1,0 +1,123 @@
+import signal
+import sys
+import time
+
+import numpy as np
+import pytest
+from command_line import call, mistake, start, succeed
+
+from crosstopic.inference import driver, load
+
+pytestmark = pytest.mark.usefixtures("here")
+FIT = "fit en.csv de.csv --topics 3 --chains 2 --workers 2 --sample-priors"
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+
+
+def assert_unbroken(command, name="out"):
+    succeed(f"{command} --out unbroken")
+    found, expected = load(name), load("unbroken")
+    np.testing.assert_array_equal(found.assignments, expected.assignments)
+    assert found.trace.identical(expected.trace)
+
+
+def after_first_save(monkeypatch, action):
+    write, pending = driver.write_run, [action]
+
+    def write_and_act(*arguments):
+        write(*arguments)
+        while pending:
+            pending.pop()()
+
+    monkeypatch.setattr(driver, "write_run", write_and_act)
+
+
+def test_resume_starts_afresh_and_then_goes_on_to_the_total():
+    assert "give the files" in mistake("fit --resume --out out")
+    succeed(f"{FIT} --sweeps 10 --resume --out out")
+    assert "all 10 sweeps are done" in succeed(f"{FIT} --resume --out out").err
+    succeed(f"{FIT} --sweeps 20 --resume --out out")
+    succeed("fit --sweeps 30 --workers 2 --resume --out out")
+    assert "30 sweeps already" in mistake("fit --sweeps 20 --resume --out out")
+    assert_unbroken(f"{FIT} --sweeps 30")
+
+
+def test_changed_data_or_settings_are_refused(here):
+    command = f"{FIT} --model tree-pltm --lexicon en-de.txt --sweeps 2 --resume --out out"
+    succeed(command)
+    before = (here / "out").read_bytes()
+    for change, message in {
+        "--model word-transfer": "the model was TreePLTM and is now WordTransfer",
+        "--topics 4": "topics was 3",
+        "--chains 1": "chains was 2",
+        "--seed 1": "seed was 0",
+        "--record-every 1": "records was 10",
+        "--init random": "start was auto",
+        "--alpha 1": "prior alpha",
+        "--alpha-by-topic": "prior alpha",
+        "--max-paths 1": "lexicon",
+        "--stem no": "preprocessing",
+    }.items():
+        assert message in mistake(f"{command} {change}")
+    assert "--seed cannot change" in mistake("fit --resume --out out --seed 1")
+    (here / "en-de.txt").write_text("dog hund\n")
+    assert "lexicon" in mistake(command)
+    (here / "en.csv").write_text("text,link\ndog,1\n")
+    assert "documents" in mistake(command)
+    assert (here / "out").read_bytes() == before
+
+
+def test_ctrl_c_saves_and_resume_meets_the_plan(monkeypatch):
+    after_first_save(monkeypatch, lambda: signal.raise_signal(signal.SIGINT))
+    status, out, err = call(f"{FIT} --sweeps 30 --checkpoint-every 7 --quiet --trace-cvl --out out")
+    assert (status, out, load("out").num_sweeps) == (130, "", 7)
+    assert err.count("\n") == 1 and "after 7 of 30 sweeps" in err
+    succeed("fit --resume --workers 2 --trace-cvl --out out")
+    assert_unbroken(f"{FIT} --sweeps 30 --trace-cvl")
+
+
+@posix
+def test_a_full_disk_leaves_the_last_checkpoint_whole(here, monkeypatch):
+    import resource
+
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    after_first_save(
+        monkeypatch, lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    )
+    try:
+        line = mistake(f"{FIT} --sweeps 30 --checkpoint-every 10 --out out")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "could not save" in line and not list(here.glob(".*"))
+    assert load("out").num_sweeps == 10
+    succeed(f"{FIT} --resume --out out")
+    assert_unbroken(f"{FIT} --sweeps 30")
+
+
+@posix
+def test_killed_runs_resume_to_the_draws_of_an_unbroken_one(here):
+    command, done = f"{FIT} --sweeps 300", 0
+    for saving in (True, False):
+        with start(f"{command} --checkpoint-every 1 --resume --out out") as process:
+            try:
+                while not (here / "out").exists() or load("out").num_sweeps == done:
+                    assert process.poll() is None, process.stderr.read()
+                    time.sleep(0.05)
+                # Frozen, it is either in the middle of a save or not.
+                while process.send_signal(signal.SIGSTOP) or saving != _is_saving(here):
+                    assert process.poll() is None
+                    process.send_signal(signal.SIGCONT)
+                    time.sleep(0.001)
+            finally:
+                process.kill()
+        before, done = done, load("out").num_sweeps
+        assert before < done < 300
+    (here / ".out.0123abcd.partial").touch()
+    (here / ".out.notes.partial").touch()
+    succeed(f"{command} --resume --out out")
+    assert [file.name for file in here.glob(".*")] == [".out.notes.partial"]
+    assert_unbroken(command)
+
+
+def _is_saving(folder):
+    time.sleep(0.01)
+    return any(folder.glob(".out.*.partial"))

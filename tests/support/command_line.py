@@ -1,0 +1,54 @@
+"""Run the command line in this process, or in one of its own."""
+
+import contextlib
+import io
+import json
+import os
+import subprocess
+import sys
+from typing import NamedTuple
+
+from crosstopic.cli import main
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out, parse_constant=_refuse)
+
+
+def call(command, *more):
+    """Run a command's words, and then ``more`` arguments that may hold spaces."""
+    out, err = io.StringIO(), io.StringIO()
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        status = main([*command.split(), *map(str, more)])
+    return Outcome(status, out.getvalue(), err.getvalue())
+
+
+def succeed(command, *more):
+    outcome = call(command, *more)
+    assert outcome.status == 0, outcome.err
+    return outcome
+
+
+def mistake(command, *more):
+    """Return the one line that a mistake gets."""
+    status, out, err = call(command, *more)
+    lines = [line for line in err.splitlines() if line.startswith("crosstopic: error: ")]
+    assert (status, out, len(lines)) == (2, "", 1), err
+    assert all(line.startswith("crosstopic: ") for line in err.splitlines())
+    return lines[0]
+
+
+def start(command, environment=(), entry=("-m", "crosstopic.cli")):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    arguments = [sys.executable, *entry, *command.split()]
+    return subprocess.Popen(arguments, env=os.environ | dict(environment), **pipes)
+
+
+def _refuse(constant):
+    raise AssertionError(f"{constant} is not JSON")

@@ -112,6 +112,8 @@ def compare(
     subsets = whole_number("subsets", subsets, 1)
     if not isinstance(margin, numbers.Real) or not 0 <= margin < math.inf:
         raise CrosstopicError(f"margin must be a number from 0 up, not {margin!r}")
+    if folds > 1 and test is not None:
+        raise CrosstopicError("folds make test sets of their own; give either folds or test")
     if lexicon_share is not None and all(lexicon_of(model) is None for model in named.values()):
         raise CrosstopicError("lexicon_share needs a model with a lexicon, such as WordTransfer")
     if isinstance(documents, Corpus):

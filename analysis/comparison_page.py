@@ -52,9 +52,7 @@ def comparison_report(
         title=title,
         about=table.attrs,
         axes=list(table.index.names[1:]),
-        rows=table.fillna(dict.fromkeys(("level", "transfer", "verdict"), "–"))
-        .reset_index()
-        .to_dict("records"),
+        rows=table.reset_index().to_dict("records"),
         measures=measures,
         higher=HIGHER_IS_BETTER,
         meanings=_MEANINGS,

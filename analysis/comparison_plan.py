@@ -107,6 +107,8 @@ class Plan:
         )
         self.yardsticks = []
         for split, whole, reference in zip(self.splits, wholes, references, strict=True):
+            for lang in set(self.languages) - set(split.test["lang"]):
+                raise CrosstopicError(f"no test document is in {lang!r}, so nothing to measure")
             test = whole.encode(split.test[split.test["lang"].isin(self.languages)])
             self.yardsticks.append(
                 Yardstick(self.languages, self.pairs, reference, test, self.seed)

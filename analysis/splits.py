@@ -14,6 +14,7 @@ from crosstopic.corpus.languages import normalize_language
 
 _PARTS = ("train", "reference", "test")
 _ONE_HELD_OUT_IN = 5
+_FEW_REPEATS = 0.05  # Real corpora repeat some short texts by chance.
 _SPLIT_NAMES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 _SPLIT_NAMES |= dict.fromkeys(("reference", "dev", "valid", "validation"), "reference")
 
@@ -86,8 +87,8 @@ def given_split(
         )
     return Split(
         train,
-        own_reference if reference is None else standard(reference),
-        own_test if test is None else standard(test),
+        own_reference if reference is None else _separate(reference, train, "reference"),
+        own_test if test is None else _separate(test, train, "test"),
     )
 
 
@@ -139,6 +140,23 @@ def _parts(frame: pd.DataFrame, count: int, seed: int) -> NDArray[np.int64]:
     kinds = bits.groupby(groups).sum().to_numpy()
     order = np.lexsort((np.random.default_rng([seed, 0]).random(size), kinds))
     return np.asarray((np.argsort(order) + 1) % count)[groups]
+
+
+def _separate(documents: Documents | Corpus, train: pd.DataFrame, name: str) -> pd.DataFrame:
+    """Return held-out documents of their own file, whose links and ids may be numbered afresh."""
+    frame = standard(documents)
+    if len(frame) == 0:
+        raise CrosstopicError(f"there is no {name} document")
+    if "text" in frame and "text" in train:
+        repeats = frame["text"].isin(train["text"].dropna())
+        if repeats.mean() > _FEW_REPEATS:
+            warnings.warn(
+                f"{repeats.sum():,} of {len(frame):,} {name} documents are in the training set "
+                "too, which flatters the scores",
+                CrosstopicWarning,
+                stacklevel=4,
+            )
+    return frame
 
 
 def _split_names(frame: pd.DataFrame) -> NDArray[np.str_]:

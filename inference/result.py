@@ -265,9 +265,11 @@ class Fit:
     def _repr_html_(self) -> str:
         rows = pd.Series(summary_rows(self._run, self.log_joint)).to_frame()
         topics = self.top_words(8).map(" ".join)
+        plain = {"border": 0, "classes": "tex2jax_ignore mathjax_ignore"}  # $x$ stays a word
         with pd.option_context("display.max_colwidth", None):
-            tables = rows.to_html(header=False, border=0), topics.to_html(max_rows=30, border=0)
-        return "".join(tables).replace("<td>", '<td dir="auto" style="text-align: start">')
+            tables = rows.to_html(header=False, **plain), topics.to_html(max_rows=30, **plain)
+        cell = '<td dir="auto" style="text-align: start; word-break: keep-all">'
+        return "".join(tables).replace("<td>", cell)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Fit, (self._run,)

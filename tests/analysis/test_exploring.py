@@ -162,6 +162,7 @@ def test_latex_keeps_words_literal(odd):
 
 def test_a_notebook_shows_a_fit_with_its_words_as_text(odd):
     page = odd._repr_html_()
-    assert "LDA with 1 topics" in page or "LDA with 1 topic<" in page
+    assert "LDA with 1 topic" in page
+    assert "mathjax_ignore" in page  # or Jupyter would typeset $x$
     assert "&lt;script&gt;" in page
     assert "<script>" not in page

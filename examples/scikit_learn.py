@@ -1,4 +1,4 @@
-"""Topics in scikit-learn: a grid search, a classifier that crosses languages, and count matrices."""
+"""Topics in scikit-learn: a grid search, a classifier across languages, and count matrices."""
 
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression

@@ -47,7 +47,7 @@ class StepOptions:
         check_memory(run.layout, 1, 0, 0)
         _check_start(run.layout, self.init)
         _warn_of_repelling_languages(run.layout)
-        return run
+        return replace(run, start=self.init)
 
 
 def corpus_among(args: Sequence[Any], kwargs: Mapping[str, Any] | None) -> Any:

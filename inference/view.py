@@ -35,7 +35,7 @@ class Levels:
     foreign_document, foreign_word
         The same with all counts of the token's own language set to zero.
     document_sees_foreign, word_sees_foreign : (token,) bool array
-        Whether the token's group, or an edge of one of its paths, has any count from another language.
+        Whether the token's group, or an edge of one of its paths, has a foreign count.
     """
 
     document: Floats
@@ -108,7 +108,7 @@ class ChainView:
         return self.tallies.words.dense(np.arange(len(self.structure.forest.languages)))
 
     def word_probabilities(self, words: Indices, counts: Counts | None = None) -> Floats:
-        """Return the (word, topic) posterior mean of p(word | topic), or the same under ``counts``."""
+        """Return the (word, topic) mean of p(word | topic), given the chain or ``counts``."""
         factors, tree = np.zeros((len(words), self.num_topics)), self.layout.tree
         for piece in chunks(len(words), self.num_topics * self._rows_per_word):
             some = words[piece].astype(np.int64)
@@ -164,15 +164,19 @@ class ChainView:
     def mean_conditionals(self, words: Indices) -> Floats:
         """Return the (word, topic) means of the conditionals over each word's tokens."""
         wanted, rows = _distinct(words)
-        slots = np.full(len(self.layout.tree.word_paths) - 1, -1, np.int32)
+        slots = np.full(len(self.layout.tree.word_paths) - 1, -1)
         slots[wanted] = np.arange(len(wanted))
-        token_slots = slots[self.schedule.text.words[: len(self.schedule.tokens)]]
-        found = np.flatnonzero(token_slots >= 0)
+        text_words = self.schedule.text.words[: len(self.schedule.tokens)]
+        found = np.flatnonzero((slots >= 0).take(text_words))
         sums = np.zeros((len(wanted), self.num_topics))
-        for piece in chunks(len(found), self.num_topics):
+        # Without a response, tables have a row for each document and word, and none for a token.
+        table_rows = len(self.schedule.documents) + len(wanted) * self._rows_per_word
+        small = self.structure.response is None and table_rows * self.num_topics <= _CELLS_AT_ONCE
+        for piece in chunks(len(found), 4 if small else self.num_topics):
             positions = found[piece]
+            token_slots = slots.take(text_words[positions])
             if self.structure.response is not None:  # its factor differs from token to token
-                np.add.at(sums, token_slots[positions], self._conditionals(positions))
+                np.add.at(sums, token_slots, self._conditionals(positions))
                 continue
             *document, own_document = self._document_level(positions)
             word_table, word_rows, own_word = self._word_level(positions)
@@ -180,7 +184,7 @@ class ChainView:
             add_conditionals(
                 *document, word_table, word_rows, topics, own_document * own_word, part
             )
-            sums[_distinct(token_slots[positions])[0]] += part
+            sums[np.flatnonzero(np.bincount(token_slots))] += part
         with np.errstate(invalid="ignore"):  # a word without tokens has no mean
             return normalised(sums)[rows]
 
@@ -218,7 +222,7 @@ class ChainView:
         return normalised(weights)
 
     def _expanded(self, positions: Indices, table: Floats, rows: Indices, own: Floats) -> Floats:
-        """Return a level's (token, topic) factor. Leaving a token out changes its own topic alone."""
+        """Return a level's (token, topic) factor. Leaving a token out changes one topic."""
         factor = table[rows]
         factor[np.arange(len(rows)), self.tallies.topics[positions]] = own
         return factor
@@ -230,7 +234,7 @@ class ChainView:
         if "chi" in self.structure.roles:
             in_cell = self.tallies.cells.dense(self.schedule.document_cells[documents])
         less_one = self._document_factor(documents, np.maximum(in_group - 1, 0), in_cell - 1)
-        own = less_one[rows, self.tallies.topics[positions]]
+        own = less_one.take(rows * np.int64(self.num_topics) + self.tallies.topics[positions])
         return self._document_factor(documents, in_group, in_cell), rows, own
 
     def _document_factor(self, documents: Indices, in_group: Floats, in_cell: Any) -> Floats:
@@ -302,6 +306,7 @@ class ChainView:
 
 def _distinct(values: Indices) -> tuple[Indices, Indices]:
     """Return what ``np.unique`` with ``return_inverse`` does, without sorting."""
+    values = values.astype(np.intp, copy=False)  # NumPy would convert it for each indexing
     present = np.zeros(int(values.max(initial=0)) + 1, bool)
     present[values] = True
-    return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[values]
+    return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1).take(values)

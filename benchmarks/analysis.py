@@ -130,7 +130,7 @@ def ecnews(data):
     documents = documents.assign(tokens=documents.text.str.split()).drop(columns="text")
     corpus = Corpus(documents[documents.split == "train"])
     lexicon = read_lexicon(data / "lexicons" / "cedict" / "cedict_1_0_ts_utf-8_mdbg.txt.gz")
-    result = fit(WordTransfer(50, lexicon=lexicon), corpus, num_sweeps=500, num_chains=1)
+    result = fit(WordTransfer(50, lexicon=lexicon), corpus, num_sweeps=300, num_chains=1)
     found, seconds = timed(adaptation, result, documents[documents.split == "test"])
     print(f"{found}\n{found.by_class.round(3)}\nadaptation took {seconds:.1f} s")
     print(

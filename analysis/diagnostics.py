@@ -120,8 +120,8 @@ def convergence(result: Fit) -> Convergence:
     if len(agreement):
         recurring = int((agreement["agreement"] >= RECURRING).sum())
         advice += (
-            f" {recurring} of {result.num_topics} topics recur across the chains (agreement of "
-            f"{RECURRING} or more)."
+            f" Topics that recur across the chains (agreement of {RECURRING} or more): "
+            f"{recurring:,} of {result.num_topics:,}."
         )
     if run.layout.structure.soft_links is not None:
         left_out.append(
@@ -137,8 +137,9 @@ def second_half(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def mean_error(values: Floats) -> float:
-    """Return the Monte Carlo error of the mean of four or more draws of one chain."""
-    return float(_diagnose(import_arviz().mcse, values[None], "mean")) if np.ptp(values) else 0.0
+    """Return the Monte Carlo error of the mean of (chain, draw) values, from four draws up."""
+    # This is ArviZ's mcse, which in 0.23 spends a second on compiling a variance.
+    return float(values.std(ddof=1) / np.sqrt(_diagnose(import_arviz().ess, values, "mean")))
 
 
 def import_arviz() -> Any:
@@ -194,7 +195,7 @@ def _summarise(quantities: dict[str, Floats], has_r_hat: bool) -> pd.DataFrame:
         rows[name] = [
             values.mean(),
             values.std(ddof=1),
-            _diagnose(arviz.mcse, values, "mean"),
+            mean_error(values),
             _diagnose(arviz.ess, values, "bulk"),
             _diagnose(arviz.ess, values, "tail"),
             *([_diagnose(arviz.rhat, values, "rank")] if has_r_hat else []),
@@ -270,11 +271,11 @@ def _stationary(result: Fit, summary: pd.DataFrame) -> tuple[Verdict, str]:
         return "mixed", "The log joint is the same in every draw, so the chains cannot differ."
     r_hat, ess = summary["r_hat"].max(), summary["ess_bulk"].min()
     if not r_hat <= _HIGHEST_R_HAT:
+        name = summary["r_hat"].idxmax().replace("log_joint", "the log joint")
         return "settled", (
-            f"Each chain has levelled off, but they differ (R-hat {r_hat:.2f} for "
-            f"{summary['r_hat'].idxmax()}). That is usual on real text, where chains stay in "
-            "different modes: rely on the topics that they agree on, and check a result in "
-            "each chain."
+            f"Each chain has levelled off, but they differ (R-hat {r_hat:.2f} for {name}). That is "
+            "usual on real text, where chains stay in different modes: rely on the topics that "
+            "they agree on, and check a result in each chain."
         )
     if ess < _LOWEST_ESS:
         return "settled", (

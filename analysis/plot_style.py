@@ -41,6 +41,8 @@ def marker(position: int) -> Any:
 
 def add_legend(ax: "Axes", entries: Sequence[tuple[Any, str]], *, beside: bool = False) -> None:
     """Add a legend of (artist, label), above the axes or beside them, where it hides no data."""
+    from matplotlib.collections import PathCollection
+
     handles, labels = zip(*entries, strict=True)
     longest = max(map(len, labels))
     place: dict[str, Any] = (
@@ -62,6 +64,9 @@ def add_legend(ax: "Axes", entries: Sequence[tuple[Any, str]], *, beside: bool =
     )
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set_text(label)
+    for handle in legend.legend_handles:
+        if isinstance(handle, PathCollection):  # Marks that suit a crowd are too small for a key.
+            handle.set(sizes=[28], alpha=1)
     make_literal(legend.get_texts())
 
 

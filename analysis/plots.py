@@ -81,7 +81,7 @@ def plot_cvl(
     ]
     if len(late) >= 4:
         ends = np.unique(np.linspace(3, len(late) - 1, 25).round().astype(int))
-        reach = 2 * np.array([mean_error(late[: end + 1]) for end in ends])
+        reach = 2 * np.array([mean_error(late[None, : end + 1]) for end in ends])
         low, high = means[ends] - reach, means[ends] + reach
         band = ax.fill_between(sweeps[first + ends], low, high, color=colour(0), alpha=0.25, lw=0)
         entries.append((band, "± 2 MC errors"))
@@ -104,8 +104,6 @@ def plot_topic_shares(result: Fit, *, chain: int | None = None, ax: "Axes | None
 
     Where a topic's marks lie far apart, it belongs to some languages more than to others.
     """
-    from matplotlib.ticker import PercentFormatter
-
     counts = chain_view(result, chain).language_topic_counts()
     spoken = np.flatnonzero(counts.any(axis=1))
     shares = normalised(counts[spoken])
@@ -121,7 +119,7 @@ def plot_topic_shares(result: Fit, *, chain: int | None = None, ax: "Axes | None
     if numbered:
         ax.set_xticks(places + 1, [str(topic) for topic in order])
     ax.set_ylim(0, 1.08 * shares.max())
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
     add_legend(ax, entries)
     return ax
 

@@ -21,7 +21,7 @@ TONES = {
 _SEGREGATED = 0.5
 _CHAINS = {
     "climbing": "The chains need more sweeps.",
-    "settled": "Sampling has levelled off.",
+    "settled": "Sampling has settled.",
     "mixed": "The chains have converged.",
 }
 
@@ -135,7 +135,7 @@ def _classifier(found: Measures) -> Finding | None:
     results = [own.adaptation for own in scored if own.adaptation]
     if not results:
         return None
-    # One standard error of luck, twice over, separates a useful classifier from a constant.
+    # A risk's standard error is at most 1 / (2√n), so this asks for a lead of two of them.
     better = [
         own
         for own, each in zip(scored, results, strict=True)
@@ -181,8 +181,10 @@ def _bounds(found: Measures) -> Finding | None:
         return None
     bounds = np.concatenate(tables)
     vacuous = int(np.sum(bounds >= 1))
-    count = {0: "none", len(bounds): "all"}.get(vacuous, f"{vacuous:,}")
-    headline = f"The PAC-Bayes bound is vacuous for {count} of the {len(bounds):,} top-word pairs."
+    claim = {0: "informative for all", len(bounds): "vacuous for all"}.get(
+        vacuous, f"vacuous for {vacuous:,} of"
+    )
+    headline = f"The PAC-Bayes bound is {claim} {len(bounds):,} pairs of top words."
     detail = f"Its mean is {number(bounds.mean())}; from 1 up, a bound says nothing."
     results = [own.adaptation for own in found.targets if own.adaptation]
     if results := [each for each in results if not math.isnan(each.bound)]:

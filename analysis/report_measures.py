@@ -32,6 +32,7 @@ class Target:
 
     lang: str
     verdict: TransferVerdict | None = None
+    pairs_were_found: bool = False  # in held-out documents, rather than given
     top_pairs: pd.DataFrame | None = None  # from `transfer`, with CNPMI if there is a reference
     segregation: float = np.nan
     retrieval: float = np.nan
@@ -69,7 +70,11 @@ class Measures:
                 self.note(section, f"No {what}: {error}")
             except Exception as error:
                 fault = f"No {what}: it failed with {type(error).__name__}: {error}"
-        self.note(section, *(str(each.message) for each in caught if _is_doubt(each)))
+        for each in caught:
+            if issubclass(each.category, CrosstopicWarning):
+                self.note(section, str(each.message))
+            else:
+                warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
         if fault:
             self.note(section, fault)
             warnings.warn(fault, CrosstopicWarning, stacklevel=2)
@@ -104,7 +109,7 @@ def take_measures(
     for lang in targets:
         own, between = Target(lang), {"source": source, "target": lang, "chain": chain}
         found.targets.append(own)
-        own.verdict = _verdict(found, pairs_by_target.get(lang), held_out, between, seed)
+        _judge(found, own, pairs_by_target.get(lang), held_out, between, seed)
         _measure_topics(found, own, reference, between, delta)
         if test is not None:
             _measure_test(found, own, test, between, labels, delta, seed)
@@ -116,10 +121,6 @@ def take_measures(
             "response", "test", partial(_prediction, result, test, seed)
         )
     return found
-
-
-def _is_doubt(warning: warnings.WarningMessage) -> bool:
-    return issubclass(warning.category, CrosstopicWarning)
 
 
 def _directions(
@@ -168,16 +169,17 @@ def _joined(corpus: Corpus, parts: list[Corpus]) -> Corpus | None:
     return corpus.encode(pd.concat(frames, ignore_index=True))
 
 
-def _verdict(
+def _judge(
     found: Measures,
+    own: Target,
     pairs: Pairs | None,
     held_out: Corpus | None,
     between: dict[str, Any],
     seed: int,
-) -> TransferVerdict | None:
+) -> None:
     """Judge by the given pairs, and by held-out documents if those leave the question open."""
     judge = partial(transfer_verdict, found.result, **between, seed=seed)
-    lang, verdict = between["target"], None
+    lang, verdict = own.lang, None
     if pairs is not None:
         verdict = found.attempt("transfer", f"test on the pairs for {lang}", partial(judge, pairs))
     if held_out is not None and (verdict is None or verdict.verdict == "inconclusive"):
@@ -187,11 +189,10 @@ def _verdict(
             if verdict is not None:
                 unused = f"The pairs for {lang} gave way to held-out documents: {verdict.reason}"
                 found.note("transfer", unused)
-            verdict = second
-    verdict = verdict or found.attempt("transfer", f"verdict for {lang}", judge)
-    if verdict is not None:
-        found.note("transfer", *(f"For {lang}: {note}" for note in verdict.notes))
-    return verdict
+            verdict, own.pairs_were_found = second, True
+    own.verdict = verdict or found.attempt("transfer", f"verdict for {lang}", judge)
+    if own.verdict is not None:
+        found.note("transfer", *(f"For {lang}: {note}" for note in own.verdict.notes))
 
 
 def _measure_topics(

@@ -134,7 +134,9 @@ def _worst_pairs(own: Target) -> dict[str, Any] | None:
     table = table.drop_duplicates(["source_word", "target_word"])
     rare = np.minimum(table["n_source"], table["n_target"]) < _FEWEST_TOKENS
     chosen = table.iloc[np.lexsort((-table["cvl"], rare))[:_WORST_PAIRS]]
-    return {"translations": translations, "pairs": chosen.sort_values("cvl", ascending=False)}
+    kind = "likely translations" if own.pairs_were_found else "given translations"
+    kind = kind if translations else "top words of a topic, not translations"
+    return {"kind": kind, "pairs": chosen.sort_values("cvl", ascending=False)}
 
 
 def _figures(found: Measures, top_pairs: pd.DataFrame | None) -> dict[str, str | None]:

@@ -14,7 +14,7 @@ _LATEX = str.maketrans(
     {sign: rf"\{sign}" for sign in "#$%&_{}"}
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}"}
-    | {'"': r"\textquotedbl{}"}
+    | {'"': r"\texttt{\char34}"}
 )
 # Entities, where a backslash is not understood by every flavour of Markdown.
 _MARKDOWN = str.maketrans(

@@ -9,14 +9,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from crosstopic.analysis.domain_adaptation import Adaptation
-from crosstopic.analysis.plot_style import GREY, add_legend, colour, make_literal, prepared
+from crosstopic.analysis.plot_style import add_legend, colour, make_literal, prepared
 from crosstopic.corpus.errors import CrosstopicError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_BARS = 20
-_MOST_STEPS = 400
+_MOST_STEPS = 60
 _MOST_VECTOR_POINTS = 300
 _TRANSFER = "transfer(result)"
 _ENTROPY_PLANES = (
@@ -56,6 +56,8 @@ def plot_entropy(table: pd.DataFrame, *, ax: "Axes | None" = None) -> "Axes":
     A model that transfers at both levels has no monolingual entropy, and is shown by its two
     levels' KL. One that transfers at none is shown by their entropies.
     """
+    from matplotlib.cm import ScalarMappable
+
     _check(table, ["cvl", *(name for plane in _ENTROPY_PLANES for name in plane)], _TRANSFER)
     plane = _ENTROPY_PLANES[0]
     if table["crosslingual_entropy"].isna().all():
@@ -67,14 +69,17 @@ def plot_entropy(table: pd.DataFrame, *, ax: "Axes | None" = None) -> "Axes":
     points = ax.scatter(
         table[x], table[y], c=table["cvl"], cmap="viridis", **_point_style(len(table))
     )
-    ax.figure.colorbar(points, ax=ax, label="CVL", fraction=0.05, pad=0.02)
+    ax.locator_params(axis="x", nbins=5)
+    opaque = ScalarMappable(points.norm, points.cmap)
+    ax.figure.colorbar(opaque, ax=ax, label="CVL", fraction=0.05, pad=0.02)
     return ax
 
 
 def plot_transfer_bound(table: pd.DataFrame, *, ax: "Axes | None" = None) -> "Axes":
     """Plot the terms of the PAC-Bayes bound in a table from `transfer`. From 1 up it is vacuous.
 
-    Up to 20 pairs get a bar each, with their words. More are ranked by their bound.
+    Up to 20 pairs get a bar each, with their words. More are ranked by their bound, and averaged
+    in up to 60 steps.
     """
     _check(table, ["cvl", "error_term", "bound"], _TRANSFER)
     table = table.sort_values("bound", kind="stable")
@@ -140,8 +145,10 @@ def _stack(
         total = total + np.asarray(values)
     entries.append((ax.axvline(1, color="black", linestyle="--", linewidth=0.9), "vacuous from 1"))
     ax.set_yticks(places, names)
-    ax.tick_params(axis="y", length=0, color=GREY)
-    make_literal(ax.get_yticklabels())
+    ax.tick_params(axis="y", length=0, pad=7)
+    labels = ax.get_yticklabels()
+    make_literal(labels)
+    ax.set_yticks(places, [label.get_text() for label in labels])  # or drawing would undo changes
     margin = max(0.6, 2 - len(names) / 2)
     ax.set(xlim=(0, 1.05 * max(1, total.max())), ylim=(len(names) - 1 + margin, -margin))
     return entries

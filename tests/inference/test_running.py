@@ -6,6 +6,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import threading
 from concurrent import futures
 
 import numpy as np
@@ -152,25 +153,25 @@ def test_a_checkpoint_outlives_a_crash(tmp_path):
 
 @pytest.mark.parametrize("workers", [1, 2])
 def test_ctrl_c_keeps_the_sweeps_done_so_far(workers, tmp_path):
-    def press(chain):
-        if chain.num_sweeps == 20 and not pressed:
-            pressed.append(True)
-            signal.raise_signal(signal.SIGINT)
-        return {}
+    def press():
+        while not over.wait(0.01):
+            if path.exists():  # so sampling is under way
+                return signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
-    pressed, path = [], tmp_path / "checkpoint"
+    over, path = threading.Event(), tmp_path / "checkpoint"
+    options = {"record_every": 70, "workers": workers}
     # A test run in the background of a shell inherits a handler that ignores the signal.
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Thread(target=press).start()
     try:
-        with pytest.warns(CrosstopicWarning, match="interrupted after 20 of 50 sweeps"):
-            cut = fit(
-                MODEL, CORPUS, num_sweeps=50, monitors=press, workers=workers, checkpoint=path
-            )
+        with pytest.warns(CrosstopicWarning, match="interrupted after .* of 100,000 sweeps"):
+            cut = fit(MODEL, CORPUS, num_sweeps=100_000, checkpoint=path, **options)
         assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     finally:
+        over.set()
         signal.signal(signal.SIGINT, before)
     assert_same(load(path), cut)
-    assert_same(cut.resume(30), fit(MODEL, CORPUS, num_sweeps=50))
+    assert_same(cut.resume(30), fit(MODEL, CORPUS, num_sweeps=cut.num_sweeps + 30, **options))
 
 
 def test_a_fit_runs_outside_the_main_thread():

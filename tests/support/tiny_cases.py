@@ -135,6 +135,9 @@ CASES = {
     "pltm": Case("PLTM", ["en#1: a b", "en#2: a", "de#1: x", "de#2: y"]),
     "small alpha": Case("PLTM", ["en#1: a b", "de#1: x y", "en: a"], alpha=0.05, beta=0.1),
     "small beta": Case("PLTM", ["en#1: a b a", "de#1: x y"], beta=0.04),
+    "extreme priors": Case(
+        "PLTM", ["en: a", "en#1: b", "de#1: x"], None, 3, [1e10, 2e9, 5e9], 1e-10
+    ),
     "missing translation": Case("PLTM", ["en#1: a", "es#1: u", "de#1: x", "en#2: b", "de#2: y"]),
     "repeated language": Case("PLTM", ["en#1: a", "de#1: x y", "en#1:", "en#1: b", "en: a"]),
     "beta by word": Case("PLTM", ["en#1: a b a", "de#1: x y"], beta=np.array([2, 0.2, 0.1, 1])),

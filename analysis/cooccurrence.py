@@ -129,7 +129,7 @@ def held_out_pairs(
     if seen.any() and len(table) < FEWEST_PAIRS:
         table, used = _associated_pairs(corpus, documents, languages, slice(None)), int(seen.sum())
     elif seen.any():
-        table.attrs["notes"] = [f"{seen.sum():,} training links were left out."]
+        table.attrs["notes"] = [f"Training links left out: {seen.sum():,}."]
     table.attrs["training_links"] = used
     return table
 

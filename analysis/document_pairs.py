@@ -58,7 +58,7 @@ def document_bounds(
     table[["inner_product", "bound", "theorem_5"]] = np.array(figures)
     table["vacuous"] = table["bound"] >= 1
     empty = len(linked) - len(pairs)
-    notes = [f"{empty:,} pairs were left out for a document without known words."] if empty else []
+    notes = [f"Pairs left out for a document without known words: {empty:,}."] if empty else []
     table.attrs.update(source=languages[0], target=languages[1], notes=notes)
     return table
 

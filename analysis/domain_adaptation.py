@@ -166,10 +166,13 @@ def adaptation(
     risks["bound"] = risks["source_risk"] + divergence + risks["joint_risk"] + complexity
     risks["vacuous"] = risks["bound"] >= 1
     overall, counts = risks.iloc[-1], np.bincount(labelled[1])
+    by_fit = _fit_accuracies(result, view, chain, languages, seed, notes)
     return Adaptation(
-        *languages,
+        source=languages[0],
+        target=languages[1],
         language_accuracy=accuracy,
-        **_fit_accuracies(result, view, chain, languages, seed, notes),
+        language_accuracy_training=by_fit["language_accuracy_training"],
+        language_accuracy_words=by_fit["language_accuracy_words"],
         h_divergence=divergence,
         source_risk=float(overall["source_risk"]),
         target_risk=float(overall["target_risk"]),

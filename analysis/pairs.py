@@ -136,7 +136,7 @@ def pair_cvl(view: ChainView, pairs: WordPairs) -> Floats:
 
 def _occurring(pairs: WordPairs, occurs: NDArray[np.bool_]) -> WordPairs:
     """Leave out words without tokens, which a vocabulary from a count matrix can hold."""
-    kept = pairs.select(occurs[pairs.words].all(axis=1))
+    kept = pairs.select(np.flatnonzero(occurs[pairs.words].all(axis=1)))
     if len(kept) == 0:
         source, target = pairs.languages
         raise CrosstopicError(f"no {source}-{target} pair has two words that occur in the corpus")

@@ -38,8 +38,8 @@ def transfer(
 ) -> pd.DataFrame:
     """Return the circular validation loss (CVL) of word pairs, and its PAC-Bayes bound.
 
-    The default pairs share a topic by construction, so their CVL is as low without transfer as
-    with it. `transfer_verdict` tells whether anything transferred.
+    The default pairs share a topic by construction, so their CVL is low even without
+    transfer. `transfer_verdict` tells whether anything transferred.
 
     Parameters
     ----------

@@ -178,12 +178,11 @@ class ChainView:
             if self.structure.response is not None:  # its factor differs from token to token
                 np.add.at(sums, token_slots, self._conditionals(positions))
                 continue
-            *document, own_document = self._document_level(positions)
+            document_table, documents, own_document = self._document_level(positions)
             word_table, word_rows, own_word = self._word_level(positions)
             topics, part = self.tallies.topics[positions], np.zeros_like(word_table)
-            add_conditionals(
-                *document, word_table, word_rows, topics, own_document * own_word, part
-            )
+            own = own_document * own_word
+            add_conditionals(document_table, documents, word_table, word_rows, topics, own, part)
             sums[np.flatnonzero(np.bincount(token_slots))] += part
         with np.errstate(invalid="ignore"):  # a word without tokens has no mean
             return normalised(sums)[rows]

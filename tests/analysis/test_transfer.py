@@ -103,7 +103,7 @@ def test_document_bounds_equal_their_definitions(name):
     result, literal = fitted(name)
     table, rows = document_bounds(result), CORPUS.documents.set_index(["lang", "id"])
     assert table.link.tolist() == ["1", "2", "2"]
-    assert table.attrs["notes"] == ["1 pairs were left out for a document without known words."]
+    assert table.attrs["notes"] == ["Pairs left out for a document without known words: 1."]
     for row in table.itertuples():
         sides = [
             {(lang, word): own.count(word) / len(own) for word in own}

@@ -131,7 +131,7 @@ def test_top_words_and_training_links_are_not_evidence(linked):
         assert cause in str(found)
     mixed = transfer_verdict(linked, documents=DOCUMENTS)
     assert mixed.cvl == transfer_verdict(linked, documents=HELD_OUT).cvl
-    assert "training links were left out" in str(mixed)
+    assert "Training links left out: 91." in str(mixed)
     assert transfer_verdict(linked, cooccurrence_pairs(CORPUS, DOCUMENTS)).verdict == "transfer"
 
 

@@ -35,7 +35,8 @@ def prepared_data(
     totals, saliency, distances = _over_all_words(view, words, sizes)
 
     salient, ranks = np.argsort(-saliency, kind="stable")[:count], np.arange(count, 0, -1.0)
-    shown, whole = [salient], np.floor(totals[salient])
+    shown: list[Indices] = [salient]
+    whole = np.floor(totals[salient])
     bars = [(terms[salient], whole, whole, ["Default"] * count, ranks, ranks)]
     for topic, chances in enumerate(_topic_rows(view, words)):
         logs, lifts = np.log(chances), np.log(chances * sizes.sum() / totals)

@@ -51,10 +51,14 @@ def run(args: argparse.Namespace) -> None:
         values.refuse(args, inputs.READER_OPTIONS, "applies only with --reference or --test")
     claim(args, [args.run, *inputs.files_of(args)])
     from crosstopic.analysis import report
+    from crosstopic.analysis.inputs import check_delta
     from crosstopic.analysis.report_measures import take_measures
     from crosstopic.inference import load
+    from crosstopic.inference.result import chain_view
 
     result = load(args.run)
+    chain_view(result, args.chain)
+    check_delta(args.delta)
     options = {
         name: getattr(args, name) for name in ("source", "target", "labels", "delta", "seed")
     }

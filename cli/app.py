@@ -5,6 +5,7 @@ It imports the library inside its functions, so that ``--help`` answers at once.
 """
 
 import argparse
+import functools
 import os
 import sys
 import warnings
@@ -77,7 +78,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     use_utf8()
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+            say_once = functools.cache(say)
+            warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {message}")
             _run(argv)
         sys.stdout.flush()
     except KeyboardInterrupt as interrupt:

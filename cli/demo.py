@@ -1,6 +1,7 @@
 """Fit and analyse a small synthetic corpus in six languages. It needs no files and no download."""
 
 import argparse
+import shlex
 from pathlib import Path
 
 from crosstopic.cli.console import note, progress
@@ -56,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
     note(args, "measuring, and drawing the report")
     title = "Demo: PLTM on a synthetic corpus"
     report(result, files["report"], pairs=sample_lexicon(), title=title, **parts)
-    print(_NEXT.format_map(files))
+    print(_NEXT.format_map({name: shlex.quote(str(file)) for name, file in files.items()}))
 
 
 def _is_ours(documents: Path) -> bool:

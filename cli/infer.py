@@ -4,7 +4,6 @@ The result is CSV with a row for each document, in the order read.
 """
 
 import argparse
-import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -61,11 +60,7 @@ def run(args: argparse.Namespace) -> None:
     if args.sweeps is not None:
         options["num_sweeps"] = args.sweeps
     if supervised:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".* have only unknown words")  # transform says so
-            found = result.predict(
-                documents, **options, **values.given(args, ("interval", "center"))
-            )
+        found = result.predict(documents, **options, **values.given(args, ("interval", "center")))
         columns |= found.to_dict("list") if args.interval else {"prediction": found.tolist()}
     shares = result.transform(documents, **options, **values.given(args, ("linked", "smooth")))
 

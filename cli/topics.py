@@ -55,10 +55,10 @@ def topic_records(
 
     view, known = chain_view(result, chain), result.corpus.languages
     shown = dict.fromkeys(known[language_position(result, lang)] for lang in languages or known)
-    source, *targets = [lang for lang in shown if result.corpus.vocabulary[lang]] or [None]
+    with_words = [lang for lang in shown if result.corpus.vocabulary[lang]]
     losses = {
-        lang: transfer_by_topic(result, source=source, target=lang, chain=chain)["cvl"]
-        for lang in targets
+        lang: transfer_by_topic(result, source=with_words[0], target=lang, chain=chain)["cvl"]
+        for lang in with_words[1:]
     }
     shares = view.language_topic_counts().sum(axis=0) / result.corpus.num_tokens
     supervised = view.structure.response is not None

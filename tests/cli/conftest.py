@@ -42,7 +42,11 @@ def files(tmp_path_factory):
     (folder / "sample.en-de.tsv").write_text("".join(f"{a}\t{b}\n" for a, b in pairs), "utf-8")
     for name, model in (("run", "pltm"), ("rated", "mlslda")):
         options = f"--model {model} --split train --topics 10 --alpha 0.3 --sweeps 60 --chains 2"
-        succeed(f"fit {options} --workers 2 --out", folder / name, folder / "sample.jsonl")
+        succeed(
+            f"fit {options} --workers 2 --record-every 3 --out",
+            folder / name,
+            folder / "sample.jsonl",
+        )
     return folder
 
 

@@ -75,10 +75,9 @@ def plot_cvl(
     late = values[first:]
     means = np.cumsum(late) / np.arange(1, len(late) + 1)
     ax = prepared(ax, "sweep", "mean CVL")
-    entries: list[tuple[Any, str]] = [
-        (*ax.plot(sweeps, values, ".-", color=GREY, linewidth=0.7, markersize=2), "each draw"),
-        (*ax.plot(sweeps[first:], means, color=colour(0), linewidth=1.8), "running mean"),
-    ]
+    (draws,) = ax.plot(sweeps, values, ".-", color=GREY, linewidth=0.7, markersize=2)
+    (mean,) = ax.plot(sweeps[first:], means, color=colour(0), linewidth=1.8)
+    entries: list[tuple[Any, str]] = [(draws, "each draw"), (mean, "running mean")]
     if len(late) >= 4:
         ends = np.unique(np.linspace(3, len(late) - 1, 25).round().astype(int))
         reach = 2 * np.array([mean_error(late[None, : end + 1]) for end in ends])
@@ -113,7 +112,7 @@ def plot_topic_shares(result: Fit, *, chain: int | None = None, ax: "Axes | None
     ax = prepared(ax, "topic" if numbered else "topics, by rank", "share of the language's tokens")
     ax.vlines(places + 1, shares.min(axis=0), shares.max(axis=0), color=GREY, lw=0.8, zorder=1)
     size, entries = float(np.clip(500 / result.num_topics, 4, 24)), []
-    for position, own in zip(spoken, shares, strict=True):
+    for position, own in zip(spoken.tolist(), shares, strict=True):
         marks = ax.scatter(places + 1, own, size, colour(position), marker=marker(position), lw=0)
         entries.append((marks, result.corpus.languages[position]))
     if numbered:
@@ -187,11 +186,11 @@ def _scatter_groups(ax: "Axes", points: Floats, groups: pd.Series, known: tuple[
     size, entries = float(np.clip(6000 / len(points), 7, 28)), []
     for position, name in enumerate(shown):
         style = known.index(name) if known else position
-        own = points[(names == name).to_numpy(bool)]
-        marks = ax.scatter(*own.T, size, colour(style), marker=marker(style), alpha=0.7, lw=0)
+        x, y = points[(names == name).to_numpy(bool)].T
+        marks = ax.scatter(x, y, size, colour(style), marker=marker(style), alpha=0.7, lw=0)
         entries.append((marks, name if len(name) <= 28 else f"{name[:27]}…"))
     if (rest := ~names.isin(shown).to_numpy()).any():
-        marks = ax.scatter(*points[rest].T, size, "#cbd2d9", lw=0, zorder=0)
+        marks = ax.scatter(points[rest, 0], points[rest, 1], size, "#cbd2d9", lw=0, zorder=0)
         entries.append((marks, "(other or none)"))
     add_legend(ax, entries, beside=True)
 

@@ -173,6 +173,7 @@ class Fit:
         *,
         interval: float | None = None,
         center: bool = False,
+        spread_senses: bool = True,
         chain: int | None = None,
         num_sweeps: int = 100,
         seed: int = 0,
@@ -187,6 +188,9 @@ class Fit:
             Shift each language's predictions to the mean training response. That helps a language
             without responses, but only if these documents have the same mean, and a prediction
             then depends on the other rows.
+        spread_senses
+            With a lexicon, share each word's topic counts among all its concepts. Without that, a
+            chain's last draw of paths is used, and predictions get worse as the chain gets longer.
 
         Returns
         -------
@@ -198,21 +202,23 @@ class Fit:
         tokens = Tokens.of(self._encode(documents))
         by_chain = []
         for view in self._views if chain is None else [chain_view(self, chain)]:
+            topics = prediction.with_senses_spread(view) if spread_senses else view
             shares = unseen.infer_shares(
-                view, tokens, num_sweeps=num_sweeps, seed=seed, smooth=False
+                topics, tokens, num_sweeps=num_sweeps, seed=seed, smooth=False
             )
             mean, spread, noise = prediction.predictive_moments(view, shares)
             for language in np.unique(tokens.document_languages) if center else ():
                 rows = tokens.document_languages == language
-                mean[rows] += response.mean - mean[rows].mean()
+                mean[rows] -= mean[rows].mean()
             by_chain.append((mean, spread + noise))
         means, variances = (np.array(each) for each in zip(*by_chain, strict=True))
         if tail is None:
-            return means.mean(axis=0)
+            return response.restored(means.mean(axis=0))
         lower, upper = (
             prediction.mixture_quantile(means, variances, at) for at in (tail, 1 - tail)
         )
-        return pd.DataFrame({"prediction": means.mean(axis=0), "lower": lower, "upper": upper})
+        columns = {"prediction": means.mean(axis=0), "lower": lower, "upper": upper}
+        return pd.DataFrame({name: response.restored(values) for name, values in columns.items()})
 
     def coefficients(
         self, n: int = 10, chain: int | None = None, *, interval: float = 0.9
@@ -223,8 +229,9 @@ class Fit:
         ``sd``, ``lower`` and ``upper`` give its posterior uncertainty given the chain's topics.
         """
         view, tail = chain_view(self, chain), prediction.tail_probability(interval)
+        response = prediction.response_of(view.structure)
         eta, variance, _ = prediction.predictive_moments(view, np.eye(self.num_topics))
-        sd = np.sqrt(variance)
+        eta, sd = response.restored(eta), response.deviation * np.sqrt(variance)
         reach = -special.ndtri(tail) * sd
         table = pd.DataFrame({"eta": eta, "sd": sd, "lower": eta - reach, "upper": eta + reach})
         table = pd.concat([table.rename_axis("topic"), self.top_words(n, chain)], axis=1)

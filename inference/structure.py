@@ -53,6 +53,10 @@ class Response:
     mean: float
     deviation: float
 
+    def restored(self, standard: Floats) -> Floats:
+        """Bring values from standard units back to the original scale."""
+        return self.mean + self.deviation * standard
+
 
 @dataclass(frozen=True, eq=False)
 class Structure:

@@ -34,7 +34,7 @@ class _Model:
     alpha: Prior = None
     beta: Prior | Mapping[str, Prior] = None
 
-    _alpha_sum: ClassVar[float] = 50.0
+    _largest_default_alpha: ClassVar[float] = 1.0
     _default_beta: ClassVar[float] = 0.01
 
     def __post_init__(self) -> None:
@@ -44,7 +44,8 @@ class _Model:
 
     @property
     def _alpha(self) -> Prior:
-        return self._alpha_sum / self.num_topics if self.alpha is None else self.alpha
+        default = min(50 / self.num_topics, self._largest_default_alpha)
+        return default if self.alpha is None else self.alpha
 
     @property
     def _beta(self) -> Prior:
@@ -118,6 +119,8 @@ class LDA(_Model):
         The prior of a topic's words, as `flat_words` takes it. By default 0.01.
     """
 
+    _largest_default_alpha: ClassVar[float] = 50.0
+
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
         words = flat_words(corpus, self.num_topics, self._beta)
@@ -131,6 +134,8 @@ class PLTM(_Model):
 
     The parameters and their defaults are those of `LDA`.
     """
+
+    _largest_default_alpha: ClassVar[float] = 50.0
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
@@ -147,7 +152,7 @@ class WordTransfer(_ForestModel):
     Parameters
     ----------
     num_topics, alpha
-        As in `LDA`.
+        As in `LDA`, but by default α is at most 1.
     lexicon
         A `Lexicon` for two or more of the corpus's languages.
     beta, emission, growth, identical_strings, max_paths
@@ -178,7 +183,8 @@ class MLSLDA(_ForestModel):
     """Multilingual supervised LDA (Boyd-Graber and Resnik, 2010): topics predict a response.
 
     Documents are linked where links exist, and any of them may lack a response. With one language
-    and no lexicon this is supervised LDA. The parameters are those of `WordTransfer`, and:
+    and no lexicon this is supervised LDA. By default α is 50 / K but at most 2. The parameters are
+    those of `WordTransfer`, and:
 
     Parameters
     ----------
@@ -191,7 +197,7 @@ class MLSLDA(_ForestModel):
     sigma2: Prior = None
 
     _needs_lexicon: ClassVar[bool] = False
-    _alpha_sum: ClassVar[float] = 25.0
+    _largest_default_alpha: ClassVar[float] = 2.0
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
@@ -205,7 +211,7 @@ class MLSLDA(_ForestModel):
 class CBiLDA(_Model):
     """C-BiLDA, after Heyman et al. (2016): linked documents need not share every topic.
 
-    The parameters are those of `LDA`, and:
+    The parameters are those of `LDA`, with a default α of at most 1, and:
 
     Parameters
     ----------
@@ -228,7 +234,7 @@ class CBiLDA(_Model):
 class SoftLink(_Model):
     """Soft links, after Hao and Paul (2018): a dictionary finds the documents to borrow from.
 
-    The parameters are those of `LDA`, and:
+    The parameters are those of `LDA`, with a default α of at most 1, and:
 
     Parameters
     ----------

@@ -1,6 +1,6 @@
 """Let NUTS sample a hierarchical prior that the sweep has no update for.
 
-Here α is a half-Cauchy total times a Dirichlet's shares, so that topics may differ in size.
+Each topic's α scatters around a typical value, and how widely is learned too.
 """
 
 import jax
@@ -17,9 +17,10 @@ NUM_TOPICS = 10
 
 
 def priors():
-    total = numpyro.sample("total", dist.HalfCauchy(5.0))
-    shares = numpyro.sample("shares", dist.Dirichlet(jnp.ones(NUM_TOPICS)))
-    return {"alpha": total * shares}
+    typical = numpyro.sample("typical", dist.HalfCauchy(1.0))
+    spread = numpyro.sample("spread", dist.HalfNormal(1.0))
+    with numpyro.plate("topics", NUM_TOPICS):
+        return {"alpha": numpyro.sample("alpha", dist.LogNormal(jnp.log(typical), spread))}
 
 
 def main():
@@ -29,17 +30,18 @@ def main():
 
     sweep = GibbsSweep(model, corpus, priors, sweeps_per_step=2)
     kernel = HMCGibbs(NUTS(sweep.model), sweep.gibbs_fn, sweep.gibbs_sites)
-    mcmc = MCMC(kernel, num_warmup=100, num_samples=100, progress_bar=False)
+    mcmc = MCMC(kernel, num_warmup=60, num_samples=60, progress_bar=False)
     mcmc.run(
         jax.random.key(0),
         init_params={"assignments": start.assignments[0]},
         extra_fields=["~z.assignments"],  # do not store them with every draw
     )
 
-    samples = mcmc.get_samples()
-    print(f"α in sum: {samples['total'].mean():.2f} ± {samples['total'].std():.2f}")
-    topics = sweep.to_fit(mcmc).top_words(4).assign(share=samples["shares"].mean(axis=0))
-    print(topics.sort_values("share", ascending=False).round(3).to_string())
+    samples = jax.device_get(mcmc.get_samples())
+    for name in ("typical", "spread"):
+        print(f"{name}: {samples[name].mean():.2f} ± {samples[name].std():.2f}")
+    topics = sweep.to_fit(mcmc).top_words(4).assign(alpha=samples["alpha"].mean(axis=0))
+    print(topics.sort_values("alpha", ascending=False).round(3).to_string())
 
 
 if __name__ == "__main__":

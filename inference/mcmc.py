@@ -57,7 +57,7 @@ class CollapsedGibbs(MCMCKernel):  # type: ignore[misc]
     model
         A model of the zoo, or any function of a corpus that is made of the same blocks.
     sweeps_per_step
-        How many sweeps lie between two draws. Each draw costs about as much as one more sweep.
+        How many sweeps lie between two draws.
     init
         ``"auto"``, ``"linked"`` or ``"random"``, as in `fit`.
     keep

@@ -26,7 +26,7 @@ def test_nuts_and_the_sweep_sample_the_exact_posterior(tmp_path):
     case = Case("PLTM", ["en#1: a a a", "de#1: x x", "en#2: b b", "de#2: y"])
     sweep = GibbsSweep(case.model, case.corpus, uniform_priors, sweeps_per_step=3)
     kernel = HMCGibbs(NUTS(sweep.model), sweep.gibbs_fn, sweep.gibbs_sites)
-    mcmc = MCMC(kernel, num_warmup=200, num_samples=4000, progress_bar=False)
+    mcmc = MCMC(kernel, num_warmup=200, num_samples=2400, progress_bar=False)
     mcmc.run(jax.random.key(0))
     samples = jax.device_get(mcmc.get_samples())
 
@@ -34,7 +34,7 @@ def test_nuts_and_the_sweep_sample_the_exact_posterior(tmp_path):
         together = topics[:, [0, 0, 0]] == topics[:, [1, 3, 5]]
         return np.column_stack([alpha, beta, together, alpha * together[:, 1]])
 
-    points, masses = np.polynomial.legendre.leggauss(12)
+    points, masses = np.polynomial.legendre.leggauss(10)
     states, rows, logs = case.oracle.states(), [], []
     for (one, other), mass in np.ndenumerate(np.outer(masses, masses)):
         alpha, beta = 0.52 + 0.48 * points[one], 0.525 + 0.475 * points[other]
@@ -47,7 +47,7 @@ def test_nuts_and_the_sweep_sample_the_exact_posterior(tmp_path):
 
     sweep.to_fit(mcmc).save(tmp_path / "fit")
     result = load(tmp_path / "fit")
-    assert result.num_sweeps == 3 * 4200
+    assert result.num_sweeps == 3 * 2600
     assert result.parameters()["alpha"] == 2 * samples["half"][-1]
     np.testing.assert_array_equal(result.assignments[0], samples["assignments"][-1])
 

@@ -53,13 +53,18 @@ def two_chains(kernel, corpus):
 def test_draws_pass_enumeration():
     case = Case("TreePLTM", ["en#1: a", "de#1: x", "de: y"], AMBIGUOUS)
     kernel = CollapsedGibbs(case.model, sweeps_per_step=5, keep=EVERYTHING)
-    options = {"num_warmup": 5, "num_samples": 2500, "progress_bar": False}
+    options = {"num_warmup": 5, "num_samples": 500, "progress_bar": False}
     mcmc = MCMC(kernel, num_chains=8, chain_method="vectorized", **options)
-    seeds = iter(range(100))
+    seeds = iter(range(1000))
 
-    def draw(_):
-        mcmc.run(jax.random.key(next(seeds)), case.corpus)
-        samples = mcmc.get_samples()
+    @jax.jit
+    def samples_from(key):
+        mcmc.run(key, case.corpus)
+        return mcmc.get_samples()
+
+    def draw(size):
+        runs = [samples_from(jax.random.key(next(seeds))) for _ in range(-(-size // 4000))]
+        samples = jax.tree.map(lambda *each: np.concatenate(each), *runs)
         states = np.hstack([samples["assignments"], samples["paths"]])
         np.testing.assert_allclose(samples["log_joint"], case.oracle.log_joint(states), rtol=1e-5)
         return states

@@ -75,4 +75,6 @@ def on_host(
 def split_chains(tree: Any, batch: tuple[int, ...]) -> list[Any]:
     """Split arrays whose leading axes are ``batch`` into one tree for each chain."""
     leaves, structure = jax.tree.flatten(tree)
-    return [structure.unflatten([leaf[index] for leaf in leaves]) for index in np.ndindex(batch)]
+    return [
+        jax.tree.unflatten(structure, [leaf[at] for leaf in leaves]) for at in np.ndindex(batch)
+    ]

@@ -117,7 +117,7 @@ checkpoint_every, progress, executor
         if unusable and _is_supervised(result):
             raise CrosstopicError(_NOT_NUMBERS)
         self.result_ = result
-        vars(self).pop("n_features_in_", None)
+        self.__dict__.pop("n_features_in_", None)
         if isinstance(data, inputs.Counts):
             self.n_features_in_ = data.matrix.shape[1]
         return self
@@ -181,9 +181,9 @@ checkpoint_every, progress, executor
         """Share what is large and never changes, or cannot be copied."""
         shared = ["init", "executor", *(["model"] if _is_frozen(self.model) else [])]
         light = copy.copy(self)
-        vars(light).update(dict.fromkeys(shared))
+        light.__dict__.update(dict.fromkeys(shared))
         clone = BaseEstimator.__sklearn_clone__(light)
-        vars(clone).update({name: getattr(self, name) for name in shared})
+        clone.__dict__.update({name: getattr(self, name) for name in shared})
         return clone
 
     def __sklearn_tags__(self) -> Any:

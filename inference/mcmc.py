@@ -177,7 +177,8 @@ def _outcome(chain: Chain, log_joint: float) -> _Outcome:
 
 
 def _shapes(stepper: Stepper) -> _Outcome:
-    like, size = jax.ShapeDtypeStruct, stepper.run.corpus.num_tokens
+    like: Any = jax.ShapeDtypeStruct
+    size = stepper.run.corpus.num_tokens
     shapes = {name: prior.shape for name, prior in stepper.structure.sampled.items()}
     chain = PackedChain(
         like((size,), np.uint16),

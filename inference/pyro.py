@@ -190,7 +190,7 @@ class CollapsedGibbs(MCMCKernel):  # type: ignore[misc]
     def to_fit(self, mcmc: Any, corpus: Corpus) -> Fit:
         """Return the last state of a run on ``corpus`` as a `Fit`, whose trace holds the draws."""
         # The public method also computes R-hat, and fails on a short run.
-        states = [(each or {}).get("last_state") for each in mcmc._diagnostics]
+        states: list[Any] = [(each or {}).get("last_state") for each in mcmc._diagnostics]
         if None in states:
             raise CrosstopicError("to_fit needs an MCMC that has run with this kernel")
         stepper = Stepper(self._options.plan(corpus))
@@ -199,7 +199,7 @@ class CollapsedGibbs(MCMCKernel):  # type: ignore[misc]
         return stepper.as_fit(chains, states[0][2], samples)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _process=os.getpid())
+        self.__dict__.update(state, _process=os.getpid())
 
 
 def _seed() -> int:

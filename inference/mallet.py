@@ -1,5 +1,6 @@
 """`from_mallet`: a MALLET state file as a `Fit`."""
 
+import os
 import re
 import warnings
 from collections.abc import Mapping, Sequence
@@ -218,7 +219,7 @@ def _read_inputs(
     inputs: Sequence[StrPath], codes: list[str], state: _State
 ) -> dict[tuple[int, int], dict[str, Any]]:
     """Return each (tuple, language)'s name, label and text. MALLET aligns by line number."""
-    paths = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
+    paths = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
     if len(paths) != len(codes):
         raise CrosstopicError(
             f"inputs needs one file for each of the {len(codes)} languages, not {len(paths)}"

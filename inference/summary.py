@@ -12,7 +12,7 @@ def summary_rows(run: Run, log_joints: Floats) -> dict[str, str]:
     best = int(np.argmax(log_joints))
     documents = np.bincount(corpus.document_languages, minlength=len(corpus.languages))
     rows = {
-        "model": f"{run.model_name} with {structure.num_topics} topics",
+        "model": f"{run.model_name} with {structure.num_topics} topic{'s' * (structure.num_topics > 1)}",
         "corpus": f"{len(corpus):,} documents, {corpus.num_tokens:,} tokens",
         "languages": ", ".join(
             f"{lang} ({size:,} documents, {len(corpus.vocabulary[lang]):,} words)"
@@ -29,7 +29,8 @@ def summary_rows(run: Run, log_joints: Floats) -> dict[str, str]:
             rows[name] += f" per topic, {structure.alpha(run.chains[best].values).sum():.6g} in sum"
         if name in structure.sampled:
             rows[name] += f" (sampled, {structure.sampled[name].family} prior)"
-    rows["sweeps"] = f"{run.num_sweeps:,} in each of {len(run.chains)} chains, seed {run.seed}"
+    chains = "one chain" if len(run.chains) == 1 else f"each of {len(run.chains)} chains"
+    rows["sweeps"] = f"{run.num_sweeps:,} in {chains}, seed {run.seed}"
     if run.num_sweeps < run.planned_sweeps:
         rows["sweeps"] += f"; {run.planned_sweeps:,} were planned"
     per_token = ", ".join(f"{value:.4f}" for value in log_joints / corpus.num_tokens)

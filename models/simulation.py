@@ -1,9 +1,11 @@
 """Draw documents from a program."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -39,32 +41,32 @@ def simulate(
         standard = (ramp - ramp.mean()) / ramp.std()
         shape = corpus.with_tokens(corpus.word_ids, corpus.document_offsets, standard)
     with jax.enable_x64(True):
-        program = handlers.seed(handlers.uncondition(model), rng_seed=seed)
-        trace = handlers.trace(program).get_trace(shape)
-        sites = {name: site for name, site in trace.items() if site["type"] == "sample"}
-        return _assemble(corpus, shape, sites)
+        # Compiled as a whole, which is many times quicker than operation by operation.
+        drawn = jax.jit(partial(_draw, model, shape))(jax.random.key(seed))
+        homes, words, standard, parameters = jax.tree.map(np.array, drawn)
+    order, responses = np.argsort(homes, kind="stable"), None
+    if standard is not None:
+        mean, deviation = response_scale(shape)
+        responses = mean + deviation * standard
+    parameters["z"] = parameters["z"][order]
+    offsets = offsets_of(np.bincount(homes, minlength=len(corpus)))
+    return corpus.with_tokens(words[order], offsets, responses).documents, parameters
 
 
-def _assemble(
-    corpus: Corpus, shape: Corpus, sites: dict[str, Any]
-) -> tuple[pd.DataFrame, dict[str, NDArray[Any]]]:
+def _draw(model: Callable[[Corpus], Any], corpus: Corpus, key: Any) -> tuple[Any, ...]:
+    """Return each token's document and word, any standardised responses, and the latent values."""
+    program = handlers.seed(handlers.uncondition(model), rng_seed=key)
+    trace = handlers.trace(program).get_trace(corpus)
+    sites = {name: site for name, site in trace.items() if site["type"] == "sample"}
     if "words" not in sites or not isinstance(sites["words"]["fn"], Words):
         raise CrosstopicError("the program observes no words; end it with observe_words")
-    tokens = sites["words"]["fn"].tokens
-    homes = np.asarray(tokens.homes())
-    order = np.argsort(homes, kind="stable")
-    parameters, responses = {}, None
+    tokens, parameters, responses = sites["words"]["fn"].tokens, {}, None
     for name, site in sites.items():
         if isinstance(site["fn"], Responses):
-            mean, deviation = response_scale(shape)
-            responses = np.full(len(corpus), np.nan)
-            responses[site["fn"].rated] = mean + deviation * np.asarray(site["value"])
+            responses = jnp.full(len(corpus), jnp.nan).at[site["fn"].rated].set(site["value"])
         elif isinstance(site["fn"], DirichletForest):
             for lang, table in site["fn"].word_probabilities(site["value"]).items():
-                parameters[f"phi_{lang}"] = np.asarray(table)
+                parameters[f"phi_{lang}"] = table
         if not site["infer"].get("was_observed"):
-            parameters[name] = np.asarray(site["value"])
-    parameters["z"] = np.asarray(tokens.topics())[order]
-    offsets = offsets_of(np.bincount(homes, minlength=len(corpus)))
-    drawn = corpus.with_tokens(np.asarray(sites["words"]["value"])[order], offsets, responses)
-    return drawn.documents, parameters
+            parameters[name] = site["value"]
+    return tokens.homes(), sites["words"]["value"], responses, {**parameters, "z": tokens.topics()}

@@ -23,6 +23,7 @@ from crosstopic.models.blocks import (
 )
 from crosstopic.models.distributions import TopicWords
 from crosstopic.models.priors import Prior, check_num_topics, check_prior
+from crosstopic.models.tokens import document_lengths
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class _Model:
     alpha: Prior = None
     beta: Prior | Mapping[str, Prior] = None
 
-    _largest_default_alpha: ClassVar[float] = 1.0
+    _largest_default_alpha: ClassVar[float | None] = 1.0
     _default_beta: ClassVar[float] = 0.01
 
     def __post_init__(self) -> None:
@@ -42,10 +43,14 @@ class _Model:
         for name in ("alpha", "beta", "chi", "emission", "growth", "sigma2"):
             check_prior(name, getattr(self, name, None))
 
-    @property
-    def _alpha(self) -> Prior:
-        default = min(50 / self.num_topics, self._largest_default_alpha)
-        return default if self.alpha is None else self.alpha
+    def _alpha(self, corpus: Corpus) -> Prior:
+        if self.alpha is not None:
+            return self.alpha
+        if self._largest_default_alpha is None:
+            return 50 / self.num_topics
+        # A prior that outweighs a document's own tokens blurs its topics.
+        length = corpus.num_tokens / max(1, np.count_nonzero(document_lengths(corpus)))
+        return min(min(50, length) / self.num_topics, self._largest_default_alpha)
 
     @property
     def _beta(self) -> Prior:
@@ -119,12 +124,12 @@ class LDA(_Model):
         The prior of a topic's words, as `flat_words` takes it. By default 0.01.
     """
 
-    _largest_default_alpha: ClassVar[float] = 50.0
+    _largest_default_alpha: ClassVar[float | None] = None
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
         words = flat_words(corpus, self.num_topics, self._beta)
-        tokens = independent_documents(corpus, self.num_topics, self._alpha)
+        tokens = independent_documents(corpus, self.num_topics, self._alpha(corpus))
         observe_words(corpus, words, tokens)
 
 
@@ -135,13 +140,13 @@ class PLTM(_Model):
     The parameters and their defaults are those of `LDA`.
     """
 
-    _largest_default_alpha: ClassVar[float] = 50.0
+    _largest_default_alpha: ClassVar[float | None] = None
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
         self._require_links(corpus)
         words = flat_words(corpus, self.num_topics, self._beta)
-        tokens = linked_documents(corpus, self.num_topics, self._alpha)
+        tokens = linked_documents(corpus, self.num_topics, self._alpha(corpus))
         observe_words(corpus, words, tokens)
 
 
@@ -152,7 +157,7 @@ class WordTransfer(_ForestModel):
     Parameters
     ----------
     num_topics, alpha
-        As in `LDA`, but by default α is at most 1.
+        As in `LDA`, but by default α is at most 1, and sums to at most the mean document length.
     lexicon
         A `Lexicon` for two or more of the corpus's languages.
     beta, emission, growth, identical_strings, max_paths
@@ -162,7 +167,7 @@ class WordTransfer(_ForestModel):
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
         words = self._words(corpus)
-        tokens = independent_documents(corpus, self.num_topics, self._alpha)
+        tokens = independent_documents(corpus, self.num_topics, self._alpha(corpus))
         observe_words(corpus, words, tokens)
 
 
@@ -174,7 +179,7 @@ class TreePLTM(_ForestModel):
         """Run the program."""
         self._require_links(corpus)
         words = self._words(corpus)
-        tokens = linked_documents(corpus, self.num_topics, self._alpha)
+        tokens = linked_documents(corpus, self.num_topics, self._alpha(corpus))
         observe_words(corpus, words, tokens)
 
 
@@ -183,7 +188,7 @@ class MLSLDA(_ForestModel):
     """Multilingual supervised LDA (Boyd-Graber and Resnik, 2010): topics predict a response.
 
     Documents are linked where links exist, and any of them may lack a response. With one language
-    and no lexicon this is supervised LDA. By default α is 50 / K but at most 2. The parameters are
+    and no lexicon this is supervised LDA. Its default α may reach 2. The parameters are
     those of `WordTransfer`, and:
 
     Parameters
@@ -197,12 +202,12 @@ class MLSLDA(_ForestModel):
     sigma2: Prior = None
 
     _needs_lexicon: ClassVar[bool] = False
-    _largest_default_alpha: ClassVar[float] = 2.0
+    _largest_default_alpha: ClassVar[float | None] = 2.0
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
         words = self._words(corpus)
-        tokens = linked_documents(corpus, self.num_topics, self._alpha)
+        tokens = linked_documents(corpus, self.num_topics, self._alpha(corpus))
         observe_words(corpus, words, tokens)
         observe_responses(corpus, tokens, self.eta, self.sigma2)
 
@@ -211,7 +216,7 @@ class MLSLDA(_ForestModel):
 class CBiLDA(_Model):
     """C-BiLDA, after Heyman et al. (2016): linked documents need not share every topic.
 
-    The parameters are those of `LDA`, with a default α of at most 1, and:
+    The parameters are those of `LDA`, with the default α of `WordTransfer`, and:
 
     Parameters
     ----------
@@ -226,7 +231,7 @@ class CBiLDA(_Model):
         """Run the program."""
         self._require_links(corpus)
         words = flat_words(corpus, self.num_topics, self._beta)
-        tokens = comparable_documents(corpus, self.num_topics, self._alpha, self.chi)
+        tokens = comparable_documents(corpus, self.num_topics, self._alpha(corpus), self.chi)
         observe_words(corpus, words, tokens)
 
 
@@ -234,7 +239,7 @@ class CBiLDA(_Model):
 class SoftLink(_Model):
     """Soft links, after Hao and Paul (2018): a dictionary finds the documents to borrow from.
 
-    The parameters are those of `LDA`, with a default α of at most 1, and:
+    The parameters are those of `LDA`, with the default α of `WordTransfer`, and:
 
     Parameters
     ----------
@@ -255,6 +260,11 @@ class SoftLink(_Model):
         """Run the program."""
         words = flat_words(corpus, self.num_topics, self._beta)
         tokens = soft_linked_documents(
-            corpus, self.num_topics, self._alpha, self.lexicon, self.source, self.source_sweeps
+            corpus,
+            self.num_topics,
+            self._alpha(corpus),
+            self.lexicon,
+            self.source,
+            self.source_sweeps,
         )
         observe_words(corpus, words, tokens)

@@ -119,7 +119,7 @@ def test_a_state_goes_out_comes_back_and_goes_on():
     facts = succeed(f"{command} --topics 12 --beta 0.5 --seed 4").json()
     assert (facts["num_topics"], facts["parameters"]["beta"]) == (12, 0.5)
     assert (
-        "sweeps     5 in each of 1 chains, seed 4"
+        "sweeps     5 in one chain, seed 4"
         in succeed("fit --resume --sweeps 5 --out back").out
     )
 

@@ -1,6 +1,5 @@
-"""Run every example. One whose ``main`` takes a folder gets that of the real data."""
+"""Run every example, and check what it sets out to show."""
 
-import inspect
 import runpy
 from pathlib import Path
 
@@ -10,6 +9,10 @@ EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.py"))
 
 # What an example sets out to show, of the value that its main returns.
 CLAIMS = {
+    "dictionary_and_ontology": lambda found: (
+        min(found["dictionary"], found["ontology"]) > 0.5 > found["no lexicon"]
+    ),
+    "review_ratings": lambda errors: errors["en", "dictionary"] < 0.7 < errors["en", "flat"],
     "own_program": lambda explained: explained > 0.5,
     "scikit_learn": lambda accuracy: accuracy > 0.5,  # chance is 1 / 8
     "loose_links": lambda found: min(found["C-BiLDA"], found["soft links"]) > 0.5,
@@ -30,14 +33,12 @@ def test_every_claim_has_its_example():
 
 @pytest.mark.filterwarnings("error::crosstopic.corpus.CrosstopicWarning")
 @pytest.mark.parametrize("path", [case(path) for path in EXAMPLES])
-def test_example(path, request, tmp_path, monkeypatch, capsys):
+def test_example(path, tmp_path, monkeypatch, capsys):
     if "import pyro" in path.read_text(encoding="utf-8"):
         pytest.importorskip("pyro")
     main = runpy.run_path(str(path))["main"]
-    needs_data = bool(inspect.signature(main).parameters)
-    arguments = [request.getfixturevalue("data_dir").resolve()] if needs_data else []
     monkeypatch.chdir(tmp_path)
-    returned = main(*arguments)
+    returned = main()
     assert capsys.readouterr().out.strip()
     if path.stem in CLAIMS:
         assert CLAIMS[path.stem](returned), returned

@@ -1,0 +1,124 @@
+"""Single measurements. Each runs in a process of its own, so that its peak memory is its own."""
+
+import resource
+import sys
+import time
+import warnings
+
+import numpy as np
+from speed_corpora import LANGUAGES
+
+from crosstopic.corpus import Corpus, read_documents, read_lexicon
+
+
+def peak_memory():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
+    )
+
+
+def timed(work, clock=time.process_time):
+    start = clock()
+    result = work()
+    return result, clock() - start
+
+
+def documents_of(folder):
+    """Read a corpus, and give it a made-up response that follows its labels."""
+    documents = read_documents(
+        *(folder / f"{lang}.txt" for lang in LANGUAGES), format="mallet-tokens"
+    )
+    generator, labels = np.random.default_rng(0), documents["label"].factorize()[0]
+    response = generator.normal(size=labels.max() + 1)[labels] + generator.normal(size=len(labels))
+    return documents.assign(response=response / response.std())
+
+
+def _fit(folder, name, num_topics, lexicon=None, **options):
+    from crosstopic import models
+    from crosstopic.inference import fit
+
+    warnings.simplefilter("ignore")
+    documents = documents_of(folder)
+    if name == "MLSLDA":  # tomotopy has no links
+        documents = documents.drop(columns="link")
+    extra = {"lexicon": read_lexicon(lexicon)} if lexicon else {}
+    model = getattr(models, name)(num_topics, alpha=50 / num_topics, beta=0.01, **extra)
+    corpus = Corpus(documents)
+    fit(model, corpus, **{**options, "num_sweeps": 10})  # compiled code is loaded before any timing
+    return corpus, lambda: fit(model, corpus, **options)
+
+
+def sweeps(folder, name, num_topics, num_chains=1, lexicon=None, first=100, count=100):
+    """Tokens per CPU second over ``count`` sweeps after the ``first``, and the peak memory."""
+    options = {"num_sweeps": first, "num_chains": num_chains, "workers": 1}
+    corpus, run = _fit(folder, name, num_topics, lexicon, **options)
+    result = run()
+    _, seconds = timed(lambda: result.resume(count, workers=1))
+    return count * num_chains * corpus.num_tokens / seconds, peak_memory()
+
+
+def tomotopy_sweeps(folder, num_topics):
+    import tomotopy
+
+    model = tomotopy.SLDAModel(k=num_topics, vars="l", alpha=50 / num_topics, eta=0.01, seed=1)
+    model.optim_interval = 0
+    for document in documents_of(folder).itertuples():
+        model.add_doc([f"{document.lang}:{word}" for word in document.tokens], [document.response])
+    model.train(100, workers=1)
+    _, seconds = timed(lambda: model.train(100, workers=1))
+    return 100 * model.num_words / seconds, peak_memory()
+
+
+def two_cores(folder, repeats):
+    """The wall time of four chains on two workers, over that on one."""
+    result = _fit(folder, "PLTM", 50, num_sweeps=100, num_chains=4, workers=2)[1]()
+    result.resume(1, workers=1)
+
+    def wall(workers):
+        return timed(lambda: result.resume(100, workers=workers), time.perf_counter)[1]
+
+    return float(np.median([wall(2) / wall(1) for _ in range(repeats)]))
+
+
+def five_chains(folder):
+    """The wall seconds and the peak memory of the paper's protocol."""
+    _, run = _fit(folder, "PLTM", 50, num_sweeps=1000, num_chains=5)
+    return timed(run, time.perf_counter)[1], peak_memory()
+
+
+def reach(folder, level):
+    """The sweeps and CPU seconds that a chain needs for a log joint per token, and its last."""
+    corpus, run = _fit(folder, "PLTM", 50, num_sweeps=1000, num_chains=1)
+    per_token = run().trace["log_joint"][0] / corpus.num_tokens
+    needed = int(per_token["draw"][per_token >= level][0])
+    seconds = timed(_fit(folder, "PLTM", 50, num_sweeps=needed, num_chains=1)[1])[1]
+    return needed, seconds, float(per_token[-1])
+
+
+def rescore(states, level):
+    """The first of MALLET's saved states that reaches a level, and the last one's log joint."""
+    from crosstopic.inference import from_mallet
+
+    def per_token(sweep):
+        result = from_mallet(states[sweep], languages=LANGUAGES, num_topics=50)
+        return result.log_joint[0] / result.corpus.num_tokens
+
+    return next((sweep for sweep in states if per_token(sweep) >= level), None), per_token(
+        max(states)
+    )
+
+
+def transform(folder, num_topics):
+    """The tokens per CPU second of `transform`, over those of fitting."""
+    corpus, run = _fit(folder, "PLTM", num_topics, num_sweeps=100, num_chains=1)
+    result, documents = run(), corpus.documents
+    result.transform(documents.head(1))
+    return timed(lambda: result.resume(100))[1] / timed(lambda: result.transform(documents))[1]
+
+
+def preprocessing(data, lang):
+    """Words of raw text per CPU second."""
+    documents = read_documents(data / "corpora" / "webis-cls10" / f"{lang}.jsonl.gz")
+    return (
+        sum(len(text.split()) for text in documents["text"]) / timed(lambda: Corpus(documents))[1]
+    )

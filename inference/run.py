@@ -7,6 +7,9 @@ from crosstopic.inference.history import History
 from crosstopic.inference.layout import Layout
 from crosstopic.inference.sampler import Chain
 
+BY_MCMC = "another framework's MCMC"
+"""The start of a run whose draws that framework's generator decided, and not ``seed``."""
+
 
 @dataclass(frozen=True, eq=False)
 class Run:
@@ -22,4 +25,4 @@ class Run:
     record_every: int
     keep: tuple[str, ...]
     seed: int
-    start: str = "auto"  # the ``init`` of `fit`, or "an earlier fit"
+    start: str = "auto"  # the ``init`` of `fit`, "an earlier fit", or BY_MCMC

@@ -10,11 +10,11 @@ import numpy as np
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.inference.checks import check_chain, check_values, whole_number
-from crosstopic.inference.fitting import _check_start, _plan, _warn_of_repelling_languages
 from crosstopic.inference.history import KEEPABLE, History
 from crosstopic.inference.memory import check_memory
+from crosstopic.inference.planning import check_start, plan_run, warn_of_repelling_languages
 from crosstopic.inference.result import Fit
-from crosstopic.inference.run import Run
+from crosstopic.inference.run import BY_MCMC, Run
 from crosstopic.inference.sampler import Chain
 from crosstopic.inference.starts import random_chain, start_chain
 from crosstopic.inference.tracing import Model
@@ -43,11 +43,11 @@ class StepOptions:
 
     def plan(self, corpus: Corpus) -> Run:
         """Read the program, and return a run without chains."""
-        run = _plan(self.model, corpus, 0, 0, self.sweeps_per_step, self.keep)
+        run = plan_run(self.model, corpus, 0, 0, self.sweeps_per_step, self.keep)
         check_memory(run.layout, 1, 0, 0)
-        _check_start(run.layout, self.init)
-        _warn_of_repelling_languages(run.layout)
-        return replace(run, start=self.init)
+        check_start(run.layout, self.init)
+        warn_of_repelling_languages(run.layout)
+        return replace(run, start=BY_MCMC)
 
 
 def corpus_among(args: Sequence[Any], kwargs: Mapping[str, Any] | None) -> Any:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crosstopic.inference.run import Run
+from crosstopic.inference.run import BY_MCMC, Run
 from crosstopic.inference.structure import Floats
 
 
@@ -30,7 +30,8 @@ def summary_rows(run: Run, log_joints: Floats) -> dict[str, str]:
         if name in structure.sampled:
             rows[name] += f" (sampled, {structure.sampled[name].family} prior)"
     chains = "one chain" if len(run.chains) == 1 else f"each of {len(run.chains)} chains"
-    rows["sweeps"] = f"{run.num_sweeps:,} in {chains}, seed {run.seed}"
+    origin = f"seeded by {BY_MCMC}" if run.start == BY_MCMC else f"seed {run.seed}"
+    rows["sweeps"] = f"{run.num_sweeps:,} in {chains}, {origin}"
     if run.num_sweeps < run.planned_sweeps:
         rows["sweeps"] += f"; {run.planned_sweeps:,} were planned"
     per_token = ", ".join(f"{value:.4f}" for value in log_joints / corpus.num_tokens)

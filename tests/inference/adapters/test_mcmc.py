@@ -142,6 +142,7 @@ def test_the_last_state_is_a_whole_fit(kernel, corpus, two_chains, tmp_path):
     np.testing.assert_allclose(result.log_joint, samples["log_joint"][:, -1], rtol=1e-6)
     assert_same({name: each.values for name, each in result.trace.items()}, samples)
     result.save(tmp_path / "fit")
+    assert "2 chains, seeded by another framework's MCMC" in str(load(tmp_path / "fit"))
     assert list(load(tmp_path / "fit").resume(4).trace.draw) == list(range(6, 21, 2))
 
 

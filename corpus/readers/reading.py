@@ -61,6 +61,7 @@ def read_documents(
     found = [table for table in formats.read_tables(sources, format) if len(table)]
     if not found:
         raise CrosstopicError(f"{', '.join(map(str, files))}: no documents found")
+    tables.check_mapping(found)
     return _join(found)
 
 

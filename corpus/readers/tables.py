@@ -90,6 +90,16 @@ def no_content_error(place: object, source: Source, names: Iterable[object]) -> 
     )
 
 
+def check_mapping(found: Sequence[Table]) -> None:
+    """Refuse a mapped name that no table has, even if a column of our name could stand in."""
+    source, own_names = found[0].source, [name for table in found for name in table.columns]
+    for asked in source.columns.values():
+        if name_key(asked) not in map(name_key, own_names):
+            raise CrosstopicError(
+                f"{source.path}: has no column {asked!r} (found: {listed(found[0].columns)})"
+            )
+
+
 def standard_columns(table: Table) -> dict[str, list[Any]]:
     """Return the table's columns with ours under their standard names, and the rest as they are."""
     source = table.source

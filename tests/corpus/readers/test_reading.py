@@ -73,6 +73,13 @@ def test_columns_spares_files_that_already_use_our_names(save):
     assert documents[["text", "link"]].to_numpy().tolist() == [["a", "x"], ["b", "x"]]
 
 
+def test_a_misspelt_column_is_refused_though_ours_is_there(save):
+    path = save("en.csv", "text,Body\nteaser,article\n")
+    assert read_documents(path, columns={"text": "body"}).text[0] == "article"
+    with pytest.raises(CrosstopicError, match=r"en\.csv: has no column 'bdy' .*'Body'"):
+        read_documents(path, columns={"text": "bdy"})
+
+
 def test_format_and_encoding_override_detection(save):
     path = save("ru.json", "text\nхлеб\n".encode("koi8-r"))
     assert read_documents(path, format="csv", encoding="koi8-r").text[0] == "хлеб"

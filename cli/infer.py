@@ -4,6 +4,8 @@ The result is CSV with a row for each document, in the order read.
 """
 
 import argparse
+import itertools
+import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -12,9 +14,13 @@ from crosstopic.cli.console import UsageError, as_json, note
 from crosstopic.cli.outputs import add_output_options, claim, output, path
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from crosstopic.corpus import Corpus
+    from crosstopic.inference import Fit
 
 _NOT_TEXT = (".xlsx", ".xls", ".ods", ".parquet")
+_CELLS_AT_ONCE = 2_000_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,6 +54,7 @@ def run(args: argparse.Namespace) -> None:
     claim(args, [args.run, *args.files])
     from crosstopic.inference import load
     from crosstopic.inference.result import run_of
+    from crosstopic.inference.unseen import warn_of_unknown_words
 
     result = load(args.run)
     supervised = run_of(result).layout.structure.response is not None
@@ -55,6 +62,7 @@ def run(args: argparse.Namespace) -> None:
         values.refuse(args, ("interval", "center"), "applies only to a fit with responses")
     documents = inputs.documents_of(args, args.files, args.split)
     encoded = result.corpus.encode(documents)
+    warn_of_unknown_words(encoded)
     columns = _described(encoded)
     options = values.given(args, ("chain", "seed"))
     if args.sweeps is not None:
@@ -62,19 +70,36 @@ def run(args: argparse.Namespace) -> None:
     if supervised:
         found = result.predict(documents, **options, **values.given(args, ("interval", "center")))
         columns |= found.to_dict("list") if args.interval else {"prediction": found.tolist()}
-    shares = result.transform(documents, **options, **values.given(args, ("linked", "smooth")))
+    shares = _shares(result, documents, options | values.given(args, ("linked", "smooth")))
 
     with output(args.out) as file:
         if args.json or suffix == ".json":
             file.writelines(_json(columns, shares))
         else:
-            file.writelines(_csv(columns, shares, "\t" if suffix == ".tsv" else ","))
+            file.writelines(
+                _csv(columns, shares, result.num_topics, "\t" if suffix == ".tsv" else ",")
+            )
     unknown = int(encoded.unknown_counts.sum())
     note(
         args,
         f"inferred {len(encoded):,} documents; {unknown:,} of {unknown + encoded.num_tokens:,} "
         "tokens were unknown to the fit, and skipped",
     )
+
+
+def _shares(result: "Fit", documents: "pd.DataFrame", options: dict[str, Any]) -> Iterator[Any]:
+    """Infer the rows piece by piece, so that memory does not grow with documents times topics."""
+    # Unless links tie them, no row depends on another.
+    step = len(documents) if options.get("linked") else max(1, _CELLS_AT_ONCE // result.num_topics)
+
+    def piece(start: int) -> Any:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".* only unknown words")  # said once, of them all
+            return result.transform(documents.iloc[start : start + step], **options)
+
+    first = piece(0)  # so that a wrong option is refused before anything is written
+    rest = map(piece, range(step, len(documents), step))
+    return itertools.chain(first, itertools.chain.from_iterable(rest))
 
 
 def _described(encoded: "Corpus") -> dict[str, list[Any]]:
@@ -85,10 +110,12 @@ def _described(encoded: "Corpus") -> dict[str, list[Any]]:
     return columns
 
 
-def _csv(columns: dict[str, list[Any]], shares: Any, separator: str) -> Iterator[str]:
+def _csv(
+    columns: dict[str, list[Any]], shares: Any, num_topics: int, separator: str
+) -> Iterator[str]:
     from crosstopic.analysis.export_files import csv_lines
 
-    topics = [f"topic_{topic}" for topic in range(shares.shape[1])]
+    topics = [f"topic_{topic}" for topic in range(num_topics)]
     yield csv_lines([[*columns, *topics]], separator)
     for *cells, row in zip(*columns.values(), shares, strict=True):
         yield csv_lines([cells + row.tolist()], separator)

@@ -10,9 +10,10 @@ from wcwidth import wcswidth
 
 from crosstopic.analysis import transfer_by_topic
 from crosstopic.analysis.exporting import WRITERS
+from crosstopic.cli import infer
 from crosstopic.cli.export import FORMATS
 from crosstopic.corpus import read_documents
-from crosstopic.inference import load
+from crosstopic.inference import Fit, load
 
 pytestmark = pytest.mark.usefixtures("here")
 NEW = "id,lang,text\n007,en,bread zzz cheese\n=1+1,de,\nnull,en,zzz qqq\n-5,zh,面包、奶酪\n"
@@ -87,6 +88,23 @@ def test_infer_hands_its_options_on(flags, options):
     assert [record["topics"] for record in records] == expected.tolist()
 
 
+def test_infer_holds_few_rows_at_once_and_writes_the_same(here, monkeypatch):
+    (here / "new.csv").write_text(NEW, "utf-8")
+    whole, sizes, transform = succeed("infer run new.csv"), [], Fit.transform
+
+    def counted(result, documents, **options):
+        sizes.append(len(documents))
+        return transform(result, documents, **options)
+
+    monkeypatch.setattr(Fit, "transform", counted)
+    monkeypatch.setattr(infer, "_CELLS_AT_ONCE", 30)
+    pieces = succeed("infer run new.csv")
+    assert sizes == [3, 1] and pieces.out == whole.out
+    assert pieces.err.count("unknown words") == 1 and "1 of 4 documents" in pieces.err
+    succeed("infer run new.csv --linked")
+    assert sizes[2:] == [4]
+
+
 def test_infer_predicts_with_intervals(here):
     documents = read_documents("sample.jsonl").query("split == 'test' and lang == 'de'")
     command = "infer rated sample.jsonl --split test --keep-lang de"
@@ -118,10 +136,7 @@ def test_a_state_goes_out_comes_back_and_goes_on():
     assert succeed(f"{command} --alpha 0.3").json()["log_joint"] == expected
     facts = succeed(f"{command} --topics 12 --beta 0.5 --seed 4").json()
     assert (facts["num_topics"], facts["parameters"]["beta"]) == (12, 0.5)
-    assert (
-        "sweeps     5 in one chain, seed 4"
-        in succeed("fit --resume --sweeps 5 --out back").out
-    )
+    assert "sweeps     5 in one chain, seed 4" in succeed("fit --resume --sweeps 5 --out back").out
 
 
 def test_mallets_own_run_is_imported_written_back_and_improved(here, data_dir):

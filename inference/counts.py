@@ -80,7 +80,10 @@ class Tallies:
 def word_counts(layout: Layout, state: State, chain: int) -> Counts:
     """Read a chain's counts of every row of the forest."""
     table, lists = state.table[chain], state.list_counts[chain]
-    arrays = _empty(layout.num_rows, int(np.count_nonzero(table) + np.count_nonzero(lists)))
+    # An upper limit is enough, since memory that is never written to costs nothing.
+    rows_per_token = 2 * layout.longest_path
+    entries = min(table.size + lists.size, state.topics.shape[1] * rows_per_token)
+    arrays = _empty(layout.num_rows, entries)
     read_words(table, layout.tree.key_lists, state.list_topics[chain], lists, *arrays)
     return _trimmed(*arrays, layout.num_topics)
 
@@ -90,4 +93,4 @@ def _empty(rows: int, entries: int) -> tuple[Indices, Indices, Indices]:
 
 
 def _trimmed(offsets: Indices, topics: Indices, counts: Indices, num_topics: int) -> Counts:
-    return Counts(offsets, topics[: offsets[-1]], counts[: offsets[-1]], num_topics)
+    return Counts(offsets, topics[: offsets[-1]].copy(), counts[: offsets[-1]].copy(), num_topics)

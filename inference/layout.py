@@ -32,11 +32,12 @@ class Layout:
         is_key = np.zeros(len(forest.edge_nodes), bool)
         is_key[forest.step_edges[self.key_steps]] = True
         self.edge_rows = self.num_nodes + np.argsort(np.argsort(is_key, kind="stable"))
+        self.longest_path = int(np.diff(forest.path_steps).max())
         self.row_seeds, self.seeds = self._seeds()
         # The fast kernels hold one β for a whole language.
         self._even = all(np.ptp(beta) == 0 for _, _, beta in self._flat_betas({}))
         if sparse is None:
-            short = np.diff(forest.path_steps).max() <= _LONGEST_SPARSE_PATH
+            short = self.longest_path <= _LONGEST_SPARSE_PATH
             sparse = short and not self._can_screen(learn=True)
         self.sparse = bool(sparse and self._even)
         # The end of a list is marked by topic K, so that must be a column too.

@@ -14,25 +14,35 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
 
+# Counting references would cost more than a token does, so compiled code may not allocate.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INLINED = {"forceinline": True, "no_cpython_wrapper": True}
+
 
 def inlined(function: Function) -> Function:
     """Compile a step of a hot loop, to become part of each function that calls it."""
-    return _compiled(function, "", forceinline=True, no_cpython_wrapper=True)
+    return cast(Function, njit(**_OPTIONS, **_INLINED)(function))
+
+
+def inlined_and_cached(function: Function) -> Function:
+    """Also cache a step that every variant calls, so that a new variant compiles in a second.
+
+    It must have one signature: processes that cache several at once can mix up their files.
+    """
+    return _cached(function, "", _INLINED)
 
 
 def kernel(function: Function, name: str = "") -> Function:
-    """Compile a function that Python calls, and that runs without the GIL.
+    """Compile and cache a function that Python calls, and that runs without the GIL.
 
     Closures of one function need a ``name`` each, so that each has a cache file of its own.
     """
-    return _compiled(function, name, nogil=True)
+    return _cached(function, name, {"nogil": True})
 
 
-def _compiled(function: Function, name: str, **options: Any) -> Function:
+def _cached(function: Function, name: str, options: dict[str, bool]) -> Function:
     function.__qualname__ = f"{function.__name__}{name}_{_DIGEST}"
-    # Counting references would cost more than a token does, so compiled code may not allocate.
-    options |= {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
-        return cast(Function, njit(cache=True, **options)(function))
+        return cast(Function, njit(cache=True, **_OPTIONS, **options)(function))
     except RuntimeError:  # no writable folder for the cache
-        return cast(Function, njit(**options)(function))
+        return cast(Function, njit(**_OPTIONS, **options)(function))

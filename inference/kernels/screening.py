@@ -28,7 +28,23 @@ from crosstopic.inference.kernels.words import key_of
 
 
 @inlined
-def leaves_topic(
+def screen(
+    variant: Variant, tree: Tree, state: State, work: Work, language: int, word: int, token: int
+) -> int:
+    """Return the chains in which a token leaves its topic, as bits, and fill their choices."""
+    leaving = 0
+    for chain in range(variant.chains):
+        topic = state.topics[chain, token]
+        leaves = _leaves_topic(variant, tree, state, work, chain, language, word, topic)
+        leaving |= leaves << chain
+    # Also for those that stay: the search is then under way before any branch can be mispredicted.
+    for chain in range(variant.chains):
+        work.choice[chain]["topic"] = _new_topic(variant, tree, work, chain)
+    return leaving
+
+
+@inlined
+def _leaves_topic(
     variant: Variant,
     tree: Tree,
     state: State,
@@ -55,8 +71,8 @@ def leaves_topic(
 
 
 @inlined
-def new_topic(variant: Variant, tree: Tree, work: Work, chain: int) -> int:
-    """Return the topic that the draw of `leaves_topic` fell on: find its lane, then its block."""
+def _new_topic(variant: Variant, tree: Tree, work: Work, chain: int) -> int:
+    """Return the topic that the draw of `_leaves_topic` fell on: find its lane, then its block."""
     last = variant.screened - WIDE
     ends = running_sum(load(work.weights, (chain, last), WIDE))
     column = min(count_up_to(ends, work.point[chain]), WIDE - 1)

@@ -15,7 +15,7 @@ from crosstopic.inference.kernels.arrays import (
     Variant,
     Work,
 )
-from crosstopic.inference.kernels.compiling import inlined, kernel
+from crosstopic.inference.kernels.compiling import inlined, inlined_and_cached, kernel
 from crosstopic.inference.kernels.dense import draw_dense, weigh_dense
 from crosstopic.inference.kernels.documents import count_in_group, open_group, open_language
 from crosstopic.inference.kernels.draws import scramble, uniform
@@ -26,7 +26,7 @@ from crosstopic.inference.kernels.response import (
     response_accepts,
     tilt_is_stale,
 )
-from crosstopic.inference.kernels.screening import leaves_topic, new_topic
+from crosstopic.inference.kernels.screening import screen
 from crosstopic.inference.kernels.sparse import draw_sparse, move_in_lists, weigh_sparse
 from crosstopic.inference.kernels.words import (
     count_in_table,
@@ -46,15 +46,9 @@ def _visit_token(
 ) -> None:
     """Resample one token in each chain."""
     fetch_ahead(variant, text, tree, state, token)
-    word, pending = text.words[token], 0
-    for chain in range(variant.chains):
-        topic = state.topics[chain, token]
-        if not variant.screened:
-            pending |= 1 << chain
-        else:
-            pending |= (
-                leaves_topic(variant, tree, state, work, chain, language, word, topic) << chain
-            )
+    word, pending = text.words[token], (1 << variant.chains) - 1
+    if variant.screened:
+        pending = screen(variant, tree, state, work, language, word, token)
     while pending:
         chain = trailing_zeros(pending) if variant.chains > 1 else 0
         _resample(variant, tree, state, work, chain, language, word, token)
@@ -78,13 +72,11 @@ def _resample(
     if not variant.plain and tilt_is_stale(work, chain):
         renew_tilt(state, work, chain, tree.num_topics)
         refresh_all(variant, tree, state, work, chain, language)
-    # Weigh and draw.
-    choice = work.choice[chain]
-    if variant.screened:
-        choice["topic"] = new_topic(variant, tree, work, chain)
-    else:
+    # Weigh and draw, unless screening has done so.
+    if not variant.screened:
         _choose(variant, tree, state, work, chain, word, path, topic)
     # Add. The processor bets that the token stays, and starts on the next one before it knows.
+    choice = work.choice[chain]
     if not (variant.sparse and variant.flat and choice["slot"] == choice["old_slot"]):
         topic = state.topics[chain, token] = choice["topic"]
         if not variant.flat:
@@ -141,7 +133,7 @@ def _choose(
     choice["topic"], choice["path"], choice["slot"] = old_topic, old_path, choice["old_slot"]
 
 
-@inlined
+@inlined_and_cached
 def _visit_group(
     variant: Variant, text: Text, tree: Tree, state: State, work: Work, group: int
 ) -> None:

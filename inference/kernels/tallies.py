@@ -3,10 +3,12 @@
 import math
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from crosstopic.inference.kernels.arrays import Array, State, Text, Tree, Variant
+from crosstopic.inference.kernels.arrays import WIDE, Array, State, Text, Tree, Variant
 from crosstopic.inference.kernels.compiling import kernel
 from crosstopic.inference.kernels.sparse import enlist
+from crosstopic.inference.kernels.vectors import load, nonzero_lanes
 from crosstopic.inference.kernels.words import count_in_table
 
 
@@ -36,10 +38,12 @@ def read_words(
     """Write the non-zero counts of every row, in compressed sparse row form."""
     filled = 0
     for row in range(len(table)):
-        for topic in range(table.shape[1]):
-            if table[row, topic]:
+        for block in range(0, table.shape[1], WIDE):
+            lanes = nonzero_lanes(load(table, (row, block), WIDE))
+            while lanes:
+                topic = block + trailing_zeros(lanes)
                 topics[filled], counts[filled] = topic, table[row, topic]
-                filled += 1
+                filled, lanes = filled + 1, lanes & (lanes - 1)
         offsets[row + 1] = filled
     for key in range(len(key_lists)):
         slot = int(key_lists[key])

@@ -182,6 +182,17 @@ def less_one_at(_: Any, counts: Any, keys: Any, key: Any) -> Any:
 
 
 @_operation
+def nonzero_lanes(_: Any, counts: Any) -> Any:
+    """Return the lanes whose count is not zero, as the bits of a number."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        zero = ir.Constant(arguments[0].type, None)
+        return _bits(builder, builder.icmp_signed("!=", arguments[0], zero))
+
+    return types.int64(counts), emit
+
+
+@_operation
 def where_positive(_: Any, condition: Any, values: Any) -> Any:
     """Keep the values in the lanes where the floats ``condition`` exceed zero; clear the rest."""
 

@@ -9,6 +9,7 @@ from scipy import special
 
 from crosstopic.analysis.inputs import (
     Languages,
+    document_key,
     encoded,
     language_pair,
     link_occurrences,
@@ -157,21 +158,16 @@ def _training_links(
     corpus: Corpus, groups: Indices, documents: Corpus, languages: Languages
 ) -> NDArray[np.bool_]:
     """Tell for each link of encoded documents whether ``groups`` tie the same texts in a corpus."""
-
-    def text(owner: Corpus, row: int) -> tuple[int, bytes]:
-        start, stop = owner.document_offsets[row : row + 2]
-        return int(owner.document_languages[row]), owner.word_ids[start:stop].tobytes()
-
     groups_of: dict[tuple[int, bytes], set[int]] = {}
     for row in np.flatnonzero(np.diff(corpus.document_offsets)).tolist():
-        groups_of.setdefault(text(corpus, row), set()).add(int(groups[row]))
+        groups_of.setdefault(document_key(corpus, row), set()).add(int(groups[row]))
     sides: list[dict[int, set[int]]] = [{}, {}]
     for side, rows in zip(
         sides, linked_rows(documents, languages, "finding word pairs"), strict=True
     ):
         for row in rows.tolist():
             link = int(documents.document_groups[row])
-            side.setdefault(link, set()).update(groups_of.get(text(documents, row), ()))
+            side.setdefault(link, set()).update(groups_of.get(document_key(documents, row), ()))
     return np.array([bool(sides[0][link] & sides[1][link]) for link in sorted(sides[0])])
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from crosstopic.analysis.agreement import RECURRING, match_chains
+from crosstopic.analysis.monitors import FIXED_CVL, TOP_WORD_CVL
 from crosstopic.analysis.trend import drift
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 from crosstopic.inference.result import Fit, run_of
@@ -78,7 +79,7 @@ def convergence(result: Fit) -> Convergence:
 
     The verdict is ``climbing`` if the log joint of a chain, or their mean, drifts by more than
     both its autocorrelated noise and 0.02 per token. Otherwise it is ``mixed`` if the log joint,
-    the sampled parameters and the CVL of fixed pairs all have an R-hat of at most 1.05 and 100
+    the sampled parameters and any ``fixed_cvl`` all have an R-hat of at most 1.05 and 100
     effective draws, and ``settled`` if not. One chain, or a soft-link fit, is never ``mixed``.
     Fewer than 200 sweeps cannot show that a chain has levelled off, and are never ``settled``.
 
@@ -172,17 +173,17 @@ def _label_free(result: Fit) -> tuple[dict[str, Floats], list[str]]:
                 continue
             name, values = f"{name}_sum", values.sum(axis=2)
         values = values[:, np.isfinite(values).all(axis=0)]
-        if values.shape[1] < FEWEST_DRAWS // 2:
+        if name == TOP_WORD_CVL:
+            notes.append(
+                "the CVL of top words is left out, because each chain has its own; "
+                "cvl_monitor(pairs) traces fixed pairs, which can compare chains"
+            )
+        elif values.shape[1] < FEWEST_DRAWS // 2:
             notes.append(f"{name} is left out: the second half has too few draws of it")
         elif np.ptp(values) <= 1e-12 * np.abs(values).max():
             notes.append(f"{name} is left out: it does not vary")
         else:
             quantities[name] = values
-    if "cvl" in quantities:
-        notes.append(
-            "cvl compares chains only if its monitor was given fixed pairs; the default ones are "
-            "each sweep's own top words"
-        )
     return quantities, notes
 
 
@@ -265,8 +266,10 @@ def _stationary(result: Fit, summary: pd.DataFrame) -> tuple[Verdict, str]:
             "posterior, so rely on the topics that the chains agree on."
         )
     # A user's own monitor may measure anything, so it is shown but does not decide.
-    deciding = ["log_joint", "cvl", f"{structure.roles['alpha']}_sum", *structure.sampled]
-    summary = summary[summary.index.isin(deciding)]
+    deciding = ["log_joint", f"{structure.roles['alpha']}_sum", *structure.sampled]
+    summary = summary.loc[
+        [name in deciding or name.startswith(FIXED_CVL) for name in summary.index]
+    ]
     if summary.empty:
         return "mixed", "The log joint is the same in every draw, so the chains cannot differ."
     r_hat, ess = summary["r_hat"].max(), summary["ess_bulk"].min()

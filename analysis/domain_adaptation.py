@@ -247,7 +247,8 @@ def _label_notes(codes: Indices, sides: Indices, languages: Languages) -> list[s
     if np.count_nonzero(sizes >= 2) < 2:
         raise CrosstopicError(
             "too few labelled documents for a classifier: it needs two classes with two documents "
-            f"each in {languages[0]!r}, and has {len(sources):,} in {np.count_nonzero(sizes):,}"
+            f"each in {languages[0]!r} (documents: {len(sources):,}; classes: "
+            f"{np.count_nonzero(sizes):,})"
         )
     if codes.max() >= _MOST_CLASSES:
         raise CrosstopicError(

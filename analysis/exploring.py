@@ -102,9 +102,10 @@ def translations(
     number = corpus.lookup(corpus.languages[origin], [word])[0]
     own = view.word_topic_counts[view.words_of(origin)]
     if number < 0 or own[[number]].sum() == 0:
+        hint = "; for a word of another language, give source" if source is None else ""
         raise CrosstopicError(
             f"{word!r} is not in the {corpus.languages[origin]} vocabulary: no training document "
-            "has it, or stop_words, min_df or max_df removed it"
+            f"has it, or stop_words, min_df or max_df removed it{hint}"
         )
     wanted, tables = own[[number]].toarray()[0] / own.sum(), []
     for position in _targets(result, origin, target):

@@ -59,6 +59,12 @@ def encoded(corpus: Corpus, documents: Documents | Corpus, languages: Sequence[s
     return corpus.encode(frame[frame["lang"].isin(languages)])
 
 
+def document_key(documents: Corpus, row: int) -> tuple[int, bytes]:
+    """Return a document's language and words, by which to find it again in one vocabulary."""
+    start, stop = documents.document_offsets[row : row + 2]
+    return int(documents.document_languages[row]), documents.word_ids[start:stop].tobytes()
+
+
 def rows_in(documents: Corpus, lang: str) -> Indices:
     """Return the rows of one language's documents."""
     return np.flatnonzero(documents.document_languages == documents.languages.index(lang))

@@ -12,6 +12,9 @@ from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.inference.checks import whole_number
 from crosstopic.inference.result import Fit, chain_view, run_of
 
+TOP_WORD_CVL, FIXED_CVL = "cvl", "fixed_cvl"
+"""The names in a trace. Only the second can compare chains."""
+
 
 def cvl_monitor(
     pairs: Pairs | None = None,
@@ -19,13 +22,15 @@ def cvl_monitor(
     source: str | None = None,
     target: str | None = None,
     cardinality: int = 5,
-    name: str = "cvl",
+    name: str | None = None,
 ) -> Callable[[Fit], dict[str, float]]:
     """Return a monitor for `fit` that traces the mean CVL, without the cost of its bound.
 
-    The options are those of `transfer`. The default pairs are each sweep's own top words; give
-    fixed ``pairs`` to compare chains. ``name`` is the variable in the trace.
+    The options are those of `transfer`. Without ``pairs`` it follows each sweep's own top words,
+    as ``cvl``. With them it records ``fixed_cvl``, by which `convergence` compares the chains.
+    ``name`` gives the variable another name.
     """
+    variable = name or (TOP_WORD_CVL if pairs is None else FIXED_CVL)
     cardinality = whole_number("cardinality", cardinality, 1)
     given = list(pairs) if isinstance(pairs, Iterator) else pairs
     looked_up: list[WordPairs] = []  # fixed pairs depend on the corpus alone
@@ -35,7 +40,7 @@ def cvl_monitor(
         if chosen is None:
             chosen = choose_pairs(result, given, source, target, cardinality)
             looked_up[:] = [] if given is None else [chosen]
-        return {name: float(pair_cvl(chain_view(result), chosen).mean())}
+        return {variable: float(pair_cvl(chain_view(result), chosen).mean())}
 
     return mean_cvl
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.analysis.diagnostics import mean_error
+from crosstopic.analysis.monitors import FIXED_CVL, TOP_WORD_CVL
 from crosstopic.analysis.plot_style import GREY, add_legend, colour, marker, prepared
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.documents import Documents
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 _MOST_GROUPS = 14
 _MOST_TICKS = 25
+_CVL_LABELS = {TOP_WORD_CVL: "mean CVL of top words", FIXED_CVL: "mean CVL of fixed pairs"}
 
 
 def plot_trace(
@@ -52,7 +54,7 @@ def plot_trace(
 
 def plot_cvl(
     result: Fit,
-    name: str = "cvl",
+    name: str | None = None,
     *,
     burn_in: int | None = None,
     chain: int | None = None,
@@ -62,9 +64,11 @@ def plot_cvl(
 
     CVL converges only in distribution, and keeps fluctuating. The mean runs over the draws after
     ``burn_in`` sweeps, by default the second half. Its band reaches two Monte Carlo errors to each
-    side, and starts at the fourth draw.
+    side, and starts at the fourth draw. ``name`` is by default ``fixed_cvl`` if that was traced,
+    and else ``cvl``.
     """
     chain_view(result, chain)
+    name = name or (FIXED_CVL if FIXED_CVL in run_of(result).history.variables else TOP_WORD_CVL)
     sweeps, by_chain = _recorded(result, name)
     values = by_chain[result.best_chain if chain is None else chain]
     if values.ndim > 1:
@@ -74,7 +78,7 @@ def plot_cvl(
         first = len(sweeps) - len(_recorded(result, name, whole_number("burn_in", burn_in, 0))[0])
     late = values[first:]
     means = np.cumsum(late) / np.arange(1, len(late) + 1)
-    ax = prepared(ax, "sweep", "mean CVL")
+    ax = prepared(ax, "sweep", _CVL_LABELS.get(name, name))
     (draws,) = ax.plot(sweeps, values, ".-", color=GREY, linewidth=0.7, markersize=2)
     (mean,) = ax.plot(sweeps[first:], means, color=colour(0), linewidth=1.8)
     entries: list[tuple[Any, str]] = [(draws, "each draw"), (mean, "running mean")]
@@ -200,7 +204,7 @@ def _recorded(result: Fit, name: str, burn_in: int = 0) -> tuple[Indices, Floats
     history = run_of(result).history
     names = [each for each in history.variables if each not in KEEPABLE]
     if name not in names:
-        hint = "; fit with monitors=[cvl_monitor()]" if name == "cvl" else ""
+        hint = "; fit with monitors=[cvl_monitor()]" if name == TOP_WORD_CVL else ""
         raise CrosstopicError(f"the trace has no {name!r}, only {', '.join(names)}{hint}")
     values = history.variables[name]
     kept = np.isfinite(values).all(axis=(0, *range(2, values.ndim))) & (history.draws > burn_in)

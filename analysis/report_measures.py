@@ -13,7 +13,7 @@ import pandas as pd
 from crosstopic.analysis.cooccurrence import coherence
 from crosstopic.analysis.diagnostics import Convergence, convergence
 from crosstopic.analysis.domain_adaptation import Adaptation, adaptation
-from crosstopic.analysis.inputs import language_pair, linked_rows
+from crosstopic.analysis.inputs import document_key, language_pair, linked_rows
 from crosstopic.analysis.pairs import Pairs
 from crosstopic.analysis.quality import retrieval, segregation
 from crosstopic.analysis.transfer_bound import transfer
@@ -24,6 +24,7 @@ from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 from crosstopic.inference.result import Fit, language_position, run_of
 
 _Value = TypeVar("_Value")
+_OFTEN_APART = 0.25
 
 
 @dataclass
@@ -159,13 +160,21 @@ def _encoded(found: Measures, documents: Documents | Corpus | None, name: str) -
 
 
 def _joined(corpus: Corpus, parts: list[Corpus]) -> Corpus | None:
-    """Put sets of documents together. An equal link in two sets ties nothing."""
+    """Put sets of documents together. An equal link in two sets ties nothing.
+
+    Linked documents that are in both sets count once, or chance meetings of their words would
+    pass for translations.
+    """
     if len(parts) < 2:
         return parts[0] if parts else None
-    frames = [
-        part.documents.assign(link=len(parts) * part.document_groups.astype(np.int64) + position)
-        for position, part in enumerate(parts)
-    ]
+    frames, seen = [], set[frozenset[tuple[int, bytes]]]()
+    for position, part in enumerate(parts):
+        groups, texts = part.document_groups.astype(np.int64), defaultdict(set)
+        for row, group in enumerate(groups.tolist()):
+            texts[group].add(document_key(part, row))
+        new = [frozenset(texts[group]) not in seen for group in groups.tolist()]
+        seen.update(map(frozenset, texts.values()))
+        frames.append(part.documents.assign(link=len(parts) * groups + position).loc[new])
     return corpus.encode(pd.concat(frames, ignore_index=True))
 
 
@@ -212,6 +221,12 @@ def _measure_topics(
             if missing := scored.attrs["num_missing_words"]:
                 lack = f"the linked reference lacks {missing:,} of the top words, whose CNPMI is 0"
                 found.note("topics", f"For {found.source} and {own.lang}, {lack}")
+            if (never := (scored["cnpmi"] == -1).mean()) > _OFTEN_APART:
+                apart = (
+                    f"{never:.0%} of the pairs never meet in the {scored.attrs['num_links']:,} "
+                    "reference links and score −1; a small reference lowers CNPMI"
+                )
+                found.note("topics", f"For {found.source} and {own.lang}, {apart}")
 
 
 def _measure_test(

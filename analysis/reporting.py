@@ -12,6 +12,7 @@ import pandas as pd
 from crosstopic.analysis import plots, transfer_plots
 from crosstopic.analysis.agreement import match_chains
 from crosstopic.analysis.inputs import check_delta
+from crosstopic.analysis.monitors import FIXED_CVL, TOP_WORD_CVL
 from crosstopic.analysis.pages import (
     check_page_path,
     counted,
@@ -158,7 +159,7 @@ def _figures(found: Measures, top_pairs: pd.DataFrame | None) -> dict[str, str |
         wanted["adaptation"] = "adaptation", partial(transfer_plots.plot_adaptation_bound, bounded)
     if len(history.draws) > 1:
         wanted["trace"] = "convergence", partial(plots.plot_trace, result)
-        if "cvl" in history.variables:
+        if FIXED_CVL in history.variables or TOP_WORD_CVL in history.variables:
             wanted["cvl"] = "convergence", partial(plots.plot_cvl, result, chain=found.chain)
     if found.convergence is not None:
         burn_in = int(history.draws[len(history.draws) // 2 - 1])

@@ -8,7 +8,7 @@ import pandas as pd
 
 from crosstopic.analysis.exploring import topic_number
 from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.inference.result import Fit, language_position
+from crosstopic.inference.result import Fit, chain_view, language_position
 
 _LATEX = str.maketrans(
     {sign: rf"\{sign}" for sign in "#$%&_{}"}
@@ -63,6 +63,7 @@ def topic_table(
     topics, languages
         The rows and columns to show, in order. By default all.
     """
+    chain_view(result, chain)
     if format not in (None, "latex", "markdown"):
         raise CrosstopicError(f"format must be 'latex', 'markdown' or None, not {format!r}")
     table = result.top_words(n, chain).map(", ".join)

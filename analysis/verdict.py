@@ -51,7 +51,7 @@ class TransferVerdict:
     gain : float
         ``baseline − cvl``.
     interval : (float, float)
-        A 95% interval of ``gain``, from resampling whole topics.
+        A 95% interval of ``gain``, from resampling whole topics. It is rough if they are few.
     p_value : float
         How often a random renumbering of the target's topics gains as much.
     alignment : float
@@ -118,7 +118,8 @@ def transfer_verdict(
     Translations should have a lower CVL than the same words paired at random. One topic that lines
     up by chance moves many pairs at once, so the gain is compared with that of random renumberings
     of the target's topics. Pairs in the model's own forest and links that it was fitted on are left
-    out; if nothing else remains, the verdict is never ``"transfer"``.
+    out; if nothing else remains, the verdict is never ``"transfer"``. Nor is it with fewer than
+    five topics, which line up by chance too often.
 
     Parameters
     ----------
@@ -162,8 +163,13 @@ def _judged(
             f"a verdict needs {FEWEST_PAIRS} translation pairs, and there are {found.num_pairs}; "
             "give a lexicon that the model has not seen, or more held-out linked documents"
         )
-    if chance > _FEW_TOPICS[0]:
-        return "inconclusive", "the pairs use too few topics to tell their alignment from chance"
+    # Few topics can never prove transfer, but translations that mostly part ways still refute it.
+    apart = found.alignment < _STRICT[1] and found.cvl > 0.5
+    if chance > _FEW_TOPICS[0] and not apart:
+        return "inconclusive", (
+            "the pairs use too few topics: even the best alignment arises by chance in "
+            f"{chance:.0%} of fits, so fit more topics (five at least)"
+        )
     if not aligned:
         return (
             "no transfer",
@@ -171,6 +177,8 @@ def _judged(
         )
     if dependence:
         return "inconclusive", f"the pairs agree, but are not independent of the fit: {dependence}"
+    if view.structure.soft_links is not None:  # a fit does not record the lexicon behind them
+        return "transfer", "translations share topics far beyond chance"
     return "transfer", "translations that the model was not given share topics far beyond chance"
 
 
@@ -243,12 +251,15 @@ def _measured(
     gain, best = float(np.trace(gains)), float(gains[linear_sum_assignment(-gains)].sum())
     null = _renumbered_gains(gains, generator)
     sizes = np.asarray(view.word_topic_counts[words].sum(axis=1), np.int64)[rows]
+    baseline = float(cvl.mean()) + gain
+    # No gain can take CVL out of 0 to 1, though resampling a few uneven topics may suggest it.
+    low, high = np.clip(_interval(means, shares, rows, generator), baseline - 1, baseline).tolist()
     found = replace(
         blank,
         cvl=float(cvl.mean()),
-        baseline=float(cvl.mean()) + gain,
+        baseline=baseline,
         gain=gain,
-        interval=_interval(means, shares, rows, generator),
+        interval=(low, high),
         p_value=float(np.mean(null >= gain - 1e-12)),
         alignment=gain / best if best > 1e-12 else 0.0,
         num_pairs=len(pairs),

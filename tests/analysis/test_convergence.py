@@ -174,9 +174,18 @@ def test_other_monitors_do_not_decide_and_nothing_is_nan(plain):
     assert found.summary.index.tolist() == ["log_joint", "own", "sometimes"]
     assert np.isfinite(found.summary).all(axis=None)
     assert [note.split()[0] for note in found.notes] == ["rarely"]
-    with_cvl = convergence(with_trace(plain, 0.001 * steady, cvl=apart))
-    assert with_cvl.verdict == "settled"
-    assert "fixed pairs" in with_cvl.notes[0]
+
+
+def test_only_the_cvl_of_fixed_pairs_compares_chains(plain):
+    steady, apart = 0.001 * noise((4, 200)), noise((4, 200), seed=1) + np.c_[[0, 5, 10, 15]]
+    of_top_words = convergence(with_trace(plain, steady, cvl=apart))
+    assert of_top_words.verdict == "mixed"
+    assert of_top_words.summary.index.tolist() == ["log_joint"]
+    assert "fixed pairs" in of_top_words.notes[0]
+    for name in ("fixed_cvl", "fixed_cvl_zh"):
+        found = convergence(with_trace(plain, steady, **{name: apart}))
+        assert (found.verdict, found.notes) == ("settled", ())
+        assert f"for {name})" in found.advice
 
 
 @pytest.mark.parametrize(("rise", "verdict"), [(0, "settled"), (0.2, "climbing")])

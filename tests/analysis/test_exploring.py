@@ -126,6 +126,8 @@ def test_a_new_document_finds_its_theme_in_the_other_languages(result):
         (lambda fit: similar_documents(fit, {"text": "xylophone"}), "no word that the fit knows"),
         (lambda fit: topic_table(fit, format="html"), "format must be"),
         (lambda fit: topic_table(fit, languages=[]), "languages is empty"),
+        (lambda fit: topic_table(fit.corpus), "a Fit from fit or load"),
+        (lambda fit: translations(fit, "Arzt"), "another language, give source"),
     ],
 )
 def test_mistakes_are_named(result, call, message):

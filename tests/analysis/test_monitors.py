@@ -27,12 +27,13 @@ def run(*monitors, corpus=CORPUS, num_sweeps=20):
 
 
 def test_cvl_is_traced_for_each_chain_and_changes_no_draw():
-    result = run(cvl_monitor(cardinality=2), cvl_monitor(LEXICON, name="fixed"))
+    result = run(cvl_monitor(cardinality=2), cvl_monitor(LEXICON), cvl_monitor(name="own"))
     np.testing.assert_array_equal(result.assignments, run().assignments)
     for sweep, chain in ((5, 0), (5, 1), (20, 1)):
         then, traced = run(num_sweeps=sweep), result.trace.sel(chain=chain, draw=sweep)
         assert traced.cvl == pytest.approx(transfer(then, cardinality=2, chain=chain).cvl.mean())
-        assert traced.fixed == pytest.approx(transfer(then, LEXICON, chain=chain).cvl.mean())
+        assert traced.own == pytest.approx(transfer(then, chain=chain).cvl.mean())
+        assert traced.fixed_cvl == pytest.approx(transfer(then, LEXICON, chain=chain).cvl.mean())
 
 
 def test_one_monitor_serves_several_corpora():
@@ -40,7 +41,8 @@ def test_one_monitor_serves_several_corpora():
     traced = cvl_monitor(iter(pairs))
     for corpus in (CORPUS, Corpus(UNSEEN)):
         result = run(traced, corpus=corpus)
-        assert result.trace.cvl[0, -1] == pytest.approx(transfer(result, pairs, chain=0).cvl.mean())
+        expected = transfer(result, pairs, chain=0).cvl.mean()
+        assert result.trace.fixed_cvl[0, -1] == pytest.approx(expected)
 
 
 def test_any_measure_is_recorded_at_chosen_sweeps():

@@ -117,6 +117,13 @@ def test_cvl_has_its_running_mean_and_monte_carlo_error(result, ax, burn_in, fir
     assert np.ptp(corners[corners[:, 0] == 60, 1]) == pytest.approx(4 * error)
 
 
+def test_the_cvl_of_fixed_pairs_is_drawn_if_it_was_traced(result, ax):
+    longer = result.resume(6, monitors=[cvl_monitor(transfer(result))])
+    plot_cvl(longer, chain=0, ax=ax)
+    np.testing.assert_allclose(ax.lines[0].get_ydata(), longer.trace.fixed_cvl[0, -2:])
+    assert ax.get_ylabel() == "mean CVL of fixed pairs"
+
+
 def test_topic_shares_are_each_languages_own(result, ax):
     plot_topic_shares(result, chain=1, ax=ax)
     shares = pd.crosstab(result.corpus.tokens().lang, result.assignments[1], normalize="index")

@@ -122,6 +122,24 @@ def test_a_bare_report_says_how_to_get_the_rest(sections, result):
     assert " ".join(result.top_words(2, 1 - result.best_chain).loc[3].sum()) in text["topics"]
 
 
+def test_documents_that_are_both_reference_and_test_count_once(sections):
+    result, both = quick_fit(PLTM(8, alpha=0.3)), pd.concat([REFERENCE, TEST])
+    once = transfer_verdict(result, documents=both)
+    row = f"Chinese {once.verdict} {once.num_pairs} {once.cvl:.2f} "
+    assert once.num_pairs and row in sections(result, reference=both, test=TEST)["transfer"]
+
+
+def test_a_small_reference_is_named_as_a_cause_of_low_coherence(sections):
+    result = quick_fit(PLTM(2))
+    apart = [
+        {"lang": lang, "link": link, "text": " ".join(words) if lang == link else ""}
+        for lang, words in result.corpus.vocabulary.items()
+        for link in ("en", "zh")
+    ]
+    note = "100% of the pairs never meet in the 2 reference links"
+    assert note in sections(result, reference=apart)["topics"]
+
+
 def test_one_language_and_no_draws(sections):
     text = sections(quick_fit(LDA(1), ["en"], num_sweeps=0), test=TEST)
     assert list(text) == ["findings", "topics", "convergence", "about"]

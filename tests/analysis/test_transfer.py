@@ -94,7 +94,7 @@ def test_every_column_equals_its_definition(name, source, target, option):
 def test_the_monitor_equals_definition_1(name):
     (result, literal), pairs = fitted(name), all_pairs("en", "de")
     expected = np.mean([literal.cvl(("en", left), ("de", right)) for left, right in pairs])
-    assert cvl_monitor(pairs)(result) == {"cvl": pytest.approx(expected)}
+    assert cvl_monitor(pairs)(result) == {"fixed_cvl": pytest.approx(expected)}
     assert cvl_monitor()(result) == {"cvl": pytest.approx(transfer(result).cvl.mean())}
 
 

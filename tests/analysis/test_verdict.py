@@ -20,7 +20,11 @@ CORPUS, LEXICON = Corpus(TRAIN), sample_lexicon()
 
 @pytest.fixture(scope="module")
 def linked():
-    return fit(PLTM(8, alpha=0.3), CORPUS, num_sweeps=100, num_chains=1)
+    return linked_with(8)
+
+
+def linked_with(num_topics):
+    return fit(PLTM(num_topics, alpha=0.3), CORPUS, num_sweeps=100, num_chains=1)
 
 
 def planted(numbering, kind=PLTM):
@@ -97,7 +101,21 @@ def test_too_few_topics_are_inconclusive():
     assert transfer_verdict(*planted(range(5))).verdict == "transfer"
     found = transfer_verdict(*planted(range(4)))
     assert (found.verdict, found.p_value) == ("inconclusive", pytest.approx(1 / 24))
-    assert "too few topics" in str(found)
+    assert "too few topics" in str(found) and "4% of fits" in str(found)
+    assert transfer_verdict(linked_with(1), LEXICON).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("numbering", [(1, 0), (1, 2, 0), (1, 0, 3, 2)])
+def test_few_topics_can_still_say_no(numbering):
+    result, pairs = planted(numbering)
+    assert transfer_verdict(result, pairs).verdict == "no transfer"
+
+
+def test_the_interval_keeps_cvl_within_its_range():
+    found = transfer_verdict(linked_with(3), LEXICON)
+    assert (
+        found.baseline - 1 <= found.interval[0] < found.gain < found.interval[1] <= found.baseline
+    )
 
 
 def test_lda_that_lines_up_is_still_no_transfer():
@@ -151,7 +169,8 @@ def test_pairs_in_the_forest_are_not_evidence(linked):
 
 def test_soft_links_warn_of_their_lexicon(linked):
     result = from_assignments(SoftLink(8, LEXICON, "en"), CORPUS, linked.assignments)
-    assert "soft links' lexicon" in str(transfer_verdict(result, LEXICON))
+    said = str(transfer_verdict(result, LEXICON))
+    assert "soft links' lexicon" in said and "was not given" not in said
 
 
 @pytest.mark.parametrize("parents", [None, [[], [0], [0], [1, 2]]])

@@ -8,6 +8,7 @@ from concurrent.futures import Executor
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from crosstopic.analysis.comparison_conclusion import (
@@ -33,6 +34,13 @@ from crosstopic.inference.driver import PathLike
 from crosstopic.inference.tracing import Model
 
 _MEASURES = (*HIGHER_IS_BETTER, "retrieval_linked_only")
+_RANGES: dict[str, tuple[float, float]] = {  # The other measures are shares.
+    "cnpmi": (-1, 1),
+    **dict.fromkeys(("heldout", "heldout_crosslingual"), (-math.inf, 0)),
+    **dict.fromkeys(
+        ("error_term", "crosslingual_entropy", "monolingual_entropy", "mse"), (0, math.inf)
+    ),
+}
 _WORDS = ("level", "transfer", "verdict")
 
 
@@ -219,9 +227,9 @@ def _table(
 
 
 def _figures(estimates: Mapping[str, Estimate]) -> dict[str, float]:
-    figures = {}
+    figures: dict[str, float] = {}
     for name, each in estimates.items():
-        low, high = each.interval()
+        low, high = np.clip(each.interval(), *_RANGES.get(name, (0, 1))).tolist()
         figures |= {name: each.mean, f"{name}_sd": each.spread}
         figures |= {f"{name}_low": low, f"{name}_high": high}
     return figures

@@ -50,6 +50,7 @@ def evaluation_pairs(
         origin = "drawn from the lexicon" + "s" * (len(lexicons) > 1)
     elif linked(held_out, *languages).any():
         found = cooccurrence_pairs(whole, held_out, source=languages[0], target=languages[1])
+        found.attrs["from_links"] = True
         origin = "that occur together in held-out links"
     else:
         return found, "There is no CVL: it needs pairs=, a lexicon, or held-out linked documents."

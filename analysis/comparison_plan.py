@@ -47,7 +47,7 @@ def amounts_of(links: Any, lexicon_share: Any) -> list[Amount]:
             if (
                 isinstance(share, bool)
                 or not isinstance(share, numbers.Real)
-                or not 0 <= share <= 1
+                or not 0 <= float(share) <= 1
             ):
                 raise CrosstopicError(f"lexicon_share must lie from 0 to 1, not {share!r}")
         shares = sorted(set(map(float, shares)))
@@ -105,6 +105,9 @@ class Plan:
             self.languages,
             self.seed,
         )
+        from_test = len(self.splits) > 1 and references[0] is self.splits[0].test
+        if from_test and self.pairs.attrs.get("from_links"):
+            note += " The other folds train on those links; a reference split avoids that."
         self.yardsticks = []
         for split, whole, reference in zip(self.splits, wholes, references, strict=True):
             for lang in set(self.languages) - set(split.test["lang"]):

@@ -88,7 +88,7 @@ class Grid:
 
     def _course(self, job: Job, outcome: Outcome) -> Generator[_Task, Any, None]:
         """Yield a job's tasks, and take their results. Only this process touches the store."""
-        settings = {
+        settings: dict[str, Any] = {
             "num_chains": self.num_chains,
             "seed": self.seed + job.seed_offset,
             "init": self.init,
@@ -113,6 +113,10 @@ class Grid:
                         store.put(key, timed)
                 done, outcome.seconds = sweep, timed.seconds
                 outcome.measured[sweep] = yield partial(job.measure, timed.result)
+        except futures.CancelledError:
+            outcome.error = CrosstopicError(
+                "the executor cancelled this run, as Dask does when its scheduler is lost"
+            )
         except Exception as error:
             outcome.error = error
 

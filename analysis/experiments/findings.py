@@ -76,7 +76,7 @@ def _sampling(table: pd.DataFrame) -> Iterator[_Evidence]:
         yield _change("CNPMI rises", first["cnpmi"], last["cnpmi"], 1, _REFERENCE)
     if len(steps) > 2:
         late = _change("CVL is stable at the end", steps[-2]["cvl"], last["cvl"], 1)
-        yield late._replace(support=_STABLE - late.support.abs())
+        yield late._replace(support=_STABLE - np.sign(late.support.mean()) * late.support)
     measured = f"r = {number(last['correlation'].mean())}"
     yield _Evidence(
         "CVL and CNPMI correlate negatively", measured, -last["correlation"], _REFERENCE
@@ -95,7 +95,8 @@ def _downsampling(table: pd.DataFrame) -> Iterator[_Evidence]:
 
 def _entropy(table: pd.DataFrame) -> Iterator[_Evidence]:
     for finding, first, second, sign in (
-        ("CVL is lower where crosslingual entropy is", "cvl", "crosslingual_entropy", 1),
+        ("CVL is lower at low crosslingual entropy", "cvl", "crosslingual_entropy", 1),
+        ("CVL is lower at high monolingual entropy", "cvl", "monolingual_entropy", -1),
         ("The inner product runs against CVL", "cvl", "inner_product", -1),
         ("CNPMI is higher at low crosslingual entropy", "cnpmi", "crosslingual_entropy", -1),
         ("CNPMI is higher at high monolingual entropy", "cnpmi", "monolingual_entropy", 1),

@@ -87,7 +87,7 @@ def ratings(
     truth, hidden = tested["response"].to_numpy(), tested.drop(columns="response")
     inference = {"num_sweeps": whole_number("test_sweeps", test_sweeps, 1), "seed": grid.seed}
     trainings = {target: [1], source: [0], f"{source} + {target}": [0, 1]}
-    labels, jobs, rows = [], [], []
+    labels, jobs, rows = [], [], list[tuple[tuple[str, str, int], Any]]()
     for training, languages in trainings.items():
         responses = np.where(
             np.isin(corpus.document_languages, languages), corpus.responses, np.nan

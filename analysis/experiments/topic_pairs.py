@@ -227,6 +227,8 @@ def _sizes(pairs: Sequence[LanguagePair]) -> pd.DataFrame:
 
 def _checked_rates(rates: Any) -> list[float]:
     listed = list(rates) if isinstance(rates, Iterable) else []
-    if not listed or not all(isinstance(rate, numbers.Real) and 0 < rate <= 1 for rate in listed):
+    if not listed or not all(
+        isinstance(rate, numbers.Real) and 0 < float(rate) <= 1 for rate in listed
+    ):
         raise CrosstopicError(f"rates must be a list of numbers above 0 and up to 1, not {rates!r}")
     return sorted(set(map(float, listed)))

@@ -88,6 +88,7 @@ def test_the_figures_are_those_of_the_plain_functions(table):
         assert row[name] == pytest.approx(np.mean(values))
         assert row[f"{name}_sd"] == pytest.approx(np.std(values, ddof=1), abs=1e-12)
         assert row[f"{name}_low"] <= row[name] <= row[f"{name}_high"]
+    assert 0 <= table.retrieval_low.min() < table.retrieval_high.max() <= 1
     assert list(table.mse.dropna().index) == ["rated"]
     assert list(table.level[:5]) == ["none", "document", "document", "word", "both"]
     assert list(table.transfer[["none", "<b>$x$"]]) == ["no transfer", "transfer"]
@@ -175,6 +176,9 @@ def test_folds_and_options_reach_the_fits(seen):
     assert not first & second
     assert "and" in seen[0][1].vocabulary["en"]
     assert (table.attrs["source"], table.attrs["target"]) == ("de", "en")
+    assert "other folds" not in table.attrs["notes"][1]
+    table = compare([PLTM(4)], TRAIN, folds=2, **QUICK)
+    assert "other folds train on those links" in table.attrs["notes"][1]
 
 
 def test_columns_appear_only_where_the_data_allows():

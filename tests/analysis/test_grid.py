@@ -1,6 +1,6 @@
 import dataclasses
 import signal
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -152,6 +152,18 @@ def test_an_executor_gives_the_same_draws_and_keeps_failures_apart(tmp_path):
         assert type(remote.error) is type(local.error)
     assert [bool(outcome.error) for outcome in spread] == [False, True, False, False, True]
     assert len(list(tmp_path.glob("*.fit"))) == 7  # also the fit whose measure failed
+
+
+def test_a_cancelled_run_says_so():
+    class Cancelling(Executor):
+        def submit(self, _):
+            future = Future()
+            future.cancel()
+            future.set_running_or_notify_cancel()
+            return future
+
+    (outcome,) = Grid(executor=Cancelling()).run([Job(PLTM(2), CORPUS, (2,), assignments)])
+    assert "cancelled this run" in str(outcome.error)
 
 
 def test_threads_trace_programs_one_at_a_time():

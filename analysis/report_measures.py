@@ -13,7 +13,7 @@ import pandas as pd
 from crosstopic.analysis.cooccurrence import coherence
 from crosstopic.analysis.diagnostics import Convergence, convergence
 from crosstopic.analysis.domain_adaptation import Adaptation, adaptation
-from crosstopic.analysis.inputs import document_key, language_pair, linked_rows
+from crosstopic.analysis.inputs import document_key, language_pair, linked_rows, rows_in
 from crosstopic.analysis.pairs import Pairs
 from crosstopic.analysis.quality import retrieval, segregation
 from crosstopic.analysis.transfer_bound import transfer
@@ -22,6 +22,7 @@ from crosstopic.corpus import Corpus, Lexicon
 from crosstopic.corpus.documents import Documents, as_documents
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 from crosstopic.inference.result import Fit, language_position, run_of
+from crosstopic.models.tokens import document_lengths
 
 _Value = TypeVar("_Value")
 _OFTEN_APART = 0.25
@@ -156,7 +157,17 @@ def _encoded(found: Measures, documents: Documents | Corpus | None, name: str) -
         others = ", ".join(frame["lang"][~known].unique())
         left_out = f"{(~known).sum():,} {name} documents were left out: the fit has no {others}"
         found.note("about", left_out)
-    return corpus.encode(frame[known])
+    encoded = corpus.encode(frame[known])
+    for lang in corpus.languages:
+        own = rows_in(encoded, lang)
+        unknown, kept = encoded.unknown_counts[own].sum(), document_lengths(encoded)[own].sum()
+        if unknown > kept:
+            found.note(
+                "transfer",
+                f"The fit does not know {unknown / (unknown + kept):.0%} of the {lang} tokens in "
+                f"the {name} documents; check that they were prepared like its own",
+            )
+    return encoded
 
 
 def _joined(corpus: Corpus, parts: list[Corpus]) -> Corpus | None:

@@ -140,6 +140,12 @@ def test_a_small_reference_is_named_as_a_cause_of_low_coherence(sections):
     assert note in sections(result, reference=apart)["topics"]
 
 
+def test_documents_that_the_fit_cannot_read_are_named(sections, result):
+    # The fit was given tokens, so it does not segment Chinese text.
+    said = sections(result, reference=REFERENCE, target="zh")["transfer"]
+    assert re.findall(r"does not know \d+% of the (\w+) tokens in the reference", said)[-1] == "zh"
+
+
 def test_one_language_and_no_draws(sections):
     text = sections(quick_fit(LDA(1), ["en"], num_sweeps=0), test=TEST)
     assert list(text) == ["findings", "topics", "convergence", "about"]

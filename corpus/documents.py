@@ -4,6 +4,7 @@ import math
 import numbers
 import os
 from collections.abc import Callable, Iterable, Mapping
+from decimal import Decimal
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -151,6 +152,9 @@ def _as_key(value: object) -> str | None:
         raise CrosstopicError(f"an id or link is one value, not the {type(value).__name__} given")
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
+    # Databases export their whole numbers as decimals such as 7.00.
+    if isinstance(value, Decimal) and value.is_finite() and value == value.to_integral_value():
+        return f"{value.to_integral_value():f}"
     return str(value)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from crosstopic.corpus import scripts
+from crosstopic.corpus import limits, scripts
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.languages import normalize_language
 from crosstopic.corpus.pipeline import Pipeline, build_pipeline
@@ -18,8 +18,6 @@ from crosstopic.corpus.vocabulary import (
     learn_vocabulary,
     number_words,
 )
-
-MAX_DOCUMENT_TOKENS = 10_000_000
 
 _DEFAULTS = {"min_df": 1, "max_df": 1.0, "stem": True, "stop_words": "default", "tokenizer": None}
 
@@ -134,10 +132,10 @@ def offsets_of(lengths: NDArray[np.int64] | list[int]) -> NDArray[np.int64]:
 
 def check_length(num_tokens: int, name: str) -> None:
     """Refuse a document that is past the limit."""
-    if num_tokens > MAX_DOCUMENT_TOKENS:
+    if num_tokens > limits.MAX_DOCUMENT_TOKENS:
         raise CrosstopicError(
-            f"{name} has more than {MAX_DOCUMENT_TOKENS:,} tokens, the limit for one document; "
-            "split it into parts"
+            f"{name} has more than {limits.MAX_DOCUMENT_TOKENS:,} tokens, the limit for one "
+            "document; split it into parts"
         )
 
 
@@ -201,7 +199,9 @@ def _number(documents: pd.DataFrame, pipeline: Pipeline | None) -> NumberedWords
         return number_words(split_each("text", pipeline.words))
 
     # Python splits at spaces far faster than a pattern finds words, and most pieces recur.
-    pieces = number_words(split_each("text", lambda text: text.split(None, MAX_DOCUMENT_TOKENS)))
+    pieces = number_words(
+        split_each("text", lambda text: text.split(None, limits.MAX_DOCUMENT_TOKENS))
+    )
     words = number_words(pipeline.words_of_pieces(pieces.distinct))
     sizes = words.lengths[pieces.codes]
     targets = offsets_of(sizes)

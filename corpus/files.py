@@ -25,6 +25,7 @@ _CHUNK_SIZE = 2**18
 # How far to look for the first byte outside ASCII before settling on UTF-8.
 _MAX_HEAD_CHUNKS = 64
 _BZIP2_MAGIC = re.compile(rb"BZh[1-9](1AY&SY|\x17rE8P\x90)")
+_OPTION_ADVICE = ", or use the encoding option, with a name such as 'cp1252', 'cp1251' or 'gb18030'"
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
@@ -41,7 +42,7 @@ def open_binary(path: StrPath) -> Iterator[BinaryIO]:
 
 @contextmanager
 def open_text(
-    path: StrPath, encoding: str | None = None, *, limit_lines: bool = True
+    path: StrPath, encoding: str | None = None, *, limit_lines: bool = True, has_option: bool = True
 ) -> Iterator[TextIO]:
     """Open a file as a forward-only stream of text in which every line ends with a line feed.
 
@@ -53,9 +54,11 @@ def open_text(
         Detected if not given. A byte order mark overrides it.
     limit_lines
         Whether to refuse overlong lines. Turn it off for formats in which lines mean nothing.
+    has_option
+        Whether the user could have named the encoding, so that messages may advise it.
     """
     with ExitStack() as stack:
-        chunks = _text_chunks(path, _byte_chunks(path, stack), encoding)
+        chunks = _text_chunks(path, _byte_chunks(path, stack), encoding, has_option=has_option)
         if limit_lines:
             chunks = _limit_lines(path, chunks)
         stream = _ChunkStream(chunk.encode("utf-8", errors="replace") for chunk in chunks)
@@ -186,10 +189,16 @@ def _only_member(path: StrPath, file: BinaryIO) -> IO[bytes]:
 
 
 def _text_chunks(
-    path: StrPath, chunks: Iterator[bytes], encoding: str | None, lone_return: str = "\n"
+    path: StrPath,
+    chunks: Iterator[bytes],
+    encoding: str | None,
+    lone_return: str = "\n",
+    *,
+    has_option: bool = True,
 ) -> Iterator[str]:
+    remedy = "save it as UTF-8" + (_OPTION_ADVICE if has_option else "")
     head = _head(chunks) if encoding is None else next(chunks, b"")
-    encoding = _choose_encoding(path, head, encoding)
+    encoding = _choose_encoding(path, head, encoding, remedy)
     decoder = codecs.getincrementaldecoder(encoding)()
     # This holds a chunk's last carriage return back until it knows what follows.
     line_ends = io.IncrementalNewlineDecoder(None, translate=False)
@@ -202,8 +211,7 @@ def _text_chunks(
                 before = error.object[: error.start].decode(encoding, errors="replace")
                 line += len(re.findall(r"\r\n?|\n", line_ends.decode(before, True)))
             raise CrosstopicError(
-                f"{path}, line {line}: is not valid {encoding}; if the file is not damaged, "
-                "name its encoding with the encoding option, such as 'cp1252'"
+                f"{path}, line {line}: is not valid {encoding}; if it is not damaged, {remedy}"
             ) from None
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", lone_return)
@@ -229,7 +237,7 @@ def _head(chunks: Iterator[bytes]) -> bytes:
     return b"".join(parts)
 
 
-def _choose_encoding(path: StrPath, head: bytes, given: str | None) -> str:
+def _choose_encoding(path: StrPath, head: bytes, given: str | None, remedy: str) -> str:
     if given is not None:
         try:
             "a".encode(given)
@@ -243,14 +251,13 @@ def _choose_encoding(path: StrPath, head: bytes, given: str | None) -> str:
         raise CrosstopicError(f"{path}: is not a text file in any encoding that can be detected")
     if guess := charsets.legacy_encoding(head):
         warnings.warn(
-            f"{path}: is not UTF-8, and was read as {guess}; the encoding option overrides that",
+            f"{path}: is not UTF-8, and was read as {guess}; if that is wrong, {remedy}",
             CrosstopicWarning,
             stacklevel=2,
         )
         return guess
     raise CrosstopicError(
-        f"{path}: is not UTF-8, and its encoding cannot be told for sure; name it with the "
-        "encoding option, such as 'cp1252', 'cp1251' or 'gb18030', or save the file as UTF-8"
+        f"{path}: is not UTF-8, and its encoding cannot be told for sure; {remedy}"
     )
 
 

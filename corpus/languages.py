@@ -3,6 +3,7 @@
 import functools
 import numbers
 import re
+import unicodedata
 from collections.abc import Iterable
 
 import pandas as pd
@@ -61,7 +62,10 @@ def choose_languages(languages: Iterable[str], source: str) -> list[str]:
 
 @functools.lru_cache(maxsize=4096)
 def _normalize(code: str) -> str:
-    code = code.strip().lower()
+    # Chinese keyboards type full-width letters, and people end an abbreviation with a full stop.
+    code = unicodedata.normalize("NFKC", code).strip().lower()
+    if code.endswith(".") and (meant := _normalize(code.rstrip("."))) in LANGUAGE_NAMES:
+        return meant
     if code in _ALIASES:
         return _ALIASES[code]
     match = _TAG.fullmatch(code)

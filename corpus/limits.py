@@ -1,4 +1,4 @@
-"""The limits on input files. Each is far above real use; past it, a file is refused."""
+"""The limits on input. Each is far above real use; past it, the input is refused."""
 
 #: Characters in one line. Lines in the dumps of Wikipedia and Wiktionary have a few million.
 MAX_LINE_LENGTH = 64 * 2**20
@@ -16,3 +16,6 @@ EXPANSION_ALLOWANCE = 32 * 2**20
 
 #: Columns in a table of documents, or distinct keys in a file of JSON records.
 MAX_COLUMNS = 2000
+
+#: Tokens in one document.
+MAX_DOCUMENT_TOKENS = 10_000_000

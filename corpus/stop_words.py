@@ -27,7 +27,7 @@ def read_stop_words(path: str | os.PathLike[str]) -> list[str]:
             f"stop_words: there is no file {os.fspath(path)!r:.200}; "
             'give "default", None, a list of words or the path of a stop list'
         )
-    with open_text(path) as stream:
+    with open_text(path, has_option=False) as stream:
         words = _parse(stream.read())
     if not words:
         raise CrosstopicError(f"{path}: the stop list is empty; for none, pass stop_words=None")

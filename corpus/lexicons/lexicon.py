@@ -166,6 +166,7 @@ class Lexicon:
         target_concepts, target_words = self.memberships(corpus, target)
         left, right = shared_owner_pairs(source_concepts, target_concepts)
         if len(left) == 0:
+            require_shared_concept(self, (source, target))
             raise CrosstopicError(
                 f"the lexicon shares no {source}-{target} word pair with the corpus (it knows "
                 f"{len(set(source_words))} of the {source} words and {len(set(target_words))} of "
@@ -273,6 +274,17 @@ class Lexicon:
     def _with_rows(self, rows: Mask) -> "Lexicon":
         table = self._table.keep(rows, np.arange(len(self)), len(self))
         return Lexicon((replace(self._joined, table=table),), self.report)
+
+
+def require_shared_concept(lexicon: Lexicon, languages: Sequence[str]) -> None:
+    """Refuse a lexicon in which no concept, whatever the corpus, has two of some languages."""
+    table = lexicon._table
+    owners = [np.unique(table.owners[table.rows_of(lang)]) for lang in languages]
+    if np.bincount(np.concatenate(owners)).max(initial=0) < 2:
+        raise CrosstopicError(
+            f"no concept of the lexicon joins {' or '.join(languages[:-1])} to {languages[-1]}; "
+            "dictionaries that are added together are not chained through a third language"
+        )
 
 
 class _Concepts(Sequence[Concept]):

@@ -24,7 +24,7 @@ _SYNONYMS = re.compile(r"[^\s,;]+(?:[,;] [^\s,;]+)+")
 def read_pairs(file: LexiconFile, builder: SourceBuilder) -> None:
     """Make a concept of each row of a text file, or of each sheet of a workbook."""
     if workbooks.is_workbook(file.path):
-        for rows in workbooks._read_sheets(file.path).values():
+        for rows in workbooks.read_sheets(file.path).values():
             _add_rows(file, (list(map(str, cells)) for _, cells in rows), builder, False)
         return
     lines = filter(pair_rows.is_row, file.lines())

@@ -19,6 +19,7 @@ from crosstopic.corpus.lexicons.source import MALFORMED, FileReport, Source, Sou
 
 # Real dictionaries have a malformed entry in many thousands. More suggests another cause.
 _MALFORMED_SHARE = 0.01
+_NAMES_OF_PAIR_LISTS = ("muse", "csv", "tsv")
 
 
 def read_lexicon(
@@ -48,12 +49,14 @@ def read_lexicon(
     Lexicon
         Its `report` counts the entries that were read and skipped in each file.
     """
+    if len(paths) == 1 and isinstance(paths[0], list | tuple):  # as read_documents takes them
+        paths = tuple(paths[0])
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise CrosstopicError("give one or more paths, as in read_lexicon('a.txt', 'b.txt')")
-    if format is not None and format not in FORMATS:
-        raise CrosstopicError(f"unknown format {format!r}; the formats are {', '.join(FORMATS)}")
+    format = None if format is None else _format_named(format)
     codes = _language_codes(languages)
-    groups = _groups([LexiconFile(Path(path), encoding, codes) for path in paths], format)
+    expanded = (Path(os.path.expanduser(path)) for path in paths)  # noqa: PTH111 (Path's can raise)
+    groups = _groups([LexiconFile(path, encoding, codes) for path in expanded], format)
     keep = None if any(name == "pairs" for name, _ in groups) else codes
     sources, reports = zip(*(_read(name, files, keep) for name, files in groups), strict=True)
     names = ", ".join(report.path for report in reports)
@@ -65,6 +68,15 @@ def read_lexicon(
     if missing := [lang for lang in keep or () if lang not in lexicon.languages]:
         raise CrosstopicError(f"{names}: no entries in {', '.join(missing)}")
     return lexicon
+
+
+def _format_named(name: object) -> str:
+    key = str(name).lower()
+    if key in _NAMES_OF_PAIR_LISTS:
+        return "pairs"
+    if key not in FORMATS:
+        raise CrosstopicError(f"unknown format {name!r}; the formats are {', '.join(FORMATS)}")
+    return key
 
 
 def _language_codes(languages: Sequence[str] | None) -> tuple[str, ...] | None:

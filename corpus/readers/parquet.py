@@ -1,7 +1,9 @@
 """Documents in Parquet files."""
 
 import io
+from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.files import check_expansion, open_binary
@@ -9,10 +11,11 @@ from crosstopic.corpus.readers import tables
 from crosstopic.corpus.readers.tables import Source, Table
 
 _POINTER_SIZE = 8
+_MISSING_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 def read_parquet(source: Source) -> list[Table]:
-    """Read every column of a Parquet file, other than an unnamed pandas index."""
+    """Read a Parquet file's non-empty rows, and every column but an unnamed pandas index."""
     import pyarrow
     import pyarrow.parquet
 
@@ -36,6 +39,8 @@ def read_parquet(source: Source) -> list[Table]:
                 if pyarrow.types.is_binary(column.type) and source.standard_names(name):
                     column = column.cast(pyarrow.string())
                 values += column.to_pylist()
+        num_rows = len(next(iter(columns.values()), ()))
+        implied = _counting_index(parquet.schema_arrow.pandas_metadata, num_rows)
     except CrosstopicError:
         raise
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
@@ -43,5 +48,32 @@ def read_parquet(source: Source) -> list[Table]:
         raise CrosstopicError(
             f"{source.path}: is not a whole Parquet file ({cause:.200})"
         ) from error
-    table = Table(source, columns, lambda row: f"{source.path}, row {row + 1}")
-    return [table] if len(table) else []
+    filled = [
+        row
+        for row in range(num_rows)
+        if any(own[row] not in (None, "") for own in columns.values())
+    ]
+    implied |= {name: [value] * num_rows for name, value in _partitions(source.path).items()}
+    columns |= {name: values for name, values in implied.items() if name not in columns}
+    columns = {name: [values[row] for row in filled] for name, values in columns.items()}
+    where = tables.numbered(source.path, "row", [row + 1 for row in filled])
+    return [Table(source, columns, where)] if filled else []
+
+
+def _counting_index(metadata: Any, num_rows: int) -> dict[str, Any]:
+    """Return a named index of evenly spaced numbers, which pandas notes down without a column."""
+    match metadata:
+        case {"index_columns": [{"name": str(name), "start": int(start), "step": int(step)}]}:
+            return {name: range(start, start + step * num_rows, step)}
+    return {}
+
+
+def _partitions(path: Path) -> dict[str, str | None]:
+    """Return the columns that a partitioned table keeps in folder names such as ``lang=de``."""
+    found: dict[str, str | None] = {}
+    for folder in path.parents:
+        name, is_partition, value = folder.name.partition("=")
+        if not is_partition:
+            break
+        found[unquote(name)] = None if value == _MISSING_PARTITION else unquote(value)
+    return found

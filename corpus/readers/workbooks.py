@@ -33,7 +33,7 @@ def is_workbook(path: Path) -> bool:
 def read_workbook(source: Source) -> list[Table]:
     """Read every sheet that has a column of text. A sheet's name may give its language."""
     result, skipped = [], {}
-    for title, rows in _read_sheets(source.path).items():
+    for title, rows in read_sheets(source.path).items():
         scores = [
             grids.header_score(source, cells) for _, cells in rows[: delimited.MAX_TITLE_ROWS]
         ]
@@ -52,7 +52,8 @@ def read_workbook(source: Source) -> list[Table]:
     return result
 
 
-def _read_sheets(path: Path) -> Sheets:
+def read_sheets(path: Path) -> Sheets:
+    """Return the non-empty rows of each non-empty sheet, with formulas as their results."""
     if not is_workbook(path):
         with open_binary(path):  # A file that is missing or unreadable gets that message instead.
             raise CrosstopicError(f"{path}: is not an Excel workbook, or is cut short")

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, encoding
+from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, limits
 
 pytestmark = pytest.mark.filterwarnings("error::crosstopic.corpus.errors.CrosstopicWarning")
 
@@ -133,9 +133,9 @@ def test_no_tokens_is_an_error(rows):
 @pytest.mark.parametrize("content", [{"text": "x y z w"}, {"text": "x,y,z,w"}, {"tokens": [1] * 4}])
 def test_the_document_limit(monkeypatch, content):
     rows = [{"lang": "en", "id": "long", **content}]
-    monkeypatch.setattr(encoding, "MAX_DOCUMENT_TOKENS", 4)
+    monkeypatch.setattr(limits, "MAX_DOCUMENT_TOKENS", 4)
     assert Corpus(rows).num_tokens == 4
-    monkeypatch.setattr(encoding, "MAX_DOCUMENT_TOKENS", 3)
+    monkeypatch.setattr(limits, "MAX_DOCUMENT_TOKENS", 3)
     with pytest.raises(CrosstopicError, match="'long' has more than 3 tokens"):
         Corpus(rows)
 

@@ -16,7 +16,7 @@ def with_column(name, values):
 @pytest.mark.parametrize(
     ("expected", "codes"),
     [
-        ("en", ["EN", "en-US", "eng", " en ", "English", "en_US.UTF-8"]),
+        ("en", ["EN", "en-US", "eng", " en ", "English", "en_US.UTF-8", "en.", "Eng.", "ｅｎ"]),
         ("zh", ["zh_CN", "cmn", "zho_Hans", "zh-Hant-TW", "chi"]),
         ("ar", ["arb", "ara", "arb_Arab"]),
         ("de", ["deu", "ger", "de-AT"]),
@@ -24,6 +24,7 @@ def with_column(name, values):
         ("he", ["iw", "heb"]),
         ("l1", ["l1", "L1"]),
         ("a", ["A"]),
+        ("a.", ["A."]),
         ("src", ["src"]),
         ("xx-one", ["xx-one"]),
     ],

@@ -112,8 +112,14 @@ def test_stop_list_files(tmp_path, content, encoding):
 
 def test_a_stop_list_in_a_guessed_encoding(tmp_path):
     (tmp_path / "stop.txt").write_bytes("für\nüber\n".encode("cp1252"))
-    with pytest.warns(CrosstopicWarning, match="not UTF-8"):
+    with pytest.warns(CrosstopicWarning, match="not UTF-8.*save it as UTF-8$"):
         assert words("de", "über Haus", stop_words=tmp_path / "stop.txt") == ["haus"]
+
+
+def test_a_stop_list_in_an_unknown_encoding_is_not_sent_to_an_option(tmp_path):
+    (tmp_path / "stop.txt").write_bytes("хлеб".encode("cp1251"))
+    with pytest.raises(CrosstopicError, match=r"stop\.txt: is not UTF-8.*save it as UTF-8$"):
+        words("ru", "хлеб", stop_words=tmp_path / "stop.txt")
 
 
 def test_an_empty_stop_list_file_is_an_error(tmp_path):

@@ -167,3 +167,10 @@ def test_pairs_and_withholding_match_enumeration(concepts, banned):
         for lang, words in before.items():
             for word in set(words) - set(after.get(lang, ())):
                 assert held_pairs({**after, lang: [word]}) & banned
+
+
+def test_added_dictionaries_say_that_they_are_not_chained():
+    lexicon = Lexicon.from_concepts([{"en": "dog", "de": "hund"}, {"en": "dog", "es": "perro"}])
+    corpus = Corpus([{"lang": "de", "text": "Hund"}, {"lang": "es", "text": "perro"}])
+    with pytest.raises(CrosstopicError, match=r"joins de to es.*not chained"):
+        lexicon.word_pairs(corpus, "de", "es")

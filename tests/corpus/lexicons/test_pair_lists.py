@@ -124,7 +124,7 @@ def test_mistakes_are_named(tmp_path, text, options, cause):
 def test_paths_that_are_no_lexicon_files(tmp_path):
     for paths, cause in [
         ([], "one or more paths"),
-        ([["a.txt"]], "one or more paths"),
+        ([["a.txt"], "b.txt"], "one or more paths"),
         ([tmp_path / "absent.txt"], "no such file"),
         ([tmp_path], "is a folder"),
     ]:
@@ -151,3 +151,10 @@ def test_what_the_csv_module_writes_is_read_back(tmp_path_factory, pairs, separa
     csv.writer(text, delimiter=separator).writerows([("en", "de"), *pairs])
     path = write(tmp_path_factory.getbasetemp(), "written.csv", text.getvalue())
     assert pairs_of(read_lexicon(path)) == pairs
+
+
+@pytest.mark.parametrize("name", [None, "Pairs", "muse", "TSV"])
+def test_paths_and_formats_are_taken_as_for_documents(tmp_path, monkeypatch, name):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "en-de.txt").write_text("dog\tHund\n", encoding="utf-8")
+    assert read_lexicon(["~/en-de.txt"], format=name).translations("dog", "en", "de") == {"Hund"}

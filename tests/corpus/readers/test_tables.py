@@ -4,6 +4,7 @@ import csv
 import gzip
 import json
 import zipfile
+from decimal import Decimal
 
 import numpy as np
 import openpyxl
@@ -80,6 +81,27 @@ def test_workbooks_and_parquet_give_the_clean_documents(save):
     assert_clean(read_documents(save_workbook("book.xlsx", Data=rows)))
     FRAME.set_index(pd.Index([5, 2, 9])).to_parquet("table")
     assert_clean(read_documents("table"))
+
+
+@pytest.mark.parametrize("ids", [[1, 2, 3], [9, 6, 3], [1, 2, 4], ["a", "b", "c"]])
+def test_a_named_index_in_parquet_is_a_column(save, ids):
+    pd.DataFrame({"id": ids, "text": ["x", "y", "z"]}).set_index("id").to_parquet("en.parquet")
+    assert read_documents("en.parquet").id.tolist() == list(map(str, ids))
+
+
+def test_partitioned_parquet_keeps_the_columns_in_its_folder_names(save):
+    rows = {"text": ["x", "y"], "lang": ["de", "en"], "label": ["a b/c", None]}
+    pd.DataFrame(rows).to_parquet("parts", partition_cols=["lang", "label"])
+    assert read_documents("parts")[list(rows)].equals(pd.DataFrame(rows))
+
+
+def test_parquet_with_empty_rows_and_decimal_links(save):
+    rows = {"lang": ["en", None, "de"], "text": ["x", "", "y"], "link": [Decimal("7.00"), None, 7]}
+    pd.DataFrame(rows).to_parquet("a.parquet")
+    assert read_documents("a.parquet").link.tolist() == ["7", "7"]
+    pd.DataFrame(rows | {"response": ["1", None, "good"]}).to_parquet("a.parquet")
+    with pytest.raises(CrosstopicError, match="row 3: the response 'good'"):
+        read_documents("a.parquet")
 
 
 def test_links_match_across_formats(save):

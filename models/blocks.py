@@ -252,6 +252,9 @@ def _betas_by_language(corpus: Corpus, num_topics: int, beta: Prior) -> dict[str
         given = {normalize_language(lang): each for lang, each in beta.items()}
         if missing := [lang for lang in corpus.languages if lang not in given]:
             raise CrosstopicError(f"beta has no value for {', '.join(missing)}")
+        if unused := [lang for lang in given if lang not in corpus.languages]:
+            message = f"beta names {', '.join(unused)}, which the corpus lacks"
+            warnings.warn(message, CrosstopicWarning, stacklevel=3)
         return {
             lang: _prior(f"beta_{lang}", given[lang], (num_topics, len(words)))
             for lang, words in corpus.vocabulary.items()

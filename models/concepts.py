@@ -9,6 +9,7 @@ import numpy as np
 
 from crosstopic.corpus import Corpus, Lexicon
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.lexicons.lexicon import require_shared_concept
 from crosstopic.models.tokens import word_frequencies, word_offsets
 
 Words = tuple[int, ...]
@@ -36,6 +37,7 @@ def select_concepts(
     languages = np.repeat(np.arange(len(corpus.languages)), np.diff(offsets)).tolist()
     words = _multilingual(_lexicon_words(lexicon, corpus), languages)
     if len(lexicon) and not words:
+        require_shared_concept(lexicon, _common_languages(lexicon, corpus))
         raise CrosstopicError(
             "the lexicon shares no word with the corpus: none of its concepts has words of the "
             "corpus in two languages; check the order of its languages, and for documents given "
@@ -51,8 +53,12 @@ def select_concepts(
     return Concepts(_merged(_multilingual(words, languages), routes), parents, languages)
 
 
+def _common_languages(lexicon: Lexicon, corpus: Corpus) -> list[str]:
+    return [lang for lang in corpus.languages if lang in lexicon.languages]
+
+
 def _lexicon_words(lexicon: Lexicon, corpus: Corpus) -> dict[int, Words]:
-    common = [lang for lang in corpus.languages if lang in lexicon.languages]
+    common = _common_languages(lexicon, corpus)
     if len(lexicon) and len(common) < 2:
         raise CrosstopicError(
             f"the lexicon is for {', '.join(lexicon.languages)} and the corpus is in "

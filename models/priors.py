@@ -85,7 +85,7 @@ def positive_array(name: str, value: Any) -> NDArray[np.float64]:
         values = np.array(value, np.float64)
     except (TypeError, ValueError):
         values = None
-    if values is None or values.size == 0 or isinstance(value, str | bool):
+    if values is None or values.size == 0 or isinstance(value, str | bool | None):
         raise CrosstopicError(
             f"{name} must be a positive number, an array of them or a NumPyro distribution, "
             f"not {value!r}"

@@ -35,14 +35,21 @@ def simulate(
         The true value of every latent site: ``theta`` (group, topic), ``z`` (token,) in the order
         of the new documents' tokens, ``phi_<language>`` (topic, word), and so on.
     """
+    if not isinstance(corpus, Corpus):
+        raise CrosstopicError(f"simulate needs a Corpus, not a {type(corpus).__name__}")
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise CrosstopicError(f"seed must be a whole number from 0 up, not {seed!r}")
+    if isinstance(model, type) or not callable(model):
+        raise CrosstopicError(f"model must be a callable of a corpus, like PLTM(20), not {model!r}")
     shape = corpus
     if np.isnan(corpus.responses).all() and len(corpus) > 1:
         ramp = np.arange(len(corpus), dtype=float)
         standard = (ramp - ramp.mean()) / ramp.std()
         shape = corpus.with_tokens(corpus.word_ids, corpus.document_offsets, standard)
     with jax.enable_x64(True):
-        # Compiled as a whole, which is many times quicker than operation by operation.
-        drawn = jax.jit(partial(_draw, model, shape))(jax.random.key(seed))
+        # Compiled as a whole, which is many times quicker than operation by operation. Most of
+        # that time would go to the default generator, whose code each split and draw repeats.
+        drawn = jax.jit(partial(_draw, model, shape))(jax.random.key(seed, impl="unsafe_rbg"))
         homes, words, standard, parameters = jax.tree.map(np.array, drawn)
     order, responses = np.argsort(homes, kind="stable"), None
     if standard is not None:

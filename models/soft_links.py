@@ -36,9 +36,8 @@ def soft_links(corpus: Corpus, lexicon: Lexicon, source: str) -> Any:
             scores = matches.data / (block.sum(axis=1)[matches.row] + source_sizes[matches.col])
             best = np.zeros(block.shape[0])
             np.maximum.at(best, matches.row, scores)
-            kept = scores >= _FOCUS * best[matches.row] * (
-                1 - 1e-12
-            )  # a tie stays, however rounded
+            # A tie stays, however it was rounded.
+            kept = scores >= _FOCUS * best[matches.row] * (1 - 1e-12)
             row, scores = matches.row[kept], scores[kept]
             rows.append(targets[start + row])
             columns.append(sources[matches.col[kept]])

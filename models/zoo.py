@@ -65,8 +65,9 @@ class _Model:
 
     def _require_lexicon(self, lexicon: object) -> None:
         if not isinstance(lexicon, Lexicon):
+            given = repr(lexicon) if isinstance(lexicon, str | None) else type(lexicon).__name__
             raise CrosstopicError(
-                f"{type(self).__name__} needs a lexicon from read_lexicon, not {lexicon!r}"
+                f"{type(self).__name__} needs a lexicon from read_lexicon, not {given}"
             )
 
 

@@ -265,6 +265,7 @@ def test_capping_keeps_the_commonest_translations():
         (tiny.lexicon("fr:a ru:x"), {}, "the lexicon is for fr, ru and the corpus is in en, de"),
         (tiny.lexicon("en:a fr:x"), {}, "two languages in common"),
         (tiny.lexicon("en:x de:a"), {}, "shares no word"),
+        (tiny.lexicon("fr:q en:a", "fr:q de:x"), {}, "no concept of the lexicon joins en to de"),
         (tiny.lexicon("en:a de:x"), {"max_paths": 0}, "max_paths"),
         ("de-en.txt", {}, "from read_lexicon"),
     ],

@@ -19,7 +19,8 @@ from tiny_cases import CASES, SOFT_CASES
 
 from crosstopic import models
 from crosstopic.corpus import Corpus
-from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.inference.tracing import read_structure
 from crosstopic.models import soft_links
 
 pytestmark = pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.CrosstopicWarning")
@@ -163,6 +164,24 @@ def test_bad_arguments_are_refused_at_once(name, num_topics, options, message):
 def test_a_missing_lexicon_is_refused(kind):
     with pytest.raises(CrosstopicError, match="needs a lexicon"):
         kind(2)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"corpus": []}, "needs a Corpus"),
+        ({"seed": None}, "seed"),
+        ({"model": models.LDA}, "model"),
+    ],
+)
+def test_simulate_names_a_wrong_argument(change, message):
+    with pytest.raises(CrosstopicError, match=message):
+        models.simulate(**{"model": models.LDA(2), "corpus": tiny.corpus("en: a")} | change)
+
+
+def test_beta_for_a_language_that_the_corpus_lacks_warns():
+    with pytest.warns(CrosstopicWarning, match="beta names fr"):
+        read_structure(models.LDA(2, beta={"en": 0.1, "fr": 0.2}), tiny.corpus("en: a"))
 
 
 def words_from(spellings):

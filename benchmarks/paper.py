@@ -77,8 +77,8 @@ def show_levels(arguments):
     models = {
         "none": LDA(50),
         "documents": PLTM(50),
-        "words": WordTransfer(50, lexicon),
-        "both": TreePLTM(50, lexicon),
+        "words": WordTransfer(50, lexicon, alpha=1.0),
+        "both": TreePLTM(50, lexicon, alpha=1.0),
     }
     options = {"links": [314, 3144], "subsets": 1, "num_chains": 3, "num_sweeps": 500}
     table = compare(models, documents, **options, **shared(arguments))

@@ -16,6 +16,11 @@ from crosstopic.cli.outputs import add_output_options, claim
 if TYPE_CHECKING:
     from crosstopic.analysis.report_measures import Measures, Target
 
+_NO_EVIDENCE = (
+    "only what the fit has not seen can show transfer: add --test with linked documents that were "
+    "not fitted, or --lexicon with a dictionary. `crosstopic compare` holds documents out by itself"
+)
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
@@ -72,6 +77,8 @@ def run(args: argparse.Namespace) -> None:
     if args.json or args.out is None:
         facts = _facts(take_measures(result, **options))
         print(as_json(facts) if args.json else _in_words(facts))
+    if len(result.corpus.languages) > 1 and not (args.test or args.reference or args.lexicon):
+        note(args, _NO_EVIDENCE)
 
 
 def _facts(found: "Measures") -> dict[str, Any]:

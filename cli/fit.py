@@ -83,6 +83,8 @@ def run(args: argparse.Namespace) -> None:
             model, corpus = _model_and_corpus(args)
             note(args, f"sampling {corpus.num_tokens:,} tokens in {len(corpus):,} documents")
             result = fit(model, corpus, **options)
+            if args.alpha is None and not args.sample_priors:
+                _note_a_heavy_alpha(args, result)
     if result.num_sweeps < result.planned_sweeps:
         raise KeyboardInterrupt(
             f"interrupted after {result.num_sweeps:,} of {result.planned_sweeps:,} sweeps, which "
@@ -107,6 +109,21 @@ def print_summary(args: argparse.Namespace, result: "Fit") -> None:
     }
     print(as_json(facts) if args.json else result.summary())
     note(args, f"saved; read it with: crosstopic topics {args.out}")
+
+
+def _note_a_heavy_alpha(args: argparse.Namespace, result: "Fit") -> None:
+    """Say so if the default α outweighs a document's own tokens, which blurs the topics."""
+    from crosstopic.inference.result import chain_view
+
+    view = chain_view(result)
+    total = view.structure.alpha(view.chain.values).sum()
+    length = result.corpus.num_tokens / len(result.corpus)
+    if total > length:
+        note(
+            args,
+            f"the default alpha sums to {total:.3g}, more than a document's {length:.3g} tokens on "
+            "average; for sharper topics, add --sample-priors or a smaller --alpha",
+        )
 
 
 def _start(text: str) -> str | Path:

@@ -65,7 +65,11 @@ def test_analyze_gives_the_librarys_figures_as_json():
 
 def test_analyze_speaks_in_words_and_warns_of_training_documents():
     _, out, err = succeed("analyze run --target zh --reference sample.jsonl")
-    assert "Chinese" in out and "'train' count as unseen" in err
+    assert "Chinese" in out and "'train' count as unseen" in err and "add --test" not in err
+
+
+def test_analyze_without_unseen_data_names_the_options_that_give_some():
+    assert "add --test with" in succeed("analyze run --target de").err
 
 
 def test_analyze_hands_its_options_to_the_report(monkeypatch):

@@ -117,6 +117,15 @@ def test_a_test_split_is_never_fitted_in_silence():
     assert set(load("out").corpus.documents.split) == {"train"}
 
 
+def test_a_default_alpha_that_outweighs_the_documents_is_pointed_out(here):
+    assert "default alpha sums to 50, more than" in succeed(FIT).err
+    for choice in ("--alpha 20", "--sample-priors", "--quiet"):
+        assert "default alpha" not in succeed(f"{FIT} {choice}").err
+    (here / "long.en.csv").write_text("text\n" + "bread cheese " * 26)
+    command = "fit long.en.csv --model lda --topics 2 --sweeps 1 --chains 1 --out long"
+    assert "default alpha" not in succeed(command).err
+
+
 def test_the_summary_gives_alpha_per_topic_and_in_sum():
     assert "0.2 per topic, 3 in sum" in succeed(f"{FIT} --topics 15 --alpha 0.2").out
 

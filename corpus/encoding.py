@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from crosstopic.corpus import limits, scripts
 from crosstopic.corpus.errors import CrosstopicError
@@ -123,10 +123,10 @@ def merge(parts: list[Part], num_documents: int) -> Tokens:
     return Tokens(word_ids, offsets_of(lengths), unknown_counts)
 
 
-def offsets_of(lengths: NDArray[np.int64] | list[int]) -> NDArray[np.int64]:
+def offsets_of(lengths: ArrayLike) -> NDArray[np.int64]:
     """Return where each of several runs starts, and where the last one ends."""
-    offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(np.asarray(lengths, np.int64), out=offsets[1:])
+    offsets = np.zeros(np.size(lengths) + 1, np.int64)
+    np.cumsum(lengths, dtype=np.int64, out=offsets[1:])
     return offsets
 
 

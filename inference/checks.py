@@ -134,7 +134,10 @@ def _check_parameters(structure: Structure, corpus: Corpus) -> None:
         else:
             value = structure.fixed[name]
             require(value.dtype == np.float64, name)
-            require(np.isfinite(value if role == "eta" else positive_array(name, value)), name)
+            if role != "eta":
+                positive_array(name, value)
+            elif not np.isfinite(value).all():
+                raise CrosstopicError(f"{name} must hold finite numbers")
             shape = value.shape
         full = shapes[role]
         fits = all(size in (1, whole) for size, whole in zip(shape[::-1], full[::-1], strict=False))

@@ -27,7 +27,7 @@ def segment_logsumexp(values: Any, segments: Indices) -> Any:
 
 def probabilities(log_probabilities: Any) -> Any:
     """Exponentiate, but never to zero: under a prior of 0.01 many would be, and score infinity."""
-    return jnp.maximum(jnp.exp(log_probabilities), jnp.finfo(log_probabilities.dtype).tiny)
+    return jnp.maximum(jnp.exp(log_probabilities), np.finfo(log_probabilities.dtype).tiny)
 
 
 class _OnSimplices(constraints.Constraint):  # type: ignore[misc]

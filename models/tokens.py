@@ -3,16 +3,12 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from crosstopic.corpus import Corpus
+from crosstopic.corpus.encoding import offsets_of as offsets_of
 
 Indices = NDArray[np.integer[Any]]
-
-
-def offsets_of(sizes: ArrayLike) -> NDArray[np.int64]:
-    """Return where each of several consecutive runs starts, and where the last one ends."""
-    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)]).astype(np.int64)
 
 
 def runs(starts: Indices, sizes: Indices) -> NDArray[np.int64]:

@@ -49,7 +49,7 @@ class _Model:
         if self._largest_default_alpha is None:
             return 50 / self.num_topics
         # A prior that outweighs a document's own tokens blurs its topics.
-        length = corpus.num_tokens / max(1, np.count_nonzero(document_lengths(corpus)))
+        length = corpus.num_tokens / max(1, int(np.count_nonzero(document_lengths(corpus))))
         return min(min(50, length) / self.num_topics, self._largest_default_alpha)
 
     @property

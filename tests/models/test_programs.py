@@ -184,6 +184,12 @@ def test_beta_for_a_language_that_the_corpus_lacks_warns():
         read_structure(models.LDA(2, beta={"en": 0.1, "fr": 0.2}), tiny.corpus("en: a"))
 
 
+def test_fixed_coefficients_must_be_finite():
+    corpus = Corpus([{"lang": "en", "tokens": ["a"], "response": rating} for rating in (1, 2)])
+    with pytest.raises(CrosstopicError, match="eta must hold finite numbers"):
+        read_structure(models.MLSLDA(2, eta=[1, np.nan]), corpus)
+
+
 def words_from(spellings):
     return st.lists(st.sampled_from(spellings), max_size=6).map(" ".join)
 

@@ -37,7 +37,7 @@ class Options:
     executor: Executor | None
 
     def __post_init__(self) -> None:
-        self.monitors = (self.monitors,) if callable(self.monitors) else tuple(self.monitors)
+        self.monitors = (self.monitors,) if callable(self.monitors) else tuple(self.monitors or ())
         for monitor in self.monitors:
             if not callable(monitor):
                 raise CrosstopicError(f"a monitor must be a function of a Fit, not {monitor!r}")

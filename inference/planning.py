@@ -19,7 +19,7 @@ def plan_run(
     model: Model, corpus: Corpus, num_sweeps: int, seed: int, record_every: int, keep: Iterable[str]
 ) -> Run:
     """Return a run without chains."""
-    keep = (keep,) if isinstance(keep, str) else tuple(dict.fromkeys(keep))
+    keep = (keep,) if isinstance(keep, str) else tuple(dict.fromkeys(keep or ()))
     if unknown := [name for name in keep if name not in KEEPABLE]:
         raise CrosstopicError(f"keep takes {' and '.join(KEEPABLE)}, not {unknown[0]!r}")
     structure = read_structure(model, corpus)

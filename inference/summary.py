@@ -24,6 +24,8 @@ def summary_rows(run: Run, log_joints: Floats) -> dict[str, str]:
         covered = ", ".join(f"{share:.0%} in {lang}" for lang, share in shares.items())
         rows["forest"] = f"{structure.forest.num_concepts:,} concepts; tokens covered: {covered}"
     for name, value in {**structure.fixed, **run.chains[best].values}.items():
+        if structure.roles_of(name) == ["growth"] and not structure.forest.edge_depths.any():
+            continue  # it has no effect without a hierarchy
         rows[name] = _span(value)
         if name == structure.roles["alpha"]:
             rows[name] += f" per topic, {structure.alpha(run.chains[best].values).sum():.6g} in sum"

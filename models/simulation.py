@@ -47,9 +47,8 @@ def simulate(
         standard = (ramp - ramp.mean()) / ramp.std()
         shape = corpus.with_tokens(corpus.word_ids, corpus.document_offsets, standard)
     with jax.enable_x64(True):
-        # Compiled as a whole, which is many times quicker than operation by operation. Most of
-        # that time would go to the default generator, whose code each split and draw repeats.
-        drawn = jax.jit(partial(_draw, model, shape))(jax.random.key(seed, impl="unsafe_rbg"))
+        # Compiled as a whole, which is many times quicker than operation by operation.
+        drawn = jax.jit(partial(_draw, model, shape))(jax.random.key(seed))
         homes, words, standard, parameters = jax.tree.map(np.array, drawn)
     order, responses = np.argsort(homes, kind="stable"), None
     if standard is not None:

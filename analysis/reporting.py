@@ -89,6 +89,14 @@ def report(
         delta=check_delta(delta),
         seed=whole_number("seed", seed, 0),
     )
+    return write_report(found, destination, title=title, num_words=num_words, delta=delta)
+
+
+def write_report(
+    found: Measures, destination: Path, *, title: str | None, num_words: int, delta: float
+) -> Path:
+    """Write the page of measures that were taken with ``delta``."""
+    result, chain = found.result, found.chain
     run, corpus = run_of(result), result.corpus
     tables = [own.top_pairs for own in found.targets if own.top_pairs is not None]
     top_pairs = pd.concat(tables, ignore_index=True) if tables else None

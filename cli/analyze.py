@@ -1,7 +1,7 @@
 """Judge a fit: how much transferred, and whether the chains can be trusted.
 
-With --out it writes the full report, as one HTML file that works offline. Otherwise it prints the
-findings.
+It prints the findings. With --out it also writes the full report, as one HTML file that works
+offline.
 """
 
 import argparse
@@ -55,12 +55,14 @@ def run(args: argparse.Namespace) -> None:
     if args.test is None and args.reference is None:
         values.refuse(args, inputs.READER_OPTIONS, "applies only with --reference or --test")
     claim(args, [args.run, *inputs.files_of(args)])
-    from crosstopic.analysis import report
     from crosstopic.analysis.inputs import check_delta
+    from crosstopic.analysis.pages import check_page_path
     from crosstopic.analysis.report_measures import take_measures
+    from crosstopic.analysis.reporting import write_report
     from crosstopic.inference import load
     from crosstopic.inference.result import chain_view
 
+    page = None if args.out is None else check_page_path(args.out)
     result = load(args.run)
     chain_view(result, args.chain)
     check_delta(args.delta)
@@ -70,13 +72,14 @@ def run(args: argparse.Namespace) -> None:
     options |= {"reference": None, "test": None, **inputs.held_out_documents(args)}
     options["pairs"] = inputs.lexicon_of(args)
     options["chain"] = result.best_chain if args.chain is None else args.chain
-    if args.out is not None:
-        note(args, "measuring, and drawing the report")
-        report(result, args.out, title=args.title, num_words=args.words or 10, **options)
+    note(args, "measuring")
+    found = take_measures(result, **options)
+    if page is not None:
+        write_report(found, page, title=args.title, num_words=args.words or 10, delta=args.delta)
+    facts = _facts(found)
+    print(as_json(facts) if args.json else _in_words(facts), flush=True)
+    if page is not None:
         note(args, f"wrote {args.out}; open it in a browser")
-    if args.json or args.out is None:
-        facts = _facts(take_measures(result, **options))
-        print(as_json(facts) if args.json else _in_words(facts))
     if len(result.corpus.languages) > 1 and not (args.test or args.reference or args.lexicon):
         note(args, _NO_EVIDENCE)
 

@@ -65,7 +65,7 @@ def draw_concentrations(
 
 
 def slice_sample(log_density: LogDensity, start: Floats, generator: np.random.Generator) -> Floats:
-    """Update independent coordinates by stepping out and shrinking (Neal, 2003), with unit steps."""
+    """Update independent coordinates by stepping out and shrinking (Neal, 2003)."""
     shape = np.shape(start)
     level = log_density(start) - generator.standard_exponential(shape)
     low = start - generator.random(shape)

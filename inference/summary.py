@@ -11,8 +11,9 @@ def summary_rows(run: Run, log_joints: Floats) -> dict[str, str]:
     structure, corpus = run.layout.structure, run.corpus
     best = int(np.argmax(log_joints))
     documents = np.bincount(corpus.document_languages, minlength=len(corpus.languages))
+    topics = "one topic" if structure.num_topics == 1 else f"{structure.num_topics} topics"
     rows = {
-        "model": f"{run.model_name} with {structure.num_topics} topic{'s' * (structure.num_topics > 1)}",
+        "model": f"{run.model_name} with {topics}",
         "corpus": f"{len(corpus):,} documents, {corpus.num_tokens:,} tokens",
         "languages": ", ".join(
             f"{lang} ({size:,} documents, {len(corpus.vocabulary[lang]):,} words)"

@@ -49,8 +49,9 @@ def read_structure(model: Model, corpus: Corpus) -> Structure:
                 trace = handlers.trace(latents).get_trace(corpus)
             except jax.errors.JAXTypeError as error:
                 raise CrosstopicError(
-                    f"the program cannot be collapsed: after site '{latents.last_site}' it computes "
-                    f"with a latent value ({type(error).__name__}); hand it to a block untouched"
+                    f"the program cannot be collapsed: after site '{latents.last_site}' it "
+                    f"computes with a latent value ({type(error).__name__}); hand it to a block "
+                    "untouched"
                 ) from error
             found.append(_Reader(trace, corpus).structure())
 

@@ -28,7 +28,7 @@ def warn_of_unknown_words(unseen: Corpus) -> None:
 
 
 def shares_from(counts: Floats, alpha: Floats, *, smooth: bool) -> Floats:
-    """Turn (document, topic) counts into shares, in place. An empty document gets the prior mean."""
+    """Turn (document, topic) counts into shares, in place. An empty row gets the prior mean."""
     if smooth:
         counts += alpha
     else:
@@ -46,7 +46,7 @@ def infer_shares(
     seed: int,
     smooth: bool,
 ) -> Floats:
-    """Return (document, topic) shares averaged over sweeps. Documents of one group infer jointly."""
+    """Return (document, topic) shares averaged over sweeps. A group is inferred jointly."""
     num_sweeps, seed = whole_number("num_sweeps", num_sweeps, 1), whole_number("seed", seed, 0)
     size = len(tokens.document_languages)
     counts = np.zeros((size, view.num_topics))

@@ -115,7 +115,7 @@ class Threads:
 
 
 class Remote:
-    """Sends each chain through an executor for each stretch. A task that is lost can be repeated."""
+    """Sends each chain through an executor for each stretch. A lost task can be repeated."""
 
     token_draws = 400_000_000  # so that sending and loading a chain cost little beside its sweeps
     records_between_monitors = 10

@@ -25,12 +25,13 @@ from crosstopic.analysis.comparison_pairs import lexicon_of
 from crosstopic.analysis.comparison_plan import Amount, Cell, Plan, amounts_of
 from crosstopic.analysis.grid import Grid, Job, Outcome, sort_options
 from crosstopic.analysis.pairs import Pairs
-from crosstopic.analysis.splits import given_split, with_tests
+from crosstopic.analysis.splits import given_split, warn_of_repeats, with_tests
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.documents import Documents
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.inference.checks import whole_number
 from crosstopic.inference.driver import PathLike
+from crosstopic.inference.result import Fit
 from crosstopic.inference.tracing import Model
 
 _MEASURES = (*HIGHER_IS_BETTER, "retrieval_linked_only")
@@ -134,6 +135,10 @@ def compare(
         options, executor, store, record_every=min(10, max(1, num_sweeps // 20))
     )
     splits = with_tests(given_split(documents, reference, test), folds, grid.seed)
+    if test is None:
+        warn_of_repeats(splits[0].test, splits[0].train, "test")
+    if isinstance(grid.init, Fit):
+        warn_of_repeats(splits[0].test, grid.init.corpus.documents, "test", "the corpus of init")
     plan = Plan(named, splits, (source, target), amounts, subsets, grid.seed, corpus_options)
     jobs, pairs_note = plan.jobs(pairs, num_sweeps)
     outcomes = dict(zip(jobs, grid.run(list(jobs.values())), strict=True))
@@ -170,13 +175,18 @@ def _try_linked_alone(
     plan: Plan, grid: Grid, jobs: Mapping[Cell, Job], outcomes: Mapping[Cell, Outcome]
 ) -> None:
     """Add what the linked documents alone retrieve, since many unlinked ones can drown them."""
-    smaller = {}
+    smaller, tried = {}, {}
     for cell, job in jobs.items():
-        uses_links = any(each.uses_links for each in outcomes[cell].measured.values())
-        if uses_links and (corpus := plan.linked_alone(cell)) is not None:
-            measure = partial(plan.yardsticks[cell.fold], only_retrieval=True)
-            smaller[cell] = dataclasses.replace(job, corpus=corpus, measure=measure)
-    for cell, outcome in zip(smaller, grid.run(list(smaller.values())), strict=True):
+        if not any(each.uses_links for each in outcomes[cell].measured.values()):
+            continue
+        try:
+            if (corpus := plan.linked_alone(cell)) is not None:
+                measure = partial(plan.yardsticks[cell.fold], only_retrieval=True)
+                smaller[cell] = dataclasses.replace(job, corpus=corpus, measure=measure)
+        except CrosstopicError as error:  # as when min_df leaves so few documents no word
+            tried[cell] = Outcome(error=error)
+    tried.update(zip(smaller, grid.run(list(smaller.values())), strict=True))
+    for cell, outcome in tried.items():
         (measured,) = outcomes[cell].measured.values()
         if outcome.error is not None:
             measured.notes.append(f"The fit on the linked documents alone failed: {outcome.error}")

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from crosstopic.analysis.comparison_estimates import Estimate
+from crosstopic.analysis.comparison_estimates import FEWEST_GROUPS, Estimate
 
 HIGHER_IS_BETTER = {
     "cvl": False,
@@ -65,6 +65,14 @@ def conclude(variants: Sequence[Variant], margin: float) -> Conclusion:
         return Conclusion(
             "The variants cannot be told apart: that takes test documents with links, labels or "
             "responses, since CVL alone favours a model with few topics in use."
+        )
+    used = [
+        each.estimates[name] for each in variants for name in criteria if name in each.estimates
+    ]
+    if all(0 < len(each.pulls) < FEWEST_GROUPS for each in used):
+        return Conclusion(
+            f"The variants cannot be told apart: {', '.join(criteria)} would take at least "
+            f"{FEWEST_GROUPS} test documents or links."
         )
     wins = {
         (one, other): _deciding(one, other, criteria, margin)

@@ -9,6 +9,9 @@ from scipy import special
 from crosstopic.analysis.comparison_measures import Measured
 from crosstopic.inference.structure import Floats
 
+FEWEST_GROUPS = 5
+"""Fewer test groups than this often agree by chance, and so show nothing of the noise."""
+
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
@@ -66,6 +69,8 @@ def estimate(folds: Sequence[Sequence[Measured]], name: str) -> Estimate | None:
 
 def _reach(estimates: Sequence[Estimate], pulls: Floats, chance: float) -> float:
     """Return half of a two-sided t interval, with Welch and Satterthwaite's degrees of freedom."""
+    if 0 < len(pulls) < FEWEST_GROUPS:
+        return np.nan
     parts = []
     # Variants have equally many runs, and then pooling holds up under unequal variances.
     if run_freedom := sum(each.run_freedom for each in estimates):

@@ -108,7 +108,8 @@ class _Taker:
         )
         self.inference: dict[str, Any] = {"num_sweeps": _TEST_SWEEPS, "seed": yardstick.seed}
         self.is_target = (self.documents["lang"] == yardstick.languages[1]).to_numpy(bool)
-        self.has_links = bool(linked(self.documents, *yardstick.languages).any())
+        self.is_linked = linked(self.documents, *yardstick.languages)
+        self.has_links = bool(self.is_linked.any())
         self.all = [self.cvl, self.cnpmi, self.topics, self.heldout, self.heldout_crosslingual]
         self.all += [self.retrieval, self.classification, self.mse]
 
@@ -131,18 +132,19 @@ class _Taker:
         }
 
     def heldout(self, chain: int) -> dict[str, Score]:
-        return {"heldout": self._likelihood(unseen.completion_scores, chain)}
+        return {"heldout": self._likelihood(unseen.completion_scores, chain, slice(None))}
 
     def heldout_crosslingual(self, chain: int) -> dict[str, Score]:
         if not self.has_links:
             return {}
-        return {"heldout_crosslingual": self._likelihood(unseen.crosslingual_scores, chain)}
+        score = self._likelihood(unseen.crosslingual_scores, chain, self.is_linked)
+        return {"heldout_crosslingual": score}
 
     def retrieval(self, chain: int) -> dict[str, Score]:
         if not self.has_links:
             return {}
         hits = retrieval_hits(self.result, self.test, chain=chain, **self.named, **self.inference)
-        queries = self.is_target & linked(self.documents, *self.yardstick.languages)
+        queries = self.is_target & self.is_linked
         chance = Score(1 / hits.index.nunique())
         return {"retrieval": self._mean(queries, hits.to_numpy()), "retrieval_chance": chance}
 
@@ -200,7 +202,9 @@ class _Taker:
         usable = linked(documents, *self.yardstick.languages)
         return self.result.corpus.encode(documents[usable]) if usable.any() else None
 
-    def _likelihood(self, scorer: Callable[..., tuple[Floats, Any]], chain: int) -> Score:
+    def _likelihood(
+        self, scorer: Callable[..., tuple[Floats, Any]], chain: int, scored: Any
+    ) -> Score:
         """Score the tokens that the whole training set knows, also those that this fit does not.
 
         Those share their language's rate of such tokens evenly. Otherwise a fit on less data would
@@ -218,10 +222,10 @@ class _Taker:
                 rate = new[rows].sum() / (new + sizes)[rows].sum()
                 words = max(1, len(whole.vocabulary[lang]) - len(self.test.vocabulary[lang]))
                 sums[rows] += sizes[rows] * np.log1p(-rate) + new[rows] * np.log(rate / words)
-        return self._mean(np.ones(len(sums), bool), sums, sizes + new)
+        return self._mean(scored, sums[scored], (sizes + new)[scored])
 
     def _mean(self, rows: Any, sums: Any, sizes: Any = None) -> Score:
         sizes = np.ones(len(sums)) if sizes is None else sizes
-        groups, value = self.test.document_groups, float(sums.sum() / sizes.sum())
-        pulls = np.bincount(groups[rows], sums - value * sizes, groups.max() + 1) / sizes.sum()
-        return Score(value, pulls)
+        _, groups = np.unique(self.test.document_groups[rows], return_inverse=True)
+        value = float(sums.sum() / sizes.sum())
+        return Score(value, np.bincount(groups, sums - value * sizes) / sizes.sum())

@@ -7,9 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+import pandas as pd
+
 from crosstopic.analysis.comparison_measures import Yardstick
 from crosstopic.analysis.comparison_pairs import evaluation_pairs, lexicon_of, share_of, withhold
-from crosstopic.analysis.grid import Job
+from crosstopic.analysis.grid import Job, of_languages
 from crosstopic.analysis.inputs import language_pair
 from crosstopic.analysis.pairs import Pairs
 from crosstopic.analysis.splits import Split, count_links, keep_links, linked
@@ -106,7 +108,7 @@ class Plan:
             self.seed,
         )
         from_test = len(self.splits) > 1 and references[0] is self.splits[0].test
-        if from_test and self.pairs.attrs.get("from_links"):
+        if from_test and len(self.pairs) and self.pairs.attrs.get("from_links"):
             note += " The other folds train on those links; a reference split avoids that."
         self.yardsticks = []
         for split, whole, reference in zip(self.splits, wholes, references, strict=True):
@@ -130,7 +132,7 @@ class Plan:
         testable = linked(self.splits[cell.fold].test, *self.languages).any()
         if not testable or chosen.mean() >= 0.5 or not linked(documents, *self.languages).any():
             return None
-        return Corpus(documents[chosen], **self.corpus_options)
+        return self._of_part(documents[chosen])
 
     def _corpus_of(self, cell: Cell) -> Corpus:
         links = cell.amount.links
@@ -138,9 +140,13 @@ class Plan:
 
     def _corpus(self, fold: int, links: int | None, subset: int) -> Corpus:
         train = self.splits[fold].train
-        if links is not None:
-            train = keep_links(train, links, *self.languages, self.seed + subset)
-        return Corpus(train, **self.corpus_options)
+        if links is None:
+            return Corpus(train, **self.corpus_options)
+        return self._of_part(keep_links(train, links, *self.languages, self.seed + subset))
+
+    def _of_part(self, part: pd.DataFrame) -> Corpus:
+        """Return the corpus of some training documents, which may lack a third language."""
+        return Corpus(part, **of_languages(self.corpus_options, *part["lang"].unique()))
 
     def _model(self, cell: Cell) -> Any:
         model: Any = self.models[cell.name]

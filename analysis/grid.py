@@ -13,6 +13,7 @@ from tqdm import tqdm
 from crosstopic.analysis.store import Store, TimedFit, run_key
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.languages import normalize_language
 from crosstopic.inference.checks import whole_number
 from crosstopic.inference.driver import PathLike
 from crosstopic.inference.fitting import fit
@@ -21,6 +22,10 @@ from crosstopic.inference.tracing import Model
 
 _CORPUS_OPTIONS = ("min_df", "max_df", "stem", "stop_words", "tokenizer")
 _GRID_OPTIONS = ("num_chains", "seed", "init", "record_every", "workers", "progress")
+_NOT_FOR_GRIDS = {
+    **dict.fromkeys(("checkpoint", "checkpoint_every"), "store=FOLDER keeps each finished fit"),
+    **dict.fromkeys(("monitors", "keep"), "no trace is returned, so give it to fit"),
+}
 _Task = Callable[[], Any]
 
 
@@ -126,6 +131,8 @@ def sort_options(
 ) -> tuple[Grid, dict[str, Any]]:
     """Part keyword arguments into a grid and the options of `Corpus`."""
     for name in options:
+        if name in _NOT_FOR_GRIDS:
+            raise CrosstopicError(f"{name} applies only to a single fit; {_NOT_FOR_GRIDS[name]}")
         if name not in (*_GRID_OPTIONS, *_CORPUS_OPTIONS):
             raise CrosstopicError(
                 f"there is no option {name!r} here; fits take {', '.join(_GRID_OPTIONS)}, executor "
@@ -134,6 +141,16 @@ def sort_options(
     own = defaults | {name: options[name] for name in _GRID_OPTIONS if name in options}
     corpus_options = {name: options[name] for name in _CORPUS_OPTIONS if name in options}
     return Grid(executor=executor, store=store, **own), corpus_options
+
+
+def of_languages(corpus_options: Mapping[str, Any], *languages: str) -> dict[str, Any]:
+    """Cut the options that are given by language to some languages."""
+    return {
+        name: {lang: own for lang, own in option.items() if normalize_language(lang) in languages}
+        if isinstance(option, Mapping)
+        else option
+        for name, option in corpus_options.items()
+    }
 
 
 def _timed(step: Callable[..., Fit], workers: int | None, earlier_seconds: float) -> TimedFit:

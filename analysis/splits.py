@@ -131,6 +131,21 @@ def keep_links(
     return frame[kept | (languages == staying).to_numpy(bool)]
 
 
+def warn_of_repeats(
+    held_out: pd.DataFrame, seen: pd.DataFrame, name: str, where: str = "the training set"
+) -> None:
+    """Warn if more than a few held-out documents are copies of some that a model sees."""
+    known = set(_contents(seen)) - {""}
+    repeats = sum(content in known for content in _contents(held_out))
+    if repeats > _FEW_REPEATS * len(held_out):
+        warnings.warn(
+            f"{repeats:,} of {len(held_out):,} {name} documents are in {where} too, which "
+            "flatters the scores",
+            CrosstopicWarning,
+            stacklevel=3,
+        )
+
+
 def _parts(frame: pd.DataFrame, count: int, seed: int) -> NDArray[np.int64]:
     """Deal link groups into parts, so that each gets its share of the links and the languages."""
     groups = link_groups(frame)
@@ -147,16 +162,17 @@ def _separate(documents: Documents | Corpus, train: pd.DataFrame, name: str) -> 
     frame = standard(documents)
     if len(frame) == 0:
         raise CrosstopicError(f"there is no {name} document")
-    if "text" in frame and "text" in train:
-        repeats = frame["text"].isin(train["text"].dropna())
-        if repeats.mean() > _FEW_REPEATS:
-            warnings.warn(
-                f"{repeats.sum():,} of {len(frame):,} {name} documents are in the training set "
-                "too, which flatters the scores",
-                CrosstopicWarning,
-                stacklevel=4,
-            )
+    warn_of_repeats(frame, train, name)
     return frame
+
+
+def _contents(frame: pd.DataFrame) -> list[str]:
+    """Return what each document says, whether it is given as text or as tokens."""
+    texts, tokens = (frame.get(name, [None] * len(frame)) for name in ("text", "tokens"))
+    return [
+        " ".join(words) if not is_missing(words) else "" if is_missing(text) else text
+        for text, words in zip(texts, tokens, strict=True)
+    ]
 
 
 def _split_names(frame: pd.DataFrame) -> NDArray[np.str_]:

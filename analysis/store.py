@@ -46,7 +46,7 @@ def run_key(model: Model, corpus: Corpus, settings: Mapping[str, Any]) -> str:
 def sampler_version() -> str:
     """Return the release and a digest of the sampler's code, which also tells checkouts apart."""
     digest = hashlib.sha256()
-    for package in ("crosstopic.inference", "crosstopic.inference.kernels"):
+    for package in ("crosstopic.models", "crosstopic.inference", "crosstopic.inference.kernels"):
         for file in sorted(resources.files(package).iterdir(), key=lambda file: file.name):
             if file.name.endswith(".py"):
                 digest.update(file.read_bytes())

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crosstopic.analysis.grid import Grid, Job, Outcome
+from crosstopic.analysis.grid import Grid, Job, Outcome, of_languages
 from crosstopic.analysis.splits import Split, carve, count_links, known_language, linked
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.languages import normalize_language
 from crosstopic.inference.checks import whole_number
 from crosstopic.models import PLTM
 
@@ -82,16 +81,6 @@ def choose_languages(
     if not chosen or source in chosen:
         raise CrosstopicError(f"an experiment needs a target language other than {source!r}")
     return source, chosen
-
-
-def of_languages(corpus_options: Mapping[str, Any], *languages: str) -> dict[str, Any]:
-    """Cut the options that are given by language to some languages."""
-    return {
-        name: {lang: own for lang, own in option.items() if normalize_language(lang) in languages}
-        if isinstance(option, Mapping)
-        else option
-        for name, option in corpus_options.items()
-    }
 
 
 def measured_sweeps(num_sweeps: int, measure_at: Iterable[int] | None) -> tuple[int, ...]:

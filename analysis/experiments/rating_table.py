@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crosstopic.analysis.experiments.protocol import choose_languages, of_languages, run_all
+from crosstopic.analysis.experiments.protocol import choose_languages, run_all
 from crosstopic.analysis.experiments.results import Experiment, finished, make_folder
-from crosstopic.analysis.grid import Job, sort_options
+from crosstopic.analysis.grid import Job, of_languages, sort_options
 from crosstopic.analysis.splits import given_split, with_tests
 from crosstopic.corpus import Corpus, Lexicon
 from crosstopic.corpus.documents import Documents

@@ -8,6 +8,7 @@ import pandas as pd
 
 from crosstopic.analysis.experiments import figures
 from crosstopic.analysis.experiments.findings import judge
+from crosstopic.analysis.export_files import csv_lines, writing
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.inference.driver import PathLike
 
@@ -59,7 +60,8 @@ class Experiment:
             for ending, table in (tables | {"_map": self.points}).items():
                 if table is not None:
                     paths.append(folder / f"{self.name}{ending}.csv")
-                    table.map(_inert).to_csv(paths[-1], index=False)
+                    with writing(paths[-1]) as file:
+                        file.write(csv_lines([table.columns, *table.itertuples(index=False)]))
             for name, figure in self.figures().items():
                 paths.append(folder / f"{name}.png")
                 figure.savefig(paths[-1], dpi=110)
@@ -86,8 +88,3 @@ def finished(experiment: Experiment, folder: Path | None) -> Experiment:
     if folder is not None:
         experiment.save(folder)
     return experiment
-
-
-def _inert(cell: object) -> object:
-    """Keep a spreadsheet from reading a word or a label as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell

@@ -20,6 +20,7 @@ from crosstopic.analysis.comparison_measures import Yardstick
 from crosstopic.analysis.pairs import given_pairs
 from crosstopic.analysis.verdict import in_forest
 from crosstopic.corpus import Corpus, CrosstopicError, Lexicon, sample_documents, sample_lexicon
+from crosstopic.corpus.errors import CrosstopicWarning
 from crosstopic.inference import fit, load
 from crosstopic.models import LDA, MLSLDA, PLTM, TreePLTM, WordTransfer
 
@@ -197,6 +198,40 @@ def test_a_useless_lexicon_fails_only_its_own_model():
     assert table.cvl["PLTM"] > 0
 
 
+def test_one_test_link_names_no_winner():
+    one_link = TEST.link == TEST.link[TEST.lang == "de"].dropna().iloc[0]
+    test = TEST.assign(link=TEST.link.where(one_link)).drop(columns="label")
+    table = compare([LDA(8), PLTM(8)], TRAIN, test=test, margin=0, **QUICK)
+    assert table.attrs["best"] is None
+    assert "at least 5 test documents or links" in table.attrs["conclusion"]
+    assert table.heldout_crosslingual_low.isna().all()
+    assert (table.heldout_low < table.heldout).all()
+
+
+def test_test_documents_that_a_model_has_seen_are_a_warning():
+    tokens = TRAIN.assign(tokens=TRAIN.text.str.split()).drop(columns="text")
+    with pytest.warns(CrosstopicWarning, match="40 of 40 test documents are in the training set"):
+        compare([PLTM(4)], tokens, test=tokens.sort_values("link").head(40), **QUICK)
+    copies = pd.concat([TRAIN, TRAIN.assign(id=TRAIN.id + "+", link=TRAIN.link + "+")])
+    with pytest.warns(CrosstopicWarning, match="test documents are in the training set"):
+        compare([PLTM(4)], copies, **QUICK)
+    earlier = fit(PLTM(4), Corpus(DOCUMENTS), **QUICK)
+    with pytest.warns(CrosstopicWarning, match="test documents are in the corpus of init"):
+        compare([PLTM(4)], DOCUMENTS, init=earlier, **QUICK)
+
+
+@pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.CrosstopicWarning")
+@pytest.mark.parametrize("min_df", [{"fr": 2}, 8])
+def test_the_fit_on_linked_documents_alone_sinks_nothing(min_df):
+    kept = TRAIN.link.isin(TRAIN.link[TRAIN.lang == "de"].dropna().head(3))
+    french = TRAIN[TRAIN.lang == "en"].assign(lang="fr", link=None)
+    train = pd.concat([TRAIN.assign(link=TRAIN.link.where(kept)), french])
+    table = compare([PLTM(4)], train, test=TEST, min_df=min_df, **QUICK)
+    assert table.error["PLTM"] == ""
+    failed = any("linked documents alone failed" in note for note in table.attrs["notes"])
+    assert failed == (min_df == 8) == ("retrieval_linked_only" not in table)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -217,6 +252,8 @@ def test_a_useless_lexicon_fails_only_its_own_model():
         ({"num_chains": 0}, "num_chains must be"),
         ({"init": "best"}, "init must be"),
         ({"sweeps": 5}, "no option 'sweeps'"),
+        ({"checkpoint": "run"}, "single fit; store=FOLDER"),
+        ({"monitors": []}, "single fit; no trace"),
         ({"executor": "tcp://127.0.0.1:1"}, "executor must be"),
     ],
 )

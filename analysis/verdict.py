@@ -161,7 +161,7 @@ def _judged(
     if found.num_pairs < FEWEST_PAIRS:
         return "inconclusive", (
             f"a verdict needs {FEWEST_PAIRS} translation pairs, and there are {found.num_pairs}; "
-            "give a lexicon that the model has not seen, or more held-out linked documents"
+            "give a lexicon that the model has not seen, or (more) held-out linked documents"
         )
     # Few topics can never prove transfer, but translations that mostly part ways still refute it.
     apart = found.alignment < _STRICT[1] and found.cvl > 0.5

@@ -122,7 +122,7 @@ class Benchmark:
             needed, last = alone(jobs.rescore, states, LEVEL)
             # A second run from the same seed, since writing states is no part of the time.
             seconds = f"{self.mallet.run(50, needed)[0][needed]:.1f}" if needed else "never"
-            row("MALLET (checked every 100)", needed or "never", seconds, f"{last:.3f}")
+            row("MALLET", needed or "never", seconds, f"{last:.3f}")
 
     def scale(self):
         paper = write_synthetic(self.scratch / "paper", 700_000)

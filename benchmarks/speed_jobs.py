@@ -1,9 +1,10 @@
 """Single measurements. Each runs in a process of its own, so that its peak memory is its own."""
 
+import re
 import resource
-import sys
 import time
 import warnings
+from pathlib import Path
 
 import numpy as np
 from speed_corpora import LANGUAGES
@@ -12,9 +13,10 @@ from crosstopic.corpus import Corpus, read_documents, read_lexicon
 
 
 def peak_memory():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
+    status = Path("/proc/self/status")
+    if status.exists():  # on Linux, ru_maxrss starts at the parent's peak
+        return 1024 * int(re.search(r"VmHWM:\s*(\d+)", status.read_text())[1])
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def timed(work, clock=time.process_time):
@@ -90,7 +92,7 @@ def reach(folder, level):
     """The sweeps and CPU seconds that a chain needs for a log joint per token, and its last."""
     corpus, run = _fit(folder, "PLTM", 50, num_sweeps=1000, num_chains=1)
     per_token = run().trace["log_joint"][0] / corpus.num_tokens
-    needed = int(per_token["draw"][per_token >= level][0])
+    needed = int(per_token["draw"][(per_token >= level) & (per_token["draw"] % 100 == 0)][0])
     seconds = timed(_fit(folder, "PLTM", 50, num_sweeps=needed, num_chains=1)[1])[1]
     return needed, seconds, float(per_token[-1])
 

@@ -11,7 +11,7 @@ def summary_rows(run: Run, log_joints: Floats) -> dict[str, str]:
     structure, corpus = run.layout.structure, run.corpus
     best = int(np.argmax(log_joints))
     documents = np.bincount(corpus.document_languages, minlength=len(corpus.languages))
-    topics = "one topic" if structure.num_topics == 1 else f"{structure.num_topics} topics"
+    topics = "1 topic" if structure.num_topics == 1 else f"{structure.num_topics} topics"
     rows = {
         "model": f"{run.model_name} with {topics}",
         "corpus": f"{len(corpus):,} documents, {corpus.num_tokens:,} tokens",

@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -14,3 +15,9 @@ def data_dir():
     if not os.environ.get("CROSSTOPIC_DATA"):
         pytest.skip("set CROSSTOPIC_DATA to run tests on real data")
     return Path(os.environ["CROSSTOPIC_DATA"])
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_is_heard():
+    """A shell starts background jobs with SIGINT ignored, but some tests press Ctrl-C."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

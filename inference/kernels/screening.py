@@ -9,6 +9,7 @@ It needs a flat forest with one β for each language, and a plain document level
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from crosstopic.inference.kernels.arrays import WIDE, State, Tree, Variant, Work
 from crosstopic.inference.kernels.compiling import inlined
@@ -37,9 +38,17 @@ def screen(
         topic = state.topics[chain, token]
         leaves = _leaves_topic(variant, tree, state, work, chain, language, word, topic)
         leaving |= leaves << chain
-    # Also for those that stay: the search is then under way before any branch can be mispredicted.
-    for chain in range(variant.chains):
+    # All searches come before any count is written, since a write to a place that is not yet known
+    # holds up later reads. A small batch has time to search even for the tokens that stay.
+    if variant.chains <= 2:
+        for chain in range(variant.chains):
+            work.choice[chain]["topic"] = _new_topic(variant, tree, work, chain)
+        return leaving
+    searching = leaving
+    while searching:
+        chain = trailing_zeros(searching)
         work.choice[chain]["topic"] = _new_topic(variant, tree, work, chain)
+        searching &= searching - 1
     return leaving
 
 

@@ -151,6 +151,21 @@ def _visit_group(
             _visit_token(variant, text, tree, state, work, language, token)
 
 
+@inlined
+def _add_counts(
+    text: Text, state: State, work: Work, first: int, stop: int, rows: Array, totals: Array
+) -> None:
+    """Add the counts of each document of the open group to its row of ``totals``."""
+    offsets = text.document_tokens
+    if stop == first + 1 and totals.shape[1] < 4 * (offsets[stop] - offsets[first]):
+        for topic in range(totals.shape[1]):  # counted already, and quicker than the tokens
+            totals[rows[first], topic] += work.group_counts[0, topic]
+        return
+    for document in range(first, stop):
+        for token in range(offsets[document], offsets[document + 1]):
+            totals[rows[document], state.topics[0, token]] += 1
+
+
 def _name(variant: Variant) -> str:
     return "".join(f"_{name}{int(chosen)}" for name, chosen in variant._asdict().items() if chosen)
 
@@ -174,7 +189,7 @@ def fold_in_kernel(variant: Variant) -> Callable[..., None]:
     """Return the compiled function that samples each of ``groups`` alone, with the topics fixed.
 
     A group's generator starts from the seed and its own words, so no other group affects it. After
-    ``burn_in`` sweeps, each token adds 1 to ``totals[rows[document], topic]`` in every sweep.
+    ``burn_in`` sweeps, every sweep adds each document's counts to ``totals[rows[document]]``.
     """
 
     def fold_in(
@@ -199,11 +214,7 @@ def fold_in_kernel(variant: Variant) -> Callable[..., None]:
                 state.topics[0, token] = int(float(uniform(state.generator, 0)) * tree.num_topics)
             for sweep in range(num_sweeps):
                 _visit_group(variant, text, tree, state, work, group)
-                if sweep < burn_in:
-                    continue
-                for document in range(first, stop):
-                    row, offsets = rows[document], text.document_tokens
-                    for token in range(offsets[document], offsets[document + 1]):
-                        totals[row, state.topics[0, token]] += 1
+                if sweep >= burn_in:
+                    _add_counts(text, state, work, first, stop, rows, totals)
 
     return kernel(fold_in, _name(variant))

@@ -6,14 +6,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crosstopic.inference.kernels.arrays import BLOCK, BRANCH, PATH, WIDE, Tree, Variant
+from crosstopic.inference.kernels.arrays import (
+    BLOCK,
+    BRANCH,
+    LARGEST_BATCH,
+    PATH,
+    WIDE,
+    Tree,
+    Variant,
+)
 from crosstopic.inference.schedule import Schedule, make_schedule
 from crosstopic.inference.structure import Floats, Structure, Tokens, Values
 from crosstopic.models.tokens import Indices, offsets_of
 
 _LONGEST_SPARSE_PATH = 3  # a dictionary's: trunk, concept, word
 _MOST_SCREENED_TOPICS = 80  # from here on, sparse lists are faster
-_LARGEST_BATCH = 5
 
 
 class Layout:
@@ -40,8 +47,9 @@ class Layout:
             short = self.longest_path <= _LONGEST_SPARSE_PATH
             sparse = short and not self._can_screen(learn=True)
         self.sparse = bool(sparse and self._even)
+        lanes = BLOCK if self._can_screen(learn=True) and not self.sparse else WIDE
         # The end of a list is marked by topic K, so that must be a column too.
-        self.width = -(-(self.num_topics + self.sparse) // WIDE) * WIDE
+        self.width = -(-(self.num_topics + self.sparse) // lanes) * lanes
         self.num_dense_rows = self.num_rows - (int(is_key.sum()) if self.sparse else 0)
         self.list_offsets = self._list_offsets()
 
@@ -57,7 +65,7 @@ class Layout:
     @property
     def largest_batch(self) -> int:
         """How many chains can run in lockstep."""
-        return _LARGEST_BATCH if self.variant().screened else 1
+        return LARGEST_BATCH if self.variant().screened else 1
 
     @cached_property
     def schedule(self) -> Schedule:

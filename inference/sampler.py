@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from crosstopic.inference.counts import Tallies, word_counts
 from crosstopic.inference.hyperparameters import draw_concentrations
-from crosstopic.inference.kernels.arrays import BLOCK, CHOICE, RESPONSE, Array, State, Work
+from crosstopic.inference.kernels.arrays import Array, State, Work
+from crosstopic.inference.kernels.scratch import aligned, empty_work
 from crosstopic.inference.kernels.sweep import fold_in_kernel, sweep_kernel
 from crosstopic.inference.kernels.tallies import count_words
 from crosstopic.inference.layout import Layout
@@ -151,29 +151,21 @@ class Sampler:
         )
 
 
-def _aligned(shape: Sequence[int], dtype: Any) -> Array:
-    """Return zeros on cache lines of their own, so that no load is split and no thread collides."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 192, np.uint8)
-    start = 64 + -memory.ctypes.data % 64
-    return np.ndarray(shape, dtype, memory, start)
-
-
 def _empty_state(layout: Layout, chains: int, num_tokens: int) -> State:
     forest, slots = layout.structure.forest, int(layout.list_offsets[-1])
     state = State(
-        topics=_aligned((chains, num_tokens), np.uint16),
-        paths=_aligned((chains, 0 if forest.is_flat else num_tokens), np.uint32),
-        generator=_aligned((chains,), np.uint64),
-        table=_aligned((chains, layout.num_dense_rows, layout.width), np.int32),
-        list_topics=_aligned((chains, slots), np.uint16),
-        list_counts=_aligned((chains, slots), np.int32),
-        row_priors=_aligned((chains, layout.num_rows), np.float32),
-        path_priors=_aligned((chains, len(forest.path_steps) - 1), np.float32),
-        alpha=_aligned((chains, layout.width), np.float32),
-        chi=_aligned((chains,), np.float32),
-        eta=_aligned((chains, layout.width), np.float64),
-        variance=_aligned((chains,), np.float64),
+        topics=aligned((chains, num_tokens), np.uint16),
+        paths=aligned((chains, 0 if forest.is_flat else num_tokens), np.uint32),
+        generator=aligned((chains,), np.uint64),
+        table=aligned((chains, layout.num_dense_rows, layout.width), np.int32),
+        list_topics=aligned((chains, slots), np.uint16),
+        list_counts=aligned((chains, slots), np.int32),
+        row_priors=aligned((chains, layout.num_rows), np.float32),
+        path_priors=aligned((chains, len(forest.path_steps) - 1), np.float32),
+        alpha=aligned((chains, layout.width), np.float32),
+        chi=aligned((chains,), np.float32),
+        eta=aligned((chains, layout.width), np.float64),
+        variance=aligned((chains,), np.float64),
     )
     state.list_topics[:] = layout.num_topics
     return state
@@ -181,24 +173,8 @@ def _empty_state(layout: Layout, chains: int, num_tokens: int) -> State:
 
 def _empty_work(layout: Layout, chains: int) -> Work:
     tree = layout.tree
-    branches, candidates = _largest_run(tree.language_branches), _largest_run(tree.word_paths)
-    candidates *= layout.width
-    return Work(
-        group_counts=_aligned((chains, layout.width), np.int32),
-        group_prior=_aligned((chains, layout.width), np.float32),
-        language_counts=_aligned((chains, layout.width), np.int32),
-        language_prior=_aligned((chains,), np.float32),
-        tilt=_aligned((chains, layout.width), np.float32),
-        response=_aligned((chains,), RESPONSE),
-        coefficients=_aligned((chains, branches, layout.width), np.float32),
-        coefficient_sums=_aligned((chains, branches), np.float64),
-        word_prior=_aligned((chains,), np.float32),
-        point=_aligned((chains,), np.float32),
-        weights=_aligned((chains, candidates), np.float32),
-        block_slots=_aligned((chains, candidates // BLOCK), np.uint32),
-        block_paths=_aligned((chains, candidates // BLOCK), np.uint32),
-        choice=_aligned((chains,), CHOICE),
-    )
+    branches, paths = _largest_run(tree.language_branches), _largest_run(tree.word_paths)
+    return empty_work(chains, layout.width, branches, paths)
 
 
 def _largest_run(offsets: Indices) -> int:

@@ -14,13 +14,16 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 BLOCK = 8
-"""Entries of a sparse list that are weighed at once."""
+"""Entries of a sparse list or a screened row that are weighed at once."""
 
 WIDE = 16
 """Topics of a dense row that are weighed at once. Rows are padded to a multiple."""
 
 LOOKAHEAD = 8
 """How many tokens ahead a word's counts are fetched. ``Text.words`` is padded by as many."""
+
+LARGEST_BATCH = 5
+"""How many chains can run in lockstep."""
 
 ZERO = np.float32(0)
 
@@ -72,7 +75,7 @@ class State(NamedTuple):
 
     topics: Array  # (token,)
     paths: Array  # (token,); empty in a flat forest
-    generator: Array  # () the state of SplitMix64
+    generator: Array  # () the state of wyrand
     table: Array  # (dense row, padded topic) counts
     list_topics: Array  # (slot,) ascending within a list, and K past its end
     list_counts: Array  # (slot,)
@@ -94,13 +97,16 @@ class Work(NamedTuple):
     tilt: Array  # (padded topic,) the response factor at the reference residual
     response: Array  # () a RESPONSE record
     coefficients: Array  # (branch, padded topic) every factor but the key's count and the tail
+    own_coefficients: Array  # (padded topic,) for screening: with one token of the topic removed
     coefficient_sums: Array  # (branch,)
     word_prior: Array  # () β of the open language, where it is the same for all its words
     weights: Array  # (candidate,)
-    point: Array  # () where a screened token's draw fell among its weights
+    lane_bounds: Array  # (2 BLOCK,) zeros, then the running sum of a screened token's lanes
+    point: Array  # () where its draw fell
     block_slots: Array  # (block,) where each block of candidates lies in the lists
     block_paths: Array  # (block,) and whose it is
     choice: Array  # () a CHOICE record
+    hole: Array  # for all chains: a zero amid ones, which slides under a token's own topic
 
 
 RESPONSE = np.dtype(

@@ -7,6 +7,8 @@ from typing import Any, TypeVar, cast
 
 from numba import njit
 
+from crosstopic.inference.kernels.arrays import Variant
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Numba notices a change only in the file of the function that it caches, not in the files of the
@@ -22,6 +24,28 @@ _INLINED = {"forceinline": True, "no_cpython_wrapper": True}
 def inlined(function: Function) -> Function:
     """Compile a step of a hot loop, to become part of each function that calls it."""
     return cast(Function, njit(**_OPTIONS, **_INLINED)(function))
+
+
+def in_each_chain(function: Callable[..., None]) -> Callable[..., None]:
+    """Compile a step to be taken by each chain of a batch, which is its last argument.
+
+    The calls are written out, up to `LARGEST_BATCH`, to make each chain's offsets constants.
+    """
+    step = inlined(function)
+
+    def steps(variant: Variant, *arguments: Any) -> None:
+        step(variant, *arguments, 0)
+        if variant.chains > 1:
+            step(variant, *arguments, 1)
+        if variant.chains > 2:
+            step(variant, *arguments, 2)
+        if variant.chains > 3:
+            step(variant, *arguments, 3)
+        if variant.chains > 4:
+            step(variant, *arguments, 4)
+
+    steps.__qualname__, steps.__doc__ = f"{function.__name__}_in_each_chain", function.__doc__
+    return inlined(steps)
 
 
 def inlined_and_cached(function: Function) -> Function:

@@ -8,31 +8,34 @@ from crosstopic.inference.kernels.compiling import inlined
 
 @inlined
 def _count_documents(
-    text: Text, state: State, counts: Array, chain: int, first: int, stop: int
+    text: Text, state: State, counts: Array, chains: int, first: int, stop: int
 ) -> None:
-    for topic in range(counts.shape[1]):
-        counts[chain, topic] = 0
+    for chain in range(chains):
+        for topic in range(counts.shape[1]):
+            counts[chain, topic] = 0
     for token in range(text.document_tokens[first], text.document_tokens[stop]):
-        counts[chain, state.topics[chain, token]] += 1
+        for chain in range(chains):
+            counts[chain, state.topics[chain, token]] += 1
 
 
 @inlined
-def open_group(text: Text, state: State, work: Work, chain: int, group: int) -> None:
+def open_group(variant: Variant, text: Text, state: State, work: Work, group: int) -> None:
     """Count a group afresh. That is cheaper than keeping a groups × topics table in memory."""
     first, stop = text.group_documents[group], text.group_documents[group + 1]
-    _count_documents(text, state, work.group_counts, chain, first, stop)
-    work.language_prior[chain] = state.chi[chain] * text.group_languages[group]
-    for topic in range(state.alpha.shape[1]):
-        work.group_prior[chain, topic] = state.alpha[chain, topic]
-    for link in range(text.group_links[group], text.group_links[group + 1]):
-        source = text.link_sources[link]
-        for token in range(text.document_tokens[source], text.document_tokens[source + 1]):
-            work.group_prior[chain, state.topics[chain, token]] += text.link_weights[link]
+    _count_documents(text, state, work.group_counts, variant.chains, first, stop)
+    for chain in range(variant.chains):
+        work.language_prior[chain] = state.chi[chain] * text.group_languages[group]
+        for topic in range(work.group_prior.shape[1]):
+            work.group_prior[chain, topic] = state.alpha[chain, topic]
+        for link in range(text.group_links[group], text.group_links[group + 1]):
+            source = text.link_sources[link]
+            for token in range(text.document_tokens[source], text.document_tokens[source + 1]):
+                work.group_prior[chain, state.topics[chain, token]] += text.link_weights[link]
 
 
 @inlined
 def open_language(
-    text: Text, state: State, work: Work, chain: int, group: int, document: int
+    variant: Variant, text: Text, state: State, work: Work, group: int, document: int
 ) -> None:
     """Count the group's tokens in a document's language, if it is the first of that language."""
     language = text.document_languages[document]
@@ -41,7 +44,7 @@ def open_language(
     stop = document + 1
     while stop < text.group_documents[group + 1] and text.document_languages[stop] == language:
         stop += 1
-    _count_documents(text, state, work.language_counts, chain, document, stop)
+    _count_documents(text, state, work.language_counts, variant.chains, document, stop)
 
 
 @inlined

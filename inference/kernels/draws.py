@@ -4,7 +4,15 @@ import numpy as np
 
 from crosstopic.inference.kernels.arrays import WIDE, ZERO, Array
 from crosstopic.inference.kernels.compiling import inlined
-from crosstopic.inference.kernels.vectors import count_up_to, lane, load, opaque, running_sum, zeros
+from crosstopic.inference.kernels.vectors import (
+    count_up_to,
+    folded_product,
+    lane,
+    load,
+    opaque,
+    running_sum,
+    zeros,
+)
 
 
 @inlined
@@ -17,9 +25,10 @@ def scramble(value: np.uint64) -> np.uint64:
 
 @inlined
 def uniform(generators: Array, chain: int) -> np.float32:
-    """Draw from [0, 1) with all 24 bits of a float."""
-    generators[chain] += np.uint64(0x9E3779B97F4A7C15)
-    return np.float32(np.int32(scramble(generators[chain]) >> np.uint64(40))) * np.float32(2**-24)
+    """Draw from [0, 1) with all 24 bits of a float, by Wang Yi's generator wyrand."""
+    generators[chain] += np.uint64(0xA0761D6478BD642F)
+    bits = folded_product(generators[chain], generators[chain] ^ np.uint64(0xE7037ED1A0B428DB))
+    return np.float32(np.int32(bits >> np.uint64(40))) * np.float32(2**-24)
 
 
 @inlined

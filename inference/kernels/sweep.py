@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from crosstopic.inference.kernels.arrays import (
     ZERO,
@@ -15,7 +14,12 @@ from crosstopic.inference.kernels.arrays import (
     Variant,
     Work,
 )
-from crosstopic.inference.kernels.compiling import inlined, inlined_and_cached, kernel
+from crosstopic.inference.kernels.compiling import (
+    in_each_chain,
+    inlined,
+    inlined_and_cached,
+    kernel,
+)
 from crosstopic.inference.kernels.dense import draw_dense, weigh_dense
 from crosstopic.inference.kernels.documents import count_in_group, open_group, open_language
 from crosstopic.inference.kernels.draws import scramble, uniform
@@ -26,7 +30,8 @@ from crosstopic.inference.kernels.response import (
     response_accepts,
     tilt_is_stale,
 )
-from crosstopic.inference.kernels.screening import screen
+from crosstopic.inference.kernels.scratch import work_on_stack
+from crosstopic.inference.kernels.screening import find_topic, screen, stays
 from crosstopic.inference.kernels.sparse import draw_sparse, move_in_lists, weigh_sparse
 from crosstopic.inference.kernels.words import (
     count_in_table,
@@ -46,26 +51,27 @@ def _visit_token(
 ) -> None:
     """Resample one token in each chain."""
     fetch_ahead(variant, text, tree, state, token)
-    word, pending = text.words[token], (1 << variant.chains) - 1
     if variant.screened:
-        pending = screen(variant, tree, state, work, language, word, token)
-    while pending:
-        chain = trailing_zeros(pending) if variant.chains > 1 else 0
-        _resample(variant, tree, state, work, chain, language, word, token)
-        pending &= pending - 1
+        screen(variant, tree, state, work, text.words[token], token)
+    _resample(variant, tree, state, work, language, text.words[token], token)
 
 
-@inlined
+@in_each_chain
 def _resample(
     variant: Variant,
     tree: Tree,
     state: State,
     work: Work,
-    chain: int,
     language: int,
     word: int,
     token: int,
+    chain: int,
 ) -> None:
+    if variant.screened:
+        if stays(work, chain):
+            return
+        if variant.chains > 1:  # a lone chain has done so
+            find_topic(variant, tree, work, chain)
     # Remove.
     topic, path = state.topics[chain, token], word if variant.flat else state.paths[chain, token]
     _count(variant, tree, state, work, chain, language, path, topic, -1)
@@ -137,15 +143,14 @@ def _choose(
 def _visit_group(
     variant: Variant, text: Text, tree: Tree, state: State, work: Work, group: int
 ) -> None:
-    for chain in range(variant.chains):
-        open_group(text, state, work, chain, group)
+    open_group(variant, text, state, work, group)
     for document in range(text.group_documents[group], text.group_documents[group + 1]):
         language = text.document_languages[document]
+        if not variant.plain:
+            if state.chi[0] > 0:
+                open_language(variant, text, state, work, group, document)
+            open_response(text, state, work, 0, document, tree.num_topics)
         for chain in range(variant.chains):
-            if not variant.plain:
-                if state.chi[chain] > 0:
-                    open_language(text, state, work, chain, group, document)
-                open_response(text, state, work, chain, document, tree.num_topics)
             refresh_all(variant, tree, state, work, chain, language)
         for token in range(text.document_tokens[document], text.document_tokens[document + 1]):
             _visit_token(variant, text, tree, state, work, language, token)
@@ -173,10 +178,14 @@ def _name(variant: Variant) -> str:
 @cache
 def sweep_kernel(variant: Variant) -> Callable[[Text, Tree, State, Work, Array, int], None]:
     """Return the compiled function that sweeps ``num_sweeps`` times over ``groups``."""
+    chains, screened = variant.chains, variant.screened
 
     def sweep(
         text: Text, tree: Tree, state: State, work: Work, groups: Array, num_sweeps: int
     ) -> None:
+        if screened:
+            assert state.table.shape[2] == screened  # which also makes it a constant
+            work = work_on_stack(chains, screened)
         for _ in range(num_sweeps):
             for group in groups:
                 _visit_group(variant, text, tree, state, work, group)
@@ -191,6 +200,7 @@ def fold_in_kernel(variant: Variant) -> Callable[..., None]:
     A group's generator starts from the seed and its own words, so no other group affects it. After
     ``burn_in`` sweeps, every sweep adds each document's counts to ``totals[rows[document]]``.
     """
+    chains, screened = variant.chains, variant.screened
 
     def fold_in(
         text: Text,
@@ -204,6 +214,9 @@ def fold_in_kernel(variant: Variant) -> Callable[..., None]:
         rows: Array,
         totals: Array,
     ) -> None:
+        if screened:
+            assert state.table.shape[2] == screened  # which also makes it a constant
+            work = work_on_stack(chains, screened)
         for group in groups:
             first, stop = text.group_documents[group], text.group_documents[group + 1]
             tokens = range(text.document_tokens[first], text.document_tokens[stop])

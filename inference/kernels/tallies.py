@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from crosstopic.inference.kernels.arrays import WIDE, Array, State, Text, Tree, Variant
+from crosstopic.inference.kernels.arrays import BLOCK, Array, State, Text, Tree, Variant
 from crosstopic.inference.kernels.compiling import kernel
 from crosstopic.inference.kernels.sparse import enlist
 from crosstopic.inference.kernels.vectors import load, nonzero_lanes
@@ -38,8 +38,8 @@ def read_words(
     """Write the non-zero counts of every row, in compressed sparse row form."""
     filled = 0
     for row in range(len(table)):
-        for block in range(0, table.shape[1], WIDE):
-            lanes = nonzero_lanes(load(table, (row, block), WIDE))
+        for block in range(0, table.shape[1], BLOCK):
+            lanes = nonzero_lanes(load(table, (row, block), BLOCK))
             while lanes:
                 topic = block + trailing_zeros(lanes)
                 topics[filled], counts[filled] = topic, table[row, topic]

@@ -136,13 +136,25 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 @_operation
 def opaque(_: Any, counter: Any) -> Any:
-    """Return a loop's counter unchanged, but hidden from LLVM, which would unroll a short loop."""
+    """Return a counter unchanged, but hidden from LLVM, which would unroll or vectorise it."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(ir.IntType(64), [ir.IntType(64)])
         return builder.asm(kind, "", "=r,0", arguments, side_effect=False)
 
     return types.int64(types.int64), emit
+
+
+@_operation
+def folded_product(_: Any, left: Any, right: Any) -> Any:
+    """Multiply two 64-bit numbers, and return the exclusive or of the product's two halves."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        whole = ir.IntType(128)
+        product = builder.mul(*(builder.zext(factor, whole) for factor in arguments))
+        return builder.trunc(builder.xor(product, builder.lshr(product, whole(64))), ir.IntType(64))
+
+    return types.uint64(types.uint64, types.uint64), emit
 
 
 @_operation
@@ -204,21 +216,6 @@ def where_positive(_: Any, condition: Any, values: Any) -> Any:
 
 
 @_operation
-def without(_: Any, vector: Any, first: Any, position: Any) -> Any:
-    """Clear the lane at ``position``, if there is one when the lanes count from ``first``."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        whole = _VectorType(types.int32, vector.lanes)
-        lanes = ir.Constant(context.get_value_type(whole), list(range(vector.lanes)))
-        lanes = builder.add(lanes, _spread(context, builder, arguments[1], first, whole))
-        chosen = _spread(context, builder, arguments[2], position, whole)
-        zero = ir.Constant(arguments[0].type, None)
-        return builder.select(builder.icmp_signed("==", lanes, chosen), zero, arguments[0])
-
-    return vector(vector, first, position), emit
-
-
-@_operation
 def total(_: Any, vector: Any) -> Any:
     """Return the sum of the lanes."""
 
@@ -239,10 +236,10 @@ def running_sum(_: Any, vector: Any) -> Any:
     """Return in each lane the sum of the lanes up to it."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        sums, zero, shift = arguments[0], ir.Constant(arguments[0].type, None), 1
-        while shift < vector.lanes:
-            order = [vector.lanes - shift + lane for lane in range(vector.lanes)]
-            sums, shift = builder.fadd(sums, _shuffle(builder, zero, sums, order)), 2 * shift
+        sums, zero, run = arguments[0], ir.Constant(arguments[0].type, None), 1
+        while run < vector.lanes:  # every second run of lanes adds the end of the run before it
+            order = [at - at % run - 1 if at & run else vector.lanes for at in range(vector.lanes)]
+            sums, run = builder.fadd(sums, _shuffle(builder, sums, zero, order)), 2 * run
         return sums
 
     return vector(vector), emit

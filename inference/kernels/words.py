@@ -130,6 +130,17 @@ def _coefficient(
 
 
 @inlined
+def _refresh_own(
+    variant: Variant, state: State, work: Work, chain: int, language: int, topic: int
+) -> None:
+    """Set the coefficient that a token of ``topic`` sees. Without such a token it is never read."""
+    in_group = np.float32(np.int32(work.group_counts[chain, topic] - 1))
+    in_topic = np.float32(np.int32(state.table[chain, language, topic] - variant.learn))
+    factor = in_group + work.group_prior[chain, topic]
+    work.own_coefficients[chain, topic] = factor / (in_topic + state.row_priors[chain, language])
+
+
+@inlined
 def _num_branches(variant: Variant, tree: Tree, language: int) -> int:
     if variant.flat:
         return 1
@@ -147,6 +158,8 @@ def refresh_topic(
             change = np.float64(value) - np.float64(work.coefficients[chain, branch, topic])
             work.coefficient_sums[chain, branch] += change
         work.coefficients[chain, branch, topic] = value
+    if variant.screened:
+        _refresh_own(variant, state, work, chain, language, topic)
 
 
 @inlined
@@ -165,3 +178,6 @@ def refresh_all(
             for block in range(0, tree.num_topics, WIDE):
                 sums = sums + doubles(load(work.coefficients, (chain, branch, block), WIDE))
             work.coefficient_sums[chain, branch] = total(sums)
+    if variant.screened:
+        for topic in range(tree.num_topics):
+            _refresh_own(variant, state, work, chain, language, topic)

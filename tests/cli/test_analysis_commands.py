@@ -38,7 +38,7 @@ def arguments_of(monkeypatch, module, name, command):
 def test_the_demo_ends_with_a_report(here):
     out = succeed("demo").out
     assert "SYNTHETIC" in out and out.count("[zh] CVL 0.") == 10
-    (food,) = (block for block in out.split("\n\n") if "bread" in block)
+    (food,) = (topic for topic in out.split("\nTopic ") if "bread" in topic)
     assert all(word in food for word in ("خبز", "brot", "pan", "хлеб", "面包"))
     assert "synthetic" in (here / "crosstopic-demo" / "report.html").read_text("utf-8")
     assert load("crosstopic-demo/synthetic.fit").num_sweeps == 1000

@@ -29,8 +29,8 @@ from crosstopic.analysis.splits import given_split, warn_of_repeats, with_tests
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.documents import Documents
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.files import StrPath
 from crosstopic.inference.checks import whole_number
-from crosstopic.inference.driver import PathLike
 from crosstopic.inference.result import Fit
 from crosstopic.inference.tracing import Model
 
@@ -60,7 +60,7 @@ def compare(
     target: str | None = None,
     margin: float = 0.02,
     num_sweeps: int = 1000,
-    store: PathLike | None = None,
+    store: StrPath | None = None,
     executor: Executor | None = None,
     **options: Any,
 ) -> pd.DataFrame:

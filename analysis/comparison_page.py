@@ -1,6 +1,5 @@
 """Write what `compare` returns as one HTML page."""
 
-import os
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,9 @@ import pandas as pd
 from crosstopic.analysis.comparison_conclusion import HIGHER_IS_BETTER
 from crosstopic.analysis.comparison_plots import measures_of, plot_comparison
 from crosstopic.analysis.pages import check_page_path, embed_figure, render, write_page
+from crosstopic.analysis.report_findings import TONES
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.files import StrPath
 
 _MEANINGS = {
     "retrieval": "How often a target document's nearest source document is its partner.",
@@ -34,7 +35,7 @@ _PLOTTED = ("retrieval", "heldout_crosslingual", "target_risk", "mse", "cvl", "c
 
 
 def comparison_report(
-    table: pd.DataFrame, path: str | os.PathLike[str], *, title: str = "Comparison of models"
+    table: pd.DataFrame, path: StrPath, *, title: str = "Comparison of models"
 ) -> Path:
     """Write `compare`'s conclusion, table and plots as one HTML file that works offline."""
     measures = measures_of(table)
@@ -57,6 +58,7 @@ def comparison_report(
         higher=HIGHER_IS_BETTER,
         meanings=_MEANINGS,
         figures=figures,
+        tones=TONES,
     )
     return write_page(path, page)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.analysis.comparison_conclusion import CRITERIA, HIGHER_IS_BETTER
-from crosstopic.analysis.plot_style import add_legend, colour, make_literal, marker, prepared
+from crosstopic.analysis.plot_style import add_legend, colour, marker, name_rows, prepared
 from crosstopic.corpus.errors import CrosstopicError
 
 if TYPE_CHECKING:
@@ -35,7 +35,9 @@ def plot_comparison(
         raise CrosstopicError("every variant failed, so there is nothing to plot")
     measure = measures[0] if measure is None else measure
     if measure not in measures:
-        raise CrosstopicError(f"the table has no {measure!r}; it has {', '.join(measures)}")
+        raise CrosstopicError(
+            f"the table has no {measure!r} to plot; choose from {', '.join(measures)}"
+        )
     label = f"{measure} ({'higher' if HIGHER_IS_BETTER[measure] else 'lower'} is better)"
     figures = table[[measure, f"{measure}_low", f"{measure}_high"]].set_axis(
         ["mean", "low", "high"], axis=1
@@ -49,8 +51,7 @@ def _side_by_side(figures: pd.DataFrame, ax: "Axes") -> "Axes":
     for place, (mean, low, high) in enumerate(figures.to_numpy()):
         ax.plot([low, high], [place, place], color=colour(place), linewidth=2)
         ax.plot(mean, place, marker=marker(place), color=colour(place), markersize=7)
-    ax.set_yticks(range(len(figures)), [str(name) for name in figures.index])
-    make_literal(ax.get_yticklabels())
+    name_rows(ax, [str(name) for name in figures.index])
     ax.set_ylim(len(figures) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
     ax.grid(axis="x", alpha=0.3)

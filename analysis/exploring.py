@@ -153,7 +153,8 @@ def similar_documents(
     counts, lengths = _document_counts(result, view), view.layout.tokens.lengths
     candidates = lengths > 0
     if isinstance(document, Mapping | pd.Series):
-        new = corpus.encode([{"lang": source or corpus.languages[0], **document}])
+        lang = source or document.get("lang", corpus.languages[0])
+        new = corpus.encode([{**document, "lang": lang}])
         if new.num_tokens == 0:
             raise CrosstopicError("the document has no word that the fit knows")
         origin, shares = new.document_languages[0], result.transform(new, chain=chain)[0]

@@ -3,7 +3,6 @@
 import csv
 import gzip
 import io
-import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.files import StrPath
 from crosstopic.inference.archive import replacing
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
@@ -20,7 +20,7 @@ _SPACE = re.compile(r"\s")
 
 
 @contextmanager
-def writing(path: str | os.PathLike[str], *, packed: bool = False) -> Iterator[TextIO]:
+def writing(path: StrPath, *, packed: bool = False) -> Iterator[TextIO]:
     """Yield a UTF-8 file that replaces ``path`` once it is whole. A ``.gz`` file is gzipped."""
     target = Path(path)
     if target.exists() and not target.is_file():

@@ -8,6 +8,7 @@ from typing import Any, TextIO
 from crosstopic.analysis import export_ldavis, export_mallet, export_tables
 from crosstopic.analysis.export_files import writing
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.files import StrPath
 from crosstopic.inference import Fit
 from crosstopic.inference.result import run_of
 
@@ -26,7 +27,7 @@ WRITERS: dict[str, Callable[..., Iterator[str]]] = {
 
 def export(
     result: Fit,
-    path: str | os.PathLike[str] | TextIO,
+    path: StrPath | TextIO,
     format: str,
     *,
     chain: int | None = None,

@@ -13,9 +13,9 @@ from tqdm import tqdm
 from crosstopic.analysis.store import Store, TimedFit, run_key
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.files import StrPath
 from crosstopic.corpus.languages import normalize_language
 from crosstopic.inference.checks import whole_number
-from crosstopic.inference.driver import PathLike
 from crosstopic.inference.fitting import fit
 from crosstopic.inference.result import Fit
 from crosstopic.inference.tracing import Model
@@ -60,7 +60,7 @@ class Grid:
     workers: int | None = None
     progress: bool | None = None
     executor: Any = None
-    store: PathLike | None = None
+    store: StrPath | None = None
 
     def __post_init__(self) -> None:
         whole_number("num_chains", self.num_chains, 1)
@@ -127,7 +127,7 @@ class Grid:
 
 
 def sort_options(
-    options: Mapping[str, Any], executor: Any, store: PathLike | None, **defaults: Any
+    options: Mapping[str, Any], executor: Any, store: StrPath | None, **defaults: Any
 ) -> tuple[Grid, dict[str, Any]]:
     """Part keyword arguments into a grid and the options of `Corpus`."""
     for name in options:

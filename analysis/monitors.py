@@ -67,7 +67,7 @@ def monitor(
     name
         The name in the trace of a single number, by default the function's. For several, a prefix.
     fields
-        Which columns or fields to record.
+        Which columns or fields to record, if the function returns several.
     """
     if not callable(function):
         raise CrosstopicError(f"monitor needs a function of a Fit, not {function!r:.60}")

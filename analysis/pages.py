@@ -7,13 +7,13 @@ import base64
 import functools
 import io
 import math
-import os
 from collections.abc import Callable
 from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.files import StrPath
 from crosstopic.corpus.languages import LANGUAGE_NAMES
 from crosstopic.inference.archive import replacing
 
@@ -38,7 +38,7 @@ def render(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(context)
 
 
-def check_page_path(path: str | os.PathLike[str]) -> Path:
+def check_page_path(path: StrPath) -> Path:
     """Refuse a place where no page can be written, before time is spent on it."""
     target = Path(path)
     if target.exists() and not target.is_file():
@@ -48,7 +48,7 @@ def check_page_path(path: str | os.PathLike[str]) -> Path:
     return target
 
 
-def write_page(path: str | os.PathLike[str], page: str) -> Path:
+def write_page(path: StrPath, page: str) -> Path:
     """Write a page as UTF-8. A file already there is replaced only on success."""
     target = check_page_path(path)
     try:

@@ -70,6 +70,15 @@ def add_legend(ax: "Axes", entries: Sequence[tuple[Any, str]], *, beside: bool =
     make_literal(legend.get_texts())
 
 
+def name_rows(ax: "Axes", names: Sequence[str]) -> None:
+    """Write users' names, as text, at 0, 1, … on the vertical axis."""
+    ax.set_yticks(range(len(names)), names)
+    labels = ax.get_yticklabels()
+    make_literal(labels)
+    # Drawing would undo a change to a label's text.
+    ax.set_yticks(range(len(names)), [label.get_text() for label in labels])
+
+
 def make_literal(texts: Iterable["Text"]) -> None:
     """Keep ``$x$`` from being read as mathematics, and give each text fonts for all its letters.
 

@@ -133,8 +133,13 @@ def _directions(
     if len(corpus.languages) == 1 and target is None:
         return corpus.languages[language_position(result, source) if source else 0], [], {}
     origin = pairs.attrs if isinstance(pairs, pd.DataFrame) and target is None else {}
-    if source is None and target is None and run.layout.structure.soft_links is not None:
-        source = corpus.languages[run.layout.structure.soft_links.source]
+    links = run.layout.structure.soft_links
+    if (
+        source is None
+        and links
+        and not (target and language_position(result, target) == links.source)
+    ):
+        source = corpus.languages[links.source]
     source = source or origin.get("source")
     if target is not None:
         source, target = language_pair(corpus, source, target)

@@ -1,6 +1,5 @@
 """`report`: a fit's findings, topics, bounds and chains in one HTML file."""
 
-import os
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
@@ -26,6 +25,8 @@ from crosstopic.analysis.report_findings import TONES, findings, listed
 from crosstopic.analysis.report_measures import Measures, Target, take_measures
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.documents import Documents
+from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.files import StrPath
 from crosstopic.inference.checks import whole_number
 from crosstopic.inference.result import Fit, chain_view, run_of
 from crosstopic.inference.summary import summary_rows
@@ -36,7 +37,7 @@ _FEWEST_TOKENS = 5
 
 def report(
     result: Fit,
-    path: str | os.PathLike[str],
+    path: StrPath,
     *,
     reference: Documents | Corpus | None = None,
     test: Documents | Corpus | None = None,
@@ -74,6 +75,8 @@ def report(
     num_words
         How many words to show of each topic in each language.
     """
+    if labels is not None and test is None:
+        raise CrosstopicError("labels applies only with test documents")
     chain_view(result, chain)
     chain = result.best_chain if chain is None else chain
     num_words, destination = whole_number("num_words", num_words, 1), check_page_path(path)

@@ -16,8 +16,8 @@ from scipy import sparse
 
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.files import StrPath
 from crosstopic.inference.archive import replacing
-from crosstopic.inference.driver import PathLike
 from crosstopic.inference.result import Fit, load, run_of
 from crosstopic.inference.tracing import Model, read_structure
 
@@ -56,7 +56,7 @@ def sampler_version() -> str:
 class Store:
     """Holds ``KEY-SWEEPS.fit``, which `load` opens, and its time in ``KEY-SWEEPS.json``."""
 
-    def __init__(self, folder: PathLike) -> None:
+    def __init__(self, folder: StrPath) -> None:
         self.folder = Path(folder)
         try:
             self.folder.mkdir(parents=True, exist_ok=True)

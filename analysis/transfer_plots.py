@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from crosstopic.analysis.domain_adaptation import Adaptation
-from crosstopic.analysis.plot_style import add_legend, colour, make_literal, prepared
+from crosstopic.analysis.plot_style import add_legend, colour, name_rows, prepared
 from crosstopic.corpus.errors import CrosstopicError
 
 if TYPE_CHECKING:
@@ -144,11 +144,8 @@ def _stack(
         entries.append((ax.barh(places, values, 0.65, total, color=shade), label))
         total = total + np.asarray(values)
     entries.append((ax.axvline(1, color="black", linestyle="--", linewidth=0.9), "vacuous from 1"))
-    ax.set_yticks(places, names)
     ax.tick_params(axis="y", length=0, pad=7)
-    labels = ax.get_yticklabels()
-    make_literal(labels)
-    ax.set_yticks(places, [label.get_text() for label in labels])  # or drawing would undo changes
+    name_rows(ax, names)
     margin = max(0.6, 2 - len(names) / 2)
     ax.set(xlim=(0, 1.05 * max(1, total.max())), ylim=(len(names) - 1 + margin, -margin))
     return entries

@@ -1,4 +1,4 @@
-"""Make the figures and tables of docs/experiments.md and docs/comparing.md.
+"""Make the figures and tables of docs/experiments.md.
 
     python benchmarks/paper.py DATA [PART ...]
 

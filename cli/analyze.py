@@ -56,13 +56,11 @@ def run(args: argparse.Namespace) -> None:
         values.refuse(args, inputs.READER_OPTIONS, "applies only with --reference or --test")
     claim(args, [args.run, *inputs.files_of(args)])
     from crosstopic.analysis.inputs import check_delta
-    from crosstopic.analysis.pages import check_page_path
     from crosstopic.analysis.report_measures import take_measures
     from crosstopic.analysis.reporting import write_report
     from crosstopic.inference import load
     from crosstopic.inference.result import chain_view
 
-    page = None if args.out is None else check_page_path(args.out)
     result = load(args.run)
     chain_view(result, args.chain)
     check_delta(args.delta)
@@ -74,11 +72,13 @@ def run(args: argparse.Namespace) -> None:
     options["chain"] = result.best_chain if args.chain is None else args.chain
     note(args, "measuring")
     found = take_measures(result, **options)
-    if page is not None:
-        write_report(found, page, title=args.title, num_words=args.words or 10, delta=args.delta)
+    if args.out is not None:
+        write_report(
+            found, args.out, title=args.title, num_words=args.words or 10, delta=args.delta
+        )
     facts = _facts(found)
     print(as_json(facts) if args.json else _in_words(facts), flush=True)
-    if page is not None:
+    if args.out is not None:
         note(args, f"wrote {args.out}; open it in a browser")
     if len(result.corpus.languages) > 1 and not (args.test or args.reference or args.lexicon):
         note(args, _NO_EVIDENCE)

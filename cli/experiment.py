@@ -56,11 +56,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--labels", type=values.listed(str), metavar="NAMES", help="downstream: the classes to keep"
     )
     add("--test-sweeps", help="downstream, ratings: sweeps on the test documents", **count)
-    add("--ontology", type=path, action="append", metavar="FILE", help="ratings: as --lexicon")
+    add(
+        "--ontology",
+        type=path,
+        action="append",
+        metavar="FILE",
+        help="ratings: a wordnet; repeatable",
+    )
     add("--target-documents", help="ratings: rated ones to train on (default: 300)", **count)
     add("--num-seeds", help="ratings: repeats of each fit (default: 3)", **count)
     inputs.add_held_out_options(parser)
-    modelling.add_grid_options(parser, chains=5)
+    modelling.add_grid_options(parser, chains="5; ratings: 4", start="random; ratings: auto")
     inputs.add_reader_options(parser, split=False)
     inputs.add_corpus_options(parser)
 
@@ -73,7 +79,8 @@ def run(args: argparse.Namespace) -> None:
     function = getattr(experiments, args.name)
     takes = inspect.signature(function).parameters
     name = _checked_model(args, takes)
-    claim_folder(args.out, (args.name + ending for ending in _ENDINGS), replace=args.overwrite)
+    written = [args.name + ending for ending in _ENDINGS]
+    claim_folder(args.out, written, inputs.files_of(args), replace=args.overwrite)
     with modelling.running_options(args) as options:
         documents, lexicon = inputs.documents_of(args, args.files), inputs.lexicon_of(args)
         size, languages = args.topics or takes["model"].default.num_topics, documents.lang.unique()

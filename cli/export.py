@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="X",
         help="the least share to list, in mallet-doc-topics and documents-csv",
     )
-    add_output_options(parser, "gzipped if its name ends in .gz (default: standard output)")
+    add_output_options(parser, "gzipped if a MALLET state or named .gz (default: standard output)")
 
 
 def run(args: argparse.Namespace) -> None:

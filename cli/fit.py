@@ -5,6 +5,7 @@ The fit is saved as it goes. Ctrl-C keeps the sweeps done so far, and the same c
 """
 
 import argparse
+import shlex
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -88,7 +89,7 @@ def run(args: argparse.Namespace) -> None:
     if result.num_sweeps < result.planned_sweeps:
         raise KeyboardInterrupt(
             f"interrupted after {result.num_sweeps:,} of {result.planned_sweeps:,} sweeps, which "
-            f"are saved; go on with: crosstopic fit --resume --out {args.out}"
+            f"are saved; go on with: crosstopic fit --resume --out {shlex.quote(str(args.out))}"
         )
     print_summary(args, result)
 
@@ -108,7 +109,7 @@ def print_summary(args: argparse.Namespace, result: "Fit") -> None:
         "parameters": result.parameters(),
     }
     print(as_json(facts) if args.json else result.summary())
-    note(args, f"saved; read it with: crosstopic topics {args.out}")
+    note(args, f"saved; read it with: crosstopic topics {shlex.quote(str(args.out))}")
 
 
 def _note_a_heavy_alpha(args: argparse.Namespace, result: "Fit") -> None:
@@ -117,8 +118,8 @@ def _note_a_heavy_alpha(args: argparse.Namespace, result: "Fit") -> None:
 
     view = chain_view(result)
     total = view.structure.alpha(view.chain.values).sum()
-    length = result.corpus.num_tokens / len(result.corpus)
-    if total > length:
+    length = result.corpus.num_tokens / (view.layout.tokens.lengths > 0).sum()
+    if total > 1.001 * length:  # some defaults equal it
         note(
             args,
             f"the default alpha sums to {total:.3g}, more than a document's {length:.3g} tokens on "

@@ -103,30 +103,38 @@ def add_lexicon_options(parser: argparse.ArgumentParser, purpose: str) -> None:
         "--lexicon-lang",
         type=values.listed(str),
         metavar="CODES",
-        help="the languages of a pair list's columns, as in en,de",
+        help="the languages to keep, or those of a pair list's columns, as in en,de",
     )
     add("--lexicon-encoding", metavar="NAME", help="of the lexicon's files (default: detected)")
 
 
 def documents_of(
-    args: argparse.Namespace, files: Sequence[Path], split: str | None = None
+    args: argparse.Namespace,
+    files: Sequence[Path],
+    split: str | None = None,
+    *,
+    held_out: bool = False,
 ) -> "pd.DataFrame":
-    """Read files, and keep the rows of a split and of ``--keep-lang``."""
+    """Read files, and keep the rows of a split and of ``--keep-lang``.
+
+    Files that are ``held_out`` may be of another number than ``--lang``'s, and lack a language.
+    """
     from crosstopic.corpus import read_documents
     from crosstopic.corpus.languages import normalize_language
 
-    frame = read_documents(
-        *files,
-        columns=dict(args.columns or ()),
-        **values.given(args, ("lang", "format", "encoding")),
-    )
+    options = values.given(args, ("lang", "format", "encoding"))
+    if held_out and getattr(args, "files", None) and len(args.lang or ()) not in (0, 1, len(files)):
+        del options["lang"]
+    frame = read_documents(*files, columns=dict(args.columns or ()), **options)
     names = ", ".join(map(str, files))
     if split is not None:
         if "split" not in frame:
             raise UsageError(f"{names}: there is no split column to find {split!r} in")
         frame = _rows_with(frame, "split", [split], names)
     if args.keep_lang:
-        frame = _rows_with(frame, "lang", list(map(normalize_language, args.keep_lang)), names)
+        wanted = list(map(normalize_language, args.keep_lang))
+        present = [lang for lang in wanted if (frame["lang"] == lang).any()]
+        frame = _rows_with(frame, "lang", present if held_out and present else wanted, names)
     return frame
 
 
@@ -138,7 +146,7 @@ def held_out_documents(args: argparse.Namespace) -> dict[str, "pd.DataFrame"]:
         if files is None:
             values.refuse(args, [f"{name}_split"], f"applies only with --{name}")
             continue
-        found[name] = documents_of(args, files, split)
+        found[name] = documents_of(args, files, split, held_out=True)
         if split is None:
             warn_of_split(found[name], "train", f"count as unseen; --{name}-split would choose one")
     return found
@@ -154,9 +162,11 @@ def warn_of_split(documents: "pd.DataFrame", split: str, consequence: str) -> No
 
 
 def files_of(args: argparse.Namespace) -> list[Path]:
-    """Return the files of documents and of lexicons that a command reads."""
-    found = values.given(args, ("files", "lexicon", *_HELD_OUT))
-    return [file for files in found.values() for file in files]
+    """Return the files and folders of documents, lexicons and stop words that a command reads."""
+    found = values.given(args, ("files", "lexicon", "ontology", *_HELD_OUT))
+    stop_lists = [each for _, each in getattr(args, "stop_words", None) or ()]
+    given = [*(file for files in found.values() for file in files), *stop_lists]
+    return [file for file in given if isinstance(file, Path)]
 
 
 def corpus_options(args: argparse.Namespace, documents: "pd.DataFrame") -> dict[str, Any]:

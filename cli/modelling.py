@@ -77,7 +77,7 @@ def add_model_options(group: Any) -> None:
     add("--source-sweeps", type=values.natural, metavar="N", help="softlink: the source's sweeps")
 
 
-def add_sampling_options(parser: argparse.ArgumentParser, chains: int) -> Any:
+def add_sampling_options(parser: argparse.ArgumentParser, chains: int | str) -> Any:
     """Add how long and where the chains run, and return the group. ``chains`` is for the help."""
     group = parser.add_argument_group("sampling")
     add = group.add_argument
@@ -90,10 +90,12 @@ def add_sampling_options(parser: argparse.ArgumentParser, chains: int) -> Any:
     return group
 
 
-def add_grid_options(parser: argparse.ArgumentParser, chains: int) -> None:
-    """Add the options of a command that makes many fits."""
+def add_grid_options(
+    parser: argparse.ArgumentParser, chains: int | str, start: str = "auto"
+) -> None:
+    """Add the options of a command that makes many fits. The defaults are for the help."""
     add = add_sampling_options(parser, chains).add_argument
-    add("--init", choices=STARTS, help="how the chains start (default: auto)")
+    add("--init", choices=STARTS, help=f"how the chains start (default: {start})")
     add(
         "--store",
         type=path,

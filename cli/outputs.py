@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
@@ -49,13 +49,15 @@ def claim_file(target: Path, inputs: Iterable[Path | None] = (), *, replace: boo
     remove_partials(target)
 
 
-def claim_folder(folder: Path, names: Iterable[str], *, replace: bool) -> None:
+def claim_folder(
+    folder: Path, names: Iterable[str], inputs: Sequence[Path] = (), *, replace: bool
+) -> None:
     """Make a folder, and claim some files in it."""
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder}: this is not a folder; give --out a folder's name")
     folder.mkdir(parents=True, exist_ok=True)
     for name in names:
-        claim_file(folder / name, replace=replace)
+        claim_file(folder / name, inputs, replace=replace)
 
 
 @contextmanager

@@ -2,8 +2,9 @@
 
 from crosstopic.corpus.corpus import Corpus
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
-from crosstopic.corpus.lexicons import Lexicon, read_lexicon
-from crosstopic.corpus.readers import read_documents
+from crosstopic.corpus.lexicons.lexicon import Lexicon
+from crosstopic.corpus.lexicons.read import read_lexicon
+from crosstopic.corpus.readers.reading import read_documents
 from crosstopic.corpus.sample import sample_documents, sample_lexicon
 from crosstopic.corpus.xquad import load_xquad
 

@@ -234,8 +234,8 @@ class Corpus:
         """
         return encoding.vocabulary_of(self._vocabularies, lang).find_entries(_as_words(terms))
 
-    def to_state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        """Return the whole corpus as JSON data and flat numeric arrays, for `from_state`.
+    def _to_state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        """Return the whole corpus as JSON data and flat numeric arrays, for `_from_state`.
 
         Your own ``tokenizer`` and ``stem`` functions are not stored. Columns keep their types.
         In a column of Python objects, None, booleans, numbers, strings, dates, times, lists,
@@ -244,7 +244,7 @@ class Corpus:
         return state.to_state(self._frame, self._vocabularies, self._tokens())
 
     @classmethod
-    def from_state(
+    def _from_state(
         cls,
         meta: Mapping[str, Any],
         arrays: Mapping[str, NDArray[Any]],
@@ -252,7 +252,7 @@ class Corpus:
         tokenizer: Tokenizer | Mapping[str, Tokenizer | None] | None = None,
         stem: Callable[[str], str] | Mapping[str, Stem] | None = None,
     ) -> Self:
-        """Rebuild a corpus from `to_state`, checking every index.
+        """Rebuild a corpus from `_to_state`, checking every index.
 
         ``tokenizer`` and ``stem`` hand back your own functions, which raw text needs.
         """

@@ -9,12 +9,13 @@ import Stemmer
 
 from crosstopic.corpus import scripts
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.files import StrPath
 from crosstopic.corpus.languages import LANGUAGE_NAMES
 from crosstopic.corpus.stop_words import default_stop_words, read_stop_words
 
 Tokenizer: TypeAlias = Callable[[str], Iterable[str]]
 Stem: TypeAlias = bool | Callable[[str], str]
-StopWords: TypeAlias = str | os.PathLike[str] | Iterable[str] | None
+StopWords: TypeAlias = StrPath | Iterable[str] | None
 
 
 @dataclasses.dataclass(frozen=True)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from crosstopic.corpus.documents import as_documents
 from crosstopic.corpus.languages import PAPER_LANGUAGES, choose_languages
-from crosstopic.corpus.lexicons import Lexicon
+from crosstopic.corpus.lexicons.lexicon import Lexicon
 
 _Concept = dict[str, str]
 

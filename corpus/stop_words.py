@@ -5,7 +5,7 @@ import re
 from importlib import resources
 
 from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.files import open_text
+from crosstopic.corpus.files import StrPath, open_text
 
 # Snowball's lists mark comments with a bar, most others with a hash.
 _COMMENT = re.compile(r"(?:^|\s)[#|].*")
@@ -20,7 +20,7 @@ def default_stop_words(lang: str) -> list[str] | None:
     return None
 
 
-def read_stop_words(path: str | os.PathLike[str]) -> list[str]:
+def read_stop_words(path: StrPath) -> list[str]:
     """Read words that are set apart by line ends, spaces, commas or semicolons."""
     if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on an over-long name)
         raise CrosstopicError(

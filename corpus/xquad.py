@@ -12,6 +12,7 @@ import pandas as pd
 
 from crosstopic.corpus.documents import as_documents
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.files import StrPath
 from crosstopic.corpus.languages import PAPER_LANGUAGES, choose_languages
 
 _COMMIT = "7d30520c717524000f0d9d2f9c10a069acd9d285"
@@ -30,7 +31,7 @@ _MAX_BYTES = 4 * 2**20  # Twice the largest file.
 def load_xquad(
     languages: Iterable[str] = PAPER_LANGUAGES,
     *,
-    cache: str | os.PathLike[str] | None = None,
+    cache: StrPath | None = None,
     url: str = _URL,
     timeout: float = 10.0,
 ) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 With real files, `read_lexicon` takes the place of `sample_lexicon`.
 """
 
-from crosstopic.analysis import retrieval, transfer
+from crosstopic.analysis import retrieval
 from crosstopic.corpus import Corpus, sample_documents, sample_lexicon
 from crosstopic.inference import fit
 from crosstopic.models import LDA, WordTransfer
@@ -13,18 +13,16 @@ def main():
     documents = sample_documents(["en", "de"])
     corpus = Corpus(documents[documents.split == "train"].drop(columns="link"))
     test = documents[documents.split == "test"]
-    dictionary = sample_lexicon()
     models = {
         "no lexicon": LDA(10, alpha=1.0),
-        "dictionary": WordTransfer(10, dictionary),
+        "dictionary": WordTransfer(10, sample_lexicon()),
         "ontology": WordTransfer(10, sample_lexicon(ontology=True)),
     }
     found = {}
     for name, model in models.items():
         result = fit(model, corpus, num_sweeps=200, num_chains=2)
         found[name] = retrieval(result, test, source="en", target="de")
-        loss = transfer(result, dictionary)["cvl"].mean()
-        print(f"\n{name}: {found[name]:.0%} find their translation; CVL {loss:.2f}")
+        print(f"\n{name}: {found[name]:.0%} find their translation")
         print(result.top_words(4).head(3).map(" ".join).to_string())
     return found
 

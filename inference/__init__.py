@@ -7,11 +7,21 @@ from crosstopic.inference.hmc_gibbs import GibbsSweep
 from crosstopic.inference.mallet import from_mallet
 from crosstopic.inference.mcmc import CollapsedGibbs
 from crosstopic.inference.result import Fit, load
+from crosstopic.inference.view import Levels
 
 if TYPE_CHECKING:
     from crosstopic.inference.estimator import TopicModel
 
-__all__ = ["CollapsedGibbs", "Fit", "GibbsSweep", "TopicModel", "fit", "from_mallet", "load"]
+__all__ = [
+    "CollapsedGibbs",
+    "Fit",
+    "GibbsSweep",
+    "Levels",
+    "TopicModel",
+    "fit",
+    "from_mallet",
+    "load",
+]
 
 
 def __getattr__(name: str) -> Any:

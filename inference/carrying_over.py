@@ -12,7 +12,7 @@ from crosstopic.inference.sampler import Chain, Sampler
 from crosstopic.inference.schedule import make_schedule
 from crosstopic.inference.starts import random_chain, with_topics
 from crosstopic.inference.structure import Tokens
-from crosstopic.models.tokens import offsets_of
+from crosstopic.models.tokens import offsets_of, word_offsets
 
 _CARRY_OVER_SWEEPS = 20
 
@@ -62,7 +62,7 @@ def carried_over(earlier: Fit, run: Run, number: int) -> Chain:
 
 def _earlier_words(earlier: Corpus, corpus: Corpus) -> np.ndarray:
     """Return each word's number in an earlier corpus, or -1."""
-    starts = offsets_of([len(words) for words in earlier.vocabulary.values()])
+    starts = word_offsets(earlier)
     numbers = []
     for lang, words in corpus.vocabulary.items():
         ids = earlier.lookup(lang, words) if lang in earlier.languages else np.full(len(words), -1)

@@ -6,6 +6,7 @@ import numpy as np
 
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.inference.history import RESERVED_NAMES
 from crosstopic.inference.structure import Structure, Values
 from crosstopic.models.forest import Forest
 from crosstopic.models.priors import POSITIVE_FAMILIES, check_num_topics, positive_array
@@ -154,7 +155,7 @@ def _check_sampled(structure: Structure, role: str, name: str) -> None:
         )
     if role in _FAMILIES and len(structure.roles_of(name)) > 1:
         raise CrosstopicError(f"site '{name}' serves as {role} and as a prior; give each its own")
-    if name in ("log_joint", "assignments", "paths", "chain", "draw", "topic", "token"):
+    if name in RESERVED_NAMES:
         raise CrosstopicError(f"site '{name}' has a name that the trace uses; rename it")
 
 

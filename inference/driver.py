@@ -1,6 +1,5 @@
 """Drive a run to its planned sweep: records, monitors, checkpoints, progress and Ctrl-C."""
 
-import os
 import sys
 import threading
 import warnings
@@ -12,16 +11,16 @@ from typing import Any
 from tqdm import tqdm
 
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.files import StrPath
 from crosstopic.inference.checks import whole_number
 from crosstopic.inference.counts import Tallies
-from crosstopic.inference.history import KEEPABLE, History, Record
+from crosstopic.inference.history import RESERVED_NAMES, History, Record
 from crosstopic.inference.layout import Layout
 from crosstopic.inference.run import Run
 from crosstopic.inference.storage import check_writable, write_run
 from crosstopic.inference.workers import Observation, Remote, Stretch, Threads
 
 Monitor = Callable[[Any], Mapping[str, float]]
-PathLike = str | os.PathLike[str]
 _LONGEST_STRETCH = 1_000
 
 
@@ -31,7 +30,7 @@ class Options:
 
     monitors: Iterable[Monitor]
     workers: int | None
-    checkpoint: PathLike | None
+    checkpoint: StrPath | None
     checkpoint_every: int
     progress: bool | None
     executor: Executor | None
@@ -152,7 +151,7 @@ def _checked(values: Any, record: Record) -> dict[str, float]:
     except (AttributeError, TypeError, ValueError):
         raise CrosstopicError(f"a monitor must return {{name: number}}, not {values!r}") from None
     for name in numbers:
-        if name in record or name in (*KEEPABLE, "chain", "draw", "topic", "token"):
+        if name in record or name in RESERVED_NAMES:
             raise CrosstopicError(
                 f"a monitor returns '{name}', but the trace has that name already"
             )

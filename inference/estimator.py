@@ -13,8 +13,9 @@ from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.files import StrPath
 from crosstopic.inference import estimator_inputs as inputs
-from crosstopic.inference.driver import Monitor, PathLike
+from crosstopic.inference.driver import Monitor
 from crosstopic.inference.fitting import fit
 from crosstopic.inference.result import Fit, run_of
 from crosstopic.inference.structure import Floats
@@ -82,7 +83,7 @@ checkpoint_every, progress, executor
         record_every: int = 10,
         keep: Iterable[str] = (),
         monitors: Iterable[Monitor] = (),
-        checkpoint: PathLike | None = None,
+        checkpoint: StrPath | None = None,
         checkpoint_every: int = 100,
         progress: bool | None = False,
         executor: Executor | None = None,
@@ -118,7 +119,7 @@ checkpoint_every, progress, executor
             raise CrosstopicError(_NOT_NUMBERS)
         self.result_ = result
         self.__dict__.pop("n_features_in_", None)
-        if isinstance(data, inputs.Counts):
+        if isinstance(data, inputs.CountMatrix):
             self.n_features_in_ = data.matrix.shape[1]
         return self
 

@@ -17,7 +17,7 @@ _UNDETERMINED = "und"  # ISO 639's code for a language that is not known
 
 
 @dataclass(frozen=True, eq=False)
-class Counts:
+class CountMatrix:
     """A (document, word) matrix in one language, and its columns' words if it names them."""
 
     matrix: Any
@@ -29,21 +29,21 @@ class Counts:
         return Corpus.from_counts({self.lang: self.matrix}, {self.lang: self.words or list(words)})
 
 
-def read(X: Any, lang: str | None) -> Corpus | Counts | pd.DataFrame:
+def read(X: Any, lang: str | None) -> Corpus | CountMatrix | pd.DataFrame:
     """Tell the forms apart. ``lang`` is for those that name no language."""
     own = _UNDETERMINED if lang is None else lang
     if isinstance(X, Corpus):
         return X
     if sparse.issparse(X):
-        return Counts(X, own)
+        return CountMatrix(X, own)
     if isinstance(X, pd.DataFrame):
         if len(X.columns) and all(map(pd.api.types.is_numeric_dtype, X.dtypes)):
-            return Counts(X.to_numpy(), own, [str(column) for column in X.columns])
+            return CountMatrix(X.to_numpy(), own, [str(column) for column in X.columns])
         frame = as_frame(X)
     elif isinstance(X, str | bytes | Mapping) or not isinstance(X, Iterable):
         raise CrosstopicError(f"X must hold one row for each document, not be a {type(X).__name__}")
     elif isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
-        return Counts(_two_axes(X), own)
+        return CountMatrix(_two_axes(X), own)
     else:
         rows = list(X)
         first = next((row for row in rows if not is_missing(row) and _is_filled(row)), "")
@@ -56,7 +56,7 @@ def read(X: Any, lang: str | None) -> Corpus | Counts | pd.DataFrame:
                 raise CrosstopicError("X is a column of strings; give them as a flat list")
             frame = pd.DataFrame({"tokens": pd.Series(rows, dtype=object)})
         else:
-            return Counts(_two_axes(rows), own)
+            return CountMatrix(_two_axes(rows), own)
     # A table without the column may well mix languages, so none is assumed for it.
     unnamed = "lang" not in frame and (lang is not None or len(frame.columns) == 1)
     return frame.assign(lang=own) if unnamed else frame
@@ -76,10 +76,10 @@ def as_responses(y: Any) -> Floats | None:
 
 
 def training_corpus(
-    data: Corpus | Counts | pd.DataFrame, responses: Floats | None, options: Mapping[str, Any]
+    data: Corpus | CountMatrix | pd.DataFrame, responses: Floats | None, options: Mapping[str, Any]
 ) -> Corpus:
     """Return the corpus to fit. ``options`` are those of `Corpus` that are not at their default."""
-    size = data.matrix.shape[0] if isinstance(data, Counts) else len(data)
+    size = data.matrix.shape[0] if isinstance(data, CountMatrix) else len(data)
     if responses is not None and len(responses) != size:
         raise CrosstopicError(f"y has {len(responses)} values, but X has {size} documents")
     if isinstance(data, pd.DataFrame):
@@ -89,7 +89,7 @@ def training_corpus(
             f"{next(iter(options))} would do nothing, since X is already split into words and "
             "counted; set it where that is done, or give documents"
         )
-    if isinstance(data, Counts):
+    if isinstance(data, CountMatrix):
         data = data.corpus(f"x{column}" for column in range(data.matrix.shape[1]))
     if responses is None or np.array_equal(responses, data.responses, equal_nan=True):
         return data
@@ -103,12 +103,12 @@ def unseen_documents(X: Any, lang: str | None, fitted: Corpus) -> Corpus | pd.Da
     data = read(X, lang)
     if isinstance(data, Corpus):
         return data
-    if lang is None and (isinstance(data, Counts) or _has_no_language(data, fitted)):
+    if lang is None and (isinstance(data, CountMatrix) or _has_no_language(data, fitted)):
         raise CrosstopicError(
             f"X names no language; set lang to one of {', '.join(fitted.languages)}, or give "
             "documents with the column 'lang'"
         )
-    if not isinstance(data, Counts):
+    if not isinstance(data, CountMatrix):
         return data
     empty = fitted.encode([{"lang": data.lang, "tokens": []}] * data.matrix.shape[0])
     words = fitted.vocabulary[fitted.languages[empty.document_languages.max(initial=0)]]

@@ -10,13 +10,15 @@ from numpy.typing import ArrayLike
 
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.errors import CrosstopicWarning
+from crosstopic.corpus.files import StrPath
 from crosstopic.inference.carrying_over import carried_over
 from crosstopic.inference.checks import check_indices, whole_number
-from crosstopic.inference.driver import Monitor, Options, PathLike, drive
+from crosstopic.inference.driver import Monitor, Options, drive
 from crosstopic.inference.history import History
 from crosstopic.inference.memory import check_memory
 from crosstopic.inference.planning import check_start, plan_run, warn_of_repelling_languages
 from crosstopic.inference.result import Fit, chain_view
+from crosstopic.inference.run import FROM_A_FIT
 from crosstopic.inference.starts import random_chain
 from crosstopic.inference.tracing import Model
 from crosstopic.inference.view import ChainView, normalised
@@ -37,7 +39,7 @@ def fit(
     record_every: int = 10,
     keep: Iterable[str] = (),
     monitors: Iterable[Monitor] = (),
-    checkpoint: PathLike | None = None,
+    checkpoint: StrPath | None = None,
     checkpoint_every: int = 100,
     progress: bool | None = None,
     executor: Executor | None = None,
@@ -82,7 +84,7 @@ def fit(
     options = Options(monitors, workers, checkpoint, checkpoint_every, progress, executor)
     num_chains = whole_number("num_chains", num_chains, 1)
     run = plan_run(model, corpus, num_sweeps, seed, record_every, keep)
-    run = replace(run, start=init if isinstance(init, str) else "an earlier fit")
+    run = replace(run, start=init if isinstance(init, str) else FROM_A_FIT)
     layout = run.layout
     check_memory(layout, num_chains, num_sweeps // record_every, len(run.keep))
     check_start(layout, init)

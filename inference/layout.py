@@ -32,7 +32,7 @@ class Layout:
     def __init__(self, structure: Structure, tokens: Tokens, sparse: bool | None = None) -> None:
         self.structure, self.tokens = structure, tokens
         forest = structure.forest
-        self.num_topics = structure.num_topics
+        self.num_topics = int(structure.num_topics)  # Numba takes no NumPy integer as a constant
         self.num_nodes = forest.num_nodes
         self.num_rows = forest.num_nodes + len(forest.edge_nodes)
         self.key_steps = forest.path_steps[:-1] + (0 if forest.is_flat else 1)
@@ -118,7 +118,7 @@ class Layout:
         seeds[:, : self.num_topics] = self.seeds
         arrays = {name: values.astype(np.uint32) for name, values in indices.items()}
         return Tree(
-            int(self.num_topics), self.num_nodes, paths=paths, branches=rows, seeds=seeds, **arrays
+            self.num_topics, self.num_nodes, paths=paths, branches=rows, seeds=seeds, **arrays
         )
 
     def row_priors(self, values: Values) -> Floats:

@@ -19,14 +19,14 @@ def plan_run(
     model: Model, corpus: Corpus, num_sweeps: int, seed: int, record_every: int, keep: Iterable[str]
 ) -> Run:
     """Return a run without chains."""
-    keep = (keep,) if isinstance(keep, str) else tuple(dict.fromkeys(keep or ()))
+    keep = kept_names(keep)
     if unknown := [name for name in keep if name not in KEEPABLE]:
         raise CrosstopicError(f"keep takes {' and '.join(KEEPABLE)}, not {unknown[0]!r}")
     structure = read_structure(model, corpus)
     if "paths" in keep and structure.forest.is_flat:
         raise CrosstopicError("there are no paths to keep, since the model has no lexicon")
     return Run(
-        model_name=getattr(model, "__name__", type(model).__name__),
+        model_name=name_of(model),
         corpus=corpus,
         layout=Layout(structure, Tokens.of(corpus)),
         chains=(),
@@ -37,6 +37,16 @@ def plan_run(
         keep=keep,
         seed=whole_number("seed", seed, 0),
     )
+
+
+def kept_names(keep: Iterable[str] | None) -> tuple[str, ...]:
+    """Return ``keep``, which may be one name or None, as distinct names."""
+    return (keep,) if isinstance(keep, str) else tuple(dict.fromkeys(keep or ()))
+
+
+def name_of(model: Model) -> str:
+    """Return the name of a function, or of an object's class."""
+    return getattr(model, "__name__", type(model).__name__)
 
 
 def check_start(layout: Layout, init: str | Fit) -> None:

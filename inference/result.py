@@ -14,11 +14,12 @@ from scipy import special
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.documents import Documents
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.files import StrPath
 from crosstopic.corpus.languages import normalize_language
 from crosstopic.inference import prediction, unseen
 from crosstopic.inference.checks import whole_number
 from crosstopic.inference.counts import Tallies
-from crosstopic.inference.driver import Monitor, Options, PathLike, drive
+from crosstopic.inference.driver import Monitor, Options, drive
 from crosstopic.inference.memory import check_memory
 from crosstopic.inference.run import Run
 from crosstopic.inference.storage import read_run, write_run
@@ -243,7 +244,7 @@ class Fit:
         *,
         monitors: Iterable[Monitor] = (),
         workers: int | None = None,
-        checkpoint: PathLike | None = None,
+        checkpoint: StrPath | None = None,
         checkpoint_every: int = 100,
         progress: bool | None = None,
         executor: Executor | None = None,
@@ -256,7 +257,7 @@ class Fit:
         with deferred_interrupt() as stop:
             return Fit(drive(run, options, stop, Fit))
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: StrPath) -> None:
         """Write the whole fit to one file. A file already there is replaced only on success."""
         write_run(self._run, path)
 
@@ -297,7 +298,7 @@ class Fit:
             raise CrosstopicError(f"tokens must be rows of corpus.tokens(): {error}") from None
 
 
-def load(path: PathLike, *, tokenizer: Any = None, stem: Any = None) -> Fit:
+def load(path: StrPath, *, tokenizer: Any = None, stem: Any = None) -> Fit:
     """Open a saved fit. That runs no code from the file, and checks every index.
 
     ``tokenizer`` and ``stem`` hand back your own functions, if the corpus was made with some.

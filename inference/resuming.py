@@ -10,7 +10,9 @@ from scipy import sparse
 
 from crosstopic.corpus import Corpus
 from crosstopic.inference.fitting import fit
+from crosstopic.inference.planning import name_of
 from crosstopic.inference.result import Fit, run_of
+from crosstopic.inference.run import FROM_A_FIT
 from crosstopic.inference.tracing import Model, read_structure
 
 
@@ -24,11 +26,11 @@ def changed_setting(earlier: Fit, model: Model, corpus: Corpus, **options: Any) 
     asked = {name: each.default for name, each in defaults.items()} | options
     init = asked["init"]
     for what, before, now in (
-        ("the model", run.model_name, getattr(model, "__name__", type(model).__name__)),
+        ("the model", run.model_name, name_of(model)),
         ("the number of topics", old.num_topics, new.num_topics),
         ("the number of chains", earlier.num_chains, asked["num_chains"]),
         ("the seed", run.seed, asked["seed"]),
-        ("the start", run.start, "an earlier fit" if isinstance(init, Fit) else init),
+        ("the start", run.start, FROM_A_FIT if isinstance(init, Fit) else init),
         ("the interval between records", run.record_every, asked["record_every"]),
     ):
         if before != now:

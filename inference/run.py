@@ -10,6 +10,8 @@ from crosstopic.inference.sampler import Chain
 BY_MCMC = "another framework's MCMC"
 """The start of a run whose draws that framework's generator decided, and not ``seed``."""
 
+FROM_A_FIT = "an earlier fit"
+
 
 @dataclass(frozen=True, eq=False)
 class Run:
@@ -25,4 +27,4 @@ class Run:
     record_every: int
     keep: tuple[str, ...]
     seed: int
-    start: str = "auto"  # the ``init`` of `fit`, "an earlier fit", or BY_MCMC
+    start: str = "auto"  # the ``init`` of `fit`, FROM_A_FIT or BY_MCMC

@@ -50,7 +50,7 @@ class Sampler:
         self._loaded = list(chains)
         self.values = [chain.values for chain in chains]
         self.state = _empty_state(layout, len(chains), len(self.schedule.tokens))
-        self.work = _empty_work(layout, len(chains))
+        self.work = _empty_work(layout, len(chains))  # screening brings its own
         self.groups = self.schedule.all_groups
         if schedule is None and (links := layout.structure.soft_links):  # the source is frozen
             self.groups = self.groups[self.schedule.text.document_languages != links.source]

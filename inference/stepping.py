@@ -12,7 +12,12 @@ from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.inference.checks import check_chain, check_values, whole_number
 from crosstopic.inference.history import KEEPABLE, History
 from crosstopic.inference.memory import check_memory
-from crosstopic.inference.planning import check_start, plan_run, warn_of_repelling_languages
+from crosstopic.inference.planning import (
+    check_start,
+    kept_names,
+    plan_run,
+    warn_of_repelling_languages,
+)
 from crosstopic.inference.result import Fit
 from crosstopic.inference.run import BY_MCMC, Run
 from crosstopic.inference.sampler import Chain
@@ -38,8 +43,9 @@ class StepOptions:
                 "init must be 'auto', 'linked' or 'random'; to go on from a fit, give its "
                 "assignments as the initial parameter 'assignments'"
             )
-        kept = (keep,) if isinstance(keep, str) else tuple(keep)
-        return cls(model, whole_number("sweeps_per_step", sweeps_per_step, 1), init, kept)
+        return cls(
+            model, whole_number("sweeps_per_step", sweeps_per_step, 1), init, kept_names(keep)
+        )
 
     def plan(self, corpus: Corpus) -> Run:
         """Read the program, and return a run without chains."""

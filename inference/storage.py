@@ -14,6 +14,7 @@ from scipy import sparse
 
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.files import StrPath
 from crosstopic.inference.archive import (
     Arrays,
     SaveError,
@@ -57,7 +58,7 @@ _DAMAGE = (
 )
 
 
-def check_writable(path: str | os.PathLike[str]) -> None:
+def check_writable(path: StrPath) -> None:
     """Refuse a place where no fit can be saved, before time is spent on sampling."""
     target = Path(path)
     if target.exists() and not target.is_file():
@@ -68,10 +69,10 @@ def check_writable(path: str | os.PathLike[str]) -> None:
         raise SaveError(f"{target}: the folder {target.parent} cannot be written to")
 
 
-def write_run(run: Run, path: str | os.PathLike[str]) -> None:
+def write_run(run: Run, path: StrPath) -> None:
     """Save a run atomically."""
     check_writable(path)
-    corpus, corpus_arrays = run.corpus.to_state()
+    corpus, corpus_arrays = run.corpus._to_state()
     structure, arrays = _describe_structure(run.layout.structure)
     arrays |= {f"corpus/{name}": values for name, values in corpus_arrays.items()}
     for number, chain in enumerate(run.chains):
@@ -99,7 +100,7 @@ def write_run(run: Run, path: str | os.PathLike[str]) -> None:
     write_archive(Path(path), manifest, arrays)
 
 
-def read_run(path: str | os.PathLike[str], tokenizer: Any, stem: Any) -> Run:
+def read_run(path: StrPath, tokenizer: Any, stem: Any) -> Run:
     """Load a run, checking every index."""
     if not Path(path).is_file():
         cause = "this is a folder, not a saved fit" if Path(path).is_dir() else "no such file"
@@ -202,7 +203,7 @@ def _restore_chain(
 
 def _restore_run(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> Run:
     own = {name[7:]: values for name, values in arrays.items() if name.startswith("corpus/")}
-    corpus = Corpus.from_state(manifest["corpus"], own, tokenizer=tokenizer, stem=stem)
+    corpus = Corpus._from_state(manifest["corpus"], own, tokenizer=tokenizer, stem=stem)
     structure = _restore_structure(manifest["structure"], arrays, corpus)
     chains = tuple(
         _restore_chain(number, generator, arrays, structure, corpus)

@@ -30,7 +30,7 @@ from crosstopic.models.distributions import (
     Words,
 )
 from crosstopic.models.forest import Forest
-from crosstopic.models.forest_building import build_forest
+from crosstopic.models.forest_building import MAX_PATHS, build_forest
 from crosstopic.models.priors import Prior, check_num_topics, positive_array
 from crosstopic.models.responses import standard_responses
 from crosstopic.models.soft_links import soft_links
@@ -159,7 +159,7 @@ def forest_words(
     emission: Prior = EMISSION,
     growth: Prior = GROWTH,
     identical_strings: bool = True,
-    max_paths: int = 16,
+    max_paths: int = MAX_PATHS,
 ) -> TopicWords:
     """Draw each topic from a Dirichlet forest, in which translations share a concept's mass.
 

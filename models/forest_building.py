@@ -15,9 +15,11 @@ from crosstopic.models.tokens import offsets_of, word_offsets
 
 Path = tuple[int, ...]
 
+MAX_PATHS = 16
+
 
 def build_forest(
-    lexicon: Lexicon, corpus: Corpus, *, identical_strings: bool = True, max_paths: int = 16
+    lexicon: Lexicon, corpus: Corpus, *, identical_strings: bool = True, max_paths: int = MAX_PATHS
 ) -> Forest:
     """Build the forest that ties a corpus's words together through a dictionary or an ontology.
 

@@ -22,6 +22,7 @@ from crosstopic.models.blocks import (
     soft_linked_documents,
 )
 from crosstopic.models.distributions import TopicWords
+from crosstopic.models.forest_building import MAX_PATHS
 from crosstopic.models.priors import Prior, check_num_topics, check_prior
 from crosstopic.models.tokens import document_lengths
 
@@ -80,7 +81,7 @@ class _ForestModel(_Model):
     emission: Prior = EMISSION
     growth: Prior = GROWTH
     identical_strings: bool = True
-    max_paths: int = 16
+    max_paths: int = MAX_PATHS
 
     _needs_lexicon: ClassVar[bool] = True
     _default_beta: ClassVar[float] = 0.1

@@ -23,8 +23,8 @@ from crosstopic.analysis.splits import given_split
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.documents import Documents
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.files import StrPath
 from crosstopic.inference.checks import whole_number
-from crosstopic.inference.driver import PathLike
 from crosstopic.inference.result import Fit
 from crosstopic.inference.tracing import Model
 
@@ -52,8 +52,8 @@ def downstream(
     num_sweeps: int = 1000,
     test_sweeps: int = 500,
     measure_at: Iterable[int] | None = None,
-    out: PathLike | None = None,
-    store: PathLike | None = None,
+    out: StrPath | None = None,
+    store: StrPath | None = None,
     executor: Executor | None = None,
     **options: Any,
 ) -> Experiment:
@@ -143,7 +143,9 @@ class _Measure:
         shuffled = found.documents.sample(frac=1, random_state=np.random.default_rng(self.seed))
         chosen = shuffled.groupby("lang").head(_MAPPED).sort_index()
         # The default start, by principal components, fails where all shares are equal.
-        tsne = TSNE(perplexity=min(30, (len(chosen) - 1) / 3), init="random", random_state=0)
+        tsne = TSNE(
+            perplexity=min(30, (len(chosen) - 1) / 3), init="random", random_state=self.seed % 2**32
+        )
         roots = np.sqrt(found.features[chosen.index])
         x, y = tsne.fit_transform(roots).T
         return chosen.assign(x=x, y=y)

@@ -16,8 +16,8 @@ from crosstopic.analysis.splits import given_split, with_tests
 from crosstopic.corpus import Corpus, Lexicon
 from crosstopic.corpus.documents import Documents
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.files import StrPath
 from crosstopic.inference.checks import whole_number
-from crosstopic.inference.driver import PathLike
 from crosstopic.inference.result import Fit
 from crosstopic.inference.structure import Floats
 from crosstopic.models import MLSLDA
@@ -40,8 +40,8 @@ def ratings(
     num_seeds: int = 3,
     num_sweeps: int = 1000,
     test_sweeps: int = 100,
-    out: PathLike | None = None,
-    store: PathLike | None = None,
+    out: StrPath | None = None,
+    store: StrPath | None = None,
     executor: Executor | None = None,
     **options: Any,
 ) -> Experiment:

@@ -10,7 +10,7 @@ from crosstopic.analysis.experiments import figures
 from crosstopic.analysis.experiments.findings import judge
 from crosstopic.analysis.export_files import csv_lines, writing
 from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.inference.driver import PathLike
+from crosstopic.corpus.files import StrPath
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -52,7 +52,7 @@ class Experiment:
             drawn[f"{self.name}_map"] = figures.document_map(self.points)
         return drawn
 
-    def save(self, folder: PathLike) -> list[Path]:
+    def save(self, folder: StrPath) -> list[Path]:
         """Write the tables as CSV and the figures as PNG into a folder, and return their paths."""
         folder, paths = make_folder(folder), []
         tables = {"": self.table, "_sizes": self.sizes, "_findings": self.findings}
@@ -74,7 +74,7 @@ class Experiment:
         return "\n\n".join(table.to_string(index=False) for table in tables)
 
 
-def make_folder(folder: PathLike) -> Path:
+def make_folder(folder: StrPath) -> Path:
     """Make the folder for an experiment's files, if it is not there."""
     try:
         Path(folder).mkdir(parents=True, exist_ok=True)

@@ -26,8 +26,8 @@ from crosstopic.analysis.transfer_bound import transfer
 from crosstopic.corpus import Corpus, Lexicon
 from crosstopic.corpus.documents import Documents
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.files import StrPath
 from crosstopic.inference.checks import whole_number
-from crosstopic.inference.driver import PathLike
 from crosstopic.inference.result import Fit
 from crosstopic.inference.tracing import Model
 
@@ -45,8 +45,8 @@ def sampling(
     cardinality: int = 5,
     num_sweeps: int = 1000,
     measure_at: Iterable[int] | None = None,
-    out: PathLike | None = None,
-    store: PathLike | None = None,
+    out: StrPath | None = None,
+    store: StrPath | None = None,
     executor: Executor | None = None,
     **options: Any,
 ) -> Experiment:
@@ -104,8 +104,8 @@ def downsampling(
     model: Model = PAPER_MODEL,
     cardinality: int = 5,
     num_sweeps: int = 1000,
-    out: PathLike | None = None,
-    store: PathLike | None = None,
+    out: StrPath | None = None,
+    store: StrPath | None = None,
     executor: Executor | None = None,
     **options: Any,
 ) -> Experiment:
@@ -160,8 +160,8 @@ def entropy(
     model: Model = PAPER_MODEL,
     cardinality: int = 5,
     num_sweeps: int = 1000,
-    out: PathLike | None = None,
-    store: PathLike | None = None,
+    out: StrPath | None = None,
+    store: StrPath | None = None,
     executor: Executor | None = None,
     **options: Any,
 ) -> Experiment:

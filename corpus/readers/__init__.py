@@ -1,5 +1,1 @@
 """Read documents from files."""
-
-from crosstopic.corpus.readers.reading import read_documents
-
-__all__ = ["read_documents"]

@@ -5,13 +5,13 @@ from pathlib import PurePath
 
 from crosstopic.corpus.languages import LANGUAGE_NAMES, normalize_language
 
-_PACKING_SUFFIXES = (".gz", ".bz2", ".xz", ".zip")
+PACKING_SUFFIXES = (".gz", ".bz2", ".xz", ".zip")
 _TAG = re.compile(r"([A-Za-z]{2})(?:[-_]([A-Za-z]{2}|Han[st]|Latn|Cyrl|Arab))?")
 
 
 def unpacked_name(path: PurePath) -> PurePath:
     """Return the path without a suffix of compression."""
-    return path.with_name(path.stem) if path.suffix.lower() in _PACKING_SUFFIXES else path
+    return path.with_name(path.stem) if path.suffix.lower() in PACKING_SUFFIXES else path
 
 
 def as_language(word: str) -> str | None:

@@ -85,7 +85,7 @@ def _bitexts(sources: Sequence[Source]) -> list[_Bitext]:
                 )
             bitexts[stem].ids = source.path
     for stem, bitext in bitexts.items():
-        beside = (Path(f"{stem}.ids{packing}") for packing in ("", ".gz", ".bz2", ".xz"))
+        beside = (Path(f"{stem}.ids{packing}") for packing in ("", *names.PACKING_SUFFIXES))
         bitext.ids = bitext.ids or next(filter(Path.is_file, beside), None)
     return list(bitexts.values())
 

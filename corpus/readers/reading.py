@@ -11,13 +11,14 @@ import pandas as pd
 
 from crosstopic.corpus.documents import as_documents, is_missing
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.files import StrPath
 from crosstopic.corpus.languages import normalize_language
 from crosstopic.corpus.readers import cells, formats, names, tables
 from crosstopic.corpus.readers.tables import COLUMNS, Source, Table
 
 
 def read_documents(
-    *paths: str | os.PathLike[str],
+    *paths: StrPath,
     lang: str | Sequence[str | None] | None = None,
     format: str | None = None,
     columns: Mapping[str, str] | None = None,

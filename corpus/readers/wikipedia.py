@@ -83,9 +83,10 @@ def _pages(table: Table) -> Iterator[tuple[str, str, str]]:
 
 
 def _read_articles(source: Source) -> Table:
-    with open_binary(source.path) as file:
-        if file.read(5) == b"<doc ":
-            raise CrosstopicError(f"{source.path}: is not JSON; run WikiExtractor with --json")
+    if source.path.is_file():  # a pipe can be read only once
+        with open_binary(source.path) as file:
+            if file.read(5) == b"<doc ":
+                raise CrosstopicError(f"{source.path}: is not JSON; run WikiExtractor with --json")
     empty = Table(source, {"id": [], "lang": [], "title": [], "text": []}, str)
     (table,) = json_records.read_json(source) or [empty]
     columns: dict[str, list[Any]] = table.columns

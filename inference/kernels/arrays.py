@@ -17,7 +17,7 @@ BLOCK = 8
 """Entries of a sparse list or a screened row that are weighed at once."""
 
 WIDE = 16
-"""Topics of a dense row that are weighed at once. Rows are padded to a multiple."""
+"""Topics of any other dense row that are weighed at once. Rows are padded to whole vectors."""
 
 LOOKAHEAD = 8
 """How many tokens ahead a word's counts are fetched. ``Text.words`` is padded by as many."""

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 from numba import njit
 
-from crosstopic.inference.kernels.arrays import Variant
+from crosstopic.inference.kernels.arrays import LARGEST_BATCH, Variant
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -29,8 +29,9 @@ def inlined(function: Function) -> Function:
 def in_each_chain(function: Callable[..., None]) -> Callable[..., None]:
     """Compile a step to be taken by each chain of a batch, which is its last argument.
 
-    The calls are written out, up to `LARGEST_BATCH`, to make each chain's offsets constants.
+    The calls are written out to make each chain's offsets constants.
     """
+    assert LARGEST_BATCH == 5
     step = inlined(function)
 
     def steps(variant: Variant, *arguments: Any) -> None:

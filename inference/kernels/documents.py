@@ -34,9 +34,7 @@ def open_group(variant: Variant, text: Text, state: State, work: Work, group: in
 
 
 @inlined
-def open_language(
-    variant: Variant, text: Text, state: State, work: Work, group: int, document: int
-) -> None:
+def open_language(text: Text, state: State, work: Work, group: int, document: int) -> None:
     """Count the group's tokens in a document's language, if it is the first of that language."""
     language = text.document_languages[document]
     if document > text.group_documents[group] and text.document_languages[document - 1] == language:
@@ -44,7 +42,7 @@ def open_language(
     stop = document + 1
     while stop < text.group_documents[group + 1] and text.document_languages[stop] == language:
         stop += 1
-    _count_documents(text, state, work.language_counts, variant.chains, document, stop)
+    _count_documents(text, state, work.language_counts, 1, document, stop)
 
 
 @inlined

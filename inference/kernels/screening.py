@@ -58,7 +58,7 @@ def stays(work: Work, chain: int) -> bool:
 def find_topic(variant: Variant, tree: Tree, work: Work, chain: int) -> None:
     """Put the topic that the point fell on into ``work.choice``: its lane, and then its block."""
     ends = load(work.lane_bounds, (chain, BLOCK), BLOCK)
-    column = count_up_to(ends, work.point[chain]) % BLOCK
+    column = count_up_to(ends, work.point[chain]) % BLOCK  # past the end if the token stays
     rest, passed = work.point[chain] - work.lane_bounds[chain, BLOCK - 1 + column], 0
     for block in range(0, variant.screened - BLOCK, BLOCK):
         passed = opaque(passed + (work.weights[chain, block + column] <= rest))

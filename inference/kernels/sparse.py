@@ -159,7 +159,7 @@ def draw_sparse(
     topic = state.list_topics[chain, np.uint64(slot)]
     choice = work.choice[chain]
     choice["topic"], choice["path"], choice["slot"] = topic, path, slot
-    return bool(topic < tree.num_topics)  # rounding can land on the padding
+    return bool(topic < tree.num_topics)  # degenerate weights can land on the padding
 
 
 @inlined

@@ -146,9 +146,9 @@ def _visit_group(
     open_group(variant, text, state, work, group)
     for document in range(text.group_documents[group], text.group_documents[group + 1]):
         language = text.document_languages[document]
-        if not variant.plain:
+        if not variant.plain:  # then there is one chain
             if state.chi[0] > 0:
-                open_language(variant, text, state, work, group, document)
+                open_language(text, state, work, group, document)
             open_response(text, state, work, 0, document, tree.num_topics)
         for chain in range(variant.chains):
             refresh_all(variant, tree, state, work, chain, language)

@@ -111,6 +111,7 @@ def test_a_new_document_finds_its_theme_in_the_other_languages(result):
     table = similar_documents(result, {"text": new.text}, "de", n=1)
     assert table.lang.tolist() == ["en", "zh"]
     assert table.label.tolist() == [new.label] * 2
+    assert table.equals(similar_documents(result, {"lang": "en", "text": new.text}, "de", n=1))
 
 
 @pytest.mark.parametrize(

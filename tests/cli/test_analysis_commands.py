@@ -168,6 +168,22 @@ def test_a_scheduler_runs_the_chains_with_the_same_draws():
     assert load("there").assignments.tolist() == load("local").assignments.tolist()
 
 
+def test_an_experiment_never_replaces_its_input(here):
+    (here / "sample.jsonl").rename(here / "ratings.csv")
+    assert "also an input" in mistake("experiment ratings ratings.csv --out . --overwrite")
+
+
+@pytest.mark.parametrize(
+    "files",
+    ["en.csv de.csv --lang en,de --test sample.jsonl", "sample.jsonl --test de.csv"],
+    ids=["a code for each training file", "one language"],
+)
+def test_held_out_files_need_not_mirror_the_training_files(monkeypatch, files):
+    command = f"experiment ratings {files} --keep-lang en,de --out x"
+    test = arguments_of(monkeypatch, experiments, "ratings", command)["test"]
+    assert set(test.lang) == ({"de"} if files.endswith("csv") else {"en", "de"})
+
+
 @pytest.mark.parametrize(
     ("command", "message"),
     [
@@ -188,6 +204,7 @@ def test_a_scheduler_runs_the_chains_with_the_same_draws():
         ("experiment sampling missing --out x --rates 1", "does not apply to the experiment"),
         ("experiment entropy missing --out x --lexicon y", "does not apply to the experiment"),
         ("experiment ratings missing --out x --model lda", "does not apply to the experiment"),
+        ("compare en.csv --stop-words de.csv --out de.csv --overwrite", "also an input"),
         ("experiment downsampling missing --out x", "needs a --lexicon"),
         ("experiment entropy missing --out en.csv", "not a folder"),
     ],

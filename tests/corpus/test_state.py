@@ -46,9 +46,9 @@ FULL = Corpus(DOCUMENTS.join(pd.DataFrame(EXTRAS)))
 
 
 def reloaded(corpus, **functions):
-    meta, arrays = corpus.to_state()
+    meta, arrays = corpus._to_state()
     assert all(array.ndim == 1 and array.dtype.kind in "iuf" for array in arrays.values())
-    return Corpus.from_state(json.loads(json.dumps(meta, allow_nan=False)), arrays, **functions)
+    return Corpus._from_state(json.loads(json.dumps(meta, allow_nan=False)), arrays, **functions)
 
 
 @pytest.mark.parametrize(
@@ -115,27 +115,27 @@ def test_own_functions_must_be_handed_back(option, function):
     ],
 )
 def test_damaged_tokens_are_refused(name, damaged):
-    meta, arrays = FULL.to_state()
+    meta, arrays = FULL._to_state()
     with pytest.raises(CrosstopicError, match="damaged"):
-        Corpus.from_state(meta, arrays | {name: damaged})
+        Corpus._from_state(meta, arrays | {name: damaged})
 
 
 def test_every_array_is_needed_in_full():
-    meta, arrays = FULL.to_state()
+    meta, arrays = FULL._to_state()
     for name, array in arrays.items():
         rest = {key: value for key, value in arrays.items() if key != name}
         for damaged in (rest, rest | {name: np.append(array, np.ones(1, array.dtype))}):
             with pytest.raises(CrosstopicError, match="damaged"):
-                Corpus.from_state(meta, damaged)
+                Corpus._from_state(meta, damaged)
 
 
 def test_a_newer_state_says_so():
-    meta, arrays = FULL.to_state()
+    meta, arrays = FULL._to_state()
     with pytest.raises(CrosstopicError, match="newer version"):
-        Corpus.from_state(meta | {"version": 2}, arrays)
+        Corpus._from_state(meta | {"version": 2}, arrays)
 
 
-STATE = FULL.to_state()
+STATE = FULL._to_state()
 JUNK = [None, -1, 1.5, True, [], {}, ["x"], "", "O", "U9", "text", "json", "lists", "array", "zh"]
 
 
@@ -151,6 +151,6 @@ def test_any_damage_gives_our_error_or_a_usable_corpus(data):
         raw = array.view(np.uint8)
         raw[data.draw(st.integers(0, len(raw) - 1))] = data.draw(st.integers(0, 255))
     with contextlib.suppress(CrosstopicError):
-        corpus = Corpus.from_state(meta, arrays)
+        corpus = Corpus._from_state(meta, arrays)
         assert len(corpus.tokens()) == corpus.num_tokens
         assert len(corpus.encode(corpus)) == len(corpus.documents) == 3

@@ -77,6 +77,11 @@ def test_topics_around_the_change_of_kernel(num_topics):
     assert_matches(drawer(sampler_for(case.layout())), *case.oracle.posterior(), statistics)
 
 
+def test_the_number_of_topics_may_be_a_numpy_integer():
+    layout = Case("PLTM", ["en#1: a b", "de#1: x"], None, np.int64(3)).layout()
+    assert type(layout.variant().screened) is int  # or Numba would not take it as a constant
+
+
 def count_distributions(oracle, topics):
     """Return the exact distribution of the first word's count in each of some topics.
 

@@ -5,8 +5,8 @@ import lzma
 import pytest
 from lexicon_files import TEXTS, write
 
+from crosstopic.corpus import read_lexicon
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
-from crosstopic.corpus.lexicons import read_lexicon
 
 EXPECTED = {
     "ding": [

@@ -2,8 +2,8 @@
 
 import pytest
 
+from crosstopic.corpus import read_lexicon
 from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.lexicons import read_lexicon
 
 
 @pytest.fixture(scope="module")

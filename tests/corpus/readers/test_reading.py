@@ -6,8 +6,8 @@ import threading
 import pandas as pd
 import pytest
 
+from crosstopic.corpus import read_documents
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
-from crosstopic.corpus.readers import read_documents
 from crosstopic.corpus.readers.names import language_of_name
 
 

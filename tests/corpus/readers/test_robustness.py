@@ -15,9 +15,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
+from crosstopic.corpus import read_documents
 from crosstopic.corpus.documents import as_documents
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
-from crosstopic.corpus.readers import read_documents
 
 NUM_MUTATIONS = int(os.environ.get("CROSSTOPIC_FUZZ", "60"))
 

@@ -12,10 +12,9 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from crosstopic.corpus import limits
+from crosstopic.corpus import limits, read_documents
 from crosstopic.corpus.documents import as_documents
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
-from crosstopic.corpus.readers import read_documents
 from crosstopic.corpus.readers.delimited import read_rows
 
 NAMES = ["id", "lang", "text", "link", "label", "response"]

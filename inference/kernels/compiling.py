@@ -36,6 +36,9 @@ def in_each_chain(function: Callable[..., None]) -> Callable[..., None]:
 
     def steps(variant: Variant, *arguments: Any) -> None:
         step(variant, *arguments, 0)
+        # Only screening has batches. Saying so spares compiling four copies of other kernels.
+        if not (variant.screened and variant.flat and variant.plain) or variant.sparse:
+            return
         if variant.chains > 1:
             step(variant, *arguments, 1)
         if variant.chains > 2:

@@ -75,13 +75,15 @@ def lower(text: str, lang: str) -> str:
 
 def fold(word: str, lang: str) -> str:
     """Return one spelling for all accepted spellings of a lower-case word."""
-    return word.translate(_VARIANTS[lang]) if lang in _VARIANTS else word
+    return word.translate(_VARIANTS[lang]) if lang in _VARIANTS and not word.isascii() else word
 
 
 def split_words(text: str, lang: str) -> list[str]:
     """Split cleaned text into runs of letters and digits, and Chinese into words."""
     if lang == "zh":
         text = _segment_chinese(text)
+    elif text.isalpha():  # as most short pieces are, and that is quick to tell
+        return [text]
     pattern = _WORD if lang in _ELIDING else _WORD_WITH_APOSTROPHES
     words: list[str] = pattern.findall(text)
     return words

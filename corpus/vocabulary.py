@@ -7,7 +7,7 @@ import functools
 import itertools
 import numbers
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,38 +90,32 @@ def learn_vocabulary(
     fewest = _as_count("min_df", min_df, num_documents)
     most = _as_count("max_df", max_df, num_documents)
 
-    terms = pipeline.terms(numbered.distinct)
-    counts = np.bincount(numbered.codes, minlength=len(terms)).tolist()
-    shown: dict[str, str] = {}
-    totals: collections.Counter[str] = collections.Counter()
+    words = numbered.distinct
+    terms: list[Any] = pipeline.terms(words)
+    names, term_of_word, _ = number_words([terms])
+    counts = np.bincount(numbered.codes, minlength=len(words))
+    alphabetical = np.argsort(sorted(range(len(words)), key=words.__getitem__))
     # Of equally common forms, the shortest is most often the dictionary's.
-    for word in sorted(
-        range(len(terms)),
-        key=lambda word: (-counts[word], len(numbered.distinct[word]), numbered.distinct[word]),
-    ):
-        if (term := terms[word]) is not None:
-            shown.setdefault(term, numbered.distinct[word])
-            totals[term] += counts[word]
-    ranked = sorted(shown, key=lambda term: (-totals[term], shown[term]))
+    forms = np.lexsort((alphabetical, list(map(len, words)), -counts))
+    shown = forms[np.unique(term_of_word[forms], return_index=True)[1]]
+    ranked = np.lexsort((alphabetical[shown], -np.bincount(term_of_word, counts)))
 
+    kept = np.array([name is not None for name in names], bool)
     if fewest > 1 or most < num_documents:
-        spread = _document_frequencies(_positions(terms, ranked), numbered, len(ranked))
-        ranked = list(itertools.compress(ranked, (spread >= fewest) & (spread <= most)))
-    vocabulary = Vocabulary(pipeline, tuple(shown[term] for term in ranked), tuple(ranked))
-    return vocabulary, _positions(terms, ranked)
-
-
-def _positions(terms: list[str | None], ranked: list[str]) -> NDArray[np.int32]:
-    index: dict[str | None, int] = {term: position for position, term in enumerate(ranked)}
-    return np.array([index.get(term, DROPPED) for term in terms], np.int32)
+        spread = _document_frequencies(term_of_word, numbered, len(names))
+        kept &= (spread >= fewest) & (spread <= most)
+    ranked = ranked[kept[ranked]]
+    ids = np.full(len(names), DROPPED, np.int32)
+    ids[ranked] = np.arange(len(ranked))
+    spellings = tuple(map(words.__getitem__, shown[ranked].tolist()))
+    stems = tuple(map(names.__getitem__, ranked.tolist()))
+    return Vocabulary(pipeline, spellings, stems), ids[term_of_word]
 
 
 def _document_frequencies(
     ids: NDArray[np.int32], numbered: NumberedWords, num_terms: int
 ) -> NDArray[np.int64]:
-    token_ids = ids[numbered.codes]
-    kept = token_ids >= 0
-    pairs = numbered.documents()[kept] * np.int64(num_terms) + token_ids[kept]
+    pairs = numbered.documents() * np.int64(num_terms) + ids[numbered.codes]
     pairs.sort()
     first = np.diff(pairs, prepend=-1) > 0
     return np.bincount(pairs[first] % max(num_terms, 1), minlength=num_terms)

@@ -174,14 +174,14 @@ def test_an_experiment_never_replaces_its_input(here):
 
 
 @pytest.mark.parametrize(
-    "files",
+    "given",
     ["en.csv de.csv --lang en,de --test sample.jsonl", "sample.jsonl --test de.csv"],
     ids=["a code for each training file", "one language"],
 )
-def test_held_out_files_need_not_mirror_the_training_files(monkeypatch, files):
-    command = f"experiment ratings {files} --keep-lang en,de --out x"
+def test_held_out_files_need_not_mirror_the_training_files(monkeypatch, given):
+    command = f"experiment ratings {given} --keep-lang en,de --out x"
     test = arguments_of(monkeypatch, experiments, "ratings", command)["test"]
-    assert set(test.lang) == ({"de"} if files.endswith("csv") else {"en", "de"})
+    assert set(test.lang) == ({"de"} if given.endswith("csv") else {"en", "de"})
 
 
 @pytest.mark.parametrize(

@@ -96,7 +96,7 @@ def learn_vocabulary(
     counts = np.bincount(numbered.codes, minlength=len(words))
     alphabetical = np.argsort(sorted(range(len(words)), key=words.__getitem__))
     # Of equally common forms, the shortest is most often the dictionary's.
-    forms = np.lexsort((alphabetical, list(map(len, words)), -counts))
+    forms = np.lexsort((alphabetical, np.fromiter(map(len, words), int), -counts))
     shown = forms[np.unique(term_of_word[forms], return_index=True)[1]]
     ranked = np.lexsort((alphabetical[shown], -np.bincount(term_of_word, counts)))
 

@@ -7,7 +7,11 @@ from crosstopic.inference import fit
 from crosstopic.models import PLTM
 
 NUM_TOPICS = 10
-SEEDS = [["good", "excellent"], ["bad", "terrible"], ["doctor", "hospital"]]
+SEEDS = [
+    ["good", "excellent", "wonderful", "beautiful"],
+    ["bad", "terrible", "boring", "ugly"],
+    ["doctor", "hospital", "patient"],
+]
 
 
 def seeded_beta(corpus, lang, seeds, weight=100.0):
@@ -25,7 +29,8 @@ def main():
     corpus = Corpus(sample_documents(["en", "de"]))
     beta = {"en": seeded_beta(corpus, "en", SEEDS), "de": 0.01}
     alpha = np.where(np.arange(NUM_TOPICS) < 2, 1.0, 0.2)  # most documents praise or blame a little
-    result = fit(PLTM(NUM_TOPICS, alpha=alpha, beta=beta), corpus, num_sweeps=300, num_chains=2)
+    # About half of all chains merge two themes. `top_words` reads the best one.
+    result = fit(PLTM(NUM_TOPICS, alpha=alpha, beta=beta), corpus, num_sweeps=300, num_chains=8)
     topics = result.top_words(5).head(len(SEEDS))
     print(topics.to_string())
     return topics

@@ -74,7 +74,8 @@ def test_aligned_topics_carry_a_classifier_and_shifted_ones_do_not(found):
 
 
 def test_segregated_topics_give_the_languages_away(found):
-    apart = adaptation(planted(LDA(6, alpha=0.2), 3), TEST)
+    # With a small α, a mixed document prefers one foreign topic, in which all its words are alike.
+    apart = adaptation(planted(LDA(6, alpha=1.0), 3), TEST, num_sweeps=500)
     for name in ("language_accuracy", "language_accuracy_training", "language_accuracy_words"):
         assert getattr(apart, name) > 0.95
         assert getattr(found, name) < 0.7

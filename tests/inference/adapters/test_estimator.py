@@ -80,7 +80,8 @@ def test_grid_search_finds_the_planted_topics():
 def test_y_is_the_response_of_a_supervised_model():
     y = 100 - 10 * DOCUMENTS.response
     train, test = DOCUMENTS[:60], DOCUMENTS[60:]
-    estimator = TopicModel(MLSLDA(3, **PRIORS), **QUICK).fit(train, y[:60].mask(y.index[:60] < 6))
+    estimator = TopicModel(MLSLDA(3, **PRIORS), num_sweeps=100)  # one short chain can get stuck
+    estimator.fit(train, y[:60].mask(y.index[:60] < 6))
     assert estimator.score(test, y[60:].mask(y.index[60:] == 70)) > 0.8
     assert estimator.score(test.assign(response=y[60:])) == estimator.score(test, y[60:])
     assert estimator.predict(test).mean() == pytest.approx(y[60:].mean(), abs=2)

@@ -1,33 +1,33 @@
 """Read a fit: transfer, bounds, quality, convergence, comparisons, plots and reports."""
 
-from crosstopic.analysis.cluster import connect
-from crosstopic.analysis.comparison import compare
-from crosstopic.analysis.comparison_page import comparison_report
-from crosstopic.analysis.comparison_plots import plot_comparison
-from crosstopic.analysis.cooccurrence import coherence, cooccurrence_pairs
-from crosstopic.analysis.diagnostics import Convergence, convergence
-from crosstopic.analysis.document_pairs import document_bounds
-from crosstopic.analysis.domain_adaptation import Adaptation, adaptation
-from crosstopic.analysis.exploring import (
+from crosstopic.analysis.comparison.cluster import connect
+from crosstopic.analysis.comparison.comparing import compare
+from crosstopic.analysis.diagnostics.chains import Convergence, convergence
+from crosstopic.analysis.diagnostics.monitors import cvl_monitor, monitor
+from crosstopic.analysis.exploration.neighbours import (
     similar_documents,
     top_documents,
     translations,
     word_vectors,
 )
-from crosstopic.analysis.exporting import export
-from crosstopic.analysis.monitors import cvl_monitor, monitor
-from crosstopic.analysis.plots import plot_cvl, plot_topic_shares, plot_trace, plot_tsne
-from crosstopic.analysis.quality import diversity, retrieval, segregation
-from crosstopic.analysis.reporting import report
-from crosstopic.analysis.topic_tables import topic_table
-from crosstopic.analysis.transfer_bound import transfer, transfer_by_topic
-from crosstopic.analysis.transfer_plots import (
+from crosstopic.analysis.exploration.topic_tables import topic_table
+from crosstopic.analysis.exports.formats import export
+from crosstopic.analysis.measures.cooccurrence import coherence, cooccurrence_pairs
+from crosstopic.analysis.measures.document_pairs import document_bounds
+from crosstopic.analysis.measures.domain_adaptation import Adaptation, adaptation
+from crosstopic.analysis.measures.quality import diversity, retrieval, segregation
+from crosstopic.analysis.measures.transfer_bound import transfer, transfer_by_topic
+from crosstopic.analysis.measures.verdict import TransferVerdict, transfer_verdict
+from crosstopic.analysis.plots.bounds import (
     plot_adaptation_bound,
     plot_cvl_cnpmi,
     plot_entropy,
     plot_transfer_bound,
 )
-from crosstopic.analysis.verdict import TransferVerdict, transfer_verdict
+from crosstopic.analysis.plots.comparisons import plot_comparison
+from crosstopic.analysis.plots.fits import plot_cvl, plot_topic_shares, plot_trace, plot_tsne
+from crosstopic.analysis.reports.comparison_page import comparison_report
+from crosstopic.analysis.reports.fit_page import report
 
 __all__ = [
     "Adaptation",

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from crosstopic.analysis.splits import carve, linked
+from crosstopic.analysis.comparison.splits import carve, linked
 from crosstopic.corpus import read_documents
 
 DEBIAN_CLASSES = ("games", "sound", "net")

@@ -14,7 +14,7 @@ from crosstopic.cli.console import as_json, note, printable
 from crosstopic.cli.outputs import add_output_options, claim
 
 if TYPE_CHECKING:
-    from crosstopic.analysis.report_measures import Measures, Target
+    from crosstopic.analysis.internal import Measures, Target
 
 _NO_EVIDENCE = (
     "only what the fit has not seen can show transfer: add --test with linked documents that were "
@@ -55,11 +55,9 @@ def run(args: argparse.Namespace) -> None:
     if args.test is None and args.reference is None:
         values.refuse(args, inputs.READER_OPTIONS, "applies only with --reference or --test")
     claim(args, [args.run, *inputs.files_of(args)])
-    from crosstopic.analysis.inputs import check_delta
-    from crosstopic.analysis.report_measures import take_measures
-    from crosstopic.analysis.reporting import write_report
+    from crosstopic.analysis.internal import check_delta, take_measures, write_report
     from crosstopic.inference import load
-    from crosstopic.inference.result import chain_view
+    from crosstopic.inference.internal import chain_view
 
     result = load(args.run)
     chain_view(result, args.chain)
@@ -85,7 +83,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _facts(found: "Measures") -> dict[str, Any]:
-    from crosstopic.analysis.report_findings import findings
+    from crosstopic.analysis.internal import findings
 
     prediction = found.prediction
     return {

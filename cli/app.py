@@ -113,7 +113,7 @@ def _explained(error: Exception) -> str:
     """Describe a mistake or a lack of resources. A fault of ours keeps its traceback."""
     if isinstance(error, UsageError):
         return str(error)
-    from crosstopic.corpus.errors import CrosstopicError
+    from crosstopic.corpus import CrosstopicError
 
     if isinstance(error, CrosstopicError):
         return str(error)

@@ -103,7 +103,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _save(table: "pd.DataFrame", args: argparse.Namespace) -> None:
     from crosstopic.analysis import comparison_report
-    from crosstopic.analysis.export_files import csv_lines
+    from crosstopic.analysis.internal import csv_lines
 
     if args.out.suffix == ".html":
         comparison_report(table, args.out)

@@ -114,7 +114,7 @@ def print_summary(args: argparse.Namespace, result: "Fit") -> None:
 
 def _note_a_heavy_alpha(args: argparse.Namespace, result: "Fit") -> None:
     """Say so if the default α outweighs a document's own tokens, which blurs the topics."""
-    from crosstopic.inference.result import chain_view
+    from crosstopic.inference.internal import chain_view
 
     view = chain_view(result)
     total = view.structure.alpha(view.chain.values).sum()
@@ -175,7 +175,7 @@ def _model_and_corpus(args: argparse.Namespace) -> tuple[Any, "Corpus"]:
 
 
 def _resume(args: argparse.Namespace, earlier: "Fit", options: dict[str, Any]) -> "Fit":
-    from crosstopic.inference.resuming import changed_setting
+    from crosstopic.inference.internal import changed_setting
 
     settings = _settings(args)
     goal = settings.pop("num_sweeps", earlier.planned_sweeps)

@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """Run the command."""
     claim(args, [args.state, args.keys, *(args.inputs or ())])
-    from crosstopic.corpus.languages import normalize_language
+    from crosstopic.corpus.internal import normalize_language
     from crosstopic.inference import from_mallet
 
     languages = list(map(normalize_language, args.lang))

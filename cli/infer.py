@@ -53,8 +53,7 @@ def run(args: argparse.Namespace) -> None:
         raise UsageError(f"{args.out}: the result is text, so name it .csv, .tsv or .json")
     claim(args, [args.run, *args.files])
     from crosstopic.inference import load
-    from crosstopic.inference.result import run_of
-    from crosstopic.inference.unseen import warn_of_unknown_words
+    from crosstopic.inference.internal import run_of, warn_of_unknown_words
 
     result = load(args.run)
     supervised = run_of(result).layout.structure.response is not None
@@ -113,7 +112,7 @@ def _described(encoded: "Corpus") -> dict[str, list[Any]]:
 def _csv(
     columns: dict[str, list[Any]], shares: Any, num_topics: int, separator: str
 ) -> Iterator[str]:
-    from crosstopic.analysis.export_files import csv_lines
+    from crosstopic.analysis.internal import csv_lines
 
     topics = [f"topic_{topic}" for topic in range(num_topics)]
     yield csv_lines([[*columns, *topics]], separator)

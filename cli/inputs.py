@@ -120,7 +120,7 @@ def documents_of(
     Files that are ``held_out`` may be of another number than ``--lang``'s, and lack a language.
     """
     from crosstopic.corpus import read_documents
-    from crosstopic.corpus.languages import normalize_language
+    from crosstopic.corpus.internal import normalize_language
 
     options = values.given(args, ("lang", "format", "encoding"))
     if held_out and getattr(args, "files", None) and len(args.lang or ()) not in (0, 1, len(files)):

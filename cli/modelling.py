@@ -118,7 +118,7 @@ def running_options(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
     if args.scheduler is None:
         yield options
         return
-    from crosstopic.analysis.cluster import connect
+    from crosstopic.analysis import connect
 
     with connect(args.scheduler) as client:
         yield options | {"executor": client}

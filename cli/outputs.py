@@ -42,8 +42,7 @@ def claim_file(target: Path, inputs: Iterable[Path | None] = (), *, replace: boo
             raise UsageError(f"{target}: this is also an input, so it is never replaced")
         if not replace:
             raise UsageError(f"{target}: exists already; choose another --out, or add --overwrite")
-    from crosstopic.inference.archive import remove_partials
-    from crosstopic.inference.storage import check_writable
+    from crosstopic.corpus.internal import check_writable, remove_partials
 
     check_writable(target)
     remove_partials(target)
@@ -66,7 +65,7 @@ def output(target: Path | None) -> Iterator[TextIO]:
     if target is None:
         yield sys.stdout
         return
-    from crosstopic.analysis.export_files import writing
+    from crosstopic.analysis.internal import writing
 
     with writing(target) as file:
         yield file

@@ -51,7 +51,7 @@ def topic_records(
 ) -> list[dict[str, Any]]:
     """Return each topic's share of the tokens, its words and CVL by language, and any η."""
     from crosstopic.analysis import transfer_by_topic
-    from crosstopic.inference.result import chain_view, language_position
+    from crosstopic.inference.internal import chain_view, language_position
 
     view, known = chain_view(result, chain), result.corpus.languages
     shown = dict.fromkeys(known[language_position(result, lang)] for lang in languages or known)

@@ -67,7 +67,7 @@ def for_languages(
     name: str, pairs: Sequence[tuple[str | None, Any]], languages: Sequence[str]
 ) -> Any:
     """Return an option that `by_language` read: one value, or a mapping by language."""
-    from crosstopic.corpus.languages import normalize_language
+    from crosstopic.corpus.internal import normalize_language
 
     values = {code and normalize_language(code): value for code, value in pairs}
     if len(values) < len(pairs):

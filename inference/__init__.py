@@ -2,15 +2,15 @@
 
 from typing import TYPE_CHECKING, Any
 
+from crosstopic.inference.adapters.hmc_gibbs import GibbsSweep
+from crosstopic.inference.adapters.mallet import from_mallet
+from crosstopic.inference.adapters.mcmc import CollapsedGibbs
 from crosstopic.inference.fitting import fit
-from crosstopic.inference.hmc_gibbs import GibbsSweep
-from crosstopic.inference.mallet import from_mallet
-from crosstopic.inference.mcmc import CollapsedGibbs
-from crosstopic.inference.result import Fit, load
-from crosstopic.inference.view import Levels
+from crosstopic.inference.results.fits import Fit, load
+from crosstopic.inference.results.view import Levels
 
 if TYPE_CHECKING:
-    from crosstopic.inference.estimator import TopicModel
+    from crosstopic.inference.adapters.estimator import TopicModel
 
 __all__ = [
     "CollapsedGibbs",
@@ -26,7 +26,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     if name == "TopicModel":  # scikit-learn is slow to import
-        from crosstopic.inference.estimator import TopicModel
+        from crosstopic.inference.adapters.estimator import TopicModel
 
         return TopicModel
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -8,21 +8,21 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crosstopic.corpus import Corpus
-from crosstopic.corpus.errors import CrosstopicWarning
-from crosstopic.corpus.files import StrPath
-from crosstopic.inference.carrying_over import carried_over
-from crosstopic.inference.checks import check_indices, whole_number
-from crosstopic.inference.driver import Monitor, Options, drive
-from crosstopic.inference.history import History
-from crosstopic.inference.memory import check_memory
-from crosstopic.inference.planning import check_start, plan_run, warn_of_repelling_languages
-from crosstopic.inference.result import Fit, chain_view
-from crosstopic.inference.run import FROM_A_FIT
-from crosstopic.inference.starts import random_chain
-from crosstopic.inference.tracing import Model
-from crosstopic.inference.view import ChainView, normalised
-from crosstopic.inference.workers import deferred_interrupt
+from crosstopic.corpus import Corpus, CrosstopicWarning
+from crosstopic.corpus.internal import StrPath
+from crosstopic.inference.results.carrying_over import carried_over
+from crosstopic.inference.results.fits import Fit, chain_view
+from crosstopic.inference.results.view import ChainView, normalised
+from crosstopic.inference.running.loop import crew_for, drive
+from crosstopic.inference.running.memory import check_memory
+from crosstopic.inference.running.options import Monitor, Options
+from crosstopic.inference.running.planning import check_start, plan_run, warn_of_repelling_languages
+from crosstopic.inference.running.starts import random_chain
+from crosstopic.inference.running.workers import deferred_interrupt
+from crosstopic.inference.structure.checks import check_indices
+from crosstopic.inference.structure.history import History
+from crosstopic.inference.structure.run import FROM_A_FIT
+from crosstopic.inference.structure.tracing import Model
 
 _SEGREGATED = 0.5
 
@@ -81,9 +81,32 @@ def fit(
     >>> result.top_words(3).shape
     (8, 2)
     """
-    options = Options(monitors, workers, checkpoint, checkpoint_every, progress, executor)
-    num_chains = whole_number("num_chains", num_chains, 1)
-    run = plan_run(model, corpus, num_sweeps, seed, record_every, keep)
+    options = Options(
+        num_sweeps,
+        num_chains,
+        seed,
+        init,
+        workers,
+        record_every,
+        keep,
+        monitors,
+        checkpoint,
+        checkpoint_every,
+        progress,
+        executor,
+    )
+    return fit_with(model, corpus, options)
+
+
+def fit_with(model: Model, corpus: Corpus, options: Options) -> Fit:
+    """Do what `fit` does, with its options as one object."""
+    num_sweeps, num_chains, init, record_every = (
+        options.num_sweeps,
+        options.num_chains,
+        options.init,
+        options.record_every,
+    )
+    run = plan_run(model, corpus, num_sweeps, options.seed, record_every, options.keep)
     run = replace(run, start=init if isinstance(init, str) else FROM_A_FIT)
     layout = run.layout
     check_memory(layout, num_chains, num_sweeps // record_every, len(run.keep))
@@ -93,7 +116,7 @@ def fit(
         if isinstance(init, Fit):
             chains = [carried_over(init, run, number) for number in range(num_chains)]
         else:
-            chains = options.crew(layout, stop).start(run.seed, num_chains, init)
+            chains = crew_for(options, layout, stop).start(run.seed, num_chains, init)
         if stop.is_set():  # a start that was cut short could not be resumed exactly
             raise KeyboardInterrupt
         run = replace(run, chains=tuple(chains), history=History.empty(num_chains))
@@ -115,7 +138,7 @@ def from_assignments(
     return Fit(replace(run, chains=tuple(chains), history=history, num_sweeps=run.planned_sweeps))
 
 
-def segregation(view: ChainView, languages: list[int] | None = None) -> float:
+def chain_segregation(view: ChainView, languages: list[int] | None = None) -> float:
     """Return the largest total variation between two languages' shares of tokens by topic."""
     counts = view.language_topic_counts()[languages or slice(None)]
     shares = normalised(counts[counts.any(axis=1)])
@@ -123,7 +146,7 @@ def segregation(view: ChainView, languages: list[int] | None = None) -> float:
 
 
 def _warn_of_segregation(result: Fit) -> None:
-    if not result.forest.is_flat and (split := segregation(chain_view(result))) > _SEGREGATED:
+    if not result.forest.is_flat and (split := chain_segregation(chain_view(result))) > _SEGREGATED:
         warnings.warn(
             f"topics split by language (segregation {split:.2f}, where 1 means that none is "
             "shared); try a larger alpha and beta, a fuller lexicon, or some linked documents",

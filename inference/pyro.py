@@ -10,22 +10,21 @@ import numpy as np
 from numpyro import handlers
 from numpyro.primitives import Messenger
 
-from crosstopic.corpus import Corpus
-from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.inference.history import KEEPABLE
-from crosstopic.inference.result import Fit
-from crosstopic.inference.sampler import Chain
-from crosstopic.inference.stepping import StepOptions, Stepper, corpus_among
-from crosstopic.inference.tracing import Model
-from crosstopic.inference.view import ChainView
-from crosstopic.models.backend import Backend, using
+from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.inference.adapters.stepping import StepOptions, Stepper, corpus_among
+from crosstopic.inference.results.fits import Fit
+from crosstopic.inference.results.view import ChainView
+from crosstopic.inference.samplers.collapsed.sampler import Chain
+from crosstopic.inference.structure.history import KEEPABLE
+from crosstopic.inference.structure.tracing import Model
+from crosstopic.models.internal import Backend, using
 
 try:
     import pyro
     import torch
     from pyro.infer.mcmc.mcmc_kernel import MCMCKernel
 
-    from crosstopic.inference.torch_twins import floats, indices, twin_of
+    from crosstopic.inference.adapters.torch_twins import floats, indices, twin_of
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
         f"crosstopic.inference.pyro needs {error.name}; install it with "

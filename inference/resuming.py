@@ -10,10 +10,10 @@ from scipy import sparse
 
 from crosstopic.corpus import Corpus
 from crosstopic.inference.fitting import fit
-from crosstopic.inference.planning import name_of
-from crosstopic.inference.result import Fit, run_of
-from crosstopic.inference.run import FROM_A_FIT
-from crosstopic.inference.tracing import Model, read_structure
+from crosstopic.inference.results.fits import Fit, run_of
+from crosstopic.inference.running.planning import name_of
+from crosstopic.inference.structure.run import FROM_A_FIT
+from crosstopic.inference.structure.tracing import Model, read_structure
 
 
 def changed_setting(earlier: Fit, model: Model, corpus: Corpus, **options: Any) -> str | None:

@@ -11,8 +11,8 @@ from crosstopic.models.blocks import (
     soft_linked_documents,
 )
 from crosstopic.models.distributions import DirichletForest
-from crosstopic.models.forest import Forest
-from crosstopic.models.forest_building import build_forest
+from crosstopic.models.forest.building import build_forest
+from crosstopic.models.forest.paths import Forest
 from crosstopic.models.simulation import simulate
 from crosstopic.models.zoo import LDA, MLSLDA, PLTM, CBiLDA, SoftLink, TreePLTM, WordTransfer
 

@@ -13,9 +13,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import numpyro.distributions as dist
 
-from crosstopic.corpus import Corpus, Lexicon
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
-from crosstopic.corpus.languages import normalize_language
+from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Lexicon
+from crosstopic.corpus.internal import normalize_language
 from crosstopic.models.backend import sample
 from crosstopic.models.distributions import (
     DirichletForest,
@@ -29,8 +28,8 @@ from crosstopic.models.distributions import (
     TopicWords,
     Words,
 )
-from crosstopic.models.forest import Forest
-from crosstopic.models.forest_building import MAX_PATHS, build_forest
+from crosstopic.models.forest.building import MAX_PATHS, build_forest
+from crosstopic.models.forest.paths import Forest
 from crosstopic.models.priors import Prior, check_num_topics, positive_array
 from crosstopic.models.responses import standard_responses
 from crosstopic.models.soft_links import soft_links

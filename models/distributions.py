@@ -14,7 +14,7 @@ import numpyro.distributions as dist
 from numpy.typing import NDArray
 from numpyro.distributions import Distribution, constraints
 
-from crosstopic.models.forest import Forest
+from crosstopic.models.forest.paths import Forest
 from crosstopic.models.simplices import Simplices, probabilities, segment_logsumexp, segment_sum
 from crosstopic.models.tokens import Indices
 

@@ -9,7 +9,7 @@ import numpy as np
 import numpyro.distributions as dist
 from numpy.typing import NDArray
 
-from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus import CrosstopicError
 
 Prior: TypeAlias = Any
 """A number, an array, a NumPyro distribution, or the value of one of the program's own sites."""

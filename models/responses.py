@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from crosstopic.corpus import Corpus
-from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.models.tokens import document_lengths
 
 

@@ -11,8 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from numpyro import handlers
 
-from crosstopic.corpus import Corpus
-from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.models.distributions import DirichletForest, Responses, Words
 from crosstopic.models.responses import response_scale
 from crosstopic.models.tokens import offsets_of

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosstopic.corpus import Corpus
-from crosstopic.corpus.encoding import offsets_of as offsets_of
+from crosstopic.corpus.internal import offsets_of as offsets_of
 
 Indices = NDArray[np.integer[Any]]
 

@@ -7,8 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from crosstopic.corpus import Corpus, Lexicon
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Lexicon
 from crosstopic.models.blocks import (
     EMISSION,
     GROWTH,
@@ -22,7 +21,7 @@ from crosstopic.models.blocks import (
     soft_linked_documents,
 )
 from crosstopic.models.distributions import TopicWords
-from crosstopic.models.forest_building import MAX_PATHS
+from crosstopic.models.forest.building import MAX_PATHS
 from crosstopic.models.priors import Prior, check_num_topics, check_prior
 from crosstopic.models.tokens import document_lengths
 

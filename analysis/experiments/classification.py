@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crosstopic.analysis.domain_adaptation import Adaptation, adaptation
+from crosstopic.analysis.comparison.grid import Job, sort_options
+from crosstopic.analysis.comparison.splits import given_split
 from crosstopic.analysis.experiments.protocol import (
     PAPER_MODEL,
     PAPER_OPTIONS,
@@ -18,15 +19,11 @@ from crosstopic.analysis.experiments.protocol import (
     run_all,
 )
 from crosstopic.analysis.experiments.results import Experiment, finished, make_folder
-from crosstopic.analysis.grid import Job, sort_options
-from crosstopic.analysis.splits import given_split
-from crosstopic.corpus import Corpus
-from crosstopic.corpus.documents import Documents
-from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.files import StrPath
-from crosstopic.inference.checks import whole_number
-from crosstopic.inference.result import Fit
-from crosstopic.inference.tracing import Model
+from crosstopic.analysis.measures.domain_adaptation import Adaptation, adaptation
+from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus.internal import Documents, StrPath
+from crosstopic.inference import Fit
+from crosstopic.inference.internal import Model, whole_number
 
 _FIELDS = (
     "source_risk",

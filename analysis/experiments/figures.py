@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from crosstopic.analysis.plot_style import GREY, add_legend, colour, marker, prepared
+from crosstopic.analysis.plots.style import GREY, add_legend, colour, marker, prepared
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

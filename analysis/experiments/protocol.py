@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crosstopic.analysis.grid import Grid, Job, Outcome, of_languages
-from crosstopic.analysis.splits import Split, carve, count_links, known_language, linked
-from crosstopic.corpus import Corpus
-from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.inference.checks import whole_number
+from crosstopic.analysis.comparison.grid import Grid, Job, Outcome, of_languages
+from crosstopic.analysis.comparison.splits import Split, carve, count_links, known_language, linked
+from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.inference.internal import whole_number
 from crosstopic.models import PLTM
 
 PAPER_MODEL = PLTM(50, alpha=1.0, beta=0.01)

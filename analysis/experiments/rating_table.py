@@ -9,17 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crosstopic.analysis.comparison.grid import Job, of_languages, sort_options
+from crosstopic.analysis.comparison.splits import given_split, with_tests
 from crosstopic.analysis.experiments.protocol import choose_languages, run_all
 from crosstopic.analysis.experiments.results import Experiment, finished, make_folder
-from crosstopic.analysis.grid import Job, of_languages, sort_options
-from crosstopic.analysis.splits import given_split, with_tests
-from crosstopic.corpus import Corpus, Lexicon
-from crosstopic.corpus.documents import Documents
-from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.files import StrPath
-from crosstopic.inference.checks import whole_number
-from crosstopic.inference.result import Fit
-from crosstopic.inference.structure import Floats
+from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
+from crosstopic.corpus.internal import Documents, StrPath
+from crosstopic.inference import Fit
+from crosstopic.inference.internal import Floats, whole_number
 from crosstopic.models import MLSLDA
 
 _MODEL = MLSLDA(25)

@@ -8,9 +8,9 @@ import pandas as pd
 
 from crosstopic.analysis.experiments import figures
 from crosstopic.analysis.experiments.findings import judge
-from crosstopic.analysis.export_files import csv_lines, writing
-from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.files import StrPath
+from crosstopic.analysis.exports.text import csv_lines, writing
+from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus.internal import StrPath
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

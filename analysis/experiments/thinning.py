@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosstopic.corpus import Corpus
-from crosstopic.models.tokens import offsets_of, token_words, word_frequencies, word_offsets
+from crosstopic.models.internal import offsets_of, token_words, word_frequencies, word_offsets
 
 
 def pair_words(

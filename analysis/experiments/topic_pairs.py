@@ -8,7 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from crosstopic.analysis.cooccurrence import coherence
+from crosstopic.analysis.comparison.grid import Job, sort_options
+from crosstopic.analysis.comparison.splits import count_links, given_split
 from crosstopic.analysis.experiments.findings import correlation
 from crosstopic.analysis.experiments.protocol import (
     PAPER_MODEL,
@@ -20,16 +21,12 @@ from crosstopic.analysis.experiments.protocol import (
 )
 from crosstopic.analysis.experiments.results import Experiment, finished, make_folder
 from crosstopic.analysis.experiments.thinning import balance, pair_words, thin
-from crosstopic.analysis.grid import Job, sort_options
-from crosstopic.analysis.splits import count_links, given_split
-from crosstopic.analysis.transfer_bound import transfer
-from crosstopic.corpus import Corpus, Lexicon
-from crosstopic.corpus.documents import Documents
-from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.files import StrPath
-from crosstopic.inference.checks import whole_number
-from crosstopic.inference.result import Fit
-from crosstopic.inference.tracing import Model
+from crosstopic.analysis.measures.cooccurrence import coherence
+from crosstopic.analysis.measures.transfer_bound import transfer
+from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
+from crosstopic.corpus.internal import Documents, StrPath
+from crosstopic.inference import Fit
+from crosstopic.inference.internal import Model, whole_number
 
 _PAIR_COLUMNS = ["topic", "source_word", "target_word", "cvl", "error_term", "cnpmi"]
 _PAIR_COLUMNS += ["inner_product", "crosslingual_entropy", "monolingual_entropy"]

@@ -6,7 +6,9 @@ import pytest
 from command_line import mistake, succeed
 
 from crosstopic import analysis, inference
-from crosstopic.analysis import experiments, report_measures, reporting, transfer_verdict
+from crosstopic.analysis import experiments, transfer_verdict
+from crosstopic.analysis.reports import fit_page as reporting
+from crosstopic.analysis.reports import measuring as report_measures
 from crosstopic.corpus import read_lexicon
 from crosstopic.inference import load
 from crosstopic.models import LDA, MLSLDA, PLTM

@@ -9,7 +9,7 @@ from command_line import mistake, succeed
 from wcwidth import wcswidth
 
 from crosstopic.analysis import transfer_by_topic
-from crosstopic.analysis.exporting import WRITERS
+from crosstopic.analysis.exports.formats import WRITERS
 from crosstopic.cli import infer
 from crosstopic.cli.export import FORMATS
 from crosstopic.corpus import read_documents

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from command_line import call, mistake, start, succeed
 
-from crosstopic.inference import driver, load
+from crosstopic.inference import load
+from crosstopic.inference.running import loop as driver
 
 pytestmark = pytest.mark.usefixtures("here")
 FIT = "fit en.csv de.csv --topics 3 --chains 2 --workers 2 --sample-priors"

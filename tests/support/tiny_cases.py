@@ -9,11 +9,11 @@ import tiny
 from enumeration import Oracle, literal_soft_links
 
 from crosstopic import models
-from crosstopic.inference.layout import Layout
-from crosstopic.inference.sampler import Sampler
-from crosstopic.inference.starts import random_chain
-from crosstopic.inference.structure import Tokens
-from crosstopic.inference.tracing import read_structure
+from crosstopic.inference.running.starts import random_chain
+from crosstopic.inference.samplers.collapsed.sampler import Sampler
+from crosstopic.inference.structure.layout import Layout
+from crosstopic.inference.structure.model import Tokens
+from crosstopic.inference.structure.tracing import read_structure
 
 _LEVELS = {
     "LDA": "independent",

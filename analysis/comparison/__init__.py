@@ -1,0 +1,1 @@
+"""Fit several variants alike, and tell their differences from noise."""

@@ -1,0 +1,303 @@
+"""`compare`: several models on one corpus, one split and one set of word pairs."""
+
+import dataclasses
+import math
+import numbers
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crosstopic.analysis.comparison.conclusion import (
+    HIGHER_IS_BETTER,
+    Variant,
+    advise,
+    conclude,
+    still_climbing,
+    what_more_buys,
+)
+from crosstopic.analysis.comparison.estimates import Estimate, estimate
+from crosstopic.analysis.comparison.grid import Grid, Job, Outcome, sort_options
+from crosstopic.analysis.comparison.measuring import commonest
+from crosstopic.analysis.comparison.plan import Amount, Cell, Plan, amounts_of
+from crosstopic.analysis.comparison.splits import given_split, warn_of_repeats, with_tests
+from crosstopic.analysis.comparison.unseen_pairs import lexicon_of
+from crosstopic.analysis.measures.word_pairs import Pairs
+from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus.internal import Documents, StrPath
+from crosstopic.inference import Fit
+from crosstopic.inference.internal import Model, whole_number
+
+_MEASURES = (*HIGHER_IS_BETTER, "retrieval_linked_only")
+_RANGES: dict[str, tuple[float, float]] = {  # The other measures are shares.
+    "cnpmi": (-1, 1),
+    **dict.fromkeys(("heldout", "heldout_crosslingual"), (-math.inf, 0)),
+    **dict.fromkeys(
+        ("error_term", "crosslingual_entropy", "monolingual_entropy", "mse"), (0, math.inf)
+    ),
+}
+_WORDS = ("level", "transfer", "verdict")
+
+
+def compare(
+    models: Mapping[Any, Model] | Iterable[Model],
+    documents: Documents,
+    *,
+    pairs: Pairs | None = None,
+    links: int | Iterable[int] | None = None,
+    lexicon_share: float | Iterable[float] | None = None,
+    folds: int = 1,
+    subsets: int = 3,
+    reference: Documents | None = None,
+    test: Documents | None = None,
+    source: str | None = None,
+    target: str | None = None,
+    margin: float = 0.02,
+    num_sweeps: int = 1000,
+    store: StrPath | None = None,
+    executor: Executor | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Fit several models alike, measure them on held-out documents, and name the best.
+
+    Parameters
+    ----------
+    models
+        Models by name, or a list, which is named by class. They may differ in K.
+    documents
+        A ``split`` column of ``train``, ``reference`` and ``test`` is followed. Without test
+        documents, a seeded fifth of the link groups is held out.
+    pairs
+        Translations for CVL, as `transfer` takes them. By default they are drawn from the models'
+        lexicons, or else found in held-out links. Models with a ``lexicon`` lose them.
+    links, lexicon_share
+        Train on so many links, and on this share of each lexicon. A withheld link keeps only its
+        source document. A list gives a learning curve, and the index a level of that name.
+    folds
+        From 2 up, cross-validate by link over the training and test documents together.
+    subsets
+        How many times the nested subsets of ``links`` and ``lexicon_share`` are drawn.
+    reference, test
+        Documents that replace the ``split`` column's own. CNPMI uses the reference or, without
+        one, the test documents.
+    source, target
+        The languages that are measured, by default the first two. All are trained on.
+    margin
+        The least gap that matters: in shares, in nats per token, or as a share of the MSE.
+    store
+        A folder that keeps each finished fit, so that none is sampled twice.
+    executor
+        A `concurrent.futures` executor or a Dask client, which runs the fits side by side.
+    num_sweeps, **options
+        ``num_chains``, ``seed``, ``init``, ``record_every``, ``workers`` and ``progress`` as in
+        `fit`, and the options of `Corpus`.
+
+    Returns
+    -------
+    DataFrame
+        A row per model: the means over chains of those measures that the data allows, then
+        ``level``, ``transfer`` (the verdict on transfer), ``verdict`` (on convergence), ``seconds``
+        and ``error``, which is empty unless the variant failed. Each measure has its deviation
+        over chains in ``NAME_sd``, and a 95% interval in ``NAME_low`` and ``NAME_high``. ``attrs``
+        hold ``conclusion``, ``best``, ``best_level``, ``advice``, ``notes`` and ``pairs``.
+
+    Examples
+    --------
+    >>> from crosstopic.corpus import sample_documents
+    >>> from crosstopic.models import LDA, PLTM
+    >>> documents = sample_documents(languages=["en", "de"])
+    >>> table = compare({"none": LDA(8), "links": PLTM(8)}, documents, num_sweeps=200)
+    >>> table.attrs["best_level"]
+    'document'
+    """
+    named, amounts = _named(models), amounts_of(links, lexicon_share)
+    num_sweeps, folds = whole_number("num_sweeps", num_sweeps, 1), whole_number("folds", folds, 1)
+    subsets = whole_number("subsets", subsets, 1)
+    if not isinstance(margin, numbers.Real) or not 0 <= margin < math.inf:
+        raise CrosstopicError(f"margin must be a number from 0 up, not {margin!r}")
+    if folds > 1 and test is not None:
+        raise CrosstopicError("folds make test sets of their own; give either folds or test")
+    if lexicon_share is not None and all(lexicon_of(model) is None for model in named.values()):
+        raise CrosstopicError("lexicon_share needs a model with a lexicon, such as WordTransfer")
+    if isinstance(documents, Corpus):
+        raise CrosstopicError(
+            "compare makes a corpus of the training part itself: pass corpus.documents, and the "
+            "options of Corpus"
+        )
+    # A short run still needs enough draws for a verdict.
+    grid, corpus_options = sort_options(
+        options, executor, store, record_every=min(10, max(1, num_sweeps // 20))
+    )
+    splits = with_tests(given_split(documents, reference, test), folds, grid.seed)
+    if test is None:
+        warn_of_repeats(splits[0].test, splits[0].train, "test")
+    if isinstance(grid.init, Fit):
+        warn_of_repeats(splits[0].test, grid.init.corpus.documents, "test", "the corpus of init")
+    plan = Plan(named, splits, (source, target), amounts, subsets, grid.seed, corpus_options)
+    jobs, pairs_note = plan.jobs(pairs, num_sweeps)
+    outcomes = dict(zip(jobs, grid.run(list(jobs.values())), strict=True))
+    _try_linked_alone(plan, grid, jobs, outcomes)
+    axes = [
+        name for name, own in (("links", links), ("lexicon_share", lexicon_share)) if _many(own)
+    ]
+    table = _table(plan, outcomes, axes, float(margin))
+    table.attrs["notes"] = [_sizes_note(plan, grid), pairs_note, *_fit_notes(plan, outcomes)]
+    return table
+
+
+def _many(option: Any) -> bool:
+    return isinstance(option, Iterable)
+
+
+def _named(models: Any) -> dict[Any, Model]:
+    if not isinstance(models, Iterable) or isinstance(models, str):
+        raise CrosstopicError(
+            f"models must be a mapping such as {{'documents': PLTM(50)}}, not {models!r:.60}"
+        )
+    named = dict(models) if isinstance(models, Mapping) else {}
+    for model in () if isinstance(models, Mapping) else models:
+        name = getattr(model, "__name__", type(model).__name__)
+        if name in named:
+            raise CrosstopicError(f"two models are called {name}; name them, in a mapping")
+        named[name] = model
+    if not named:
+        raise CrosstopicError("models is empty, so there is nothing to compare")
+    return named
+
+
+def _try_linked_alone(
+    plan: Plan, grid: Grid, jobs: Mapping[Cell, Job], outcomes: Mapping[Cell, Outcome]
+) -> None:
+    """Add what the linked documents alone retrieve, since many unlinked ones can drown them."""
+    smaller, tried = {}, {}
+    for cell, job in jobs.items():
+        if not any(each.uses_links for each in outcomes[cell].measured.values()):
+            continue
+        try:
+            if (corpus := plan.linked_alone(cell)) is not None:
+                measure = partial(plan.yardsticks[cell.fold], only_retrieval=True)
+                smaller[cell] = dataclasses.replace(job, corpus=corpus, measure=measure)
+        except CrosstopicError as error:  # as when min_df leaves so few documents no word
+            tried[cell] = Outcome(error=error)
+    tried.update(zip(smaller, grid.run(list(smaller.values())), strict=True))
+    for cell, outcome in tried.items():
+        (measured,) = outcomes[cell].measured.values()
+        if outcome.error is not None:
+            measured.notes.append(f"The fit on the linked documents alone failed: {outcome.error}")
+        for alone in outcome.measured.values():
+            for scores, own in zip(measured.chains, alone.chains, strict=True):
+                scores |= {f"{name}_linked_only": score for name, score in own.items()}
+
+
+def _variant(name: Any, outcomes: Sequence[Sequence[Outcome]]) -> Variant:
+    """Pool a row's (fold, subset) fits."""
+    for error in (each.error for fold in outcomes for each in fold if each.error is not None):
+        kind = "" if isinstance(error, CrosstopicError) else f"{type(error).__name__}: "
+        return Variant(name, words={"error": f"{kind}{error}"})
+    folds = [[own for each in fold for own in each.measured.values()] for fold in outcomes]
+    variant = Variant(name, words={"error": ""})
+    for measure in (*_MEASURES, "retrieval_chance"):
+        if pooled := estimate(folds, measure):
+            variant.estimates[measure] = pooled
+    said = [{"level": each.level, **each.verdicts} for fold in folds for each in fold]
+    for column in _WORDS:
+        if words := [each[column] for each in said if column in each]:
+            variant.words[column] = commonest(words)
+    return variant
+
+
+def _table(
+    plan: Plan, outcomes: Mapping[Cell, Outcome], axes: Sequence[str], margin: float
+) -> pd.DataFrame:
+    variants: dict[tuple[Any, Amount], Variant] = {}
+    shared: dict[Cell, Variant] = {}
+    rows = []
+    for name in plan.models:
+        for amount in plan.amounts:
+            cells = plan.cells(name, amount)
+            own = [[outcomes[cell] for cell in fold] for fold in cells]
+            variant = variants[name, amount] = shared.setdefault(cells[0][0], _variant(name, own))
+            seconds = pd.Series([each.seconds for fold in own for each in fold]).mean()
+            labels = {"model": name, **{axis: getattr(amount, axis) for axis in axes}}
+            rows.append(labels | variant.words | _figures(variant.estimates) | {"seconds": seconds})
+    table = pd.DataFrame(rows).set_index(["model", *axes])
+    found = [name for name in _MEASURES if name in table]
+    details = [f"{name}_{kind}" for kind in ("sd", "low", "high") for name in found]
+    table = table.reindex(columns=[*found, *_WORDS, "seconds", "error", *details])
+    table.attrs = _findings(variants, plan.amounts, axes, margin)
+    table.attrs["pairs"] = plan.pairs.to_numpy().tolist()
+    table.attrs.update(zip(("source", "target"), plan.languages, strict=True))
+    return table
+
+
+def _figures(estimates: Mapping[str, Estimate]) -> dict[str, float]:
+    figures: dict[str, float] = {}
+    for name, each in estimates.items():
+        low, high = np.clip(each.interval(), *_RANGES.get(name, (0, 1))).tolist()
+        figures |= {name: each.mean, f"{name}_sd": each.spread}
+        figures |= {f"{name}_low": low, f"{name}_high": high}
+    return figures
+
+
+def _findings(
+    variants: Mapping[tuple[Any, Amount], Variant],
+    amounts: Sequence[Amount],
+    axes: Sequence[str],
+    margin: float,
+) -> dict[str, Any]:
+    """Conclude at each amount of data. ``best`` is the winner at the largest."""
+    texts, advice = [], []
+    for amount in amounts:
+        own = [variant for (_, at), variant in variants.items() if at == amount]
+        conclusion = conclude(own, margin)
+        where = ", ".join(f"{axis}={getattr(amount, axis):g}" for axis in axes)
+        prefix = f"With {where}: " if axes else ""
+        texts.append(prefix + conclusion.text)
+        advice += [prefix + sentence for sentence in advise(own, margin)]
+    for axis in axes:
+        values = sorted({getattr(amount, axis) for amount in amounts})[-2:]
+        ends = [amounts[-1]._replace(**{axis: value}) for value in values]
+        if len(ends) == 2:
+            curves = {name: [variants[name, end] for end in ends] for name, _ in variants}
+            advice += what_more_buys(curves, f"From {axis}={values[0]:g} to {values[1]:g}", margin)
+    return {
+        "conclusion": "\n".join(texts),
+        "best": conclusion.best,
+        "best_level": conclusion.best_level,
+        "advice": advice + still_climbing(list(variants.values())),
+    }
+
+
+def _sizes_note(plan: Plan, grid: Grid) -> str:
+    split, folds = plan.splits[0], len(plan.splits)
+    note = (
+        f"{f'In the first of {folds} folds, there' if folds > 1 else 'There'} are "
+        f"{len(split.train):,} training documents with {plan.all_links[0]:,} "
+        f"{'-'.join(plan.languages)} links, {len(split.reference):,} reference documents and "
+        f"{len(split.test):,} test documents."
+    )
+    if grid.num_chains == 1:
+        note += " One chain shows no spread, so the conclusion ignores the luck of the chain."
+    return note
+
+
+def _fit_notes(plan: Plan, outcomes: Mapping[Cell, Outcome]) -> list[str]:
+    """Return each note once, with the names of the models that it is about."""
+    about: dict[str, dict[Any, None]] = {}
+    for cell, outcome in outcomes.items():
+        for measured in outcome.measured.values():
+            notes = list(measured.notes)
+            if measured.level in ("word", "both") and lexicon_of(plan.models[cell.name]) is None:
+                notes.append(
+                    "The word pairs could not be withheld from a lexicon inside a function, so "
+                    "its CVL may be flattered."
+                )
+            for note in notes:
+                about.setdefault(note, {})[cell.name] = None
+    return [
+        note if len(names) == len(plan.models) else f"{', '.join(map(str, names))}: {note}"
+        for note, names in about.items()
+    ]

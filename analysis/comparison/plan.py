@@ -1,0 +1,173 @@
+"""Lay a comparison out as fits: one for each model, amount of data, fold and subset."""
+
+import dataclasses
+import itertools
+import numbers
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from crosstopic.analysis.comparison.grid import Job, of_languages
+from crosstopic.analysis.comparison.measuring import Yardstick
+from crosstopic.analysis.comparison.splits import Split, count_links, keep_links, linked
+from crosstopic.analysis.comparison.unseen_pairs import (
+    evaluation_pairs,
+    lexicon_of,
+    share_of,
+    withhold,
+)
+from crosstopic.analysis.measures.inputs import language_pair
+from crosstopic.analysis.measures.word_pairs import Pairs
+from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
+from crosstopic.inference.internal import Model, whole_number
+
+
+class Amount(NamedTuple):
+    """How much of the data a fit gets. None is all of it."""
+
+    links: int | None
+    lexicon_share: float | None
+
+
+class Cell(NamedTuple):
+    """One fit of a comparison."""
+
+    name: Any
+    amount: Amount
+    fold: int
+    subset: int
+
+
+def amounts_of(links: Any, lexicon_share: Any) -> list[Amount]:
+    """Check the options of a learning curve, and return all their combinations, ascending."""
+    counts: list[Any] = [None]
+    shares: list[Any] = [None]
+    if links is not None:
+        counts = sorted({whole_number("links", each, 1) for each in _several("links", links)})
+    if lexicon_share is not None:
+        shares = _several("lexicon_share", lexicon_share)
+        for share in shares:
+            if (
+                isinstance(share, bool)
+                or not isinstance(share, numbers.Real)
+                or not 0 <= float(share) <= 1
+            ):
+                raise CrosstopicError(f"lexicon_share must lie from 0 to 1, not {share!r}")
+        shares = sorted(set(map(float, shares)))
+    return [Amount(*pair) for pair in itertools.product(counts, shares)]
+
+
+class Plan:
+    """Makes each corpus and each lexicon once. Cells that would repeat a fit share its job."""
+
+    def __init__(
+        self,
+        models: Mapping[Any, Model],
+        splits: Sequence[Split],
+        languages: tuple[str | None, str | None],
+        amounts: Sequence[Amount],
+        subsets: int,
+        seed: int,
+        corpus_options: Mapping[str, Any],
+    ) -> None:
+        self.models, self.splits = models, splits
+        self.amounts, self.subsets, self.seed = amounts, subsets, seed
+        self.corpus_options = corpus_options
+        self.corpus, self.lexicon = cache(self._corpus), cache(self._lexicon)
+        self.languages = language_pair(self.corpus(0, None, 0), *languages)
+        self.all_links = [count_links(split.train, *self.languages) for split in splits]
+
+    def cells(self, name: Any, amount: Amount) -> list[list[Cell]]:
+        """Return the (fold, subset) cells of a row of the table."""
+        links, share = amount
+        if lexicon_of(self.models[name]) is None or share == 1:
+            share = None
+        if all(links == count for count in self.all_links):
+            links = None
+        subsets = 1 if links is None and share is None else self.subsets
+        return [
+            [Cell(name, Amount(links, share), fold, subset) for subset in range(subsets)]
+            for fold in range(len(self.splits))
+        ]
+
+    def jobs(self, pairs: Pairs | None, num_sweeps: int) -> tuple[dict[Cell, Job], str]:
+        """Choose the word pairs. Return every distinct cell's job, and a note on the pairs."""
+        rows = [self.cells(*row) for row in itertools.product(self.models, self.amounts)]
+        corpora = {cell: self._corpus_of(cell) for row in rows for fold in row for cell in fold}
+        wholes = [self.corpus(fold, None, 0) for fold in range(len(self.splits))]
+        references = [
+            split.reference if linked(split.reference, *self.languages).any() else split.test
+            for split in self.splits
+        ]
+        self.pairs, note = evaluation_pairs(
+            pairs,
+            self.models,
+            wholes[0],
+            list(dict.fromkeys(corpora.values())),
+            references[0],
+            self.languages,
+            self.seed,
+        )
+        from_test = len(self.splits) > 1 and references[0] is self.splits[0].test
+        if from_test and len(self.pairs) and self.pairs.attrs.get("from_links"):
+            note += " The other folds train on those links; a reference split avoids that."
+        self.yardsticks = []
+        for split, whole, reference in zip(self.splits, wholes, references, strict=True):
+            for lang in set(self.languages) - set(split.test["lang"]):
+                raise CrosstopicError(f"no test document is in {lang!r}, so nothing to measure")
+            test = whole.encode(split.test[split.test["lang"].isin(self.languages)])
+            self.yardsticks.append(
+                Yardstick(self.languages, self.pairs, reference, test, self.seed)
+            )
+        return {
+            cell: Job(
+                self._model(cell), corpus, (num_sweeps,), self.yardsticks[cell.fold], cell.subset
+            )
+            for cell, corpus in corpora.items()
+        }, note
+
+    def linked_alone(self, cell: Cell) -> Corpus | None:
+        """Return the linked part of a cell's corpus, if that is under half of its documents."""
+        documents = self._corpus_of(cell).documents
+        chosen = linked(documents)
+        testable = linked(self.splits[cell.fold].test, *self.languages).any()
+        if not testable or chosen.mean() >= 0.5 or not linked(documents, *self.languages).any():
+            return None
+        return self._of_part(documents[chosen])
+
+    def _corpus_of(self, cell: Cell) -> Corpus:
+        links = cell.amount.links
+        return self.corpus(cell.fold, links, 0 if links is None else cell.subset)
+
+    def _corpus(self, fold: int, links: int | None, subset: int) -> Corpus:
+        train = self.splits[fold].train
+        if links is None:
+            return Corpus(train, **self.corpus_options)
+        return self._of_part(keep_links(train, links, *self.languages, self.seed + subset))
+
+    def _of_part(self, part: pd.DataFrame) -> Corpus:
+        """Return the corpus of some training documents, which may lack a third language."""
+        return Corpus(part, **of_languages(self.corpus_options, *part["lang"].unique()))
+
+    def _model(self, cell: Cell) -> Any:
+        model: Any = self.models[cell.name]
+        if (lexicon := lexicon_of(model)) is None:
+            return model
+        share = cell.amount.lexicon_share
+        return dataclasses.replace(
+            model, lexicon=self.lexicon(lexicon, share, 0 if share is None else cell.subset)
+        )
+
+    def _lexicon(self, lexicon: Lexicon, share: float | None, subset: int) -> Lexicon:
+        if share is None:
+            return withhold(lexicon, self.pairs, self.corpus(0, None, 0), self.languages)
+        return share_of(self.lexicon(lexicon, None, 0), share, self.seed + subset)
+
+
+def _several(name: str, value: Any) -> list[Any]:
+    values = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    if not values:
+        raise CrosstopicError(f"{name} is empty; give at least one amount, or None")
+    return values

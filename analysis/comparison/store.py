@@ -1,0 +1,123 @@
+"""A folder of finished fits, each named after all that decides its draws."""
+
+import dataclasses
+import functools
+import hashlib
+import json
+import os
+import warnings
+from collections.abc import Iterator, Mapping
+from importlib import metadata, resources
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.internal import StrPath, replacing
+from crosstopic.inference import Fit, load
+from crosstopic.inference.internal import Model, read_structure, run_of
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class TimedFit:
+    """A fit, and the seconds that it took."""
+
+    result: Fit
+    seconds: float
+
+
+def run_key(model: Model, corpus: Corpus, settings: Mapping[str, Any]) -> str:
+    """Return a digest of the sampler, the data, the settings and the model's structure.
+
+    The structure stands for the model, so a function whose closure changed gets a new key, and one
+    that was only renamed keeps its own.
+    """
+    digest = hashlib.sha256()
+    for piece in _pieces([sampler_version(), corpus, read_structure(model, corpus), settings]):
+        digest.update(len(piece).to_bytes(8, "little") + piece)
+    return digest.hexdigest()[:32]
+
+
+@functools.cache
+def sampler_version() -> str:
+    """Return the release and a digest of the sampler's code, which also tells checkouts apart."""
+    digest = hashlib.sha256()
+    for package in ("crosstopic.models", "crosstopic.inference", "crosstopic.inference.kernels"):
+        for file in sorted(resources.files(package).iterdir(), key=lambda file: file.name):
+            if file.name.endswith(".py"):
+                digest.update(file.read_bytes())
+    return f"{metadata.version('crosstopic')}+{digest.hexdigest()}"
+
+
+class Store:
+    """Holds ``KEY-SWEEPS.fit``, which `load` opens, and its time in ``KEY-SWEEPS.json``."""
+
+    def __init__(self, folder: StrPath) -> None:
+        self.folder = Path(folder)
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise CrosstopicError(
+                f"{folder}: the store must be a folder ({error.strerror})"
+            ) from error
+        if not os.access(self.folder, os.W_OK):
+            raise CrosstopicError(f"{folder}: the store cannot be written to")
+
+    def path(self, key: str, num_sweeps: int) -> Path:
+        """Return where a fit is kept."""
+        return self.folder / f"{key}-{num_sweeps}.fit"
+
+    def longest(self, key: str, corpus: Corpus, sweeps: range) -> TimedFit | None:
+        """Return the longest stored fit whose number of sweeps is in a range."""
+        endings = (path.stem.rpartition("-")[2] for path in self.folder.glob(f"{key}-*.fit"))
+        stored = [int(ending) for ending in endings if ending.isdecimal()]
+        for num_sweeps in sorted((each for each in stored if each in sweeps), reverse=True):
+            try:
+                return self._read(self.path(key, num_sweeps), corpus, num_sweeps)
+            except (OSError, ValueError, KeyError, TypeError) as error:
+                message = f"a stored run is damaged, and is sampled again: {error}"
+                warnings.warn(message, CrosstopicWarning, stacklevel=2)
+        return None
+
+    def put(self, key: str, timed: TimedFit) -> None:
+        """Keep a finished fit. It is written last and atomically, so it is whole or absent."""
+        path = self.path(key, timed.result.num_sweeps)
+        about = {"model": timed.result.model_name, "seconds": timed.seconds}
+        with replacing(path.with_suffix(".json")) as file:
+            file.write(json.dumps(about).encode())
+        timed.result.save(path)
+
+    @staticmethod
+    def _read(path: Path, corpus: Corpus, num_sweeps: int) -> TimedFit:
+        run = run_of(load(path))
+        if run.num_sweeps != num_sweeps or not np.array_equal(run.corpus.word_ids, corpus.word_ids):
+            raise CrosstopicError(f"{path}: it holds another run than its name says")
+        seconds = float(json.loads(path.with_suffix(".json").read_bytes())["seconds"])
+        # Today's corpus has today's labels, and the user's own tokenizer, which no file holds.
+        return TimedFit(Fit(dataclasses.replace(run, corpus=corpus)), seconds)
+
+
+def _pieces(value: Any) -> Iterator[bytes]:
+    """Spell out nested values, the same way in every process."""
+    if isinstance(value, Corpus):
+        yield value.fingerprint.encode()
+    elif isinstance(value, Fit):
+        run = run_of(value)
+        yield from _pieces([run.corpus, run.layout.structure, run.chains])
+    elif dataclasses.is_dataclass(value):
+        yield from _pieces([getattr(value, field.name) for field in dataclasses.fields(value)])
+    elif isinstance(value, Mapping):
+        yield from _pieces([[name, value[name]] for name in sorted(value)])
+    elif isinstance(value, list | tuple):
+        yield f"[{len(value)}".encode()
+        for item in value:
+            yield from _pieces(item)
+    elif sparse.issparse(value):
+        yield from _pieces([value.shape, value.data, value.indices, value.indptr])
+    elif isinstance(value, np.ndarray):
+        yield f"{value.dtype.str}{value.shape}".encode()
+        yield value.tobytes()
+    else:
+        yield json.dumps(value.item() if isinstance(value, np.generic) else value).encode()

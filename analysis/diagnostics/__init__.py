@@ -1,0 +1,1 @@
+"""Whether the chains have settled, and whether they agree."""

@@ -1,0 +1,1 @@
+"""Read topics: tables, typical documents and neighbours."""

@@ -1,0 +1,232 @@
+"""Explore a fit: a topic's documents, words as vectors, translations, and similar documents."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from crosstopic.corpus import CrosstopicError
+from crosstopic.inference import Fit
+from crosstopic.inference.internal import (
+    ChainView,
+    Floats,
+    chain_view,
+    language_position,
+    whole_number,
+)
+from crosstopic.models.internal import Indices
+
+
+def top_documents(
+    result: Fit,
+    topic: int | None = None,
+    n: int = 5,
+    *,
+    lang: str | None = None,
+    chain: int | None = None,
+) -> pd.DataFrame:
+    """List the ``n`` training documents that are most about a topic, or about each topic.
+
+    They are ranked by the topic's share with α added, so that a document of two words does not
+    come first. A document without a token of the topic is never listed.
+
+    Returns
+    -------
+    DataFrame
+        ``topic``, ``document`` (the row in the corpus), ``share`` (the document's own, without α),
+        ``length`` in tokens, and the documents' own columns.
+    """
+    view, n = chain_view(result, chain), whole_number("n", n, 1)
+    counts = _document_counts(result, view).tocoo()
+    kept = np.ones(counts.nnz, bool)
+    if topic is not None:
+        kept &= counts.col == topic_number(result, topic)
+    if lang is not None:
+        kept &= result.corpus.document_languages[counts.row] == language_position(result, lang)
+    rows, topics, own = counts.row[kept], counts.col[kept], counts.data[kept]
+    alpha, lengths = view.structure.alpha(view.chain.values), view.layout.tokens.lengths[rows]
+    order = np.lexsort((rows, -(own + alpha[topics]) / (lengths + alpha.sum()), topics))
+    best = order[np.arange(len(order)) - np.searchsorted(topics[order], topics[order]) < n]
+    found = {"topic": topics, "document": rows, "share": own / lengths, "length": lengths}
+    return _with_documents(result, {name: values[best] for name, values in found.items()})
+
+
+def word_vectors(result: Fit, lang: str | None = None, *, chain: int | None = None) -> pd.DataFrame:
+    """Return φ̂, the share of each word's tokens in each topic: one space for all languages.
+
+    Returns
+    -------
+    DataFrame
+        A column per topic, and a row per word of ``lang`` or, by default, per (lang, word). A word
+        without a token has no row.
+    """
+    view = chain_view(result, chain)
+    if lang is None:
+        tables = {each: word_vectors(result, each, chain=chain) for each in result.corpus.languages}
+        return pd.concat(tables, names=["lang"])
+    position = language_position(result, lang)
+    counts = view.word_topic_counts[view.words_of(position)]
+    sizes = counts.sum(axis=1)
+    seen = np.flatnonzero(sizes)
+    words = pd.Index(result.corpus.vocabulary[result.corpus.languages[position]], name="word")
+    topics = pd.RangeIndex(result.num_topics, name="topic")
+    return pd.DataFrame(counts[seen].toarray() / sizes[seen, None], words[seen], topics)
+
+
+def translations(
+    result: Fit,
+    word: str,
+    source: str | None = None,
+    target: str | None = None,
+    n: int = 10,
+    *,
+    chain: int | None = None,
+) -> pd.DataFrame:
+    """List the ``n`` words of another language that are used most like a word.
+
+    Take each word's count in each topic as a share of its language's tokens. ``similarity`` is the
+    sum over topics of the smaller of two words' shares, over the sum of the larger. It is 1 for
+    words that have the same topics and are equally frequent. Topics alone cannot tell a
+    translation from a close associate, so read the list as candidates.
+
+    Parameters
+    ----------
+    source, target
+        By default the first language, and each of the others.
+
+    Returns
+    -------
+    DataFrame
+        ``lang``, ``word``, ``similarity`` and ``count``, best first within each language.
+    """
+    view, n, corpus = chain_view(result, chain), whole_number("n", n, 1), result.corpus
+    origin = 0 if source is None else language_position(result, source)
+    number = corpus.lookup(corpus.languages[origin], [word])[0]
+    own = view.word_topic_counts[view.words_of(origin)]
+    if number < 0 or own[[number]].sum() == 0:
+        hint = "; for a word of another language, give source" if source is None else ""
+        raise CrosstopicError(
+            f"{word!r} is not in the {corpus.languages[origin]} vocabulary: no training document "
+            f"has it, or stop_words, min_df or max_df removed it{hint}"
+        )
+    wanted, tables = own[[number]].toarray()[0] / own.sum(), []
+    for position in _targets(result, origin, target):
+        lang, counts = corpus.languages[position], view.word_topic_counts[view.words_of(position)]
+        sizes, total, cells = counts.sum(axis=1), max(counts.sum(), 1), counts.tocoo()
+        smaller = np.minimum(cells.data / total, wanted[cells.col])
+        shared = np.bincount(cells.row, smaller, len(sizes))
+        similarity = shared / (sizes / total + wanted.sum() - shared)
+        if position == origin:
+            similarity[number] = 0
+        best = _best(similarity, similarity > 0, n)
+        words = [corpus.vocabulary[lang][each] for each in best]
+        found = {"lang": lang, "word": words, "similarity": similarity[best], "count": sizes[best]}
+        tables.append(pd.DataFrame(found))
+    return pd.concat(tables, ignore_index=True)
+
+
+def similar_documents(
+    result: Fit,
+    document: str | int | Mapping[str, Any],
+    source: str | None = None,
+    target: str | None = None,
+    n: int = 5,
+    *,
+    chain: int | None = None,
+) -> pd.DataFrame:
+    """List the ``n`` training documents of another language that are nearest to a document.
+
+    Parameters
+    ----------
+    document
+        The id of a training document, or a new one such as ``{"lang": "en", "text": "..."}``.
+    source
+        The document's language. By default its own ``lang``, or the first that has the id.
+    target
+        The language to search. By default each of the others.
+
+    Returns
+    -------
+    DataFrame
+        ``document`` (the row in the corpus), ``distance`` (Hellinger's, between topic shares
+        without α: 0 to 1) and the documents' own columns, nearest first within each language.
+    """
+    view, n, corpus = chain_view(result, chain), whole_number("n", n, 1), result.corpus
+    counts, lengths = _document_counts(result, view), view.layout.tokens.lengths
+    candidates = lengths > 0
+    if isinstance(document, Mapping | pd.Series):
+        lang = source or document.get("lang", corpus.languages[0])
+        new = corpus.encode([{**document, "lang": lang}])
+        if new.num_tokens == 0:
+            raise CrosstopicError("the document has no word that the fit knows")
+        origin, shares = new.document_languages[0], result.transform(new, chain=chain)[0]
+    else:
+        row = _row_of(result, document, source)
+        origin, shares = corpus.document_languages[row], counts[[row]].toarray()[0] / lengths[row]
+        candidates[row] = False
+    closeness = counts.sqrt() @ np.sqrt(shares) / np.sqrt(np.maximum(lengths, 1))
+    rows = np.concatenate(
+        [
+            _best(closeness, candidates & (corpus.document_languages == position), n)
+            for position in _targets(result, origin, target)
+        ]
+    )
+    distances = np.sqrt(np.maximum(1 - closeness[rows], 0))
+    return _with_documents(result, {"document": rows, "distance": distances})
+
+
+def topic_number(result: Fit, topic: int) -> int:
+    """Return a user's topic number, or an error that gives the range."""
+    if whole_number("topic", topic, 0) >= result.num_topics:
+        last = result.num_topics - 1
+        raise CrosstopicError(f"there is no topic {topic}: the topics are 0 to {last}")
+    return int(topic)
+
+
+def _document_counts(result: Fit, view: ChainView) -> Any:
+    """Return the sparse (document, topic) counts, in the corpus's order."""
+    own, shape = view.tallies.documents, (len(result.corpus), result.num_topics)
+    cells = view.schedule.documents[own.rows], own.topics
+    return sparse.csr_array((own.counts.astype(np.float64), cells), shape)
+
+
+def _targets(result: Fit, origin: int, target: str | None) -> list[int]:
+    if target is not None:
+        return [language_position(result, target)]
+    languages = result.corpus.languages
+    if len(languages) == 1:
+        raise CrosstopicError(
+            f"the fit has only one language; pass target={languages[0]!r} to search within it"
+        )
+    return [position for position in range(len(languages)) if position != origin]
+
+
+def _row_of(result: Fit, identifier: str | int, source: str | None) -> int:
+    corpus = result.corpus
+    matches = (corpus.documents["id"] == str(identifier)).to_numpy(bool)
+    if source is not None:
+        matches = matches & (corpus.document_languages == language_position(result, source))
+    rows = np.flatnonzero(matches)
+    if len(rows) == 0:
+        raise CrosstopicError(
+            f"no training document{f' in {source}' if source else ''} has the id "
+            f"{identifier!r:.60}; give a new one as {{'lang': ..., 'text': ...}}"
+        )
+    row = int(rows[np.argmin(corpus.document_languages[rows])])
+    if corpus.document_offsets[row] == corpus.document_offsets[row + 1]:
+        raise CrosstopicError(f"the document {identifier!r} has no tokens, so it has no topics")
+    return row
+
+
+def _best(scores: Floats, allowed: Any, n: int) -> Indices:
+    candidates = np.flatnonzero(allowed)
+    return candidates[np.argsort(-scores[candidates], kind="stable")[:n]]
+
+
+def _with_documents(result: Fit, found: dict[str, Any]) -> pd.DataFrame:
+    """Put the documents' own columns after those found. One of the same name gets a suffix."""
+    own = result.corpus.documents.iloc[found["document"]].reset_index(drop=True)
+    own = own.rename(columns={name: f"{name}_own" for name in found})
+    return pd.concat([pd.DataFrame(found), own], axis=1)

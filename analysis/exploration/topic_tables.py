@@ -1,0 +1,102 @@
+"""Topics side by side, as a DataFrame or as a table to paste into LaTeX or Markdown."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal, overload
+
+import pandas as pd
+
+from crosstopic.analysis.exploration.neighbours import topic_number
+from crosstopic.corpus import CrosstopicError
+from crosstopic.inference import Fit
+from crosstopic.inference.internal import chain_view, language_position
+
+_LATEX = str.maketrans(
+    {sign: rf"\{sign}" for sign in "#$%&_{}"}
+    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}"}
+    | {'"': r"\texttt{\char34}"}
+)
+# Entities, where a backslash is not understood by every flavour of Markdown.
+_MARKDOWN = str.maketrans(
+    {sign: rf"\{sign}" for sign in "\\`*_[]"}
+    | {sign: f"&#{ord(sign)};" for sign in "|$~^"}
+    | {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+)
+
+
+@overload
+def topic_table(
+    result: Fit,
+    n: int = ...,
+    *,
+    format: None = ...,
+    topics: Iterable[int] | None = ...,
+    languages: Iterable[str] | None = ...,
+    chain: int | None = ...,
+) -> pd.DataFrame: ...
+@overload
+def topic_table(
+    result: Fit,
+    n: int = ...,
+    *,
+    format: Literal["latex", "markdown"],
+    topics: Iterable[int] | None = ...,
+    languages: Iterable[str] | None = ...,
+    chain: int | None = ...,
+) -> str: ...
+def topic_table(
+    result: Fit,
+    n: int = 10,
+    *,
+    format: str | None = None,
+    topics: Iterable[int] | None = None,
+    languages: Iterable[str] | None = None,
+    chain: int | None = None,
+) -> pd.DataFrame | str:
+    """Return each topic's ``n`` likeliest words: a row per topic, a column per language.
+
+    Parameters
+    ----------
+    format
+        None for a DataFrame, or ``"latex"`` or ``"markdown"`` for a table's source, in which every
+        word is escaped. The LaTeX table fills the line, wraps its cells, and needs no package.
+    topics, languages
+        The rows and columns to show, in order. By default all.
+    """
+    chain_view(result, chain)
+    if format not in (None, "latex", "markdown"):
+        raise CrosstopicError(f"format must be 'latex', 'markdown' or None, not {format!r}")
+    table = result.top_words(n, chain).map(", ".join)
+    if topics is not None:
+        numbers = topics if isinstance(topics, Iterable) else [topics]
+        table = table.iloc[[topic_number(result, topic) for topic in numbers]]
+    if languages is not None:
+        codes = [languages] if isinstance(languages, str) else languages
+        table = table.iloc[:, [language_position(result, lang) for lang in codes]]
+    if len(table.columns) == 0:
+        raise CrosstopicError("languages is empty, so the table would have no words")
+    if format is None:
+        return table
+    rows = [["Topic", *table.columns], *table.itertuples()]
+    cells = [[" ".join(str(cell).split()) for cell in row] for row in rows]
+    return _latex(cells) if format == "latex" else _markdown(cells)
+
+
+def _latex(rows: list[list[str]]) -> str:
+    head, *body = (" & ".join(map(_latex_text, row)) + r" \\" for row in rows)
+    languages = len(rows[0]) - 1
+    column = rf"p{{\dimexpr(\linewidth-4em)/{languages}-2\tabcolsep\relax}}"
+    opening = rf"\begin{{tabular}}{{r*{{{languages}}}{{{column}}}}}"
+    return "\n".join([opening, r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}", ""])
+
+
+def _latex_text(text: str) -> str:
+    # TeX would join -- and '' into a dash and a quotation mark.
+    return re.sub(r"([-',])(?=\1)", r"\1{}", text.translate(_LATEX))
+
+
+def _markdown(rows: list[list[str]]) -> str:
+    head, *body = ([cell.translate(_MARKDOWN) for cell in row] for row in rows)
+    rule = ["---:"] + ["---"] * (len(head) - 1)
+    return "".join(f"| {' | '.join(row)} |\n" for row in [head, rule, *body])

@@ -1,0 +1,74 @@
+"""`export`: a fit in the formats of other tools."""
+
+import inspect
+import os
+from collections.abc import Callable, Iterator
+from typing import Any, TextIO
+
+from crosstopic.analysis.exports import ldavis as export_ldavis
+from crosstopic.analysis.exports import mallet as export_mallet
+from crosstopic.analysis.exports import tables as export_tables
+from crosstopic.analysis.exports.text import writing
+from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus.internal import StrPath
+from crosstopic.inference import Fit
+from crosstopic.inference.internal import run_of
+
+# Each yields its text in pieces, and its keyword arguments are the options that apply to it.
+WRITERS: dict[str, Callable[..., Iterator[str]]] = {
+    "mallet-state": export_mallet.state,
+    "mallet-keys": export_mallet.topic_keys,
+    "mallet-doc-topics": export_mallet.document_topics,
+    "topics-csv": export_tables.topics,
+    "documents-csv": export_tables.documents,
+    "trace-csv": export_tables.trace,
+    "word2vec": export_tables.word2vec,
+    "pyldavis": export_ldavis.prepared_data,
+}
+
+
+def export(
+    result: Fit,
+    path: StrPath | TextIO,
+    format: str,
+    *,
+    chain: int | None = None,
+    lang: str | None = None,
+    num_words: int | None = None,
+    threshold: float | None = None,
+) -> None:
+    """Write a fit for another tool, piece by piece, so that no (document, topic) array is held.
+
+    Parameters
+    ----------
+    path
+        A file, which is replaced only once the new one is whole, or an open text stream. Files are
+        UTF-8. One whose name ends in ``.gz`` is gzipped, and so is every MALLET state.
+    format
+        ``"mallet-state"``, ``"mallet-keys"``, ``"mallet-doc-topics"``, ``"topics-csv"``,
+        ``"documents-csv"``, ``"trace-csv"``, ``"word2vec"`` or ``"pyldavis"``.
+    chain
+        By default the best. ``"trace-csv"`` has all chains.
+    lang
+        The language of ``"pyldavis"``, or the only one of ``"word2vec"`` and ``"topics-csv"``.
+    num_words
+        Words for each topic: 20 in ``"mallet-keys"`` and ``"topics-csv"``, 30 in ``"pyldavis"``.
+    threshold
+        The least share that ``"mallet-doc-topics"`` and ``"documents-csv"`` list.
+    """
+    run_of(result)
+    if format not in WRITERS:
+        raise CrosstopicError(f"unknown format {format!r}; the formats are {', '.join(WRITERS)}")
+    given = {"chain": chain, "lang": lang, "num_words": num_words, "threshold": threshold}
+    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    for name in options:
+        if name not in inspect.signature(WRITERS[format]).parameters:
+            raise CrosstopicError(f"{name} does not apply to the format {format}")
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise CrosstopicError(f"threshold must be a share from 0 to 1, not {threshold!r}")
+    pieces = WRITERS[format](result, **options)
+    if not isinstance(path, str | os.PathLike):
+        path.writelines(pieces)
+        return
+    with writing(path, packed=format == "mallet-state") as file:
+        file.writelines(pieces)

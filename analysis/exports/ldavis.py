@@ -1,0 +1,135 @@
+"""One language's topics as the JSON that LDAvis and pyLDAvis draw (Sievert and Shirley, 2014)."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from crosstopic.corpus import CrosstopicError
+from crosstopic.inference import Fit
+from crosstopic.inference.internal import (
+    ChainView,
+    Floats,
+    chain_view,
+    chunks,
+    language_position,
+    whole_number,
+)
+from crosstopic.models.internal import Indices
+
+_STEP = 0.01
+_CELLS_AT_ONCE = 8_000_000
+
+
+def prepared_data(
+    result: Fit, chain: int | None = None, lang: str | None = None, num_words: int = 30
+) -> Iterator[str]:
+    """Yield the data, with the topics in order. The viewer counts from 1: k shows as k + 1."""
+    languages = result.corpus.languages
+    if lang is None and len(languages) > 1:
+        raise CrosstopicError(f"pyLDAvis shows one language; choose lang of {', '.join(languages)}")
+    view, position = chain_view(result, chain), language_position(result, lang or languages[0])
+    words, sizes = view.words_of(position), view.language_topic_counts()[position]
+    if not sizes.any():
+        raise CrosstopicError(f"the fit has no tokens in {languages[position]}")
+    count = min(whole_number("num_words", num_words, 1), len(words))
+    terms = np.array(result.corpus.vocabulary[languages[position]], object)
+    totals, saliency, distances = _over_all_words(view, words, sizes)
+
+    salient, ranks = np.argsort(-saliency, kind="stable")[:count], np.arange(count, 0, -1.0)
+    shown: list[Indices] = [salient]
+    whole = np.floor(totals[salient])
+    bars = [(terms[salient], whole, whole, ["Default"] * count, ranks, ranks)]
+    for topic, chances in enumerate(_topic_rows(view, words)):
+        logs, lifts = np.log(chances), np.log(chances * sizes.sum() / totals)
+        best = _relevant_words(logs, lifts, count)
+        shown.append(best)
+        amounts = chances[best] * sizes[topic], totals[best]
+        scores = logs[best].round(4), lifts[best].round(4)
+        bars.append((terms[best], *amounts, [f"Topic{topic + 1}"] * len(best), *scores))
+    names = ("Term", "Freq", "Total", "Category", "logprob", "loglift")
+    numbers, (x, y) = list(range(1, len(sizes) + 1)), _principal_coordinates(distances)
+    data = {
+        "mdsDat": {
+            "x": x,
+            "y": y,
+            "topics": numbers,
+            "cluster": [1] * len(sizes),
+            "Freq": 100 * sizes / sizes.sum(),
+        },
+        "tinfo": dict(zip(names, map(np.concatenate, zip(*bars, strict=True)), strict=True)),
+        "token.table": _token_table(view, words, sizes, terms, np.unique(np.concatenate(shown))),
+        "R": count,
+        "lambda.step": _STEP,
+        "plot.opts": {"xlab": "PC1", "ylab": "PC2"},
+        "topic.order": numbers,
+    }
+    text = json.dumps(data, allow_nan=False, default=np.ndarray.tolist)
+    yield text.replace("<", "\\u003c") + "\n"  # pyLDAvis pastes this into a script element
+
+
+def _over_all_words(view: ChainView, words: Indices, sizes: Floats) -> tuple[Floats, ...]:
+    """Return the words' expected counts and saliency, and the topics' JS divergences."""
+    totals, saliency = np.empty(len(words)), np.empty(len(words))
+    used, shares = sizes > 0, sizes / sizes.sum()
+    distances = np.zeros((len(sizes), len(sizes)))
+    for piece in chunks(len(words), 8 * len(sizes)):
+        chances = np.ascontiguousarray(view.word_probabilities(words[piece]).T)
+        totals[piece] = sizes @ chances
+        given_word = chances[used] / chances[used].sum(axis=0)
+        saliency[piece] = totals[piece] * special.rel_entr(given_word, shares[used, None]).sum(0)
+        own = (chances * np.log(chances)).sum(axis=1)
+        for topic in range(1, len(sizes)):
+            means = (chances[:topic] + chances[topic]) / 2
+            mixed = np.einsum("kw,kw->k", means, np.log(means))
+            distances[topic, :topic] += (own[:topic] + own[topic]) / 2 - mixed
+    return totals, saliency, distances + distances.T
+
+
+def _topic_rows(view: ChainView, words: Indices) -> Iterator[Floats]:
+    """Yield each topic's (word,) probabilities, holding those of a few topics at a time."""
+    step = max(1, _CELLS_AT_ONCE // len(words))
+    for first in range(0, view.num_topics, step):
+        rows = np.empty((min(step, view.num_topics - first), len(words)))
+        for piece in chunks(len(words), view.num_topics):
+            rows[:, piece] = view.word_probabilities(words[piece])[:, first : first + step].T
+        yield from rows
+
+
+def _relevant_words(logs: Floats, lifts: Floats, count: int) -> Indices:
+    """Return the words that are among the most relevant at some setting of the slider."""
+    # A word that trails ``count`` others in both probability and lift is never among them.
+    leaders = np.argpartition(-(logs + lifts), count - 1)[:count]
+    rivals = np.flatnonzero((logs >= logs[leaders].min()) | (lifts >= lifts[leaders].min()))
+    weights = np.linspace(0, 1, round(1 / _STEP) + 1)
+    best = [
+        np.argsort(-(weight * logs[rivals] + (1 - weight) * lifts[rivals]), kind="stable")[:count]
+        for weight in weights
+    ]
+    return np.asarray(rivals[np.unique(best)])
+
+
+def _token_table(
+    view: ChainView, words: Indices, sizes: Floats, terms: Any, shown: Indices
+) -> dict[str, Any]:
+    """Return the share of each shown word's tokens in each topic that has any."""
+    parts = []
+    for piece in chunks(len(shown), len(sizes)):
+        expected = view.word_probabilities(words[shown[piece]]) * sizes
+        rows, topics = np.nonzero(expected >= 0.5)
+        shares = expected[rows, topics].round() / expected.sum(axis=1)[rows]
+        parts.append((topics + 1, shares, terms[shown[piece][rows]]))
+    return dict(
+        zip(("Topic", "Freq", "Term"), map(np.concatenate, zip(*parts, strict=True)), strict=True)
+    )
+
+
+def _principal_coordinates(distances: Floats) -> Floats:
+    """Return the (2, topic) coordinates of classical scaling."""
+    squares = distances**2
+    centred = squares - squares.mean(axis=0) - squares.mean(axis=1, keepdims=True) + squares.mean()
+    values, vectors = np.linalg.eigh(-centred / 2)
+    coordinates = (vectors * np.sqrt(np.maximum(values, 0))).T[::-1][:2]
+    return np.pad(coordinates, ((0, 2 - len(coordinates)), (0, 0)))

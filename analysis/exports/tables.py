@@ -1,0 +1,110 @@
+"""Tidy CSV tables, with one value a row, and word vectors as word2vec text."""
+
+from collections.abc import Iterator
+from itertools import repeat
+
+import numpy as np
+
+from crosstopic.analysis.exports.text import csv_lines, unbroken
+from crosstopic.inference import Fit
+from crosstopic.inference.internal import (
+    KEEPABLE,
+    chain_view,
+    chunks,
+    language_position,
+    normalised,
+    run_of,
+    whole_number,
+)
+from crosstopic.models.internal import word_frequencies
+
+_CELLS_AT_ONCE = 100_000
+
+
+def topics(
+    result: Fit, chain: int | None = None, lang: str | None = None, num_words: int = 20
+) -> Iterator[str]:
+    """Yield each topic's likeliest words in each language, with their counts and probabilities."""
+    view, num_words = chain_view(result, chain), whole_number("num_words", num_words, 1)
+    languages = _languages(result, lang)
+    yield csv_lines([["topic", "lang", "rank", "word", "count", "probability"]])
+    for position, code in languages.items():
+        words, numbers = result.corpus.vocabulary[code], view.words_of(position)
+        for topic, best in enumerate(view.top_words(position, num_words) if words else ()):
+            chances = np.concatenate(
+                [
+                    view.word_probabilities(numbers[best[piece]])[:, topic].copy()
+                    for piece in chunks(len(best), result.num_topics)
+                ]
+            )
+            counts = view.word_topic_counts[numbers[best]][:, [topic]].toarray().ravel()
+            yield csv_lines(
+                (topic, code, rank, words[word], count, chance)
+                for rank, (word, count, chance) in enumerate(
+                    zip(best, counts.tolist(), chances.tolist(), strict=True), 1
+                )
+            )
+
+
+def documents(result: Fit, chain: int | None = None, threshold: float = 0.0) -> Iterator[str]:
+    """Yield the topics that each document uses. An empty one lists all, with the prior mean."""
+    view, frame = chain_view(result, chain), result.corpus.documents
+    counts, lengths = view.tallies.documents, view.layout.tokens.lengths
+    rows = np.zeros(len(frame), np.int64)
+    rows[view.schedule.documents] = np.arange(len(view.schedule.documents))
+    alpha = view.structure.alpha(view.chain.values)
+    yield csv_lines([["id", "lang", "tuple", "topic", "count", "share"]])
+    step = _CELLS_AT_ONCE // result.num_topics
+    for start in range(0, len(frame), step):
+        piece = slice(start, start + step)
+        filled = lengths[piece, None] > 0
+        table = counts.dense(rows[piece]) * filled
+        shares = np.where(filled, table / np.maximum(lengths[piece, None], 1), alpha / alpha.sum())
+        own, used = np.nonzero((shares > 0) & (shares >= threshold))
+        columns = (
+            frame["id"].iloc[start + own],
+            frame["lang"].iloc[start + own],
+            view.structure.groups[start + own],
+            used,
+            table[own, used].astype(np.int64),
+            shares[own, used],
+        )
+        yield csv_lines(zip(*(column.tolist() for column in columns), strict=True))
+
+
+def trace(result: Fit) -> Iterator[str]:
+    """Yield what each chain recorded at each sweep, except the assignments of single tokens."""
+    history = run_of(result).history
+    yield csv_lines([["chain", "sweep", "variable", "topic", "value"]])
+    for name, values in history.variables.items():
+        for chain, draw in () if name in KEEPABLE else np.ndindex(values.shape[:2]):
+            numbers = np.atleast_1d(values[chain, draw]).tolist()
+            labels = range(len(numbers)) if values.ndim > 2 else repeat(None)
+            yield csv_lines(
+                (chain, history.draws[draw], name, topic, number)
+                for topic, number in zip(labels, numbers, strict=False)
+            )
+
+
+def word2vec(result: Fit, chain: int | None = None, lang: str | None = None) -> Iterator[str]:
+    """Yield the `word_vectors`, commonest first. Without ``lang``, a key reads ``en:dog``."""
+    view, frequencies = chain_view(result, chain), word_frequencies(result.corpus)
+    languages = _languages(result, lang)
+    size = sum(np.count_nonzero(frequencies[view.words_of(position)]) for position in languages)
+    yield f"{size} {result.num_topics}\n"
+    template = " %.6g" * result.num_topics
+    for position, code in languages.items():
+        prefix = f"{code}:" if lang is None else ""
+        words, numbers = unbroken(result.corpus.vocabulary[code]), view.words_of(position)
+        order = np.argsort(-frequencies[numbers], kind="stable")
+        order = order[: np.count_nonzero(frequencies[numbers])]
+        for piece in chunks(len(order), result.num_topics):
+            vectors = normalised(view.word_topic_counts[numbers[order[piece]]].toarray())
+            for word, vector in zip(order[piece], vectors, strict=True):
+                yield f"{prefix}{words[word]}{template % tuple(vector.tolist())}\n"
+
+
+def _languages(result: Fit, lang: str | None) -> dict[int, str]:
+    codes = result.corpus.languages
+    positions = range(len(codes)) if lang is None else [language_position(result, lang)]
+    return {position: codes[position] for position in positions}

@@ -1,0 +1,1 @@
+"""Numbers that judge a fit: transfer, bounds, coherence, retrieval and ratings."""

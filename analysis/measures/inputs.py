@@ -1,0 +1,115 @@
+"""What every measure starts from: two languages, and documents in them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus.internal import Documents, as_documents, normalize_language
+from crosstopic.inference.internal import (
+    ChainView,
+    Floats,
+    Tokens,
+    infer_shares,
+    warn_of_unknown_words,
+)
+from crosstopic.models.internal import Indices, document_lengths, offsets_of, runs
+
+Languages = tuple[str, str]
+"""The source and the target."""
+
+
+def language_pair(corpus: Corpus, source: str | None, target: str | None) -> Languages:
+    """Return two of a corpus's languages. One that is not named is the first that is free."""
+    known = corpus.languages
+    if len(known) < 2:
+        raise CrosstopicError(f"this measure needs two languages, but there is only {known[0]!r}")
+    named = [None if lang is None else normalize_language(lang) for lang in (source, target)]
+    free = (lang for lang in known if lang not in named)
+    source, target = (lang or next(free) for lang in named)
+    for lang in (source, target):
+        if lang not in known:
+            raise CrosstopicError(f"the fit has no language {lang!r}; it has {', '.join(known)}")
+        if not corpus.vocabulary[lang]:
+            raise CrosstopicError(f"the corpus has no word in {lang!r}, so nothing to measure")
+    if source == target:
+        raise CrosstopicError(f"source and target must differ, but both are {source!r}")
+    return source, target
+
+
+def check_delta(delta: Any) -> float:
+    """Return the probability with which a bound may fail."""
+    if not isinstance(delta, float | np.floating) or not 0 < delta < 1:
+        raise CrosstopicError(f"delta must lie strictly between 0 and 1, not {delta!r}")
+    return float(delta)
+
+
+def encoded(corpus: Corpus, documents: Documents | Corpus, languages: Sequence[str]) -> Corpus:
+    """Return documents in a corpus's vocabulary. Those in other languages may be left out."""
+    if isinstance(documents, Corpus):
+        if documents.languages == corpus.languages and all(
+            documents.vocabulary[lang] is words for lang, words in corpus.vocabulary.items()
+        ):
+            return documents
+        documents = documents.documents
+    frame = as_documents(documents, lenient=True)
+    for lang in languages:
+        if not (frame["lang"] == lang).any():
+            raise CrosstopicError(f"none of the {len(frame):,} documents is in {lang!r}")
+    return corpus.encode(frame[frame["lang"].isin(languages)])
+
+
+def document_key(documents: Corpus, row: int) -> tuple[int, bytes]:
+    """Return a document's language and words, by which to find it again in one vocabulary."""
+    start, stop = documents.document_offsets[row : row + 2]
+    return int(documents.document_languages[row]), documents.word_ids[start:stop].tobytes()
+
+
+def rows_in(documents: Corpus, lang: str) -> Indices:
+    """Return the rows of one language's documents."""
+    return np.flatnonzero(documents.document_languages == documents.languages.index(lang))
+
+
+def linked_rows(documents: Corpus, languages: Languages, what: str) -> tuple[Indices, Indices]:
+    """Return each language's rows that have a partner in the other. ``what`` needs them."""
+    groups = documents.document_groups
+    sources, targets = (rows_in(documents, lang) for lang in languages)
+    shared = np.intersect1d(groups[sources], groups[targets])
+    if len(shared) == 0:
+        raise CrosstopicError(
+            f"{what} needs linked documents, but no {languages[0]!r} document has the same 'link' "
+            f"as one in {languages[1]!r}"
+        )
+    return sources[np.isin(groups[sources], shared)], targets[np.isin(groups[targets], shared)]
+
+
+def word_counts(documents: Corpus, rows: Indices, lang: str, owners: Indices | None = None) -> Any:
+    """Return the sparse (row, word) counts of one language's rows, or their sums by ``owners``."""
+    lengths = document_lengths(documents)[rows]
+    owners = np.arange(len(rows)) if owners is None else owners
+    words = documents.word_ids[runs(documents.document_offsets[rows], lengths)]
+    shape = (int(owners.max()) + 1, len(documents.vocabulary[lang]))
+    return sparse.csr_array((np.ones(len(words)), (np.repeat(owners, lengths), words)), shape)
+
+
+def link_occurrences(documents: Corpus, languages: Languages, what: str) -> tuple[Any, Any]:
+    """Return each language's sparse (link, word) table of ones where a word occurs."""
+    tables = []
+    for lang, rows in zip(languages, linked_rows(documents, languages, what), strict=True):
+        links = np.unique(documents.document_groups[rows], return_inverse=True)[1]
+        tables.append(word_counts(documents, rows, lang, links).sign())
+    return tables[0], tables[1]
+
+
+def topic_shares(
+    view: ChainView, documents: Corpus, rows: Indices, *, num_sweeps: int, seed: int
+) -> Floats:
+    """Return what `Fit.transform` gives for some rows of encoded documents."""
+    warn_of_unknown_words(documents)
+    whole = Tokens.of(documents)
+    lengths = whole.lengths[rows]
+    words = whole.words[runs(whole.document_offsets[rows], lengths)]
+    tokens = Tokens(words, offsets_of(lengths), whole.document_languages[rows])
+    return infer_shares(view, tokens, num_sweeps=num_sweeps, seed=seed, smooth=False)

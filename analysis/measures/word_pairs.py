@@ -1,0 +1,181 @@
+"""The word pairs that a measure is taken on, and their circular validation loss."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from crosstopic.analysis.measures.inputs import Languages, language_pair
+from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
+from crosstopic.inference import Fit
+from crosstopic.inference.internal import (
+    ChainView,
+    Floats,
+    chain_view,
+    chunks,
+    normalised,
+    whole_number,
+)
+from crosstopic.models.internal import Indices, word_frequencies, word_offsets
+
+Pairs: TypeAlias = Iterable[Sequence[str]] | pd.DataFrame | Lexicon
+WORD_COLUMNS = ["source_word", "target_word"]
+
+
+@dataclass(frozen=True, eq=False)
+class WordPairs:
+    """Pairs of words that occur in a corpus."""
+
+    corpus: Corpus
+    languages: Languages
+    ids: Indices  # (pair, 2), each within its own language
+    topics: NDArray[Any] | None = None  # (pair,) for top words
+
+    @cached_property
+    def words(self) -> Indices:
+        """(pair, 2) the words, numbered through all languages."""
+        positions = [self.corpus.languages.index(lang) for lang in self.languages]
+        return self.ids + word_offsets(self.corpus)[positions]
+
+    def distinct(self) -> tuple[Indices, Indices]:
+        """Return the distinct words, ascending, and the (pair, 2) positions among them."""
+        words, rows = np.unique(self.words, return_inverse=True)
+        return words, rows.reshape(-1, 2)
+
+    def select(self, chosen: NDArray[Any]) -> Self:
+        """Return some of the pairs."""
+        topics = None if self.topics is None else self.topics[chosen]
+        return replace(self, ids=self.ids[chosen], topics=topics)
+
+    def table(self) -> pd.DataFrame:
+        """Return the pairs as the first columns of a result."""
+        columns: dict[str, Any] = {} if self.topics is None else {"topic": self.topics}
+        for name, lang, ids in zip(WORD_COLUMNS, self.languages, self.ids.T, strict=True):
+            columns[name] = np.array(self.corpus.vocabulary[lang], object)[ids]
+        table = pd.DataFrame(columns)
+        table.attrs.update(source=self.languages[0], target=self.languages[1], notes=[])
+        return table
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+def choose_pairs(
+    result: Fit,
+    pairs: Pairs | None,
+    source: str | None,
+    target: str | None,
+    cardinality: int = 5,
+    chain: int | None = None,
+) -> WordPairs:
+    """Return the pairs that a caller gave, or else each topic's pairs of top words."""
+    view, cardinality = chain_view(result, chain), whole_number("cardinality", cardinality, 1)
+    corpus = result.corpus
+    if isinstance(pairs, pd.DataFrame):  # one of our tables knows its languages
+        source, target = source or pairs.attrs.get("source"), target or pairs.attrs.get("target")
+    languages = language_pair(corpus, source, target)
+    if pairs is not None:
+        return given_pairs(corpus, pairs, languages)
+    sources, targets = (
+        view.top_words(corpus.languages.index(lang), cardinality) for lang in languages
+    )
+    topics, *ids = np.broadcast_arrays(
+        np.arange(result.num_topics)[:, None, None], sources[:, :, None], targets[:, None, :]
+    )
+    top = WordPairs(corpus, languages, np.stack(ids, axis=-1).reshape(-1, 2), topics.ravel())
+    return _occurring(top, np.diff(view.word_topic_counts.indptr) > 0)
+
+
+def given_pairs(corpus: Corpus, pairs: Pairs, languages: Languages) -> WordPairs:
+    """Look pairs up. A lexicon gives those that the corpus has; a list must have no others."""
+    occurs = word_frequencies(corpus) > 0
+    if isinstance(pairs, Lexicon):
+        ids = pairs.word_pairs(corpus, *languages)
+        return _occurring(WordPairs(corpus, languages, ids), occurs)
+    columns = _word_columns(pairs)
+    ids = np.column_stack(
+        [_look_up(corpus, lang, words) for lang, words in zip(languages, columns, strict=True)]
+    )
+    has_topics = isinstance(pairs, pd.DataFrame) and "topic" in pairs
+    topics = np.asarray(pairs["topic"]) if has_topics else None  # type: ignore[index]
+    found = WordPairs(corpus, languages, ids, topics)
+    lacking = np.argwhere((ids < 0) | ~occurs[found.words])
+    if len(lacking):
+        row, side = lacking[0]
+        raise CrosstopicError(
+            f"pair {row}: {columns[side][row]!r} is not among the corpus's {languages[side]!r} "
+            f"words ({len(set(lacking[:, 0])):,} of {len(ids):,} pairs have such a word). Pairs "
+            f"are ({languages[0]}, {languages[1]}); a Lexicon leaves unknown words out"
+        )
+    return found
+
+
+def word_shares(view: ChainView, words: Indices) -> Floats:
+    """Return the (word, topic) φ̂: each word's topic counts over its frequency."""
+    return normalised(view.word_topic_counts[words].toarray().astype(np.float64))
+
+
+def row_products(left: Floats, right: Floats, rows: Indices) -> Floats:
+    """Return the inner product of ``left[i]`` and ``right[j]`` for each (i, j) in ``rows``."""
+    products = np.empty(len(rows))
+    for piece in chunks(len(rows), left.shape[1]):
+        products[piece] = np.einsum("pk,pk->p", left[rows[piece, 0]], right[rows[piece, 1]])
+    return products
+
+
+def closed_form_cvl(means: Floats, shares: Floats, rows: Indices) -> Floats:
+    """Return each pair's CVL from its words' mean conditionals P̄ and topic shares φ̂."""
+    return 1 - (row_products(means, shares, rows) + row_products(shares, means, rows)) / 2
+
+
+def pair_cvl(view: ChainView, pairs: WordPairs) -> Floats:
+    """Return each pair's CVL, without the cost of its bound."""
+    words, rows = pairs.distinct()
+    return closed_form_cvl(view.mean_conditionals(words), word_shares(view, words), rows)
+
+
+def _occurring(pairs: WordPairs, occurs: NDArray[np.bool_]) -> WordPairs:
+    """Leave out words without tokens, which a vocabulary from a count matrix can hold."""
+    kept = pairs.select(np.flatnonzero(occurs[pairs.words].all(axis=1)))
+    if len(kept) == 0:
+        source, target = pairs.languages
+        raise CrosstopicError(f"no {source}-{target} pair has two words that occur in the corpus")
+    return kept
+
+
+def _word_columns(pairs: Any) -> list[list[str]]:
+    if isinstance(pairs, pd.DataFrame):
+        if not set(WORD_COLUMNS) <= set(pairs.columns):
+            raise CrosstopicError(
+                "a table of pairs needs the columns source_word and target_word; it has "
+                + ", ".join(map(str, pairs.columns))
+            )
+        pairs = zip(*(pairs[name].tolist() for name in WORD_COLUMNS), strict=True)
+    elif isinstance(pairs, Mapping):
+        pairs = pairs.items()
+    elif isinstance(pairs, str | bytes) or not isinstance(pairs, Iterable):
+        raise CrosstopicError(
+            "pairs must be a list of (source word, target word), a DataFrame, or a Lexicon from "
+            f"read_lexicon, not {pairs!r:.60}"
+        )
+    columns: list[list[str]] = [[], []]
+    for row, pair in enumerate(pairs):
+        words = list(pair) if isinstance(pair, tuple | list | np.ndarray) else []
+        if len(words) != 2 or not (isinstance(words[0], str) and isinstance(words[1], str)):
+            raise CrosstopicError(
+                f"pair {row} must be (source word, target word), not {pair!r:.60}"
+            )
+        columns[0].append(words[0])
+        columns[1].append(words[1])
+    if not columns[0]:
+        raise CrosstopicError("pairs is empty; give at least one (source word, target word)")
+    return columns
+
+
+def _look_up(corpus: Corpus, lang: str, words: list[str]) -> Indices:
+    codes, distinct = pd.factorize(np.array(words, object))
+    return np.asarray(corpus.lookup(lang, distinct.tolist())[codes], np.int64)

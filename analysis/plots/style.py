@@ -1,0 +1,144 @@
+"""What all plots share: axes, colours, and text that is drawn as written, in any script."""
+
+import functools
+import unicodedata
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from crosstopic.corpus import CrosstopicWarning
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.text import Text
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart. Markers cycle out of step.
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#333333")
+MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
+GREY = "#7b8794"
+
+
+def prepared(ax: "Axes | None", x: str, y: str) -> "Axes":
+    """Return the given axes or those of a new figure, labelled."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(figsize=(6.4, 4), layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    make_literal([ax.set_xlabel(x), ax.set_ylabel(y)])
+    return ax
+
+
+def colour(position: int) -> str:
+    """Return the colour of a series."""
+    return COLOURS[position % len(COLOURS)]
+
+
+def marker(position: int) -> Any:
+    """Return the marker of a series."""
+    return MARKERS[position % len(MARKERS)]
+
+
+def add_legend(ax: "Axes", entries: Sequence[tuple[Any, str]], *, beside: bool = False) -> None:
+    """Add a legend of (artist, label), above the axes or beside them, where it hides no data."""
+    from matplotlib.collections import PathCollection
+
+    handles, labels = zip(*entries, strict=True)
+    longest = max(map(len, labels))
+    place: dict[str, Any] = (
+        {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": -(-len(labels) // 16)}
+        if beside
+        else {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": max(1, 60 // (longest + 6))}
+    )
+    # Labels are set afterwards, since Matplotlib drops those that start with an underscore.
+    legend = ax.legend(
+        handles,
+        ["-"] * len(labels),
+        frameon=False,
+        fontsize="small",
+        handlelength=1.2,
+        handletextpad=0.4,
+        columnspacing=1.1,
+        borderaxespad=0.2,
+        **place,
+    )
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(label)
+    for handle in legend.legend_handles:
+        if isinstance(handle, PathCollection):  # Marks that suit a crowd are too small for a key.
+            handle.set(sizes=[28], alpha=1)
+    make_literal(legend.get_texts())
+
+
+def name_rows(ax: "Axes", names: Sequence[str]) -> None:
+    """Write users' names, as text, at 0, 1, … on the vertical axis."""
+    ax.set_yticks(range(len(names)), names)
+    labels = ax.get_yticklabels()
+    make_literal(labels)
+    # Drawing would undo a change to a label's text.
+    ax.set_yticks(range(len(names)), [label.get_text() for label in labels])
+
+
+def make_literal(texts: Iterable["Text"]) -> None:
+    """Keep ``$x$`` from being read as mathematics, and give each text fonts for all its letters.
+
+    A letter that no font has is written as its code point, with a warning.
+    """
+    from matplotlib import font_manager
+
+    lacking: set[str] = set()
+    for text in texts:
+        text.set(parse_math=False, usetex=False)
+        if text.get_text().isascii():
+            continue
+        own = _letters_of(font_manager.findfont(text.get_fontproperties()))
+        families = dict.fromkeys(text.get_fontfamily())
+        for letter in sorted(set(text.get_text())):
+            if ord(letter) in own or unicodedata.category(letter) in ("Cc", "Cf"):
+                continue
+            if family := _family_with(letter):
+                families[family] = None
+            else:
+                lacking.add(letter)
+                text.set_text(text.get_text().replace(letter, f"<U+{ord(letter):04X}>"))
+        text.set_fontfamily(list(families))
+    if lacking:
+        warnings.warn(
+            f"no font that Matplotlib knows has {''.join(sorted(lacking)[:5])!r}, so code points "
+            "are drawn instead; install the Noto fonts, and delete Matplotlib's font cache",
+            CrosstopicWarning,
+            stacklevel=3,
+        )
+
+
+@functools.cache
+def _letters_of(path: str) -> frozenset[int]:
+    from matplotlib.ft2font import FT2Font
+
+    try:
+        return frozenset(FT2Font(str(path)).get_charmap())
+    except (OSError, RuntimeError):  # removed or damaged since Matplotlib listed it
+        return frozenset()
+
+
+@functools.cache
+def _family_with(letter: str) -> str | None:
+    """Return a font family that has a letter, by preference a sans serif one for its script."""
+    from matplotlib import font_manager
+
+    script = unicodedata.name(letter, "?").split()[0].lower()
+    fonts = [
+        font
+        for font in font_manager.fontManager.ttflist
+        # The Last Resort font has every letter, as a box.
+        if font.style == "normal"
+        and font.weight in (400, "normal", "regular")
+        and not font.name.replace(" ", "").lstrip(".").startswith("LastResort")
+    ]
+
+    def rank(font: Any) -> tuple[bool, bool, bool, int, str]:
+        name = font.name.lower()
+        return script not in name, "sans" not in name, not name.endswith(" sc"), len(name), name
+
+    having = (font for font in sorted(fonts, key=rank) if ord(letter) in _letters_of(font.fname))
+    return next((font.name for font in having), None)

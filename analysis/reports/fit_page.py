@@ -1,0 +1,183 @@
+"""`report`: a fit's findings, topics, bounds and chains in one HTML file."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crosstopic.analysis.diagnostics.agreement import match_chains
+from crosstopic.analysis.diagnostics.monitors import FIXED_CVL, TOP_WORD_CVL
+from crosstopic.analysis.measures.inputs import check_delta
+from crosstopic.analysis.measures.word_pairs import Pairs
+from crosstopic.analysis.plots import bounds as transfer_plots
+from crosstopic.analysis.plots import fits as plots
+from crosstopic.analysis.reports.findings import TONES, findings, listed
+from crosstopic.analysis.reports.measuring import Measures, Target, take_measures
+from crosstopic.analysis.reports.pages import (
+    check_page_path,
+    counted,
+    embed_figure,
+    language_name,
+    render,
+    write_page,
+)
+from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus.internal import Documents, StrPath
+from crosstopic.inference import Fit
+from crosstopic.inference.internal import chain_view, run_of, summary_rows, whole_number
+
+_WORST_PAIRS = 8
+_FEWEST_TOKENS = 5
+
+
+def report(
+    result: Fit,
+    path: StrPath,
+    *,
+    reference: Documents | Corpus | None = None,
+    test: Documents | Corpus | None = None,
+    pairs: Pairs | None = None,
+    source: str | None = None,
+    target: str | None = None,
+    labels: Iterable[Any] | None = None,
+    title: str | None = None,
+    num_words: int = 10,
+    delta: float = 0.05,
+    chain: int | None = None,
+    seed: int = 0,
+) -> Path:
+    """Write one HTML file about a fit, which works offline, and return its path.
+
+    It opens with the findings in plain words. A section that cannot be computed says why. The file
+    holds words and labels, but no document's text.
+
+    Parameters
+    ----------
+    reference
+        Unseen linked documents, for CNPMI.
+    test
+        Unseen documents: with links for retrieval, with labels for Ben-David's bound, and with
+        responses for the error of a supervised fit.
+    pairs
+        Translations that the model has not seen, for `transfer_verdict`: a `Lexicon`, or a list for
+        the first target. Without them, pairs are found in ``reference`` and ``test``.
+    source, target
+        By default the first language (for soft links, their source), and each of the others.
+    labels, delta
+        The classes to keep, and the probability with which a bound may fail, as in `adaptation`.
+    title
+        The page's heading.
+    num_words
+        How many words to show of each topic in each language.
+    """
+    if labels is not None and test is None:
+        raise CrosstopicError("labels applies only with test documents")
+    chain_view(result, chain)
+    chain = result.best_chain if chain is None else chain
+    num_words, destination = whole_number("num_words", num_words, 1), check_page_path(path)
+    found = take_measures(
+        result,
+        reference=reference,
+        test=test,
+        pairs=pairs,
+        source=source,
+        target=target,
+        labels=labels,
+        chain=chain,
+        delta=check_delta(delta),
+        seed=whole_number("seed", seed, 0),
+    )
+    return write_report(found, destination, title=title, num_words=num_words, delta=delta)
+
+
+def write_report(
+    found: Measures, destination: Path, *, title: str | None, num_words: int, delta: float
+) -> Path:
+    """Write the page of measures that were taken with ``delta``."""
+    result, chain = found.result, found.chain
+    run, corpus = run_of(result), result.corpus
+    tables = [own.top_pairs for own in found.targets if own.top_pairs is not None]
+    top_pairs = pd.concat(tables, ignore_index=True) if tables else None
+    supervised = run.layout.structure.response is not None
+    page = render(
+        "report.html",
+        title=title or f"{result.model_name} with {counted(result.num_topics, 'topic')}",
+        language_names=listed(map(language_name, corpus.languages)),
+        result=result,
+        found=found,
+        delta=delta,
+        tones=TONES,
+        findings=findings(found),
+        topics=_topic_figures(found, top_pairs),
+        top_words=result.top_words(num_words, chain),
+        worst={own.lang: _worst_pairs(own) for own in found.targets},
+        coefficients=result.coefficients(min(num_words, 6), chain) if supervised else None,
+        figures=_figures(found, top_pairs),
+        about=summary_rows(run, result.log_joint),
+    )
+    return write_page(destination, page)
+
+
+def _topic_figures(found: Measures, top_pairs: pd.DataFrame | None) -> pd.DataFrame:
+    """Return a row per topic: its share of the tokens, and its means over all targets' pairs."""
+    result = found.result
+    counts = chain_view(result, found.chain).language_topic_counts().sum(axis=0)
+    table = pd.DataFrame({"share": counts / counts.sum()})
+    if top_pairs is not None:
+        table = table.join(
+            top_pairs.groupby("topic")[top_pairs.columns.intersection(["cvl", "cnpmi"])].mean()
+        )
+    if result.num_chains > 1:
+        table["agreement"] = match_chains(result, found.chain)[1]["agreement"]
+    return table
+
+
+def _worst_pairs(own: Target) -> dict[str, Any] | None:
+    """Return the pairs of highest CVL. A rare word's CVL is mostly noise, so those come last."""
+    translations = own.verdict is not None and own.verdict.num_pairs >= _WORST_PAIRS
+    table = own.verdict.pairs if own.verdict is not None and translations else own.top_pairs
+    if table is None:
+        return None
+    table = table.drop_duplicates(["source_word", "target_word"])
+    rare = np.minimum(table["n_source"], table["n_target"]) < _FEWEST_TOKENS
+    chosen = table.iloc[np.lexsort((-table["cvl"], rare))[:_WORST_PAIRS]]
+    kind = "likely translations" if own.pairs_were_found else "given translations"
+    kind = kind if translations else "top words of a topic, not translations"
+    return {"kind": kind, "pairs": chosen.sort_values("cvl", ascending=False)}
+
+
+def _figures(found: Measures, top_pairs: pd.DataFrame | None) -> dict[str, str | None]:
+    """Draw the figures that there is something to draw for."""
+    result, history = found.result, run_of(found.result).history
+    wanted: dict[str, tuple[str, Callable[..., Any]]] = {}
+    if top_pairs is not None:
+        wanted["shares"] = "topics", partial(plots.plot_topic_shares, result, chain=found.chain)
+        wanted["bound"] = "bounds", partial(transfer_plots.plot_transfer_bound, top_pairs)
+        wanted["entropy"] = "bounds", partial(transfer_plots.plot_entropy, top_pairs)
+        if "cnpmi" in top_pairs:
+            wanted["cnpmi"] = "topics", partial(transfer_plots.plot_cvl_cnpmi, top_pairs)
+    bounded = {
+        language_name(own.lang): own.adaptation
+        for own in found.targets
+        if own.adaptation is not None and not np.isnan(own.adaptation.bound)
+    }
+    if bounded:
+        wanted["adaptation"] = "adaptation", partial(transfer_plots.plot_adaptation_bound, bounded)
+    if len(history.draws) > 1:
+        wanted["trace"] = "convergence", partial(plots.plot_trace, result)
+        if FIXED_CVL in history.variables or TOP_WORD_CVL in history.variables:
+            wanted["cvl"] = "convergence", partial(plots.plot_cvl, result, chain=found.chain)
+    if found.convergence is not None:
+        burn_in = int(history.draws[len(history.draws) // 2 - 1])
+        wanted["late"] = "convergence", partial(plots.plot_trace, result, burn_in=burn_in)
+    return {
+        name: found.attempt(section, "figure", partial(_embedded, plot))
+        for name, (section, plot) in wanted.items()
+    }
+
+
+def _embedded(plot: Callable[..., Any]) -> str:
+    return embed_figure(lambda ax: plot(ax=ax))

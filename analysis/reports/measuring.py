@@ -1,0 +1,281 @@
+"""Take a report's measures. One that fails leaves its reason, and the others go on."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from crosstopic.analysis.diagnostics.chains import Convergence, convergence
+from crosstopic.analysis.measures.cooccurrence import coherence
+from crosstopic.analysis.measures.domain_adaptation import Adaptation, adaptation
+from crosstopic.analysis.measures.inputs import document_key, language_pair, linked_rows, rows_in
+from crosstopic.analysis.measures.quality import retrieval, segregation
+from crosstopic.analysis.measures.transfer_bound import transfer
+from crosstopic.analysis.measures.verdict import TransferVerdict, transfer_verdict
+from crosstopic.analysis.measures.word_pairs import Pairs
+from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Lexicon
+from crosstopic.corpus.internal import Documents, as_documents
+from crosstopic.inference import Fit
+from crosstopic.inference.internal import language_position, run_of
+from crosstopic.models.internal import document_lengths
+
+_Value = TypeVar("_Value")
+_OFTEN_APART = 0.25
+
+
+@dataclass
+class Target:
+    """What was measured from the source to one language. None could not be."""
+
+    lang: str
+    verdict: TransferVerdict | None = None
+    pairs_were_found: bool = False  # in held-out documents, rather than given
+    top_pairs: pd.DataFrame | None = None  # from `transfer`, with CNPMI if there is a reference
+    segregation: float = np.nan
+    retrieval: float = np.nan
+    retrieval_chance: float = np.nan
+    adaptation: Adaptation | None = None
+
+
+@dataclass
+class Measures:
+    """All that a report says of a fit, and each section's notes on what it cannot say."""
+
+    result: Fit
+    chain: int
+    source: str
+    has_reference: bool
+    has_test: bool
+    targets: list[Target] = field(default_factory=list)
+    convergence: Convergence | None = None
+    prediction: pd.DataFrame | None = None
+    notes: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    def note(self, section: str, *lines: str) -> None:
+        """Add lines to a section's notes, once each."""
+        known = self.notes[section]
+        known.extend(line for line in dict.fromkeys(map(sentence, lines)) if line not in known)
+
+    def attempt(self, section: str, what: str, measure: Callable[[], _Value]) -> _Value | None:
+        """Return a measure, or note why there is none. Its doubts become notes as well."""
+        value, fault = None, None
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", CrosstopicWarning)
+            try:
+                value = measure()
+            except CrosstopicError as error:
+                self.note(section, f"No {what}: {error}")
+            except Exception as error:
+                fault = f"No {what}: it failed with {type(error).__name__}: {error}"
+        for each in caught:
+            if issubclass(each.category, CrosstopicWarning):
+                self.note(section, str(each.message))
+            else:
+                warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
+        if fault:
+            self.note(section, fault)
+            warnings.warn(fault, CrosstopicWarning, stacklevel=2)
+        return value
+
+
+def sentence(text: str) -> str:
+    """Turn an error's message into a sentence. A name from the code keeps its case."""
+    first = text.partition(" ")[0]
+    return (text[:1].upper() + text[1:] if first.isalpha() else text).removesuffix(".") + "."
+
+
+def take_measures(
+    result: Fit,
+    *,
+    reference: Documents | Corpus | None,
+    test: Documents | Corpus | None,
+    pairs: Pairs | None,
+    source: str | None,
+    target: str | None,
+    labels: Iterable[Any] | None,
+    chain: int,
+    delta: float,
+    seed: int,
+) -> Measures:
+    """Measure from the source to the target, or to each other language."""
+    source, targets, pairs_by_target = _directions(result, pairs, source, target)
+    found = Measures(result, chain, source, reference is not None, test is not None)
+    reference, test = _encoded(found, reference, "reference"), _encoded(found, test, "test")
+    held_out = _joined(result.corpus, [each for each in (reference, test) if each is not None])
+    labels = list(labels) if isinstance(labels, Iterator) else labels
+    for lang in targets:
+        own, between = Target(lang), {"source": source, "target": lang, "chain": chain}
+        found.targets.append(own)
+        _judge(found, own, pairs_by_target.get(lang), held_out, between, seed)
+        _measure_topics(found, own, reference, between, delta)
+        if test is not None:
+            _measure_test(found, own, test, between, labels, delta, seed)
+    found.convergence = found.attempt("convergence", "verdict", partial(convergence, result))
+    if found.convergence is not None:
+        found.note("convergence", *found.convergence.notes)
+    if test is not None and run_of(result).layout.structure.response is not None:
+        found.prediction = found.attempt(
+            "response", "test", partial(_prediction, result, test, seed)
+        )
+    return found
+
+
+def _directions(
+    result: Fit, pairs: Pairs | None, source: str | None, target: str | None
+) -> tuple[str, list[str], dict[str, Pairs | None]]:
+    """Return the source, the targets, and each target's pairs. A list of pairs has one target."""
+    corpus, run = result.corpus, run_of(result)
+    if len(corpus.languages) == 1 and target is None:
+        return corpus.languages[language_position(result, source) if source else 0], [], {}
+    origin = pairs.attrs if isinstance(pairs, pd.DataFrame) and target is None else {}
+    links = run.layout.structure.soft_links
+    if (
+        source is None
+        and links
+        and not (target and language_position(result, target) == links.source)
+    ):
+        source = corpus.languages[links.source]
+    source = source or origin.get("source")
+    if target is not None:
+        source, target = language_pair(corpus, source, target)
+        return source, [target], {target: pairs}
+    source = corpus.languages[language_position(result, source) if source else 0]
+    targets = [lang for lang in corpus.languages if lang != source]
+    served = targets if isinstance(pairs, Lexicon) else [origin.get("target", targets[0])]
+    return source, targets, dict.fromkeys(served, pairs)
+
+
+def _encoded(found: Measures, documents: Documents | Corpus | None, name: str) -> Corpus | None:
+    """Preprocess documents once for all measures, without those in languages that the fit lacks."""
+    if documents is None:
+        return None
+    corpus = found.result.corpus
+    rows = documents.documents if isinstance(documents, Corpus) else documents
+    frame = as_documents(rows, lenient=True)
+    known = frame["lang"].isin(corpus.languages)
+    if not known.all():
+        others = ", ".join(frame["lang"][~known].unique())
+        left_out = f"{(~known).sum():,} {name} documents were left out: the fit has no {others}"
+        found.note("about", left_out)
+    encoded = corpus.encode(frame[known])
+    for lang in corpus.languages:
+        own = rows_in(encoded, lang)
+        unknown, kept = encoded.unknown_counts[own].sum(), document_lengths(encoded)[own].sum()
+        if unknown > kept:
+            found.note(
+                "transfer",
+                f"The fit does not know {unknown / (unknown + kept):.0%} of the {lang} tokens in "
+                f"the {name} documents; check that they were prepared like its own",
+            )
+    return encoded
+
+
+def _joined(corpus: Corpus, parts: list[Corpus]) -> Corpus | None:
+    """Put sets of documents together. An equal link in two sets ties nothing.
+
+    Linked documents that are in both sets count once, or chance meetings of their words would
+    pass for translations.
+    """
+    if len(parts) < 2:
+        return parts[0] if parts else None
+    frames, seen = [], set[frozenset[tuple[int, bytes]]]()
+    for position, part in enumerate(parts):
+        groups, texts = part.document_groups.astype(np.int64), defaultdict(set)
+        for row, group in enumerate(groups.tolist()):
+            texts[group].add(document_key(part, row))
+        new = [frozenset(texts[group]) not in seen for group in groups.tolist()]
+        seen.update(map(frozenset, texts.values()))
+        frames.append(part.documents.assign(link=len(parts) * groups + position).loc[new])
+    return corpus.encode(pd.concat(frames, ignore_index=True))
+
+
+def _judge(
+    found: Measures,
+    own: Target,
+    pairs: Pairs | None,
+    held_out: Corpus | None,
+    between: dict[str, Any],
+    seed: int,
+) -> None:
+    """Judge by the given pairs, and by held-out documents if those leave the question open."""
+    judge = partial(transfer_verdict, found.result, **between, seed=seed)
+    lang, verdict = own.lang, None
+    if pairs is not None:
+        verdict = found.attempt("transfer", f"test on the pairs for {lang}", partial(judge, pairs))
+    if held_out is not None and (verdict is None or verdict.verdict == "inconclusive"):
+        what = f"test on the held-out documents for {lang}"
+        second = found.attempt("transfer", what, partial(judge, documents=held_out))
+        if second is not None and (verdict is None or second.verdict != "inconclusive"):
+            if verdict is not None:
+                unused = f"The pairs for {lang} gave way to held-out documents: {verdict.reason}"
+                found.note("transfer", unused)
+            verdict, own.pairs_were_found = second, True
+    own.verdict = verdict or found.attempt("transfer", f"verdict for {lang}", judge)
+    if own.verdict is not None:
+        found.note("transfer", *(f"For {lang}: {note}" for note in own.verdict.notes))
+
+
+def _measure_topics(
+    found: Measures, own: Target, reference: Corpus | None, between: dict[str, Any], delta: float
+) -> None:
+    result = found.result
+    table = found.attempt(
+        "bounds", f"CVL for {own.lang}", lambda: transfer(result, **between, delta=delta)
+    )
+    if table is None:
+        return
+    own.top_pairs, own.segregation = table, segregation(result, **between)
+    if reference is not None:
+        score = partial(coherence, result, reference, table, **between)
+        if (scored := found.attempt("topics", f"CNPMI for {own.lang}", score)) is not None:
+            own.top_pairs = scored
+            if missing := scored.attrs["num_missing_words"]:
+                lack = f"the linked reference lacks {missing:,} of the top words, whose CNPMI is 0"
+                found.note("topics", f"For {found.source} and {own.lang}, {lack}")
+            if (never := (scored["cnpmi"] == -1).mean()) > _OFTEN_APART:
+                apart = (
+                    f"{never:.0%} of the pairs never meet in the {scored.attrs['num_links']:,} "
+                    "reference links and score −1; a small reference lowers CNPMI"
+                )
+                found.note("topics", f"For {found.source} and {own.lang}, {apart}")
+
+
+def _measure_test(
+    found: Measures,
+    own: Target,
+    test: Corpus,
+    between: dict[str, Any],
+    labels: Iterable[Any] | None,
+    delta: float,
+    seed: int,
+) -> None:
+    result = found.result
+    search = partial(retrieval, result, test, **between, seed=seed)
+    if (hits := found.attempt("transfer", f"retrieval for {own.lang}", search)) is not None:
+        candidates, _ = linked_rows(test, (found.source, own.lang), "retrieval")
+        own.retrieval = hits
+        own.retrieval_chance = 1 / len(np.unique(test.document_groups[candidates]))
+    classify = partial(adaptation, result, test, **between, labels=labels, delta=delta, seed=seed)
+    own.adaptation = found.attempt("adaptation", f"classifier for {own.lang}", classify)
+    if own.adaptation is not None:
+        found.note("adaptation", *own.adaptation.notes)
+
+
+def _prediction(result: Fit, test: Corpus, seed: int) -> pd.DataFrame:
+    """Return each language's error on rated test documents, and that of the training mean."""
+    rated = test.documents[np.isfinite(test.responses)]
+    if rated.empty:
+        raise CrosstopicError("none of the test documents has a response")
+    errors = pd.DataFrame(
+        {
+            "error": rated["response"] - result.predict(rated, seed=seed),
+            "baseline": rated["response"] - np.nanmean(result.corpus.responses),
+        }
+    )
+    squares = (errors**2).groupby(rated["lang"], sort=False)
+    return (squares.mean() ** 0.5).assign(documents=squares.size())

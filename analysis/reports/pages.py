@@ -1,0 +1,118 @@
+"""Self-contained HTML pages: templates that escape all text, and figures inside the file.
+
+A page's template extends ``templates/base.html``, which explains its blocks and classes.
+"""
+
+import base64
+import functools
+import io
+import math
+from collections.abc import Callable
+from importlib import resources
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus.internal import LANGUAGE_NAMES, StrPath, replacing
+
+if TYPE_CHECKING:
+    import jinja2
+    from matplotlib.axes import Axes
+
+_RIGHT_TO_LEFT = ("ar", "arz", "ckb", "dv", "fa", "he", "ks", "ps", "sd", "syr", "ug", "ur", "yi")
+_FIGURE_STYLE: Any = {
+    "font.size": 9,
+    "text.color": "#1d2733",
+    "axes.labelcolor": "#1d2733",
+    "axes.edgecolor": "#9aa5b1",
+    "xtick.color": "#566270",
+    "ytick.color": "#566270",
+    "svg.hashsalt": "crosstopic",  # The same fit gives the same file.
+}
+
+
+def render(template: str, **context: Any) -> str:
+    """Fill a template of ``templates/``, which may use this module's formats as filters."""
+    return _environment().get_template(template).render(context)
+
+
+def check_page_path(path: StrPath) -> Path:
+    """Refuse a place where no page can be written, before time is spent on it."""
+    target = Path(path)
+    if target.exists() and not target.is_file():
+        raise CrosstopicError(f"{target}: this is not a plain file; name one, such as report.html")
+    if not target.parent.is_dir():
+        raise CrosstopicError(f"{target}: the folder {target.parent} does not exist")
+    return target
+
+
+def write_page(path: StrPath, page: str) -> Path:
+    """Write a page as UTF-8. A file already there is replaced only on success."""
+    target = check_page_path(path)
+    try:
+        with replacing(target) as file:
+            file.write(page.encode("utf-8", "backslashreplace"))
+    except OSError as error:
+        raise CrosstopicError(f"{target}: {error.strerror or error}") from error
+    return target
+
+
+def embed_figure(draw: Callable[["Axes"], Any], size: tuple[float, float] = (4.8, 3.2)) -> str:
+    """Let ``draw`` fill new axes, and return them as the ``src`` of an ``<img>``.
+
+    Letters become outlines, so the reader needs no font. The default size, in inches, stays
+    legible on a phone.
+    """
+    from matplotlib import style
+    from matplotlib.figure import Figure
+
+    file = io.BytesIO()
+    with style.context(["default", _FIGURE_STYLE]):
+        figure = Figure(figsize=size, layout="constrained")
+        draw(figure.add_subplot())
+        figure.savefig(file, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()
+
+
+def language_name(code: str) -> str:
+    """Return a language's English name, or else its code."""
+    return LANGUAGE_NAMES[code].title() if code in LANGUAGE_NAMES else code
+
+
+def number(value: float | None, digits: int = 2) -> str:
+    """Write a number with a true minus sign, or a dash if there is none."""
+    if value is None or math.isnan(value):
+        return "–"
+    return f"{value:z,.{digits}f}".replace("-", "−").replace("inf", "∞")
+
+
+def percent(value: float | None, digits: int = 0) -> str:
+    """Write a share as a percentage, or a dash if there is none."""
+    return "–" if value is None or math.isnan(value) else f"{number(100 * value, digits)}%"
+
+
+def counted(size: int, noun: str) -> str:
+    """Write a number of things."""
+    return f"{size:,} {noun}{'s' * (size != 1)}"
+
+
+def _direction(code: str) -> str:
+    return "rtl" if code in _RIGHT_TO_LEFT else "ltr"
+
+
+@functools.cache
+def _environment() -> "jinja2.Environment":
+    import jinja2
+
+    folder = resources.files("crosstopic.analysis.reports") / "templates"
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(lambda name: (folder / name).read_text(encoding="utf-8")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        number=number, percent=percent, count=counted, language=language_name, direction=_direction
+    )
+    return environment

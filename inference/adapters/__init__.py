@@ -1,0 +1,1 @@
+"""NumPyro, Pyro, scikit-learn and MALLET."""

@@ -1,0 +1,177 @@
+"""Sweeps as a pure function from chains to chains, for frameworks that run the loop themselves."""
+
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.inference.results.fits import Fit
+from crosstopic.inference.running.memory import check_memory
+from crosstopic.inference.running.planning import (
+    check_start,
+    kept_names,
+    plan_run,
+    warn_of_repelling_languages,
+)
+from crosstopic.inference.running.starts import random_chain, start_chain
+from crosstopic.inference.running.workers import Stretch, Threads
+from crosstopic.inference.samplers.collapsed.sampler import Chain
+from crosstopic.inference.structure.checks import check_chain, check_values, whole_number
+from crosstopic.inference.structure.history import KEEPABLE, History
+from crosstopic.inference.structure.run import BY_MCMC, Run
+from crosstopic.inference.structure.tracing import Model
+
+
+@dataclass(frozen=True, eq=False)
+class StepOptions:
+    """What a kernel is told before it sees a corpus."""
+
+    model: Model
+    sweeps_per_step: int
+    init: str
+    keep: tuple[str, ...]
+
+    @classmethod
+    def of(cls, model: Model, sweeps_per_step: int, init: str, keep: Iterable[str]) -> Self:
+        """Check what can be checked without a corpus."""
+        if not isinstance(init, str):
+            raise CrosstopicError(
+                "init must be 'auto', 'linked' or 'random'; to go on from a fit, give its "
+                "assignments as the initial parameter 'assignments'"
+            )
+        return cls(
+            model, whole_number("sweeps_per_step", sweeps_per_step, 1), init, kept_names(keep)
+        )
+
+    def plan(self, corpus: Corpus) -> Run:
+        """Read the program, and return a run without chains."""
+        run = plan_run(self.model, corpus, 0, 0, self.sweeps_per_step, self.keep)
+        check_memory(run.layout, 1, 0, 0)
+        check_start(run.layout, self.init)
+        warn_of_repelling_languages(run.layout)
+        return replace(run, start=BY_MCMC)
+
+
+def corpus_among(args: Sequence[Any], kwargs: Mapping[str, Any] | None) -> Any:
+    """Return the one argument of ``MCMC.run`` that is meant for the program."""
+    given = [*args, *(kwargs or {}).values()]
+    if len(given) != 1:
+        raise CrosstopicError(f"give run the corpus and no other data, not {len(given)} arguments")
+    return given[0]
+
+
+class Stepper:
+    """Advances chains by ``run.record_every`` sweeps. The same chains always give the same result.
+
+    The counts of the last ``capacity`` batches stay loaded, which only saves recounting them.
+    """
+
+    def __init__(self, run: Run, init: str = "random", capacity: int = 1) -> None:
+        self.run, self.init, self.capacity = run, init, capacity
+        self.layout, self.structure = run.layout, run.layout.structure
+        self._loaded: list[tuple[Sequence[Chain], Threads]] = []
+        self._lock = threading.Lock()
+
+    def check_given(self, given: Mapping[str, Any]) -> None:
+        """Refuse initial parameters of an unknown name or of the wrong shape."""
+        shapes = {name: prior.shape for name, prior in self.structure.sampled.items()}
+        shapes["assignments"] = (self.run.corpus.num_tokens,)
+        for name, value in given.items():
+            if name not in shapes:
+                raise CrosstopicError(
+                    f"'{name}' cannot be given an initial value; these can: {', '.join(shapes)}"
+                )
+            if tuple(value.shape) != shapes[name]:
+                raise CrosstopicError(
+                    f"the initial '{name}' has the shape {tuple(value.shape)} for one chain, but "
+                    f"must have {shapes[name]}"
+                )
+
+    def start(self, seed: int, given: Mapping[str, Any]) -> Chain:
+        """Start a chain, from any ``assignments`` and sampled parameters that are given."""
+        values = {name: np.array(each, float) for name, each in given.items()}
+        if (topics := values.pop("assignments", None)) is None:
+            chain = start_chain(self.layout, seed, 0, self.init)
+        elif np.isin(topics, np.arange(self.layout.num_topics)).all():
+            chain = replace(random_chain(self.layout, seed, 0), topics=topics.astype(np.uint16))
+        else:
+            raise CrosstopicError(
+                f"the initial assignments must be topics from 0 to {self.layout.num_topics - 1}"
+            )
+        chain = replace(chain, values={**chain.values, **values})
+        check_values(self.structure, chain.values)
+        return chain
+
+    def step(self, chains: Sequence[Chain]) -> tuple[list[Chain], list[float]]:
+        """Sweep, draw the sampled parameters, and return the chains with their log joints."""
+        crew, sweeps = self._load(chains), self.run.record_every
+        observations = crew.advance(Stretch(0, sweeps, sweeps, keep=(), snapshots=False))
+        return self._put_by(crew), [own[0].record["log_joint"] for own in observations]
+
+    def sweep(self, chains: Sequence[Chain]) -> list[Chain]:
+        """Sweep the tokens alone, given each chain's values."""
+        crew = self._load(chains)
+        for sampler in crew.samplers:
+            sampler.sweep(self.run.record_every, parameters=False)
+        return self._put_by(crew)
+
+    def as_fit(
+        self, chains: Sequence[Chain], num_steps: int, samples: Mapping[str, Any], thinning: int = 1
+    ) -> Fit:
+        """Return the fit of chains whose last draws are the (chain, draw, ...) ``samples``."""
+        for chain in chains:
+            self._check(chain)
+        names = ("log_joint", *self.structure.sampled, *KEEPABLE)
+        variables = {
+            name: np.array(samples[name], np.int32 if name in KEEPABLE else np.float64)
+            for name in names
+            if name in samples
+        }
+        num_sweeps, every = num_steps * self.run.record_every, thinning * self.run.record_every
+        history = History.empty(len(chains))
+        if "log_joint" in variables:
+            ago = np.arange(variables["log_joint"].shape[1], dtype=np.int64)[::-1]
+            history = History(num_sweeps - every * ago, variables)
+        run = replace(self.run, chains=tuple(chains), history=history, record_every=every)
+        keep = tuple(name for name in KEEPABLE if name in history.variables)
+        return Fit(replace(run, num_sweeps=num_sweeps, planned_sweeps=num_sweeps, keep=keep))
+
+    def _check(self, chain: Chain) -> None:
+        check_chain(self.structure, self.run.corpus, chain.topics, chain.paths)
+        check_values(self.structure, chain.values)
+
+    def _load(self, chains: Sequence[Chain]) -> Threads:
+        with self._lock:
+            hits = (at for at, (own, _) in enumerate(self._loaded) if _same_tokens(own, chains))
+            hit = next(hits, None)
+            crew = None if hit is None else self._loaded.pop(hit)[1]
+        if crew is None:
+            for chain in chains:
+                self._check(chain)
+            crew = Threads(self.layout, None, threading.Event())
+            crew.load(chains)
+            return crew
+        places = [(each, position) for each in crew.samplers for position in range(len(each))]
+        for (sampler, position), chain in zip(places, chains, strict=True):
+            sampler.state.generator[position] = chain.generator
+            loaded = sampler.values[position]
+            if not all(np.array_equal(loaded[name], chain.values[name]) for name in loaded):
+                check_values(self.structure, chain.values)
+                sampler.set_values(position, chain.values)
+        return crew
+
+    def _put_by(self, crew: Threads) -> list[Chain]:
+        chains = crew.chains()
+        with self._lock:
+            self._loaded = [*self._loaded, (chains, crew)][-self.capacity :]
+        return chains
+
+
+def _same_tokens(first: Sequence[Chain], second: Sequence[Chain]) -> bool:
+    return len(first) == len(second) and all(
+        np.array_equal(one.topics, other.topics) and np.array_equal(one.paths, other.paths)
+        for one, other in zip(first, second, strict=True)
+    )

@@ -1,0 +1,1 @@
+"""The `Fit`, and what can be read from its chains."""

@@ -1,0 +1,80 @@
+"""Predict responses, and say what each topic adds to them."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import linalg, special
+
+from crosstopic.corpus import CrosstopicError
+from crosstopic.inference.results.view import ChainView
+from crosstopic.inference.structure.factors.response import eta_conditional
+from crosstopic.inference.structure.model import Floats, Response, Structure
+
+
+def response_of(structure: Structure) -> Response:
+    """Return a structure's response, or say that it has none."""
+    if structure.response is None:
+        raise CrosstopicError("this fit has no response; fit a supervised model such as MLSLDA")
+    return structure.response
+
+
+def with_senses_spread(view: ChainView) -> ChainView:
+    """Keep a chain's topics, but spread each word's tokens of a topic over all the word's concepts.
+
+    The data hardly says which of its senses a frequent word has, so in a long chain the word comes
+    to favour one sense in each topic, at random. Its other translations then learn nothing of that
+    topic. Here a sense's share follows the root of how common its translations are.
+    """
+    forest, words = view.structure.forest, view.layout.tokens.words
+    if forest.is_flat:
+        return view
+    num_paths = np.diff(forest.word_paths)
+    tokens = (np.bincount(words, minlength=len(num_paths)) / num_paths)[forest.path_words]
+    last_steps = forest.path_steps[1:] - 1
+    concepts = forest.step_edges[last_steps - forest.edge_emits[forest.step_edges[last_steps]]]
+    in_language = np.unique(
+        concepts * len(forest.languages) + forest.path_languages, return_inverse=True
+    )[1]
+    foreign = (
+        np.bincount(concepts, tokens)[concepts] - np.bincount(in_language, tokens)[in_language]
+    )
+    ends = np.append(0, np.cumsum(np.sqrt(np.maximum(foreign, 1e-6))))
+    # Steps of the golden ratio fall evenly on a word's paths, where random points would clump.
+    points = np.empty(len(words))
+    points[np.lexsort((view.chain.topics, words))] = np.arange(len(words)) * (5**0.5 - 1) / 2 % 1
+    first, stop = forest.word_paths[words], forest.word_paths[words + 1]
+    paths = np.searchsorted(ends, ends[first] + points * (ends[stop] - ends[first]), "right") - 1
+    paths = np.clip(paths, first, stop - 1).astype(np.uint32)
+    return ChainView(view.layout, replace(view.chain, paths=paths))
+
+
+def predictive_moments(view: ChainView, shares: Floats) -> tuple[Floats, Floats, float]:
+    """Return the mean and the variance of η · shares, and σ², in standard units.
+
+    η is integrated out given the chain's topics, which is less noisy than its last draw.
+    """
+    values = view.chain.values
+    eta, factor = eta_conditional(view.structure, view.tallies, values)
+    spread = np.zeros(len(shares))
+    if factor is not None:
+        spread = (linalg.solve_triangular(factor, shares.T, lower=True) ** 2).sum(axis=0)
+    return shares @ eta, spread, float(view.structure.value("sigma2", values))
+
+
+def mixture_quantile(means: Floats, variances: Floats, probability: float) -> Floats:
+    """Return a quantile of the equal mixture of Normals along the first axis, by bisection."""
+    deviations = np.sqrt(variances)
+    own = means + deviations * special.ndtri(probability)
+    low, high = own.min(axis=0), own.max(axis=0)
+    for _ in range(50):
+        middle = (low + high) / 2
+        below = special.ndtr((middle - means) / deviations).mean(axis=0) < probability
+        low, high = np.where(below, middle, low), np.where(below, high, middle)
+    return np.asarray((low + high) / 2)
+
+
+def tail_probability(interval: float) -> float:
+    """Return the mass on each side of a central interval."""
+    if isinstance(interval, bool) or not isinstance(interval, float) or not 0 < interval < 1:
+        raise CrosstopicError(f"interval must be a probability such as 0.9, not {interval!r}")
+    return (1 - interval) / 2

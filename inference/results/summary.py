@@ -1,0 +1,47 @@
+"""A fit in a few lines."""
+
+import numpy as np
+
+from crosstopic.inference.structure.model import Floats
+from crosstopic.inference.structure.run import BY_MCMC, Run
+
+
+def summary_rows(run: Run, log_joints: Floats) -> dict[str, str]:
+    """Return labelled lines about the model, the corpus, the priors and the chains."""
+    structure, corpus = run.layout.structure, run.corpus
+    best = int(np.argmax(log_joints))
+    documents = np.bincount(corpus.document_languages, minlength=len(corpus.languages))
+    topics = "1 topic" if structure.num_topics == 1 else f"{structure.num_topics} topics"
+    rows = {
+        "model": f"{run.model_name} with {topics}",
+        "corpus": f"{len(corpus):,} documents, {corpus.num_tokens:,} tokens",
+        "languages": ", ".join(
+            f"{lang} ({size:,} documents, {len(corpus.vocabulary[lang]):,} words)"
+            for lang, size in zip(corpus.languages, documents, strict=True)
+        ),
+    }
+    if not structure.forest.is_flat:
+        shares = structure.forest.summary(corpus).token_share
+        covered = ", ".join(f"{share:.0%} in {lang}" for lang, share in shares.items())
+        rows["forest"] = f"{structure.forest.num_concepts:,} concepts; tokens covered: {covered}"
+    for name, value in {**structure.fixed, **run.chains[best].values}.items():
+        if structure.roles_of(name) == ["growth"] and not structure.forest.edge_depths.any():
+            continue  # it has no effect without a hierarchy
+        rows[name] = _span(value)
+        if name == structure.roles["alpha"]:
+            rows[name] += f" per topic, {structure.alpha(run.chains[best].values).sum():.6g} in sum"
+        if name in structure.sampled:
+            rows[name] += f" (sampled, {structure.sampled[name].family} prior)"
+    chains = "one chain" if len(run.chains) == 1 else f"each of {len(run.chains)} chains"
+    origin = f"seeded by {BY_MCMC}" if run.start == BY_MCMC else f"seed {run.seed}"
+    rows["sweeps"] = f"{run.num_sweeps:,} in {chains}, {origin}"
+    if run.num_sweeps < run.planned_sweeps:
+        rows["sweeps"] += f"; {run.planned_sweeps:,} were planned"
+    per_token = ", ".join(f"{value:.4f}" for value in log_joints / corpus.num_tokens)
+    rows["log joint"] = f"{per_token} per token; chain {best} is best"
+    return rows
+
+
+def _span(values: Floats) -> str:
+    low, high = np.min(values), np.max(values)
+    return f"{low:.6g}" if low == high else f"{low:.3g} to {high:.3g}"

@@ -1,0 +1,311 @@
+"""What one chain's counts say: topics, the conditionals of its tokens, and their level factors.
+
+Words are numbered through all languages here, as `models.tokens.word_offsets` says.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from crosstopic.inference.kernels.factors import add_conditionals, own_word_factors, word_factors
+from crosstopic.inference.samplers.collapsed.sampler import Chain, Sampler
+from crosstopic.inference.structure.counts import Counts, Tallies
+from crosstopic.inference.structure.density import log_joint, residuals
+from crosstopic.inference.structure.layout import Layout
+from crosstopic.inference.structure.model import Floats
+from crosstopic.models.internal import Indices, runs
+
+_CELLS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """The factors of some tokens' conditionals, each (token, topic) and normalised.
+
+    Attributes
+    ----------
+    document, word, response
+        Each level's factor without the token itself. Paths are summed out, and the response factor
+        is uniform where there is no response. The conditional is their normalised product.
+    foreign_document, foreign_word
+        The same with all counts of the token's own language set to zero.
+    document_sees_foreign, word_sees_foreign : (token,) bool array
+        Whether the token's group, or an edge of one of its paths, has a foreign count.
+    """
+
+    document: Floats
+    word: Floats
+    response: Floats
+    foreign_document: Floats
+    foreign_word: Floats
+    document_sees_foreign: NDArray[np.bool_]
+    word_sees_foreign: NDArray[np.bool_]
+
+
+def chunks(size: int, num_topics: int) -> Iterator[slice]:
+    """Cut a range so that a (piece, topic) array of floats stays near 16 MB."""
+    step = max(1, _CELLS_AT_ONCE // num_topics)
+    return (slice(start, min(start + step, size)) for start in range(0, size, step))
+
+
+def normalised(weights: Floats) -> Floats:
+    """Scale each row to sum to 1."""
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+class ChainView:
+    """Reads one chain. A *position* is a token's place in the sweep order."""
+
+    def __init__(self, layout: Layout, chain: Chain, tallies: Tallies | None = None) -> None:
+        self.layout, self.chain, self.schedule = layout, chain, layout.schedule
+        self.structure, self.num_topics = layout.structure, layout.num_topics
+        self._tallies = tallies
+        self._foreign_counts: dict[int, Counts] = {}
+
+    @property
+    def tallies(self) -> Tallies:
+        """The chain's counts."""
+        self._tallies = self._tallies or Sampler(self.layout, [self.chain]).tallies(0)
+        return self._tallies
+
+    @cached_property
+    def log_joint(self) -> float:
+        """The collapsed log joint."""
+        return log_joint(self.layout, self.tallies, self.chain.values)
+
+    @cached_property
+    def transfer_levels(self) -> tuple[str, ...]:
+        """The levels, of ``document`` and ``word``, at which counts cross between languages."""
+        text = self.schedule.text
+        crosses = {
+            "document": text.group_languages.max() > 1 or len(text.link_sources) > 0,
+            "word": self.structure.forest.num_concepts > 0,
+        }
+        return tuple(level for level, found in crosses.items() if found)
+
+    def words_of(self, language: int) -> Indices:
+        """Return all words of a language."""
+        return np.arange(*self.structure.forest.word_offsets[language : language + 2])
+
+    @cached_property
+    def word_topic_counts(self) -> Any:
+        """The sparse (word, topic) counts."""
+        if self.structure.forest.is_flat:
+            return self.tallies.words.matrix()[self.layout.num_nodes :]
+        words, shape = (
+            self.layout.tokens.words,
+            (len(self.layout.tree.word_paths) - 1, self.num_topics),
+        )
+        return sparse.csr_array((np.ones(len(words), np.int32), (words, self.chain.topics)), shape)
+
+    def language_topic_counts(self) -> Floats:
+        """Return the (language, topic) numbers of tokens."""
+        return self.tallies.words.dense(np.arange(len(self.structure.forest.languages)))
+
+    def word_probabilities(self, words: Indices, counts: Counts | None = None) -> Floats:
+        """Return the (word, topic) mean of p(word | topic), given the chain or ``counts``."""
+        factors, tree = np.zeros((len(words), self.num_topics)), self.layout.tree
+        for piece in chunks(len(words), self.num_topics * self._rows_per_word):
+            some = words[piece].astype(np.int64)
+            positions, smoothed = self._smoothed(some, counts or self.tallies.words)
+            word_factors(tree, some, positions, smoothed, np.empty(self.num_topics), factors[piece])
+        return factors
+
+    def top_words(self, language: int, count: int) -> Indices:
+        """Return each topic's likeliest words, (topic, count), as ids within the language."""
+        words = candidates = self.words_of(language)
+        if self.structure.forest.is_flat and len(self.layout.seeds) == 1 and len(words):
+            priors = self._row_priors[self.layout.edge_rows[words]]
+            if priors.min() == priors.max():  # then the counts alone rank the words
+                table = self.word_topic_counts[words[0] : words[-1] + 1].tocoo()
+                order = np.argsort((table.col.astype(np.int64) << 32) - table.data, kind="stable")
+                ranks = np.arange(len(order)) - np.searchsorted(table.col[order], table.col[order])
+                candidates = np.union1d(words[:count], words[table.row[order[ranks < count]]])
+        best, scores = np.zeros((self.num_topics, 0), np.int64), np.zeros((self.num_topics, 0))
+        for piece in chunks(len(candidates), self.num_topics):
+            scores = np.hstack([scores, self.word_probabilities(candidates[piece]).T])
+            best = np.hstack([best, np.tile(candidates[piece], (self.num_topics, 1))])
+            order = np.argsort(-scores, axis=1, kind="stable")[:, :count]
+            best, scores = np.take_along_axis(best, order, 1), np.take_along_axis(scores, order, 1)
+        return np.asarray(best - self.structure.forest.word_offsets[language])
+
+    def conditionals(self, tokens: Indices) -> Floats:
+        """Return the (token, topic) normalised conditionals of tokens in input order."""
+        result = np.empty((len(tokens), self.num_topics))
+        for piece in chunks(len(tokens), self.num_topics):
+            result[piece] = self._conditionals(self.schedule.positions[tokens[piece]])
+        return result
+
+    def levels(self, tokens: Indices) -> Levels:
+        """Return the level factors of tokens in input order. Pass them in `chunks`."""
+        positions = self.schedule.positions[tokens]
+        documents, rows = _distinct(self.schedule.token_documents[positions])
+        words, word_rows = _distinct(self.schedule.text.words[positions])
+        foreign = self.tallies.groups.dense(self.schedule.document_groups[documents])
+        foreign -= self.tallies.cells.dense(self.schedule.document_cells[documents])
+        sees = foreign.sum(axis=1) > 0
+        if self.structure.soft_links is not None:
+            sees = np.diff(self.schedule.text.group_links)[documents] > 0
+        return Levels(
+            document=normalised(self._expanded(positions, *self._document_level(positions))),
+            word=normalised(self._expanded(positions, *self._word_level(positions))),
+            response=normalised(self._response_factor(positions)),
+            foreign_document=normalised(self._document_factor(documents, foreign, 0.0))[rows],
+            foreign_word=normalised(self._foreign_word_factor(words))[word_rows],
+            document_sees_foreign=sees[rows],
+            word_sees_foreign=self._word_sees_foreign(words)[word_rows],
+        )
+
+    def mean_conditionals(self, words: Indices) -> Floats:
+        """Return the (word, topic) means of the conditionals over each word's tokens."""
+        wanted, rows = _distinct(words)
+        slots = np.full(len(self.layout.tree.word_paths) - 1, -1)
+        slots[wanted] = np.arange(len(wanted))
+        text_words = self.schedule.text.words[: len(self.schedule.tokens)]
+        found = np.flatnonzero((slots >= 0).take(text_words))
+        sums = np.zeros((len(wanted), self.num_topics))
+        # Without a response, tables have a row for each document and word, and none for a token.
+        table_rows = len(self.schedule.documents) + len(wanted) * self._rows_per_word
+        small = self.structure.response is None and table_rows * self.num_topics <= _CELLS_AT_ONCE
+        for piece in chunks(len(found), 4 if small else self.num_topics):
+            positions = found[piece]
+            token_slots = slots.take(text_words[positions])
+            if self.structure.response is not None:  # its factor differs from token to token
+                np.add.at(sums, token_slots, self._conditionals(positions))
+                continue
+            document_table, documents, own_document = self._document_level(positions)
+            word_table, word_rows, own_word = self._word_level(positions)
+            topics, part = self.tallies.topics[positions], np.zeros_like(word_table)
+            own = own_document * own_word
+            add_conditionals(document_table, documents, word_table, word_rows, topics, own, part)
+            sums[np.flatnonzero(np.bincount(token_slots))] += part
+        with np.errstate(invalid="ignore"):  # a word without tokens has no mean
+            return normalised(sums)[rows]
+
+    @cached_property
+    def _row_priors(self) -> Floats:
+        return self.layout.row_priors(self.chain.values)
+
+    @cached_property
+    def _rows_per_word(self) -> int:
+        tree = self.layout.tree
+        return len(tree.step_edges) // (len(tree.word_paths) - 1)
+
+    def _steps(self, words: Indices) -> tuple[Indices, Indices]:
+        """Return the steps of all paths of some words, and how many each word has."""
+        forest = self.structure.forest
+        firsts, stops = (forest.path_steps[forest.word_paths[words + shift]] for shift in (0, 1))
+        return runs(firsts, stops - firsts), stops - firsts
+
+    def _smoothed(self, words: Indices, counts: Counts) -> tuple[Indices, Floats]:
+        """Return count plus prior for the rows that some words need, and where each row is."""
+        layout, (steps, _) = self.layout, self._steps(words)
+        rows, _ = _distinct(np.append(layout.tree.step_edges[steps], layout.tree.step_nodes[steps]))
+        positions = np.zeros(layout.num_rows, np.int32)
+        positions[rows] = np.arange(len(rows))
+        smoothed = counts.dense(rows) + self._row_priors[rows, None]
+        if len(layout.seeds) > 1:
+            smoothed += layout.seeds[layout.row_seeds[rows]]
+        return positions, smoothed
+
+    def _conditionals(self, positions: Indices) -> Floats:
+        weights = self._expanded(positions, *self._document_level(positions))
+        weights *= self._expanded(positions, *self._word_level(positions))
+        if self.structure.response is not None:
+            weights *= self._response_factor(positions)
+        return normalised(weights)
+
+    def _expanded(self, positions: Indices, table: Floats, rows: Indices, own: Floats) -> Floats:
+        """Return a level's (token, topic) factor. Leaving a token out changes one topic."""
+        factor = table[rows]
+        factor[np.arange(len(rows)), self.tallies.topics[positions]] = own
+        return factor
+
+    def _document_level(self, positions: Indices) -> tuple[Floats, Indices, Floats]:
+        documents, rows = _distinct(self.schedule.token_documents[positions])
+        in_group = self.tallies.groups.dense(self.schedule.document_groups[documents])
+        in_cell: Any = 0.0
+        if "chi" in self.structure.roles:
+            in_cell = self.tallies.cells.dense(self.schedule.document_cells[documents])
+        less_one = self._document_factor(documents, np.maximum(in_group - 1, 0), in_cell - 1)
+        own = less_one.take(rows * np.int64(self.num_topics) + self.tallies.topics[positions])
+        return self._document_factor(documents, in_group, in_cell), rows, own
+
+    def _document_factor(self, documents: Indices, in_group: Floats, in_cell: Any) -> Floats:
+        groups = self.schedule.document_groups[documents]
+        factor = in_group + self.structure.alpha(self.chain.values)
+        if self.structure.soft_links is not None:
+            factor += self.tallies.borrowed[groups].toarray()
+        if "chi" in self.structure.roles:
+            chi = self.structure.value("chi", self.chain.values)
+            languages = self.schedule.text.group_languages[groups, None]
+            factor *= (in_cell + chi) / (in_group + languages * chi)
+        return factor
+
+    def _word_level(self, positions: Indices) -> tuple[Floats, Indices, Floats]:
+        words = self.schedule.text.words[positions]
+        distinct, rows = _distinct(words)
+        paths = (
+            self.chain.paths[self.schedule.tokens[positions]] if len(self.chain.paths) else words
+        )
+        own, topics = np.zeros(len(words)), self.tallies.topics[positions]
+        smoothed = self._smoothed(distinct, self.tallies.words)
+        own_word_factors(self.layout.tree, words, paths, topics, *smoothed, own)
+        return self.word_probabilities(distinct), rows, own
+
+    @cached_property
+    def _residuals(self) -> Floats:
+        return residuals(self.tallies, self.structure.value("eta", self.chain.values))
+
+    def _response_factor(self, positions: Indices) -> Floats:
+        if self.structure.response is None:
+            return np.ones((len(positions), self.num_topics))
+        eta, variance = (
+            self.structure.value(role, self.chain.values) for role in ("eta", "sigma2")
+        )
+        documents = self.schedule.token_documents[positions]
+        lengths = self.schedule.document_lengths[documents, None]
+        gains = (eta - eta[self.tallies.topics[positions], None]) / lengths
+        squares = np.nan_to_num((self._residuals[documents, None] - gains) ** 2)
+        return np.asarray(np.exp((squares.min(axis=1, keepdims=True) - squares) / (2 * variance)))
+
+    def _foreign(self, language: int) -> Counts:
+        """Return the forest's counts without the tokens of one language."""
+        if language not in self._foreign_counts:
+            others = self.layout.tokens.document_languages != language
+            if "word" not in self.transfer_levels:
+                others = np.zeros_like(others)
+            sampler = Sampler(self.layout, [self.chain], self.layout.part(others))
+            self._foreign_counts[language] = sampler.tallies(0).words
+        return self._foreign_counts[language]
+
+    def _by_language(self, words: Indices) -> Iterator[tuple[NDArray[np.bool_], Counts]]:
+        languages = np.searchsorted(self.structure.forest.word_offsets, words, side="right") - 1
+        return ((languages == each, self._foreign(int(each))) for each in np.unique(languages))
+
+    def _foreign_word_factor(self, words: Indices) -> Floats:
+        factor = np.empty((len(words), self.num_topics))
+        for chosen, counts in self._by_language(words):
+            factor[chosen] = self.word_probabilities(words[chosen], counts)
+        return factor
+
+    def _word_sees_foreign(self, words: Indices) -> NDArray[np.bool_]:
+        sees = np.zeros(len(words), bool)
+        for chosen, counts in self._by_language(words):
+            steps, sizes = self._steps(words[chosen])
+            counted = np.diff(counts.offsets)[self.layout.tree.step_edges[steps]] > 0
+            sees[chosen] = np.logical_or.reduceat(counted, np.cumsum(sizes) - sizes)
+        return sees
+
+
+def _distinct(values: Indices) -> tuple[Indices, Indices]:
+    """Return what ``np.unique`` with ``return_inverse`` does, without sorting."""
+    values = values.astype(np.intp, copy=False)  # NumPy would convert it for each indexing
+    present = np.zeros(int(values.max(initial=0)) + 1, bool)
+    present[values] = True
+    return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1).take(values)

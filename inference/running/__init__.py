@@ -1,0 +1,1 @@
+"""Start chains, and advance them on threads or through an executor."""

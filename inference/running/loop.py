@@ -1,0 +1,124 @@
+"""Drive a run to its planned sweep: records, monitors, checkpoints, progress and Ctrl-C."""
+
+import threading
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+from tqdm import tqdm
+
+from crosstopic.corpus import CrosstopicError, CrosstopicWarning
+from crosstopic.inference.running.options import Options
+from crosstopic.inference.running.workers import Observation, Remote, Stretch, Threads
+from crosstopic.inference.storage.schema import write_run
+from crosstopic.inference.structure.counts import Tallies
+from crosstopic.inference.structure.history import RESERVED_NAMES, History, Record
+from crosstopic.inference.structure.layout import Layout
+from crosstopic.inference.structure.run import Run
+
+_LONGEST_STRETCH = 1_000
+
+
+def crew_for(options: Options, layout: Layout, stop: threading.Event) -> Threads | Remote:
+    """Return what will run the chains."""
+    layout.schedule, layout.tree  # noqa: B018 (built once here, not by each thread)
+    if options.executor is None:
+        return Threads(layout, options.workers, stop)
+    return Remote(layout, options.executor, stop)
+
+
+def drive(
+    run: Run, options: Options, stop: threading.Event, show: Callable[[Run, Tallies | None], Any]
+) -> Run:
+    """Sweep until the plan is met or ``stop`` is set. ``show`` makes what monitors are given."""
+    crew = crew_for(options, run.layout, stop)
+    crew.load(run.chains)
+    done, records = run.num_sweeps, list[tuple[int, list[Record]]]()
+
+    def caught_up(run: Run) -> Run:
+        history = run.history.extended(records)
+        records.clear()
+        run = replace(run, chains=tuple(crew.chains()), history=history, num_sweeps=done)
+        if options.checkpoint is not None:
+            write_run(run, options.checkpoint)
+        return run
+
+    bar = tqdm(total=run.planned_sweeps, initial=done, unit="sweep", disable=not options.progress)
+    with bar:
+        while done < run.planned_sweeps and not stop.is_set():
+            stretch = _next_stretch(run, done, options, crew)
+            try:
+                by_chain = crew.advance(stretch)
+            except KeyboardInterrupt:
+                if isinstance(crew, Threads):  # a second Ctrl-C: the chains are out of step
+                    raise
+                break
+            for sweep, observations in zip(
+                stretch.recorded, zip(*by_chain, strict=True), strict=True
+            ):
+                records.append((sweep, [each.record for each in observations]))
+                if stretch.snapshots:
+                    _monitor(replace(run, num_sweeps=sweep), observations, options, stop, show)
+                best = (
+                    max(each.record["log_joint"] for each in observations) / run.corpus.num_tokens
+                )
+                bar.set_postfix_str(f"log joint per token {best:.4f}", refresh=False)
+            done = stretch.last
+            bar.update(stretch.last - stretch.first)
+            due = options.checkpoint is not None and done % options.checkpoint_every == 0
+            if due and done < run.planned_sweeps:
+                run = caught_up(run)
+    run = caught_up(run)
+    if done < run.planned_sweeps:
+        warnings.warn(
+            f"interrupted after {done:,} of {run.planned_sweeps:,} sweeps; the fit holds them, and "
+            "can be resumed",
+            CrosstopicWarning,
+            stacklevel=3,
+        )
+    return run
+
+
+def _next_stretch(run: Run, done: int, options: Options, crew: Threads | Remote) -> Stretch:
+    sweeps = crew.token_draws // (run.corpus.num_tokens * min(len(run.chains), 2))
+    ends = [run.planned_sweeps, done + min(max(sweeps, 1), _LONGEST_STRETCH)]
+    if options.checkpoint is not None:
+        ends.append((done // options.checkpoint_every + 1) * options.checkpoint_every)
+    if options.monitors:
+        ends.append((done // run.record_every + crew.records_between_monitors) * run.record_every)
+    return Stretch(done, min(ends), run.record_every, run.keep, snapshots=bool(options.monitors))
+
+
+def _monitor(
+    run: Run,
+    observations: Iterable[Observation],
+    options: Options,
+    stop: threading.Event,
+    show: Callable[[Run, Tallies | None], Any],
+) -> None:
+    """Add the monitors' values to each chain's record."""
+    for observation in observations:
+        assert observation.chain is not None
+        alone = replace(run, chains=(observation.chain,), history=History.empty(1))
+        shown = show(alone, observation.tallies)
+        for monitor in options.monitors:
+            try:
+                values = monitor(shown)
+            except KeyboardInterrupt:
+                stop.set()
+                return
+            observation.record.update(_checked(values, observation.record))
+
+
+def _checked(values: Any, record: Record) -> dict[str, float]:
+    try:
+        numbers = {str(name): float(value) for name, value in values.items()}
+    except (AttributeError, TypeError, ValueError):
+        raise CrosstopicError(f"a monitor must return {{name: number}}, not {values!r}") from None
+    for name in numbers:
+        if name in record or name in RESERVED_NAMES:
+            raise CrosstopicError(
+                f"a monitor returns '{name}', but the trace has that name already"
+            )
+    return numbers

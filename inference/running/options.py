@@ -1,0 +1,74 @@
+"""The options of a run, checked once and handed on as one object."""
+
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus.internal import StrPath, check_writable
+from crosstopic.inference.structure.checks import whole_number
+from crosstopic.inference.structure.history import KEEPABLE
+
+Monitor = Callable[[Any], Mapping[str, Any]]
+STARTS = ("auto", "linked", "random")
+
+
+@dataclass
+class Options:
+    """The keyword arguments of `fit`, which says what they mean."""
+
+    num_sweeps: int = 1000
+    num_chains: int = 4
+    seed: int = 0
+    init: Any = "auto"
+    workers: int | None = None
+    record_every: int = 10
+    keep: Iterable[str] = ()
+    monitors: Iterable[Monitor] = ()
+    checkpoint: StrPath | None = None
+    checkpoint_every: int = 100
+    progress: bool | None = None
+    executor: Any = None
+
+    def __post_init__(self) -> None:
+        for name in ("num_sweeps", "seed", "num_chains", "record_every", "checkpoint_every"):
+            least = 0 if name in ("num_sweeps", "seed") else 1
+            setattr(self, name, whole_number(name, getattr(self, name), least))
+        if self.workers is not None:
+            whole_number("workers", self.workers, 1)
+        is_fit = hasattr(type(self.init), "resume")
+        if not is_fit and not (isinstance(self.init, str) and self.init in STARTS):
+            raise CrosstopicError(
+                f"init must be 'auto', 'linked', 'random' or a Fit, not {self.init!r}"
+            )
+        self.keep = _kept_names(self.keep)
+        self.monitors = _monitors(self.monitors)
+        self.executor = _executor(self.executor)
+        if self.checkpoint is not None:
+            check_writable(self.checkpoint)
+        if self.progress is None:
+            self.progress = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+
+
+def _kept_names(keep: Iterable[str] | None) -> tuple[str, ...]:
+    names = (keep,) if isinstance(keep, str) else tuple(dict.fromkeys(keep or ()))
+    if unknown := [name for name in names if name not in KEEPABLE]:
+        raise CrosstopicError(f"keep takes {' and '.join(KEEPABLE)}, not {unknown[0]!r}")
+    return names
+
+
+def _monitors(given: Iterable[Monitor] | Monitor | None) -> tuple[Monitor, ...]:
+    monitors = (given,) if callable(given) else tuple(given or ())
+    for monitor in monitors:
+        if not callable(monitor):
+            raise CrosstopicError(f"a monitor must be a function of a Fit, not {monitor!r}")
+    return monitors
+
+
+def _executor(given: Any) -> Any:
+    if hasattr(given, "get_executor"):  # a Dask client, which need not hash our tasks
+        return given.get_executor(pure=False)
+    if given is not None and not hasattr(given, "submit"):
+        raise CrosstopicError(f"executor must be a concurrent.futures one, not {given!r}")
+    return given

@@ -1,0 +1,85 @@
+"""Where a chain starts. That leaves the posterior alone, but decides which mode the chain finds."""
+
+import threading
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crosstopic.inference.samplers.collapsed.sampler import Chain, Sampler
+from crosstopic.inference.samplers.moves.concentrations import starting_values
+from crosstopic.inference.structure.layout import Layout
+from crosstopic.inference.structure.schedule import Schedule
+
+_LINKED_SWEEPS = 200
+_FOLD_IN_SWEEPS = 20
+_WARM_UP_SWEEPS = 50
+
+
+def linked_across_languages(layout: Layout) -> NDArray[np.bool_]:
+    """Return which documents are in a group that has tokens in several languages."""
+    schedule, linked = layout.schedule, np.zeros(len(layout.structure.groups), bool)
+    linked[schedule.documents] = schedule.text.group_languages[schedule.document_groups] > 1
+    return linked
+
+
+def random_chain(layout: Layout, seed: int, number: int) -> Chain:
+    """Give each token any topic and any of its paths. Each chain has a stream of its own."""
+    generator = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(number,)))
+    forest, words = layout.structure.forest, layout.tokens.words
+    topics = generator.integers(layout.num_topics, size=len(words), dtype=np.uint16)
+    paths = np.zeros(0, np.int64)
+    if not forest.is_flat:
+        paths = generator.integers(forest.word_paths[words], forest.word_paths[words + 1])
+    bits = int(generator.integers(2**64, dtype=np.uint64))
+    return Chain(topics, paths.astype(np.uint32), bits, starting_values(layout.structure))
+
+
+def start_chain(
+    layout: Layout, seed: int, number: int, init: str, stop: threading.Event | None = None
+) -> Chain:
+    """Return a chain's state before its first counted sweep. ``stop`` cuts the stages short."""
+    chain, structure = random_chain(layout, seed, number), layout.structure
+    if (links := structure.soft_links) is not None:
+        source = layout.part(layout.tokens.document_languages == links.source)
+        return _stage(layout, chain, source, links.source_sweeps, stop, parameters=True)
+    if init == "random":
+        return chain
+    linked = linked_across_languages(layout)
+    if linked.any() and layout.tokens.lengths[~linked].any():
+        core, rest = layout.part(linked), layout.part(~linked)
+        chain = _stage(layout, chain, core, _LINKED_SWEEPS, stop)
+        fitted = Sampler(layout, [chain], core)
+        return chain.placed(rest, *fitted.fold_in(rest, _FOLD_IN_SWEEPS, chain.generator))
+    if set(structure.sampled) - {structure.roles.get("eta"), structure.roles.get("sigma2")}:
+        # Concentrations drawn from random assignments would grow, and keep topics from forming.
+        return _stage(layout, chain, layout.schedule, _WARM_UP_SWEEPS, stop)
+    return chain
+
+
+def _stage(
+    layout: Layout,
+    chain: Chain,
+    schedule: Schedule,
+    num_sweeps: int,
+    stop: threading.Event | None,
+    *,
+    parameters: bool = False,
+) -> Chain:
+    sampler = Sampler(layout, [chain], schedule)
+    for _ in range(num_sweeps):
+        if stop is not None and stop.is_set():
+            break
+        sampler.sweep(1, parameters=parameters)
+    return sampler.chain(0)
+
+
+def with_topics(layout: Layout, chain: Chain, topics: NDArray[np.int64]) -> Chain:
+    """Take over (token,) topics. Where one is -1, copy that of another token of the document."""
+    generator, known = np.random.default_rng(chain.generator), topics >= 0
+    before = np.concatenate([[0], np.cumsum(known)])[layout.tokens.document_offsets]
+    low, high = (np.repeat(ends, layout.tokens.lengths) for ends in (before[:-1], before[1:]))
+    copying = ~known & (low < high)
+    result = np.where(known, topics, chain.topics)
+    result[copying] = topics[known][generator.integers(low[copying], high[copying])]
+    return replace(chain, topics=result.astype(np.uint16))

@@ -1,0 +1,1 @@
+"""Markov chain transitions: sweeps over the tokens, and the moves between them."""

@@ -1,0 +1,1 @@
+"""Updates that follow a sweep, whichever sampler made it."""

@@ -1,0 +1,54 @@
+"""The container of a saved fit: one ZIP file of JSON and NumPy arrays, and never a pickle."""
+
+import json
+import math
+import zipfile
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus.internal import StrPath, replacing
+from crosstopic.inference.running.memory import usable_bytes
+
+_MANIFEST = "manifest.json"
+Arrays = Mapping[str, NDArray[Any]]
+
+
+def write_archive(path: StrPath, manifest: Mapping[str, Any], arrays: Arrays) -> None:
+    """Write an archive. If that fails, a file that was at ``path`` stays whole."""
+    with (
+        replacing(path) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        archive.writestr(_MANIFEST, json.dumps(manifest))
+        for name, values in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, values, version=(1, 0), allow_pickle=False)
+
+
+def read_manifest(archive: zipfile.ZipFile) -> Any:
+    """Return an archive's JSON, after checking that all of the archive fits into memory."""
+    size = sum(member.file_size for member in archive.infolist())
+    if size > usable_bytes():
+        raise CrosstopicError(f"it unpacks to {size / 1e9:,.1f} GB, more than the free memory")
+    return json.loads(archive.read(_MANIFEST))
+
+
+def read_arrays(archive: zipfile.ZipFile) -> dict[str, NDArray[Any]]:
+    """Return an archive's arrays. Each must be numeric, and as large as its header says."""
+    arrays = {}
+    for member in archive.infolist():
+        if member.filename == _MANIFEST:
+            continue
+        with archive.open(member) as file:
+            np.lib.format.read_magic(file)
+            shape, by_column, dtype = np.lib.format.read_array_header_1_0(file)
+            data = file.read()  # to the end, so that the checksum is compared
+        if dtype.kind not in "biuf" or math.prod(shape) * dtype.itemsize != len(data):
+            raise CrosstopicError(f"{member.filename} is not a whole numeric array")
+        values = np.frombuffer(data, dtype).reshape(shape, order="F" if by_column else "C")
+        arrays[member.filename.removesuffix(".npy")] = values.astype(dtype.newbyteorder("="), "C")
+    return arrays

@@ -1,0 +1,1 @@
+"""A model and its chains as plain arrays."""

@@ -1,0 +1,1 @@
+"""One module for each factor of the joint density."""

@@ -1,0 +1,118 @@
+"""The order in which a sweep visits the tokens."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from crosstopic.inference.kernels.arrays import LOOKAHEAD, Text
+from crosstopic.inference.structure.model import Floats, Tokens
+from crosstopic.models.internal import Indices, offsets_of, runs
+
+
+@dataclass(frozen=True, eq=False)
+class Schedule:
+    """Some of a corpus's documents in sweep order. Empty ones are left out.
+
+    A *cell* is the documents of one group in one language.
+    """
+
+    text: Text
+    tokens: Indices  # the corpus's token at each position
+    documents: Indices  # the corpus's document at each position
+    cell_documents: Indices  # (cell + 1,) offsets
+
+    @cached_property
+    def all_groups(self) -> Indices:
+        """Every group's number."""
+        return np.arange(len(self.text.group_languages), dtype=np.uint32)
+
+    @cached_property
+    def group_tokens(self) -> Indices:
+        """(group + 1,) offsets."""
+        return np.asarray(self.text.document_tokens[self.text.group_documents])
+
+    @cached_property
+    def group_lengths(self) -> Indices:
+        """(group,) numbers of tokens."""
+        return np.diff(self.group_tokens).astype(np.int32)
+
+    @cached_property
+    def document_lengths(self) -> Indices:
+        """(document,) numbers of tokens."""
+        return np.diff(self.text.document_tokens).astype(np.int32)
+
+    @cached_property
+    def document_groups(self) -> Indices:
+        """(document,) each one's group."""
+        return _owners(self.text.group_documents)
+
+    @cached_property
+    def document_cells(self) -> Indices:
+        """(document,) each one's cell."""
+        return _owners(self.cell_documents)
+
+    @cached_property
+    def token_documents(self) -> Indices:
+        """(position,) each token's document."""
+        return _owners(self.text.document_tokens)
+
+    @cached_property
+    def positions(self) -> Indices:
+        """(token,) the inverse of ``tokens``, for a schedule of a whole corpus."""
+        positions = np.empty_like(self.tokens)
+        positions[self.tokens] = np.arange(len(self.tokens))
+        return positions
+
+    @cached_property
+    def links(self) -> Any:
+        """The sparse (group, document) weights of the soft links."""
+        text, shape = self.text, (len(self.all_groups), len(self.documents))
+        return sparse.csr_array((text.link_weights, text.link_sources, text.group_links), shape)
+
+
+def make_schedule(
+    tokens: Tokens,
+    groups: Indices,
+    *,
+    chosen: NDArray[np.bool_] | None = None,
+    responses: Floats | None = None,
+    links: Any = None,
+) -> Schedule:
+    """Order the ``chosen`` documents by group and language, and their tokens by word.
+
+    Equal words in a row share their cache lines, and make the branches easier to predict.
+    """
+    lengths = tokens.lengths
+    documents = np.flatnonzero(lengths > 0 if chosen is None else chosen & (lengths > 0))
+    documents = documents[np.lexsort((tokens.document_languages[documents], groups[documents]))]
+    lengths, languages = lengths[documents], tokens.document_languages[documents]
+    order = runs(tokens.document_offsets[documents], lengths)
+    keys = np.repeat(np.arange(len(documents)) << 32, lengths) | tokens.words[order]
+    order = order[np.argsort(keys, kind="stable")].astype(np.int32)
+
+    opens_group = np.diff(groups[documents], prepend=-1) != 0
+    opens_cell = opens_group | (np.diff(languages, prepend=-1) != 0)
+    group_documents = np.append(np.flatnonzero(opens_group), len(documents))
+    weights = sparse.csr_array((len(group_documents) - 1, len(documents)))
+    if links is not None:  # then each group is one document
+        weights = links[documents][:, documents].tocsr().sorted_indices()
+    text = Text(
+        words=np.append(tokens.words[order], np.zeros(LOOKAHEAD, np.int32)).astype(np.uint32),
+        document_tokens=offsets_of(lengths).astype(np.uint32),
+        document_languages=languages.astype(np.uint32),
+        group_documents=group_documents.astype(np.uint32),
+        group_languages=np.diff(offsets_of(opens_cell)[group_documents]).astype(np.uint32),
+        responses=np.full(len(documents), np.nan) if responses is None else responses[documents],
+        group_links=weights.indptr.astype(np.uint32),
+        link_sources=weights.indices.astype(np.uint32),
+        link_weights=weights.data.astype(np.float64),
+    )
+    return Schedule(text, order, documents, np.append(np.flatnonzero(opens_cell), len(documents)))
+
+
+def _owners(offsets: Indices) -> Indices:
+    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))

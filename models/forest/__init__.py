@@ -1,0 +1,1 @@
+"""Dirichlet forests, and how a lexicon becomes one."""

@@ -1,0 +1,55 @@
+"""What the layers above may import beside the public names. Any of it can change."""
+
+from crosstopic.models import distributions
+from crosstopic.models.backend import Backend, using
+from crosstopic.models.priors import (
+    FAMILIES,
+    LARGEST_PRIOR,
+    MAX_TOPICS,
+    POSITIVE_FAMILIES,
+    SMALLEST_PRIOR,
+    Hyperprior,
+    Prior,
+    check_num_topics,
+    positive_array,
+    unwrapped,
+)
+from crosstopic.models.responses import response_scale, standard_responses
+from crosstopic.models.tokens import (
+    Indices,
+    document_lengths,
+    offsets_of,
+    per_token,
+    runs,
+    token_documents,
+    token_words,
+    word_frequencies,
+    word_offsets,
+)
+
+__all__ = [
+    "FAMILIES",
+    "LARGEST_PRIOR",
+    "MAX_TOPICS",
+    "POSITIVE_FAMILIES",
+    "SMALLEST_PRIOR",
+    "Backend",
+    "Hyperprior",
+    "Indices",
+    "Prior",
+    "check_num_topics",
+    "distributions",
+    "document_lengths",
+    "offsets_of",
+    "per_token",
+    "positive_array",
+    "response_scale",
+    "runs",
+    "standard_responses",
+    "token_documents",
+    "token_words",
+    "unwrapped",
+    "using",
+    "word_frequencies",
+    "word_offsets",
+]

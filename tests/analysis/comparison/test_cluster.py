@@ -1,0 +1,88 @@
+import os
+import socket
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from crosstopic.analysis import compare, connect
+from crosstopic.analysis.comparison.grid import Grid, Job
+from crosstopic.corpus import Corpus, CrosstopicError, sample_documents
+from crosstopic.inference import fit
+from crosstopic.models import LDA, PLTM
+
+distributed = pytest.importorskip("distributed")
+
+DOCUMENTS = sample_documents(["en", "de"])
+CORPUS = Corpus(DOCUMENTS)
+
+
+@pytest.fixture
+def client(tmp_path):
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            worker_dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            local_directory=tmp_path,
+            memory_limit=0,
+        ) as cluster,
+        connect(cluster.scheduler_address, timeout=60) as client,
+    ):
+        yield client
+
+
+def test_two_workers_give_the_local_draws_also_when_one_is_ended(client, tmp_path):
+    options = {"num_sweeps": 40, "num_chains": 2}
+    local = fit(PLTM(6), CORPUS, **options)
+    remote = fit(PLTM(6), CORPUS, executor=client, **options)
+    np.testing.assert_array_equal(remote.assignments, local.assignments)
+    np.testing.assert_array_equal(remote.trace.log_joint, local.trace.log_joint)
+
+    models = {"links": PLTM(6), "none": LDA(6), "broken": lambda _: 1 / 0}
+    few = DOCUMENTS.drop(columns="label")
+    tables = [compare(models, few, executor=each, **options) for each in (None, client)]
+    pd.testing.assert_frame_equal(*(table.drop(columns="seconds") for table in tables))
+
+    marker = tmp_path / "ended"
+
+    def ending_once(result):
+        """End the first worker that gets here, while its job is half done."""
+        try:
+            marker.touch(exist_ok=False)
+        except FileExistsError:
+            return result.assignments
+        os._exit(1)
+
+    before = set(client.run(os.getpid).values())
+    jobs = [Job(PLTM(6), CORPUS, (20, 40), ending_once, seed) for seed in range(3)]
+    outcomes = Grid(num_chains=2, executor=client).run(jobs)
+    assert len(before) == 2
+    assert len(before & set(client.run(os.getpid).values())) == 1
+    for seed, outcome in enumerate(outcomes):
+        expected = fit(PLTM(6), CORPUS, seed=seed, **options).assignments
+        np.testing.assert_array_equal(outcome.measured[40], expected)
+
+
+def test_an_unreachable_scheduler_is_named():
+    with socket.socket() as closed:  # bound, so nobody else gets the port, but not listening
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        with pytest.raises(CrosstopicError, match=f"{address}: no Dask scheduler answered"):
+            connect(address, timeout=0.3)
+
+
+@pytest.mark.parametrize("address", ["", None, "tcp://127.0.0.1:port", "smoke://127.0.0.1:1"])
+def test_a_malformed_address_is_refused(address):
+    with pytest.raises(CrosstopicError, match="looks like tcp://HOST:PORT"):
+        connect(address, timeout=0.3)
+
+
+def test_the_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(CrosstopicError, match=r"crosstopic\[dask\]"):
+        connect("unused")

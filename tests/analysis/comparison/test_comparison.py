@@ -1,0 +1,296 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+from crosstopic.analysis import (
+    adaptation,
+    coherence,
+    compare,
+    comparison_report,
+    plot_comparison,
+    retrieval,
+    transfer,
+)
+from crosstopic.analysis.comparison import grid
+from crosstopic.analysis.comparison.measuring import Yardstick
+from crosstopic.analysis.measures.verdict import in_forest
+from crosstopic.analysis.measures.word_pairs import given_pairs
+from crosstopic.corpus import Corpus, CrosstopicError, Lexicon, sample_documents, sample_lexicon
+from crosstopic.corpus.errors import CrosstopicWarning
+from crosstopic.inference import fit, load
+from crosstopic.models import LDA, MLSLDA, PLTM, TreePLTM, WordTransfer
+
+DOCUMENTS = sample_documents(["en", "de"])
+TRAIN, REFERENCE, TEST = (
+    DOCUMENTS[DOCUMENTS.split == name] for name in ("train", "reference", "test")
+)
+LEXICON = sample_lexicon()
+PRIORS = {"alpha": 0.5, "beta": 0.05}
+OPTIONS = {"num_sweeps": 100, "num_chains": 3}
+QUICK = {"num_sweeps": 10, "num_chains": 1}
+MODELS = {
+    "none": LDA(8, **PRIORS),
+    "one topic": PLTM(1),
+    "<b>$x$": PLTM(8, **PRIORS),
+    "words": WordTransfer(8, LEXICON, **PRIORS),
+    "rated": MLSLDA(10, LEXICON, **PRIORS),
+    "broken": lambda _: 1 / 0,
+}
+
+pytestmark = pytest.mark.filterwarnings("ignore:R-hat and topic", "ignore:only 10 draws")
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    return tmp_path_factory.mktemp("store")
+
+
+@pytest.fixture(scope="module")
+def table(store):
+    return compare(MODELS, DOCUMENTS, store=store, **OPTIONS)
+
+
+@pytest.fixture(scope="module")
+def curve():
+    models = {"links": PLTM(8, **PRIORS)}
+    return compare(models, DOCUMENTS, links=[91, 8], num_sweeps=60, num_chains=1)
+
+
+@pytest.fixture
+def seen(monkeypatch):
+    """The model and the corpus of each fit that is started."""
+    calls = []
+
+    def noted(model, corpus, **options):
+        calls.append((model, corpus))
+        return fit(model, corpus, **options)
+
+    monkeypatch.setattr(grid, "fit", noted)
+    return calls
+
+
+def test_the_figures_are_those_of_the_plain_functions(table):
+    assert list(table.index) == list(MODELS)
+    result, row = fit(MODELS["<b>$x$"], Corpus(TRAIN), **OPTIONS), table.loc["<b>$x$"]
+    measures = {
+        "cvl": lambda **at: transfer(result, table.attrs["pairs"], **at).cvl.mean(),
+        "cnpmi": lambda **at: coherence(result, REFERENCE, **at).cnpmi.mean(),
+        "heldout": lambda **at: result.score(TEST, **at),
+        "heldout_crosslingual": lambda **at: result.score(TEST, crosslingual=True, **at),
+        "retrieval": lambda **at: retrieval(result, TEST, **at),
+        "target_risk": lambda **at: adaptation(result, TEST, **at).target_risk,
+    }
+    for name, measure in measures.items():
+        values = [measure(chain=chain) for chain in range(3)]
+        assert row[name] == pytest.approx(np.mean(values))
+        assert row[f"{name}_sd"] == pytest.approx(np.std(values, ddof=1), abs=1e-12)
+        assert row[f"{name}_low"] <= row[name] <= row[f"{name}_high"]
+    assert 0 <= table.retrieval_low.min() < table.retrieval_high.max() <= 1
+    assert list(table.mse.dropna().index) == ["rated"]
+    assert list(table.level[:5]) == ["none", "document", "document", "word", "both"]
+    assert list(table.transfer[["none", "<b>$x$"]]) == ["no transfer", "transfer"]
+    assert set(table.verdict[:5]) <= {"climbing", "settled", "mixed"}
+
+
+def test_a_failure_stays_in_its_row(table):
+    assert table.error["broken"] == "ZeroDivisionError: division by zero"
+    assert (table.error.drop("broken") == "").all()
+    assert table.retrieval.drop("broken").notna().all()
+
+
+def test_the_lowest_cvl_does_not_win(table, store):
+    assert table.cvl.idxmin() == "one topic"
+    three = {name: MODELS[name] for name in ("none", "one topic", "<b>$x$")}
+    about = compare(three, DOCUMENTS, store=store, **OPTIONS).attrs
+    assert (about["best"], about["best_level"]) == ("<b>$x$", "document")
+    assert "occur together in held-out links" in about["notes"][1]
+    del three["<b>$x$"]
+    about = compare(three, DOCUMENTS, store=store, **OPTIONS).attrs
+    assert about["best"] is None
+    assert "No variant shows transfer" in about["conclusion"]
+
+
+def test_no_forest_holds_an_evaluation_pair(table, store):
+    fits = [load(path) for path in store.glob("*.fit")]
+    forests = [each for each in fits if not each.forest.is_flat]
+    assert len(forests) == 2
+    assert len(table.attrs["pairs"]) >= 20
+    for each in forests:
+        words = given_pairs(each.corpus, table.attrs["pairs"], ("en", "de")).words
+        assert not in_forest(each.forest, words).any()
+
+
+def test_given_pairs_are_withheld_and_identical_strings_left_out(seen):
+    pairs = [("river", "Fluss"), ("computer", "Computer")]
+    table = compare([TreePLTM(4, LEXICON)], DOCUMENTS, pairs=pairs, **QUICK)
+    assert (list(table.index), table.attrs["pairs"]) == (["TreePLTM"], [["river", "fluss"]])
+    assert "less 1 that" in table.attrs["notes"][1]
+    assert not seen[0][0].lexicon.translations("river", "en", "de")
+
+
+def test_a_second_call_samples_nothing(table, store, seen):
+    models = {name: MODELS[name] for name in ("none", "words")}
+    again = compare(models, DOCUMENTS, store=store, **OPTIONS)
+    assert seen == []
+    pd.testing.assert_frame_equal(again, table.loc[list(models), again.columns])
+
+
+def test_more_links_retrieve_more(curve):
+    assert list(curve.index) == [("links", 8), ("links", 91)]
+    few, many = curve.to_dict("records")
+    assert few["retrieval"] < many["retrieval_low"]
+    assert few["heldout"] < many["heldout"]
+    assert curve.retrieval_linked_only.notna().tolist() == [True, False]
+    assert any("From links=8 to 91" in sentence for sentence in curve.attrs["advice"])
+
+
+def test_a_fit_that_knows_fewer_words_gains_nothing_by_it():
+    documents = [{"lang": lang, "tokens": ["a"] * 4} for lang in ("en", "de")]
+    test = [{"lang": lang, "tokens": ["a", "b", "a", "c"]} for lang in ("en", "de")]
+    whole = Corpus(test)
+    yardstick = Yardstick(("en", "de"), pd.DataFrame(), whole.documents, whole, 0)
+    (scores,) = yardstick(fit(LDA(1), Corpus(documents), **QUICK)).chains
+    # Half of the tokens are new, and two words share that half.
+    assert scores["heldout"].value == pytest.approx(np.log([1 / 2, 1 / 4]).mean())
+
+
+@pytest.mark.filterwarnings("ignore:low coverage")
+def test_shares_of_a_lexicon_are_nested_and_other_models_are_fitted_once(seen):
+    models = {"none": LDA(4), "words": WordTransfer(4, LEXICON)}
+    table = compare(models, DOCUMENTS, lexicon_share=[0.25, 0.5], subsets=2, **QUICK)
+    assert table.index.names == ["model", "lexicon_share"]
+    assert [type(model) for model, _ in seen] == [LDA] + [WordTransfer] * 4
+    small, other, large, _ = ({str(each) for each in m.lexicon.concepts} for m, _ in seen[1:])
+    assert small < large
+    assert small != other
+    assert len(large) == pytest.approx(len(LEXICON) / 2, abs=1)
+
+
+def test_folds_and_options_reach_the_fits(seen):
+    table = compare([PLTM(4)], DOCUMENTS, folds=2, stop_words=None, source="de", **QUICK)
+    first, second = (set(corpus.documents.id) for _, corpus in seen)
+    assert first | second == set(TRAIN.id) | set(TEST.id)
+    assert not first & second
+    assert "and" in seen[0][1].vocabulary["en"]
+    assert (table.attrs["source"], table.attrs["target"]) == ("de", "en")
+    assert "other folds" not in table.attrs["notes"][1]
+    table = compare([PLTM(4)], TRAIN, folds=2, **QUICK)
+    assert "other folds train on those links" in table.attrs["notes"][1]
+
+
+def test_columns_appear_only_where_the_data_allows():
+    bare = DOCUMENTS[["lang", "text"]]
+    table = compare({"a": LDA(4), "b": WordTransfer(4, LEXICON), "c": PLTM(4)}, bare, **QUICK)
+    assert {"cvl", "heldout", "language_accuracy"} <= set(table)
+    assert not {"retrieval", "cnpmi", "target_risk", "mse", "heldout_crosslingual"} & set(table)
+    assert "needs linked documents" in table.error["c"]
+    assert "cannot be told apart" in table.attrs["conclusion"]
+
+
+def test_a_useless_lexicon_fails_only_its_own_model():
+    useless = Lexicon.from_concepts([{"en": ["xx"], "de": ["yy"]}])
+    table = compare([WordTransfer(4, useless), PLTM(4)], DOCUMENTS, **QUICK)
+    assert "shares no word" in table.error["WordTransfer"]
+    assert table.cvl["PLTM"] > 0
+
+
+def test_one_test_link_names_no_winner():
+    one_link = TEST.link == TEST.link[TEST.lang == "de"].dropna().iloc[0]
+    test = TEST.assign(link=TEST.link.where(one_link)).drop(columns="label")
+    table = compare([LDA(8), PLTM(8)], TRAIN, test=test, margin=0, **QUICK)
+    assert table.attrs["best"] is None
+    assert "at least 5 test documents or links" in table.attrs["conclusion"]
+    assert table.heldout_crosslingual_low.isna().all()
+    assert (table.heldout_low < table.heldout).all()
+
+
+def test_test_documents_that_a_model_has_seen_are_a_warning():
+    tokens = TRAIN.assign(tokens=TRAIN.text.str.split()).drop(columns="text")
+    with pytest.warns(CrosstopicWarning, match="40 of 40 test documents are in the training set"):
+        compare([PLTM(4)], tokens, test=tokens.sort_values("link").head(40), **QUICK)
+    copies = pd.concat([TRAIN, TRAIN.assign(id=TRAIN.id + "+", link=TRAIN.link + "+")])
+    with pytest.warns(CrosstopicWarning, match="test documents are in the training set"):
+        compare([PLTM(4)], copies, **QUICK)
+    earlier = fit(PLTM(4), Corpus(DOCUMENTS), **QUICK)
+    with pytest.warns(CrosstopicWarning, match="test documents are in the corpus of init"):
+        compare([PLTM(4)], DOCUMENTS, init=earlier, **QUICK)
+
+
+@pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.CrosstopicWarning")
+@pytest.mark.parametrize("min_df", [{"fr": 2}, 8])
+def test_the_fit_on_linked_documents_alone_sinks_nothing(min_df):
+    kept = TRAIN.link.isin(TRAIN.link[TRAIN.lang == "de"].dropna().head(3))
+    french = TRAIN[TRAIN.lang == "en"].assign(lang="fr", link=None)
+    train = pd.concat([TRAIN.assign(link=TRAIN.link.where(kept)), french])
+    table = compare([PLTM(4)], train, test=TEST, min_df=min_df, **QUICK)
+    assert table.error["PLTM"] == ""
+    failed = any("linked documents alone failed" in note for note in table.attrs["notes"])
+    assert failed == (min_df == 8) == ("retrieval_linked_only" not in table)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"models": {}}, "nothing to compare"),
+        ({"models": PLTM(4)}, "must be a mapping"),
+        ({"models": [PLTM(4), PLTM(5)]}, "two models are called PLTM"),
+        ({"documents": DOCUMENTS[DOCUMENTS.lang == "en"]}, "two languages"),
+        ({"test": TEST[TEST.lang == "en"]}, "no test document is in 'de'"),
+        ({"target": "fr"}, "no language 'fr'"),
+        ({"links": [10, 0]}, "links must be a whole number"),
+        ({"links": []}, "links is empty"),
+        ({"links": 500}, "have 91 en-de links"),
+        ({"lexicon_share": 0.5}, "needs a model with a lexicon"),
+        ({"lexicon_share": 2}, "from 0 to 1"),
+        ({"pairs": [("river", "nowhere")]}, "'nowhere' is not among"),
+        ({"folds": 0}, "folds must be"),
+        ({"margin": -1}, "margin must be"),
+        ({"num_chains": 0}, "num_chains must be"),
+        ({"init": "best"}, "init must be"),
+        ({"sweeps": 5}, "no option 'sweeps'"),
+        ({"checkpoint": "run"}, "single fit; store=FOLDER"),
+        ({"monitors": []}, "single fit; no trace"),
+        ({"executor": "tcp://127.0.0.1:1"}, "executor must be"),
+    ],
+)
+def test_a_mistake_is_refused_before_any_fit(options, message, seen):
+    with pytest.raises(CrosstopicError, match=message):
+        compare(**{"models": [PLTM(4)], "documents": DOCUMENTS} | options)
+    assert seen == []
+
+
+def test_plots_show_the_table(table, curve):
+    ax = plot_comparison(table, "cvl", ax=Figure().add_subplot())
+    assert [label.get_text() for label in ax.get_yticklabels()] == list(MODELS)
+    np.testing.assert_array_equal([line.get_xdata()[0] for line in ax.lines[1::2]], table.cvl)
+    (line,) = plot_comparison(curve, ax=Figure().add_subplot()).lines
+    np.testing.assert_array_equal(line.get_xydata().T, [[8, 91], curve.retrieval])
+    with pytest.raises(CrosstopicError, match="has no 'mse'"):
+        plot_comparison(curve, "mse")
+
+
+def test_the_page_holds_the_results_as_text(table, tmp_path):
+    page = comparison_report(table, tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "&lt;b&gt;$x$" in page
+    assert "<b>$x$" not in page
+    assert "ZeroDivisionError" in page
+    assert f"{table.retrieval['words']:.3f}" in page
+    assert page.count("<img") == 7
+
+
+def test_a_page_can_show_nothing_but_failures(tmp_path):
+    table = compare({"broken": MODELS["broken"]}, DOCUMENTS)
+    page = comparison_report(table, tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "Every variant failed" in page
+
+
+def test_importing_loads_no_heavy_library():
+    code = (
+        "import sys, crosstopic.analysis.experiments\n"
+        "print(*{'matplotlib', 'arviz', 'sklearn', 'dask', 'distributed'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

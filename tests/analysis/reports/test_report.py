@@ -1,0 +1,260 @@
+import html
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+from browser import browser
+
+from crosstopic.analysis import report, transfer, transfer_verdict
+from crosstopic.analysis.reports import fit_page as reporting
+from crosstopic.analysis.reports import measuring as report_measures
+from crosstopic.corpus import Corpus, sample_documents, sample_lexicon
+from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.inference import fit
+from crosstopic.models import LDA, MLSLDA, PLTM, CBiLDA, SoftLink, TreePLTM, WordTransfer
+
+# A measure that fails unexpectedly only warns.
+pytestmark = pytest.mark.filterwarnings("error:No .* it failed with")
+
+DOCUMENTS = sample_documents(languages=["en", "ar", "zh"])
+TRAIN, REFERENCE, TEST = (
+    DOCUMENTS[DOCUMENTS.split == split] for split in ("train", "reference", "test")
+)
+LEXICON = sample_lexicon()
+HOSTILE = "<script>window.hacked=1</script>"
+
+
+@pytest.fixture(scope="module")
+def result():
+    """A supervised fit in three languages, with markup and a very long word among its top words."""
+    odd = [{"lang": "en", "tokens": [HOSTILE, "Ünïcode", "w" * 200] * 100}]
+    corpus = Corpus(TRAIN)
+    tokens = corpus.tokens().groupby("document").word.agg(list)
+    documents = corpus.documents.drop(columns="text").assign(tokens=tokens)
+    documents = pd.concat([documents.drop(columns="id"), pd.DataFrame(odd)], ignore_index=True)
+    return fit(MLSLDA(10, alpha=0.3), Corpus(documents), num_sweeps=200, num_chains=2)
+
+
+@pytest.fixture(scope="module")
+def page(result, tmp_path_factory):
+    path = tmp_path_factory.mktemp("report") / "a report.html"
+    return report(result, path, reference=REFERENCE, test=TEST, pairs=LEXICON, title=HOSTILE)
+
+
+@pytest.fixture(scope="module")
+def tab():
+    with browser() as opened:
+        yield opened
+
+
+@pytest.fixture
+def sections(tmp_path, monkeypatch):
+    """Return the words of each section of a report, sparing the time for its figures."""
+    monkeypatch.setattr(reporting, "embed_figure", lambda draw: "data:,")
+    return lambda result, **options: read(report(result, tmp_path / "report.html", **options))
+
+
+def read(path):
+    found = re.findall(r'<section id="(\w+)">(.*?)</section>', path.read_text("utf-8"), re.DOTALL)
+    return {
+        name: " ".join(html.unescape(re.sub(r"<[^>]*>", " ", body)).split()) for name, body in found
+    }
+
+
+def quick_fit(model, languages=("en", "zh"), **options):
+    corpus = Corpus(TRAIN[TRAIN.lang.isin(languages)])
+    return fit(model, corpus, **{"num_sweeps": 80, "num_chains": 1, **options})
+
+
+def test_it_opens_with_the_findings_and_its_figures_are_the_librarys(result, page):
+    text = read(page)
+    assert list(text) == [
+        "findings", "topics", "response", "transfer", "bounds", "convergence", "about",
+    ]  # fmt: skip
+    assert "Knowledge transferred from English to Arabic and Chinese." in text["findings"]
+    assert "which is vacuous" in text["findings"]
+    assert "better than its mean in English" in text["findings"]
+    for lang, name in (("ar", "Arabic"), ("zh", "Chinese")):
+        test = transfer_verdict(result, LEXICON, target=lang)
+        row = f"{name} transfer {test.num_pairs} {test.cvl:.2f} {test.baseline:.2f}"
+        assert row in text["transfer"]
+        worst = test.pairs.query("n_source >= 5 and n_target >= 5").nlargest(1, "cvl").iloc[0]
+        assert f"{worst.source_word} {worst.target_word}" in text["transfer"]
+        bounds = transfer(result, target=lang)[["cvl", "error_term", "bound"]].mean()
+        assert " ".join([name, *map("{:.2f}".format, bounds)]) in text["bounds"]
+    english = TEST[TEST.lang == "en"]
+    error = np.sqrt(np.mean((result.predict(english) - english.response) ** 2))
+    assert f"English {len(english)} {error:.2f}" in text["response"]
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        (LDA(8), "Nothing shows transfer from English to Chinese"),
+        (PLTM(8, alpha=0.3), "Knowledge transferred from English to Chinese"),
+        (CBiLDA(8, alpha=0.3), "from English to Chinese"),
+        (WordTransfer(8, LEXICON), "from English to Chinese"),
+        (TreePLTM(8, LEXICON, alpha=0.3), "from English to Chinese"),
+        (SoftLink(8, LEXICON, "zh", alpha=0.3, source_sweeps=50), "from Chinese to English"),
+    ],
+    ids=lambda each: type(each).__name__,
+)
+def test_every_model_has_a_report(sections, model, expected):
+    text = sections(quick_fit(model), reference=DOCUMENTS[DOCUMENTS.split != "train"])
+    assert expected in text["findings"]
+    assert "response" not in text
+    assert "need at least two chains" in text["convergence"]
+    assert "left out: the fit has no ar" in text["about"]
+    assert not re.search(r"\bnan\b", " ".join(text.values()))
+
+
+def test_a_bare_report_says_how_to_get_the_rest(sections, result):
+    text = sections(result, target="zh", num_words=2, delta=0.2, chain=1 - result.best_chain)
+    assert "Transfer from English to Chinese is not established" in text["findings"]
+    assert "Arabic" not in text["transfer"]
+    assert "Give a lexicon as pairs" in text["transfer"]
+    assert "not translations" in text["transfer"]
+    assert "documents as reference" in text["topics"]
+    assert "as test" in text["bounds"]
+    assert "as test" in text["response"]
+    assert "δ = 0.2" in text["bounds"]
+    assert " ".join(result.top_words(2, 1 - result.best_chain).loc[3].sum()) in text["topics"]
+
+
+def test_documents_that_are_both_reference_and_test_count_once(sections):
+    result, both = quick_fit(PLTM(8, alpha=0.3)), pd.concat([REFERENCE, TEST])
+    once = transfer_verdict(result, documents=both)
+    row = f"Chinese {once.verdict} {once.num_pairs} {once.cvl:.2f} "
+    assert once.num_pairs and row in sections(result, reference=both, test=TEST)["transfer"]
+
+
+def test_a_small_reference_is_named_as_a_cause_of_low_coherence(sections):
+    result = quick_fit(PLTM(2))
+    apart = [
+        {"lang": lang, "link": link, "text": " ".join(words) if lang == link else ""}
+        for lang, words in result.corpus.vocabulary.items()
+        for link in ("en", "zh")
+    ]
+    note = "100% of the pairs never meet in the 2 reference links"
+    assert note in sections(result, reference=apart)["topics"]
+
+
+def test_documents_that_the_fit_cannot_read_are_named(sections, result):
+    # The fit was given tokens, so it does not segment Chinese text.
+    said = sections(result, reference=REFERENCE, target="zh")["transfer"]
+    assert re.findall(r"does not know \d+% of the (\w+) tokens in the reference", said)[-1] == "zh"
+
+
+def test_one_language_and_no_draws(sections):
+    text = sections(quick_fit(LDA(1), ["en"], num_sweeps=0), test=TEST)
+    assert list(text) == ["findings", "topics", "convergence", "about"]
+    assert "The fit has only English" in text["findings"]
+    assert "too few draws" in text["convergence"]
+
+
+def test_unusable_inputs_are_explained_on_the_page(sections, result):
+    unlinked = TEST.drop(columns=["link", "response"]).groupby("lang").head(3)
+    text = sections(result, reference=unlinked, test=unlinked, pairs=[("xylophone", "水")])
+    assert "'xylophone' is not among" in text["transfer"]
+    assert "retrieval needs linked documents" in text["transfer"]
+    assert "coherence needs linked documents" in text["topics"]
+    assert "too few documents for a classifier" in text["bounds"]
+    assert "none of the test documents has a response" in text["response"]
+
+
+def test_documents_without_labels_give_no_bound(sections, result):
+    text = sections(result, test=TEST.drop(columns="label"), source="zh", target="en")
+    assert "no zh document has a label" in text["bounds"]
+    assert "Ben-David" not in text["findings"]
+
+
+def test_a_fault_in_one_measure_does_not_sink_the_page(sections, result, monkeypatch):
+    monkeypatch.setattr(report_measures, "convergence", lambda result: 1 / 0)
+    with pytest.warns(CrosstopicWarning, match="ZeroDivisionError"):
+        text = sections(result, target="ar")
+    assert "ZeroDivisionError" in text["convergence"]
+    assert "Arabic" in text["bounds"]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("nowhere/report.html", {}, "does not exist"),
+        ("", {}, "not a plain file"),
+        ("report.html", {"target": "fr"}, "no language 'fr'"),
+        ("report.html", {"source": "fr"}, "no language 'fr'"),
+        ("report.html", {"num_words": 0}, "num_words"),
+        ("report.html", {"test": [{"text": "no language"}]}, "lang"),
+    ],
+)
+def test_mistakes_are_refused_and_write_nothing(result, tmp_path, name, options, message):
+    with pytest.raises(CrosstopicError, match=message):
+        report(result, tmp_path / name, **options)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_the_page_is_offline_and_fits_the_screen(tab, page, width):
+    tab.open(page, width)
+    requests = {each["request"]["url"] for each in tab.reported("Network.requestWillBeSent")}
+    assert {url for url in requests if not url.startswith("data:")} == {page.as_uri()}
+    assert tab.reported("Runtime.exceptionThrown", "Log.entryAdded") == []
+    assert tab.each("img", "e.naturalWidth > 0") == [True] * 7
+    assert tab.evaluate("document.documentElement.scrollWidth") == width
+    assert tab.each("#topic-table", "e.offsetWidth <= e.parentElement.offsetWidth") == [True]
+    assert all(tab.each("a", "document.querySelector(e.hash) !== null"))
+
+
+def test_markup_stays_text(tab, page):
+    tab.open(page)
+    assert tab.evaluate("[window.hacked, document.scripts.length]") == [None, 1]
+    assert tab.each("h1") == [HOSTILE]
+    assert HOSTILE in tab.each("#topic-table bdi")
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_search_finds_words_in_any_language(tab, page, result, width):
+    tab.open(page, width)
+    top = result.top_words(10)
+    for word, query in [(top.zh[2][0],) * 2, (top.ar[5][0],) * 2, ("Ünïcode", "UNICODE")]:
+        tab.type("#search", query)
+        having = [str(topic) for topic in top.index if word in " ".join(top.loc[topic].sum())]
+        assert tab.each("#topic-table tbody th") == having
+        assert word in tab.each(".found")
+        assert tab.each("output") == [f"{len(having)} of 10"]
+    tab.type("#search", "xylophone")
+    assert tab.each("#topic-table tbody tr") == []
+    tab.type("#search", " ")
+    assert len(tab.each("#topic-table tbody tr")) == 10
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_headings_sort_by_number(tab, page, result, width):
+    tab.open(page, width)
+    by_cvl = pd.concat(transfer(result, target=lang) for lang in ("ar", "zh")).groupby("topic").cvl
+    expected = [str(topic) for topic in by_cvl.mean().sort_values().index]
+    for order in (expected, expected[::-1]):
+        tab.click("#topic-table th:nth-child(6) button")
+        assert tab.each("#topic-table tbody th") == order
+    tab.click("#topic-table th:first-child button")
+    assert tab.each("#topic-table tbody th") == list("0123456789")
+
+
+def test_arabic_reads_right_to_left(tab, page):
+    tab.open(page)
+    for lang, sign in (("ar", -1), ("zh", 1)):
+        words = f"#topic-table tr:first-child [lang={lang}] bdi"
+        first, second, *_ = tab.each(words, "e.getBoundingClientRect().x")
+        assert np.sign(second - first) == sign
+
+
+def test_chinese_is_drawn_in_a_font_that_has_it(tab, page):
+    listing = shutil.which("fc-list") and subprocess.check_output(["fc-list", ":lang=zh", "family"])
+    if not listing:
+        pytest.skip("no Chinese font is installed")
+    tab.open(page)
+    (font,) = tab.fonts("#topic-table [lang=zh] bdi")
+    assert font in listing.decode()

@@ -1,0 +1,181 @@
+"""Every kernel's long-run frequencies against the enumerated posterior."""
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import tiny
+from enumeration import assert_matches
+from scipy import special
+from tiny_cases import AMBIGUOUS, CASES, SOFT_CASES, SYNONYMS, Case, drawer, sampler_for, state_of
+
+from crosstopic.inference.running.starts import random_chain
+from crosstopic.inference.samplers.collapsed.sampler import Sampler
+
+pytestmark = pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.CrosstopicWarning")
+kernels = pytest.mark.parametrize("sparse", [True, False], ids=["sparse", "dense"])
+
+
+def statistics_for(case, states, probabilities):
+    """Use the whole state, unless it has so many likely values that it would take too long."""
+    if np.sqrt(probabilities).sum() ** 2 < 70:
+        return [lambda rows: rows]
+    size = case.corpus.num_tokens
+    pairs = itertools.combinations(range(size), 2)
+    columns = [range(size), *([i, j, size + i, size + j] for i, j in pairs)]
+    return [lambda rows, chosen=list(chosen): rows[:, chosen] for chosen in columns]
+
+
+@pytest.mark.parametrize(
+    ("name", "sparse"),
+    [
+        pytest.param(name, sparse, id=f"{name}-{'sparse' if sparse else 'dense'}")
+        for name in CASES
+        for sparse in (True, False)
+        if not (sparse and name.startswith(("seeded", "beta by word")))  # those are always dense
+    ],
+)
+def test_one_chain_samples_the_posterior(name, sparse):
+    case = CASES[name]
+    posterior = case.oracle.posterior()
+    draw = drawer(sampler_for(case.layout(sparse)))
+    assert_matches(draw, *posterior, statistics_for(case, *posterior))
+
+
+@pytest.mark.parametrize(
+    ("name", "num_chains"),
+    [("pltm", 2), ("missing translation", 3), ("small alpha", 4), ("pltm", 5)],
+)
+def test_chains_in_lockstep_sample_the_posterior(name, num_chains):
+    case = CASES[name]
+    assert case.layout().largest_batch >= num_chains
+    assert_matches(drawer(sampler_for(case.layout(), num_chains)), *case.oracle.posterior())
+
+
+@kernels
+@pytest.mark.parametrize("forest", [False, True], ids=["flat", "forest"])
+@pytest.mark.parametrize("num_topics", [7, 8, 9, 15, 16, 17, 33])
+def test_topics_around_the_vector_widths(num_topics, forest, sparse):
+    alpha = np.linspace(0.05, 0.2, num_topics)
+    alpha[-1] = 0.6  # so that a slip at the end of a row shows
+    kind, lexicon = ("TreePLTM", tiny.lexicon("en:a,b de:x")) if forest else ("PLTM", None)
+    case = Case(kind, ["en#1: a b", "de#1: x"], lexicon, num_topics, alpha)
+    statistics = [
+        *(lambda rows, token=token: rows[:, token] for token in range(3)),
+        lambda rows: rows[:, :3] == rows[:, [1, 2, 0]],
+    ]
+    assert_matches(drawer(sampler_for(case.layout(sparse))), *case.oracle.posterior(), statistics)
+
+
+@pytest.mark.parametrize("num_topics", [80, 81])
+def test_topics_around_the_change_of_kernel(num_topics):
+    case = Case("LDA", ["en: a b"], None, num_topics, np.geomspace(0.005, 0.2, num_topics))
+    statistics = [lambda rows: rows[:, 0] // 4, lambda rows: rows[:, :1] == rows[:, 1:]]
+    statistics.append(lambda rows: rows[:, 1] % 16)
+    assert case.layout().sparse == (num_topics > 80)
+    assert_matches(drawer(sampler_for(case.layout())), *case.oracle.posterior(), statistics)
+
+
+def test_the_number_of_topics_may_be_a_numpy_integer():
+    layout = Case("PLTM", ["en#1: a b", "de#1: x"], None, np.int64(3)).layout()
+    assert type(layout.variant().screened) is int  # or Numba would not take it as a constant
+
+
+def count_distributions(oracle, topics):
+    """Return the exact distribution of the first word's count in each of some topics.
+
+    With a single group the joint is a product over topics, so the others can be convolved away.
+    """
+    totals = np.bincount(oracle.words)
+    owners = np.array([word for word in range(len(totals)) for _ in oracle.paths_of(word)])
+    by_path = np.indices(totals[owners] + 1).reshape(len(owners), -1).T
+    by_word = by_path @ np.eye(len(totals), dtype=int)[owners]
+    possible = (by_word <= totals).all(1)
+    by_path, by_word = by_path[possible], by_word[possible]
+    nodes = np.unique(oracle.edge_nodes) == oracle.edge_nodes[:, None]
+    edges, priors = by_path @ oracle.path_edges, oracle.edge_priors[0]
+
+    def rising(prior, count):
+        return special.gammaln(prior + count) - special.gammaln(prior)
+
+    words = rising(priors, edges).sum(1) - rising(priors @ nodes, edges @ nodes).sum(1)
+    words -= special.gammaln(by_path + 1).sum(1)
+    factors = np.zeros((oracle.num_topics, *totals + 1))
+    for factor, alpha in zip(factors, oracle.alpha, strict=True):
+        np.add.at(factor, tuple(by_word.T), np.exp(words + rising(alpha, by_word.sum(1))))
+    for topic in topics:
+        rest, *others = np.delete(factors, topic, axis=0)
+        for other in others:
+            before, rest = rest, np.zeros_like(rest)
+            for counts in np.ndindex(other.shape):  # an FFT would drown the small terms
+                shifted = tuple(slice(count, None) for count in counts)
+                rest[shifted] += other[counts] * before[tuple(map(slice, totals + 1 - counts))]
+        weights = (factors[topic] * np.flip(rest)).reshape(totals[0] + 1, -1).sum(1)
+        yield weights / weights.sum()
+
+
+@kernels
+@pytest.mark.parametrize("lexicon", [None, SYNONYMS], ids=["flat", "forest"])
+def test_lists_of_several_blocks(lexicon, sparse):
+    lines = ["en#1: " + "a " * 26 + "b b b", "de#1: x x y"]
+    case = Case("TreePLTM" if lexicon else "PLTM", lines, lexicon, 20, np.linspace(2, 6, 20), 1.0)
+    assert not case.oracle.words[:26].any()
+    draw = drawer(sampler_for(case.layout(sparse)))
+    assert max(len(set(row)) for row in draw(5_000)[:, :26].tolist()) > 16
+    topics = [0, 19]
+    for topic, exact in zip(topics, count_distributions(case.oracle, topics), strict=True):
+        assert_matches(lambda n, k=topic: (draw(n)[:, :26] == k).sum(1), np.arange(27), exact)
+
+
+@kernels
+@pytest.mark.parametrize("name", SOFT_CASES)
+def test_soft_links_sample_each_stage(name, sparse):
+    case = SOFT_CASES[name]
+    layout, oracle = case.layout(sparse), case.oracle
+    is_source = oracle.languages == case.corpus.languages.index("en")
+    source_columns = np.tile(is_source, 2 if case.has_forest else 1)
+
+    # The first stage knows nothing of the target documents.
+    in_source = case.corpus.document_languages == case.corpus.languages.index("en")
+    responses = oracle.responses
+    if oracle.eta is not None:
+        responses = np.array([-1.0, np.nan, np.nan])
+    lengths = np.diff(case.corpus.document_offsets) * in_source
+    alone = case.corpus.with_tokens(case.corpus.word_ids[is_source], np.append(0, lengths.cumsum()))
+    first = Sampler(layout, [random_chain(layout, 0, 0)], layout.part(in_source))
+    exact = replace(oracle, corpus=alone, links=None, responses=responses).posterior()
+    assert_matches(drawer(first), *exact)
+
+    chain = first.chain(0)
+    chain.topics[is_source] = [0, 0, 1, 0][: is_source.sum()]
+    states = oracle.states()
+    states = states[(states == state_of(chain))[:, source_columns].all(1)]
+    second = drawer(Sampler(layout, [chain]))
+    assert_matches(second, states, special.softmax(oracle.log_joint(states)))
+
+
+@pytest.mark.parametrize(
+    ("chi", "limit"), [(1e8, {"linked": True}), (0.35, {"linked": False, "alpha": 0.35})]
+)
+def test_cbilda_meets_its_limits(chi, limit):
+    case = Case("CBiLDA", ["en#1: a b a", "de#1: x y"], alpha=0.7, extras={"chi": chi})
+    exact = replace(case.oracle, chi=None, **limit).posterior()
+    np.testing.assert_allclose(case.oracle.posterior()[1], exact[1], rtol=1e-6)
+    assert_matches(drawer(sampler_for(case.layout())), *exact)
+
+
+@pytest.mark.parametrize(("num_topics", "most"), [(3, 8), (20, 2)])
+@pytest.mark.parametrize("name", ["PLTM", "CBiLDA", "MLSLDA"])
+def test_a_chain_depends_on_neither_its_batch_nor_when_it_was_loaded(name, num_topics, most):
+    lines = [f"en#{n}={n}: " + "a a a b c " * 4 for n in range(4)] + ["de#1: " + "x y " * 20]
+    layout = Case(name, lines, AMBIGUOUS if name == "MLSLDA" else None, num_topics).layout()
+    for size in range(1, min(most, layout.largest_batch) + 1):
+        together = sampler_for(layout, size)
+        together.sweep(30)
+        chain = random_chain(layout, 0, size - 1)
+        for _ in range(3):
+            alone = Sampler(layout, [chain])
+            alone.sweep(10)
+            chain = alone.chain(0)
+        np.testing.assert_array_equal(state_of(together.chain(size - 1)), state_of(chain))

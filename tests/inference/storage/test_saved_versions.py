@@ -1,0 +1,31 @@
+"""Fits saved in each format version still open whole. Never write these files again."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from crosstopic.inference import load
+from crosstopic.inference.storage.schema import VERSION
+
+SAVED = Path(__file__).parent / "saved"
+EXPECTED = json.loads((SAVED / "expected.json").read_text(encoding="utf-8"))
+
+
+def test_every_version_has_a_saved_fit():
+    versions = {name.partition("-")[0] for name in EXPECTED}
+    assert versions == {f"v{version}" for version in range(1, VERSION + 1)}
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_saved_fit_opens_whole_and_goes_on(name):
+    result, expected = load(SAVED / f"{name}.fit"), EXPECTED[name]
+    np.testing.assert_array_equal(result.assignments, expected["assignments"])
+    np.testing.assert_allclose(result.log_joint, expected["log_joint"])
+    np.testing.assert_allclose(result.topic_word("de", 0), expected["topic_word_de"])
+    assert sorted(result.trace) == expected["trace"]
+    np.testing.assert_array_equal(result.trace["assignments"][:, -1], expected["assignments"])
+    assert result.corpus.documents["text"][3] == "Schlechtes Wetter auf der Straße."
+    assert result.corpus.encode([{"lang": "de", "text": "Die Straßen"}]).num_tokens == 1
+    assert list(result.resume(10).trace["draw"]) == [10, 20, 30]

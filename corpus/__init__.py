@@ -1,12 +1,12 @@
 """Documents, text pipelines and lexicons."""
 
 from crosstopic.corpus.corpus import Corpus
+from crosstopic.corpus.datasets.sample import sample_documents, sample_lexicon
+from crosstopic.corpus.datasets.xquad import load_xquad
+from crosstopic.corpus.documents.reading import read_documents
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 from crosstopic.corpus.lexicons.lexicon import Lexicon
-from crosstopic.corpus.lexicons.read import read_lexicon
-from crosstopic.corpus.readers.reading import read_documents
-from crosstopic.corpus.sample import sample_documents, sample_lexicon
-from crosstopic.corpus.xquad import load_xquad
+from crosstopic.corpus.lexicons.reading import read_lexicon
 
 __all__ = [
     "Corpus",

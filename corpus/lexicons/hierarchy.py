@@ -1,6 +1,6 @@
 """Makes a set of child-to-parent links into a hierarchy."""
 
-from crosstopic.corpus.lexicons.table import Ints, as_pairs
+from crosstopic.corpus.lexicons.memberships import Ints, as_pairs
 
 
 def acyclic(links: Ints) -> Ints:

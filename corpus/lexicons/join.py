@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from crosstopic.corpus.lexicons.concepts import ConceptGraph
 from crosstopic.corpus.lexicons.hierarchy import acyclic
-from crosstopic.corpus.lexicons.source import Source
-from crosstopic.corpus.lexicons.table import TableBuilder
+from crosstopic.corpus.lexicons.memberships import MembershipBuilder
 
 MISSING_MAP = (
     "these wordnets cannot be joined without the map from WordNet 3.0 offsets to the interlingual "
@@ -15,14 +15,14 @@ MISSING_MAP = (
 )
 
 
-def lacks_index_map(sources: Sequence[Source]) -> bool:
+def lacks_index_map(sources: Sequence[ConceptGraph]) -> bool:
     """Tell whether some sources use offsets and others indices, with no map between them."""
     if len(sources) < 2 or any(source.index_map for source in sources):
         return False
     return len({key.startswith("i") for source in sources for key in source.keys if key}) == 2
 
 
-def join(sources: Sequence[Source]) -> Source:
+def join(sources: Sequence[ConceptGraph]) -> ConceptGraph:
     """Return one source in which the concepts of different wordnets with equal keys are one.
 
     A concept takes its parents from the first hierarchy that holds it, even where that makes it a
@@ -36,7 +36,7 @@ def join(sources: Sequence[Source]) -> Source:
     source_keys = [[index_map.get(key, key) for key in source.keys] for source in ordered]
     holders = Counter(key for keys in source_keys for key in set(keys) if key)
 
-    words = TableBuilder()
+    words = MembershipBuilder()
     joined_keys: list[str] = []
     shared: dict[str, int] = {}
     placed = np.zeros(sum(source.table.size for source in ordered), bool)
@@ -55,10 +55,12 @@ def join(sources: Sequence[Source]) -> Source:
         links.append(moved[~placed[moved[:, 0]]])
         placed[positions] |= len(moved) > 0
     all_keys = tuple(joined_keys) if wordnets else ()
-    return Source(words.build(len(joined_keys)), acyclic(np.vstack(links)), all_keys, index_map)
+    return ConceptGraph(
+        words.build(len(joined_keys)), acyclic(np.vstack(links)), all_keys, index_map
+    )
 
 
-def _precedence(source: Source) -> tuple[bool, bool, int, tuple[str, ...], tuple[str, ...]]:
+def _precedence(source: ConceptGraph) -> tuple[bool, bool, int, tuple[str, ...], tuple[str, ...]]:
     """Put the English hierarchy first, then larger ones; the order of the files plays no part."""
     table = source.table
     is_english = table.languages[:1] == ("en",)

@@ -14,10 +14,10 @@ from numpy.typing import ArrayLike
 
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 from crosstopic.corpus.languages import normalize_language
+from crosstopic.corpus.lexicons.concepts import ConceptBuilder, ConceptGraph, FileReport
 from crosstopic.corpus.lexicons.join import MISSING_MAP, join, lacks_index_map
-from crosstopic.corpus.lexicons.pairing import rows_to_remove, shared_owner_pairs
-from crosstopic.corpus.lexicons.source import FileReport, Source, SourceBuilder
-from crosstopic.corpus.lexicons.table import Ints, Mask, Table
+from crosstopic.corpus.lexicons.memberships import Ints, Mask, Memberships
+from crosstopic.corpus.lexicons.withholding import rows_to_remove, shared_owner_pairs
 
 if TYPE_CHECKING:
     from crosstopic.corpus.corpus import Corpus
@@ -50,7 +50,7 @@ class Lexicon:
     {'Hund'}
     """
 
-    _sources: tuple[Source, ...]
+    _sources: tuple[ConceptGraph, ...]
     report: tuple[FileReport, ...] = ()
 
     @classmethod
@@ -69,7 +69,7 @@ class Lexicon:
             For each concept, the positions of its parents. Links that lead nowhere or close a cycle
             are dropped, with a warning.
         """
-        builder = SourceBuilder()
+        builder = ConceptBuilder()
         size = 0
         for size, concept in enumerate(concepts, 1):
             builder.add_words(builder.add_concept(), _checked_concept(concept, size - 1))
@@ -159,7 +159,7 @@ class Lexicon:
         Returns
         -------
         ndarray of int, shape (pair, 2)
-            Source and target word ids: distinct rows, sorted.
+            ConceptGraph and target word ids: distinct rows, sorted.
         """
         source, target = self._language(source), self._language(target)
         source_concepts, source_words = self.memberships(corpus, source)
@@ -208,7 +208,7 @@ class Lexicon:
         Parameters
         ----------
         pairs : array of int, shape (pair, 2)
-            Source and target word ids in `corpus`, as `word_pairs` returns them.
+            ConceptGraph and target word ids in `corpus`, as `word_pairs` returns them.
         """
         withheld = np.asarray(pairs)
         if withheld.size and (withheld.shape[1:] != (2,) or withheld.dtype.kind not in "iu"):
@@ -243,11 +243,11 @@ class Lexicon:
         return f"<Lexicon: {'; '.join(parts)}>"
 
     @cached_property
-    def _joined(self) -> Source:
+    def _joined(self) -> ConceptGraph:
         return join(self._sources)
 
     @property
-    def _table(self) -> Table:
+    def _table(self) -> Memberships:
         return self._joined.table
 
     def _language_list(self) -> str:
@@ -290,7 +290,7 @@ def require_shared_concept(lexicon: Lexicon, languages: Sequence[str]) -> None:
 class _Concepts(Sequence[Concept]):
     """A read-only view that builds each concept when it is asked for."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Memberships) -> None:
         self._table = table
 
     def __len__(self) -> int:
@@ -330,7 +330,7 @@ def _checked_concept(concept: object, position: int) -> dict[str, list[str]]:
     return words
 
 
-def _add_parents(builder: SourceBuilder, parents: list[Iterable[int]], size: int) -> None:
+def _add_parents(builder: ConceptBuilder, parents: list[Iterable[int]], size: int) -> None:
     if len(parents) != size:
         raise CrosstopicError(f"there are {size} concepts, but parents for {len(parents)}")
     for child, positions in enumerate(parents):

@@ -1,0 +1,104 @@
+"""Folders of text files: one file a document, linked across languages by its name."""
+
+import os
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path, PurePath
+
+from crosstopic.corpus.documents import names, tables
+from crosstopic.corpus.documents.tables import DocumentSource, Table
+from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.files import read_lines
+
+_TEXT_SUFFIXES = ("", ".txt", ".text", ".md")
+_SYSTEM_NAMES = ("thumbs.db", "desktop.ini", "__macosx")
+_NOTES = ("readme", "license", "licence")
+
+
+def read_folder(source: DocumentSource) -> list[Table]:
+    """Read one language's folder, or a folder that holds a folder for each language."""
+    files = files_in(source.path)
+    own_lang = source.lang or _language_of_folder(source.path, files)
+    columns: dict[str, list[str]] = {"id": [], "lang": [], "text": []}
+    paths, skipped = [], []
+    for path in files:
+        relative = path.relative_to(source.path)
+        if not is_text_name(path):
+            skipped.append(path)
+            continue
+        lang, name = _language_and_name(relative, own_lang)
+        if lang is None:
+            raise CrosstopicError(
+                f"{path}: its language is unknown; put it in a folder named like 'en', or give "
+                "the lang option"
+            )
+        text = "\n".join(line for _, line in read_lines(path, source.encoding)).strip()
+        for values, value in zip(columns.values(), (name, lang, text), strict=True):
+            values.append(value)
+        paths.append(str(path))
+    if not paths:
+        raise CrosstopicError(f"{source.path}: holds no text files (.txt, .md or no suffix)")
+    warn_of_skipped(source.path, skipped)
+    return [Table(source, {**columns, "link": columns["id"]}, paths.__getitem__)]
+
+
+def files_in(folder: Path) -> list[Path]:
+    """List the files at any depth in a fixed order, without hidden files and top-level notes."""
+
+    def refuse(error: OSError) -> None:
+        raise CrosstopicError(f"{error.filename}: cannot be read as a folder ({error.strerror})")
+
+    files, visited = [], set()
+    for parent, subfolders, file_names in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := os.path.realpath(parent)) in visited:  # A symbolic link leads in a circle.
+            subfolders.clear()
+            continue
+        visited.add(real)
+        subfolders[:] = sorted(filter(_is_visible, subfolders))
+        files += [Path(parent, name) for name in file_names if _is_visible(name)]
+    return sorted(
+        path for path in files if path.parent != folder or path.stem.lower() not in _NOTES
+    )
+
+
+def is_text_name(path: PurePath) -> bool:
+    """Tell whether a file is named like plain text."""
+    suffix = names.unpacked_name(path).suffix.lower()
+    return suffix in _TEXT_SUFFIXES or suffix[1:].isdecimal()
+
+
+def warn_of_skipped(folder: Path, skipped: Sequence[Path]) -> None:
+    """Say which files in a folder were not read."""
+    if skipped:
+        tables.warn(
+            f"{folder}: skipped {len(skipped)} file(s) of other kinds: "
+            f"{tables.listed(path.relative_to(folder) for path in skipped)}"
+        )
+
+
+def _is_visible(name: str) -> bool:
+    return not name.startswith((".", "~$")) and name.lower() not in _SYSTEM_NAMES
+
+
+def _language_of_folder(folder: Path, files: Sequence[Path]) -> str | None:
+    """Trust a name like ``de`` always, and one like ``news_de`` unless languages lie below it."""
+    name = folder.resolve().name
+    tops = {path.relative_to(folder).parts[0] for path in files if is_text_name(path)}
+    holds_languages = all(map(names.as_language, tops))
+    return names.as_language(name) if holds_languages else names.language_of_name(name)
+
+
+def _language_and_name(relative: PurePath, own_lang: str | None) -> tuple[str | None, str]:
+    """Find a file's language, and its name without that: de/a.txt and a.de.txt both give a."""
+    *folders, name = names.unpacked_name(relative).parts
+    if PurePath(name).suffix.lower() in _TEXT_SUFFIXES:
+        name = PurePath(name).stem
+    lang = own_lang
+    if lang is None and folders and (lang := names.as_language(folders[0])):
+        folders = folders[1:]
+    stem, _, tag = name.rpartition(".")
+    if stem and (tagged := names.as_language(tag)) and lang in (None, tagged):
+        lang, name = tagged, stem
+    # File names are UTF-8 whatever the locale, and macOS stores their accents apart.
+    name = os.fsencode("/".join([*folders, name])).decode("utf-8", errors="backslashreplace")
+    return lang, unicodedata.normalize("NFC", name)

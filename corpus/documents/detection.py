@@ -1,0 +1,153 @@
+"""Tell each path's format, and hand it to that format's reader."""
+
+import itertools
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from crosstopic.corpus import charsets
+from crosstopic.corpus.documents import names, tables
+from crosstopic.corpus.documents.corpora import folders, mallet, opus, wikipedia
+from crosstopic.corpus.documents.tables import DocumentSource, Table
+from crosstopic.corpus.documents.tabular import delimited, grids, json_records, parquet, workbooks
+from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.files import open_binary
+
+Reader = Callable[[Sequence[DocumentSource]], list[Table]]
+
+
+def _each(read: Callable[[DocumentSource], list[Table]]) -> Reader:
+    """Adapt a reader of one file. An empty file gives one empty table."""
+    return lambda sources: [
+        table for source in sources for table in read(source) or [Table(source, {}, str)]
+    ]
+
+
+_READERS: dict[str, Reader] = {
+    "json": _each(json_records.read_json),
+    "csv": _each(grids.read_csv),
+    "excel": _each(workbooks.read_workbook),
+    "parquet": _each(parquet.read_parquet),
+    "mallet": mallet.read_mallet,
+    "mallet-tokens": partial(mallet.read_mallet, as_tokens=True),
+    "folder": _each(folders.read_folder),
+    "opus": opus.read_opus,
+    "wikipedia": wikipedia.read_wikipedia,
+}
+_BY_SUFFIX = {
+    "json": "json", "jsonl": "json", "ndjson": "json", "csv": "csv", "tsv": "csv",
+    "xlsx": "excel", "xlsm": "excel", "parquet": "parquet",
+}  # fmt: skip
+_JSON_START = re.compile(r'\s*\[?\s*\{\s*"')
+_HEAD_SIZE = 2**18
+
+
+def read_tables(sources: Sequence[DocumentSource], format: str | None) -> list[Table]:
+    """Read every source, in the given format or in its own, and keep their order."""
+    if format is not None:
+        key = str(format).lower()
+        if _BY_SUFFIX.get(key, key) not in _READERS:
+            raise CrosstopicError(f"unknown format {format!r}; choose from {', '.join(_READERS)}")
+        format = _BY_SUFFIX.get(key, key)
+    sources = [part for source in sources for part in _expanded(source, format)]
+    groups: dict[str, list[DocumentSource]] = {}
+    for source in sources:
+        groups.setdefault(format or _detect(source), []).append(source)
+    found = [table for name, group in groups.items() for table in _READERS[name](group)]
+    if any(map(len, found)):
+        for table in found:
+            if not len(table):
+                tables.warn(f"{table.source.path}: holds no documents")
+    order = {source.path: position for position, source in enumerate(sources)}
+    return sorted(found, key=lambda table: order[table.source.path])
+
+
+def _expanded(source: DocumentSource, format: str | None) -> list[DocumentSource]:
+    """Replace a folder of data files by the files. A folder of texts stays as it is."""
+    if format == "folder" or not os.path.isdir(source.path):  # noqa: PTH112 (Path's can raise)
+        return [source]
+    files = folders.files_in(source.path)
+    if format in (None, "wikipedia") and any(map(wikipedia.is_articles_name, files)):
+        data = list(filter(wikipedia.is_wikipedia_name, files))
+    else:
+        data = [path for path in files if format is not None or _is_data_name(path, source.path)]
+        texts = set(filter(folders.is_text_name, files)).difference(data)
+        if len(data) <= len(texts):
+            return [source]
+    folders.warn_of_skipped(source.path, sorted(set(files).difference(data)))
+    return [replace(source, path=path) for path in data]
+
+
+def _is_data_name(path: Path, folder: Path) -> bool:
+    # en.txt holds a language's documents, except inside a language's own folder.
+    is_language = (
+        path.parent == folder
+        and not names.as_language(folder.name)
+        and names.as_language(path.name.partition(".")[0]) is not None
+    )
+    is_pair = opus.is_ids_name(path) or bool(opus.pair_in_name(path))
+    return _suffix(path) in _BY_SUFFIX or is_pair or (is_language and _suffix(path) == "txt")
+
+
+def _suffix(path: Path) -> str:
+    return names.unpacked_name(path).suffix.lower().lstrip(".")
+
+
+def _detect(source: DocumentSource) -> str:
+    path = source.path
+    if os.path.isdir(path):  # noqa: PTH112
+        return "folder"
+    if os.path.exists(path) and not path.is_file():  # noqa: PTH110
+        raise CrosstopicError(f"{path}: a pipe can be read only once, so name its format")
+    if workbooks.is_workbook(path):
+        return "excel"
+    with open_binary(path) as file:
+        head = file.read(_HEAD_SIZE)
+    if head.startswith(b"PAR1") and b"\0" in head:
+        return "parquet"
+    if wikipedia.is_wikipedia_name(path):
+        return "wikipedia"
+    if opus.is_ids_name(path) or opus.pair_in_name(path):
+        return "opus"
+    # Only the ASCII skeleton matters here; the reader settles the encoding.
+    encoding = charsets.marked_encoding(head) or charsets.unicode_encoding(head) or "cp1252"
+    text = head.decode(encoding, errors="replace").replace("\ufeff", "")
+    lines = list(itertools.islice(filter(str.strip, re.split(r"[\r\n]", text)), 100))
+    if len(head) == _HEAD_SIZE and len(lines) > 1:
+        lines.pop()
+    return _detect_text(source, lines)
+
+
+def _detect_text(source: DocumentSource, lines: list[str]) -> str:
+    named = _BY_SUFFIX.get(_suffix(source.path))
+    if not lines:
+        return named or "csv"
+    if wikipedia.is_article_line(lines[0]):
+        return "wikipedia"
+    if named not in (None, "excel", "parquet") or _JSON_START.match("".join(lines[:3])):
+        return named or "json"
+    score = partial(grids.header_score, source)
+    separator, start = delimited.find_layout(lines, score)
+    rows = [[cell.strip(' "') for cell in line.split(separator)] for line in lines[start:][:2]]
+    # A label that happens to read "text" repeats on the next line; a heading does not.
+    header = [cell for cell in rows[0] if cell not in rows[-1] or len(rows) == 1] if rows else []
+    # Further down, a lone cell that reads "text" may well be prose.
+    if score(header) > (2 if start else 0):
+        return "csv"
+    if named:
+        return named
+    if mallet.has_fields(lines):
+        return "mallet"
+    if names.as_language(_suffix(source.path)):
+        return "opus"
+    if mallet.has_labels(lines):
+        return "mallet"
+    if score(header):
+        return "csv"
+    raise CrosstopicError(
+        f"{source.path}: its format is unclear, as no header names a 'text' column; give the "
+        "format: 'csv', 'mallet' (name, label and text on each line) or 'opus' (text alone)"
+    )

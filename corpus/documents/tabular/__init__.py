@@ -1,0 +1,1 @@
+"""Readers of rows and records: CSV, Excel, Parquet and JSON."""

@@ -1,0 +1,141 @@
+"""Documents in Excel workbooks."""
+
+import re
+import warnings
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from crosstopic.corpus.documents import names, tables
+from crosstopic.corpus.documents.tables import DocumentSource, Table
+from crosstopic.corpus.documents.tabular import delimited, grids
+from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.files import check_expansion, open_binary
+
+_OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]+(\d+):[A-Z]+(\d+))"')
+_MAX_ROWS = 2**20  # Excel's own limit.
+
+Sheets = dict[str, list[delimited.Row]]
+
+
+def is_workbook(path: Path) -> bool:
+    """Tell by its content whether a file is a spreadsheet, even one that we cannot read."""
+    try:
+        with path.open("rb") as file:
+            if file.read(8) == _OLD_OFFICE_MAGIC:
+                return True
+            parts = zipfile.ZipFile(file).namelist()
+    except (OSError, ValueError, RuntimeError, zipfile.BadZipFile):
+        return False
+    return "content.xml" in parts or any(part.startswith("xl/workbook.") for part in parts)
+
+
+def read_workbook(source: DocumentSource) -> list[Table]:
+    """Read every sheet that has a column of text. A sheet's name may give its language."""
+    result, skipped = [], {}
+    for title, rows in read_sheets(source.path).items():
+        scores = [
+            grids.header_score(source, cells) for _, cells in rows[: delimited.MAX_TITLE_ROWS]
+        ]
+        rows = rows[scores.index(max(scores)) :]
+        if any(map(source.is_content, rows[0][1])):
+            table = grids.grid_table(source, f"{source.path}, sheet {title!r}", rows)
+            table.named_lang = names.as_language(title.strip())
+            result.append(table)
+        else:
+            skipped[title] = [cell for cell in rows[0][1] if cell != ""]
+    if skipped and not result:
+        title, cells = next(iter(skipped.items()))
+        raise tables.no_content_error(f"{source.path}, sheet {title!r}", source, cells)
+    if skipped:
+        tables.warn(f"{source.path}: skipped sheets with no text column: {tables.listed(skipped)}")
+    return result
+
+
+def read_sheets(path: Path) -> Sheets:
+    """Return the non-empty rows of each non-empty sheet, with formulas as their results."""
+    if not is_workbook(path):
+        with open_binary(path):  # A file that is missing or unreadable gets that message instead.
+            raise CrosstopicError(f"{path}: is not an Excel workbook, or is cut short")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(part.file_size for part in archive.infolist())
+            check_expansion(path, path.stat().st_size, size)
+            merged = _merged_down(archive)
+        sheets = _cells(path, computed=False)
+        if any(_is_formula(cell) for rows in sheets.values() for _, row in rows for cell in row):
+            _fill_in_results(sheets, _cells(path, computed=True))
+    except CrosstopicError:
+        raise
+    except Exception as error:  # openpyxl meets a damaged file with errors of every kind.
+        raise CrosstopicError(
+            f"{path}: is damaged, protected by a password, or not an .xlsx workbook; save it as "
+            ".xlsx or as CSV"
+        ) from error
+    if merged:
+        tables.warn(
+            f"{path}: cells such as {merged} are merged across rows, and only their first row gets "
+            "the value; unmerge them and fill it in"
+        )
+    filled = {
+        title: [row for row in rows if _has_content(row[1])] for title, rows in sheets.items()
+    }
+    return {title: rows for title, rows in filled.items() if rows}
+
+
+def _merged_down(archive: zipfile.ZipFile) -> str | None:
+    """Find a range merged across rows, which openpyxl does not report when it streams a sheet."""
+    for name in archive.namelist():
+        if name.startswith("xl/worksheets/"):
+            for match in _MERGED.finditer(archive.read(name)):
+                if match[2] != match[3]:
+                    return match[1].decode()
+    return None
+
+
+def _cells(path: Path, *, computed: bool) -> Sheets:
+    """Read the non-empty rows of each sheet, with either its formulas or their stored results."""
+    import openpyxl
+    from openpyxl.utils.escape import unescape
+
+    def plain(cell: Any) -> Any:
+        if isinstance(cell, str):
+            return unescape(cell).replace("\r\n", "\n")
+        return getattr(cell, "text", cell)  # An array formula is an object.
+
+    sheets: Sheets = {}
+    with path.open("rb") as file, warnings.catch_warnings():
+        # These are about styles and other features that openpyxl would not write back.
+        warnings.filterwarnings("ignore", module="openpyxl")
+        for sheet in openpyxl.load_workbook(file, read_only=True, data_only=computed).worksheets:
+            sheet.reset_dimensions()  # Some writers state a wrong size, which would cut rows off.
+            rows = sheets[sheet.title] = []
+            for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
+                if number > _MAX_ROWS:
+                    raise CrosstopicError(f"{path}: has more rows than Excel allows")
+                cells = ["" if cell is None else plain(cell) for cell in row]
+                while cells and cells[-1] == "":
+                    cells.pop()
+                tables.check_width(path, len(cells))
+                if cells:
+                    rows.append((number, cells))
+    return sheets
+
+
+def _is_formula(cell: Any) -> bool:
+    return isinstance(cell, str) and cell.startswith("=")
+
+
+def _has_content(cells: list[Any]) -> bool:
+    return any(str(cell).strip() for cell in cells)
+
+
+def _fill_in_results(sheets: Sheets, computed: Sheets) -> None:
+    """Replace formulas by their results. Text such as =1+1 that a script saved has none."""
+    for title, rows in sheets.items():
+        results = dict(computed[title])
+        for number, cells in rows:
+            for position, result in enumerate(results.get(number, ())):
+                if result != "":
+                    cells[position] = result

@@ -1,0 +1,1 @@
+"""One reader for each format of dictionary or wordnet."""

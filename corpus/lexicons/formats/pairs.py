@@ -1,0 +1,129 @@
+"""Reads lists of word pairs: MUSE's dictionaries, and tables as people save them."""
+
+import itertools
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+from crosstopic.corpus.documents.tabular import workbooks
+from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.languages import LANGUAGE_NAMES, normalize_language
+from crosstopic.corpus.lexicons.concepts import MALFORMED, ConceptBuilder
+from crosstopic.corpus.lexicons.formats import pair_rows
+from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile, known_language
+
+_MAX_TITLE_ROWS = 10
+_GENERIC_HEADERS = {
+    ("source", "target"), ("src", "tgt"), ("src", "trg"), ("word", "translation"),
+    ("term", "translation"), ("source word", "target word"), ("source_word", "target_word"),
+}  # fmt: skip
+_SYNONYMS = re.compile(r"[^\s,;]+(?:[,;] [^\s,;]+)+")
+
+
+def read_pairs(file: LexiconFile, builder: ConceptBuilder) -> None:
+    """Make a concept of each row of a text file, or of each sheet of a workbook."""
+    if workbooks.is_workbook(file.path):
+        for rows in workbooks.read_sheets(file.path).values():
+            _add_rows(file, (list(map(str, cells)) for _, cells in rows), builder, False)
+        return
+    lines = filter(pair_rows.is_row, file.lines())
+    sample = list(itertools.islice(lines, pair_rows.SAMPLE_SIZE))
+    separator = pair_rows.find_separator(sample)
+    if separator is None:
+        raise CrosstopicError(f"{file.path}: has no columns of words that translate each other")
+    split = pair_rows.split_rows(itertools.chain(sample, lines), separator)
+    _add_rows(file, split, builder, separator == pair_rows.REVERSED)
+
+
+def _add_rows(
+    file: LexiconFile, raw_rows: Iterable[list[str]], builder: ConceptBuilder, is_reversed: bool
+) -> None:
+    rows = ([unicodedata.normalize("NFC", " ".join(c.split())) for c in row] for row in raw_rows)
+    sample = list(itertools.islice(rows, pair_rows.SAMPLE_SIZE))
+    start, columns = _header(file, sample)
+    columns = columns or _unnamed_columns(file, sample[start:], is_reversed)
+    seen: set[tuple[str, ...]] = set()
+    for row in itertools.chain(sample[start:], rows):
+        cells = tuple(row[i] if i < len(row) else "" for i in columns)
+        if len(cells) - cells.count("") < 2:
+            builder.skip(MALFORMED)
+        elif cells in seen:
+            builder.skip("repeated")
+        else:
+            seen.add(cells)
+            builder.add_sense(dict(zip(columns.values(), map(_terms, cells), strict=True)))
+
+
+def _terms(cell: str) -> list[str]:
+    """Return a cell's term, or the single words that it lists as in `Hund, Köter`."""
+    return re.split("[,;] ", cell) if _SYNONYMS.fullmatch(cell) else [cell]
+
+
+def _header(file: LexiconFile, rows: list[list[str]]) -> tuple[int, dict[int, str]]:
+    """Return the first row of data, and the languages that a header gives its columns."""
+    for number, row in enumerate(rows[: _MAX_TITLE_ROWS + 1]):
+        filled = [cell.lower() for cell in row if cell]
+        if columns := _named_columns(file, row):
+            return number + 1, columns
+        if tuple(filled[:2]) in _GENERIC_HEADERS:
+            return number + 1, {}
+        # Past a plain pair, two words such as "it" and "es" are no header.
+        if len(filled) > 1 and all(map(str.isalpha, filled)) and filled[0] == row[0]:
+            break
+    return 0, {}
+
+
+def _named_columns(file: LexiconFile, row: list[str]) -> dict[int, str]:
+    """Return the columns that a row names by language, if it is a header."""
+    expected = set(file.languages or file.languages_in_name() or ())
+    headings = {i: _language_of_heading(cell, expected) for i, cell in enumerate(row)}
+    # A first column "id" or "no" numbers the rows, unless it is needed as a language.
+    if sum(map(bool, headings.values())) > 2 and headings[0] in {"id", "no"} - expected:
+        del headings[0]
+    columns = {i: lang for i, lang in headings.items() if lang}
+    found = set(columns.values())
+    if len(found) < max(2, len(columns)):
+        return {}
+    if expected and found >= expected:
+        return {i: lang for i, lang in columns.items() if lang in (file.languages or found)}
+    if not expected:
+        return columns if found & LANGUAGE_NAMES.keys() else {}
+    if not (found & expected and found <= LANGUAGE_NAMES.keys()):
+        return {}
+    if file.languages:
+        raise CrosstopicError(
+            f"{file.path}: its header names {', '.join(columns.values())}, but languages names "
+            f"{', '.join(file.languages)}"
+        )
+    return columns
+
+
+def _language_of_heading(cell: str, expected: set[str]) -> str | None:
+    words = re.findall(r"[^\s_()]+", cell.lower())
+    name = "_".join(word for word in words if word not in ("word", "term"))
+    if name and normalize_language(name) in expected:
+        return normalize_language(name)
+    return known_language(name)
+
+
+def _unnamed_columns(file: LexiconFile, rows: list[list[str]], is_reversed: bool) -> dict[int, str]:
+    """Give languages to the columns that hold letters, unlike row numbers and scores."""
+    named = file.languages_in_name()
+    languages = file.languages or named
+    if languages is None:
+        raise CrosstopicError(
+            f"{file.path}: the languages of this list are unknown; give languages=('en', 'de'), "
+            "a header row such as 'en,de', or a file name such as en-de.txt"
+        )
+    if is_reversed and named and set(named) == set(languages):
+        languages = named[::-1]
+    counts = Counter(i for row in rows for i, cell in enumerate(row) if any(map(str.isalpha, cell)))
+    most = max(counts.values(), default=0)
+    positions = sorted(i for i, count in counts.items() if 2 * count >= most)
+    if len(positions) < len(languages):
+        raise CrosstopicError(
+            f"{file.path}: needs a column of words for each of {', '.join(languages)}, but has "
+            f"{len(positions)}"
+        )
+    return dict(zip(positions, languages, strict=False))

@@ -1,0 +1,129 @@
+"""`read_lexicon`: from files in any of the known formats to one `Lexicon`."""
+
+import os
+import re
+import warnings
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.files import StrPath
+from crosstopic.corpus.languages import normalize_language
+from crosstopic.corpus.lexicons.concepts import MALFORMED, ConceptBuilder, ConceptGraph, FileReport
+from crosstopic.corpus.lexicons.detection import FORMATS, READERS, detect_format
+from crosstopic.corpus.lexicons.formats.freedict import dictd_files
+from crosstopic.corpus.lexicons.formats.germanet import germanet_files, read_germanet
+from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile
+from crosstopic.corpus.lexicons.join import MISSING_MAP, lacks_index_map
+from crosstopic.corpus.lexicons.lexicon import Lexicon
+
+# Real dictionaries have a malformed entry in many thousands. More suggests another cause.
+_MALFORMED_SHARE = 0.01
+_NAMES_OF_PAIR_LISTS = ("muse", "csv", "tsv")
+
+
+def read_lexicon(
+    *paths: StrPath,
+    format: str | None = None,
+    languages: Sequence[str] | None = None,
+    encoding: str | None = None,
+) -> Lexicon:
+    """Read dictionaries and wordnets into one lexicon.
+
+    Parameters
+    ----------
+    *paths
+        Files, plain or compressed, or a GermaNet folder. Wordnets join on the interlingual index,
+        in any order; those that use WordNet 3.0 offsets need the index map among the files.
+    format
+        Told from each file's content if not given: `pairs`, `ding`, `cedict`, `handedict`,
+        `wiktextract`, `mediawiki`, `dictd`, `tei`, `wn-lmf`, `omw`, `ili-map` or `germanet`.
+    languages
+        The languages of a pair list's columns, where no header or file name like `en-de.txt` gives
+        them. If no file is a pair list, the languages to keep.
+    encoding
+        Detected if not given.
+
+    Returns
+    -------
+    Lexicon
+        Its `report` counts the entries that were read and skipped in each file.
+    """
+    if len(paths) == 1 and isinstance(paths[0], list | tuple):  # as read_documents takes them
+        paths = tuple(paths[0])
+    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise CrosstopicError("give one or more paths, as in read_lexicon('a.txt', 'b.txt')")
+    format = None if format is None else _format_named(format)
+    codes = _language_codes(languages)
+    expanded = (Path(os.path.expanduser(path)) for path in paths)  # noqa: PTH111 (Path's can raise)
+    groups = _groups([LexiconFile(path, encoding, codes) for path in expanded], format)
+    keep = None if any(name == "pairs" for name, _ in groups) else codes
+    sources, reports = zip(*(_read(name, files, keep) for name, files in groups), strict=True)
+    names = ", ".join(report.path for report in reports)
+    if lacks_index_map(sources):
+        if not any(source.table.is_multilingual() for source in sources):
+            raise CrosstopicError(f"{names}: {MISSING_MAP}")
+        warnings.warn(f"{names}: {MISSING_MAP}", CrosstopicWarning, stacklevel=2)
+    lexicon = Lexicon(sources, reports)
+    if missing := [lang for lang in keep or () if lang not in lexicon.languages]:
+        raise CrosstopicError(f"{names}: no entries in {', '.join(missing)}")
+    return lexicon
+
+
+def _format_named(name: object) -> str:
+    key = str(name).lower()
+    if key in _NAMES_OF_PAIR_LISTS:
+        return "pairs"
+    if key not in FORMATS:
+        raise CrosstopicError(f"unknown format {name!r}; the formats are {', '.join(FORMATS)}")
+    return key
+
+
+def _language_codes(languages: Sequence[str] | None) -> tuple[str, ...] | None:
+    if languages is None:
+        return None
+    given = re.split(r"[,\s-]+", languages.strip()) if isinstance(languages, str) else languages
+    is_ordered = isinstance(given, Iterable) and not isinstance(given, set | frozenset)
+    codes = tuple(map(normalize_language, given)) if is_ordered else ()
+    if len(set(codes)) < max(2, len(codes)):
+        raise CrosstopicError("languages must list two or more different ones, as ('en', 'de')")
+    return codes
+
+
+def _groups(files: list[LexiconFile], format: str | None) -> list[tuple[str, list[LexiconFile]]]:
+    """Return each format with the files that are read at once: one, or all of GermaNet's."""
+    singles: dict[Path, tuple[str, list[LexiconFile]]] = {}
+    germanet: dict[Path, LexiconFile] = {}
+    for file in files:
+        if file.path.is_dir():
+            for path in germanet_files(file.path):
+                germanet[path.resolve()] = LexiconFile(path, file.encoding)
+        elif file.path.exists() and not file.path.is_file():
+            raise CrosstopicError(f"{file.path}: is a pipe or a device; save the lexicon as a file")
+        elif (name := format or detect_format(file)) == "germanet":
+            germanet[file.path.resolve()] = file
+        else:
+            # A dictd dictionary is one, whether its articles or its index are given, or both.
+            path = dictd_files(file.path)[0] if name == "dictd" else file.path
+            singles.setdefault(path.resolve(), (name, [file]))
+    return [*singles.values(), *([("germanet", list(germanet.values()))] if germanet else [])]
+
+
+def _read(
+    format: str, files: list[LexiconFile], keep: tuple[str, ...] | None
+) -> tuple[ConceptGraph, FileReport]:
+    builder = ConceptBuilder(keep)
+    path = files[0].path
+    if format == "germanet":
+        read_germanet(files, builder)
+        path = path.parent
+    else:
+        READERS[format](files[0], builder)
+    source = builder.build()
+    report = FileReport(str(path), format, builder.read, tuple(builder.skipped.most_common()))
+    if not report.read:
+        wanted = f" in {', '.join(keep)}" if keep else ""
+        raise CrosstopicError(f"{report}; it has no usable entries{wanted}")
+    if builder.skipped[MALFORMED] > _MALFORMED_SHARE * (report.read + report.skipped):
+        warnings.warn(str(report), CrosstopicWarning, stacklevel=4)
+    return source, report

@@ -1,0 +1,1 @@
+"""From running text to one language's vocabulary."""

@@ -1,0 +1,135 @@
+"""One language's vocabulary: how it is learned from documents, and how words are found in it."""
+
+import array
+import collections
+import dataclasses
+import functools
+import itertools
+import numbers
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.text.pipeline import Pipeline
+
+UNKNOWN = -1
+DROPPED = -2
+
+
+class NumberedWords(NamedTuple):
+    """Documents as numbers into their distinct words, so that each word is processed once."""
+
+    distinct: list[str]
+    codes: NDArray[np.int32]  # (token,)
+    lengths: NDArray[np.int64]  # (document,)
+
+    def documents(self) -> NDArray[np.int32]:
+        """Return each token's document."""
+        return np.repeat(np.arange(len(self.lengths), dtype=np.int32), self.lengths)
+
+
+def number_words(documents: Iterable[Sequence[str]]) -> NumberedWords:
+    """Number the distinct words of documents in order of first appearance."""
+    index: dict[str, int] = collections.defaultdict(itertools.count().__next__)
+    codes, lengths = array.array("i"), []
+    for words in documents:
+        codes.extend(map(index.__getitem__, words))
+        lengths.append(len(words))
+    return NumberedWords(list(index), np.asarray(codes, np.int32), np.array(lengths, np.int64))
+
+
+@dataclasses.dataclass(frozen=True)
+class Vocabulary:
+    """A language's pipeline, with the word shown for each word id and the term behind it."""
+
+    pipeline: Pipeline
+    words: tuple[str, ...]
+    terms: tuple[str, ...]
+
+    @functools.cached_property
+    def _word_ids(self) -> dict[str | None, int]:
+        return {word: position for position, word in enumerate(self.words)}
+
+    @functools.cached_property
+    def _term_ids(self) -> dict[str | None, int]:
+        return {term: position for position, term in enumerate(self.terms)}
+
+    def find_shown(self, words: Sequence[str]) -> NDArray[np.int32]:
+        """Return the ids of words that are spelled exactly as the vocabulary shows them."""
+        return np.array([self._word_ids.get(word, UNKNOWN) for word in words], np.int32)
+
+    def find_words(self, words: Sequence[str]) -> NDArray[np.int32]:
+        """Return the ids of words that the pipeline has split off, or DROPPED or UNKNOWN."""
+        terms = self.pipeline.terms(words)
+        ids = [DROPPED if term is None else self._term_ids.get(term, UNKNOWN) for term in terms]
+        return np.array(ids, np.int32)
+
+    def find_entries(self, entries: Sequence[str]) -> NDArray[np.int32]:
+        """Return the ids of dictionary entries, which go through the whole pipeline once."""
+        distinct, codes, _ = number_words([entries])
+        spelled = self.pipeline.normalize(distinct)
+        words = self.pipeline.single_words(spelled)
+        single = [position for position, word in enumerate(words) if word is not None]
+        ids = np.full(len(distinct), UNKNOWN, np.int32)
+        ids[single] = self.find_words([word for word in words if word is not None])
+        if self.pipeline.lang == "zh" or self.pipeline.splitting == "custom":
+            # A segmenter may split a word on its own that it kept whole in a sentence.
+            shown = self.find_shown(spelled)
+            ids = np.where(ids < 0, shown, ids)
+        return np.maximum(ids, UNKNOWN)[codes]
+
+
+def learn_vocabulary(
+    pipeline: Pipeline, numbered: NumberedWords, min_df: float, max_df: float
+) -> tuple[Vocabulary, NDArray[np.int32]]:
+    """Return the vocabulary, commonest word first, and the id of each distinct word or DROPPED."""
+    num_documents = len(numbered.lengths)
+    fewest = _as_count("min_df", min_df, num_documents)
+    most = _as_count("max_df", max_df, num_documents)
+
+    words = numbered.distinct
+    terms: list[Any] = pipeline.terms(words)
+    names, term_of_word, _ = number_words([terms])
+    counts = np.bincount(numbered.codes, minlength=len(words))
+    alphabetical = np.argsort(sorted(range(len(words)), key=words.__getitem__))
+    # Of equally common forms, the shortest is most often the dictionary's.
+    forms = np.lexsort((alphabetical, np.fromiter(map(len, words), int), -counts))
+    shown = forms[np.unique(term_of_word[forms], return_index=True)[1]]
+    ranked = np.lexsort((alphabetical[shown], -np.bincount(term_of_word, counts)))
+
+    kept = np.array([name is not None for name in names], bool)
+    if fewest > 1 or most < num_documents:
+        spread = _document_frequencies(term_of_word, numbered, len(names))
+        kept &= (spread >= fewest) & (spread <= most)
+    ranked = ranked[kept[ranked]]
+    ids = np.full(len(names), DROPPED, np.int32)
+    ids[ranked] = np.arange(len(ranked))
+    spellings = tuple(map(words.__getitem__, shown[ranked].tolist()))
+    stems = tuple(map(names.__getitem__, ranked.tolist()))
+    return Vocabulary(pipeline, spellings, stems), ids[term_of_word]
+
+
+def _document_frequencies(
+    ids: NDArray[np.int32], numbered: NumberedWords, num_terms: int
+) -> NDArray[np.int64]:
+    pairs = numbered.documents() * np.int64(num_terms) + ids[numbered.codes]
+    pairs.sort()
+    first = np.diff(pairs, prepend=-1) > 0
+    return np.bincount(pairs[first] % max(num_terms, 1), minlength=num_terms)
+
+
+def _as_count(name: str, value: object, num_documents: int) -> float:
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        number = float(value)
+        if isinstance(value, numbers.Integral) and number >= 0:
+            return number
+        if 0 <= number <= 1:
+            return round(number * num_documents, 6)  # 0.07 * 100 is not quite 7.
+        if number > 1 and number.is_integer():
+            return number
+    raise CrosstopicError(
+        f"{name} must be a whole number of documents or a share from 0.0 to 1.0, not {value!r:.40}"
+    )

@@ -1,0 +1,1 @@
+"""A corpus's tokens as word ids: made from text or counts, and stored."""

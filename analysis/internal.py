@@ -1,6 +1,6 @@
 """What the layers above may import beside the public names. Any of it can change."""
 
-from crosstopic.analysis.exports.text import csv_lines, writing
+from crosstopic.analysis.exports.text import csv_lines
 from crosstopic.analysis.measures.inputs import check_delta
 from crosstopic.analysis.reports.findings import findings
 from crosstopic.analysis.reports.fit_page import write_report
@@ -14,5 +14,4 @@ __all__ = [
     "findings",
     "take_measures",
     "write_report",
-    "writing",
 ]

@@ -68,10 +68,11 @@ def run(args: argparse.Namespace) -> None:
     """Run the command."""
     resuming = args.resume and args.out.exists()
     _check_arguments(args, resuming)
+    from crosstopic.corpus.internal import InterruptedWarning
     from crosstopic.inference import fit, load
 
     with modelling.running_options(args) as options, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "interrupted after")  # said below, with what to do
+        warnings.simplefilter("ignore", InterruptedWarning)  # said below, with what to do
         options |= {"checkpoint": args.out, **values.given(args, ["checkpoint_every"])}
         if args.trace_cvl:
             from crosstopic.analysis import cvl_monitor

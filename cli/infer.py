@@ -88,12 +88,14 @@ def run(args: argparse.Namespace) -> None:
 
 def _shares(result: "Fit", documents: "pd.DataFrame", options: dict[str, Any]) -> Iterator[Any]:
     """Infer the rows piece by piece, so that memory does not grow with documents times topics."""
+    from crosstopic.corpus.internal import UnknownWordsWarning
+
     # Unless links tie them, no row depends on another.
     step = len(documents) if options.get("linked") else max(1, _CELLS_AT_ONCE // result.num_topics)
 
     def piece(start: int) -> Any:
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".* only unknown words")  # said once, of them all
+            warnings.simplefilter("ignore", UnknownWordsWarning)  # said once, of them all
             return result.transform(documents.iloc[start : start + step], **options)
 
     first = piece(0)  # so that a wrong option is refused before anything is written

@@ -65,7 +65,7 @@ def output(target: Path | None) -> Iterator[TextIO]:
     if target is None:
         yield sys.stdout
         return
-    from crosstopic.analysis.internal import writing
+    from crosstopic.corpus.internal import writing
 
     with writing(target) as file:
         yield file

@@ -4,7 +4,6 @@ import dataclasses
 import functools
 import hashlib
 import json
-import os
 import warnings
 from collections.abc import Iterator, Mapping
 from importlib import metadata, resources
@@ -15,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
-from crosstopic.corpus.internal import StrPath, replacing
+from crosstopic.corpus.internal import StrPath, make_folder, replacing
 from crosstopic.inference import Fit, load
 from crosstopic.inference.internal import Model, read_structure, run_of
 
@@ -55,15 +54,7 @@ class Store:
     """Holds ``KEY-SWEEPS.fit``, which `load` opens, and its time in ``KEY-SWEEPS.json``."""
 
     def __init__(self, folder: StrPath) -> None:
-        self.folder = Path(folder)
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise CrosstopicError(
-                f"{folder}: the store must be a folder ({error.strerror})"
-            ) from error
-        if not os.access(self.folder, os.W_OK):
-            raise CrosstopicError(f"{folder}: the store cannot be written to")
+        self.folder = make_folder(folder)
 
     def path(self, key: str, num_sweeps: int) -> Path:
         """Return where a fit is kept."""

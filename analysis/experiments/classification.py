@@ -18,10 +18,10 @@ from crosstopic.analysis.experiments.protocol import (
     measured_sweeps,
     run_all,
 )
-from crosstopic.analysis.experiments.results import Experiment, finished, make_folder
+from crosstopic.analysis.experiments.results import Experiment, finished
 from crosstopic.analysis.measures.domain_adaptation import Adaptation, adaptation
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import Documents, StrPath
+from crosstopic.corpus.internal import Documents, StrPath, make_folder
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import Model, whole_number
 

@@ -12,9 +12,9 @@ import pandas as pd
 from crosstopic.analysis.comparison.grid import Job, of_languages, sort_options
 from crosstopic.analysis.comparison.splits import given_split, with_tests
 from crosstopic.analysis.experiments.protocol import choose_languages, run_all
-from crosstopic.analysis.experiments.results import Experiment, finished, make_folder
+from crosstopic.analysis.experiments.results import Experiment, finished
 from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
-from crosstopic.corpus.internal import Documents, StrPath
+from crosstopic.corpus.internal import Documents, StrPath, make_folder
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import Floats, whole_number
 from crosstopic.models import MLSLDA

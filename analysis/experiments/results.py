@@ -8,9 +8,8 @@ import pandas as pd
 
 from crosstopic.analysis.experiments import figures
 from crosstopic.analysis.experiments.findings import judge
-from crosstopic.analysis.exports.text import csv_lines, writing
-from crosstopic.corpus import CrosstopicError
-from crosstopic.corpus.internal import StrPath
+from crosstopic.analysis.exports.text import csv_lines
+from crosstopic.corpus.internal import StrPath, make_folder, replacing, writing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -56,31 +55,20 @@ class Experiment:
         """Write the tables as CSV and the figures as PNG into a folder, and return their paths."""
         folder, paths = make_folder(folder), []
         tables = {"": self.table, "_sizes": self.sizes, "_findings": self.findings}
-        try:
-            for ending, table in (tables | {"_map": self.points}).items():
-                if table is not None:
-                    paths.append(folder / f"{self.name}{ending}.csv")
-                    with writing(paths[-1]) as file:
-                        file.write(csv_lines([table.columns, *table.itertuples(index=False)]))
-            for name, figure in self.figures().items():
-                paths.append(folder / f"{name}.png")
-                figure.savefig(paths[-1], dpi=110)
-        except OSError as error:
-            raise CrosstopicError(f"{paths[-1]}: {error.strerror or error}") from error
+        for ending, table in (tables | {"_map": self.points}).items():
+            if table is not None:
+                paths.append(folder / f"{self.name}{ending}.csv")
+                with writing(paths[-1]) as file:
+                    file.write(csv_lines([table.columns, *table.itertuples(index=False)]))
+        for name, figure in self.figures().items():
+            paths.append(folder / f"{name}.png")
+            with replacing(paths[-1]) as picture:
+                figure.savefig(picture, format="png", dpi=110)
         return paths
 
     def __repr__(self) -> str:
         tables = (self.sizes, self.findings)
         return "\n\n".join(table.to_string(index=False) for table in tables)
-
-
-def make_folder(folder: StrPath) -> Path:
-    """Make the folder for an experiment's files, if it is not there."""
-    try:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise CrosstopicError(f"{folder}: results need a folder ({error.strerror})") from error
-    return Path(folder)
 
 
 def finished(experiment: Experiment, folder: Path | None) -> Experiment:

@@ -19,12 +19,12 @@ from crosstopic.analysis.experiments.protocol import (
     measured_sweeps,
     run_all,
 )
-from crosstopic.analysis.experiments.results import Experiment, finished, make_folder
+from crosstopic.analysis.experiments.results import Experiment, finished
 from crosstopic.analysis.experiments.thinning import balance, pair_words, thin
 from crosstopic.analysis.measures.cooccurrence import coherence
 from crosstopic.analysis.measures.transfer_bound import transfer
 from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
-from crosstopic.corpus.internal import Documents, StrPath
+from crosstopic.corpus.internal import Documents, StrPath, make_folder
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import Model, whole_number
 

@@ -5,25 +5,22 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any, TextIO
 
-from crosstopic.analysis.exports import ldavis as export_ldavis
-from crosstopic.analysis.exports import mallet as export_mallet
-from crosstopic.analysis.exports import tables as export_tables
-from crosstopic.analysis.exports.text import writing
+from crosstopic.analysis.exports import ldavis, mallet, tables
 from crosstopic.corpus import CrosstopicError
-from crosstopic.corpus.internal import StrPath
+from crosstopic.corpus.internal import StrPath, writing
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import run_of
 
 # Each yields its text in pieces, and its keyword arguments are the options that apply to it.
 WRITERS: dict[str, Callable[..., Iterator[str]]] = {
-    "mallet-state": export_mallet.state,
-    "mallet-keys": export_mallet.topic_keys,
-    "mallet-doc-topics": export_mallet.document_topics,
-    "topics-csv": export_tables.topics,
-    "documents-csv": export_tables.documents,
-    "trace-csv": export_tables.trace,
-    "word2vec": export_tables.word2vec,
-    "pyldavis": export_ldavis.prepared_data,
+    "mallet-state": mallet.state,
+    "mallet-keys": mallet.topic_keys,
+    "mallet-doc-topics": mallet.document_topics,
+    "topics-csv": tables.topics,
+    "documents-csv": tables.documents,
+    "trace-csv": tables.trace,
+    "word2vec": tables.word2vec,
+    "pyldavis": ldavis.prepared_data,
 }
 
 

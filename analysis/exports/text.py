@@ -1,41 +1,17 @@
-"""Write text files whole or not at all, and keep users' text from meaning anything else in them."""
+"""Keep users' text from meaning anything else in a file."""
 
 import csv
-import gzip
 import io
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from typing import Any, TextIO
+from collections.abc import Iterable, Sequence
+from typing import Any
 
-from crosstopic.corpus import CrosstopicError, CrosstopicWarning
-from crosstopic.corpus.internal import StrPath, replacing
+from crosstopic.corpus import CrosstopicWarning
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _SIGNED_NUMBER = re.compile(r"[+-]\d+(\.\d+)?", re.ASCII)
 _SPACE = re.compile(r"\s")
-
-
-@contextmanager
-def writing(path: StrPath, *, packed: bool = False) -> Iterator[TextIO]:
-    """Yield a UTF-8 file that replaces ``path`` once it is whole. A ``.gz`` file is gzipped."""
-    target = Path(path)
-    if target.exists() and not target.is_file():
-        raise CrosstopicError(f"{target}: this is not a plain file")
-    try:
-        with replacing(target) as file, ExitStack() as stack:
-            stream: Any = file
-            if packed or target.suffix == ".gz":
-                stream = stack.enter_context(gzip.GzipFile("", "wb", 4, file, mtime=0))
-            text = io.TextIOWrapper(stream, "utf-8", "backslashreplace", newline="")
-            yield text
-            text.detach()
-    except OSError as error:
-        raise CrosstopicError(
-            f"{target}: could not be written ({error.strerror or error}); any earlier file is whole"
-        ) from error
 
 
 def csv_lines(rows: Iterable[Iterable[Any]], separator: str = ",") -> str:

@@ -9,9 +9,9 @@ import pandas as pd
 from crosstopic.analysis.comparison.conclusion import HIGHER_IS_BETTER
 from crosstopic.analysis.plots.comparisons import measures_of, plot_comparison
 from crosstopic.analysis.reports.findings import TONES
-from crosstopic.analysis.reports.pages import check_page_path, embed_figure, render, write_page
+from crosstopic.analysis.reports.pages import embed_figure, render, write_page
 from crosstopic.corpus import CrosstopicError
-from crosstopic.corpus.internal import StrPath
+from crosstopic.corpus.internal import StrPath, check_writable
 
 _MEANINGS = {
     "retrieval": "How often a target document's nearest source document is its partner.",
@@ -41,7 +41,7 @@ def comparison_report(
     measures = measures_of(table)
     if "conclusion" not in table.attrs:
         raise CrosstopicError("the table has lost its attrs; pass it as compare returned it")
-    check_page_path(path)
+    check_writable(path)
     height = 3.2 if table.index.nlevels > 1 else min(1.1 + 0.35 * len(table), 12)
     figures = {
         name: embed_figure(partial(_draw, table, name), (4.8, height))

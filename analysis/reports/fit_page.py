@@ -17,7 +17,6 @@ from crosstopic.analysis.plots import fits as plots
 from crosstopic.analysis.reports.findings import TONES, findings, listed
 from crosstopic.analysis.reports.measuring import Measures, Target, take_measures
 from crosstopic.analysis.reports.pages import (
-    check_page_path,
     counted,
     embed_figure,
     language_name,
@@ -25,7 +24,7 @@ from crosstopic.analysis.reports.pages import (
     write_page,
 )
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import Documents, StrPath
+from crosstopic.corpus.internal import Documents, StrPath, check_writable
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import chain_view, run_of, summary_rows, whole_number
 
@@ -77,7 +76,7 @@ def report(
         raise CrosstopicError("labels applies only with test documents")
     chain_view(result, chain)
     chain = result.best_chain if chain is None else chain
-    num_words, destination = whole_number("num_words", num_words, 1), check_page_path(path)
+    num_words, destination = whole_number("num_words", num_words, 1), check_writable(path)
     found = take_measures(
         result,
         reference=reference,

@@ -12,7 +12,6 @@ from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import LANGUAGE_NAMES, StrPath, replacing
 
 if TYPE_CHECKING:
@@ -36,25 +35,11 @@ def render(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(context)
 
 
-def check_page_path(path: StrPath) -> Path:
-    """Refuse a place where no page can be written, before time is spent on it."""
-    target = Path(path)
-    if target.exists() and not target.is_file():
-        raise CrosstopicError(f"{target}: this is not a plain file; name one, such as report.html")
-    if not target.parent.is_dir():
-        raise CrosstopicError(f"{target}: the folder {target.parent} does not exist")
-    return target
-
-
 def write_page(path: StrPath, page: str) -> Path:
     """Write a page as UTF-8. A file already there is replaced only on success."""
-    target = check_page_path(path)
-    try:
-        with replacing(target) as file:
-            file.write(page.encode("utf-8", "backslashreplace"))
-    except OSError as error:
-        raise CrosstopicError(f"{target}: {error.strerror or error}") from error
-    return target
+    with replacing(path) as file:
+        file.write(page.encode("utf-8", "backslashreplace"))
+    return Path(path)
 
 
 def embed_figure(draw: Callable[["Axes"], Any], size: tuple[float, float] = (4.8, 3.2)) -> str:

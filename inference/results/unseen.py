@@ -4,7 +4,8 @@ import warnings
 
 import numpy as np
 
-from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
+from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus.internal import UnknownWordsWarning
 from crosstopic.inference.results.view import ChainView, chunks
 from crosstopic.inference.samplers.collapsed.sampler import Sampler
 from crosstopic.inference.structure.checks import whole_number
@@ -21,7 +22,7 @@ def warn_of_unknown_words(unseen: Corpus) -> None:
             f"{len(lost):,} of {len(unseen):,} documents have only unknown words and get the prior "
             f"mean (the first has the id {unseen.documents['id'].iloc[lost[0]]!r}); "
             f"{unseen.unknown_counts.sum():,} unknown tokens were skipped in all",
-            CrosstopicWarning,
+            UnknownWordsWarning,
             stacklevel=4,
         )
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from tqdm import tqdm
 
-from crosstopic.corpus import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus.internal import InterruptedWarning
 from crosstopic.inference.running.options import Options
 from crosstopic.inference.running.workers import Observation, Remote, Stretch, Threads
 from crosstopic.inference.storage.schema import write_run
@@ -74,7 +75,7 @@ def drive(
         warnings.warn(
             f"interrupted after {done:,} of {run.planned_sweeps:,} sweeps; the fit holds them, and "
             "can be resumed",
-            CrosstopicWarning,
+            InterruptedWarning,
             stacklevel=3,
         )
     return run

@@ -88,7 +88,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(here, monkeypatch):
         line = mistake(f"{FIT} --sweeps 30 --checkpoint-every 10 --out out")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert "could not save" in line and not list(here.glob(".*"))
+    assert "could not be written" in line and not list(here.glob(".*"))
     assert load("out").num_sweeps == 10
     succeed(f"{FIT} --resume --out out")
     assert_unbroken(f"{FIT} --sweeps 30")

@@ -180,5 +180,5 @@ def test_threads_trace_programs_one_at_a_time():
 
 def test_a_file_is_no_store(tmp_path):
     (tmp_path / "file").touch()
-    with pytest.raises(CrosstopicError, match="must be a folder"):
+    with pytest.raises(CrosstopicError, match="not a folder"):
         Grid(store=tmp_path / "file")

@@ -166,7 +166,7 @@ def test_a_finding_can_fail(thinned, reference_pairs, expected):
         (sampling, {"targets": ["en"]}, "other than 'en'"),
         (sampling, {"measure_at": [9]}, "past num_sweeps"),
         (sampling, {"reference": REFERENCE.drop(columns="link")}, "CNPMI needs reference"),
-        (sampling, {"out": __file__}, "need a folder"),
+        (sampling, {"out": __file__}, "not a folder"),
         (entropy, {"model": LDA(2)}, "exactly one level"),
         (downsampling, {"lexicon": "file.txt"}, "needs a lexicon"),
         (downsampling, {"lexicon": sample_lexicon(), "rates": [0]}, "rates must be"),

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _SETTINGS = (
     *("model", "topics", "chains", "seed", "init", "record_every", "split", "lexicon", "source"),
     *inputs.READER_OPTIONS,
-    *inputs.corpus_OPTIONS,
+    *inputs.CORPUS_OPTIONS,
     *inputs.LEXICON_OPTIONS,
     *modelling.MODEL_OPTIONS,
 )

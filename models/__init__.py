@@ -9,6 +9,8 @@ from crosstopic.models.blocks import (
     observe_responses,
     observe_words,
     soft_linked_documents,
+    token_topics,
+    topic_shares,
 )
 from crosstopic.models.distributions import DirichletForest
 from crosstopic.models.forest.building import build_forest
@@ -36,4 +38,6 @@ __all__ = [
     "observe_words",
     "simulate",
     "soft_linked_documents",
+    "token_topics",
+    "topic_shares",
 ]

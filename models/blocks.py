@@ -49,17 +49,34 @@ _Built = TypeVar("_Built")
 _BUILT: WeakKeyDictionary[Corpus, dict[Hashable, Any]] = WeakKeyDictionary()
 
 
+def topic_shares(corpus: Corpus, num_topics: int, alpha: Prior, *, linked: bool) -> Any:
+    """Draw ``theta`` ~ Dir(α), with the axes (link group, topic) or else (document, topic)."""
+    check_num_topics(num_topics)
+    alpha = _prior("alpha", alpha, (num_topics,))
+    rows = int(corpus.document_groups.max()) + 1 if linked else len(corpus)
+    plate = ("groups" if linked else "documents", rows)
+    return sample("theta", Dirichlets(alpha, rows, num_topics), plate=plate)
+
+
+def token_topics(corpus: Corpus, theta: Any) -> TokenTopics:
+    """Draw each token's topic ``z`` from its own row of the `topic_shares`."""
+    rows = np.arange(len(corpus)) if len(theta) == len(corpus) else corpus.document_groups
+    z = sample("z", Topics(theta, per_token(corpus, rows)), plate=("tokens", corpus.num_tokens))
+    languages = per_token(corpus, corpus.document_languages)
+    return TokenTopics(theta.shape[-1], ((None, z),), token_documents(corpus), languages)
+
+
 def independent_documents(corpus: Corpus, num_topics: int, alpha: Prior) -> TokenTopics:
     """Give each document its own topic shares θ ~ Dir(α), and draw each token's topic z from them.
 
     ``alpha`` is per topic: one value, or (topic,). The sites are ``theta`` and ``z``.
     """
-    return _grouped_documents(corpus, num_topics, alpha, np.arange(len(corpus)), "documents")
+    return token_topics(corpus, topic_shares(corpus, num_topics, alpha, linked=False))
 
 
 def linked_documents(corpus: Corpus, num_topics: int, alpha: Prior) -> TokenTopics:
     """Let linked documents share one θ ~ Dir(α) (Mimno et al., 2009). The others have their own."""
-    return _grouped_documents(corpus, num_topics, alpha, corpus.document_groups, "groups")
+    return token_topics(corpus, topic_shares(corpus, num_topics, alpha, linked=True))
 
 
 def comparable_documents(
@@ -215,17 +232,6 @@ def observe_responses(
     sigma2 = _prior("sigma2", dist.InverseGamma(2.0, 1.0) if sigma2 is None else sigma2, ())
     responses = Responses(eta, sigma2, tokens, rated, len(corpus))
     sample("responses", responses, plate=("rated", len(rated)), obs=values[rated])
-
-
-def _grouped_documents(
-    corpus: Corpus, num_topics: int, alpha: Prior, groups: Indices, plate: str
-) -> TokenTopics:
-    check_num_topics(num_topics)
-    alpha, size = _prior("alpha", alpha, (num_topics,)), int(groups.max()) + 1
-    theta = sample("theta", Dirichlets(alpha, size, num_topics), plate=(plate, size))
-    z = sample("z", Topics(theta, per_token(corpus, groups)), plate=("tokens", corpus.num_tokens))
-    languages = per_token(corpus, corpus.document_languages)
-    return TokenTopics(num_topics, ((None, z),), token_documents(corpus), languages)
 
 
 def _prior(name: str, prior: Prior, shape: tuple[int, ...]) -> Any:

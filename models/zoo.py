@@ -1,4 +1,7 @@
-"""The models. Each is a frozen dataclass, and calling it on a corpus runs its program."""
+"""The models. Each is a frozen dataclass, and calling it on a corpus runs its program.
+
+In their stories k is a topic, ℓ a language, d a document, g a link group, and w a token's word.
+"""
 
 import warnings
 from collections.abc import Mapping
@@ -14,14 +17,14 @@ from crosstopic.models.blocks import (
     comparable_documents,
     flat_words,
     forest_words,
-    independent_documents,
-    linked_documents,
     observe_responses,
     observe_words,
     soft_linked_documents,
+    token_topics,
+    topic_shares,
 )
 from crosstopic.models.distributions import TopicWords
-from crosstopic.models.forest.building import MAX_PATHS
+from crosstopic.models.forest.building import MAX_PATHS, check_lexicon
 from crosstopic.models.priors import Prior, check_num_topics, check_prior
 from crosstopic.models.tokens import document_lengths
 
@@ -63,13 +66,6 @@ class _Model:
                 "give translations an equal link, or use WordTransfer with a lexicon, or LDA"
             )
 
-    def _require_lexicon(self, lexicon: object) -> None:
-        if not isinstance(lexicon, Lexicon):
-            given = repr(lexicon) if isinstance(lexicon, str | None) else type(lexicon).__name__
-            raise CrosstopicError(
-                f"{type(self).__name__} needs a lexicon from read_lexicon, not {given}"
-            )
-
 
 @dataclass(frozen=True)
 class _ForestModel(_Model):
@@ -88,7 +84,7 @@ class _ForestModel(_Model):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self._needs_lexicon or self.lexicon is not None:
-            self._require_lexicon(self.lexicon)
+            check_lexicon(self.lexicon, type(self).__name__)
             return
         for name in ("emission", "growth", "identical_strings", "max_paths"):
             if not np.array_equal(getattr(self, name), getattr(type(self), name)):
@@ -114,6 +110,9 @@ class _ForestModel(_Model):
 class LDA(_Model):
     """Latent Dirichlet allocation (Blei et al., 2003). Nothing crosses between languages.
 
+        φ_kℓ ~ Dir(β)    θ_d ~ Dir(α)    z ~ Cat(θ_d)    w ~ Cat(φ_zℓ)
+        P(z = k) ∝ (n_dk + α) (n_kw + β) / (n_kℓ + V_ℓ β)
+
     Parameters
     ----------
     num_topics
@@ -129,14 +128,18 @@ class LDA(_Model):
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
-        words = flat_words(corpus, self.num_topics, self._beta)
-        tokens = independent_documents(corpus, self.num_topics, self._alpha(corpus))
-        observe_words(corpus, words, tokens)
+        phi = flat_words(corpus, self.num_topics, self._beta)
+        theta = topic_shares(corpus, self.num_topics, self._alpha(corpus), linked=False)
+        z = token_topics(corpus, theta)
+        observe_words(corpus, phi, z)
 
 
 @dataclass(frozen=True)
 class PLTM(_Model):
     """The polylingual topic model (Mimno et al., 2009): linked documents share their topics.
+
+        φ_kℓ ~ Dir(β)    θ_g ~ Dir(α)    z ~ Cat(θ_g)    w ~ Cat(φ_zℓ)
+        P(z = k) ∝ (n_gk + α) (n_kw + β) / (n_kℓ + V_ℓ β)
 
     The parameters and their defaults are those of `LDA`.
     """
@@ -146,14 +149,18 @@ class PLTM(_Model):
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
         self._require_links(corpus)
-        words = flat_words(corpus, self.num_topics, self._beta)
-        tokens = linked_documents(corpus, self.num_topics, self._alpha(corpus))
-        observe_words(corpus, words, tokens)
+        phi = flat_words(corpus, self.num_topics, self._beta)
+        theta = topic_shares(corpus, self.num_topics, self._alpha(corpus), linked=True)
+        z = token_topics(corpus, theta)
+        observe_words(corpus, phi, z)
 
 
 @dataclass(frozen=True)
 class WordTransfer(_ForestModel):
     """Word-level transfer: a dictionary or an ontology aligns the topics, without any link.
+
+        φ_k ~ DirichletForest(b)    θ_d ~ Dir(α)    z ~ Cat(θ_d)    w ~ Cat(φ_zℓ)
+        P(z = k, path) ∝ (n_dk + α) Π over the path's edges e: (n_ke + b_e) / Σ_siblings (n + b)
 
     Parameters
     ----------
@@ -167,26 +174,36 @@ class WordTransfer(_ForestModel):
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
-        words = self._words(corpus)
-        tokens = independent_documents(corpus, self.num_topics, self._alpha(corpus))
-        observe_words(corpus, words, tokens)
+        phi = self._words(corpus)
+        theta = topic_shares(corpus, self.num_topics, self._alpha(corpus), linked=False)
+        z = token_topics(corpus, theta)
+        observe_words(corpus, phi, z)
 
 
 @dataclass(frozen=True)
 class TreePLTM(_ForestModel):
-    """Transfer at both levels: `PLTM`'s links, and the forest and parameters of `WordTransfer`."""
+    """Transfer at both levels: `PLTM`'s links, and the forest and parameters of `WordTransfer`.
+
+    It is that model with θ_g for θ_d, and so n_gk for n_dk:
+
+        φ_k ~ DirichletForest(b)    θ_g ~ Dir(α)    z ~ Cat(θ_g)    w ~ Cat(φ_zℓ)
+    """
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
         self._require_links(corpus)
-        words = self._words(corpus)
-        tokens = linked_documents(corpus, self.num_topics, self._alpha(corpus))
-        observe_words(corpus, words, tokens)
+        phi = self._words(corpus)
+        theta = topic_shares(corpus, self.num_topics, self._alpha(corpus), linked=True)
+        z = token_topics(corpus, theta)
+        observe_words(corpus, phi, z)
 
 
 @dataclass(frozen=True)
 class MLSLDA(_ForestModel):
     """Multilingual supervised LDA (Boyd-Graber and Resnik, 2010): topics predict a response.
+
+        φ, θ, z and w as in TreePLTM    η_k ~ Normal(0, 1)    y_d ~ Normal(η · z̄_d, σ²)
+        P(z = k, path) ∝ TreePLTM's × Normal(y_d | η · z̄_d with the token in k, σ²)
 
     Documents are linked where links exist, and any of them may lack a response. With one language
     and no lexicon this is supervised LDA. Its default α may reach 2. The parameters are
@@ -207,15 +224,19 @@ class MLSLDA(_ForestModel):
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
-        words = self._words(corpus)
-        tokens = linked_documents(corpus, self.num_topics, self._alpha(corpus))
-        observe_words(corpus, words, tokens)
-        observe_responses(corpus, tokens, self.eta, self.sigma2)
+        phi = self._words(corpus)
+        theta = topic_shares(corpus, self.num_topics, self._alpha(corpus), linked=True)
+        z = token_topics(corpus, theta)
+        observe_words(corpus, phi, z)
+        observe_responses(corpus, z, self.eta, self.sigma2)
 
 
 @dataclass(frozen=True)
 class CBiLDA(_Model):
     """C-BiLDA, after Heyman et al. (2016): linked documents need not share every topic.
+
+        φ, θ, z and w as in PLTM    ψ_gk ~ Dir(χ)    the token's language ℓ ~ Cat(ψ_gz)
+        P(z = k) ∝ PLTM's × (n_gkℓ + χ) / (n_gk + L χ)
 
     The parameters are those of `LDA`, with the default α of `WordTransfer`, and:
 
@@ -231,14 +252,17 @@ class CBiLDA(_Model):
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
         self._require_links(corpus)
-        words = flat_words(corpus, self.num_topics, self._beta)
-        tokens = comparable_documents(corpus, self.num_topics, self._alpha(corpus), self.chi)
-        observe_words(corpus, words, tokens)
+        phi = flat_words(corpus, self.num_topics, self._beta)
+        z = comparable_documents(corpus, self.num_topics, self._alpha(corpus), self.chi)
+        observe_words(corpus, phi, z)
 
 
 @dataclass(frozen=True)
 class SoftLink(_Model):
     """Soft links, after Hao and Paul (2018): a dictionary finds the documents to borrow from.
+
+        source documents s as in LDA    θ_d ~ Dir(α + Σ_s δ_ds n_s)    z and w as in LDA
+        P(z = k) ∝ (n_dk + α + Σ_s δ_ds n_sk) (n_kw + β) / (n_kℓ + V_ℓ β)
 
     The parameters are those of `LDA`, with the default α of `WordTransfer`, and:
 
@@ -255,17 +279,13 @@ class SoftLink(_Model):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._require_lexicon(self.lexicon)
+        check_lexicon(self.lexicon, type(self).__name__)
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
-        words = flat_words(corpus, self.num_topics, self._beta)
-        tokens = soft_linked_documents(
-            corpus,
-            self.num_topics,
-            self._alpha(corpus),
-            self.lexicon,
-            self.source,
-            self.source_sweeps,
+        phi = flat_words(corpus, self.num_topics, self._beta)
+        alpha = self._alpha(corpus)
+        z = soft_linked_documents(
+            corpus, self.num_topics, alpha, self.lexicon, self.source, self.source_sweeps
         )
-        observe_words(corpus, words, tokens)
+        observe_words(corpus, phi, z)

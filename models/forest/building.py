@@ -34,8 +34,7 @@ def build_forest(
         The most paths that a word may have. A word keeps the concepts in which its translations
         are commonest. Sampling time grows with the paths.
     """
-    if not isinstance(lexicon, Lexicon):
-        raise CrosstopicError(f"lexicon must be a Lexicon from read_lexicon, not {lexicon!r}")
+    check_lexicon(lexicon, "a forest")
     if not isinstance(max_paths, int | np.integer) or max_paths < 1:
         raise CrosstopicError(f"max_paths must be a whole number from 1 up, not {max_paths!r}")
     concepts = select_concepts(
@@ -49,6 +48,13 @@ def build_forest(
         builder.add_group(languages, members)
     builder.add_other_words()
     return builder.finish(corpus)
+
+
+def check_lexicon(lexicon: object, user: str) -> None:
+    """Refuse anything but a lexicon, in the name of what needs one."""
+    if not isinstance(lexicon, Lexicon):
+        given = repr(lexicon) if isinstance(lexicon, str | None) else type(lexicon).__name__
+        raise CrosstopicError(f"{user} needs a lexicon from read_lexicon, not {given}")
 
 
 class _Builder:

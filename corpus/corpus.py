@@ -115,14 +115,14 @@ class Corpus:
             "stop_words": stop_words,
             "tokenizer": tokenizer,
         }
-        vocabularies, tokens, doubts = learn_vocabularies(frame, options)
+        vocabularies, tokens, messages = learn_vocabularies(frame, options)
         if len(tokens.word_ids) == 0:
             raise CrosstopicError(
                 "the corpus has no tokens: every document is empty, or stop_words, min_df and "
                 "max_df removed every word"
             )
-        for doubt in doubts:
-            warnings.warn(doubt, CrosstopicWarning, stacklevel=2)
+        for message in messages:
+            warnings.warn(message, CrosstopicWarning, stacklevel=2)
         self._fill(frame, vocabularies, tokens)
 
     @classmethod

@@ -11,12 +11,15 @@ import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, BinaryIO, TextIO
 
-from crosstopic.corpus import charsets, limits
+import chardet
+
+from crosstopic.corpus import limits
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 
 StrPath = str | os.PathLike[str]
@@ -25,8 +28,33 @@ _CHUNK_SIZE = 2**18
 # How far to look for the first byte outside ASCII before settling on UTF-8.
 _MAX_HEAD_CHUNKS = 64
 _BZIP2_MAGIC = re.compile(rb"BZh[1-9](1AY&SY|\x17rE8P\x90)")
-_OPTION_ADVICE = ", or use the encoding option, with a name such as 'cp1252', 'cp1251' or 'gb18030'"
+_OPTION_ADVICE = (
+    ", or name its encoding, such as cp1252, with --encoding (--lexicon-encoding for a lexicon, "
+    "encoding= in Python)"
+)
+_MARKED_ENCODINGS = ("utf-8-sig", "utf-16", "utf-32")
+# With all that chardet knows, rare encodings win too many short files.
+_ENCODINGS = (
+    *_MARKED_ENCODINGS, "utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be",
+    "cp1252", "latin-1", "mac_roman", "cp850", "cp1250", "iso8859-2", "cp1254",
+    "cp1251", "koi8-r", "cp866", "mac_cyrillic", "cp1253", "cp1255", "cp1256", "iso8859-6",
+    "gb18030", "cp950", "cp932", "euc-jp", "cp949",
+)  # fmt: skip
+_NOT_PLAIN_ASCII = re.compile(rb"[\0\x80-\xff]")
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+
+
+def checked_paths(paths: Sequence[Any], content: str) -> list[Path]:
+    """Return the paths that a reader was given, one by one or as a list, with ``~`` expanded."""
+    if len(paths) == 1 and isinstance(paths[0], list | tuple):
+        paths = paths[0]
+    if not paths:
+        raise CrosstopicError(f"no file of {content} was given; give one or more paths")
+    for path in paths:
+        if not isinstance(path, str | os.PathLike) or not str(path) or "\0" in str(path):
+            shown = " ".join(repr(path).split())
+            raise CrosstopicError(f"{shown:.60} is not the path of a file; give one or more paths")
+    return [Path(os.path.expanduser(path)) for path in paths]  # noqa: PTH111 (Path's can raise)
 
 
 @contextmanager
@@ -37,12 +65,15 @@ def open_binary(path: StrPath) -> Iterator[BinaryIO]:
     `CrosstopicError`.
     """
     with ExitStack() as stack:
-        yield io.BufferedReader(_ChunkStream(_byte_chunks(path, stack)), _CHUNK_SIZE)
+        with _explained(path):
+            file = stack.enter_context(Path(path).open("rb"))
+            stream = stack.enter_context(_unpacked(path, file))
+        yield io.BufferedReader(_ChunkStream(_read_chunks(path, stream, file)), _CHUNK_SIZE)
 
 
 @contextmanager
 def open_text(
-    path: StrPath, encoding: str | None = None, *, limit_lines: bool = True, has_option: bool = True
+    path: StrPath, encoding: str | None = None, *, lone_return: str = "\n", has_option: bool = True
 ) -> Iterator[TextIO]:
     """Open a file as a forward-only stream of text in which every line ends with a line feed.
 
@@ -52,39 +83,51 @@ def open_text(
         A plain or packed file, as for `open_binary`.
     encoding
         Detected if not given. A byte order mark overrides it.
-    limit_lines
-        Whether to refuse overlong lines. Turn it off for formats in which lines mean nothing.
+    lone_return
+        What a carriage return with no line feed after it becomes: by default, a line end.
     has_option
         Whether the user could have named the encoding, so that messages may advise it.
     """
-    with ExitStack() as stack:
-        chunks = _text_chunks(path, _byte_chunks(path, stack), encoding, has_option=has_option)
-        if limit_lines:
-            chunks = _limit_lines(path, chunks)
+    remedy = "save it as UTF-8" + (_OPTION_ADVICE if has_option else "")
+    with open_binary(path) as file:
+        chunks = _text_chunks(path, file, encoding, lone_return, remedy)
         stream = _ChunkStream(chunk.encode("utf-8", errors="replace") for chunk in chunks)
         yield io.TextIOWrapper(io.BufferedReader(stream, _CHUNK_SIZE), "utf-8", newline="\n")
 
 
 def read_lines(
-    path: StrPath, encoding: str | None = None, *, lone_return: str = "\n"
+    path: StrPath, encoding: str | None = None, **options: Any
 ) -> Iterator[tuple[int, str]]:
     """Yield each line's number, from 1, and its text without the line end. Blank lines count.
 
-    A carriage return with no line feed after it becomes ``lone_return``: by default, a line end.
+    The options are those of `open_text`.
     """
-    with ExitStack() as stack:
-        number, unfinished = 1, list[str]()
-        chunks = _text_chunks(path, _byte_chunks(path, stack), encoding, lone_return)
-        for chunk in _limit_lines(path, chunks):
-            *lines, rest = chunk.split("\n")
-            if lines:
-                lines[0] = "".join([*unfinished, lines[0]])
-                unfinished.clear()
-                yield from enumerate(lines, number)
-                number += len(lines)
-            unfinished.append(rest)
-        if last := "".join(unfinished):
-            yield number, last
+    with open_text(path, encoding, **options) as file:
+        for number, line in enumerate(iter(partial(next_line, file), ""), 1):
+            yield number, checked_line(path, number, line)
+
+
+def read_head(path: StrPath, encoding: str | None, size: int) -> str:
+    """Return the first characters of a file, from which to tell its format."""
+    # The reader of that format will warn about a guessed encoding.
+    with warnings.catch_warnings(action="ignore"), open_text(path, encoding) as file:
+        return file.read(size)
+
+
+def next_line(file: TextIO) -> str:
+    """Read a line, or just enough of an overlong one for `checked_line` to refuse it."""
+    return file.readline(limits.MAX_LINE_LENGTH + 1)
+
+
+def checked_line(path: StrPath, number: int, line: str) -> str:
+    """Return a line without its end, unless it is past the limit."""
+    line = line.removesuffix("\n")
+    if len(line) > limits.MAX_LINE_LENGTH:
+        raise CrosstopicError(
+            f"{path}, line {number}: is longer than the limit of "
+            f"{limits.MAX_LINE_LENGTH:,} characters"
+        )
+    return line
 
 
 def check_expansion(path: StrPath, packed_size: int, unpacked_size: int) -> None:
@@ -130,14 +173,6 @@ def _explained(path: StrPath) -> Iterator[None]:
         if isinstance(error, OSError) and error.strerror:
             raise CrosstopicError(f"{path}: cannot be read ({error.strerror})") from error
         raise CrosstopicError(f"{path}: is damaged or cut short ({error})") from error
-
-
-def _byte_chunks(path: StrPath, stack: ExitStack) -> Iterator[bytes]:
-    """Open the file now, so that a missing one fails at once, and read it later."""
-    with _explained(path):
-        file = stack.enter_context(Path(path).open("rb"))  # noqa: SIM115
-        stream = stack.enter_context(_unpacked(path, file))
-    return _read_chunks(path, stream, file)
 
 
 def _read_chunks(path: StrPath, stream: IO[bytes], file: IO[bytes]) -> Iterator[bytes]:
@@ -189,14 +224,9 @@ def _only_member(path: StrPath, file: BinaryIO) -> IO[bytes]:
 
 
 def _text_chunks(
-    path: StrPath,
-    chunks: Iterator[bytes],
-    encoding: str | None,
-    lone_return: str = "\n",
-    *,
-    has_option: bool = True,
+    path: StrPath, file: BinaryIO, encoding: str | None, lone_return: str, remedy: str
 ) -> Iterator[str]:
-    remedy = "save it as UTF-8" + (_OPTION_ADVICE if has_option else "")
+    chunks = iter(partial(file.read, _CHUNK_SIZE), b"")
     head = _head(chunks) if encoding is None else next(chunks, b"")
     encoding = _choose_encoding(path, head, encoding, remedy)
     decoder = codecs.getincrementaldecoder(encoding)()
@@ -210,16 +240,14 @@ def _text_chunks(
             if isinstance(error, UnicodeDecodeError):
                 before = error.object[: error.start].decode(encoding, errors="replace")
                 line += len(re.findall(r"\r\n?|\n", line_ends.decode(before, True)))
-            raise CrosstopicError(
-                f"{path}, line {line}: is not valid {encoding}; if it is not damaged, {remedy}"
-            ) from None
+            raise _invalid(path, line, encoding, remedy) from None
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", lone_return)
         if "\0" in text:
             line += text.count("\n", 0, text.index("\0"))
             raise CrosstopicError(
                 f"{path}, line {line}: holds a zero byte, so it is not text in the encoding "
-                f"{encoding}"
+                f"{encoding}; {remedy}"
             )
         line += text.count("\n")
         # Files joined end to end carry byte order marks in their middle too.
@@ -245,34 +273,41 @@ def _choose_encoding(path: StrPath, head: bytes, given: str | None, remedy: str)
             raise CrosstopicError(f"{path}: unknown encoding {given!r}") from None
     if head[257:263] in (b"ustar\0", b"ustar ") and b"\0" in head[:257]:
         raise CrosstopicError(f"{path}: is a tar archive; unpack it first")
-    if certain := charsets.marked_encoding(head) or given or charsets.unicode_encoding(head):
-        return certain
-    if b"\0" in head:
-        raise CrosstopicError(f"{path}: is not a text file in any encoding that can be detected")
-    if guess := charsets.legacy_encoding(head):
-        warnings.warn(
-            f"{path}: is not UTF-8, and was read as {guess}; if that is wrong, {remedy}",
-            CrosstopicWarning,
-            stacklevel=2,
-        )
-        return guess
-    raise CrosstopicError(
-        f"{path}: is not UTF-8, and its encoding cannot be told for sure; {remedy}"
+    found = chardet.detect(
+        _sample(head),
+        include_encodings=_ENCODINGS,
+        prefer_superset=True,
+        compat_names=False,
+        no_match_encoding=None,
+    )["encoding"]
+    if given is not None and found not in _MARKED_ENCODINGS:
+        return given
+    if found is None or not found.startswith("utf"):
+        _refuse_damaged_utf8(path, head, remedy)
+        if found is None:
+            raise CrosstopicError(f"{path}: is not a text file in a known encoding; {remedy}")
+        message = f"{path}: is not UTF-8, and was read as {found}; if that is wrong, {remedy}"
+        warnings.warn(message, CrosstopicWarning, stacklevel=2)
+    return found
+
+
+def _sample(head: bytes) -> bytes:
+    """Skip the plain ASCII at the start, which says nothing and would use up chardet's window."""
+    first = _NOT_PLAIN_ASCII.search(head, max(0, len(head) - 2 * _CHUNK_SIZE))
+    # A multiple of four keeps the characters of UTF-16 and UTF-32 whole.
+    return head[max(0, first.start() - 100) // 4 * 4 :] if first else b""
+
+
+def _refuse_damaged_utf8(path: StrPath, head: bytes, remedy: str) -> None:
+    """Refuse a few bad bytes among good characters: any other encoding would garble them all."""
+    text = head.decode("utf-8", errors="replace")
+    num_outside_ascii = len(text) - len(text.encode("ascii", errors="ignore"))
+    if 0 < 2 * text.count("\ufffd") <= num_outside_ascii and b"\0" not in head:
+        line = len(head[: len(text.partition("\ufffd")[0].encode()) + 1].splitlines())
+        raise _invalid(path, line, "utf-8", remedy)
+
+
+def _invalid(path: StrPath, line: int, encoding: str, remedy: str) -> CrosstopicError:
+    return CrosstopicError(
+        f"{path}, line {line}: is not valid {encoding}; if it is not damaged, {remedy}"
     )
-
-
-def _limit_lines(path: StrPath, chunks: Iterable[str]) -> Iterator[str]:
-    """Refuse an overlong line. Chunks are shorter than the limit, so it must span several."""
-    line, length = 1, 0
-    for chunk in chunks:
-        first_end = chunk.find("\n")
-        length += len(chunk) if first_end < 0 else first_end
-        if length > limits.MAX_LINE_LENGTH:
-            raise CrosstopicError(
-                f"{path}, line {line}: is longer than the limit of "
-                f"{limits.MAX_LINE_LENGTH:,} characters"
-            )
-        if first_end >= 0:
-            line += chunk.count("\n")
-            length = len(chunk) - chunk.rfind("\n") - 1
-        yield chunk

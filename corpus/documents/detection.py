@@ -8,13 +8,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from crosstopic.corpus import charsets
 from crosstopic.corpus.documents import names, tables
 from crosstopic.corpus.documents.corpora import folders, mallet, opus, wikipedia
 from crosstopic.corpus.documents.tables import DocumentSource, Table
 from crosstopic.corpus.documents.tabular import delimited, grids, json_records, parquet, workbooks
 from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.files import open_binary
+from crosstopic.corpus.files import open_binary, read_head
 
 Reader = Callable[[Sequence[DocumentSource]], list[Table]]
 
@@ -112,11 +111,9 @@ def _detect(source: DocumentSource) -> str:
         return "wikipedia"
     if opus.is_ids_name(path) or opus.pair_in_name(path):
         return "opus"
-    # Only the ASCII skeleton matters here; the reader settles the encoding.
-    encoding = charsets.marked_encoding(head) or charsets.unicode_encoding(head) or "cp1252"
-    text = head.decode(encoding, errors="replace").replace("\ufeff", "")
-    lines = list(itertools.islice(filter(str.strip, re.split(r"[\r\n]", text)), 100))
-    if len(head) == _HEAD_SIZE and len(lines) > 1:
+    text = read_head(path, source.encoding, _HEAD_SIZE)
+    lines = list(itertools.islice(filter(str.strip, text.split("\n")), 100))
+    if len(text) == _HEAD_SIZE and len(lines) > 1:
         lines.pop()
     return _detect_text(source, lines)
 

@@ -77,10 +77,18 @@ def as_documents(
 
 def text_column(values: list[str | None]) -> pd.Series:
     """Return text in pandas' default type for it, with missing values left missing."""
+    # The extra string makes an empty or wholly missing column text too.
+    return as_column([*values, ""]).iloc[:-1]
+
+
+def as_column(values: list[Any], *, exact: bool = False) -> pd.Series:
+    """Return values in the type that pandas infers or, if ``exact``, as Python objects.
+
+    Inferring a type rounds long whole numbers in a column with gaps.
+    """
     try:
-        # The extra string makes an empty or wholly missing column text too.
-        return pd.Series([*values, ""]).iloc[:-1]
-    except UnicodeEncodeError:  # Half an emoji, as cut-off posts have; Arrow cannot hold it.
+        return pd.Series(values, dtype=object if exact else None)
+    except (UnicodeEncodeError, OverflowError):  # Arrow cannot hold half an emoji, for one.
         return pd.Series(values, dtype=object)
 
 
@@ -110,13 +118,8 @@ def as_frame(documents: Documents) -> pd.DataFrame:
             )
     columns = {}
     for name in dict.fromkeys(name for row in rows for name in row):
-        values = [row.get(name) for row in rows]
-        # Guessing a type would round long whole numbers in a column with gaps.
         exact = name in ("id", "lang", "link", "text", "tokens")
-        try:
-            columns[name] = pd.Series(values, dtype=object if exact else None)
-        except (UnicodeEncodeError, OverflowError):
-            columns[name] = pd.Series(values, dtype=object)
+        columns[name] = as_column([row.get(name) for row in rows], exact=exact)
     return pd.DataFrame(columns, index=pd.RangeIndex(len(rows)))
 
 

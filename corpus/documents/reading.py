@@ -2,18 +2,16 @@
 
 import bisect
 import itertools
-import os
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from crosstopic.corpus.documents import cells, detection, names, tables
-from crosstopic.corpus.documents.frame import as_documents, is_missing
+from crosstopic.corpus.documents.frame import as_column, as_documents, is_missing
 from crosstopic.corpus.documents.tables import COLUMNS, DocumentSource, Table
 from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.files import StrPath
+from crosstopic.corpus.files import StrPath, checked_paths
 from crosstopic.corpus.languages import normalize_language
 
 
@@ -53,7 +51,7 @@ def read_documents(
     CrosstopicError
         If a file is missing, broken or ambiguous. The message names the file, row and cause.
     """
-    files = _checked_paths(paths)
+    files = checked_paths(paths, "documents")
     mapping = _checked_columns(columns)
     sources = [
         DocumentSource(path, code, mapping, encoding)
@@ -64,17 +62,6 @@ def read_documents(
         raise CrosstopicError(f"{', '.join(map(str, files))}: no documents found")
     tables.check_mapping(found)
     return _join(found)
-
-
-def _checked_paths(paths: Sequence[Any]) -> list[Path]:
-    if len(paths) == 1 and isinstance(paths[0], list | tuple):
-        paths = paths[0]
-    if not paths:
-        raise CrosstopicError("no file of documents was given")
-    for path in paths:
-        if not isinstance(path, str | os.PathLike) or not str(path) or "\0" in str(path):
-            raise CrosstopicError(f"{' '.join(repr(path).split()):.60} is not the path of a file")
-    return [Path(os.path.expanduser(path)) for path in paths]  # noqa: PTH111 (Path's can raise)
 
 
 def _checked_languages(lang: Any, num_paths: int) -> list[str | None]:
@@ -110,7 +97,9 @@ def _join(found: list[Table]) -> pd.DataFrame:
         values: list[Any] = []
         for table, part in zip(found, parts, strict=True):
             values += part.get(name) or [None] * len(table)
-        joined[name] = _series(name, values)
+        # Our own columns stay as read until they are checked.
+        is_checked = name in COLUMNS and name not in ("label", "split")
+        joined[name] = as_column(values, exact=is_checked)
     starts = list(itertools.accumulate(map(len, found), initial=0))
 
     def where(row: int) -> str:
@@ -118,16 +107,6 @@ def _join(found: list[Table]) -> pd.DataFrame:
         return found[index].where(row - starts[index])
 
     return as_documents(pd.DataFrame(joined), where=where)
-
-
-def _series(name: str, values: list[Any]) -> pd.Series:
-    # Our own columns stay as read until they are checked: a guessed type would round long ids.
-    if name not in COLUMNS or name in ("label", "split"):
-        try:
-            return pd.Series(values)
-        except (UnicodeEncodeError, OverflowError):
-            pass
-    return pd.Series(values, dtype=object)
 
 
 def _cleaned(table: Table) -> dict[str, list[Any]]:

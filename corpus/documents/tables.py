@@ -58,7 +58,7 @@ def numbered(place: object, unit: str, numbers: Sequence[int]) -> Callable[[int]
 
 
 def warn(message: str) -> None:
-    """Tell the user of a doubt."""
+    """Give a `CrosstopicWarning`."""
     warnings.warn(message, CrosstopicWarning, stacklevel=2)
 
 

@@ -1,20 +1,25 @@
 """The lexicon formats, and how each is told from the start of a file."""
 
 import re
-import warnings
 from collections.abc import Callable
 
 from crosstopic.corpus.documents.tabular.workbooks import is_workbook
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
-from crosstopic.corpus.files import open_text
+from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.files import read_head
 from crosstopic.corpus.lexicons.concepts import ConceptBuilder
-from crosstopic.corpus.lexicons.formats import cedict, ding, freedict, pairs, wiktionary, wordnet
+from crosstopic.corpus.lexicons.formats import (
+    cedict,
+    ding,
+    freedict,
+    pair_lists,
+    wiktionary,
+    wordnet,
+)
 from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile
-from crosstopic.corpus.lexicons.formats.pair_rows import find_separator
-from crosstopic.corpus.lexicons.formats.xml_records import declared_encoding
+from crosstopic.corpus.xml_records import declared_encoding
 
 READERS: dict[str, Callable[[LexiconFile, ConceptBuilder], None]] = {
-    "pairs": pairs.read_pairs,
+    "pairs": pair_lists.read_pair_list,
     "ding": ding.read_ding,
     "cedict": cedict.read_cedict,
     "handedict": cedict.read_handedict,
@@ -56,7 +61,7 @@ def detect_format(file: LexiconFile) -> str:
     """Return the name of a file's format."""
     if is_workbook(file.path):
         return "pairs"
-    head = _head(file)
+    head = read_head(file.path, declared_encoding(file.path, file.encoding), _HEAD_SIZE).lstrip()
     root = _XML_ELEMENT.search(_XML_COMMENT.sub("", head)) if head.startswith("<") else None
     if root and root[1] in _XML_ROOTS:
         return _XML_ROOTS[root[1]]
@@ -70,7 +75,7 @@ def detect_format(file: LexiconFile) -> str:
                 name == "cedict" and "CC-CEDICT" not in head and _HANDEDICT_MARK.search(head)
             )
             return "handedict" if is_german else name
-    if not head.startswith(("<?xml", "<!", "[", "{")) and find_separator(lines):
+    if not head.startswith(("<?xml", "<!", "[", "{")) and pair_lists.find_separator(lines):
         return "pairs"
     if not entries:
         raise CrosstopicError(f"{file.path}: holds no entries")
@@ -78,11 +83,3 @@ def detect_format(file: LexiconFile) -> str:
         f"{file.path}: is neither a list of words in two columns nor in another known lexicon "
         f"format ({', '.join(FORMATS[1:])})"
     )
-
-
-def _head(file: LexiconFile) -> str:
-    with warnings.catch_warnings():
-        # The reader itself will warn about a guessed encoding.
-        warnings.simplefilter("ignore", CrosstopicWarning)
-        with open_text(file.path, declared_encoding(file), limit_lines=False) as stream:
-            return stream.read(_HEAD_SIZE).lstrip()

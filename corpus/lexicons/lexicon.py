@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
@@ -17,7 +18,7 @@ from crosstopic.corpus.languages import normalize_language
 from crosstopic.corpus.lexicons.concepts import ConceptBuilder, ConceptGraph, FileReport
 from crosstopic.corpus.lexicons.join import MISSING_MAP, join, lacks_index_map
 from crosstopic.corpus.lexicons.memberships import Ints, Mask, Memberships
-from crosstopic.corpus.lexicons.withholding import rows_to_remove, shared_owner_pairs
+from crosstopic.corpus.lexicons.withholding import rows_to_remove
 
 if TYPE_CHECKING:
     from crosstopic.corpus.corpus import Corpus
@@ -164,15 +165,16 @@ class Lexicon:
         source, target = self._language(source), self._language(target)
         source_concepts, source_words = self.memberships(corpus, source)
         target_concepts, target_words = self.memberships(corpus, target)
-        left, right = shared_owner_pairs(source_concepts, target_concepts)
-        if len(left) == 0:
+        sources = pd.DataFrame({"concept": source_concepts, "source": source_words})
+        pairs = sources.merge(pd.DataFrame({"concept": target_concepts, "target": target_words}))
+        if pairs.empty:
             require_shared_concept(self, (source, target))
             raise CrosstopicError(
                 f"the lexicon shares no {source}-{target} word pair with the corpus (it knows "
                 f"{len(set(source_words))} of the {source} words and {len(set(target_words))} of "
                 f"the {target} words); check that its languages are the right way round"
             )
-        return np.unique(np.column_stack([source_words[left], target_words[right]]), axis=0)
+        return np.unique(pairs[["source", "target"]].to_numpy(), axis=0)
 
     def without_hierarchy(self) -> "Lexicon":
         """Return the same concepts without parents."""

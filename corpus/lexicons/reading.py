@@ -1,13 +1,12 @@
 """`read_lexicon`: from files in any of the known formats to one `Lexicon`."""
 
-import os
 import re
 import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
-from crosstopic.corpus.files import StrPath
+from crosstopic.corpus.files import StrPath, checked_paths
 from crosstopic.corpus.languages import normalize_language
 from crosstopic.corpus.lexicons.concepts import MALFORMED, ConceptBuilder, ConceptGraph, FileReport
 from crosstopic.corpus.lexicons.detection import FORMATS, READERS, detect_format
@@ -49,14 +48,10 @@ def read_lexicon(
     Lexicon
         Its `report` counts the entries that were read and skipped in each file.
     """
-    if len(paths) == 1 and isinstance(paths[0], list | tuple):  # as read_documents takes them
-        paths = tuple(paths[0])
-    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
-        raise CrosstopicError("give one or more paths, as in read_lexicon('a.txt', 'b.txt')")
+    files = checked_paths(paths, "words")
     format = None if format is None else _format_named(format)
     codes = _language_codes(languages)
-    expanded = (Path(os.path.expanduser(path)) for path in paths)  # noqa: PTH111 (Path's can raise)
-    groups = _groups([LexiconFile(path, encoding, codes) for path in expanded], format)
+    groups = _groups([LexiconFile(path, encoding, codes) for path in files], format)
     keep = None if any(name == "pairs" for name, _ in groups) else codes
     sources, reports = zip(*(_read(name, files, keep) for name, files in groups), strict=True)
     names = ", ".join(report.path for report in reports)

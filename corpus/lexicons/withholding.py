@@ -1,4 +1,4 @@
-"""Finds the word pairs that concepts hold, and takes chosen pairs apart."""
+"""Takes chosen word pairs out of concepts, with as few other pairs as it can."""
 
 from collections import Counter
 
@@ -7,14 +7,6 @@ import numpy as np
 from crosstopic.corpus.lexicons.memberships import Ints
 
 Word = tuple[int, int]  # side (0 source, 1 target) and word id
-
-
-def shared_owner_pairs(left: Ints, right: Ints) -> tuple[Ints, Ints]:
-    """Return all (i, j) with `left[i] == right[j]`; `right` is sorted."""
-    starts = np.searchsorted(right, left, "left")
-    counts = np.searchsorted(right, left, "right") - starts
-    offsets = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-    return np.repeat(np.arange(len(left)), counts), np.repeat(starts, counts) + offsets
 
 
 def rows_to_remove(

@@ -132,7 +132,7 @@ def has_snowball(lang: str) -> bool:
 def build_pipeline(
     lang: str, *, given: bool, stem: Stem, stop_words: StopWords, tokenizer: Tokenizer | None
 ) -> tuple[Pipeline, list[str]]:
-    """Return a language's pipeline for a user's options, and any doubts to warn of."""
+    """Return a language's pipeline for a user's options, and the text of any warnings."""
     if not (isinstance(stem, bool) or callable(stem)):
         raise CrosstopicError(f"stem must be True, False or a function, not {stem!r:.40}")
     if not (tokenizer is None or callable(tokenizer)):
@@ -143,8 +143,10 @@ def build_pipeline(
     if given:
         asked = {"stem": callable(stem), "stop_words": entries and not default_list}
         unused = [name for name, used in (asked | {"tokenizer": tokenizer}).items() if used]
-        doubt = f"{lang!r} comes as tokens, which are taken as given, without {' or '.join(unused)}"
-        return Pipeline(lang), [doubt] if unused else []
+        message = (
+            f"{lang!r} comes as tokens, which are taken as given, without {' or '.join(unused)}"
+        )
+        return Pipeline(lang), [message] if unused else []
 
     snowball = stem is True and has_snowball(lang)
     pipeline = Pipeline(
@@ -154,11 +156,11 @@ def build_pipeline(
         tokenizer=tokenizer,
         stemmer=stem if callable(stem) else None,
     )
-    doubts = []
+    messages = []
     if stem is True and not snowball and lang != "zh":  # Chinese words do not inflect.
-        doubts.append(f"there is no stemmer for {lang!r}: pass a function or False as stem")
+        messages.append(f"there is no stemmer for {lang!r}: pass a function or False as stem")
     if default_list and entries is None:
-        doubts.append(
+        messages.append(
             f"there is no stop list for {lang!r}, so function words stay: pass a list, a file or "
             "None as stop_words, or drop the commonest words with max_df"
         )
@@ -168,13 +170,13 @@ def build_pipeline(
         singles = pipeline.single_words(spelled)
         phrases = [entry for entry in spelled if len(scripts.split_words(entry, lang)) > 1]
         if phrases:
-            doubts.append(
+            messages.append(
                 f"{len(phrases)} of the stop words for {lang!r} can never match, being more than "
                 f"one word, such as {min(phrases)!r}"
             )
         spelled = [word for word in singles if word]
     folded = frozenset(scripts.fold(word, lang) for word in spelled)
-    return dataclasses.replace(pipeline, stop_words=folded), doubts
+    return dataclasses.replace(pipeline, stop_words=folded), messages
 
 
 def _own_stop_words(stop_words: StopWords) -> list[str]:

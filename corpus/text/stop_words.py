@@ -5,7 +5,7 @@ import re
 from importlib import resources
 
 from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.files import StrPath, open_text
+from crosstopic.corpus.files import StrPath, read_lines
 
 # Snowball's lists mark comments with a bar, most others with a hash.
 _COMMENT = re.compile(r"(?:^|\s)[#|].*")
@@ -27,8 +27,7 @@ def read_stop_words(path: StrPath) -> list[str]:
             f"stop_words: there is no file {os.fspath(path)!r:.200}; "
             'give "default", None, a list of words or the path of a stop list'
         )
-    with open_text(path, has_option=False) as stream:
-        words = _parse(stream.read())
+    words = _parse("\n".join(line for _, line in read_lines(path, has_option=False)))
     if not words:
         raise CrosstopicError(f"{path}: the stop list is empty; for none, pass stop_words=None")
     return words

@@ -42,15 +42,15 @@ class Part(NamedTuple):
 def learn_vocabularies(
     frame: pd.DataFrame, options: Mapping[str, Any]
 ) -> tuple[dict[str, Vocabulary], CorpusTokens, list[str]]:
-    """Learn each language's vocabulary. Also return the tokens, and any doubts to warn of."""
+    """Learn each language's vocabulary. Also return the tokens, and the text of any warnings."""
     rows_of = _rows_by_language(frame)
-    settings, doubts = _settings_by_language(options, list(rows_of))
+    settings, messages = _settings_by_language(options, list(rows_of))
     vocabularies, parts = {}, []
     for lang, rows in rows_of.items():
         own = settings[lang]
         documents = frame.iloc[rows]
         given = _comes_as_tokens(documents, lang)
-        pipeline, pipeline_doubts = build_pipeline(
+        pipeline, pipeline_messages = build_pipeline(
             lang,
             given=given,
             stem=own["stem"],
@@ -60,15 +60,15 @@ def learn_vocabularies(
         numbered = _number(documents, None if given else pipeline)
         vocabularies[lang], ids = learn_vocabulary(pipeline, numbered, own["min_df"], own["max_df"])
         parts.append(Part(rows, numbered.lengths, ids[numbered.codes]))
-        doubts += pipeline_doubts
+        messages += pipeline_messages
         if pipeline.splitting == "builtin" and _lacks_segmenter(numbered, lang):
-            doubts.append(
+            messages.append(
                 f"text in {lang!r} is in a script without spaces, so whole phrases count as words: "
                 f"pass a word segmenter as tokenizer={{{lang!r}: function}}"
             )
         if numbered.distinct and not vocabularies[lang].words:
-            doubts.append(f"stop_words, min_df and max_df leave no word of {lang!r}")
-    return vocabularies, merge(parts, len(frame)), doubts
+            messages.append(f"stop_words, min_df and max_df leave no word of {lang!r}")
+    return vocabularies, merge(parts, len(frame)), messages
 
 
 def apply_vocabularies(frame: pd.DataFrame, vocabularies: Mapping[str, Vocabulary]) -> CorpusTokens:
@@ -149,7 +149,7 @@ def _settings_by_language(
     options: Mapping[str, Any], languages: list[str]
 ) -> tuple[dict[str, dict[str, Any]], list[str]]:
     settings = {lang: dict(_DEFAULTS) for lang in languages}
-    doubts = []
+    messages = []
     for name, option in options.items():
         if isinstance(option, Iterator):  # Every language must see all of it.
             option = list(option)
@@ -158,8 +158,8 @@ def _settings_by_language(
             if (lang := normalize_language(code)) in settings:
                 settings[lang][name] = value
             else:
-                doubts.append(f"{name} names {lang!r}, but the corpus has {', '.join(languages)}")
-    return settings, doubts
+                messages.append(f"{name} names {lang!r}, but the corpus has {', '.join(languages)}")
+    return settings, messages
 
 
 def _has_tokens(frame: pd.DataFrame) -> NDArray[np.bool_]:

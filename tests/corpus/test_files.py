@@ -104,7 +104,12 @@ def test_a_byte_order_mark_overrides_the_option(save):
         (GERMAN, "mac_roman"),
         (GERMAN, "cp850"),
         ("It’s a “café” – costs 5 €", "cp1252"),
+        ("Käse", "cp1252"),
+        ("café", "cp1252"),
+        ("хлеб", "cp1251"),
+        ("面包", "gbk"),
         (RUSSIAN, "cp1251"),
+        (RUSSIAN, "cp866"),
         (RUSSIAN, "koi8-r"),
         (RUSSIAN, "mac_cyrillic"),
         (ARABIC, "cp1256"),
@@ -117,34 +122,39 @@ def test_a_byte_order_mark_overrides_the_option(save):
 )
 def test_older_encodings_are_detected_with_a_warning(save, text, encoding):
     with (
-        pytest.warns(CrosstopicWarning, match=encoding),
+        pytest.warns(CrosstopicWarning, match="is not UTF-8, and was read as .* --encoding"),
         open_text(save(text.encode(encoding))) as file,
     ):
         assert file.read() == text
 
 
-def test_an_older_encoding_may_show_late_in_the_file(save):
-    with pytest.warns(CrosstopicWarning, match="cp1252"):
-        *_, last = read_lines(save(b"plain\n" * 100_000 + "Käse".encode("cp1252")))
-    assert last == (100_001, "Käse")
+@pytest.mark.parametrize("num_plain", [5000, 100_000])
+@pytest.mark.parametrize(("text", "encoding"), [("Käse", "cp1252"), (RUSSIAN[:43], "cp1251")])
+def test_an_older_encoding_may_show_late_in_the_file(save, num_plain, text, encoding):
+    with pytest.warns(CrosstopicWarning, match=encoding):
+        *_, last = read_lines(save(b"plain\n" * num_plain + text.encode(encoding)))
+    assert last == (num_plain + 1, text)
 
 
-@pytest.mark.parametrize(
-    ("word", "encoding"), [("хлеб", "cp1251"), ("łąka", "cp1250"), ("面包", "gbk")]
-)
-def test_too_little_text_to_tell_asks_for_the_encoding(save, word, encoding):
-    path = save(word.encode(encoding))
-    with pytest.raises(CrosstopicError, match="encoding option"):
-        list(read_lines(path))
-    assert list(read_lines(path, encoding)) == [(1, word)]
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("text", ["a,b\x1a", "%PDF- is a mark", "<meta charset=latin-1> Käse"])
+def test_utf8_is_read_whatever_it_looks_like(save, text):
+    assert list(read_lines(save(text.encode()))) == [(1, text)]
 
 
+def test_the_option_settles_a_file_too_short_to_tell(save):
+    assert list(read_lines(save("łąka".encode("cp1250")), "cp1250")) == [(1, "łąka")]
+
+
+@pytest.mark.filterwarnings("ignore:.*is not UTF-8")
 @pytest.mark.parametrize(
     ("data", "encoding", "message"),
     [
-        (TEXT.encode() + b"a\xffb\n", None, "line 4: is not valid utf-8"),
+        (TEXT.encode() + b"a\xffb\n", None, "line 4: is not valid utf-8.* --encoding"),
+        (bytes(range(256)), None, "not a text file.* --encoding"),
+        (GERMAN.encode("cp1252"), "utf-8", "line 1: is not valid utf-8.* --encoding"),
         (TEXT.encode()[:-2], None, "line 3: is not valid utf-8"),
-        (b"one line\nand a\0 second\n", None, "line 2: holds a zero byte"),
+        (b"one line\nand a\0 second\n", None, "line 2: holds a zero byte.* --encoding"),
         (b"a", "klingon", "unknown encoding 'klingon'"),
         (b"a", "base64", "unknown encoding"),
     ],
@@ -176,7 +186,7 @@ def test_an_overlong_line_is_refused(save, monkeypatch):
     path = save(b"short\n" + b"a" * (2**20 + 1))
     with pytest.raises(CrosstopicError, match="line 2: is longer than the limit"):
         list(read_lines(path, "utf-8"))
-    with open_text(path, limit_lines=False) as file:
+    with open_text(path) as file:
         assert len(file.read()) == 2**20 + 7
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,7 +10,7 @@ from crosstopic.corpus import limits
 from crosstopic.corpus.documents import tables
 from crosstopic.corpus.documents.tables import DocumentSource, Table
 from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.files import open_text
+from crosstopic.corpus.files import checked_line, next_line, open_text
 
 _SPACE = re.compile(r"\s*")
 
@@ -60,19 +61,16 @@ def _array_in(source: DocumentSource, value: Any) -> list[Any] | None:
 
 def _values(source: DocumentSource) -> Iterator[tuple[int, Any]]:
     """Yield each top-level value with the number of its first line."""
-    with open_text(source.path, source.encoding, limit_lines=False) as file:
+    with open_text(source.path, source.encoding) as file:
         number, is_first = 0, True
-        while line := file.readline(limits.MAX_LINE_LENGTH + 1):
+        while line := next_line(file):
             number += 1
             if line.isspace():
                 continue
             if is_first and _opens_longer_value(line):
                 line += file.read()
-            elif len(line) > limits.MAX_LINE_LENGTH and not line.endswith("\n"):
-                raise CrosstopicError(
-                    f"{source.path}, line {number}: is longer than the limit of "
-                    f"{limits.MAX_LINE_LENGTH:,} characters"
-                )
+            else:
+                checked_line(source.path, number, line)
             is_first = False
             yield from _decode_all(source, line.rstrip(), number)
 
@@ -126,11 +124,8 @@ def _check_depth(value: Any) -> None:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     record = dict(pairs)
     if len(record) < len(pairs):
-        seen = set()
-        for key, _ in pairs:
-            if key in seen:
-                raise CrosstopicError(f"the key {key!r:.40} occurs twice in one object")
-            seen.add(key)
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise CrosstopicError(f"the key {key!r:.40} occurs twice in one object")
     return record
 
 

@@ -9,7 +9,7 @@ from crosstopic.corpus.files import open_binary, read_lines
 from crosstopic.corpus.lexicons.concepts import MALFORMED, ConceptBuilder
 from crosstopic.corpus.lexicons.formats.glosses import without_notes
 from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile, two_languages
-from crosstopic.corpus.lexicons.formats.xml_records import xml_records
+from crosstopic.corpus.xml_records import xml_records
 
 INDEX_ROW = re.compile(r"([^\t]*)\t([A-Za-z0-9+/]{1,8})\t([A-Za-z0-9+/]{1,8})(\t.*)?")
 _DIGITS = string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/"
@@ -61,7 +61,7 @@ def read_dictd(file: LexiconFile, builder: ConceptBuilder) -> None:
 def read_tei(file: LexiconFile, builder: ConceptBuilder) -> None:
     """Make a concept of each sense of an entry."""
     title, languages = "", None
-    for element in xml_records(file, ("titleStmt", "entry")):
+    for element in xml_records(file.path, file.encoding, ("titleStmt", "entry")):
         if element.tag == "titleStmt":
             title = title or element.findtext("title", "")
             continue

@@ -12,7 +12,7 @@ from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 from crosstopic.corpus.lexicons.concepts import DANGLING, MALFORMED, ConceptBuilder
 from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile
 from crosstopic.corpus.lexicons.formats.wordnet import OFFSET, offset_key
-from crosstopic.corpus.lexicons.formats.xml_records import xml_records
+from crosstopic.corpus.xml_records import xml_records
 
 _FILE_NAME = re.compile(
     r"((nomen|verben|adj)\..+|gn_relations|interLingualIndex.*)\.xml(\.(gz|bz2|xz|zip))?", re.I
@@ -45,7 +45,9 @@ def read_germanet(files: Sequence[LexiconFile], builder: ConceptBuilder) -> None
     net = _GermaNet(builder)
     for file in sorted(files, key=lambda file: file.path.name):
         try:
-            for element in xml_records(file, ("synset", "con_rel", "iliRecord")):
+            for element in xml_records(
+                file.path, file.encoding, ("synset", "con_rel", "iliRecord")
+            ):
                 net.add(element)
         except CrosstopicError as error:
             # A release may hold a mere placeholder for the English links.

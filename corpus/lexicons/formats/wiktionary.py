@@ -10,7 +10,7 @@ from crosstopic.corpus.languages import LANGUAGE_NAMES, normalize_language
 from crosstopic.corpus.lexicons.concepts import MALFORMED, NO_TRANSLATION, ConceptBuilder
 from crosstopic.corpus.lexicons.formats.glosses import single_words, without_notes
 from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile
-from crosstopic.corpus.lexicons.formats.xml_records import xml_records
+from crosstopic.corpus.xml_records import xml_records
 
 _LANGUAGE_HEADING = re.compile(r"^==([^=\n]+)==[ \t]*$", re.MULTILINE)
 _TABLE_TOKEN = re.compile(
@@ -45,7 +45,7 @@ def read_wiktextract(file: LexiconFile, builder: ConceptBuilder) -> None:
 
 def read_mediawiki(file: LexiconFile, builder: ConceptBuilder) -> None:
     """Make a concept of each translation table in the English section of an article."""
-    for page in xml_records(file, ("page",)):
+    for page in xml_records(file.path, file.encoding, ("page",)):
         title = page.findtext("title", "").removesuffix("/translations")
         if page.findtext("ns", "0").strip() != "0" or page.find("redirect") is not None:
             builder.skip("not an article")

@@ -8,7 +8,7 @@ from crosstopic.corpus.languages import normalize_language
 from crosstopic.corpus.lexicons.concepts import DANGLING, MALFORMED, ConceptBuilder
 from crosstopic.corpus.lexicons.formats.glosses import without_notes
 from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile
-from crosstopic.corpus.lexicons.formats.xml_records import xml_records
+from crosstopic.corpus.xml_records import xml_records
 
 INDEX = re.compile(r"i\d+")
 OFFSET = re.compile(r"\d{8}-[nvasr]")
@@ -25,7 +25,7 @@ def read_lmf(file: LexiconFile, builder: ConceptBuilder) -> None:
     """Make a concept of each synset. Wordnets in the same file join on the index, too."""
     wordnet = _LmfWordnets(file, builder)
     containers = ("Lexicon", "LexiconExtension")
-    for element in xml_records(file, ("LexicalEntry", "Synset"), containers):
+    for element in xml_records(file.path, file.encoding, ("LexicalEntry", "Synset"), containers):
         if element.tag == "LexicalEntry":
             wordnet.add_entry(element)
         elif element.tag == "Synset":

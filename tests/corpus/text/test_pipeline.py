@@ -117,8 +117,8 @@ def test_a_stop_list_in_a_guessed_encoding(tmp_path):
 
 
 def test_a_stop_list_in_an_unknown_encoding_is_not_sent_to_an_option(tmp_path):
-    (tmp_path / "stop.txt").write_bytes("хлеб".encode("cp1251"))
-    with pytest.raises(CrosstopicError, match=r"stop\.txt: is not UTF-8.*save it as UTF-8$"):
+    (tmp_path / "stop.txt").write_bytes(bytes(range(256)))
+    with pytest.raises(CrosstopicError, match=r"stop\.txt: is not a text file.*save it as UTF-8$"):
         words("ru", "хлеб", stop_words=tmp_path / "stop.txt")
 
 

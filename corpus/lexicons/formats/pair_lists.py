@@ -1,18 +1,39 @@
-"""Reads lists of word pairs: MUSE's dictionaries, and tables as people save them."""
+"""Reads lists of word pairs: MUSE's dictionaries, and tables as people save them.
 
+Unlike a table of documents, a list is streamed, may have spaces between its columns, and loses only
+one row to a stray quotation mark.
+"""
+
+import csv
 import itertools
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
 
 from crosstopic.corpus.documents.tabular import workbooks
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.languages import LANGUAGE_NAMES, normalize_language
 from crosstopic.corpus.lexicons.concepts import MALFORMED, ConceptBuilder
-from crosstopic.corpus.lexicons.formats import pair_rows
 from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile, known_language
 
+# The separator of hunalign's dictionaries, which put the target first.
+_REVERSED = " @ "
+_SAMPLE_SIZE = 200
+
+_MARKS = (_REVERSED, "\t", ";", ",", "|", " = ", " - ")
+# Separators in the order of trial, each with the share of the lines that it must split alike.
+# Spaces come late, because titles and phrases hold them too.
+_TRIALS = (
+    *((mark, share) for share in (1.0, 0.8) for mark in _MARKS),
+    *((mark, 0.5) for mark in _MARKS if mark != "\t"),
+    (" ", 0.8),
+    ("\t", 0.5),
+    (" ", 0.5),
+)
+# A comment needs its space, because lists drawn from the web hold hashtags.
+_NOT_A_ROW = re.compile(r'[\s;,|"]*$|\s*(#+ |#+$|"?sep=."?$)')
+_MAX_LINES_IN_A_ROW = 4
 _MAX_TITLE_ROWS = 10
 _GENERIC_HEADERS = {
     ("source", "target"), ("src", "tgt"), ("src", "trg"), ("word", "translation"),
@@ -21,26 +42,80 @@ _GENERIC_HEADERS = {
 _SYNONYMS = re.compile(r"[^\s,;]+(?:[,;] [^\s,;]+)+")
 
 
-def read_pairs(file: LexiconFile, builder: ConceptBuilder) -> None:
+def read_pair_list(file: LexiconFile, builder: ConceptBuilder) -> None:
     """Make a concept of each row of a text file, or of each sheet of a workbook."""
     if workbooks.is_workbook(file.path):
         for rows in workbooks.read_sheets(file.path).values():
             _add_rows(file, (list(map(str, cells)) for _, cells in rows), builder, False)
         return
-    lines = filter(pair_rows.is_row, file.lines())
-    sample = list(itertools.islice(lines, pair_rows.SAMPLE_SIZE))
-    separator = pair_rows.find_separator(sample)
+    lines = filter(_is_row, file.lines())
+    sample = list(itertools.islice(lines, _SAMPLE_SIZE))
+    separator = find_separator(sample)
     if separator is None:
         raise CrosstopicError(f"{file.path}: has no columns of words that translate each other")
-    split = pair_rows.split_rows(itertools.chain(sample, lines), separator)
-    _add_rows(file, split, builder, separator == pair_rows.REVERSED)
+    split = _split_rows(itertools.chain(sample, lines), separator)
+    _add_rows(file, split, builder, separator == _REVERSED)
+
+
+def find_separator(lines: Iterable[str]) -> str | None:
+    """Return what splits most of the first lines alike, or None if nothing does."""
+    sample = list(itertools.islice(filter(_is_row, lines), _SAMPLE_SIZE))
+    for separator, share in _TRIALS if sample else ():
+        widths = Counter(len(_split(line, separator)) for line in sample)
+        del widths[0], widths[1]
+        if separator == " ":
+            alike = widths[2]  # Words with spaces between them are prose, unless they come in twos.
+        else:
+            alike = widths.total() if separator == "\t" else max(widths.values(), default=0)
+        if alike >= share * len(sample):
+            return separator
+    return None
+
+
+def _is_row(line: str) -> bool:
+    """Tell a row from a comment and from an empty row."""
+    return not _NOT_A_ROW.match(line)
+
+
+def _split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    """Yield each row's cells; a row that cannot be split has none."""
+    remaining = iter(lines)
+    ahead = deque(itertools.islice(remaining, _MAX_LINES_IN_A_ROW))
+    while ahead:
+        count = _lines_in_row(ahead, separator) if ahead[0].count('"') % 2 else 1
+        yield _split(" ".join(ahead.popleft() for _ in range(count)), separator)
+        ahead.extend(itertools.islice(remaining, count))
+
+
+def _lines_in_row(lines: Sequence[str], separator: str) -> int:
+    """Count the lines over which a quoted cell runs; a quote that never closes takes none."""
+    if len(separator) > 1 or separator == " ":
+        return 1
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        next(reader)
+    except csv.Error:
+        return 1
+    return reader.line_num
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        cells = line.strip().split("\t" if "\t" in line.strip() else None)
+        return cells if len(cells) == 2 else []
+    if '"' not in line or len(separator) > 1:
+        return line.split(separator)
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        return []
 
 
 def _add_rows(
     file: LexiconFile, raw_rows: Iterable[list[str]], builder: ConceptBuilder, is_reversed: bool
 ) -> None:
     rows = ([unicodedata.normalize("NFC", " ".join(c.split())) for c in row] for row in raw_rows)
-    sample = list(itertools.islice(rows, pair_rows.SAMPLE_SIZE))
+    sample = list(itertools.islice(rows, _SAMPLE_SIZE))
     start, columns = _header(file, sample)
     columns = columns or _unnamed_columns(file, sample[start:], is_reversed)
     seen: set[tuple[str, ...]] = set()

@@ -8,8 +8,7 @@ from xml.parsers import expat
 
 from crosstopic.corpus import limits
 from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.files import open_binary, open_text
-from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile
+from crosstopic.corpus.files import StrPath, open_binary, open_text
 
 _CHUNK_SIZE = 2**18
 # Wiki pages end at 2 million characters. Expat rescans an unfinished tag with every chunk, so a
@@ -18,23 +17,23 @@ _MAX_RECORD_SIZE = 2**24
 _DECLARATION = re.compile(rb"\s*<\?xml[^>]*encoding\s*=\s*[\"']([\w.-]+)")
 
 
-def declared_encoding(file: LexiconFile) -> str | None:
+def declared_encoding(path: StrPath, given: str | None) -> str | None:
     """Return the user's encoding, or else a legacy one that an XML declaration names."""
-    with open_binary(file.path) as stream:
+    with open_binary(path) as stream:
         match = _DECLARATION.match(stream.read(256))
     declared = match[1].decode() if match else "utf"
-    return file.encoding or (None if declared.lower().startswith("utf") else declared)
+    return given or (None if declared.lower().startswith("utf") else declared)
 
 
 def xml_records(
-    file: LexiconFile, names: Collection[str], containers: Collection[str] = ()
+    path: StrPath, encoding: str | None, names: Collection[str], containers: Collection[str] = ()
 ) -> Iterator[Element]:
     """Yield each outermost element of some names whole, and `containers` as they open, empty.
 
     Names have no namespace prefix. Nothing else is kept, so memory does not grow with the file.
     """
-    collector = _Collector(file, names, containers)
-    with open_text(file.path, declared_encoding(file), limit_lines=False) as stream:
+    collector = _Collector(path, names, containers)
+    with open_text(path, declared_encoding(path, encoding)) as stream:
         chunk = stream.read(_CHUNK_SIZE).lstrip()
         while chunk:
             following = stream.read(_CHUNK_SIZE)
@@ -48,8 +47,8 @@ class _Collector:
     Expat opens no file or address unless it is given a handler for that, and here it has none.
     """
 
-    def __init__(self, file: LexiconFile, names: Collection[str], containers: Collection[str]):
-        self._path = file.path
+    def __init__(self, path: StrPath, names: Collection[str], containers: Collection[str]):
+        self._path = path
         self._names = names
         self._containers = containers
         self._ready: list[Element] = []

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import tempfile
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,6 +13,7 @@ from crosstopic.corpus.documents.frame import as_documents
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.files import StrPath
 from crosstopic.corpus.languages import PAPER_LANGUAGES, choose_languages
+from crosstopic.corpus.writing import replacing
 
 _COMMIT = "7d30520c717524000f0d9d2f9c10a069acd9d285"
 _URL = f"https://raw.githubusercontent.com/google-deepmind/xquad/{_COMMIT}"
@@ -81,13 +81,11 @@ def _fetch(lang: str, folder: Path, url: str, timeout: float) -> bytes:
         data = _download(source, timeout, folder)
         if not _is_intact(data, lang):
             raise CrosstopicError(f"{source} is not the published file: its checksum differs")
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            partial = Path(scratch, path.name)
-            partial.write_bytes(data)
-            partial.replace(path)
+        with replacing(path) as file:
+            file.write(data)
     except OSError as error:
         raise CrosstopicError(
-            f"cannot keep XQuAD in {folder}: {error.strerror}; choose another folder with cache="
+            f"cannot keep XQuAD in {folder}: {error.strerror or error}; choose another with cache="
         ) from error
     return data
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from crosstopic.corpus.documents.frame import is_missing
+from crosstopic.corpus.documents.frame import as_key, is_missing
 from crosstopic.corpus.errors import CrosstopicError
 
 _PLAIN_CHARACTERS = str.maketrans("−－＋．，", "--+.,")
@@ -79,13 +79,7 @@ def are_counts(values: list[Any]) -> bool:
 
 def as_category(value: Any) -> Any:
     """Return a label or a split as text, so that it is the same in every format."""
-    if isinstance(value, str):
-        return value.strip() or None
-    if is_missing(value):
-        return None
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return str(value) if isinstance(value, int | float) else value
+    return as_key(value) if is_missing(value) or isinstance(value, str | int | float) else value
 
 
 def as_tokens(value: Any) -> Any:

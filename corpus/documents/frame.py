@@ -55,12 +55,12 @@ def as_documents(
         return converted
 
     languages = convert("lang", normalize_language)
-    ids = convert("id", _as_key) if "id" in frame else [None] * len(frame)
+    ids = convert("id", as_key) if "id" in frame else [None] * len(frame)
     if not lenient:
         _check_unique(ids, languages, where)
     texts = {"lang": languages, "id": _fill_ids(ids, languages)}
     if "link" in frame:
-        texts["link"] = _join_whole_numbers(convert("link", _as_key))
+        texts["link"] = _join_whole_numbers(convert("link", as_key))
     if "text" in frame:
         texts["text"] = convert("text", _as_text)
     if "id" not in frame:
@@ -142,10 +142,10 @@ def _as_text(value: object) -> str | None:
     if isinstance(value, bytes) or not pd.api.types.is_scalar(value):
         hint = "; a list of words belongs in 'tokens'" if isinstance(value, list) else ""
         raise CrosstopicError(f"the text is of type {type(value).__name__}, not a string{hint}")
-    return _as_key(value)
+    return as_key(value)
 
 
-def _as_key(value: object) -> str | None:
+def as_key(value: object) -> str | None:
     """Return an id or link as text, so that 7, 7.0 and "7" are equal."""
     if isinstance(value, str):
         return value.strip() or None

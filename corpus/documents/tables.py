@@ -85,7 +85,7 @@ def no_content_error(
     """Explain that a file has no column of text."""
     wanted = source.columns.get("text") or source.columns.get("tokens")
     if wanted:
-        return CrosstopicError(f"{place}: has no column {wanted!r} (found: {listed(names)})")
+        return _no_column_error(place, wanted, names)
     return CrosstopicError(
         f"{place}: has no 'text' or 'tokens' column (found: {listed(names)}); "
         "name the one to use with the columns option"
@@ -97,9 +97,7 @@ def check_mapping(found: Sequence[Table]) -> None:
     source, own_names = found[0].source, [name for table in found for name in table.columns]
     for asked in source.columns.values():
         if name_key(asked) not in map(name_key, own_names):
-            raise CrosstopicError(
-                f"{source.path}: has no column {asked!r} (found: {listed(found[0].columns)})"
-            )
+            raise _no_column_error(source.path, asked, found[0].columns)
 
 
 def standard_columns(table: Table) -> dict[str, list[Any]]:
@@ -141,7 +139,9 @@ def _own_name(table: Table, ours: str) -> str | None:
         if matches:
             return matches[0]
     if asked is not None:
-        raise CrosstopicError(
-            f"{source.path}: has no column {asked!r} (found: {listed(table.columns)})"
-        )
+        raise _no_column_error(source.path, asked, table.columns)
     return None
+
+
+def _no_column_error(place: object, wanted: str, names: Iterable[object]) -> CrosstopicError:
+    return CrosstopicError(f"{place}: has no column {wanted!r} (found: {listed(names)})")

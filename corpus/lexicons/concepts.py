@@ -2,11 +2,12 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from crosstopic.corpus.lexicons.hierarchy import acyclic
-from crosstopic.corpus.lexicons.memberships import Ints, MembershipBuilder, Memberships, as_pairs
+import numpy as np
+
+from crosstopic.corpus.lexicons.memberships import Ints, MembershipBuilder, Memberships
 
 MALFORMED = "malformed"
 NO_TRANSLATION = "no word-for-word translation"
@@ -100,8 +101,38 @@ class ConceptBuilder:
 
     def build(self) -> ConceptGraph:
         """Return what was collected. Links that close a cycle are dropped and counted."""
-        links = acyclic(as_pairs(self._links))
+        links = acyclic(self._links)
         if dropped := len(set(self._links)) - len(links):
             self.skipped["link that closes a cycle"] = dropped
         keys = tuple(self._keys.get(i, "") for i in range(self._size)) if self._keys else ()
         return ConceptGraph(self._words.build(self._size), links, keys, self.index_map)
+
+
+def acyclic(links: Iterable[Sequence[int]]) -> Ints:
+    """Return the distinct (child, parent) links, sorted, less those that close a cycle.
+
+    The walk goes upwards from the lowest position, so the same links always lose the same one.
+    It keeps its own stack, because a chain may be deeper than Python's.
+    """
+    parents: dict[int, set[int]] = {}
+    for child, parent in links:
+        parents.setdefault(child, set()).add(parent)
+    kept = []
+    on_path: dict[int, bool] = {}
+    for start in sorted(parents):
+        if start in on_path:
+            continue
+        on_path[start] = True
+        stack = [(start, iter(sorted(parents[start])))]
+        while stack:
+            child, remaining = stack[-1]
+            parent = next(remaining, None)
+            if parent is None:
+                on_path[child] = False
+                stack.pop()
+            elif not on_path.get(parent):
+                kept.append((child, parent))
+                if parent not in on_path:
+                    on_path[parent] = True
+                    stack.append((parent, iter(sorted(parents.get(parent, ())))))
+    return np.array(sorted(kept), np.int64).reshape(-1, 2)

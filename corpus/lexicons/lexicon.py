@@ -51,7 +51,7 @@ class Lexicon:
     {'Hund'}
     """
 
-    _sources: tuple[ConceptGraph, ...]
+    _graphs: tuple[ConceptGraph, ...]
     report: tuple[FileReport, ...] = ()
 
     @classmethod
@@ -76,11 +76,11 @@ class Lexicon:
             builder.add_words(builder.add_concept(), _checked_concept(concept, size - 1))
         if parents is not None:
             _add_parents(builder, list(parents), size)
-        source = builder.build()
+        graph = builder.build()
         if builder.skipped:
             counts = ", ".join(f"{reason}: {count}" for reason, count in builder.skipped.items())
             warnings.warn(f"some parents were dropped ({counts})", CrosstopicWarning, stacklevel=2)
-        return cls((source,))
+        return cls((graph,))
 
     @property
     def languages(self) -> tuple[str, ...]:
@@ -227,13 +227,13 @@ class Lexicon:
     def __add__(self, other: "Lexicon") -> "Lexicon":
         if not isinstance(other, Lexicon):
             return NotImplemented
-        sources = self._sources + other._sources
-        if lacks_index_map(sources):
+        graphs = self._graphs + other._graphs
+        if lacks_index_map(graphs):
             warnings.warn(MISSING_MAP, CrosstopicWarning, stacklevel=2)
-        return Lexicon(sources, self.report + other.report)
+        return Lexicon(graphs, self.report + other.report)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Lexicon, (self._sources, self.report)
+        return Lexicon, (self._graphs, self.report)
 
     def __repr__(self) -> str:
         kind = "ontology" if self.is_ontology else "dictionary"
@@ -246,7 +246,7 @@ class Lexicon:
 
     @cached_property
     def _joined(self) -> ConceptGraph:
-        return join(self._sources)
+        return join(self._graphs)
 
     @property
     def _table(self) -> Memberships:

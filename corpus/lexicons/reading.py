@@ -53,13 +53,13 @@ def read_lexicon(
     codes = _language_codes(languages)
     groups = _groups([LexiconFile(path, encoding, codes) for path in files], format)
     keep = None if any(name == "pairs" for name, _ in groups) else codes
-    sources, reports = zip(*(_read(name, files, keep) for name, files in groups), strict=True)
+    graphs, reports = zip(*(_read(name, files, keep) for name, files in groups), strict=True)
     names = ", ".join(report.path for report in reports)
-    if lacks_index_map(sources):
-        if not any(source.table.is_multilingual() for source in sources):
+    if lacks_index_map(graphs):
+        if not any(graph.table.is_multilingual() for graph in graphs):
             raise CrosstopicError(f"{names}: {MISSING_MAP}")
         warnings.warn(f"{names}: {MISSING_MAP}", CrosstopicWarning, stacklevel=2)
-    lexicon = Lexicon(sources, reports)
+    lexicon = Lexicon(graphs, reports)
     if missing := [lang for lang in keep or () if lang not in lexicon.languages]:
         raise CrosstopicError(f"{names}: no entries in {', '.join(missing)}")
     return lexicon
@@ -114,11 +114,11 @@ def _read(
         path = path.parent
     else:
         READERS[format](files[0], builder)
-    source = builder.build()
+    graph = builder.build()
     report = FileReport(str(path), format, builder.read, tuple(builder.skipped.most_common()))
     if not report.read:
         wanted = f" in {', '.join(keep)}" if keep else ""
         raise CrosstopicError(f"{report}; it has no usable entries{wanted}")
     if builder.skipped[MALFORMED] > _MALFORMED_SHARE * (report.read + report.skipped):
         warnings.warn(str(report), CrosstopicWarning, stacklevel=4)
-    return source, report
+    return graph, report

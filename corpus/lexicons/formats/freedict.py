@@ -1,7 +1,7 @@
 """Reads FreeDict, as a dictd database with its index or as TEI."""
 
+import base64
 import re
-import string
 from pathlib import Path
 
 from crosstopic.corpus.errors import CrosstopicError
@@ -12,7 +12,6 @@ from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile, two_lan
 from crosstopic.corpus.xml_records import xml_records
 
 INDEX_ROW = re.compile(r"([^\t]*)\t([A-Za-z0-9+/]{1,8})\t([A-Za-z0-9+/]{1,8})(\t.*)?")
-_DIGITS = string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/"
 _MAX_ARTICLE_SIZE = 2**20
 _SUFFIX = re.compile(r"\.(dict|index)(\.([gdx]z|bz2))?$")
 _TITLE = re.compile(r"\b(\w{1,30}) ?- ?(\w{1,30}) FreeDict")
@@ -90,7 +89,7 @@ def _spans(index: Path, file: LexiconFile, builder: ConceptBuilder) -> list[tupl
 
 
 def _number(digits: str) -> int:
-    return sum(_DIGITS.index(digit) * 64**place for place, digit in enumerate(reversed(digits)))
+    return int.from_bytes(base64.b64decode(digits.rjust(8, "A")))
 
 
 def _add_article(builder: ConceptBuilder, article: str, languages: tuple[str, ...]) -> None:

@@ -17,16 +17,9 @@ from crosstopic.corpus.documents.frame import Documents, as_documents, text_colu
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 from crosstopic.corpus.text.pipeline import Stem, StopWords, Tokenizer
 from crosstopic.corpus.text.vocabulary import Vocabulary
-from crosstopic.corpus.tokens import state
+from crosstopic.corpus.tokens import indexing, state
 from crosstopic.corpus.tokens.counts import read_counts
-from crosstopic.corpus.tokens.word_ids import (
-    CorpusTokens,
-    apply_vocabularies,
-    language_positions,
-    learn_vocabularies,
-    offsets_of,
-    vocabulary_of,
-)
+from crosstopic.corpus.tokens.indexing import TokenIds
 
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 
@@ -115,7 +108,7 @@ class Corpus:
             "stop_words": stop_words,
             "tokenizer": tokenizer,
         }
-        vocabularies, tokens, messages = learn_vocabularies(frame, options)
+        vocabularies, tokens, messages = indexing.learn(frame, options)
         if len(tokens.word_ids) == 0:
             raise CrosstopicError(
                 "the corpus has no tokens: every document is empty, or stop_words, min_df and "
@@ -200,9 +193,7 @@ class Corpus:
         """
         rows = documents.documents if isinstance(documents, Corpus) else documents
         frame = as_documents(rows, lenient=True)
-        return self._assemble(
-            frame, self._vocabularies, apply_vocabularies(frame, self._vocabularies)
-        )
+        return self._assemble(frame, self._vocabularies, indexing.apply(frame, self._vocabularies))
 
     def with_tokens(
         self, word_ids: ArrayLike, document_offsets: ArrayLike, responses: ArrayLike | None = None
@@ -230,7 +221,7 @@ class Corpus:
 
         A word matches the vocabulary's own spelling first, and then goes through the pipeline.
         """
-        vocabulary, entries = vocabulary_of(self._vocabularies, lang), _as_words(words)
+        vocabulary, entries = indexing.vocabulary_of(self._vocabularies, lang), _as_words(words)
         ids = vocabulary.find_shown(entries)
         missing = np.flatnonzero(ids < 0).tolist()
         ids[missing] = vocabulary.find_entries([entries[position] for position in missing])
@@ -241,7 +232,7 @@ class Corpus:
 
         A stop word, an unknown word and an entry of several words give -1.
         """
-        return vocabulary_of(self._vocabularies, lang).find_entries(_as_words(terms))
+        return indexing.vocabulary_of(self._vocabularies, lang).find_entries(_as_words(terms))
 
     def _to_state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Return the whole corpus as JSON data and flat numeric arrays, for `_from_state`.
@@ -290,14 +281,14 @@ class Corpus:
 
     @classmethod
     def _assemble(
-        cls, frame: pd.DataFrame, vocabularies: dict[str, Vocabulary], tokens: CorpusTokens
+        cls, frame: pd.DataFrame, vocabularies: dict[str, Vocabulary], tokens: TokenIds
     ) -> Self:
         corpus = cls.__new__(cls)
         corpus._fill(frame, vocabularies, tokens)
         return corpus
 
     def _fill(
-        self, frame: pd.DataFrame, vocabularies: dict[str, Vocabulary], tokens: CorpusTokens
+        self, frame: pd.DataFrame, vocabularies: dict[str, Vocabulary], tokens: TokenIds
     ) -> None:
         responses = frame["response"] if "response" in frame else np.full(len(frame), np.nan)
         vars(self).update(
@@ -307,7 +298,7 @@ class Corpus:
             vocabulary=MappingProxyType({lang: each.words for lang, each in vocabularies.items()}),
             word_ids=_frozen(tokens.word_ids),
             document_offsets=_frozen(tokens.document_offsets),
-            document_languages=_frozen(language_positions(frame, vocabularies)),
+            document_languages=_frozen(indexing.language_positions(frame, vocabularies)),
             document_groups=_frozen(_link_groups(frame)),
             responses=_frozen(np.array(responses, np.float64)),
             unknown_counts=_frozen(tokens.unknown_counts),
@@ -325,15 +316,15 @@ class Corpus:
         tokens = pd.Series([words[start:stop].tolist() for start, stop in bounds], dtype=object)
         return self._frame.assign(tokens=tokens)
 
-    def _tokens(self) -> CorpusTokens:
-        return CorpusTokens(self.word_ids, self.document_offsets, self.unknown_counts)
+    def _tokens(self) -> TokenIds:
+        return TokenIds(self.word_ids, self.document_offsets, self.unknown_counts)
 
     def _all_words(self) -> list[str | None]:
         return [word for words in self.vocabulary.values() for word in words]
 
     def _global_ids(self) -> NDArray[np.int64]:
         """Return each token's position among the words of all languages."""
-        starts = offsets_of([len(words) for words in self.vocabulary.values()])
+        starts = indexing.offsets_of([len(words) for words in self.vocabulary.values()])
         lengths = np.diff(self.document_offsets)
         return np.repeat(starts[self.document_languages], lengths) + self.word_ids
 

@@ -5,7 +5,7 @@ from crosstopic.corpus.errors import InterruptedWarning, UnknownWordsWarning
 from crosstopic.corpus.files import StrPath, read_lines
 from crosstopic.corpus.languages import LANGUAGE_NAMES, normalize_language
 from crosstopic.corpus.lexicons.lexicon import require_shared_concept
-from crosstopic.corpus.tokens.word_ids import offsets_of
+from crosstopic.corpus.tokens.indexing import offsets_of
 from crosstopic.corpus.writing import (
     check_writable,
     make_folder,

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from crosstopic.corpus.text.vocabulary import numbering
-
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
@@ -53,8 +51,8 @@ class MembershipBuilder:
     """Collects memberships in any order; repeated ones count once."""
 
     def __init__(self) -> None:
-        self._languages: dict[str, int] = numbering()
-        self._terms: dict[tuple[int, str], int] = numbering()
+        self._ids: dict[str, dict[str, int]] = {}
+        self._terms: list[str] = []
         self._owners = array("q")
         self._members = array("q")
 
@@ -63,13 +61,14 @@ class MembershipBuilder:
         for lang, terms in words.items():
             for term in terms:
                 self._owners.append(position)
-                self._members.append(self._terms[self._languages[lang], term])
+                self._members.append(self._term_id(lang, term))
 
     def add_table(self, table: Memberships, positions: Ints) -> None:
         """Put the words of a table's concept i into concept `positions[i]`."""
-        codes = np.array([self._languages[lang] for lang in table.languages], np.int64)
-        words = zip(codes[table.term_languages].tolist(), table.terms, strict=True)
-        ids = np.array([self._terms[word] for word in words], np.int64)
+        for lang in table.languages:
+            self._ids.setdefault(lang, {})
+        languages = [table.languages[code] for code in table.term_languages.tolist()]
+        ids = np.fromiter(map(self._term_id, languages, table.terms), np.int64, len(languages))
         self._owners.frombytes(positions[table.owners].tobytes())
         self._members.frombytes(ids[table.members].tobytes())
 
@@ -78,6 +77,19 @@ class MembershipBuilder:
         owners, members = np.array(self._owners, np.int64), np.array(self._members, np.int64)
         first = np.sort(np.unique(owners * len(self._terms) + members, return_index=True)[1])
         rows = first[np.argsort(owners[first], kind="stable")]
-        codes = np.array([code for code, _ in self._terms], np.int64)
-        terms = tuple(term for _, term in self._terms)
-        return Memberships(size, tuple(self._languages), terms, codes, owners[rows], members[rows])
+        term_languages = np.zeros(len(self._terms), np.int64)
+        for code, ids in enumerate(self._ids.values()):
+            term_languages[list(ids.values())] = code
+        terms = tuple(self._terms)
+        return Memberships(
+            size, tuple(self._ids), terms, term_languages, owners[rows], members[rows]
+        )
+
+    def _term_id(self, lang: str, term: str) -> int:
+        ids = self._ids.get(lang)
+        if ids is None:
+            ids = self._ids[lang] = {}
+        found = ids.setdefault(term, len(self._terms))
+        if found == len(self._terms):
+            self._terms.append(term)
+        return found

@@ -31,14 +31,9 @@ class NumberedWords(NamedTuple):
         return np.repeat(np.arange(len(self.lengths), dtype=np.int32), self.lengths)
 
 
-def numbering() -> dict[Any, int]:
-    """Return a dictionary that gives each new key the next number."""
-    return collections.defaultdict(itertools.count().__next__)
-
-
 def number_words(documents: Iterable[Sequence[str]]) -> NumberedWords:
     """Number the distinct words of documents in order of first appearance."""
-    index = numbering()
+    index: dict[str, int] = collections.defaultdict(itertools.count().__next__)
     codes, lengths = array.array("i"), []
     for words in documents:
         codes.extend(map(index.__getitem__, words))

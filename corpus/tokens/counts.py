@@ -12,9 +12,9 @@ from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.languages import normalize_language
 from crosstopic.corpus.text.pipeline import Pipeline
 from crosstopic.corpus.text.vocabulary import Vocabulary
-from crosstopic.corpus.tokens.word_ids import (
-    CorpusTokens,
+from crosstopic.corpus.tokens.indexing import (
     Part,
+    TokenIds,
     check_length,
     language_positions,
     merge,
@@ -23,7 +23,7 @@ from crosstopic.corpus.tokens.word_ids import (
 
 def read_counts(
     counts: Mapping[str, Any], vocabularies: Mapping[str, Any], documents: Documents | None
-) -> tuple[pd.DataFrame, dict[str, Vocabulary], CorpusTokens]:
+) -> tuple[pd.DataFrame, dict[str, Vocabulary], TokenIds]:
     """Return the pieces of the corpus that `Corpus.from_counts` describes."""
     matrices, columns = _by_language("counts", counts), _by_language("vocabularies", vocabularies)
     if matrices.keys() != columns.keys():

@@ -20,14 +20,14 @@ from crosstopic.corpus.tokens.columns import (
     to_json,
     unpack_column,
 )
-from crosstopic.corpus.tokens.word_ids import CorpusTokens, check_length, language_positions
+from crosstopic.corpus.tokens.indexing import TokenIds, check_length, language_positions
 
 _VERSION = 1
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 
 
 def to_state(
-    frame: pd.DataFrame, vocabularies: dict[str, Vocabulary], tokens: CorpusTokens
+    frame: pd.DataFrame, vocabularies: dict[str, Vocabulary], tokens: TokenIds
 ) -> tuple[dict[str, Any], Arrays]:
     """Return the pieces of a corpus as JSON data and flat numeric arrays."""
     arrays: Arrays = tokens._asdict()
@@ -54,7 +54,7 @@ def describe_vocabulary(vocabulary: Vocabulary) -> dict[str, Any]:
 
 def from_state(
     meta: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]], tokenizer: object, stem: object
-) -> tuple[pd.DataFrame, dict[str, Vocabulary], CorpusTokens]:
+) -> tuple[pd.DataFrame, dict[str, Vocabulary], TokenIds]:
     """Undo `to_state`, trusting nothing."""
     version = meta.get("version") if isinstance(meta, Mapping) else None
     if isinstance(version, int) and version > _VERSION:
@@ -95,7 +95,7 @@ def checked_tokens(
     word_ids: ArrayLike,
     document_offsets: ArrayLike,
     unknown_counts: ArrayLike,
-) -> CorpusTokens:
+) -> TokenIds:
     """Return copies of token arrays in which every index is known to be in range."""
     ids = _integers("word_ids", word_ids)
     offsets = _integers("document_offsets", document_offsets).astype(np.int64)
@@ -121,7 +121,7 @@ def checked_tokens(
         wrong |= np.minimum.reduceat(ids, offsets[rows]) < 0
         if wrong.any():
             raise CrosstopicError(f"row {rows[wrong][0]} has a word id outside its vocabulary")
-    return CorpusTokens(ids.astype(np.int32), offsets, unknown)
+    return TokenIds(ids.astype(np.int32), offsets, unknown)
 
 
 def checked_responses(responses: ArrayLike, num_documents: int) -> NDArray[np.float64]:

@@ -236,11 +236,18 @@ def test_the_fingerprint_follows_what_affects_a_fit(corpus):
     assert len({corpus.fingerprint, *others}) == 7
 
 
-def test_another_hash_seed_gives_the_same_corpus(corpus):
-    script = f"from crosstopic.corpus import Corpus; print(Corpus({ROWS!r}).fingerprint)"
-    environment = os.environ | {"PYTHONHASHSEED": "12345", "LC_ALL": "C"}
-    output = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
-    assert output.strip() == corpus.fingerprint
+def test_neither_the_hash_seed_nor_the_locale_matters(corpus, tmp_path):
+    text = "Straße 中国"
+    (tmp_path / "file").write_bytes(text.encode())
+    script = (
+        "import sys; from crosstopic.corpus import Corpus, files; "
+        f"print(Corpus({ROWS!a}).fingerprint, ascii([*files.read_lines(sys.argv[1])]))"
+    )
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    environment = os.environ | locale | {"PYTHONHASHSEED": "12345"}
+    command = [sys.executable, "-c", script, tmp_path / "file"]
+    output = subprocess.check_output(command, env=environment, text=True)
+    assert output.strip() == f"{corpus.fingerprint} {[(1, text)]!a}"
 
 
 @pytest.mark.parametrize("matrix", [np.array, pd.DataFrame, sparse.csr_matrix, sparse.coo_array])

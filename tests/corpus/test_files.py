@@ -3,9 +3,6 @@ import codecs
 import gzip
 import io
 import lzma
-import os
-import subprocess
-import sys
 import tarfile
 import zipfile
 
@@ -198,11 +195,3 @@ def test_a_file_that_unpacks_too_far_is_refused(save, monkeypatch, limit):
         open_binary(save(gzip.compress(b"a" * 2**21))) as file,
     ):
         file.read()
-
-
-def test_the_locale_does_not_matter(save):
-    script = "import sys, crosstopic.corpus.files as f; print(ascii([*f.read_lines(sys.argv[1])]))"
-    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    command = [sys.executable, "-c", script, save(TEXT.encode())]
-    output = subprocess.check_output(command, env=os.environ | locale, text=True)
-    assert output.strip() == ascii(LINES)

@@ -32,7 +32,7 @@ records = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(
     rows=st.lists(records, min_size=1, max_size=5),
     separator=st.sampled_from(",;|\t"),

@@ -23,7 +23,7 @@ from crosstopic.corpus.text.vocabulary import (
 _DEFAULTS = {"min_df": 1, "max_df": 1.0, "stem": True, "stop_words": "default", "tokenizer": None}
 
 
-class CorpusTokens(NamedTuple):
+class TokenIds(NamedTuple):
     """All tokens of a corpus, in input order."""
 
     word_ids: NDArray[np.int32]  # (token,)
@@ -39,9 +39,9 @@ class Part(NamedTuple):
     word_ids: NDArray[np.int32]  # (token,)
 
 
-def learn_vocabularies(
+def learn(
     frame: pd.DataFrame, options: Mapping[str, Any]
-) -> tuple[dict[str, Vocabulary], CorpusTokens, list[str]]:
+) -> tuple[dict[str, Vocabulary], TokenIds, list[str]]:
     """Learn each language's vocabulary. Also return the tokens, and the text of any warnings."""
     rows_of = _rows_by_language(frame)
     settings, messages = _settings_by_language(options, list(rows_of))
@@ -71,7 +71,7 @@ def learn_vocabularies(
     return vocabularies, merge(parts, len(frame)), messages
 
 
-def apply_vocabularies(frame: pd.DataFrame, vocabularies: Mapping[str, Vocabulary]) -> CorpusTokens:
+def apply(frame: pd.DataFrame, vocabularies: Mapping[str, Vocabulary]) -> TokenIds:
     """Encode unseen documents with known vocabularies."""
     has_tokens = _has_tokens(frame)
     parts = []
@@ -104,7 +104,7 @@ def language_positions(frame: pd.DataFrame, languages: Iterable[str]) -> NDArray
     return np.asarray(pd.Index(list(languages)).get_indexer(frame["lang"]), np.int32)
 
 
-def merge(parts: list[Part], num_documents: int) -> CorpusTokens:
+def merge(parts: list[Part], num_documents: int) -> TokenIds:
     """Put the parts' documents back in input order, without the tokens to leave out."""
     lengths = np.zeros(num_documents, np.int64)
     unknown_counts = np.zeros(num_documents, np.int64)
@@ -121,7 +121,7 @@ def merge(parts: list[Part], num_documents: int) -> CorpusTokens:
     word_ids = np.empty(len(token_owners), np.int32)
     for number, part in enumerate(parts):
         word_ids[token_owners == number] = part.word_ids[part.word_ids >= 0]
-    return CorpusTokens(word_ids, offsets_of(lengths), unknown_counts)
+    return TokenIds(word_ids, offsets_of(lengths), unknown_counts)
 
 
 def offsets_of(lengths: ArrayLike) -> NDArray[np.int64]:

@@ -115,8 +115,8 @@ def acyclic(links: Iterable[Sequence[int]]) -> Ints:
     It keeps its own stack, because a chain may be deeper than Python's.
     """
     parents: dict[int, set[int]] = {}
-    for child, parent in links:
-        parents.setdefault(child, set()).add(parent)
+    for lower, upper in links:
+        parents.setdefault(lower, set()).add(upper)
     kept = []
     on_path: dict[int, bool] = {}
     for start in sorted(parents):

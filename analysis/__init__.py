@@ -2,7 +2,8 @@
 
 from crosstopic.analysis.comparison.cluster import connect
 from crosstopic.analysis.comparison.comparing import compare
-from crosstopic.analysis.diagnostics.chains import Convergence, convergence
+from crosstopic.analysis.comparison.splits import LeakageWarning
+from crosstopic.analysis.diagnostics.chains import Convergence, ConvergenceWarning, convergence
 from crosstopic.analysis.diagnostics.monitors import cvl_monitor, monitor
 from crosstopic.analysis.exploration.neighbours import (
     similar_documents,
@@ -13,8 +14,10 @@ from crosstopic.analysis.exploration.neighbours import (
 from crosstopic.analysis.exploration.topic_tables import topic_table
 from crosstopic.analysis.exports.formats import export
 from crosstopic.analysis.measures.cooccurrence import coherence, cooccurrence_pairs
+from crosstopic.analysis.measures.definition import Measure, Trial
 from crosstopic.analysis.measures.document_pairs import document_bounds
 from crosstopic.analysis.measures.domain_adaptation import Adaptation, adaptation
+from crosstopic.analysis.measures.evaluation import Evaluation, evaluate
 from crosstopic.analysis.measures.quality import diversity, retrieval, segregation
 from crosstopic.analysis.measures.transfer_bound import transfer, transfer_by_topic
 from crosstopic.analysis.measures.verdict import TransferVerdict, transfer_verdict
@@ -27,12 +30,19 @@ from crosstopic.analysis.plots.bounds import (
 from crosstopic.analysis.plots.comparisons import plot_comparison
 from crosstopic.analysis.plots.fits import plot_cvl, plot_topic_shares, plot_trace, plot_tsne
 from crosstopic.analysis.reports.comparison_page import comparison_report
+from crosstopic.analysis.reports.contents import MeasureWarning
 from crosstopic.analysis.reports.fit_page import report
 
 __all__ = [
     "Adaptation",
     "Convergence",
+    "ConvergenceWarning",
+    "Evaluation",
+    "LeakageWarning",
+    "Measure",
+    "MeasureWarning",
     "TransferVerdict",
+    "Trial",
     "adaptation",
     "coherence",
     "compare",
@@ -43,6 +53,7 @@ __all__ = [
     "cvl_monitor",
     "diversity",
     "document_bounds",
+    "evaluate",
     "export",
     "monitor",
     "plot_adaptation_bound",

@@ -2,9 +2,9 @@
 
 from crosstopic.analysis.exports.text import csv_lines
 from crosstopic.analysis.measures.inputs import check_delta
+from crosstopic.analysis.reports.contents import Measures, Target, take_measures
 from crosstopic.analysis.reports.findings import findings
 from crosstopic.analysis.reports.fit_page import write_report
-from crosstopic.analysis.reports.measuring import Measures, Target, take_measures
 
 __all__ = [
     "Measures",

@@ -13,6 +13,10 @@ CLAIMS = {
         min(found["dictionary"], found["ontology"]) > 0.5 > found["no lexicon"]
     ),
     "review_ratings": lambda errors: errors["en", "dictionary"] < 0.7 < errors["en", "flat"],
+    "own_measure": lambda found: (
+        "'links' is best, with the document level: its same_topic" in found[0].attrs["conclusion"]
+        and found[1]["same_topic"] == pytest.approx(found[0].same_topic["links"])
+    ),
     "own_program": lambda explained: explained > 0.5,
     "scikit_learn": lambda accuracy: accuracy > 0.5,  # chance is 1 / 8
     "loose_links": lambda found: min(found["C-BiLDA"], found["soft links"]) > 0.5,

@@ -8,44 +8,43 @@ from concurrent.futures import Executor
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from crosstopic.analysis.comparison.conclusion import (
-    HIGHER_IS_BETTER,
-    Variant,
+    Candidate,
     advise,
     conclude,
     still_climbing,
     what_more_buys,
 )
-from crosstopic.analysis.comparison.estimates import Estimate, estimate
-from crosstopic.analysis.comparison.grid import Grid, Job, Outcome, sort_options
-from crosstopic.analysis.comparison.measuring import commonest
+from crosstopic.analysis.comparison.grid import Grid, Job
+from crosstopic.analysis.comparison.judging import commonest
 from crosstopic.analysis.comparison.plan import Amount, Cell, Plan, amounts_of
 from crosstopic.analysis.comparison.splits import given_split, warn_of_repeats, with_tests
 from crosstopic.analysis.comparison.unseen_pairs import lexicon_of
+from crosstopic.analysis.measures.definition import Measure
+from crosstopic.analysis.measures.estimates import Estimate, estimate
+from crosstopic.analysis.measures.evaluation import evaluate, named_measures
+from crosstopic.analysis.measures.standard import STANDARD
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import Documents, StrPath
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import Model, whole_number
 
-_MEASURES = (*HIGHER_IS_BETTER, "retrieval_linked_only")
-_RANGES: dict[str, tuple[float, float]] = {  # The other measures are shares.
-    "cnpmi": (-1, 1),
-    **dict.fromkeys(("heldout", "heldout_crosslingual"), (-math.inf, 0)),
-    **dict.fromkeys(
-        ("error_term", "crosslingual_entropy", "monolingual_entropy", "mse"), (0, math.inf)
-    ),
-}
+_LINKED_ONLY = dataclasses.replace(
+    STANDARD["retrieval"], name="retrieval_linked_only", priority=None
+)
 _WORDS = ("level", "transfer", "verdict")
+_OTHER_COLUMNS = ("model", *Amount._fields, _LINKED_ONLY.name, *_WORDS, "seconds", "error")
+_SPREADS = ("_sd", "_low", "_high")
 
 
 def compare(
     models: Mapping[Any, Model] | Iterable[Model],
     documents: Documents,
     *,
+    measures: Iterable[Measure] | Measure = (),
     pairs: Pairs | None = None,
     links: int | Iterable[int] | None = None,
     lexicon_share: float | Iterable[float] | None = None,
@@ -70,6 +69,8 @@ def compare(
     documents
         A ``split`` column of ``train``, ``reference`` and ``test`` is followed. Without test
         documents, a seeded fifth of the link groups is held out.
+    measures
+        Your own, which are taken beside the standard ones.
     pairs
         Translations for CVL, as `transfer` takes them. By default they are drawn from the models'
         lexicons, or else found in held-out links. Models with a ``lexicon`` lose them.
@@ -92,8 +93,8 @@ def compare(
     executor
         A `concurrent.futures` executor or a Dask client, which runs the fits side by side.
     num_sweeps, **options
-        ``num_chains``, ``seed``, ``init``, ``record_every``, ``workers`` and ``progress`` as in
-        `fit`, and the options of `Corpus`.
+        The options of `fit` and of `Corpus`. ``checkpoint`` is a folder here. What ``monitors`` and
+        ``keep`` record is in the stored fits, and in those that ``measures`` are given.
 
     Returns
     -------
@@ -102,7 +103,8 @@ def compare(
         ``level``, ``transfer`` (the verdict on transfer), ``verdict`` (on convergence), ``seconds``
         and ``error``, which is empty unless the variant failed. Each measure has its deviation
         over chains in ``NAME_sd``, and a 95% interval in ``NAME_low`` and ``NAME_high``. ``attrs``
-        hold ``conclusion``, ``best``, ``best_level``, ``advice``, ``notes`` and ``pairs``.
+        hold ``conclusion``, ``best``, ``best_level``, ``advice``, ``notes``, ``pairs``, and the
+        ``files`` of the stored fits.
 
     Examples
     --------
@@ -115,7 +117,7 @@ def compare(
     """
     named, amounts = _named(models), amounts_of(links, lexicon_share)
     num_sweeps, folds = whole_number("num_sweeps", num_sweeps, 1), whole_number("folds", folds, 1)
-    subsets = whole_number("subsets", subsets, 1)
+    subsets, own = whole_number("subsets", subsets, 1), _own_measures(measures)
     if not isinstance(margin, numbers.Real) or not 0 <= margin < math.inf:
         raise CrosstopicError(f"margin must be a number from 0 up, not {margin!r}")
     if folds > 1 and test is not None:
@@ -128,28 +130,43 @@ def compare(
             "options of Corpus"
         )
     # A short run still needs enough draws for a verdict.
-    grid, corpus_options = sort_options(
-        options, executor, store, record_every=min(10, max(1, num_sweeps // 20))
-    )
+    options = {"record_every": min(10, max(1, num_sweeps // 20))} | options
+    grid = Grid(store, num_sweeps=num_sweeps, executor=executor, **options)
     splits = with_tests(given_split(documents, reference, test), folds, grid.seed)
     if test is None:
         warn_of_repeats(splits[0].test, splits[0].train, "test")
-    if isinstance(grid.init, Fit):
-        warn_of_repeats(splits[0].test, grid.init.corpus.documents, "test", "the corpus of init")
-    plan = Plan(named, splits, (source, target), amounts, subsets, grid.seed, corpus_options)
-    jobs, pairs_note = plan.jobs(pairs, num_sweeps)
-    outcomes = dict(zip(jobs, grid.run(list(jobs.values())), strict=True))
-    _try_linked_alone(plan, grid, jobs, outcomes)
-    axes = [
-        name for name, own in (("links", links), ("lexicon_share", lexicon_share)) if _many(own)
-    ]
-    table = _table(plan, outcomes, axes, float(margin))
-    table.attrs["notes"] = [_sizes_note(plan, grid), pairs_note, *_fit_notes(plan, outcomes)]
+    if isinstance(grid.options.init, Fit):
+        warn_of_repeats(
+            splits[0].test, grid.options.init.corpus.documents, "test", "the corpus of init"
+        )
+    plan = Plan(named, splits, (source, target), amounts, subsets, grid)
+    jobs, pairs_note = plan.jobs(pairs, own)
+    jobs = dict(zip(jobs, grid.run(list(jobs.values())), strict=True))
+    _try_linked_alone(plan, jobs)
+    curves = {"links": links, "lexicon_share": lexicon_share}
+    axes = [name for name, option in curves.items() if isinstance(option, Iterable)]
+    table = _table(plan, jobs, [*STANDARD.values(), _LINKED_ONLY, *own], axes, float(margin))
+    table.attrs["notes"] = [_sizes_note(plan, grid), pairs_note, *_fit_notes(plan, jobs)]
+    table.attrs["measures"] = {each.name: [each.meaning, each.higher_is_better] for each in own}
+    table.attrs["files"] = _files(grid, jobs)
     return table
 
 
-def _many(option: Any) -> bool:
-    return isinstance(option, Iterable)
+def _own_measures(measures: Any) -> list[Measure]:
+    own = [each for name, each in named_measures(measures).items() if name not in STANDARD]
+    for name in (each.name for each in own):
+        if name in _OTHER_COLUMNS or name.endswith(_SPREADS):
+            raise CrosstopicError(f"the table has another use for the name {name}; rename yours")
+    return own
+
+
+def _files(grid: Grid, jobs: Mapping[Cell, Job]) -> dict[str, list[str]]:
+    """Return each model's stored fits, by amount of data, fold and subset."""
+    files: dict[str, list[str]] = {}
+    for cell, job in jobs.items():
+        if grid.store and job.measured:
+            files.setdefault(str(cell.name), []).append(str(grid.store.path(job.key, *job.sweeps)))
+    return files
 
 
 def _named(models: Any) -> dict[Any, Model]:
@@ -168,64 +185,68 @@ def _named(models: Any) -> dict[Any, Model]:
     return named
 
 
-def _try_linked_alone(
-    plan: Plan, grid: Grid, jobs: Mapping[Cell, Job], outcomes: Mapping[Cell, Outcome]
-) -> None:
+def _try_linked_alone(plan: Plan, jobs: Mapping[Cell, Job]) -> None:
     """Add what the linked documents alone retrieve, since many unlinked ones can drown them."""
-    smaller, tried = {}, {}
+    sweep, smaller, errors = plan.grid.options.num_sweeps, {}, dict[Cell, Exception]()
     for cell, job in jobs.items():
-        if not any(each.uses_links for each in outcomes[cell].measured.values()):
-            continue
         try:
-            if (corpus := plan.linked_alone(cell)) is not None:
-                measure = partial(plan.yardsticks[cell.fold], only_retrieval=True)
+            if (
+                job.measured
+                and job.measured[sweep].uses_links
+                and (corpus := plan.linked_alone(cell))
+            ):
+                measure = partial(_retrieval_scores, **plan.held_out[cell.fold])
                 smaller[cell] = dataclasses.replace(job, corpus=corpus, measure=measure)
         except CrosstopicError as error:  # as when min_df leaves so few documents no word
-            tried[cell] = Outcome(error=error)
-    tried.update(zip(smaller, grid.run(list(smaller.values())), strict=True))
-    for cell, outcome in tried.items():
-        (measured,) = outcomes[cell].measured.values()
-        if outcome.error is not None:
-            measured.notes.append(f"The fit on the linked documents alone failed: {outcome.error}")
-        for alone in outcome.measured.values():
-            for scores, own in zip(measured.chains, alone.chains, strict=True):
-                scores |= {f"{name}_linked_only": score for name, score in own.items()}
+            errors[cell] = error
+    for cell, job in zip(smaller, plan.grid.run(list(smaller.values())), strict=True):
+        if job.error is not None:
+            errors[cell] = job.error
+        jobs[cell].measured[sweep].scores[_LINKED_ONLY.name] = job.measured.get(sweep, [])
+    for cell, cause in errors.items():
+        note = f"The fit on the linked documents alone failed: {cause}"
+        jobs[cell].measured[sweep].notes.append(note)
 
 
-def _variant(name: Any, outcomes: Sequence[Sequence[Outcome]]) -> Variant:
+def _retrieval_scores(result: Fit, **options: Any) -> Any:
+    return evaluate(result, "retrieval", chain="each", **options).scores["retrieval"]
+
+
+def _candidate(name: Any, jobs: Sequence[Sequence[Job]], measures: Sequence[Measure]) -> Candidate:
     """Pool a row's (fold, subset) fits."""
-    for error in (each.error for fold in outcomes for each in fold if each.error is not None):
+    for error in (each.error for fold in jobs for each in fold if each.error is not None):
         kind = "" if isinstance(error, CrosstopicError) else f"{type(error).__name__}: "
-        return Variant(name, words={"error": f"{kind}{error}"})
-    folds = [[own for each in fold for own in each.measured.values()] for fold in outcomes]
-    variant = Variant(name, words={"error": ""})
-    for measure in (*_MEASURES, "retrieval_chance"):
-        if pooled := estimate(folds, measure):
-            variant.estimates[measure] = pooled
-    said = [{"level": each.level, **each.verdicts} for fold in folds for each in fold]
+        return Candidate(name, words={"error": f"{kind}{error}"})
+    folds = [[own for each in fold for own in each.measured.values()] for fold in jobs]
+    variant = Candidate(name, words={"error": ""})
+    for measure in measures:
+        scores = [[each.scores.get(measure.name, []) for each in fold] for fold in folds]
+        if pooled := estimate(measure, scores):
+            variant.estimates[measure.name] = pooled
     for column in _WORDS:
-        if words := [each[column] for each in said if column in each]:
+        if words := [each.words[column] for fold in folds for each in fold if column in each.words]:
             variant.words[column] = commonest(words)
     return variant
 
 
 def _table(
-    plan: Plan, outcomes: Mapping[Cell, Outcome], axes: Sequence[str], margin: float
+    plan: Plan, jobs: Mapping[Cell, Job], measures: list[Measure], axes: list[str], margin: float
 ) -> pd.DataFrame:
-    variants: dict[tuple[Any, Amount], Variant] = {}
-    shared: dict[Cell, Variant] = {}
+    variants: dict[tuple[Any, Amount], Candidate] = {}
+    shared: dict[Cell, Candidate] = {}
     rows = []
     for name in plan.models:
         for amount in plan.amounts:
             cells = plan.cells(name, amount)
-            own = [[outcomes[cell] for cell in fold] for fold in cells]
-            variant = variants[name, amount] = shared.setdefault(cells[0][0], _variant(name, own))
+            own = [[jobs[cell] for cell in fold] for fold in cells]
+            variant = shared.setdefault(cells[0][0], _candidate(name, own, measures))
+            variants[name, amount] = variant
             seconds = pd.Series([each.seconds for fold in own for each in fold]).mean()
             labels = {"model": name, **{axis: getattr(amount, axis) for axis in axes}}
             rows.append(labels | variant.words | _figures(variant.estimates) | {"seconds": seconds})
     table = pd.DataFrame(rows).set_index(["model", *axes])
-    found = [name for name in _MEASURES if name in table]
-    details = [f"{name}_{kind}" for kind in ("sd", "low", "high") for name in found]
+    found = [each.name for each in measures if each.name in table]
+    details = [name + ending for ending in _SPREADS for name in found]
     table = table.reindex(columns=[*found, *_WORDS, "seconds", "error", *details])
     table.attrs = _findings(variants, plan.amounts, axes, margin)
     table.attrs["pairs"] = plan.pairs.to_numpy().tolist()
@@ -236,14 +257,14 @@ def _table(
 def _figures(estimates: Mapping[str, Estimate]) -> dict[str, float]:
     figures: dict[str, float] = {}
     for name, each in estimates.items():
-        low, high = np.clip(each.interval(), *_RANGES.get(name, (0, 1))).tolist()
+        low, high = each.interval()
         figures |= {name: each.mean, f"{name}_sd": each.spread}
         figures |= {f"{name}_low": low, f"{name}_high": high}
     return figures
 
 
 def _findings(
-    variants: Mapping[tuple[Any, Amount], Variant],
+    variants: Mapping[tuple[Any, Amount], Candidate],
     amounts: Sequence[Amount],
     axes: Sequence[str],
     margin: float,
@@ -279,18 +300,18 @@ def _sizes_note(plan: Plan, grid: Grid) -> str:
         f"{'-'.join(plan.languages)} links, {len(split.reference):,} reference documents and "
         f"{len(split.test):,} test documents."
     )
-    if grid.num_chains == 1:
+    if grid.options.num_chains == 1:
         note += " One chain shows no spread, so the conclusion ignores the luck of the chain."
     return note
 
 
-def _fit_notes(plan: Plan, outcomes: Mapping[Cell, Outcome]) -> list[str]:
+def _fit_notes(plan: Plan, jobs: Mapping[Cell, Job]) -> list[str]:
     """Return each note once, with the names of the models that it is about."""
     about: dict[str, dict[Any, None]] = {}
-    for cell, outcome in outcomes.items():
-        for measured in outcome.measured.values():
+    for cell, job in jobs.items():
+        for measured in job.measured.values():
             notes = list(measured.notes)
-            if measured.level in ("word", "both") and lexicon_of(plan.models[cell.name]) is None:
+            if measured.words["level"] in ("word", "both") and lexicon_of(job.model) is None:
                 notes.append(
                     "The word pairs could not be withheld from a lexicon inside a function, so "
                     "its CVL may be flattered."

@@ -1,203 +1,166 @@
 """Fit and measure many models: one after another, or side by side on an executor."""
 
-import sys
+import inspect
 import time
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent import futures
-from dataclasses import dataclass, field
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any
 
 from tqdm import tqdm
 
-from crosstopic.analysis.comparison.store import Store, TimedFit, run_key
+from crosstopic.analysis.comparison.store import Store, TimedFit, run_key, run_settings
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import StrPath, normalize_language
-from crosstopic.inference import Fit, fit
-from crosstopic.inference.internal import Model, whole_number
-
-_CORPUS_OPTIONS = ("min_df", "max_df", "stem", "stop_words", "tokenizer")
-_GRID_OPTIONS = ("num_chains", "seed", "init", "record_every", "workers", "progress")
-_NOT_FOR_GRIDS = {
-    **dict.fromkeys(("checkpoint", "checkpoint_every"), "store=FOLDER keeps each finished fit"),
-    **dict.fromkeys(("monitors", "keep"), "no trace is returned, so give it to fit"),
-}
-_Task = Callable[[], Any]
+from crosstopic.inference import Fit
+from crosstopic.inference.internal import Model, Options, fit_with
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Job:
-    """A model on a corpus, and what to measure after each of some ascending numbers of sweeps."""
+    """A model on a corpus, and what to measure after each of some ascending numbers of sweeps.
+
+    `Grid.run` returns a copy with the measurements by sweep, and the error that ended it, if any.
+    """
 
     model: Model
     corpus: Corpus
     sweeps: tuple[int, ...]
     measure: Callable[[Fit], Any]
     seed_offset: int = 0
+    measured: dict[int, Any] = field(default_factory=dict, init=False)
+    seconds: float = field(default=float("nan"), init=False)
+    error: Exception | None = field(default=None, init=False)
+    key: str = field(default="", init=False)
 
 
-@dataclass
-class Outcome:
-    """A job's measurements by sweep, as far as it got, and the error that ended it, if any."""
-
-    measured: dict[int, Any] = field(default_factory=dict)
-    seconds: float = float("nan")
-    error: Exception | None = None
-
-
-@dataclass
 class Grid:
-    """The options of `fit` that all jobs share, and where the jobs run and are kept."""
+    """The options of `fit` and of `Corpus` that all jobs share, and where the fits are kept."""
 
-    num_chains: int = 4
-    seed: int = 0
-    init: str | Fit = "auto"
-    record_every: int = 10
-    workers: int | None = None
-    progress: bool | None = None
-    executor: Any = None
-    store: StrPath | None = None
-
-    def __post_init__(self) -> None:
-        whole_number("num_chains", self.num_chains, 1)
-        whole_number("seed", self.seed, 0)
-        whole_number("record_every", self.record_every, 1)
-        if self.workers is not None:
-            whole_number("workers", self.workers, 1)
-        if not isinstance(self.init, Fit) and self.init not in ("auto", "linked", "random"):
+    def __init__(
+        self, store: StrPath | None = None, checkpoint: StrPath | None = None, **options: Any
+    ) -> None:
+        of_fit = [each.name for each in fields(Options)]
+        of_corpus = list(inspect.signature(Corpus).parameters)[1:]
+        if unknown := [name for name in options if name not in (*of_fit, *of_corpus)]:
             raise CrosstopicError(
-                f"init must be 'auto', 'linked', 'random' or a Fit, not {self.init!r}"
+                f"there is no option {unknown[0]!r} here; fits take {', '.join(of_fit)} and store, "
+                f"and corpora take {', '.join(of_corpus)}"
             )
-        if hasattr(self.executor, "get_executor"):  # a Dask client, which need not hash our tasks
-            self.executor = self.executor.get_executor(pure=False)
-        if self.executor is not None and not hasattr(self.executor, "submit"):
-            raise CrosstopicError(
-                f"executor must be a concurrent.futures one, not {self.executor!r}"
-            )
-        if self.progress is None:
-            self.progress = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
-        self._store = None if self.store is None else Store(self.store)
+        self.options = Options(**{name: options[name] for name in of_fit if name in options})
+        self.corpus_options = {name: options[name] for name in of_corpus if name in options}
+        self.seed = self.options.seed
+        self.checkpoints = None if checkpoint is None else Store(checkpoint)
+        self.store = self.checkpoints if store is None else Store(store)
+        self._settings = run_settings(self.options) if self.store else {}
 
-    def run(self, jobs: Sequence[Job]) -> list[Outcome]:
+    def corpus(self, documents: Any, *languages: str) -> Corpus:
+        """Return a corpus of some languages only, with the options by language cut to those."""
+        options = dict(self.corpus_options)
+        for name, option in options.items():
+            if isinstance(option, Mapping):
+                kept = (lang for lang in option if normalize_language(lang) in languages)
+                options[name] = {lang: option[lang] for lang in kept}
+        return Corpus(documents, **options)
+
+    def run(self, jobs: Sequence[Job]) -> Sequence[Job]:
         """Run all jobs. One that fails leaves the others alone; Ctrl-C ends them all."""
-        outcomes = [Outcome() for _ in jobs]
-        courses = [self._course(*pair) for pair in zip(jobs, outcomes, strict=True)]
-        finished = _in_turn(courses) if self.executor is None else _at_once(courses, self.executor)
-        for _ in tqdm(finished, total=len(jobs), unit="fit", disable=not (self.progress and jobs)):
-            pass
-        return outcomes
+        jobs = [replace(job) for job in jobs]
+        batches = [[job] for job in jobs] if self.options.executor is None else [jobs]
+        total, hidden = sum(len(job.sweeps) for job in jobs), not (self.options.progress and jobs)
+        with tqdm(total=total, unit="fit", disable=hidden) as bar:
+            for batch in batches:
+                fits: dict[Job, TimedFit] = {}
+                for sweep in sorted({sweep for job in batch for sweep in job.sweeps}):
+                    due = [job for job in batch if sweep in job.sweeps and job.error is None]
+                    self._sample(due, sweep, fits, bar)
+                    tasks = {
+                        job: partial(job.measure, fits[job].result) for job in due if not job.error
+                    }
+                    for job, value in self._completed(tasks):
+                        job.measured[sweep], job.seconds = value, fits[job].seconds
+        return jobs
 
-    def _course(self, job: Job, outcome: Outcome) -> Generator[_Task, Any, None]:
-        """Yield a job's tasks, and take their results. Only this process touches the store."""
-        settings: dict[str, Any] = {
-            "num_chains": self.num_chains,
-            "seed": self.seed + job.seed_offset,
-            "init": self.init,
-            "record_every": self.record_every,
-        }
-        workers = 1 if self.workers is None and self.executor is not None else self.workers
-        store, timed, done = self._store, None, -1
+    def _sample(self, jobs: Sequence[Job], sweep: int, fits: dict[Job, TimedFit], bar: Any) -> None:
+        """Bring each job's fit to a sweep. Only this process touches the store."""
+
+        def done(job: Job) -> int:
+            return fits[job].result.num_sweeps if job in fits else 0
+
+        for job in jobs:
+            with _recording_errors(job):
+                if stored := self._stored(job, range(done(job) + 1, sweep + 1)):
+                    fits[job] = stored
+                    bar.update(done(job) == sweep)
+        step = self.options.checkpoint_every if self.checkpoints else sweep
+        while behind := [job for job in jobs if not job.error and done(job) < sweep]:
+            ends = {job: min(sweep, (done(job) // step + 1) * step) for job in behind}
+            tasks = {job: self._task(job, fits.get(job), end) for job, end in ends.items()}
+            for job, fits[job] in self._completed(tasks):
+                if done(job) < ends[job]:
+                    raise KeyboardInterrupt
+                with _recording_errors(job):
+                    if self.store and done(job) == sweep:
+                        self.store.put(job.key, fits[job])
+                    if self.checkpoints:
+                        self.checkpoints.put_unfinished(job.key, fits[job], sweep)
+                bar.update(done(job) == sweep)
+
+    def _stored(self, job: Job, sweeps: range) -> TimedFit | None:
+        if self.store is None:
+            return None
+        settings = self._settings | {"seed": self.seed + job.seed_offset}
+        job.key = job.key or run_key(job.model, job.corpus, settings)
+        found = self.store.longest(job.key, job.corpus, sweeps)
+        if self.checkpoints is None:
+            return found
+        later = range(found.result.num_sweeps + 1 if found else sweeps.start, sweeps.stop - 1)
+        return self.checkpoints.longest(Store.UNFINISHED + job.key, job.corpus, later) or found
+
+    def _task(self, job: Job, earlier: TimedFit | None, sweep: int) -> Callable[[], TimedFit]:
+        shared = self.options
+        workers = 1 if shared.workers is None and shared.executor is not None else shared.workers
+        own: dict[str, Any] = {"monitors": shared.monitors, "workers": workers, "progress": False}
+        if earlier is not None:
+            more = sweep - earlier.result.num_sweeps
+            return partial(_timed, partial(earlier.result.resume, more, **own), earlier.seconds)
+        seed = self.seed + job.seed_offset
+        options = replace(shared, num_sweeps=sweep, seed=seed, executor=None, **own)
+        return partial(_timed, partial(fit_with, job.model, job.corpus, options), 0.0)
+
+    def _completed(self, tasks: Mapping[Job, Callable[[], Any]]) -> Iterator[tuple[Job, Any]]:
+        """Yield the results of those tasks that succeed, as they come in."""
+        executor, submitted = self.options.executor, {}
         try:
-            key = run_key(job.model, job.corpus, settings) if store else ""
-            for sweep in job.sweeps:
-                if store:
-                    timed = store.longest(key, job.corpus, range(done + 1, sweep + 1)) or timed
-                if timed is None or timed.result.num_sweeps < sweep:
-                    if timed is None:
-                        step = partial(fit, job.model, job.corpus, num_sweeps=sweep, **settings)
+            for job, task in tasks.items():
+                with _recording_errors(job):  # Dask refuses at once what it cannot pickle.
+                    if executor is None:
+                        yield job, task()
                     else:
-                        step = partial(timed.result.resume, sweep - timed.result.num_sweeps)
-                    timed = yield partial(_timed, step, workers, timed.seconds if timed else 0.0)
-                    if timed.result.num_sweeps < timed.result.planned_sweeps:
-                        raise KeyboardInterrupt
-                    if store:
-                        store.put(key, timed)
-                done, outcome.seconds = sweep, timed.seconds
-                outcome.measured[sweep] = yield partial(job.measure, timed.result)
-        except futures.CancelledError:
-            outcome.error = CrosstopicError(
-                "the executor cancelled this run, as Dask does when its scheduler is lost"
-            )
-        except Exception as error:
-            outcome.error = error
+                        submitted[executor.submit(task)] = job
+            for future in futures.as_completed(submitted):
+                with _recording_errors(submitted[future]):
+                    yield submitted[future], future.result()
+        finally:
+            for future in submitted:
+                future.cancel()
 
 
-def sort_options(
-    options: Mapping[str, Any], executor: Any, store: StrPath | None, **defaults: Any
-) -> tuple[Grid, dict[str, Any]]:
-    """Part keyword arguments into a grid and the options of `Corpus`."""
-    for name in options:
-        if name in _NOT_FOR_GRIDS:
-            raise CrosstopicError(f"{name} applies only to a single fit; {_NOT_FOR_GRIDS[name]}")
-        if name not in (*_GRID_OPTIONS, *_CORPUS_OPTIONS):
-            raise CrosstopicError(
-                f"there is no option {name!r} here; fits take {', '.join(_GRID_OPTIONS)}, executor "
-                f"and store, and corpora take {', '.join(_CORPUS_OPTIONS)}"
-            )
-    own = defaults | {name: options[name] for name in _GRID_OPTIONS if name in options}
-    corpus_options = {name: options[name] for name in _CORPUS_OPTIONS if name in options}
-    return Grid(executor=executor, store=store, **own), corpus_options
+@contextmanager
+def _recording_errors(job: Job) -> Iterator[None]:
+    try:
+        yield
+    except futures.CancelledError:
+        job.error = CrosstopicError(
+            "the executor cancelled this run, as Dask does when its scheduler is lost"
+        )
+    except Exception as error:
+        job.error = error
 
 
-def of_languages(corpus_options: Mapping[str, Any], *languages: str) -> dict[str, Any]:
-    """Cut the options that are given by language to some languages."""
-    return {
-        name: {lang: own for lang, own in option.items() if normalize_language(lang) in languages}
-        if isinstance(option, Mapping)
-        else option
-        for name, option in corpus_options.items()
-    }
-
-
-def _timed(step: Callable[..., Fit], workers: int | None, earlier_seconds: float) -> TimedFit:
+def _timed(step: Callable[[], Fit], earlier_seconds: float) -> TimedFit:
     start = time.perf_counter()
-    result = step(workers=workers, progress=False)
+    result = step()
     return TimedFit(result, earlier_seconds + time.perf_counter() - start)
-
-
-def _next_task(course: Generator[_Task, Any, None], last: _Task | None) -> _Task | None:
-    """Hand a job the result or the error of its last task, and return its next one."""
-    try:
-        try:
-            value = last() if last else None
-        except Exception as error:
-            return course.throw(error)
-        return course.send(value)
-    except StopIteration:
-        return None
-
-
-def _in_turn(courses: Sequence[Generator[_Task, Any, None]]) -> Iterator[None]:
-    for course in courses:
-        task = _next_task(course, None)
-        while task is not None:
-            task = _next_task(course, task)
-        yield None
-
-
-def _at_once(
-    courses: Sequence[Generator[_Task, Any, None]], executor: futures.Executor
-) -> Iterator[None]:
-    running: dict[futures.Future[Any], Generator[_Task, Any, None]] = {}
-
-    def go_on(course: Generator[_Task, Any, None], last: _Task | None) -> Iterator[None]:
-        task = _next_task(course, last)
-        if task is None:
-            yield None
-            return
-        try:
-            future = executor.submit(task)
-        except Exception as error:  # Dask refuses here what it cannot pickle, a pool only later
-            future = futures.Future()
-            future.set_exception(error)
-        running[future] = course
-
-    try:
-        for course in courses:
-            yield from go_on(course, None)
-        while running:
-            for future in futures.wait(running, 0.2, futures.FIRST_COMPLETED).done:
-                yield from go_on(running.pop(future), future.result)
-    finally:
-        for future in running:
-            future.cancel()

@@ -3,14 +3,14 @@
 import dataclasses
 import itertools
 import numbers
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from crosstopic.analysis.comparison.grid import Job, of_languages
-from crosstopic.analysis.comparison.measuring import Yardstick
+from crosstopic.analysis.comparison.grid import Grid, Job
+from crosstopic.analysis.comparison.judging import judge
 from crosstopic.analysis.comparison.splits import Split, count_links, keep_links, linked
 from crosstopic.analysis.comparison.unseen_pairs import (
     evaluation_pairs,
@@ -18,7 +18,8 @@ from crosstopic.analysis.comparison.unseen_pairs import (
     share_of,
     withhold,
 )
-from crosstopic.analysis.measures.inputs import language_pair
+from crosstopic.analysis.measures.definition import Measure
+from crosstopic.analysis.measures.inputs import as_list, language_pair
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
 from crosstopic.inference.internal import Model, whole_number
@@ -69,12 +70,11 @@ class Plan:
         languages: tuple[str | None, str | None],
         amounts: Sequence[Amount],
         subsets: int,
-        seed: int,
-        corpus_options: Mapping[str, Any],
+        grid: Grid,
     ) -> None:
         self.models, self.splits = models, splits
-        self.amounts, self.subsets, self.seed = amounts, subsets, seed
-        self.corpus_options = corpus_options
+        self.amounts, self.subsets, self.seed = amounts, subsets, grid.seed
+        self.grid = grid
         self.corpus, self.lexicon = cache(self._corpus), cache(self._lexicon)
         self.languages = language_pair(self.corpus(0, None, 0), *languages)
         self.all_links = [count_links(split.train, *self.languages) for split in splits]
@@ -92,7 +92,7 @@ class Plan:
             for fold in range(len(self.splits))
         ]
 
-    def jobs(self, pairs: Pairs | None, num_sweeps: int) -> tuple[dict[Cell, Job], str]:
+    def jobs(self, pairs: Pairs | None, extra: Sequence[Measure]) -> tuple[dict[Cell, Job], str]:
         """Choose the word pairs. Return every distinct cell's job, and a note on the pairs."""
         rows = [self.cells(*row) for row in itertools.product(self.models, self.amounts)]
         corpora = {cell: self._corpus_of(cell) for row in rows for fold in row for cell in fold}
@@ -101,6 +101,7 @@ class Plan:
             split.reference if linked(split.reference, *self.languages).any() else split.test
             for split in self.splits
         ]
+        from_test = len(self.splits) > 1 and references[0] is self.splits[0].test
         self.pairs, note = evaluation_pairs(
             pairs,
             self.models,
@@ -109,22 +110,28 @@ class Plan:
             references[0],
             self.languages,
             self.seed,
+            " The other folds train on those links; a reference split avoids that." * from_test,
         )
-        from_test = len(self.splits) > 1 and references[0] is self.splits[0].test
-        if from_test and len(self.pairs) and self.pairs.attrs.get("from_links"):
-            note += " The other folds train on those links; a reference split avoids that."
-        self.yardsticks = []
+        source, target = self.languages
+        self.held_out: list[dict[str, Any]] = []  # each fold's arguments of `evaluate`
+        judges = []
         for split, whole, reference in zip(self.splits, wholes, references, strict=True):
             for lang in set(self.languages) - set(split.test["lang"]):
                 raise CrosstopicError(f"no test document is in {lang!r}, so nothing to measure")
             test = whole.encode(split.test[split.test["lang"].isin(self.languages)])
-            self.yardsticks.append(
-                Yardstick(self.languages, self.pairs, reference, test, self.seed)
-            )
+            usable = reference[linked(reference, source, target)]
+            own: dict[str, Any] = {
+                "test": test,
+                "source": source,
+                "target": target,
+                "seed": self.seed,
+            }
+            self.held_out.append(own)
+            more: Any = {"vocabulary": test, "reference": usable if len(usable) else None}
+            judges.append(partial(judge, pairs=self.pairs, extra=extra, **own, **more))
+        sweeps = (self.grid.options.num_sweeps,)
         return {
-            cell: Job(
-                self._model(cell), corpus, (num_sweeps,), self.yardsticks[cell.fold], cell.subset
-            )
+            cell: Job(self._model(cell), corpus, sweeps, judges[cell.fold], cell.subset)
             for cell, corpus in corpora.items()
         }, note
 
@@ -144,12 +151,12 @@ class Plan:
     def _corpus(self, fold: int, links: int | None, subset: int) -> Corpus:
         train = self.splits[fold].train
         if links is None:
-            return Corpus(train, **self.corpus_options)
+            return Corpus(train, **self.grid.corpus_options)
         return self._of_part(keep_links(train, links, *self.languages, self.seed + subset))
 
     def _of_part(self, part: pd.DataFrame) -> Corpus:
         """Return the corpus of some training documents, which may lack a third language."""
-        return Corpus(part, **of_languages(self.corpus_options, *part["lang"].unique()))
+        return self.grid.corpus(part, *part["lang"].unique())
 
     def _model(self, cell: Cell) -> Any:
         model: Any = self.models[cell.name]
@@ -167,7 +174,6 @@ class Plan:
 
 
 def _several(name: str, value: Any) -> list[Any]:
-    values = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-    if not values:
+    if not (values := as_list(value)):
         raise CrosstopicError(f"{name} is empty; give at least one amount, or None")
     return values

@@ -17,6 +17,10 @@ _SPLIT_NAMES = {"train": "train", "training": "train", "test": "test", "testing"
 _SPLIT_NAMES |= dict.fromkeys(("reference", "dev", "valid", "validation"), "reference")
 
 
+class LeakageWarning(CrosstopicWarning):
+    """A model sees some of the held-out data, which flatters its scores."""
+
+
 @dataclass(frozen=True, eq=False)
 class Split:
     """Documents in standard form. The reference and test sets may be empty."""
@@ -24,11 +28,6 @@ class Split:
     train: pd.DataFrame
     reference: pd.DataFrame
     test: pd.DataFrame
-
-
-def standard(documents: Documents | Corpus) -> pd.DataFrame:
-    """Return documents in standard form. A corpus gives its documents, but not its options."""
-    return as_documents(documents.documents if isinstance(documents, Corpus) else documents)
 
 
 def link_groups(frame: pd.DataFrame) -> NDArray[np.int64]:
@@ -71,7 +70,7 @@ def given_split(
     test: Documents | Corpus | None = None,
 ) -> Split:
     """Follow the ``split`` column, if any. Separate documents replace the column's own."""
-    frame = standard(documents)
+    frame = _in_standard_form(documents)
     names = _split_names(frame)
     if not (names == "train").any():
         raise CrosstopicError("there is no training document")
@@ -80,7 +79,7 @@ def given_split(
         warnings.warn(
             f"{len(crossing):,} links (such as {min(crossing)!r}) join training documents with "
             "held-out ones, which flatters the scores; give linked documents one split",
-            CrosstopicWarning,
+            LeakageWarning,
             stacklevel=3,
         )
     return Split(
@@ -139,7 +138,7 @@ def warn_of_repeats(
         warnings.warn(
             f"{repeats:,} of {len(held_out):,} {name} documents are in {where} too, which "
             "flatters the scores",
-            CrosstopicWarning,
+            LeakageWarning,
             stacklevel=3,
         )
 
@@ -157,7 +156,7 @@ def _parts(frame: pd.DataFrame, count: int, seed: int) -> NDArray[np.int64]:
 
 def _separate(documents: Documents | Corpus, train: pd.DataFrame, name: str) -> pd.DataFrame:
     """Return held-out documents of their own file, whose links and ids may be numbered afresh."""
-    frame = standard(documents)
+    frame = _in_standard_form(documents)
     if len(frame) == 0:
         raise CrosstopicError(f"there is no {name} document")
     warn_of_repeats(frame, train, name)
@@ -191,3 +190,7 @@ def _shared_links(first: pd.DataFrame, second: pd.DataFrame) -> set[str]:
     if "link" not in first:
         return set()
     return set(first["link"].dropna()) & set(second["link"].dropna())
+
+
+def _in_standard_form(documents: Documents | Corpus) -> pd.DataFrame:
+    return as_documents(documents.documents if isinstance(documents, Corpus) else documents)

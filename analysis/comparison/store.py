@@ -4,19 +4,23 @@ import dataclasses
 import functools
 import hashlib
 import json
+import pickle
 import warnings
 from collections.abc import Iterator, Mapping
 from importlib import metadata, resources
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import numpy as np
 from scipy import sparse
 
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
 from crosstopic.corpus.internal import StrPath, make_folder, replacing
 from crosstopic.inference import Fit, load
-from crosstopic.inference.internal import Model, read_structure, run_of
+from crosstopic.inference.internal import Model, Options, read_structure, run_of
+
+_INCIDENTAL = ("num_sweeps", "workers", "progress", "executor", "checkpoint", "checkpoint_every")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -25,6 +29,15 @@ class TimedFit:
 
     result: Fit
     seconds: float
+
+
+def run_settings(options: Options) -> dict[str, Any]:
+    """Return the options that decide a fit's draws or its trace. Monitors stand as their pickle."""
+    settings = {name: value for name, value in vars(options).items() if name not in _INCIDENTAL}
+    try:
+        return settings | {"monitors": cloudpickle.dumps(settings["monitors"]).hex()}
+    except (pickle.PicklingError, TypeError) as error:
+        raise CrosstopicError(f"to store their fits, monitors must be picklable: {error}") from None
 
 
 def run_key(model: Model, corpus: Corpus, settings: Mapping[str, Any]) -> str:
@@ -43,15 +56,16 @@ def run_key(model: Model, corpus: Corpus, settings: Mapping[str, Any]) -> str:
 def sampler_version() -> str:
     """Return the release and a digest of the sampler's code, which also tells checkouts apart."""
     digest = hashlib.sha256()
-    for package in ("crosstopic.models", "crosstopic.inference", "crosstopic.inference.kernels"):
-        for file in sorted(resources.files(package).iterdir(), key=lambda file: file.name):
-            if file.name.endswith(".py"):
-                digest.update(file.read_bytes())
+    for package in ("crosstopic.models", "crosstopic.inference"):
+        for file in sorted(Path(str(resources.files(package))).rglob("*.py")):
+            digest.update(file.read_bytes())
     return f"{metadata.version('crosstopic')}+{digest.hexdigest()}"
 
 
 class Store:
     """Holds ``KEY-SWEEPS.fit``, which `load` opens, and its time in ``KEY-SWEEPS.json``."""
+
+    UNFINISHED = "unfinished-"
 
     def __init__(self, folder: StrPath) -> None:
         self.folder = make_folder(folder)
@@ -79,6 +93,15 @@ class Store:
         with replacing(path.with_suffix(".json")) as file:
             file.write(json.dumps(about).encode())
         timed.result.save(path)
+
+    def put_unfinished(self, key: str, timed: TimedFit, goal: int) -> None:
+        """Replace a run's checkpoints by a later one, or by none once it has reached its goal."""
+        earlier, done = list(self.folder.glob(f"{self.UNFINISHED}{key}-*")), timed.result.num_sweeps
+        if done < goal:
+            self.put(self.UNFINISHED + key, timed)
+        for path in earlier:
+            if (ending := path.stem.rpartition("-")[2]).isdecimal() and int(ending) < done:
+                path.unlink(missing_ok=True)
 
     @staticmethod
     def _read(path: Path, corpus: Corpus, num_sweeps: int) -> TimedFit:

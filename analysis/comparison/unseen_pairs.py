@@ -36,8 +36,13 @@ def evaluation_pairs(
     held_out: pd.DataFrame,
     languages: Languages,
     seed: int,
+    caveat: str,
 ) -> tuple[pd.DataFrame, str]:
-    """Return pairs of words of ``whole`` that every corpus has, and a sentence on their origin."""
+    """Return pairs of words of ``whole`` that every corpus has, and a note on their origin.
+
+    The note ends in ``caveat`` if they come from the held-out links.
+    """
+    ending = ""
     lexicons = [
         lexicon
         for lexicon in dict.fromkeys(map(lexicon_of, models.values()))
@@ -49,8 +54,7 @@ def evaluation_pairs(
         origin = "drawn from the lexicon" + "s" * (len(lexicons) > 1)
     elif linked(held_out, *languages).any():
         found = cooccurrence_pairs(whole, held_out, source=languages[0], target=languages[1])
-        found.attrs["from_links"] = True
-        origin = "that occur together in held-out links"
+        origin, ending = "that occur together in held-out links", caveat
     else:
         return found, "There is no CVL: it needs pairs=, a lexicon, or held-out linked documents."
     found = found[WORD_COLUMNS].drop_duplicates()
@@ -68,9 +72,8 @@ def evaluation_pairs(
     if len(chosen) == 0:
         return chosen, f"There is no CVL: none of the word pairs {origin} can be used."
     withheld = ", withheld from the models with a lexicon" if lexicons else ""
-    return chosen.reset_index(
-        drop=True
-    ), f"CVL is on {len(chosen):,} word pairs {origin}{withheld}."
+    note = f"CVL is on {len(chosen):,} word pairs {origin}{withheld}.{ending}"
+    return chosen.reset_index(drop=True), note
 
 
 def withhold(lexicon: Lexicon, pairs: pd.DataFrame, whole: Corpus, languages: Languages) -> Lexicon:

@@ -28,6 +28,10 @@ _HIGHEST_R_HAT = 1.05
 _LOWEST_ESS = 100
 
 
+class ConvergenceWarning(CrosstopicWarning):
+    """The chains or their draws are too few for a reliable verdict."""
+
+
 @dataclass(frozen=True, eq=False)
 class Convergence:
     """What `convergence` found.
@@ -105,9 +109,9 @@ def convergence(result: Fit) -> Convergence:
             f"{run.record_every} gave {draws}, and at least {FEWEST_DRAWS} are needed; resume the "
             "fit, or fit with more sweeps or a smaller record_every"
         )
-    notes = _doubts(result.num_chains, draws)
-    for doubt in notes:
-        warnings.warn(doubt, CrosstopicWarning, stacklevel=2)
+    notes = _caveats(result.num_chains, draws)
+    for caveat in notes:
+        warnings.warn(caveat, ConvergenceWarning, stacklevel=2)
     has_r_hat = result.num_chains > 1 and run.layout.structure.soft_links is None
     quantities, left_out = _label_free(result)
     summary = _summarise(quantities, has_r_hat)
@@ -151,16 +155,16 @@ def import_arviz() -> Any:
     return arviz
 
 
-def _doubts(num_chains: int, draws: int) -> list[str]:
-    doubts = []
+def _caveats(num_chains: int, draws: int) -> list[str]:
+    caveats = []
     if num_chains == 1:
-        doubts.append("R-hat and topic agreement need at least two chains, and the fit has one")
+        caveats.append("R-hat and topic agreement need at least two chains, and the fit has one")
     if draws < _FEW_DRAWS:
-        doubts.append(
+        caveats.append(
             f"only {draws} draws were recorded, so the verdict is rough; {_FEW_DRAWS} or more, "
             "from more sweeps or a smaller record_every, make it reliable"
         )
-    return doubts
+    return caveats
 
 
 def _label_free(result: Fit) -> tuple[dict[str, Floats], list[str]]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -33,16 +34,32 @@ def cvl_monitor(
     variable = name or (TOP_WORD_CVL if pairs is None else FIXED_CVL)
     cardinality = whole_number("cardinality", cardinality, 1)
     given = list(pairs) if isinstance(pairs, Iterator) else pairs
-    looked_up: list[WordPairs] = []  # fixed pairs depend on the corpus alone
+    return partial(_mean_cvl, variable, _PairChoice(given, source, target, cardinality))
 
-    def mean_cvl(result: Fit) -> dict[str, float]:
-        chosen = next((each for each in looked_up if each.corpus is result.corpus), None)
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _PairChoice:
+    """Looks fixed pairs up once for each corpus, and pickles alike before and after."""
+
+    pairs: Pairs | None
+    source: str | None
+    target: str | None
+    cardinality: int
+    last: list[WordPairs] = dataclasses.field(default_factory=list)
+
+    def of(self, result: Fit) -> WordPairs:
+        chosen = next((each for each in self.last if each.corpus is result.corpus), None)
         if chosen is None:
-            chosen = choose_pairs(result, given, source, target, cardinality)
-            looked_up[:] = [] if given is None else [chosen]
-        return {variable: float(pair_cvl(chain_view(result), chosen).mean())}
+            chosen = choose_pairs(result, self.pairs, self.source, self.target, self.cardinality)
+            self.last[:] = [] if self.pairs is None else [chosen]
+        return chosen
 
-    return mean_cvl
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _PairChoice, (self.pairs, self.source, self.target, self.cardinality)
+
+
+def _mean_cvl(variable: str, choice: _PairChoice, result: Fit) -> dict[str, float]:
+    return {variable: float(pair_cvl(chain_view(result), choice.of(result)).mean())}
 
 
 def monitor(
@@ -78,18 +95,25 @@ def monitor(
     chosen = None if sweeps is None else {whole_number("a sweep", each, 1) for each in sweeps}
     step = None if every is None else whole_number("every", every, 1)
     wanted = None if fields is None else [fields] if isinstance(fields, str) else list(fields)
+    return partial(_record, function, chosen, step, name, wanted)
 
-    def measure(result: Fit) -> dict[str, float]:
-        _check_recorded([step] if step else chosen or (), run_of(result).record_every)
-        if result.num_sweeps % (step or 1) or not (chosen is None or result.num_sweeps in chosen):
-            return {}
-        value = function(result)
-        if isinstance(value, Real):
-            return {name or _name_of(function): float(value)}
-        prefix = f"{name}_" if name else ""
-        return {prefix + key: number for key, number in _numbers(value, wanted).items()}
 
-    return measure
+def _record(
+    function: Callable[[Fit], Any],
+    chosen: set[int] | None,
+    step: int | None,
+    name: str | None,
+    wanted: list[str] | None,
+    result: Fit,
+) -> dict[str, float]:
+    _check_recorded([step] if step else chosen or (), run_of(result).record_every)
+    if result.num_sweeps % (step or 1) or not (chosen is None or result.num_sweeps in chosen):
+        return {}
+    value = function(result)
+    if isinstance(value, Real):
+        return {name or _name_of(function): float(value)}
+    prefix = f"{name}_" if name else ""
+    return {prefix + key: number for key, number in _numbers(value, wanted).items()}
 
 
 def _check_recorded(sweeps: Iterable[int], record_every: int) -> None:

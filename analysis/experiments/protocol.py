@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crosstopic.analysis.comparison.grid import Grid, Job, Outcome, of_languages
+from crosstopic.analysis.comparison.grid import Grid, Job
 from crosstopic.analysis.comparison.splits import Split, carve, count_links, known_language, linked
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference.internal import whole_number
@@ -43,8 +43,7 @@ def language_pairs(
     part: str,
     source: str | None,
     targets: str | Iterable[str] | None,
-    seed: int,
-    corpus_options: Mapping[str, Any],
+    grid: Grid,
 ) -> list[LanguagePair]:
     """Pair the source with each target, and hold out ``part``: ``reference`` or ``test``.
 
@@ -52,12 +51,11 @@ def language_pairs(
     """
     train, held_out = split.train, getattr(split, part)
     if len(held_out) == 0:
-        train, held_out = carve(train, seed)
+        train, held_out = carve(train, grid.seed)
     source, chosen = choose_languages(split.train, source, targets)
     pairs = []
     for target in chosen:
-        own = of_languages(corpus_options, source, target)
-        corpus = Corpus(_bilingual(train, source, target), **own)
+        corpus = grid.corpus(_bilingual(train, source, target), source, target)
         documents = held_out[held_out["lang"].isin([source, target])]
         if part == "reference" and count_links(documents, source, target) == 0:
             raise CrosstopicError(
@@ -93,13 +91,13 @@ def measured_sweeps(num_sweeps: int, measure_at: Iterable[int] | None) -> tuple[
     return tuple(sweeps)
 
 
-def run_all(grid: Grid, jobs: Sequence[Job]) -> list[Outcome]:
-    """Run a grid that is of no use in part. What did finish is in the store."""
-    outcomes = grid.run(jobs)
-    for outcome in outcomes:
-        if outcome.error is not None:
-            raise outcome.error
-    return outcomes
+def run_all(grid: Grid, jobs: Sequence[Job]) -> list[dict[int, Any]]:
+    """Return each job's measurements by sweep, or raise. What did finish is in the store."""
+    jobs = grid.run(jobs)
+    for job in jobs:
+        if job.error is not None:
+            raise job.error
+    return [job.measured for job in jobs]
 
 
 def _bilingual(frame: pd.DataFrame, source: str, target: str) -> pd.DataFrame:

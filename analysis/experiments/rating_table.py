@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crosstopic.analysis.comparison.grid import Job, of_languages, sort_options
+from crosstopic.analysis.comparison.grid import Grid, Job
 from crosstopic.analysis.comparison.splits import given_split, with_tests
 from crosstopic.analysis.experiments.protocol import choose_languages, run_all
 from crosstopic.analysis.experiments.results import Experiment, finished
+from crosstopic.analysis.measures.evaluation import evaluate
+from crosstopic.analysis.measures.standard import squared_errors
 from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
 from crosstopic.corpus.internal import Documents, StrPath, make_folder
 from crosstopic.inference import Fit
@@ -69,42 +71,41 @@ def ratings(
         Its table has a row for each ``training`` set, ``method`` and ``seed``: the ``mse`` on the
         target's test documents, and the ``relative_mse``, over the variance of their responses.
     """
-    grid, corpus_options = sort_options(options, executor, store)
+    grid = Grid(store, executor=executor, **options)
     sweeps, folder = (whole_number("num_sweeps", num_sweeps, 1),), make_folder(out) if out else None
-    seeds, models = (
-        range(whole_number("num_seeds", num_seeds, 1)),
-        _models(model, lexicon, ontology),
-    )
+    seeds = range(whole_number("num_seeds", num_seeds, 1))
+    models = _models(model, lexicon, ontology)
     (split,) = with_tests(given_split(documents, None, test), 1, grid.seed)
     source, (target, *_) = choose_languages(split.train, source, target)
     limit = whole_number("target_documents", target_documents, _FEWEST_RATINGS)
     parts = _rated(split.train, source, "training"), _rated(split.train, target, "training")[:limit]
-    corpus = Corpus(pd.concat(parts), **of_languages(corpus_options, source, target))
+    corpus = grid.corpus(pd.concat(parts), source, target)
     tested = _rated(split.test, target, "test")
     truth, hidden = tested["response"].to_numpy(), tested.drop(columns="response")
-    inference = {"num_sweeps": whole_number("test_sweeps", test_sweeps, 1), "seed": grid.seed}
+    test_sweeps = whole_number("test_sweeps", test_sweeps, 1)
+    measure = partial(_mse, test=tested, target=target, num_sweeps=test_sweeps, seed=grid.seed)
     trainings = {target: [1], source: [0], f"{source} + {target}": [0, 1]}
-    labels, jobs, rows = [], [], list[tuple[tuple[str, str, int], Any]]()
+    labels, jobs, baselines = [], [], []
     for training, languages in trainings.items():
         responses = np.where(
             np.isin(corpus.document_languages, languages), corpus.responses, np.nan
         )
         own = corpus.with_tokens(corpus.word_ids, corpus.document_offsets, responses)
         for method, seed in itertools.product(models, seeds):
-            labels.append((training, method, grid.seed + seed))
-            jobs.append(
-                Job(models[method], own, sweeps, partial(_predict, hidden, inference), seed)
+            labels.append((target, training, method, grid.seed + seed))
+            jobs.append(Job(models[method], own, sweeps, measure, seed))
+        guesses = {
+            "constant": np.nanmean(responses),
+            "tf-idf ridge": _ridge(own, corpus.encode(hidden)),
+        }
+        for method, guess in guesses.items():
+            baselines.append(
+                (target, training, method, grid.seed, squared_errors(guess, truth).mean())
             )
-        rows.append(((training, "constant", grid.seed), np.nanmean(responses)))
-        rows.append(((training, "tf-idf ridge", grid.seed), _ridge(own, corpus.encode(hidden))))
-    predictions = [outcome.measured[num_sweeps] for outcome in run_all(grid, jobs)]
-    table = pd.DataFrame(
-        [
-            (target, *label, np.mean((predicted - truth) ** 2))
-            for label, predicted in [*zip(labels, predictions, strict=True), *rows]
-        ],
-        columns=["target", "training", "method", "seed", "mse"],
-    )
+    rows = [
+        (*label, own[num_sweeps]) for label, own in zip(labels, run_all(grid, jobs), strict=True)
+    ]
+    table = pd.DataFrame(rows + baselines, columns=["target", "training", "method", "seed", "mse"])
     sizes = {"target": target, "training_source": len(parts[0]), "training_target": len(parts[1])}
     experiment = Experiment(
         "ratings",
@@ -139,8 +140,8 @@ def _rated(frame: pd.DataFrame, lang: str, kind: str) -> pd.DataFrame:
     return rated
 
 
-def _predict(documents: pd.DataFrame, inference: dict[str, Any], result: Fit) -> Any:
-    return result.predict(documents, **inference)
+def _mse(result: Fit, **options: Any) -> float:
+    return evaluate(result, "mse", **options)["mse"]
 
 
 def _ridge(train: Corpus, test: Corpus) -> Floats:
@@ -153,10 +154,8 @@ def _ridge(train: Corpus, test: Corpus) -> Floats:
         np.split(each.tokens()["word"].to_numpy(object), each.document_offsets[1:-1])
         for each in (train, test)
     )
-    rated, vectorizer = (
-        ~np.isnan(train.responses),
-        TfidfVectorizer(analyzer=list, sublinear_tf=True),
-    )
+    rated = ~np.isnan(train.responses)
+    vectorizer = TfidfVectorizer(analyzer=list, sublinear_tf=True)
     features = vectorizer.fit_transform(itertools.compress(train_words, rated))
     folds = KFold(3, shuffle=True, random_state=0)
     search = GridSearchCV(

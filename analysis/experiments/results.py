@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from crosstopic.analysis.experiments import figures
-from crosstopic.analysis.experiments.findings import judge
+from crosstopic.analysis.experiments.claims import check_claims
 from crosstopic.analysis.exports.text import csv_lines
 from crosstopic.corpus.internal import StrPath, make_folder, replacing, writing
 
@@ -42,7 +42,7 @@ class Experiment:
         That is ``holds`` or ``does not hold`` if a 95% interval over chains says so, and otherwise
         ``inconclusive``. It is also that if a sample is ``small``.
         """
-        return judge(self.name, self.table, self.sizes)
+        return check_claims(self.name, self.table, self.sizes)
 
     def figures(self) -> "dict[str, Figure]":
         """Draw the experiment's figures, by name."""

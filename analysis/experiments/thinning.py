@@ -1,24 +1,15 @@
 """Make translation pairs less balanced, by taking tokens from their rarer words."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from crosstopic.corpus import Corpus
-from crosstopic.models.internal import offsets_of, token_words, word_frequencies, word_offsets
+from crosstopic.models.internal import Indices, offsets_of, token_words, word_frequencies
 
 
-def pair_words(
-    corpus: Corpus, pairs: NDArray[np.int64], source: str, target: str
-) -> NDArray[np.int64]:
-    """Turn (pair, 2) source and target word ids into words numbered through all languages."""
-    positions = [corpus.languages.index(lang) for lang in (source, target)]
-    return np.asarray(pairs + word_offsets(corpus)[positions], np.int64)
-
-
-def thin(corpus: Corpus, pairs: NDArray[np.int64], rate: float, seed: int) -> Corpus:
+def thin(corpus: Corpus, pairs: Indices, rate: float, seed: int) -> Corpus:
     """Take round((1 − rate) n) random tokens from the rarer word of each pair, once for each word.
 
-    ``pairs`` come from `pair_words`, and the target is the rarer on a tie. The vocabulary stays.
+    ``pairs`` are `WordPairs.words`, and the target is the rarer on a tie. The vocabulary stays.
     With one seed, the tokens that a lower rate keeps are among those of a higher one.
     """
     words, counts = token_words(corpus), word_frequencies(corpus)
@@ -33,7 +24,7 @@ def thin(corpus: Corpus, pairs: NDArray[np.int64], rate: float, seed: int) -> Co
     return corpus.with_tokens(corpus.word_ids[kept], offsets_of(kept)[corpus.document_offsets])
 
 
-def balance(corpus: Corpus, pairs: NDArray[np.int64]) -> float:
+def balance(corpus: Corpus, pairs: Indices) -> float:
     """Return the mean of ln n* / n over the pairs whose words both have tokens."""
     counts = word_frequencies(corpus)[pairs]
     counts = counts[counts.min(axis=1) > 0]

@@ -1,16 +1,16 @@
 """The experiments on each topic's pairs of top words: Figures 2, 3 and 4 of Hao and Paul."""
 
 import numbers
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from crosstopic.analysis.comparison.grid import Job, sort_options
+from crosstopic.analysis.comparison.grid import Grid, Job
 from crosstopic.analysis.comparison.splits import count_links, given_split
-from crosstopic.analysis.experiments.findings import correlation
+from crosstopic.analysis.experiments.claims import correlation
 from crosstopic.analysis.experiments.protocol import (
     PAPER_MODEL,
     PAPER_OPTIONS,
@@ -20,9 +20,12 @@ from crosstopic.analysis.experiments.protocol import (
     run_all,
 )
 from crosstopic.analysis.experiments.results import Experiment, finished
-from crosstopic.analysis.experiments.thinning import balance, pair_words, thin
+from crosstopic.analysis.experiments.thinning import balance, thin
 from crosstopic.analysis.measures.cooccurrence import coherence
+from crosstopic.analysis.measures.definition import Measure, Trial
+from crosstopic.analysis.measures.evaluation import evaluate
 from crosstopic.analysis.measures.transfer_bound import transfer
+from crosstopic.analysis.measures.word_pairs import given_pairs
 from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
 from crosstopic.corpus.internal import Documents, StrPath, make_folder
 from crosstopic.inference import Fit
@@ -76,15 +79,15 @@ def sampling(
     Experiment
         Its table has a row for each ``target``, ``sweep`` and ``chain``.
     """
-    grid, corpus_options = sort_options(options, executor, store, **PAPER_OPTIONS)
+    grid = Grid(store, executor=executor, **{**PAPER_OPTIONS, **options})
     sweeps, folder = measured_sweeps(num_sweeps, measure_at), make_folder(out) if out else None
     split = given_split(documents, reference)
-    pairs = language_pairs(split, "reference", source, targets, grid.seed, corpus_options)
-    jobs = [Job(model, pair.corpus, sweeps, _measure(pair, cardinality)) for pair in pairs]
+    pairs = language_pairs(split, "reference", source, targets, grid)
+    jobs = [Job(model, pair.corpus, sweeps, _on(pair, _means, cardinality)) for pair in pairs]
     tables = [
-        _chain_means(table, target=pair.target, sweep=sweep)
-        for pair, outcome in zip(pairs, run_all(grid, jobs), strict=True)
-        for sweep, table in outcome.measured.items()
+        pd.DataFrame({"target": pair.target, "sweep": sweep, **means})
+        for pair, measured in zip(pairs, run_all(grid, jobs), strict=True)
+        for sweep, means in measured.items()
     ]
     table = pd.concat(tables, ignore_index=True)
     return finished(Experiment("sampling", table, _sizes(pairs)), folder)
@@ -121,28 +124,27 @@ def downsampling(
         Its table has a row for each ``target``, ``rate`` and ``chain``. ``balance`` is the mean of
         ln n* / n over the translation pairs.
     """
-    grid, corpus_options = sort_options(options, executor, store, **PAPER_OPTIONS)
+    grid = Grid(store, executor=executor, **{**PAPER_OPTIONS, **options})
     sweeps, folder = measured_sweeps(num_sweeps, ()), make_folder(out) if out else None
     if not isinstance(lexicon, Lexicon):
         raise CrosstopicError(
             f"downsampling needs a lexicon from read_lexicon, not {lexicon!r:.40}"
         )
     rates, split = _checked_rates(rates), given_split(documents, reference)
-    pairs = language_pairs(split, "reference", source, targets, grid.seed, corpus_options)
+    pairs = language_pairs(split, "reference", source, targets, grid)
     jobs, labels, counts = [], [], []
     for pair in pairs:
-        languages = pair.source, pair.target
-        words = pair_words(pair.corpus, lexicon.word_pairs(pair.corpus, *languages), *languages)
+        words = given_pairs(pair.corpus, lexicon, (pair.source, pair.target)).words
         counts.append(len(words))
-        measure = _measure(pair, cardinality)
+        measure = _on(pair, _means, cardinality)
         for rate in rates:
             corpus = thin(pair.corpus, words, rate, grid.seed)
             jobs.append(Job(model, corpus, sweeps, measure))
             about = {"tokens": corpus.num_tokens, "balance": balance(corpus, words)}
             labels.append({"target": pair.target, "rate": rate, **about})
     tables = [
-        _chain_means(outcome.measured[num_sweeps], **own)
-        for own, outcome in zip(labels, run_all(grid, jobs), strict=True)
+        pd.DataFrame({**own, **measured[num_sweeps]})
+        for own, measured in zip(labels, run_all(grid, jobs), strict=True)
     ]
     table, sizes = pd.concat(tables, ignore_index=True), _sizes(pairs).assign(word_pairs=counts)
     return finished(Experiment("downsampling", table, sizes), folder)
@@ -171,14 +173,14 @@ def entropy(
     Experiment
         Its table has a row for each ``target``, ``chain`` and pair of words.
     """
-    grid, corpus_options = sort_options(options, executor, store, **PAPER_OPTIONS)
+    grid = Grid(store, executor=executor, **{**PAPER_OPTIONS, **options})
     sweeps, folder = measured_sweeps(num_sweeps, ()), make_folder(out) if out else None
     split = given_split(documents, reference)
-    pairs = language_pairs(split, "reference", source, targets, grid.seed, corpus_options)
-    jobs = [Job(model, pair.corpus, sweeps, _measure(pair, cardinality)) for pair in pairs]
+    pairs = language_pairs(split, "reference", source, targets, grid)
+    jobs = [Job(model, pair.corpus, sweeps, _on(pair, _top_pairs, cardinality)) for pair in pairs]
     tables = {
-        pair.target: outcome.measured[num_sweeps]
-        for pair, outcome in zip(pairs, run_all(grid, jobs), strict=True)
+        pair.target: measured[num_sweeps]
+        for pair, measured in zip(pairs, run_all(grid, jobs), strict=True)
     }
     table = pd.concat(tables, names=["target"]).reset_index("target").reset_index(drop=True)
     if table[["crosslingual_entropy", "monolingual_entropy"]].isna().any(axis=None):
@@ -188,9 +190,20 @@ def entropy(
     return finished(Experiment("entropy", table, _sizes(pairs)), folder)
 
 
-def _measure(pair: LanguagePair, cardinality: int) -> "partial[pd.DataFrame]":
+def _on(pair: LanguagePair, measure: Callable[..., Any], cardinality: int) -> Callable[[Fit], Any]:
     cardinality = whole_number("cardinality", cardinality, 1)
-    return partial(_top_pairs, pair.corpus.encode(pair.held_out), cardinality)
+    return partial(measure, pair.corpus.encode(pair.held_out), cardinality)
+
+
+def _correlation(trial: Trial) -> float:
+    return correlation(trial.transfer.assign(cnpmi=trial.coherence["cnpmi"]), "cvl", "cnpmi")
+
+
+def _means(reference: Corpus, cardinality: int, result: Fit) -> dict[Any, Any]:
+    """Return columns of every chain's means over its pairs of top words."""
+    measures: Any = ["cvl", "error_term", "cnpmi", Measure("correlation", _correlation)]
+    found = evaluate(result, measures, reference=reference, cardinality=cardinality, chain="each")
+    return dict(found.by_chain.reset_index())
 
 
 def _top_pairs(reference: Corpus, cardinality: int, result: Fit) -> pd.DataFrame:
@@ -201,18 +214,6 @@ def _top_pairs(reference: Corpus, cardinality: int, result: Fit) -> pd.DataFrame
         table.attrs = {}
         tables.append(table.assign(chain=chain)[["chain", *_PAIR_COLUMNS]])
     return pd.concat(tables)
-
-
-def _chain_means(table: pd.DataFrame, **labels: Any) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            **labels,
-            "chain": chain,
-            **own[["cvl", "error_term", "cnpmi"]].mean(),
-            "correlation": correlation(own, "cvl", "cnpmi"),
-        }
-        for chain, own in table.groupby("chain")
-    )
 
 
 def _sizes(pairs: Sequence[LanguagePair]) -> pd.DataFrame:

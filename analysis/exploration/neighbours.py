@@ -177,6 +177,17 @@ def similar_documents(
     return _with_documents(result, {"document": rows, "distance": distances})
 
 
+def tsne(shares: Floats, seed: int) -> Floats:
+    """Place (document, topic) shares in the plane, by t-SNE on their Hellinger distances."""
+    from sklearn.manifold import TSNE
+
+    # Principal components fail where all shares are equal.
+    start = "pca" if np.ptp(shares, axis=0).any() else "random"
+    perplexity = min(30, (len(shares) - 1) / 3)
+    embedding = TSNE(perplexity=perplexity, init=start, max_iter=500, random_state=seed % 2**32)
+    return np.asarray(embedding.fit_transform(np.sqrt(shares)))
+
+
 def topic_number(result: Fit, topic: int) -> int:
     """Return a user's topic number, or an error that gives the range."""
     if whole_number("topic", topic, 0) >= result.num_topics:

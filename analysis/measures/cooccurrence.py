@@ -107,29 +107,31 @@ def cooccurrence_pairs(
     -------
     DataFrame
         ``source_word``, ``target_word``, ``links_both`` and ``association``, strongest first. It is
-        empty if no pair qualifies. ``attrs["training_links"]`` counts the corpus's own links
-        that were used.
+        empty if no pair qualifies. If the corpus's own links were used, a column
+        ``training_links`` counts them, as ``attrs["training_links"]`` always does.
     """
     if not isinstance(corpus, Corpus):
         raise CrosstopicError(f"a Corpus is needed, such as result.corpus, not {corpus!r:.40}")
     max_pairs = whole_number("max_pairs", max_pairs, 1)
     languages = language_pair(corpus, source, target)
-    return held_out_pairs(corpus, corpus.document_groups, documents, languages).head(max_pairs)
+    table, used, notes = held_out_pairs(corpus, corpus.document_groups, documents, languages)
+    table.attrs.update(training_links=used, notes=notes)
+    return (table.assign(training_links=used) if used else table).head(max_pairs)
 
 
 def held_out_pairs(
     corpus: Corpus, groups: Indices, documents: Documents | Corpus, languages: Languages
-) -> pd.DataFrame:
-    """Return all of `cooccurrence_pairs`, where ``groups`` are the links that training uses."""
+) -> tuple[pd.DataFrame, int, list[str]]:
+    """Return all of `cooccurrence_pairs`, how many training links they rest on, and notes.
+
+    ``groups`` are the links that training uses.
+    """
     documents = encoded(corpus, documents, languages)
     seen = _training_links(corpus, groups, documents, languages)
-    table, used = _associated_pairs(corpus, documents, languages, np.flatnonzero(~seen)), 0
+    table = _associated_pairs(corpus, documents, languages, np.flatnonzero(~seen))
     if seen.any() and len(table) < FEWEST_PAIRS:
-        table, used = _associated_pairs(corpus, documents, languages, slice(None)), int(seen.sum())
-    elif seen.any():
-        table.attrs["notes"] = [f"Training links left out: {seen.sum():,}."]
-    table.attrs["training_links"] = used
-    return table
+        return _associated_pairs(corpus, documents, languages, slice(None)), int(seen.sum()), []
+    return table, 0, [f"Training links left out: {seen.sum():,}."] if seen.any() else []
 
 
 def _associated_pairs(
@@ -179,11 +181,8 @@ def _cnpmi(alone: Indices, both: Indices, num_links: int, never_together: float)
 
 def _mutual_best(sources: Any, targets: Any) -> pd.DataFrame:
     """Pair the rows of a (word, link) table with the columns of a (link, word) table."""
-    num_links, source_sizes, target_sizes = (
-        targets.shape[0],
-        sources.sum(axis=1),
-        targets.sum(axis=0),
-    )
+    num_links = targets.shape[0]
+    source_sizes, target_sizes = sources.sum(axis=1), targets.sum(axis=0)
     parts = []
     for piece in list(chunks(sources.shape[0], max(1, targets.shape[1]))) or [slice(0, 0)]:
         block = (sources[piece] @ targets).tocoo()

@@ -18,6 +18,7 @@ from crosstopic.analysis.measures.classifiers import (
 )
 from crosstopic.analysis.measures.inputs import (
     Languages,
+    as_list,
     check_delta,
     encoded,
     language_pair,
@@ -141,16 +142,15 @@ def adaptation(
     view, languages = chain_view(result, chain), language_pair(result.corpus, source, target)
     delta, seed = check_delta(delta), whole_number("seed", seed, 0)
     documents = encoded(result.corpus, documents, languages)
-    rows, listing = _chosen_documents(documents, languages, labels)
+    rows, listing = chosen_documents(documents.documents, languages, labels)
     sides = (listing["lang"] == languages[1]).to_numpy().astype(np.int64)
     groups, (codes, classes) = documents.document_groups[rows], pd.factorize(listing["label"])
-    if shortage := _shortage(sides, groups, languages, "documents"):
-        raise CrosstopicError(shortage)
+    check_sizes(sides, groups, languages, "documents")
     notes = _label_notes(codes, sides, languages)
     features = topic_shares(view, documents, rows, num_sweeps=num_sweeps, seed=seed)
     accuracy = language_accuracy(features, sides, groups, seed)
     divergence = 2 * max(0.0, 2 * accuracy - 1)
-    risks, predicted = _risks(features, codes, sides, groups, len(classes), seed)
+    risks, predicted = _risks(features, codes, sides, groups, seed)
     labelled = [codes[(sides == side) & (codes >= 0)] for side in (0, 1)]
     sizes = [len(labelled[side]) or int(np.sum(sides == side)) for side in (0, 1)]
     complexity = complexity_term(sizes[0], result.num_topics, delta)
@@ -168,8 +168,7 @@ def adaptation(
         source=languages[0],
         target=languages[1],
         language_accuracy=accuracy,
-        language_accuracy_training=by_fit["language_accuracy_training"],
-        language_accuracy_words=by_fit["language_accuracy_words"],
+        **by_fit,
         h_divergence=divergence,
         source_risk=float(overall["source_risk"]),
         target_risk=float(overall["target_risk"]),
@@ -205,13 +204,14 @@ def _documents_needed(dimension: int, delta: float) -> int:
     return sizes[bisect_left(sizes, True, key=lambda m: complexity_term(m, dimension, delta) < 1)]
 
 
-def _chosen_documents(
-    documents: Corpus, languages: Languages, labels: Iterable[Any] | None
+def chosen_documents(
+    documents: pd.DataFrame, languages: Languages, labels: Iterable[Any] | None
 ) -> tuple[Indices, pd.DataFrame]:
-    listing = documents.documents.reindex(columns=["id", "lang", "label"])
+    """Return the rows of two languages that have no label or one of ``labels``, and a listing."""
+    listing = documents.reindex(columns=["id", "lang", "label"])
     kept = listing["lang"].isin(languages)
     if labels is not None:
-        wanted = [str(label) for label in ([labels] if isinstance(labels, str) else labels)]
+        wanted = [str(label) for label in as_list(labels)]
         known = listing["label"][kept].dropna().astype(str)
         if lacking := [label for label in wanted if label not in set(known)]:
             commonest = ", ".join(known.value_counts().index[:10]) or "none"
@@ -224,15 +224,43 @@ def _chosen_documents(
     return np.flatnonzero(kept), listing[kept].reset_index(drop=True)
 
 
-def _shortage(sides: Indices, groups: Indices, languages: Languages, what: str) -> str:
-    """Say why there are too few rows to cross-validate, if there are."""
+def check_sizes(sides: Indices, groups: Indices, languages: Languages, what: str) -> None:
+    """Refuse rows that are too few to cross-validate."""
     for side, lang in enumerate(languages):
         if (size := len(np.unique(groups[sides == side]))) < NUM_FOLDS:
-            return (
+            raise CrosstopicError(
                 f"too few {what} for a classifier: it needs {NUM_FOLDS} in each language that are "
                 f"not linked to each other, and {lang!r} has {size}"
             )
-    return ""
+
+
+def check_labels(codes: Indices, labelled: NDArray[np.bool_], source: str) -> None:
+    """Refuse classes that no classifier can learn from the source's ``labelled`` rows."""
+    sizes = np.bincount(codes[labelled])
+    if np.count_nonzero(sizes >= 2) < 2:
+        raise CrosstopicError(
+            "too few labelled documents for a classifier: it needs two classes with two documents "
+            f"each in {source!r} (documents: {sizes.sum():,}; classes: {np.count_nonzero(sizes):,})"
+        )
+    if codes.max() >= _MOST_CLASSES:
+        raise CrosstopicError(
+            f"there are {codes.max() + 1:,} classes, and the limit is {_MOST_CLASSES}; "
+            "leave some out, as adaptation does with labels="
+        )
+
+
+def label_classifier(
+    features: Floats, codes: Indices, sides: Indices, groups: Indices, rows: Any, seed: int
+) -> Classifier:
+    """Learn the classes of some rows, with equal weight on each of their languages."""
+    return Classifier(
+        features[rows],
+        codes[rows],
+        groups=groups[rows],
+        weights=equal_weights(sides[rows]),
+        num_classes=int(codes.max()) + 1,
+        seed=seed,
+    )
 
 
 def _label_notes(codes: Indices, sides: Indices, languages: Languages) -> list[str]:
@@ -240,18 +268,7 @@ def _label_notes(codes: Indices, sides: Indices, languages: Languages) -> list[s
     sources, targets = (codes[(sides == side) & (codes >= 0)] for side in (0, 1))
     if len(sources) == 0:
         return [f"The risks and the bound are NaN, because no {languages[0]} document has a label."]
-    sizes = np.bincount(sources)
-    if np.count_nonzero(sizes >= 2) < 2:
-        raise CrosstopicError(
-            "too few labelled documents for a classifier: it needs two classes with two documents "
-            f"each in {languages[0]!r} (documents: {len(sources):,}; classes: "
-            f"{np.count_nonzero(sizes):,})"
-        )
-    if codes.max() >= _MOST_CLASSES:
-        raise CrosstopicError(
-            f"there are {codes.max() + 1:,} classes, and the limit is {_MOST_CLASSES}; "
-            "choose some with labels="
-        )
+    check_labels(codes, (sides == 0) & (codes >= 0), languages[0])
     if len(targets) == 0:
         return [
             f"target_risk, joint_risk and bound are NaN, because no {languages[1]} document has a "
@@ -268,29 +285,18 @@ def _label_notes(codes: Indices, sides: Indices, languages: Languages) -> list[s
 
 
 def _risks(
-    features: Floats, codes: Indices, sides: Indices, groups: Indices, num_classes: int, seed: int
+    features: Floats, codes: Indices, sides: Indices, groups: Indices, seed: int
 ) -> tuple[pd.DataFrame, Indices]:
     """Return the risks of each class against the rest and, last, of all; and the predictions."""
-    risks = pd.DataFrame(np.nan, range(num_classes + 1), _RISKS)
+    risks = pd.DataFrame(np.nan, range(codes.max() + 2), _RISKS)
     both = codes >= 0
     sources, targets = both & (sides == 0), both & (sides == 1)
     if not sources.any():
         return risks, np.full(len(codes), -1)
-
-    def fitted(rows: NDArray[np.bool_]) -> Classifier:
-        return Classifier(
-            features[rows],
-            codes[rows],
-            groups=groups[rows],
-            weights=equal_weights(sides[rows]),
-            num_classes=num_classes,
-            seed=seed,
-        )
-
-    own = fitted(sources)
+    own = label_classifier(features, codes, sides, groups, sources, seed)
     risks["source_risk"] = own.risks(features[sources], codes[sources])
     if targets.any():
-        joint = fitted(both)
+        joint = label_classifier(features, codes, sides, groups, both, seed)
         risks["target_risk"] = own.risks(features[targets], codes[targets])
         risks["joint_risk"] = sum(
             joint.risks(features[rows], codes[rows]) for rows in (sources, targets)
@@ -305,7 +311,7 @@ def _fit_accuracies(
     languages: Languages,
     seed: int,
     notes: list[str],
-) -> dict[str, float]:
+) -> dict[str, Any]:
     """Return the language accuracy on training documents and on words, or NaN and a note."""
     corpus, occurs = result.corpus, np.diff(view.word_topic_counts.indptr) > 0
     rows = [rows_in(corpus, lang) for lang in languages]
@@ -325,9 +331,10 @@ def _fit_accuracies(
         name = f"language_accuracy_{kind}"
         sides = np.repeat([0, 1], [len(own) for own in by_language])
         what = "words" if kind == "words" else "training documents"
-        if shortage := _shortage(sides, groups, languages, what):
-            notes.append(f"{name} is NaN, with {shortage}.")
-        accuracies[name] = (
-            math.nan if shortage else language_accuracy(features, sides, groups, seed)
-        )
+        try:
+            check_sizes(sides, groups, languages, what)
+            accuracies[name] = language_accuracy(features, sides, groups, seed)
+        except CrosstopicError as error:
+            accuracies[name] = math.nan
+            notes.append(f"{name} is NaN, with {error}.")
     return accuracies

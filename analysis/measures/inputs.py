@@ -1,6 +1,6 @@
 """What every measure starts from: two languages, and documents in them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,11 @@ def language_pair(corpus: Corpus, source: str | None, target: str | None) -> Lan
     if source == target:
         raise CrosstopicError(f"source and target must differ, but both are {source!r}")
     return source, target
+
+
+def as_list(given: Any) -> list[Any]:
+    """Return the items of an option that takes one value or several."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def check_delta(delta: Any) -> float:

@@ -1,5 +1,7 @@
 """Are topics distinct, do the languages share them, and do they find a document's translation?"""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -65,15 +67,8 @@ def retrieval(
     The candidates are the partners of all queries. Distance is Hellinger's, between topic shares
     that are inferred for each document alone, without α. A tie among n candidates earns 1 / n.
     """
-    hits = retrieval_hits(
-        result,
-        documents,
-        source=source,
-        target=target,
-        chain=chain,
-        num_sweeps=num_sweeps,
-        seed=seed,
-    )
+    between: dict[str, Any] = {"source": source, "target": target, "chain": chain}
+    hits = retrieval_hits(result, documents, **between, num_sweeps=num_sweeps, seed=seed)
     return float(hits.mean())
 
 

@@ -1,6 +1,7 @@
 """Circular validation loss, its PAC-Bayes bound, and the levels behind it (Hao and Paul, 2019)."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -121,15 +122,8 @@ def transfer_by_topic(
     ``source_words`` and ``target_words`` list those words. ``source_share`` and ``target_share``
     are the topic's share of each language's tokens.
     """
-    table = transfer(
-        result,
-        source=source,
-        target=target,
-        cardinality=cardinality,
-        delta=delta,
-        chain=chain,
-        kl=kl,
-    )
+    options: dict[str, Any] = {"cardinality": cardinality, "delta": delta, "chain": chain, "kl": kl}
+    table = transfer(result, source=source, target=target, **options)
     counts = chain_view(result, chain).language_topic_counts()
     summary = table.drop(columns=WORD_COLUMNS).groupby("topic").mean()
     for position, side in enumerate(("source", "target")):

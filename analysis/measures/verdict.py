@@ -192,7 +192,9 @@ def _from_pairs(
     if view.structure.soft_links is not None:
         note = "The pairs count as independent only if the soft links' lexicon lacked them."
         return _Evidence(distinct, notes=(note,))
-    from_links = isinstance(pairs, pd.DataFrame) and pairs.attrs.get("training_links")
+    from_links = isinstance(pairs, pd.DataFrame) and (
+        "training_links" in pairs or pairs.attrs.get("training_links")
+    )
     if from_links and "document" in view.transfer_levels:
         return _Evidence(distinct, _FROM_LINKS)
     return _Evidence(distinct)
@@ -203,12 +205,9 @@ def _from_documents(
 ) -> _Evidence:
     if documents is None:
         return _Evidence(None)
-    table = held_out_pairs(corpus, view.structure.groups, documents, languages).head(MOST_PAIRS)
-    return _Evidence(
-        given_pairs(corpus, table, languages) if len(table) else None,
-        _FROM_LINKS if table.attrs["training_links"] else "",
-        tuple(table.attrs["notes"]),
-    )
+    table, used, notes = held_out_pairs(corpus, view.structure.groups, documents, languages)
+    pairs = given_pairs(corpus, table.head(MOST_PAIRS), languages) if len(table) else None
+    return _Evidence(pairs, _FROM_LINKS if used else "", tuple(notes))
 
 
 def _outside_forest(evidence: _Evidence, forest: Forest) -> _Evidence:

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from crosstopic.analysis.comparison.conclusion import CRITERIA, HIGHER_IS_BETTER
+from crosstopic.analysis.comparison.conclusion import deciding
+from crosstopic.analysis.measures.standard import STANDARD
 from crosstopic.analysis.plots.style import add_legend, colour, marker, name_rows, prepared
 from crosstopic.corpus import CrosstopicError
 
@@ -15,11 +16,13 @@ if TYPE_CHECKING:
 _AXIS_LABELS = {"links": "links in training", "lexicon_share": "share of the lexicon"}
 
 
-def measures_of(table: pd.DataFrame) -> list[str]:
-    """Return the measures in a comparison's table, those that can decide it first."""
+def measures_of(table: pd.DataFrame) -> dict[str, tuple[str, bool]]:
+    """Return the meaning and the direction of a table's measures, the deciding ones first."""
     if not isinstance(table, pd.DataFrame) or table.index.names[0] != "model":
         raise CrosstopicError(f"the table from compare is needed, not {table!r:.40}")
-    return [name for name in dict.fromkeys([*CRITERIA, *HIGHER_IS_BETTER]) if name in table]
+    known = {name: (each.meaning, each.higher_is_better) for name, each in STANDARD.items()}
+    known |= table.attrs.get("measures", {})
+    return {name: known[name] for name in [*deciding(STANDARD.values()), *known] if name in table}
 
 
 def plot_comparison(
@@ -33,12 +36,12 @@ def plot_comparison(
     measures = measures_of(table)
     if not measures:
         raise CrosstopicError("every variant failed, so there is nothing to plot")
-    measure = measures[0] if measure is None else measure
+    measure = next(iter(measures)) if measure is None else measure
     if measure not in measures:
         raise CrosstopicError(
             f"the table has no {measure!r} to plot; choose from {', '.join(measures)}"
         )
-    label = f"{measure} ({'higher' if HIGHER_IS_BETTER[measure] else 'lower'} is better)"
+    label = f"{measure} ({'higher' if measures[measure][1] else 'lower'} is better)"
     figures = table[[measure, f"{measure}_low", f"{measure}_high"]].set_axis(
         ["mean", "low", "high"], axis=1
     )

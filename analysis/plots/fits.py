@@ -7,6 +7,7 @@ import pandas as pd
 
 from crosstopic.analysis.diagnostics.chains import mean_error
 from crosstopic.analysis.diagnostics.monitors import FIXED_CVL, TOP_WORD_CVL
+from crosstopic.analysis.exploration.neighbours import tsne
 from crosstopic.analysis.plots.style import GREY, add_legend, colour, marker, prepared
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import Documents
@@ -155,8 +156,6 @@ def plot_tsne(
     max_documents
         The size of the random sample that is drawn from more documents.
     """
-    from sklearn.manifold import TSNE
-
     chain_view(result, chain)
     limit, seed = whole_number("max_documents", max_documents, 4), whole_number("seed", seed, 0)
     corpus = result.corpus if documents is None else result.corpus.encode(documents)
@@ -177,8 +176,7 @@ def plot_tsne(
         raise CrosstopicError(
             "all documents have the same topic shares, so there is nothing to map"
         )
-    embedding = TSNE(perplexity=min(30, (len(rows) - 1) / 3), max_iter=500, random_state=seed)
-    points = embedding.fit_transform(np.sqrt(shares))
+    points = tsne(shares, seed)
     ax = prepared(ax, "t-SNE 1", "t-SNE 2")
     ax.set(xticks=[], yticks=[])
     _scatter_groups(ax, points, frame[by].iloc[rows], corpus.languages if by == "lang" else ())

@@ -6,32 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from crosstopic.analysis.comparison.conclusion import HIGHER_IS_BETTER
+from crosstopic.analysis.measures.standard import STANDARD
 from crosstopic.analysis.plots.comparisons import measures_of, plot_comparison
 from crosstopic.analysis.reports.findings import TONES
 from crosstopic.analysis.reports.pages import embed_figure, render, write_page
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import StrPath, check_writable
 
-_MEANINGS = {
-    "retrieval": "How often a target document's nearest source document is its partner.",
-    "heldout_crosslingual": "Log-likelihood per token of a document, given its partner.",
-    "target_risk": "The error on the target of a classifier that was trained on the source.",
-    "mse": "The mean squared error of one chain's predicted responses in the target language.",
-    "cvl": "Circular validation loss on the same translation pairs for all. It is also low for a "
-    "model that uses few topics, so it never decides.",
-    "error_term": "What the PAC-Bayes bound adds to CVL.",
-    "crosslingual_entropy": "The KL from what the other languages alone say, over the levels that "
-    "transfer. Compare it only between models of the same levels.",
-    "monolingual_entropy": "The entropy of the levels that do not transfer. Compare it only "
-    "between models of the same levels.",
-    "cnpmi": "How often each topic's top words occur together in linked documents.",
-    "diversity": "The share of distinct words among the topics' top words.",
-    "heldout": "Log-likelihood per token of half a document, given its other half.",
-    "language_accuracy": "How well topic shares tell the languages apart; 0.5 is best.",
-    "segregation": "How far the languages use different topics, from 0 to 1.",
-}
-_PLOTTED = ("retrieval", "heldout_crosslingual", "target_risk", "mse", "cvl", "cnpmi", "heldout")
+_ALSO_PLOTTED = ("cvl", "cnpmi", "heldout")  # beside the deciding measures, and the user's own
 
 
 def comparison_report(
@@ -46,7 +28,7 @@ def comparison_report(
     figures = {
         name: embed_figure(partial(_draw, table, name), (4.8, height))
         for name in measures
-        if name in _PLOTTED
+        if name in _ALSO_PLOTTED or name not in STANDARD or STANDARD[name].priority
     }
     page = render(
         "comparison.html",
@@ -55,8 +37,8 @@ def comparison_report(
         axes=list(table.index.names[1:]),
         rows=table.reset_index().to_dict("records"),
         measures=measures,
-        higher=HIGHER_IS_BETTER,
-        meanings=_MEANINGS,
+        higher={name: higher for name, (_, higher) in measures.items()},
+        meanings={name: meaning for name, (meaning, _) in measures.items()},
         figures=figures,
         tones=TONES,
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosstopic.analysis.reports.measuring import Measures, Target, sentence
+from crosstopic.analysis.reports.contents import Measures, Target, sentence
 from crosstopic.analysis.reports.pages import language_name, number, percent
 from crosstopic.inference.internal import run_of
 

@@ -14,8 +14,8 @@ from crosstopic.analysis.measures.inputs import check_delta
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.analysis.plots import bounds as transfer_plots
 from crosstopic.analysis.plots import fits as plots
+from crosstopic.analysis.reports.contents import Measures, Target, take_measures
 from crosstopic.analysis.reports.findings import TONES, findings, listed
-from crosstopic.analysis.reports.measuring import Measures, Target, take_measures
 from crosstopic.analysis.reports.pages import (
     counted,
     embed_figure,

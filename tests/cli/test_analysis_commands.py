@@ -7,8 +7,8 @@ from command_line import mistake, succeed
 
 from crosstopic import analysis, inference
 from crosstopic.analysis import experiments, transfer_verdict
+from crosstopic.analysis.reports import contents
 from crosstopic.analysis.reports import fit_page as reporting
-from crosstopic.analysis.reports import measuring as report_measures
 from crosstopic.corpus import read_lexicon
 from crosstopic.inference import load
 from crosstopic.models import LDA, MLSLDA, PLTM
@@ -79,24 +79,24 @@ def test_analyze_hands_its_options_to_the_report(monkeypatch):
         "--source de --target zh --labels food,sport --delta 0.1 --chain 1 --title T --words 3"
     )
     command = f"analyze run --out r.html --test sample.jsonl --test-split test {options}"
-    found = arguments_of(monkeypatch, report_measures, "take_measures", command)
+    found = arguments_of(monkeypatch, contents, "take_measures", command)
     names = ("source", "target", "labels", "delta", "chain")
     assert [found[name] for name in names] == ["de", "zh", ["food", "sport"], 0.1, 1]
     assert set(found["test"].split) == {"test"}
-    monkeypatch.setattr(report_measures, "take_measures", lambda *_, **__: None)
+    monkeypatch.setattr(contents, "take_measures", lambda *_, **__: None)
     found = arguments_of(monkeypatch, reporting, "write_report", command)
     assert [found[name] for name in ("title", "num_words", "delta")] == ["T", 3, 0.1]
     assert found["destination"].name == "r.html"
 
 
 def test_analyze_measures_once_for_the_page_and_the_findings(here, monkeypatch):
-    calls, measure = [], report_measures.take_measures
+    calls, measure = [], contents.take_measures
 
     def counted(*arguments, **options):
         calls.append(options)
         return measure(*arguments, **options)
 
-    for module in (report_measures, reporting):
+    for module in (contents, reporting):
         monkeypatch.setattr(module, "take_measures", counted)
     headline = succeed("analyze run --target de --out r.html").out.splitlines()[0]
     assert len(calls) == 1 and headline in (here / "r.html").read_text("utf-8")

@@ -7,21 +7,23 @@ import pytest
 from matplotlib.figure import Figure
 
 from crosstopic.analysis import (
+    LeakageWarning,
+    Measure,
     adaptation,
     coherence,
     compare,
     comparison_report,
+    cvl_monitor,
     plot_comparison,
     retrieval,
     transfer,
 )
 from crosstopic.analysis.comparison import grid
-from crosstopic.analysis.comparison.measuring import Yardstick
 from crosstopic.analysis.measures.verdict import in_forest
 from crosstopic.analysis.measures.word_pairs import given_pairs
 from crosstopic.corpus import Corpus, CrosstopicError, Lexicon, sample_documents, sample_lexicon
-from crosstopic.corpus.errors import CrosstopicWarning
 from crosstopic.inference import fit, load
+from crosstopic.inference.internal import fit_with
 from crosstopic.models import LDA, MLSLDA, PLTM, TreePLTM, WordTransfer
 
 DOCUMENTS = sample_documents(["en", "de"])
@@ -41,7 +43,7 @@ MODELS = {
     "broken": lambda _: 1 / 0,
 }
 
-pytestmark = pytest.mark.filterwarnings("ignore:R-hat and topic", "ignore:only 10 draws")
+pytestmark = pytest.mark.filterwarnings("ignore::crosstopic.analysis.ConvergenceWarning")
 
 
 @pytest.fixture(scope="module")
@@ -65,11 +67,11 @@ def seen(monkeypatch):
     """The model and the corpus of each fit that is started."""
     calls = []
 
-    def noted(model, corpus, **options):
+    def noted(model, corpus, options):
         calls.append((model, corpus))
-        return fit(model, corpus, **options)
+        return fit_with(model, corpus, options)
 
-    monkeypatch.setattr(grid, "fit", noted)
+    monkeypatch.setattr(grid, "fit_with", noted)
     return calls
 
 
@@ -148,14 +150,22 @@ def test_more_links_retrieve_more(curve):
     assert any("From links=8 to 91" in sentence for sentence in curve.attrs["advice"])
 
 
-def test_a_fit_that_knows_fewer_words_gains_nothing_by_it():
-    documents = [{"lang": lang, "tokens": ["a"] * 4} for lang in ("en", "de")]
-    test = [{"lang": lang, "tokens": ["a", "b", "a", "c"]} for lang in ("en", "de")]
-    whole = Corpus(test)
-    yardstick = Yardstick(("en", "de"), pd.DataFrame(), whole.documents, whole, 0)
-    (scores,) = yardstick(fit(LDA(1), Corpus(documents), **QUICK)).chains
-    # Half of the tokens are new, and two words share that half.
-    assert scores["heldout"].value == pytest.approx(np.log([1 / 2, 1 / 4]).mean())
+def test_own_measures_see_what_monitors_and_keep_record(tmp_path, seen):
+    last = Measure(
+        "last <cvl>", lambda trial: trial.result.trace.cvl.item(-1), higher_is_better=False
+    )
+    options = {"monitors": [cvl_monitor()], "keep": "assignments", "store": tmp_path, **QUICK}
+    table, again = (compare([PLTM(4)], TRAIN, measures=last, **options) for _ in range(2))
+    assert len(seen) == 1
+    pd.testing.assert_frame_equal(table, again)
+    trace = load(*table.attrs["files"]["PLTM"]).trace
+    assert table["last <cvl>"].item() == trace.cvl.item(-1)
+    assert trace.assignments.shape[:2] == (1, 10)
+    ax = plot_comparison(table, "last <cvl>", ax=Figure().add_subplot())
+    assert ax.get_xlabel() == "last <cvl> (lower is better)"
+    assert "last &lt;cvl&gt; ↓" in comparison_report(table, tmp_path / "page.html").read_text(
+        "utf-8"
+    )
 
 
 @pytest.mark.filterwarnings("ignore:low coverage")
@@ -210,13 +220,13 @@ def test_one_test_link_names_no_winner():
 
 def test_test_documents_that_a_model_has_seen_are_a_warning():
     tokens = TRAIN.assign(tokens=TRAIN.text.str.split()).drop(columns="text")
-    with pytest.warns(CrosstopicWarning, match="40 of 40 test documents are in the training set"):
+    with pytest.warns(LeakageWarning, match="40 of 40 test documents are in the training set"):
         compare([PLTM(4)], tokens, test=tokens.sort_values("link").head(40), **QUICK)
     copies = pd.concat([TRAIN, TRAIN.assign(id=TRAIN.id + "+", link=TRAIN.link + "+")])
-    with pytest.warns(CrosstopicWarning, match="test documents are in the training set"):
+    with pytest.warns(LeakageWarning, match="test documents are in the training set"):
         compare([PLTM(4)], copies, **QUICK)
     earlier = fit(PLTM(4), Corpus(DOCUMENTS), **QUICK)
-    with pytest.warns(CrosstopicWarning, match="test documents are in the corpus of init"):
+    with pytest.warns(LeakageWarning, match="test documents are in the corpus of init"):
         compare([PLTM(4)], DOCUMENTS, init=earlier, **QUICK)
 
 
@@ -252,8 +262,11 @@ def test_the_fit_on_linked_documents_alone_sinks_nothing(min_df):
         ({"num_chains": 0}, "num_chains must be"),
         ({"init": "best"}, "init must be"),
         ({"sweeps": 5}, "no option 'sweeps'"),
-        ({"checkpoint": "run"}, "single fit; store=FOLDER"),
-        ({"monitors": []}, "single fit; no trace"),
+        ({"checkpoint": __file__}, "folder"),
+        ({"monitors": [1]}, "a monitor must be"),
+        ({"keep": "all"}, "keep takes"),
+        ({"measures": [len]}, "a measure is a Measure"),
+        ({"measures": Measure("cvl_sd", len)}, "another use for the name"),
         ({"executor": "tcp://127.0.0.1:1"}, "executor must be"),
     ],
 )

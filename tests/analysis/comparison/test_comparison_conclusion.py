@@ -2,29 +2,31 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from crosstopic.analysis.comparison.conclusion import Variant, advise, conclude
-from crosstopic.analysis.comparison.estimates import Estimate, estimate
-from crosstopic.analysis.comparison.measuring import Measured, Score
+from crosstopic.analysis.comparison.conclusion import Candidate, advise, conclude
+from crosstopic.analysis.measures.definition import Measure, Score
+from crosstopic.analysis.measures.estimates import Estimate, estimate
+from crosstopic.analysis.measures.standard import STANDARD
+
+OWN = Measure("own", len, higher_is_better=False, priority=0)
 
 
-def exact(mean, error=0.0):
-    return Estimate(mean, 0.0, error**2, 3, np.zeros(0))
+def exact(name, mean, error=0.0):
+    measure = (STANDARD | {"own": OWN})[name.removesuffix("_linked_only")]
+    return Estimate(measure, mean, 0.01, 0.0, error**2, 3, np.zeros(0), 0)
 
 
 def variant(name, level, **measures):
-    measures = {"retrieval_chance": 0.01} | measures
-    estimates = {key: exact(*np.atleast_1d(value)) for key, value in measures.items()}
-    return Variant(name, estimates, {"level": level})
+    estimates = {key: exact(key, *np.atleast_1d(value)) for key, value in measures.items()}
+    return Candidate(name, estimates, {"level": level})
 
 
 def pooled(values):
     """Pool (subset, chain, document) values."""
 
     def score(own):
-        return Score(own.mean(), (own - own.mean()) / len(own))
+        return Score(own.mean(), np.nan, (own - own.mean()) / len(own), len(own))
 
-    fits = [Measured("", False, [{"x": score(own)} for own in chains]) for chains in values]
-    return estimate([fits], "x")
+    return estimate(OWN, [[[score(own) for own in chains] for chains in values]])
 
 
 def test_with_equal_chains_the_interval_is_students_over_documents():
@@ -68,6 +70,13 @@ def test_a_later_criterion_decides_only_a_tie():
     first = variant("a", "document", retrieval=0.8, target_risk=0.3)
     assert conclude([first, variant("b", "word", retrieval=0.5, target_risk=0.1)], 0.02).best == "a"
     assert conclude([first, variant("b", "word", retrieval=0.8, target_risk=0.1)], 0.02).best == "b"
+
+
+@pytest.mark.parametrize("level", ["none", "word"])
+def test_an_own_measure_decides_by_its_priority_and_direction(level):
+    first = variant("a", level, retrieval=0.8, heldout=-6.0, own=2.0)
+    second = variant("b", level, retrieval=0.5, heldout=-7.0, own=1.0)
+    assert conclude([first, second], 0.02).best == "b"
 
 
 def test_the_margin_of_the_mse_is_relative():

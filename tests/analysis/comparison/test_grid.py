@@ -1,10 +1,13 @@
 import dataclasses
+import pickle
 import signal
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
 
+from crosstopic.analysis import Measure, cvl_monitor, diversity, evaluate, monitor
 from crosstopic.analysis.comparison import grid, store
 from crosstopic.analysis.comparison.grid import Grid, Job
 from crosstopic.analysis.comparison.store import run_key
@@ -15,7 +18,8 @@ from crosstopic.corpus import (
     sample_documents,
     sample_lexicon,
 )
-from crosstopic.inference import fit
+from crosstopic.inference import fit, load
+from crosstopic.inference.internal import fit_with
 from crosstopic.inference.structure.tracing import read_structure
 from crosstopic.models import (
     LDA,
@@ -28,6 +32,7 @@ from crosstopic.models import (
 
 DOCUMENTS = sample_documents(["en", "de"])
 CORPUS = Corpus(DOCUMENTS)
+LEXICON = sample_lexicon()
 SETTINGS = {"seed": 0, "init": "auto"}
 
 
@@ -47,11 +52,11 @@ def fitted(monkeypatch):
     """The number of topics of each fit that is started."""
     calls = []
 
-    def counted(model, *arguments, **options):
+    def counted(model, corpus, options):
         calls.append(model.num_topics)
-        return fit(model, *arguments, **options)
+        return fit_with(model, corpus, options)
 
-    monkeypatch.setattr(grid, "fit", counted)
+    monkeypatch.setattr(grid, "fit_with", counted)
     return calls
 
 
@@ -79,6 +84,66 @@ def test_the_key_follows_all_that_decides_the_draws(monkeypatch):
     assert run_key(own_model(0.1), Corpus(DOCUMENTS), SETTINGS) == keys[4]
     monkeypatch.setattr(store, "sampler_version", lambda: "another")
     assert run_key(*variants[0]) != keys[0]
+
+
+def test_the_key_follows_the_code_in_subfolders(tmp_path, monkeypatch):
+    monkeypatch.setattr(store.resources, "files", lambda package: tmp_path)
+    source = tmp_path / "samplers" / "moves" / "split.py"
+    source.parent.mkdir(parents=True)
+    versions = set()
+    for text in ("x = 1", "x = 2"):
+        source.write_text(text)
+        versions.add(store.sampler_version.__wrapped__())
+    assert len(versions) == 2
+
+
+def test_a_store_tells_fits_apart_by_what_they_record(tmp_path, fitted):
+    job = Job(PLTM(4), CORPUS, (10,), lambda result: set(result.trace))
+    for options, recorded in 2 * [
+        ({}, set()),
+        ({"keep": "assignments"}, {"assignments"}),
+        ({"monitors": cvl_monitor()}, {"cvl"}),
+        ({"monitors": cvl_monitor(LEXICON)}, {"fixed_cvl"}),
+    ]:
+        (done,) = Grid(tmp_path, num_chains=1, **options).run([job])
+        assert done.measured[10] & {"assignments", "cvl", "fixed_cvl"} == recorded
+    assert len(fitted) == 4
+
+
+def test_a_fit_that_was_cut_short_goes_on_from_its_checkpoint(tmp_path, fitted):
+    class Failing(ThreadPoolExecutor):
+        tasks = 0
+
+        def submit(self, task):
+            self.tasks += 1
+            return super().submit(task if self.tasks < 3 else lambda: 1 / 0)
+
+    job = Job(PLTM(4), CORPUS, (20,), assignments)
+    options = {"checkpoint": tmp_path, "checkpoint_every": 6, "num_chains": 1}
+    with Failing() as pool:
+        assert Grid(executor=pool, **options).run([job])[0].error
+    assert [load(path).num_sweeps for path in tmp_path.glob("*.fit")] == [12]
+    (done,) = Grid(**options).run([job])
+    assert fitted == [4]
+    assert [load(path).num_sweeps for path in tmp_path.glob("*.fit")] == [20]
+    plain = fit(PLTM(4), CORPUS, num_sweeps=20, num_chains=1)
+    np.testing.assert_array_equal(done.measured[20], plain.assignments)
+
+
+def num_topics(trial):
+    return trial.result.num_topics
+
+
+def test_monitors_and_own_measures_travel_as_plain_pickles():
+    class Pickling(ThreadPoolExecutor):
+        def submit(self, task):
+            return super().submit(pickle.loads(pickle.dumps(task)))
+
+    measure = partial(evaluate, measures=Measure("topics", num_topics))
+    with Pickling() as pool:
+        own = Grid(executor=pool, num_chains=1, monitors=[cvl_monitor(), monitor(diversity)])
+        (done,) = own.run([Job(PLTM(4), CORPUS, (10,), measure)])
+    assert done.measured[10]["topics"] == 4
 
 
 def test_stops_on_the_way_change_no_draw(tmp_path):
@@ -127,13 +192,14 @@ def test_ctrl_c_stops_the_grid_which_then_goes_on(tmp_path, monkeypatch, fitted)
         signal.raise_signal(signal.SIGINT)
         return {}
 
-    def interrupted(model, *arguments, **options):
-        return fit(model, *arguments, monitors=[press] * (model.num_topics == 3), **options)
+    def interrupted(model, corpus, options):
+        monitors = [press] * (model.num_topics == 3)
+        return fit_with(model, corpus, dataclasses.replace(options, monitors=monitors))
 
     jobs = [Job(PLTM(size), CORPUS, (30,), assignments) for size in (2, 3, 4)]
     own = Grid(num_chains=1, store=tmp_path)
     with monkeypatch.context() as patch:
-        patch.setattr(grid, "fit", interrupted)
+        patch.setattr(grid, "fit_with", interrupted)
         with pytest.warns(CrosstopicWarning, match="interrupted"), pytest.raises(KeyboardInterrupt):
             own.run(jobs)
     assert len(list(tmp_path.glob("*.fit"))) == 1

@@ -63,7 +63,7 @@ def test_sampling_measures_what_a_plain_fit_gives(sampled, result):
 
 
 def test_experiments_share_their_fits_and_write_their_files(sampled, store, tmp_path, monkeypatch):
-    monkeypatch.setattr(grid, "fit", None)
+    monkeypatch.setattr(grid, "fit_with", None)
     plane = entropy(DOCUMENTS, store=store, out=tmp_path, **OPTIONS)
     means = plane.table.groupby("chain").cvl.mean()
     assert means.tolist() == pytest.approx(sampled.table.cvl[sampled.table.sweep == 30].tolist())

@@ -137,12 +137,13 @@ def test_without_evidence_there_is_no_verdict(linked):
 
 
 def test_top_words_and_training_links_are_not_evidence(linked):
-    top = transfer(linked)
+    top, seen = transfer(linked), cooccurrence_pairs(CORPUS, TRAIN)
     for evidence, cause in (
         ({"pairs": transfer(linked, cardinality=3)}, "top words"),
         ({"pairs": list(zip(top.source_word, top.target_word, strict=True))}, "top words"),
         ({"documents": TRAIN.assign(link="renamed " + TRAIN.link)}, "training links"),
-        ({"pairs": cooccurrence_pairs(CORPUS, TRAIN)}, "training links"),
+        ({"pairs": seen}, "training links"),
+        ({"pairs": pd.DataFrame(seen.to_dict("list"))}, "training links"),  # without attrs
     ):
         found = transfer_verdict(linked, **evidence)
         assert (found.verdict, found.independent) == ("inconclusive", False)

@@ -8,16 +8,16 @@ import pandas as pd
 import pytest
 from browser import browser
 
-from crosstopic.analysis import report, transfer, transfer_verdict
+from crosstopic.analysis import MeasureWarning, report, transfer, transfer_verdict
+from crosstopic.analysis.reports import contents
 from crosstopic.analysis.reports import fit_page as reporting
-from crosstopic.analysis.reports import measuring as report_measures
 from crosstopic.corpus import Corpus, sample_documents, sample_lexicon
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.inference import fit
 from crosstopic.models import LDA, MLSLDA, PLTM, CBiLDA, SoftLink, TreePLTM, WordTransfer
 
 # A measure that fails unexpectedly only warns.
-pytestmark = pytest.mark.filterwarnings("error:No .* it failed with")
+pytestmark = pytest.mark.filterwarnings("error::crosstopic.analysis.MeasureWarning")
 
 DOCUMENTS = sample_documents(languages=["en", "ar", "zh"])
 TRAIN, REFERENCE, TEST = (
@@ -172,8 +172,8 @@ def test_documents_without_labels_give_no_bound(sections, result):
 
 
 def test_a_fault_in_one_measure_does_not_sink_the_page(sections, result, monkeypatch):
-    monkeypatch.setattr(report_measures, "convergence", lambda result: 1 / 0)
-    with pytest.warns(CrosstopicWarning, match="ZeroDivisionError"):
+    monkeypatch.setattr(contents, "convergence", lambda result: 1 / 0)
+    with pytest.warns(MeasureWarning, match="ZeroDivisionError"):
         text = sections(result, target="ar")
     assert "ZeroDivisionError" in text["convergence"]
     assert "Arabic" in text["bounds"]

@@ -22,24 +22,24 @@ _REFERENCE = ("reference_pairs",)
 _TEST = ("test_source", "test_target")
 
 
-class _Evidence(NamedTuple):
+class _Claim(NamedTuple):
     finding: str
     measured: str
     support: pd.Series  # for each chain or seed; positive where the finding holds
     samples: tuple[str, ...] = ()  # those that it rests on, beside the training set
 
 
-def judge(name: str, table: pd.DataFrame, sizes: pd.DataFrame) -> pd.DataFrame:
+def check_claims(name: str, table: pd.DataFrame, sizes: pd.DataFrame) -> pd.DataFrame:
     """Return a row for each finding and target language."""
     rows = []
     for target, own in table.groupby("target", sort=False):
         size = sizes.set_index("target").loc[target]
-        for evidence in _TESTS[name](own):
+        for claim in _TESTS[name](own):
             # A model that needs no links may train on none.
-            samples = [*evidence.samples, *["training_pairs"] * bool(size.get("training_pairs"))]
+            samples = [*claim.samples, *["training_pairs"] * bool(size.get("training_pairs"))]
             small = any(size.get(each, np.inf) < _SMALL_BELOW[each] for each in samples)
-            result = "inconclusive" if small else _result(evidence.support)
-            rows.append((evidence.finding, target, evidence.measured, result, small))
+            result = "inconclusive" if small else _result(claim.support)
+            rows.append((claim.finding, target, claim.measured, result, small))
     return pd.DataFrame(rows, columns=["finding", "target", "measured", "result", "small"])
 
 
@@ -62,13 +62,13 @@ def _result(support: pd.Series) -> str:
 
 def _change(
     finding: str, before: pd.Series, after: pd.Series, sign: int, samples: tuple[str, ...] = ()
-) -> _Evidence:
+) -> _Claim:
     digits = 3 if abs(after.mean() - before.mean()) < 0.05 else 2
     measured = f"{number(before.mean(), digits)} → {number(after.mean(), digits)}"
-    return _Evidence(finding, measured, sign * (after - before), samples)
+    return _Claim(finding, measured, sign * (after - before), samples)
 
 
-def _sampling(table: pd.DataFrame) -> Iterator[_Evidence]:
+def _sampling(table: pd.DataFrame) -> Iterator[_Claim]:
     steps = [own.set_index("chain") for _, own in table.groupby("sweep")]
     first, middle, last = steps[0], steps[len(steps) // 2], steps[-1]
     if len(steps) > 1:
@@ -78,22 +78,20 @@ def _sampling(table: pd.DataFrame) -> Iterator[_Evidence]:
         late = _change("CVL is stable at the end", steps[-2]["cvl"], last["cvl"], 1)
         yield late._replace(support=_STABLE - np.sign(late.support.mean()) * late.support)
     measured = f"r = {number(last['correlation'].mean())}"
-    yield _Evidence(
-        "CVL and CNPMI correlate negatively", measured, -last["correlation"], _REFERENCE
-    )
+    yield _Claim("CVL and CNPMI correlate negatively", measured, -last["correlation"], _REFERENCE)
     if len(steps) > 2:
         finding = "That correlation keeps falling"
         yield _change(finding, middle["correlation"], last["correlation"], -1, _REFERENCE)
 
 
-def _downsampling(table: pd.DataFrame) -> Iterator[_Evidence]:
+def _downsampling(table: pd.DataFrame) -> Iterator[_Claim]:
     thinnest, *others = (own.set_index("chain") for _, own in table.groupby("rate"))
     for fullest in others[-1:]:
         yield _change("Thinning raises ln n* / n", fullest["balance"], thinnest["balance"], 1)
         yield _change("Thinning lowers CNPMI", fullest["cnpmi"], thinnest["cnpmi"], -1, _REFERENCE)
 
 
-def _entropy(table: pd.DataFrame) -> Iterator[_Evidence]:
+def _entropy(table: pd.DataFrame) -> Iterator[_Claim]:
     for finding, first, second, sign in (
         ("CVL is lower at low crosslingual entropy", "cvl", "crosslingual_entropy", 1),
         ("CVL is lower at high monolingual entropy", "cvl", "monolingual_entropy", -1),
@@ -103,10 +101,10 @@ def _entropy(table: pd.DataFrame) -> Iterator[_Evidence]:
     ):
         found = pd.Series([correlation(own, first, second) for _, own in table.groupby("chain")])
         samples = _REFERENCE if first == "cnpmi" else ()
-        yield _Evidence(finding, f"r = {number(found.mean())}", sign * found, samples)
+        yield _Claim(finding, f"r = {number(found.mean())}", sign * found, samples)
 
 
-def _downstream(table: pd.DataFrame) -> Iterator[_Evidence]:
+def _downstream(table: pd.DataFrame) -> Iterator[_Claim]:
     steps = [own.set_index("chain") for _, own in table.groupby("sweep")]
     first, last = steps[0], steps[-1]
     falling = {
@@ -120,7 +118,7 @@ def _downstream(table: pd.DataFrame) -> Iterator[_Evidence]:
     for name, what in (("training", "training documents"), ("words", "words")):
         accuracy = last[f"language_accuracy_{name}"]
         finding = f"Language accuracy on {what} ends at {_HARD_TO_TELL} or less"
-        yield _Evidence(finding, number(accuracy.mean()), _HARD_TO_TELL - accuracy)
+        yield _Claim(finding, number(accuracy.mean()), _HARD_TO_TELL - accuracy)
     for finding, high, low in (
         (
             "It is higher on test than on training documents",
@@ -134,10 +132,10 @@ def _downstream(table: pd.DataFrame) -> Iterator[_Evidence]:
         ),
     ):
         measured = f"{number(last[high].mean())} against {number(last[low].mean())}"
-        yield _Evidence(finding, measured, last[high] - last[low], _TEST)
+        yield _Claim(finding, measured, last[high] - last[low], _TEST)
 
 
-def _ratings(table: pd.DataFrame) -> Iterator[_Evidence]:
+def _ratings(table: pd.DataFrame) -> Iterator[_Claim]:
     target, source, both = table["training"].unique()
     errors = table.pivot(index="seed", columns=["method", "training"], values="relative_mse")
     priors = [name for name in ("ontology", "dictionary", "flat") if name in errors]
@@ -149,7 +147,7 @@ def _ratings(table: pd.DataFrame) -> Iterator[_Evidence]:
         yield _change(finding, errors["flat", source], errors[prior, source], -1, _TEST)
 
 
-_TESTS: dict[str, Callable[[pd.DataFrame], Iterator[_Evidence]]] = {
+_TESTS: dict[str, Callable[[pd.DataFrame], Iterator[_Claim]]] = {
     "sampling": _sampling,
     "downsampling": _downsampling,
     "entropy": _entropy,

@@ -13,8 +13,8 @@ import pandas as pd
 from crosstopic.analysis.diagnostics.chains import Convergence, convergence
 from crosstopic.analysis.measures.cooccurrence import coherence
 from crosstopic.analysis.measures.domain_adaptation import Adaptation, adaptation
-from crosstopic.analysis.measures.inputs import document_key, language_pair, linked_rows, rows_in
-from crosstopic.analysis.measures.quality import retrieval, segregation
+from crosstopic.analysis.measures.evaluation import evaluate
+from crosstopic.analysis.measures.inputs import document_key, language_pair, rows_in
 from crosstopic.analysis.measures.transfer_bound import transfer
 from crosstopic.analysis.measures.verdict import TransferVerdict, transfer_verdict
 from crosstopic.analysis.measures.word_pairs import Pairs
@@ -26,6 +26,10 @@ from crosstopic.models.internal import document_lengths
 
 _Value = TypeVar("_Value")
 _OFTEN_APART = 0.25
+
+
+class MeasureWarning(CrosstopicWarning):
+    """A measure failed for a cause other than its input, and the report went on without it."""
 
 
 @dataclass
@@ -62,7 +66,7 @@ class Measures:
         known.extend(line for line in dict.fromkeys(map(sentence, lines)) if line not in known)
 
     def attempt(self, section: str, what: str, measure: Callable[[], _Value]) -> _Value | None:
-        """Return a measure, or note why there is none. Its doubts become notes as well."""
+        """Return a measure, or note why there is none. Its warnings become notes as well."""
         value, fault = None, None
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", CrosstopicWarning)
@@ -79,7 +83,7 @@ class Measures:
                 warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
         if fault:
             self.note(section, fault)
-            warnings.warn(fault, CrosstopicWarning, stacklevel=2)
+            warnings.warn(fault, MeasureWarning, stacklevel=2)
         return value
 
 
@@ -229,7 +233,8 @@ def _measure_topics(
     )
     if table is None:
         return
-    own.top_pairs, own.segregation = table, segregation(result, **between)
+    own.top_pairs = table
+    own.segregation = evaluate(result, "segregation", **between)["segregation"]
     if reference is not None:
         score = partial(coherence, result, reference, table, **between)
         if (scored := found.attempt("topics", f"CNPMI for {own.lang}", score)) is not None:
@@ -255,11 +260,10 @@ def _measure_test(
     seed: int,
 ) -> None:
     result = found.result
-    search = partial(retrieval, result, test, **between, seed=seed)
+    search = partial(evaluate, result, "retrieval", test=test, **between, seed=seed)
     if (hits := found.attempt("transfer", f"retrieval for {own.lang}", search)) is not None:
-        candidates, _ = linked_rows(test, (found.source, own.lang), "retrieval")
-        own.retrieval = hits
-        own.retrieval_chance = 1 / len(np.unique(test.document_groups[candidates]))
+        (score,) = hits.scores["retrieval"]
+        own.retrieval, own.retrieval_chance = score.value, score.baseline
     classify = partial(adaptation, result, test, **between, labels=labels, delta=delta, seed=seed)
     own.adaptation = found.attempt("adaptation", f"classifier for {own.lang}", classify)
     if own.adaptation is not None:
@@ -271,11 +275,8 @@ def _prediction(result: Fit, test: Corpus, seed: int) -> pd.DataFrame:
     rated = test.documents[np.isfinite(test.responses)]
     if rated.empty:
         raise CrosstopicError("none of the test documents has a response")
-    errors = pd.DataFrame(
-        {
-            "error": rated["response"] - result.predict(rated, seed=seed),
-            "baseline": rated["response"] - np.nanmean(result.corpus.responses),
-        }
-    )
-    squares = (errors**2).groupby(rated["lang"], sort=False)
-    return (squares.mean() ** 0.5).assign(documents=squares.size())
+    rows = {}
+    for lang, own in rated.groupby("lang", sort=False):
+        (mse,) = evaluate(result, "mse", test=own, target=str(lang), seed=seed).scores["mse"]
+        rows[lang] = {"error": mse.value**0.5, "baseline": mse.baseline**0.5, "documents": len(own)}
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("lang")

@@ -1,0 +1,181 @@
+"""The standard measures. One entry of `STANDARD` puts a measure in every table, plot and page."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crosstopic.analysis.measures.classifiers import language_accuracy
+from crosstopic.analysis.measures.definition import Measure, Score, Trial
+from crosstopic.analysis.measures.domain_adaptation import (
+    check_labels,
+    check_sizes,
+    label_classifier,
+)
+from crosstopic.analysis.measures.quality import diversity, retrieval_hits, segregation
+from crosstopic.corpus import CrosstopicError
+from crosstopic.inference.internal import Floats, chain_view, completion_scores, crosslingual_scores
+from crosstopic.models.internal import Indices, document_lengths
+
+_SAME_LEVELS = "Compare it only between models of the same levels."
+
+
+def squared_errors(predicted: Any, responses: Floats) -> Floats:
+    """Return each document's rating error."""
+    return np.asarray((predicted - responses) ** 2)
+
+
+def _mse(trial: Trial) -> Score:
+    rated = trial.is_target & ~np.isnan(trial.test.responses)
+    result, responses = trial.result, trial.test.responses[rated]
+    predicted = result.predict(trial.test.documents[rated], chain=trial.chain, **trial.inference)
+    baseline = squared_errors(np.nanmean(result.corpus.responses), responses).mean()
+    return trial.mean(squared_errors(predicted, responses), rated, baseline=baseline)
+
+
+def _retrieval(trial: Trial) -> Score:
+    hits = retrieval_hits(trial.result, trial.test, **trial.between, **trial.inference)
+    return trial.mean(hits, trial.is_target & trial.is_linked, baseline=1 / hits.index.nunique())
+
+
+def _sides_and_groups(trial: Trial) -> tuple[Indices, Indices]:
+    sides, groups = trial.is_target.astype(np.int64), trial.test.document_groups
+    check_sizes(sides, groups, (trial.source, trial.target), "test documents")
+    return sides, groups
+
+
+def _language_accuracy(trial: Trial) -> float:
+    sides, groups = _sides_and_groups(trial)
+    return language_accuracy(trial.shares, sides, groups, trial.seed)
+
+
+def _target_risk(trial: Trial) -> Score:
+    sides, groups = _sides_and_groups(trial)
+    codes = pd.factorize(trial.test.documents["label"])[0]
+    sources, targets = ((codes >= 0) & (sides == side) for side in (0, 1))
+    check_labels(codes, sources, trial.source)
+    classifier = label_classifier(trial.shares, codes, sides, groups, sources, trial.seed)
+    return trial.mean(classifier.predict(trial.shares[targets]) != codes[targets], targets)
+
+
+def _likelihood(trial: Trial, scorer: Callable[..., tuple[Floats, Any]], scored: Any) -> Score:
+    """Score the tokens that ``trial.vocabulary`` knows, also those that the fit does not.
+
+    Those share their language's rate of such tokens evenly. Otherwise a fit on less data would
+    skip the hard words, and look better.
+    """
+    test, whole = trial.test, trial.vocabulary
+    if test.num_tokens == 0:
+        raise CrosstopicError("the test documents have no word of the training documents")
+    sums, sizes = scorer(chain_view(trial.result, trial.chain), test, **trial.inference)
+    known = document_lengths(test)
+    times = sizes / np.maximum(known, 1)
+    new = np.maximum(document_lengths(whole) - known, 0) * times
+    for lang, rows in ((trial.source, ~trial.is_target), (trial.target, trial.is_target)):
+        if new[rows].any():
+            rate = new[rows].sum() / (new + sizes)[rows].sum()
+            words = max(1, len(whole.vocabulary[lang]) - len(test.vocabulary[lang]))
+            sums[rows] += sizes[rows] * np.log1p(-rate) + new[rows] * np.log(rate / words)
+    return trial.mean(sums[scored], scored, sizes=(sizes + new)[scored])
+
+
+def _of_pairs(name: str, meaning: str, most: float = math.inf, *, higher: bool = False) -> Measure:
+    """Return the mean of a column of `transfer` as a measure."""
+    return Measure(
+        name,
+        lambda trial: trial.transfer[name].mean(),
+        meaning,
+        higher_is_better=higher,
+        needs=("pairs",),
+        limits=(0, most),
+    )
+
+
+_share = partial(Measure, limits=(0, 1))
+_log_likelihood = partial(Measure, limits=(-math.inf, 0))
+_MEASURES = (
+    _of_pairs(
+        "cvl",
+        "Circular validation loss on the same translation pairs for all. It is also low for a "
+        "model that uses few topics, so it never decides.",
+        most=1,
+    ),
+    _of_pairs("error_term", "What the PAC-Bayes bound adds to CVL."),
+    _of_pairs(
+        "crosslingual_entropy",
+        "The KL from what the other languages alone say, over the levels that transfer. "
+        + _SAME_LEVELS,
+    ),
+    _of_pairs(
+        "monolingual_entropy",
+        f"The entropy of the levels that do not transfer. {_SAME_LEVELS}",
+        higher=True,
+    ),
+    Measure(
+        "cnpmi",
+        lambda trial: trial.coherence["cnpmi"].mean(),
+        "How often each topic's top words occur together in linked documents.",
+        needs=("reference",),
+        limits=(-1, 1),
+    ),
+    _share(
+        "diversity",
+        lambda trial: diversity(trial.result, chain=trial.chain),
+        "The share of distinct words among the topics' top words.",
+    ),
+    _log_likelihood(
+        "heldout",
+        lambda trial: _likelihood(trial, completion_scores, slice(None)),
+        "Log-likelihood per token of half a document, given its other half.",
+        needs=("test",),
+    ),
+    _log_likelihood(
+        "heldout_crosslingual",
+        lambda trial: _likelihood(trial, crosslingual_scores, trial.is_linked),
+        "Log-likelihood per token of a document, given its partner.",
+        needs=("links",),
+        priority=2,
+    ),
+    _share(
+        "retrieval",
+        _retrieval,
+        "How often a target document's nearest source document is its partner.",
+        needs=("links",),
+        priority=1,
+    ),
+    _share(
+        "language_accuracy",
+        _language_accuracy,
+        "How well topic shares tell the languages apart; 0.5 is best.",
+        higher_is_better=False,
+        needs=("test",),
+    ),
+    _share(
+        "target_risk",
+        _target_risk,
+        "The error on the target of a classifier that was trained on the source.",
+        higher_is_better=False,
+        needs=("labels",),
+        priority=3,
+    ),
+    Measure(
+        "mse",
+        _mse,
+        "The mean squared error of the predicted responses in the target language.",
+        higher_is_better=False,
+        needs=("responses", "supervision"),
+        limits=(0, math.inf),
+        priority=4,
+        relative=True,
+    ),
+    _share(
+        "segregation",
+        lambda trial: segregation(trial.result, **trial.between),
+        "How far the languages use different topics, from 0 to 1.",
+        higher_is_better=False,
+    ),
+)
+STANDARD = {measure.name: measure for measure in _MEASURES}

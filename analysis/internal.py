@@ -1,17 +1,18 @@
 """What the layers above may import beside the public names. Any of it can change."""
 
-from crosstopic.analysis.exports.text import csv_lines
-from crosstopic.analysis.measures.inputs import check_delta
-from crosstopic.analysis.reports.contents import Measures, Target, take_measures
-from crosstopic.analysis.reports.findings import findings
+from crosstopic.analysis.exports.records import fit_record, inferred_lines, topic_records
+from crosstopic.analysis.exports.text import as_json, csv_table
+from crosstopic.analysis.reports.contents import take_measures
 from crosstopic.analysis.reports.fit_page import write_report
+from crosstopic.analysis.reports.records import measures_record
 
 __all__ = [
-    "Measures",
-    "Target",
-    "check_delta",
-    "csv_lines",
-    "findings",
+    "as_json",
+    "csv_table",
+    "fit_record",
+    "inferred_lines",
+    "measures_record",
     "take_measures",
+    "topic_records",
     "write_report",
 ]

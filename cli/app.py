@@ -1,42 +1,24 @@
-"""The parser, and what every command does on a mistake, on Ctrl-C and on a closed pipe.
-
-A command is a module with ``add_arguments(parser)`` and ``run(args)``, whose docstring is its help.
-It imports the library inside its functions, so that ``--help`` answers at once.
-"""
+"""The parser, and what every command does on a mistake, on Ctrl-C and on a closed pipe."""
 
 import argparse
 import functools
+import importlib
 import os
 import sys
 import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from crosstopic.cli import (
-    analyze,
-    compare,
-    demo,
-    experiment,
-    export,
-    fit,
-    import_mallet,
-    infer,
-    topics,
-)
-from crosstopic.cli.console import UsageError, say, use_utf8
+from crosstopic.cli.arguments.commands import COMMANDS
+from crosstopic.cli.arguments.groups import Group
+from crosstopic.cli.console import say, use_utf8
 
-COMMANDS = {
-    "demo": demo,
-    "fit": fit,
-    "topics": topics,
-    "infer": infer,
-    "analyze": analyze,
-    "compare": compare,
-    "experiment": experiment,
-    "export": export,
-    "import-mallet": import_mallet,
-}
 MISTAKE, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+_EXCLUSIVE = ({"--overwrite", "--resume"}, {"--workers", "--scheduler"})
+
+
+class UsageError(ValueError):
+    """A mistake that the parser finds. Unlike `CrosstopicError`, it needs no slow import."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -65,12 +47,21 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND")
-    for name, module in COMMANDS.items():
-        summary = (module.__doc__ or "").partition("\n")[0]
-        command = commands.add_parser(name, help=summary, description=module.__doc__)
-        module.add_arguments(command)
+    for name, (about, groups) in COMMANDS.items():
+        command = commands.add_parser(name, help=about.partition("\n")[0], description=about)
+        for heading, group in groups.items():
+            _add_group(command.add_argument_group(heading) if heading else command, group)
         command.add_argument("--quiet", action="store_true", help="show no progress")
     return parser
+
+
+def _add_group(parser: Any, group: Group) -> None:
+    owners: dict[str, Any] = {}
+    for flags in _EXCLUSIVE:
+        if flags <= group.keys():
+            owners |= dict.fromkeys(flags, parser.add_mutually_exclusive_group())
+    for flag, (kind, about) in group.items():
+        owners.get(flag, parser).add_argument(flag, help=about, **kind)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -106,7 +97,8 @@ def _run(argv: Sequence[str] | None) -> None:
     if args.command is None:
         parser.print_help()
     else:
-        COMMANDS[args.command].run(args)
+        module = args.command.replace("-", "_")
+        importlib.import_module(f"crosstopic.cli.commands.{module}").run(args)
 
 
 def _explained(error: Exception) -> str:

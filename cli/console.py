@@ -2,20 +2,15 @@
 
 import argparse
 import io
-import json
-import math
 import re
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+
+from wcwidth import wcswidth
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _GAP = 2
-
-
-class UsageError(ValueError):
-    """A mistake in the arguments. Unlike `CrosstopicError`, it needs no slow import."""
 
 
 def use_utf8() -> None:
@@ -46,11 +41,6 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def as_json(value: Any, *, indent: int | None = 2) -> str:
-    """Return strict JSON, with null for a number that is not finite."""
-    return json.dumps(_plain(value), ensure_ascii=False, allow_nan=False, indent=indent)
-
-
 def side_by_side(columns: Sequence[Sequence[str]], widths: Sequence[int]) -> list[str]:
     """Lay columns out in lines. Those that do not fit the terminal go on below."""
     room = shutil.get_terminal_size((120, 24)).columns
@@ -73,28 +63,8 @@ def side_by_side(columns: Sequence[Sequence[str]], widths: Sequence[int]) -> lis
 
 def width_of(text: str) -> int:
     """Return the terminal cells that text takes: two for a wide character, none for a mark."""
-    from wcwidth import wcswidth
-
     return int(wcswidth(printable(text)))
 
 
 def _cell(column: Sequence[str], row: int) -> str:
     return printable(column[row]) if row < len(column) else ""
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if isinstance(value, str | int | None):
-        return value
-    if isinstance(value, Mapping):
-        return {str(key): _plain(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
-    import pandas as pd
-
-    if isinstance(value, pd.DataFrame):
-        return _plain(value.to_dict("records"))
-    if hasattr(value, "tolist"):
-        return _plain(value.tolist())
-    return None if value is pd.NA or value is pd.NaT else str(value)

@@ -1,6 +1,6 @@
 """What the layers above may import beside the public names. Any of it can change."""
 
-from crosstopic.models import distributions
+from crosstopic.models import catalogue, distributions
 from crosstopic.models.backend import Backend, using
 from crosstopic.models.priors import (
     FAMILIES,
@@ -37,6 +37,7 @@ __all__ = [
     "Hyperprior",
     "Indices",
     "Prior",
+    "catalogue",
     "check_num_topics",
     "distributions",
     "document_lengths",

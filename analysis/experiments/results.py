@@ -8,7 +8,7 @@ import pandas as pd
 
 from crosstopic.analysis.experiments import figures
 from crosstopic.analysis.experiments.claims import check_claims
-from crosstopic.analysis.exports.text import csv_lines
+from crosstopic.analysis.exports.text import csv_table
 from crosstopic.corpus.internal import StrPath, make_folder, replacing, writing
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ class Experiment:
             if table is not None:
                 paths.append(folder / f"{self.name}{ending}.csv")
                 with writing(paths[-1]) as file:
-                    file.write(csv_lines([table.columns, *table.itertuples(index=False)]))
+                    file.write(csv_table(table))
         for name, figure in self.figures().items():
             paths.append(folder / f"{name}.png")
             with replacing(paths[-1]) as picture:

@@ -1,11 +1,15 @@
-"""Keep users' text from meaning anything else in a file."""
+"""Strict JSON and CSV, in which users' text means nothing but text."""
 
 import csv
 import io
+import json
+import math
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
+
+import pandas as pd
 
 from crosstopic.corpus import CrosstopicWarning
 
@@ -14,11 +18,21 @@ _SIGNED_NUMBER = re.compile(r"[+-]\d+(\.\d+)?", re.ASCII)
 _SPACE = re.compile(r"\s")
 
 
+def as_json(value: Any, *, indent: int | None = 2) -> str:
+    """Return strict JSON, with null for a number that is not finite."""
+    return json.dumps(_plain(value), ensure_ascii=False, allow_nan=False, indent=indent)
+
+
 def csv_lines(rows: Iterable[Iterable[Any]], separator: str = ",") -> str:
     """Return rows as CSV. Text that a spreadsheet would run as a formula gets a leading quote."""
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows(map(_cell, row) for row in rows)
     return text.getvalue()
+
+
+def csv_table(table: pd.DataFrame) -> str:
+    """Return a table as CSV, with its header and without its index."""
+    return csv_lines([table.columns, *table.itertuples(index=False)])
 
 
 def unbroken(words: Sequence[str]) -> list[str]:
@@ -46,3 +60,19 @@ def _cell(value: Any) -> Any:
         runs = _FORMULA.match(value) and not _SIGNED_NUMBER.fullmatch(value)
         return f"'{value}" if runs else value
     return None if value != value else value
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, str | int | None):
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if isinstance(value, pd.DataFrame):
+        return _plain(value.to_dict("records"))
+    if hasattr(value, "tolist"):
+        return _plain(value.tolist())
+    return None if value is pd.NA or value is pd.NaT else str(value)

@@ -14,14 +14,14 @@ from crosstopic.analysis.diagnostics.chains import Convergence, convergence
 from crosstopic.analysis.measures.cooccurrence import coherence
 from crosstopic.analysis.measures.domain_adaptation import Adaptation, adaptation
 from crosstopic.analysis.measures.evaluation import evaluate
-from crosstopic.analysis.measures.inputs import document_key, language_pair, rows_in
+from crosstopic.analysis.measures.inputs import check_delta, document_key, language_pair, rows_in
 from crosstopic.analysis.measures.transfer_bound import transfer
 from crosstopic.analysis.measures.verdict import TransferVerdict, transfer_verdict
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Lexicon
 from crosstopic.corpus.internal import Documents, as_documents
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import language_position, run_of
+from crosstopic.inference.internal import chain_view, language_position, run_of, whole_number
 from crosstopic.models.internal import document_lengths
 
 _Value = TypeVar("_Value")
@@ -96,17 +96,20 @@ def sentence(text: str) -> str:
 def take_measures(
     result: Fit,
     *,
-    reference: Documents | Corpus | None,
-    test: Documents | Corpus | None,
-    pairs: Pairs | None,
-    source: str | None,
-    target: str | None,
-    labels: Iterable[Any] | None,
-    chain: int,
-    delta: float,
-    seed: int,
+    reference: Documents | Corpus | None = None,
+    test: Documents | Corpus | None = None,
+    pairs: Pairs | None = None,
+    source: str | None = None,
+    target: str | None = None,
+    labels: Iterable[Any] | None = None,
+    chain: int | None = None,
+    delta: float = 0.05,
+    seed: int = 0,
 ) -> Measures:
     """Measure from the source to the target, or to each other language."""
+    chain_view(result, chain)
+    chain = result.best_chain if chain is None else chain
+    delta, seed = check_delta(delta), whole_number("seed", seed, 0)
     source, targets, pairs_by_target = _directions(result, pairs, source, target)
     found = Measures(result, chain, source, reference is not None, test is not None)
     reference, test = _encoded(found, reference, "reference"), _encoded(found, test, "test")

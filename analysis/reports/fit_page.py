@@ -10,7 +10,6 @@ import pandas as pd
 
 from crosstopic.analysis.diagnostics.agreement import match_chains
 from crosstopic.analysis.diagnostics.monitors import FIXED_CVL, TOP_WORD_CVL
-from crosstopic.analysis.measures.inputs import check_delta
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.analysis.plots import bounds as transfer_plots
 from crosstopic.analysis.plots import fits as plots
@@ -74,8 +73,6 @@ def report(
     """
     if labels is not None and test is None:
         raise CrosstopicError("labels applies only with test documents")
-    chain_view(result, chain)
-    chain = result.best_chain if chain is None else chain
     num_words, destination = whole_number("num_words", num_words, 1), check_writable(path)
     found = take_measures(
         result,
@@ -86,14 +83,19 @@ def report(
         target=target,
         labels=labels,
         chain=chain,
-        delta=check_delta(delta),
-        seed=whole_number("seed", seed, 0),
+        delta=delta,
+        seed=seed,
     )
     return write_report(found, destination, title=title, num_words=num_words, delta=delta)
 
 
 def write_report(
-    found: Measures, destination: Path, *, title: str | None, num_words: int, delta: float
+    found: Measures,
+    destination: Path,
+    *,
+    title: str | None = None,
+    num_words: int = 10,
+    delta: float = 0.05,
 ) -> Path:
     """Write the page of measures that were taken with ``delta``."""
     result, chain = found.result, found.chain

@@ -9,9 +9,12 @@ from pathlib import Path
 import pytest
 from command_line import call, mistake, start, succeed
 
-from crosstopic.cli import main, topics
+from crosstopic.analysis.exports.text import as_json
+from crosstopic.cli import main
 from crosstopic.cli.app import COMMANDS, build_parser
-from crosstopic.cli.console import as_json
+from crosstopic.cli.arguments.groups import MODELS
+from crosstopic.cli.commands import topics
+from crosstopic.models.catalogue import ZOO
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -62,6 +65,10 @@ def test_the_manuals_commands_parse(page):
 
 def test_an_unknown_command_lists_the_known_ones():
     assert "topics" in mistake("train")
+
+
+def test_every_model_of_the_zoo_can_be_named():
+    assert tuple(ZOO) == MODELS
 
 
 def test_json_has_no_nan():

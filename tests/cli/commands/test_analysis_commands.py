@@ -5,10 +5,9 @@ import json
 import pytest
 from command_line import mistake, succeed
 
-from crosstopic import analysis, inference
 from crosstopic.analysis import experiments, transfer_verdict
-from crosstopic.analysis.reports import contents
-from crosstopic.analysis.reports import fit_page as reporting
+from crosstopic.analysis.reports import fit_page
+from crosstopic.cli.commands import analyze, compare, demo
 from crosstopic.corpus import read_lexicon
 from crosstopic.inference import load
 from crosstopic.models import LDA, MLSLDA, PLTM
@@ -48,10 +47,10 @@ def test_the_demo_ends_with_a_report(here):
 
 def test_the_demo_replaces_its_own_files_and_no_others(here, monkeypatch):
     for _ in range(2):
-        arguments_of(monkeypatch, inference, "fit", "demo --out mine")
+        arguments_of(monkeypatch, demo, "fit", "demo --out mine")
     (here / "report.html").write_text("a user's")
     assert "report.html: exists already" in mistake("demo --out .")
-    arguments_of(monkeypatch, inference, "fit", "demo --out . --overwrite")
+    arguments_of(monkeypatch, demo, "fit", "demo --out . --overwrite")
 
 
 def test_analyze_gives_the_librarys_figures_as_json():
@@ -79,24 +78,24 @@ def test_analyze_hands_its_options_to_the_report(monkeypatch):
         "--source de --target zh --labels food,sport --delta 0.1 --chain 1 --title T --words 3"
     )
     command = f"analyze run --out r.html --test sample.jsonl --test-split test {options}"
-    found = arguments_of(monkeypatch, contents, "take_measures", command)
+    found = arguments_of(monkeypatch, analyze, "take_measures", command)
     names = ("source", "target", "labels", "delta", "chain")
     assert [found[name] for name in names] == ["de", "zh", ["food", "sport"], 0.1, 1]
     assert set(found["test"].split) == {"test"}
-    monkeypatch.setattr(contents, "take_measures", lambda *_, **__: None)
-    found = arguments_of(monkeypatch, reporting, "write_report", command)
+    monkeypatch.setattr(analyze, "take_measures", lambda *_, **__: None)
+    found = arguments_of(monkeypatch, analyze, "write_report", command)
     assert [found[name] for name in ("title", "num_words", "delta")] == ["T", 3, 0.1]
     assert found["destination"].name == "r.html"
 
 
 def test_analyze_measures_once_for_the_page_and_the_findings(here, monkeypatch):
-    calls, measure = [], contents.take_measures
+    calls, measure = [], analyze.take_measures
 
     def counted(*arguments, **options):
         calls.append(options)
         return measure(*arguments, **options)
 
-    for module in (contents, reporting):
+    for module in (analyze, fit_page):
         monkeypatch.setattr(module, "take_measures", counted)
     headline = succeed("analyze run --target de --out r.html").out.splitlines()[0]
     assert len(calls) == 1 and headline in (here / "r.html").read_text("utf-8")
@@ -116,14 +115,14 @@ def test_compare_names_the_best_model_and_reuses_its_store(here):
 def test_compare_gives_each_model_the_options_that_it_takes(monkeypatch):
     options = "--links 10,20 --lexicon-share 0.5 --subsets 2 --folds 3 --margin 0.1 --min-df 2"
     command = f"compare {SMALL} --topics 4 --model lda,tree-pltm --max-paths 2 {LEXICON} {options}"
-    found = arguments_of(monkeypatch, analysis, "compare", f"{command} --source de --init random")
+    found = arguments_of(monkeypatch, compare, "compare", f"{command} --source de --init random")
     assert list(found["models"]) == ["lda, K=10", "lda, K=4", "tree-pltm, K=10", "tree-pltm, K=4"]
     assert (
         found["models"]["lda, K=4"] == LDA(4) and found["models"]["tree-pltm, K=4"].max_paths == 2
     )
     names = ("links", "lexicon_share", "subsets", "folds", "margin", "min_df", "source", "init")
     assert [found[name] for name in names] == [[10, 20], 0.5, 2, 3, 0.1, 2, "de", "random"]
-    found = arguments_of(monkeypatch, analysis, "compare", f"compare {SMALL} --model lda {LEXICON}")
+    found = arguments_of(monkeypatch, compare, "compare", f"compare {SMALL} --model lda {LEXICON}")
     assert found["pairs"].translations("bread", "en", "de")
 
 

@@ -1,15 +1,20 @@
-"""Fit and analyse a small synthetic corpus in six languages. It needs no files and no download."""
+"""``crosstopic demo``."""
 
-import argparse
 import shlex
+from argparse import Namespace
 from pathlib import Path
 
+from crosstopic.analysis import report
+from crosstopic.analysis.internal import topic_records
+from crosstopic.cli.commands.topics import topic_lines
 from crosstopic.cli.console import note, progress
-from crosstopic.cli.outputs import claim_folder, output, path
-from crosstopic.cli.topics import topic_lines, topic_records
+from crosstopic.cli.options import claim
+from crosstopic.corpus import Corpus, sample_documents, sample_lexicon
+from crosstopic.corpus.internal import make_folder, writing
+from crosstopic.inference import fit
+from crosstopic.models import PLTM
 
-_FOLDER = Path("crosstopic-demo")
-_FILES = ("synthetic.jsonl", "synthetic.fit", "report.html")
+_FILES = {"documents": "synthetic.jsonl", "fit": "synthetic.fit", "report": "report.html"}
 _MARK = b'{"id":"synthetic-'
 _ABOUT = """\
 This corpus is SYNTHETIC: words drawn at random from translated lists, and not real text. Its
@@ -24,27 +29,13 @@ Try the other commands on the same files:
   crosstopic compare {documents} --keep-lang en,de --topics 10 --sweeps 200"""
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add the command's arguments."""
-    add, what = parser.add_argument, "for the documents, the fit and the report"
-    add("--out", type=path, default=_FOLDER, metavar="FOLDER", help=f"{what} (default: {_FOLDER})")
-    add("--overwrite", action="store_true", help="replace files there that are no earlier demo's")
-
-
-def run(args: argparse.Namespace) -> None:
-    """Run the command."""
-    files = {
-        name: args.out / each
-        for name, each in zip(("documents", "fit", "report"), _FILES, strict=True)
-    }
-    claim_folder(args.out, _FILES, replace=args.overwrite or _is_ours(files["documents"]))
-    from crosstopic.analysis import report
-    from crosstopic.corpus import Corpus, sample_documents, sample_lexicon
-    from crosstopic.inference import fit
-    from crosstopic.models import PLTM
-
+def run(args: Namespace) -> None:
+    """Fit the sample, print its topics and write its report."""
+    files = {name: make_folder(args.out) / each for name, each in _FILES.items()}
+    for target in files.values():
+        claim(args, target, replace=_is_ours(files["documents"]))
     documents = sample_documents()
-    with output(files["documents"]) as file:
+    with writing(files["documents"]) as file:
         documents.to_json(file, orient="records", lines=True, force_ascii=False)
     parts = dict(list(documents.groupby("split")))
     train = parts.pop("train")
@@ -53,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
     # Eight themes, praise and blame. A document has few of them, so α is small.
     model = PLTM(10, alpha=0.3, beta=0.1)
     result = fit(model, Corpus(train), checkpoint=files["fit"], progress=progress(args))
-    print("\n".join(topic_lines(topic_records(result, 5))), flush=True)
+    print("\n".join(topic_lines(topic_records(result, num_words=5))), flush=True)
     note(args, "measuring, and drawing the report")
     title = "Demo: PLTM on a synthetic corpus"
     report(result, files["report"], pairs=sample_lexicon(), title=title, **parts)

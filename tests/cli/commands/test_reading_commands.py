@@ -10,8 +10,7 @@ from wcwidth import wcswidth
 
 from crosstopic.analysis import transfer_by_topic
 from crosstopic.analysis.exports.formats import WRITERS
-from crosstopic.cli import infer
-from crosstopic.cli.export import FORMATS
+from crosstopic.cli.arguments.commands import FORMATS
 from crosstopic.corpus import read_documents
 from crosstopic.inference import Fit, load
 
@@ -97,7 +96,7 @@ def test_infer_holds_few_rows_at_once_and_writes_the_same(here, monkeypatch):
         return transform(result, documents, **options)
 
     monkeypatch.setattr(Fit, "transform", counted)
-    monkeypatch.setattr(infer, "_CELLS_AT_ONCE", 30)
+    monkeypatch.setattr("crosstopic.analysis.exports.records._CELLS_AT_ONCE", 30)
     pieces = succeed("infer run new.csv")
     assert sizes == [3, 1] and pieces.out == whole.out
     assert pieces.err.count("unknown words") == 1 and "1 of 4 documents" in pieces.err

@@ -1,0 +1,115 @@
+"""A fit, its topics, and new documents' topic shares, as plain records and lines of text."""
+
+import itertools
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from crosstopic.analysis.exports.text import as_json, csv_lines
+from crosstopic.analysis.measures.transfer_bound import transfer_by_topic
+from crosstopic.corpus import Corpus
+from crosstopic.corpus.internal import UnknownWordsWarning
+from crosstopic.inference import Fit
+from crosstopic.inference.internal import chain_view, language_position, warn_of_unknown_words
+from crosstopic.models.internal import document_lengths
+
+_CELLS_AT_ONCE = 2_000_000
+
+
+def fit_record(result: Fit) -> dict[str, Any]:
+    """Return the figures of a fit's summary."""
+    return {
+        "model": result.model_name,
+        "num_topics": result.num_topics,
+        "num_chains": result.num_chains,
+        "num_sweeps": result.num_sweeps,
+        "num_documents": len(result.corpus),
+        "num_tokens": result.corpus.num_tokens,
+        "num_words": {lang: len(words) for lang, words in result.corpus.vocabulary.items()},
+        "log_joint": result.log_joint,
+        "best_chain": result.best_chain,
+        "parameters": result.parameters(),
+    }
+
+
+def topic_records(
+    result: Fit,
+    languages: Sequence[str] | None = None,
+    num_words: int = 10,
+    chain: int | None = None,
+) -> list[dict[str, Any]]:
+    """Return each topic's share of the tokens, its words and CVL by language, and any η."""
+    view, known = chain_view(result, chain), result.corpus.languages
+    shown = dict.fromkeys(known[language_position(result, lang)] for lang in languages or known)
+    with_words = [lang for lang in shown if result.corpus.vocabulary[lang]]
+    losses = {
+        lang: transfer_by_topic(result, source=with_words[0], target=lang, chain=chain)["cvl"]
+        for lang in with_words[1:]
+    }
+    shares = view.language_topic_counts().sum(axis=0) / result.corpus.num_tokens
+    supervised = view.structure.response is not None
+    table = (result.coefficients if supervised else result.top_words)(num_words, chain)
+    effects = table.iloc[:, : -len(known)]  # by position, since `sd` is also a language
+    words = table.iloc[:, -len(known) :]
+    return [
+        {
+            "topic": topic,
+            "share": shares[topic],
+            **effects.loc[topic].to_dict(),
+            "words": {lang: words.at[topic, lang] for lang in shown},
+            "cvl": {lang: loss.get(topic) for lang, loss in losses.items()},
+        }
+        for topic in table.index
+    ]
+
+
+def inferred_lines(
+    result: Fit,
+    documents: pd.DataFrame,
+    encoded: Corpus,
+    predictions: Any,
+    suffix: str,
+    **options: Any,
+) -> Iterator[str]:
+    """Return a row for each new document: as JSON or TSV if the suffix says so, and else as CSV.
+
+    ``encoded`` holds the same documents. The options are those of `Fit.transform`.
+    """
+    frame = encoded.documents
+    columns = {name: frame[name].tolist() for name in ("id", "lang", "link") if name in frame}
+    columns["known_tokens"] = document_lengths(encoded).tolist()
+    columns["unknown_tokens"] = encoded.unknown_counts.tolist()
+    if isinstance(predictions, pd.DataFrame):
+        columns |= predictions.to_dict("list")
+    elif predictions is not None:
+        columns["prediction"] = predictions.tolist()
+    warn_of_unknown_words(encoded)
+    rows = zip(*columns.values(), _shares(result, documents, options), strict=True)
+    if suffix == ".json":
+        return _json_list(dict(zip([*columns, "topics"], row, strict=True)) for row in rows)
+    header = [*columns, *(f"topic_{topic}" for topic in range(result.num_topics))]
+    table = itertools.chain([header], (cells + shares.tolist() for *cells, shares in rows))
+    return (csv_lines([row], "\t" if suffix == ".tsv" else ",") for row in table)
+
+
+def _shares(result: Fit, documents: pd.DataFrame, options: dict[str, Any]) -> Iterator[Any]:
+    """Infer the rows piece by piece, so that memory does not grow with documents times topics."""
+    # Unless links tie them, no row depends on another.
+    step = len(documents) if options.get("linked") else max(1, _CELLS_AT_ONCE // result.num_topics)
+
+    def piece(start: int) -> Any:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UnknownWordsWarning)  # said once, of them all
+            return result.transform(documents.iloc[start : start + step], **options)
+
+    first = piece(0)  # so that a wrong option is refused before anything is written
+    rest = map(piece, range(step, len(documents), step))
+    return itertools.chain(first, itertools.chain.from_iterable(rest))
+
+
+def _json_list(records: Iterator[dict[str, Any]]) -> Iterator[str]:
+    for number, record in enumerate(records):
+        yield (",\n" if number else "[\n") + as_json(record, indent=None)
+    yield "\n]\n"

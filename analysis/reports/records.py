@@ -1,0 +1,41 @@
+"""What a report finds, as data."""
+
+import dataclasses
+from typing import Any
+
+from crosstopic.analysis.reports.contents import Measures, Target
+from crosstopic.analysis.reports.findings import findings
+
+
+def measures_record(found: Measures) -> dict[str, Any]:
+    """Return the findings and their figures as plain values."""
+    prediction = found.prediction
+    return {
+        "findings": list(map(dataclasses.asdict, findings(found))),
+        "chain": found.chain,
+        "source": found.source,
+        "targets": {own.lang: _target_record(own) for own in found.targets},
+        "convergence": _single_values(found.convergence),
+        "prediction": None if prediction is None else prediction.reset_index(),
+        "notes": [line for lines in found.notes.values() for line in lines],
+    }
+
+
+def _target_record(own: Target) -> dict[str, Any]:
+    pairs = own.top_pairs
+    means = None if pairs is None else pairs.drop(columns="topic").mean(numeric_only=True).to_dict()
+    return {
+        "transfer": _single_values(own.verdict),
+        "top_pairs": means,
+        "segregation": own.segregation,
+        "retrieval": own.retrieval,
+        "adaptation": _single_values(own.adaptation),
+    }
+
+
+def _single_values(result: Any) -> dict[str, Any] | None:
+    """Return a result's fields, without its tables."""
+    if result is None:
+        return None
+    fields = {field.name: getattr(result, field.name) for field in dataclasses.fields(result)}
+    return {name: value for name, value in fields.items() if not getattr(value, "ndim", 0)}

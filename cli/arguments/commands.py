@@ -1,0 +1,229 @@
+"""Each command's description, and its groups of arguments by heading."""
+
+from pathlib import Path
+
+from crosstopic.cli.arguments import groups as g
+from crosstopic.cli.arguments import values as v
+
+Command = tuple[str, dict[str, g.Group]]
+
+EXPERIMENTS = ("sampling", "downsampling", "entropy", "downstream", "ratings")
+FORMATS = (
+    *("mallet-state", "mallet-keys", "mallet-doc-topics"),
+    *("topics-csv", "documents-csv", "trace-csv", "word2vec", "pyldavis"),
+)
+_START = v.kind(lambda text: text if text in g.STARTS else v.path(text), "START")
+_SAVED = g.output("the one file that holds the fit", v.RUN, required=True) | {
+    "--json": (v.SWITCH, "print the summary as JSON")
+}
+
+_DEMO: Command = (
+    "Fit and analyse a small synthetic corpus in six languages. It needs no files and no download.",
+    {
+        "": g.output(
+            "for the documents, the fit and the report; an earlier demo's files are replaced "
+            "(default: %(default)s)",
+            v.FOLDER | {"default": Path("crosstopic-demo")},
+        )
+    },
+)
+_FIT: Command = (
+    """Fit a topic model to documents, and save it.
+
+    The fit is saved as it goes. Ctrl-C keeps the sweeps done so far, and the same command with
+    --resume goes on from the last save, with the draws of an unbroken run.""",
+    {
+        "": {
+            "files": (v.FILE | {"nargs": "*"}, "files or folders of documents"),
+            **_SAVED,
+            "--resume": (v.SWITCH, "go on from any --out, up to --sweeps in all or as planned"),
+        },
+        "model": {
+            "--model": ({"choices": g.MODELS}, "(default: pltm)"),
+            "--topics": (v.TOPICS, "(default: 50)"),
+            **g.MODEL,
+            "--source": (v.CODE, "softlink: the language to borrow from"),
+        },
+        "lexicon, for the models that take one": g.LEXICON,
+        "sampling": {
+            **g.sampling(),
+            "--init": (_START, f"{', '.join(g.STARTS)} or a saved fit (default: auto)"),
+            "--record-every": (v.COUNT, "sweeps between draws of the trace (default: 10)"),
+            "--checkpoint-every": (v.COUNT, "sweeps between saves (default: 100)"),
+            "--trace-cvl": (v.SWITCH, "record the mean CVL in the trace"),
+        },
+        "reading documents": g.READING | g.SPLIT,
+        g.BY_LANGUAGE: g.PREPROCESSING,
+    },
+)
+_TOPICS: Command = (
+    """Show a fit's topics, with the languages side by side.
+
+    A supervised fit lists them by eta, the response that a topic predicts.""",
+    {
+        "": {
+            **g.SAVED_FIT,
+            "--words": (v.COUNT, "for each topic (default: 10)"),
+            "--lang": (v.REPEATABLE_CODES, "the languages to show; CVL compares with the first"),
+            "--json": (v.SWITCH, "write JSON"),
+            **g.output("(default: standard output)"),
+        }
+    },
+)
+_INFER: Command = (
+    """Infer the topic shares of new documents and, with a supervised fit, predict their responses.
+
+    The result is CSV with a row for each document, in the order read.""",
+    {
+        "": {
+            **g.SAVED_FIT,
+            **g.DOCUMENTS,
+            **g.output("a .csv, .tsv or .json file (default: standard output)"),
+            "--json": (v.SWITCH, "write JSON"),
+            "--sweeps": (v.COUNT, "for each document (default: 100)"),
+            **g.SEED,
+            "--linked": (v.SWITCH, "infer the shares of linked documents jointly"),
+            "--smooth": (v.SWITCH, "add alpha to the counts behind the shares"),
+            "--interval": (v.SHARE, "give each prediction a central interval of this mass"),
+            "--center": (v.SWITCH, "shift each language's predictions to the training mean"),
+        },
+        "reading documents": g.READING | g.SPLIT,
+    },
+)
+_ANALYZE: Command = (
+    """Judge a fit: how much transferred, and whether the chains can be trusted.
+
+    It prints the findings. With --out it also writes the full report, as one HTML file that works
+    offline.""",
+    {
+        "": {
+            **g.SAVED_FIT,
+            **g.output("the report, such as report.html"),
+            "--json": (v.SWITCH, "print the findings and their figures as JSON"),
+            **g.SOURCE,
+            "--target": (v.CODE, "the language that it goes to (default: each other one)"),
+            "--labels": (v.NAMES, "the --test classes to keep"),
+            "--delta": (v.SHARE, "the probability with which a bound may fail (default: 0.05)"),
+            **g.SEED,
+            "--title": (v.kind(str, "TEXT"), "the report's heading"),
+            "--words": (v.COUNT, "for each topic there (default: 10)"),
+        },
+        "held-out documents": g.HELD_OUT,
+        "lexicon, whose translations test the transfer": g.LEXICON,
+        "reading documents": g.READING,
+    },
+)
+_COMPARE: Command = (
+    """Fit several models alike, measure them on held-out documents, and name the best.
+
+    A split column of train, reference and test is followed. Without test documents, a fifth of the
+    links is held out. A model's option goes to each model that takes it.""",
+    {
+        "": {
+            **g.DOCUMENTS,
+            **g.output("a .html page with plots, or the table as .csv or .json"),
+            "--json": (v.SWITCH, "print the table and the conclusion as JSON"),
+        },
+        "models": {
+            "--model": (
+                v.listed(v.one_of(g.MODELS, "NAMES"), repeatable=True),
+                f"of {', '.join(g.MODELS)} (default: lda,pltm, and with a lexicon also "
+                "word-transfer,tree-pltm)",
+            ),
+            "--topics": (v.listed(v.TOPICS, repeatable=True), "one, or several as in 20,50"),
+            **g.MODEL,
+        },
+        "lexicon, for the models that take one, and for CVL": g.LEXICON,
+        "comparison": {
+            **g.SOURCE,
+            "--target": (v.CODE, "the language that it goes to (default: second)"),
+            "--links": (v.listed(v.NATURAL), "train on so many; 50,100,200 gives a learning curve"),
+            "--lexicon-share": (v.listed(v.SHARE), "train on this share; several give a curve"),
+            "--subsets": (v.COUNT, "draws of those two (default: 3)"),
+            "--folds": (v.COUNT, "cross-validate by link"),
+            "--margin": (v.kind(float, "X"), "the least gap that matters (default: 0.02)"),
+        },
+        "held-out documents": g.HELD_OUT,
+        "sampling": g.sampling() | g.many_fits(),
+        "reading documents": g.READING,
+        g.BY_LANGUAGE: g.PREPROCESSING,
+    },
+)
+# An experiment takes those of these that its function has.
+PROTOCOL: g.Group = {
+    "--cardinality": (v.COUNT, "top words of each topic and language (default: 5)"),
+    "--measure-at": (v.listed(v.COUNT), "sampling, downstream: sweeps to measure at, as in 1,10"),
+    "--rates": (v.listed(v.SHARE), "downsampling: as in 0.5,1"),
+    "--labels": (v.NAMES, "downstream: the classes to keep"),
+    "--test-sweeps": (v.COUNT, "downstream, ratings: sweeps on the test documents"),
+    "--ontology": (v.REPEATABLE_FILE, "ratings: a wordnet; repeatable"),
+    "--target-documents": (v.COUNT, "ratings: rated ones to train on (default: 300)"),
+    "--num-seeds": (v.COUNT, "ratings: repeats of each fit (default: 3)"),
+}
+_EXPERIMENT: Command = (
+    """Repeat an experiment of Hao and Paul, or Boyd-Graber's table of ratings, on your documents.
+
+    The defaults are the authors' protocol. Each experiment writes tidy CSV files and a figure.""",
+    {
+        "": {
+            "name": (v.NAME | {"choices": EXPERIMENTS}, ", ".join(EXPERIMENTS)),
+            **g.DOCUMENTS,
+            **g.output("for the tables and the figures", v.FOLDER, required=True),
+            "--json": (v.SWITCH, "print the sample sizes and the findings as JSON"),
+        },
+        "model": {
+            "--model": ({"choices": g.MODELS}, "(default: pltm; ratings: mlslda)"),
+            "--topics": (v.TOPICS, "(default: 50; ratings: 25)"),
+            **g.PRIORS,
+        },
+        "lexicon, for downsampling, ratings, and the models that take one": g.LEXICON,
+        "experiment": g.SOURCE | {"--target": (v.CODES, "(default: each other one)")} | PROTOCOL,
+        "held-out documents": g.HELD_OUT,
+        "sampling": g.sampling("5; ratings: 4") | g.many_fits("random; ratings: auto"),
+        "reading documents": g.READING,
+        g.BY_LANGUAGE: g.PREPROCESSING,
+    },
+)
+_EXPORT: Command = (
+    "Write a fit for MALLET's tools, spreadsheets, word2vec readers or pyLDAvis.",
+    {
+        "": {
+            **g.SAVED_FIT,
+            "--format": (v.NAME | {"choices": FORMATS, "required": True}, ", ".join(FORMATS)),
+            "--lang": (v.CODE, "one language, for pyldavis, word2vec and topics-csv"),
+            "--words": (v.COUNT, "per topic: mallet-keys, topics-csv (default: 20), pyldavis (30)"),
+            "--threshold": (v.SHARE, "the least share in mallet-doc-topics and documents-csv"),
+            **g.output("gzipped if a MALLET state or named .gz (default: standard output)"),
+        }
+    },
+)
+_IMPORT_MALLET: Command = (
+    """Turn a MALLET state file into a saved fit.
+
+    Every other command reads the result, and `crosstopic fit --resume --out RUN --sweeps N` goes on
+    sampling it.""",
+    {
+        "": {
+            "state": (v.kind(v.path, "STATE"), "the file of MALLET's --output-state"),
+            "--lang": (v.REPEATABLE_CODES | {"required": True}, "in --language-inputs' order"),
+            **_SAVED,
+            "--keys": (v.FILE, "the file of --output-topic-keys, for K, alpha and beta"),
+            "--inputs": (v.FILES, "MALLET's text files, for names, labels and text"),
+            "--topics": (v.TOPICS, "(default: as the files have it)"),
+            **g.PRIORS,
+            "--seed": (v.NATURAL, "for further sweeps (default: 0)"),
+        }
+    },
+)
+
+COMMANDS = {
+    "demo": _DEMO,
+    "fit": _FIT,
+    "topics": _TOPICS,
+    "infer": _INFER,
+    "analyze": _ANALYZE,
+    "compare": _COMPARE,
+    "experiment": _EXPERIMENT,
+    "export": _EXPORT,
+    "import-mallet": _IMPORT_MALLET,
+}

@@ -1,0 +1,101 @@
+"""The groups of arguments that commands share. A group maps a flag to its kind and its help."""
+
+from argparse import BooleanOptionalAction
+
+from crosstopic.cli.arguments import values as v
+
+Group = dict[str, tuple[v.Kind, str]]
+
+MODELS = ("lda", "pltm", "word-transfer", "tree-pltm", "mlslda", "cbilda", "softlink")
+STARTS = ("auto", "linked", "random")
+_BOUNDS = v.listed(v.by_language(v.COUNT_OR_SHARE), repeatable=True)
+_STEMS = v.listed(v.by_language(v.YES_OR_NO), repeatable=True)
+_BETAS = v.listed(v.by_language(v.POSITIVE), repeatable=True)
+_HELD_OUT = v.FILES | {"action": "extend"}
+
+DOCUMENTS: Group = {"files": (v.FILES, "files or folders of documents")}
+SAVED_FIT: Group = {
+    "run": (v.RUN, "a saved fit"),
+    "--chain": (v.NATURAL, "the chain, from 0 (default: the best)"),
+}
+SEED: Group = {"--seed": (v.NATURAL, "decides every draw (default: 0)")}
+SOURCE: Group = {"--source": (v.CODE, "the language that knowledge comes from (default: first)")}
+SPLIT: Group = {"--split": (v.NAME, "use only the rows with this value in the split column")}
+READING: Group = {
+    "--lang": (v.REPEATABLE_CODES, "the language of files that state none: one, or one a file"),
+    "--format": (
+        v.NAME,
+        "json, csv, excel, parquet, mallet, mallet-tokens, folder, opus or wikipedia "
+        "(default: detected)",
+    ),
+    "--columns": (v.COLUMNS, "the files' names for our columns, as in text=body,link=id"),
+    "--encoding": (v.NAME, "of text files (default: detected)"),
+    "--keep-lang": (v.REPEATABLE_CODES, "use only the documents in these languages, as in en,de"),
+}
+HELD_OUT: Group = {
+    "--reference": (_HELD_OUT, "unseen linked documents, for coherence across languages"),
+    "--reference-split": (v.NAME, "use only this split of those files"),
+    "--test": (_HELD_OUT, "unseen documents with links (retrieval), labels or responses (errors)"),
+    "--test-split": (v.NAME, "use only this split of those files"),
+}
+BY_LANGUAGE = "preprocessing (each takes one value for all, or LANG=VALUE, and may be repeated)"
+PREPROCESSING: Group = {
+    "--min-df": (_BOUNDS, "drop words in fewer documents: a count, or a share like 0.01"),
+    "--max-df": (_BOUNDS, "drop words in more documents: a count, or a share like 0.5"),
+    "--stem": (_STEMS, "whether to stem (default: yes)"),
+    "--stop-words": (v.STOP_LISTS, "a stop list's file, 'none', or 'default' for function words"),
+}
+LEXICON: Group = {
+    "--lexicon": (v.REPEATABLE_FILE, "a dictionary or wordnet; repeat it to read several together"),
+    "--lexicon-format": (v.NAME, "such as pairs or ding (default: detected)"),
+    "--lexicon-lang": (v.CODES, "the languages to keep, or a pair list's columns, as in en,de"),
+    "--lexicon-encoding": (v.NAME, "of the lexicon's files (default: detected)"),
+}
+PRIORS: Group = {
+    "--alpha": (v.listed(v.POSITIVE), "the prior of a document's topics, PER TOPIC: 1 or K values"),
+    "--beta": (_BETAS, "the prior of a topic's words: one or, without a forest, en=0.01,de=0.02"),
+}
+# Each is a field of some model of the zoo.
+SETTINGS: Group = PRIORS | {
+    "--emission": (v.POSITIVE, "with a forest: the prior of a word among its synonyms"),
+    "--growth": (v.POSITIVE, "with an ontology: the priors' factor at each level"),
+    "--max-paths": (v.COUNT, "with a forest: the most for a word"),
+    "--identical-strings": (
+        {"action": BooleanOptionalAction},
+        "with a forest: whether words that are spelled alike count as translations",
+    ),
+    "--sigma2": (v.POSITIVE, "mlslda: fix the noise variance of the standardised response"),
+    "--chi": (v.POSITIVE, "cbilda: how evenly a topic spreads over a group's languages"),
+    "--source-sweeps": (v.NATURAL, "softlink: the source's sweeps"),
+}
+MODEL: Group = SETTINGS | {
+    "--sample-priors": (v.SWITCH, "slice-sample each prior that is not given a value"),
+    "--alpha-by-topic": (v.SWITCH, "with --sample-priors, give each topic its own alpha"),
+}
+
+
+def output(what: str, kind: v.Kind = v.FILE, *, required: bool = False) -> Group:
+    """Return ``--out``, whose help is ``what``, and ``--overwrite``."""
+    return {
+        "--out": (kind | {"required": required}, what),
+        "--overwrite": (v.SWITCH, "replace what is at --out"),
+    }
+
+
+def sampling(chains: str = "4") -> Group:
+    """Return how long and where the chains run. The default is for the help."""
+    return {
+        "--sweeps": (v.NATURAL, "in each chain (default: 1000)"),
+        "--chains": (v.COUNT, f"how many (default: {chains})"),
+        **SEED,
+        "--workers": (v.COUNT, "threads (default: one for each core)"),
+        "--scheduler": (v.kind(str, "ADDRESS"), "run on a Dask cluster, as in tcp://HOST:8786"),
+    }
+
+
+def many_fits(start: str = "auto") -> Group:
+    """Return the options of a command that makes many fits. The default is for the help."""
+    return {
+        "--init": ({"choices": STARTS}, f"how the chains start (default: {start})"),
+        "--store": (v.FOLDER, "keep each finished fit, so that the same command goes on from them"),
+    }

@@ -1,0 +1,111 @@
+"""The kinds of value that arguments take, each as keywords of argparse's ``add_argument``."""
+
+import math
+import os
+import re
+from argparse import ArgumentTypeError
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Any
+
+Kind = dict[str, Any]
+_NAMED = re.compile(r"([A-Za-z]{2,3}(?:[-_][A-Za-z0-9]+)*)=(.*)", re.DOTALL)
+
+
+def kind(read: Callable[[str], Any], metavar: str) -> Kind:
+    """Return the kind that ``read`` turns from text into a value."""
+    return {"type": read, "metavar": metavar}
+
+
+def one_of(names: Collection[str], metavar: str = "NAME") -> Kind:
+    """Return the kind that takes one of some names, for use in a list."""
+
+    def read(text: str) -> str:
+        if text not in names:
+            raise ArgumentTypeError(f"needs one of {', '.join(names)}, not {text!r}")
+        return text
+
+    return kind(read, metavar)
+
+
+def listed(of: Kind, *, repeatable: bool = False) -> Kind:
+    """Return the kind that takes several values, set apart by commas."""
+    several = of | {"type": lambda text: [of["type"](each.strip()) for each in text.split(",")]}
+    return several | {"action": "extend" if repeatable else "store"}
+
+
+def by_language(of: Kind) -> Kind:
+    """Return the kind that reads ``VALUE`` or ``LANG=VALUE`` as a pair."""
+
+    def read(text: str) -> tuple[str | None, Any]:
+        match = _NAMED.fullmatch(text)
+        return (match[1], of["type"](match[2])) if match else (None, of["type"](text))
+
+    return of | {"type": read}
+
+
+def path(text: str) -> Path:
+    """Read a path, with ``~`` expanded even where the shell left it, as in ``--out=~/run``."""
+    if not text:
+        raise ArgumentTypeError("the path is empty")
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's can raise)
+
+
+def _whole(least: int) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if not re.fullmatch(r"\s*\d{1,30}\s*", text) or int(text) < least:
+            raise ArgumentTypeError(f"needs a whole number from {least} up, not {text!r}")
+        return int(text)
+
+    return read
+
+
+def _number(wanted: str, allowed: Callable[[float], bool]) -> Callable[[str], float]:
+    def read(text: str) -> float:
+        try:
+            value = float(text)
+        except ValueError:
+            value = math.nan
+        if not allowed(value):
+            raise ArgumentTypeError(f"needs {wanted}, not {text!r}")
+        return value
+
+    return read
+
+
+def _count_or_share(text: str) -> Any:
+    return (NATURAL if text.strip().isdecimal() else SHARE)["type"](text)
+
+
+def _column(text: str) -> tuple[str, str]:
+    ours, _, theirs = text.partition("=")
+    if not theirs:
+        raise ArgumentTypeError(f"needs OURS=THEIRS, such as text=body, not {text!r}")
+    return ours.strip(), theirs.strip()
+
+
+def _stop_list(text: str) -> Path | str | None:
+    return {"none": None, "default": text}[text] if text in ("none", "default") else path(text)
+
+
+# An option that is not given is None, so that the library's default holds.
+SWITCH: Kind = {"action": "store_true", "default": None}
+NATURAL = kind(_whole(0), "N")
+COUNT = kind(_whole(1), "N")
+TOPICS = kind(_whole(1), "K")
+POSITIVE = kind(_number("a positive number", lambda value: 0 < value < math.inf), "X")
+SHARE = kind(_number("a share from 0 to 1", lambda value: 0 <= value <= 1), "X")
+COUNT_OR_SHARE = kind(_count_or_share, "N")
+YES_OR_NO = kind(lambda text: one_of(("yes", "no"))["type"](text) == "yes", "yes|no")
+NAME = kind(str, "NAME")
+NAMES = listed(kind(str, "NAMES"))
+CODE = kind(str, "CODE")
+CODES = listed(kind(str, "CODES"))
+REPEATABLE_CODES = listed(kind(str, "CODES"), repeatable=True)
+COLUMNS = listed(kind(_column, "OURS=THEIRS"), repeatable=True)
+FILE = kind(path, "FILE")
+FILES = FILE | {"nargs": "+"}
+REPEATABLE_FILE = FILE | {"action": "append"}
+FOLDER = kind(path, "FOLDER")
+RUN = kind(path, "RUN")
+STOP_LISTS = by_language(kind(_stop_list, "FILE")) | {"action": "append"}

@@ -1,0 +1,51 @@
+"""``crosstopic analyze``."""
+
+import textwrap
+from argparse import Namespace
+from typing import Any
+
+from crosstopic.analysis.internal import as_json, measures_record, take_measures, write_report
+from crosstopic.cli import inputs
+from crosstopic.cli.arguments.groups import READING
+from crosstopic.cli.console import note, printable
+from crosstopic.cli.options import claim, given, only_with, refuse
+from crosstopic.inference import load
+
+_NO_EVIDENCE = (
+    "only what the fit has not seen can show transfer: add --test with linked documents that were "
+    "not fitted, or --lexicon with a dictionary. `crosstopic compare` holds documents out by itself"
+)
+
+
+def run(args: Namespace) -> None:
+    """Print the findings on a fit, and write any report."""
+    if args.out is None:
+        refuse(args, ["--title", "--words"], "applies only to a report; add --out")
+    only_with(args, ["--labels"], "--test")
+    only_with(args, READING, "--reference", "--test")
+    claim(args, args.out)
+    result = load(args.run)
+    options = given(args, "--source", "--target", "--labels", "--chain", "--delta", "--seed")
+    options |= inputs.held_out_documents(args) | {"pairs": inputs.lexicon_of(args)}
+    note(args, "measuring")
+    found = take_measures(result, **options)
+    if args.out is not None:
+        write_report(found, args.out, **given(args, "--title", "--words", "--delta"))
+    facts = measures_record(found)
+    print(as_json(facts) if args.json else _in_words(facts), flush=True)
+    if args.out is not None:
+        note(args, f"wrote {args.out}; open it in a browser")
+    if len(result.corpus.languages) > 1 and not (args.test or args.reference or args.lexicon):
+        note(args, _NO_EVIDENCE)
+
+
+def _in_words(facts: dict[str, Any]) -> str:
+    paragraphs = [
+        f"{_wrapped(each['headline'], '')}\n{_wrapped(each['detail'], '  ')}"
+        for each in facts["findings"]
+    ]
+    return "\n\n".join([*paragraphs, *(_wrapped(f"Note: {line}", "") for line in facts["notes"])])
+
+
+def _wrapped(text: str, indent: str) -> str:
+    return textwrap.indent(textwrap.fill(printable(text), 96), indent)

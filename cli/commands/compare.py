@@ -1,0 +1,85 @@
+"""``crosstopic compare``."""
+
+from argparse import Namespace
+from typing import Any
+
+import pandas as pd
+
+from crosstopic.analysis import compare, comparison_report
+from crosstopic.analysis.internal import as_json, csv_table
+from crosstopic.cli import inputs, modelling
+from crosstopic.cli.console import note, printable, say
+from crosstopic.cli.options import claim, given, only_with
+from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus.internal import writing
+from crosstopic.models.internal import catalogue
+
+_SUFFIXES = (".html", ".csv", ".json")
+_OPTIONS = ("--folds", "--subsets", "--source", "--target", "--margin", *modelling.DRAWS)
+_FINDINGS = ("conclusion", "best", "best_level", "advice", "notes")
+
+
+def run(args: Namespace) -> None:
+    """Compare models, and print the table and the conclusion."""
+    if args.out is not None and args.out.suffix not in _SUFFIXES:
+        raise CrosstopicError(f"{args.out}: --out must end in one of {', '.join(_SUFFIXES)}")
+    only_with(args, ["--subsets"], "--links", "--lexicon-share")
+    claim(args, args.out)
+    names = args.model or catalogue.models_to_compare(bool(args.lexicon))
+    modelling.check_model_options(args, *names)
+    with modelling.running_options(args) as options:
+        documents, lexicon = inputs.documents_of(args, args.files), inputs.lexicon_of(args)
+        sizes, languages = args.topics or [catalogue.DEFAULT_TOPICS], list(documents.lang.unique())
+        models = {
+            f"{name}, K={size}" if len(sizes) > 1 else name: modelling.model_of(
+                args, name, size, languages, lexicon
+            )
+            for name in names
+            for size in sizes
+        }
+        for name, amounts in given(args, "--links", "--lexicon-share").items():
+            options[name] = amounts if len(amounts) > 1 else amounts[0]
+        if not modelling.takes_lexicon(*names):
+            options["pairs"] = lexicon
+        options |= given(args, *_OPTIONS)
+        options |= inputs.held_out_documents(args) | inputs.corpus_options(args, documents)
+        note(args, f"fitting {'; '.join(models)}")
+        table = compare(models, documents, **options)
+    if table["error"].astype(bool).all():
+        raise CrosstopicError(f"every model failed; the first: {table['error'].iloc[0]}")
+    for name, error in table["error"][table["error"] != ""].items():
+        say(f"warning: {name} failed: {error}")
+    if args.out is not None:
+        _save(table, args)
+    print(_as_json(table) if args.json else _in_words(table))
+
+
+def _save(table: pd.DataFrame, args: Namespace) -> None:
+    if args.out.suffix == ".html":
+        comparison_report(table, args.out)
+    else:
+        with writing(args.out) as file:
+            as_csv = args.out.suffix == ".csv"
+            file.write(csv_table(table.reset_index()) if as_csv else _as_json(table) + "\n")
+    note(args, f"wrote {args.out}")
+
+
+def _as_json(table: pd.DataFrame) -> str:
+    return as_json({name: table.attrs[name] for name in _FINDINGS} | {"table": table.reset_index()})
+
+
+def _in_words(table: pd.DataFrame) -> str:
+    """Return the table with a column for each model, and then what follows from it."""
+    shown = table[[name for name in table if not name.endswith(("_sd", "_low", "_high"))]]
+    shown = shown.drop(columns="error").map(_figure, na_action="ignore")
+    for name in shown:
+        if f"{name}_sd" in table:
+            shown[name] += table[f"{name}_sd"].map(" ±{:.3f}".format, na_action="ignore").fillna("")
+    findings = table.attrs
+    lines = [*findings["conclusion"].splitlines(), *findings["advice"], "", *findings["notes"]]
+    grid = shown.fillna("").T.to_string(line_width=100)
+    return "\n".join([grid, "", "± is the deviation over chains.", *map(printable, lines)])
+
+
+def _figure(value: Any) -> str:
+    return value if isinstance(value, str) else f"{value:.3f}"

@@ -1,0 +1,110 @@
+"""``crosstopic fit``."""
+
+import shlex
+import warnings
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from crosstopic.analysis import cvl_monitor
+from crosstopic.analysis.internal import as_json, fit_record
+from crosstopic.cli import inputs, modelling
+from crosstopic.cli.arguments import groups
+from crosstopic.cli.console import note
+from crosstopic.cli.options import claim, given, refuse
+from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus.internal import InterruptedWarning
+from crosstopic.inference import Fit, fit, load
+from crosstopic.inference.internal import changed_setting
+from crosstopic.models.internal import catalogue
+
+_FIXED_ON_RESUME = (
+    *("--model", "--topics", "--chains", "--seed", "--init", "--record-every", "--source"),
+    *(groups.SPLIT | groups.READING | groups.PREPROCESSING | groups.LEXICON | groups.MODEL),
+)
+
+
+def run(args: Namespace) -> None:
+    """Fit a model, or go on with a saved fit."""
+    resuming = args.resume and args.out.exists()
+    _check_arguments(args, resuming)
+    settings = given(args, *modelling.DRAWS)
+    if isinstance(args.init, Path):
+        settings["init"] = load(args.init)
+    with modelling.running_options(args) as options, warnings.catch_warnings():
+        warnings.simplefilter("ignore", InterruptedWarning)  # said below, with what to do
+        options |= {"checkpoint": args.out, "monitors": [cvl_monitor()] if args.trace_cvl else []}
+        result = (_resume if resuming else _start)(args, settings, options)
+    if result.num_sweeps < result.planned_sweeps:
+        raise KeyboardInterrupt(
+            f"interrupted after {result.num_sweeps:,} of {result.planned_sweeps:,} sweeps, which "
+            f"are saved; go on with: crosstopic fit --resume --out {shlex.quote(str(args.out))}"
+        )
+    print_summary(args, result)
+
+
+def print_summary(args: Namespace, result: Fit) -> None:
+    """Describe a fit that was just saved."""
+    print(as_json(fit_record(result)) if args.json else result.summary())
+    note(args, f"saved; read it with: crosstopic topics {shlex.quote(str(args.out))}")
+
+
+def _check_arguments(args: Namespace, resuming: bool) -> None:
+    if not args.files:
+        if not resuming:
+            cause = f"{args.out}: no such file to resume, so " if args.resume else ""
+            raise CrosstopicError(f"{cause}give the files of documents to fit")
+        refuse(args, _FIXED_ON_RESUME, "cannot change on --resume; leave it out")
+    claim(args, args.out, replace=resuming)
+    name = args.model or catalogue.DEFAULT_MODEL
+    modelling.check_model_options(args, name)
+    if not modelling.takes_lexicon(name):
+        refuse(args, ["--lexicon"], f"does not apply to {name}; choose another --model")
+    if "source" not in catalogue.settings_of(name):
+        refuse(args, ["--source"], f"does not apply to {name}")
+    elif args.init in groups.STARTS:
+        refuse(args, ["--init"], f"{args.init} does not apply to {name}, which has its own start")
+
+
+def _model_and_corpus(args: Namespace) -> tuple[Any, Corpus]:
+    documents = inputs.documents_of(args, args.files, args.split)
+    if args.split is None:
+        inputs.warn_of_split(documents, "test", "are fitted too; --split train would hold them out")
+    corpus = Corpus(documents, **inputs.corpus_options(args, documents))
+    if len(corpus.languages) < 2:
+        refuse(args, ["--trace-cvl"], "needs two languages")
+    name, size = args.model or catalogue.DEFAULT_MODEL, args.topics or catalogue.DEFAULT_TOPICS
+    return modelling.model_of(args, name, size, corpus.languages, inputs.lexicon_of(args)), corpus
+
+
+def _start(args: Namespace, settings: dict[str, Any], options: dict[str, Any]) -> Fit:
+    model, corpus = _model_and_corpus(args)
+    note(args, f"sampling {corpus.num_tokens:,} tokens in {len(corpus):,} documents")
+    result = fit(model, corpus, **settings, **options)
+    total = np.broadcast_to(result.parameters()["alpha"], result.num_topics).sum()
+    heavy = catalogue.heavy_alpha(total, corpus)
+    if heavy and not given(args, "--alpha", "--sample-priors"):
+        advice = "for sharper topics, add --sample-priors or a smaller --alpha"
+        note(args, f"the default {heavy}; {advice}")
+    return result
+
+
+def _resume(args: Namespace, settings: dict[str, Any], options: dict[str, Any]) -> Fit:
+    earlier = load(args.out)
+    goal = settings.pop("num_sweeps", earlier.planned_sweeps)
+    if goal < earlier.num_sweeps:
+        raise CrosstopicError(
+            f"{args.out}: has {earlier.num_sweeps:,} sweeps already, and --sweeps is the total"
+        )
+    if args.files and (change := changed_setting(earlier, *_model_and_corpus(args), **settings)):
+        raise CrosstopicError(
+            f"{args.out}: cannot resume, since {change}; repeat the first command, or start anew "
+            "with --overwrite"
+        )
+    if goal == earlier.planned_sweeps == earlier.num_sweeps:
+        note(args, f"all {goal:,} sweeps are done; a larger --sweeps would go on")
+        return earlier
+    note(args, f"resuming after {earlier.num_sweeps:,} of {goal:,} sweeps")
+    return earlier.resume(goal - earlier.num_sweeps, **options)

@@ -1,0 +1,52 @@
+"""``crosstopic topics``."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+from crosstopic.analysis.internal import as_json, topic_records
+from crosstopic.cli.console import side_by_side, width_of
+from crosstopic.cli.options import claim, given, output
+from crosstopic.inference import load
+
+_LEGEND = """\
+CVL is the chance that a top word falls into another topic than a top word in [{source}] does.
+A low CVL marks a tight topic. Whether anything transferred is for `crosstopic analyze` to say."""
+
+
+def run(args: Namespace) -> None:
+    """Show a fit's topics."""
+    claim(args, args.out)
+    records = topic_records(load(args.run), args.lang, **given(args, "--words", "--chain"))
+    as_data = args.json or (args.out and args.out.suffix == ".json")
+    with output(args.out) as file:
+        print(as_json(records) if as_data else "\n".join(topic_lines(records)), file=file)
+
+
+def topic_lines(records: list[dict[str, Any]]) -> Iterator[str]:
+    """Yield a block for each topic: a column for each language, of one width in all blocks."""
+    blocks = [
+        [
+            [_heading(lang, record["cvl"].get(lang)), *words]
+            for lang, words in record["words"].items()
+        ]
+        for record in records
+    ]
+    widths = [
+        max(width_of(cell) for column in columns for cell in column)
+        for columns in zip(*blocks, strict=True)
+    ]
+    for record, columns in zip(records, blocks, strict=True):
+        title = f"Topic {record['topic']}: {record['share']:.1%} of the tokens"
+        if "eta" in record:
+            title += ", eta {eta:.3g} (90%: {lower:.3g} to {upper:.3g})".format_map(record)
+        yield title
+        yield from side_by_side(columns, widths)
+    if losses := records[0]["cvl"]:
+        yield _LEGEND.format(
+            source=next(each for each in records[0]["words"] if each not in losses)
+        )
+
+
+def _heading(lang: str, loss: float | None) -> str:
+    return f"[{lang}]" if loss is None else f"[{lang}] CVL {loss:.2f}"

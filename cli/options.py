@@ -1,0 +1,84 @@
+"""From parsed arguments to the library's options, and to the place where results go."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any, TextIO
+
+from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus.internal import check_writable, normalize_language, remove_partials, writing
+
+_IN_THE_LIBRARY = {
+    "--sweeps": "num_sweeps",
+    "--chains": "num_chains",
+    "--words": "num_words",
+    "--topics": "num_topics",
+}
+
+
+def name_of(flag: str) -> str:
+    """Return a flag's name in Python."""
+    return flag.removeprefix("--").replace("-", "_")
+
+
+def given(args: Namespace, *flags: str) -> dict[str, Any]:
+    """Return those of some options that were given, so that the rest keep the library's default."""
+    values = {
+        _IN_THE_LIBRARY.get(flag, name_of(flag)): vars(args).get(name_of(flag)) for flag in flags
+    }
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def refuse(args: Namespace, flags: Iterable[str], why: str) -> None:
+    """Refuse options that would do nothing. ``why`` goes on from the flag."""
+    for flag in flags:
+        if given(args, flag):
+            raise CrosstopicError(f"{flag} {why}")
+
+
+def only_with(args: Namespace, flags: Iterable[str], *needed: str) -> None:
+    """Refuse options that do nothing without one of the ``needed``."""
+    if not given(args, *needed):
+        refuse(args, flags, f"applies only with {' or '.join(needed)}")
+
+
+def for_languages(args: Namespace, flag: str, languages: Sequence[str]) -> Any:
+    """Return an option that takes ``LANG=VALUE``: one value, or a mapping by language."""
+    pairs = getattr(args, name_of(flag))
+    values = {code and normalize_language(code): value for code, value in pairs}
+    if len(values) < len(pairs):
+        raise CrosstopicError(f"{flag} has two values for a language; write them as en=1,de=2")
+    if unknown := [code for code in values if code and code not in languages]:
+        raise CrosstopicError(
+            f"{flag} names {unknown[0]}, but the documents are in {', '.join(languages)}"
+        )
+    if list(values) == [None]:
+        return values[None]
+    return (dict.fromkeys(languages, values.pop(None)) if None in values else {}) | values
+
+
+def claim(args: Namespace, target: Path | None, *, replace: bool = False) -> None:
+    """Refuse a file that may not or cannot be written, and clear away what killed saves left."""
+    only_with(args, ["--overwrite"], "--out")
+    if target is None:
+        return
+    check_writable(target, _paths([value for name, value in vars(args).items() if name != "out"]))
+    if target.exists() and not (replace or args.overwrite):
+        way_out = "add --resume to go on" if "resume" in args else "choose another --out"
+        raise CrosstopicError(f"{target}: exists already; {way_out}, or add --overwrite")
+    remove_partials(target)
+
+
+def output(target: Path | None) -> AbstractContextManager[TextIO]:
+    """Open standard output, or a file that appears only once it is whole."""
+    return nullcontext(sys.stdout) if target is None else writing(target)
+
+
+def _paths(values: Iterable[Any]) -> Iterator[Path]:
+    for value in values:
+        if isinstance(value, Path):
+            yield value
+        elif isinstance(value, list | tuple):
+            yield from _paths(value)

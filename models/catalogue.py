@@ -1,0 +1,86 @@
+"""The zoo by name: which settings each model has, the default choices, and weak hyperpriors."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import fields
+from typing import Any
+
+from numpyro.distributions import LogNormal
+
+from crosstopic.corpus import Corpus
+from crosstopic.models.tokens import document_lengths
+from crosstopic.models.zoo import LDA, MLSLDA, PLTM, CBiLDA, SoftLink, TreePLTM, WordTransfer
+
+ZOO: dict[str, Any] = {
+    "lda": LDA,
+    "pltm": PLTM,
+    "word-transfer": WordTransfer,
+    "tree-pltm": TreePLTM,
+    "mlslda": MLSLDA,
+    "cbilda": CBiLDA,
+    "softlink": SoftLink,
+}
+DEFAULT_MODEL, DEFAULT_TOPICS = "pltm", 50
+_OF_A_FOREST = {"emission", "growth", "identical_strings", "max_paths"}
+# The median of each weak log-normal prior, and the deviation of its logarithm.
+_WEAK_PRIORS = {
+    "alpha": (0.3, 2.0),
+    "beta": (0.03, 2.0),
+    "chi": (2.0, 2.0),
+    "emission": (100.0, 2.0),
+    "growth": (1.1, 0.5),
+}
+
+
+def models_to_compare(has_lexicon: bool) -> list[str]:
+    """Return the baseline, and a model for each level at which transfer is possible."""
+    return ["lda", "pltm", *(["word-transfer", "tree-pltm"] if has_lexicon else [])]
+
+
+def settings_of(name: str, has_lexicon: bool = True) -> set[str]:
+    """Return those of a model's fields that have an effect."""
+    return {field.name for field in fields(ZOO[name])} - (set() if has_lexicon else _OF_A_FOREST)
+
+
+def needs_lexicon(name: str) -> bool:
+    """Tell whether a model cannot do without a lexicon."""
+    return "lexicon" in settings_of(name) and ZOO[name] is not MLSLDA
+
+
+def priors_to_sample(name: str, given: Collection[str]) -> set[str]:
+    """Return the priors of a model that can be sampled, and are not among the given settings."""
+    # The two stages of soft links are fitted in turn, so they can share no sampled value.
+    own = {"beta"} if ZOO[name] is SoftLink else settings_of(name, "lexicon" in given)
+    return own.intersection(_WEAK_PRIORS).difference(given)
+
+
+def named_model(
+    name: str,
+    num_topics: int,
+    languages: Sequence[str],
+    *,
+    sample_priors: bool = False,
+    alpha_by_topic: bool = False,
+    **given: Any,
+) -> Any:
+    """Return a model with those of the given settings that it has."""
+    own = settings_of(name, "lexicon" in given)
+    settings = {setting: value for setting, value in given.items() if setting in own}
+    for prior in priors_to_sample(name, given) if sample_priors else ():
+        median, spread = _WEAK_PRIORS[prior]
+        weak = LogNormal(math.log(median), spread)
+        if prior == "alpha" and alpha_by_topic:
+            settings[prior] = weak.expand([num_topics])
+        elif prior == "beta" and "emission" not in own:
+            settings[prior] = dict.fromkeys(languages, weak)
+        elif prior != "growth" or given["lexicon"].is_ontology:
+            settings[prior] = weak
+    return ZOO[name](num_topics, **settings)
+
+
+def heavy_alpha(total: float, corpus: Corpus) -> str | None:
+    """Say so if α, summed over the topics, outweighs a document's tokens and blurs its topics."""
+    length = corpus.num_tokens / (document_lengths(corpus) > 0).sum()
+    if total <= 1.001 * length:  # some defaults equal it
+        return None
+    return f"alpha sums to {total:.3g}, more than a document's {length:.3g} tokens on average"

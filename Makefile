@@ -5,13 +5,16 @@ EXTRAS ?= test,dask
 BIN := $(VENV)/bin
 PACKAGES := analysis cli corpus inference models
 
-.PHONY: demo test lint docs tree
+.PHONY: demo test test-quick lint docs tree
 
 demo: $(VENV)/installed
 	$(BIN)/crosstopic demo
 
 test: $(VENV)/installed-$(EXTRAS)
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)
+
+test-quick: PYTEST_ARGS += -m quick
+test-quick: test
 
 lint: $(VENV)/installed-lint tree
 	$(BIN)/ruff check .

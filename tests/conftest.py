@@ -4,9 +4,15 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from quick import QUICK
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_itemcollected(item):
+    if any(item.path.match(each) for each in QUICK) and "data_dir" not in item.fixturenames:
+        item.add_marker("quick")
 
 
 @pytest.fixture(scope="session")

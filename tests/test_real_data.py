@@ -1,5 +1,6 @@
 """Whole jobs on real text, with short chains: from files to topics that line up."""
 
+import numpy as np
 import pytest
 
 from crosstopic.analysis import retrieval, segregation
@@ -22,12 +23,14 @@ def handedict(data_dir):
     return read_lexicon(data_dir / "lexicons" / "handedict" / "handedict_nb-20090912.u8.gz")
 
 
-def home_topics(result, **words):
-    """Return the set of topics in which some languages' words are likeliest."""
-    return {
-        result.topic_word(lang)[:, result.corpus.vocabulary[lang].index(word)].argmax()
+def overlap(result, **words):
+    """Return the mean Bhattacharyya coefficient of the first word's topics with the others'."""
+    tables = [
+        result.topic_word(lang)[:, result.corpus.vocabulary[lang].index(word)]
         for lang, word in words.items()
-    }
+    ]
+    first, *others = (np.sqrt(table / table.sum()) for table in tables)
+    return np.mean(others @ first)
 
 
 def test_german_descriptions_find_their_english_partners(data_dir):
@@ -43,7 +46,7 @@ def test_six_languages_line_up_in_one_model(xquad):
     oxygen = ("oxygen", "الأكسجين", "sauerstoff", "oxígeno", "кислорода", "氧气")
     parliament = ("parliament", "البرلمان", "parlament", "parlamento", "парламент", "议会")
     for words in (oxygen, parliament):
-        assert len(home_topics(result, **dict(zip(LANGUAGES, words, strict=True)))) == 1
+        assert overlap(result, **dict(zip(LANGUAGES, words, strict=True))) > 0.5
 
 
 def test_handedict_aligns_chinese_with_german_without_links(xquad, handedict):
@@ -54,7 +57,7 @@ def test_handedict_aligns_chinese_with_german_without_links(xquad, handedict):
     assert retrieval(tied, documents, source="de", target="zh") > 0.25
     assert retrieval(apart, documents, source="de", target="zh") < 0.05
     assert segregation(tied) < 0.2
-    assert len(home_topics(tied, de="parlament", zh="议会")) == 1
+    assert overlap(tied, de="parlament", zh="议会") > 0.5
 
 
 def test_links_carry_a_language_that_the_lexicon_lacks(xquad, handedict):

@@ -8,7 +8,7 @@ from command_line import mistake, succeed
 from crosstopic.analysis import experiments, transfer_verdict
 from crosstopic.analysis.reports import fit_page
 from crosstopic.cli.commands import analyze, compare, demo
-from crosstopic.corpus import read_lexicon
+from crosstopic.corpus import read_lexicon, sample_lexicon
 from crosstopic.inference import load
 from crosstopic.models import LDA, MLSLDA, PLTM
 
@@ -36,11 +36,22 @@ def arguments_of(monkeypatch, module, name, command):
     return caught.value.args[0]
 
 
+def lines_up(topic):
+    """Tell whether every language has a translation of some English word of a topic."""
+    translate = sample_lexicon().translations
+    return all(
+        {each.lower() for word in topic["en"] for each in translate(word, "en", lang)} & set(words)
+        for lang, words in topic.items()
+    )
+
+
 def test_the_demo_ends_with_a_report(here):
     out = succeed("demo").out
     assert "SYNTHETIC" in out and out.count("[zh] CVL 0.") == 10
-    (food,) = (topic for topic in out.split("\nTopic ") if "bread" in topic)
-    assert all(word in food for word in ("خبز", "brot", "pan", "хлеб", "面包"))
+    # A chain may split or merge some themes, so no one topic is sure to be whole.
+    topics = load("crosstopic-demo/synthetic.fit").top_words(5)
+    assert sum(map(lines_up, topics.to_dict("records"))) >= 5
+    assert all(word in out for word in topics.zh.sum())
     assert "synthetic" in (here / "crosstopic-demo" / "report.html").read_text("utf-8")
     assert load("crosstopic-demo/synthetic.fit").num_sweeps == 1000
 
@@ -69,10 +80,6 @@ def test_analyze_speaks_in_words_and_warns_of_training_documents():
     assert "Chinese" in out and "'train' count as unseen" in err and "add --test" not in err
 
 
-def test_analyze_without_unseen_data_names_the_options_that_give_some():
-    assert "add --test with" in succeed("analyze run --target de").err
-
-
 def test_analyze_hands_its_options_to_the_report(monkeypatch):
     options = (
         "--source de --target zh --labels food,sport --delta 0.1 --chain 1 --title T --words 3"
@@ -88,7 +95,7 @@ def test_analyze_hands_its_options_to_the_report(monkeypatch):
     assert found["destination"].name == "r.html"
 
 
-def test_analyze_measures_once_for_the_page_and_the_findings(here, monkeypatch):
+def test_analyze_measures_once_and_names_the_options_that_give_evidence(here, monkeypatch):
     calls, measure = [], analyze.take_measures
 
     def counted(*arguments, **options):
@@ -97,8 +104,9 @@ def test_analyze_measures_once_for_the_page_and_the_findings(here, monkeypatch):
 
     for module in (analyze, fit_page):
         monkeypatch.setattr(module, "take_measures", counted)
-    headline = succeed("analyze run --target de --out r.html").out.splitlines()[0]
-    assert len(calls) == 1 and headline in (here / "r.html").read_text("utf-8")
+    _, out, err = succeed("analyze run --target de --out r.html")
+    assert len(calls) == 1 and out.splitlines()[0] in (here / "r.html").read_text("utf-8")
+    assert "add --test with" in err
 
 
 def test_compare_names_the_best_model_and_reuses_its_store(here):

@@ -11,7 +11,7 @@ from wcwidth import wcswidth
 from crosstopic.analysis import transfer_by_topic
 from crosstopic.analysis.exports.formats import WRITERS
 from crosstopic.cli.arguments.commands import FORMATS
-from crosstopic.corpus import read_documents
+from crosstopic.corpus import CrosstopicWarning, read_documents
 from crosstopic.inference import Fit, load
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -65,7 +65,9 @@ def test_infer_keeps_ids_counts_unknown_words_and_writes_no_formula(here):
         ["-5", "zh", "2", "0"],
     ]
     shares = np.array([row[4:] for row in rows], float)
-    assert shares[1:3] == pytest.approx(0.1) and shares[0].argmax() == shares[3].argmax()
+    assert shares[1:3] == pytest.approx(0.1)
+    with pytest.warns(CrosstopicWarning, match="only unknown words"):
+        np.testing.assert_array_equal(shares, load("run").transform(read_documents("new.csv")))
     assert "3 of 7 tokens were unknown" in err
     records = succeed("infer run new.csv --json").json()
     assert [record["id"] for record in records] == ["007", "=1+1", "null", "-5"]
@@ -123,7 +125,8 @@ def test_export_offers_every_format_and_hands_its_options_on():
     command = "export run --format topics-csv --lang de --words 2"
     assert succeed(f"{command} --chain 0").out != succeed(f"{command} --chain 1").out
     assert succeed(command).out.count("\n") == 1 + 10 * 2
-    assert succeed("export run --format documents-csv --threshold 1").out.count("\n") < 10
+    lines = succeed("export run --format documents-csv --threshold 0.5").out.splitlines()
+    assert len(lines) == 1 + (load("run").doc_topic() >= 0.5).sum()
 
 
 def test_a_state_goes_out_comes_back_and_goes_on():

@@ -8,12 +8,14 @@ from crosstopic.inference.adapters.mcmc import CollapsedGibbs
 from crosstopic.inference.fitting import fit
 from crosstopic.inference.results.fits import Fit, load
 from crosstopic.inference.results.view import Levels
+from crosstopic.inference.structure.factors.documents import DocumentPrior
 
 if TYPE_CHECKING:
     from crosstopic.inference.adapters.estimator import TopicModel
 
 __all__ = [
     "CollapsedGibbs",
+    "DocumentPrior",
     "Fit",
     "GibbsSweep",
     "Levels",

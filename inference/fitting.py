@@ -10,18 +10,16 @@ from numpy.typing import ArrayLike
 
 from crosstopic.corpus import Corpus, CrosstopicWarning
 from crosstopic.corpus.internal import StrPath
+from crosstopic.inference.planning import plan_run
 from crosstopic.inference.results.carrying_over import carried_over
 from crosstopic.inference.results.fits import Fit, chain_view
 from crosstopic.inference.results.view import ChainView, normalised
-from crosstopic.inference.running.loop import crew_for, drive
-from crosstopic.inference.running.memory import check_memory
+from crosstopic.inference.running.loop import drive, runner_for
 from crosstopic.inference.running.options import Monitor, Options
-from crosstopic.inference.running.planning import check_start, plan_run, warn_of_repelling_languages
 from crosstopic.inference.running.starts import random_chain
 from crosstopic.inference.running.workers import deferred_interrupt
 from crosstopic.inference.structure.checks import check_indices
 from crosstopic.inference.structure.history import History
-from crosstopic.inference.structure.run import FROM_A_FIT
 from crosstopic.inference.structure.tracing import Model
 
 _SEGREGATED = 0.5
@@ -100,27 +98,17 @@ def fit(
 
 def fit_with(model: Model, corpus: Corpus, options: Options) -> Fit:
     """Do what `fit` does, with its options as one object."""
-    num_sweeps, num_chains, init, record_every = (
-        options.num_sweeps,
-        options.num_chains,
-        options.init,
-        options.record_every,
-    )
-    run = plan_run(model, corpus, num_sweeps, options.seed, record_every, options.keep)
-    run = replace(run, start=init if isinstance(init, str) else FROM_A_FIT)
-    layout = run.layout
-    check_memory(layout, num_chains, num_sweeps // record_every, len(run.keep))
-    check_start(layout, init)
-    warn_of_repelling_languages(layout)
+    run, init, num_chains = plan_run(model, corpus, options), options.init, options.num_chains
     with deferred_interrupt() as stop:
+        runner = runner_for(run, options, stop, num_chains)
         if isinstance(init, Fit):
             chains = [carried_over(init, run, number) for number in range(num_chains)]
         else:
-            chains = crew_for(options, layout, stop).start(run.seed, num_chains, init)
+            chains = runner.start(run.seed, num_chains, init)
         if stop.is_set():  # a start that was cut short could not be resumed exactly
             raise KeyboardInterrupt
         run = replace(run, chains=tuple(chains), history=History.empty(num_chains))
-        result = Fit(drive(run, options, stop, Fit))
+        result = Fit(drive(run, options, runner, Fit))
     _warn_of_segregation(result)
     return result
 
@@ -129,7 +117,7 @@ def from_assignments(
     model: Model, corpus: Corpus, topics: ArrayLike, *, num_sweeps: int = 0, seed: int = 0
 ) -> Fit:
     """Return the fit whose (chain, token) topics are given, as if after ``num_sweeps``."""
-    run = plan_run(model, corpus, num_sweeps, seed, record_every=10, keep=())
+    run = plan_run(model, corpus, Options(num_sweeps, seed=seed))
     chains = []
     for number, own in enumerate(np.atleast_2d(topics)):
         check_indices(own, corpus.num_tokens, run.layout.num_topics, "topic assignments")

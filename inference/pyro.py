@@ -11,11 +11,12 @@ from numpyro import handlers
 from numpyro.primitives import Messenger
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.inference.adapters.stepping import StepOptions, Stepper, corpus_among
+from crosstopic.inference.adapters.stepping import Stepper, corpus_among, step_options
+from crosstopic.inference.planning import plan_run
 from crosstopic.inference.results.fits import Fit
 from crosstopic.inference.results.view import ChainView
-from crosstopic.inference.samplers.collapsed.sampler import Chain
 from crosstopic.inference.structure.history import KEEPABLE
+from crosstopic.inference.structure.run import Chain
 from crosstopic.inference.structure.tracing import Model
 from crosstopic.models.internal import Backend, using
 
@@ -126,7 +127,7 @@ class CollapsedGibbs(MCMCKernel):  # type: ignore[misc]
         init: str = "auto",
         keep: Iterable[str] = (),
     ) -> None:
-        self._options = StepOptions.of(model, sweeps_per_step, init, keep)
+        self._program, self._options = model, step_options(sweeps_per_step, init, keep)
         self.transforms: dict[str, Any] = {}
         self._given: Mapping[str, Any] = {}
         self._chosen: list[str] | None = None
@@ -137,7 +138,7 @@ class CollapsedGibbs(MCMCKernel):  # type: ignore[misc]
         """Read the program, and start a chain."""
         if os.getpid() != self._process:
             raise CrosstopicError("JAX can hang in a forked process; give MCMC mp_context='spawn'")
-        stepper = Stepper(self._options.plan(corpus_among(args, kwargs)), self._options.init)
+        stepper = Stepper(plan_run(self._program, corpus_among(args, kwargs), self._options))
         stepper.check_given(self._given)
         chain = stepper.start(_seed(), {name: each.numpy() for name, each in self._given.items()})
         self._stepper: Stepper | None = stepper
@@ -192,7 +193,7 @@ class CollapsedGibbs(MCMCKernel):  # type: ignore[misc]
         states: list[Any] = [(each or {}).get("last_state") for each in mcmc._diagnostics]
         if None in states:
             raise CrosstopicError("to_fit needs an MCMC that has run with this kernel")
-        stepper = Stepper(self._options.plan(corpus))
+        stepper = Stepper(plan_run(self._program, corpus, self._options))
         chains = [_chain(stepper, params, seed) for params, seed, _ in states]
         samples = {name: each.numpy() for name, each in mcmc.get_samples(None, True).items()}
         return stepper.as_fit(chains, states[0][2], samples)

@@ -10,8 +10,8 @@ from scipy import sparse
 
 from crosstopic.corpus import Corpus
 from crosstopic.inference.fitting import fit
+from crosstopic.inference.planning import name_of
 from crosstopic.inference.results.fits import Fit, run_of
-from crosstopic.inference.running.planning import name_of
 from crosstopic.inference.structure.run import FROM_A_FIT
 from crosstopic.inference.structure.tracing import Model, read_structure
 
@@ -37,7 +37,7 @@ def changed_setting(earlier: Fit, model: Model, corpus: Corpus, **options: Any) 
             return f"{what} was {before} and is now {now}"
     if run.corpus.fingerprint != corpus.fingerprint:
         return "the documents or their preprocessing have changed"
-    if not _same((old.forest, old.soft_links), (new.forest, new.soft_links)):
+    if not _same((old.words, old.soft_links), (new.words, new.soft_links)):
         return "the lexicon or its options have changed"
     priors = [{**each.fixed, **each.sampled} for each in (old, new)]
     for name in priors[0] | priors[1]:

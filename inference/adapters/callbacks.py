@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from crosstopic.inference.samplers.collapsed.sampler import Chain
+from crosstopic.inference.structure.run import Chain
 
 
 class PackedChain(NamedTuple):

@@ -15,14 +15,13 @@ from numpyro.infer import init_to_sample
 
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference.adapters.callbacks import from_words, on_host, seed_words
-from crosstopic.inference.adapters.jax_density import varying_log_joint
-from crosstopic.inference.adapters.stepping import StepOptions, Stepper
+from crosstopic.inference.adapters.stepping import Stepper, step_options
+from crosstopic.inference.planning import plan_run
 from crosstopic.inference.results.fits import Fit
-from crosstopic.inference.samplers.collapsed.sampler import Chain
 from crosstopic.inference.structure.checks import check_chain, check_structure, whole_number
 from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.model import Structure
-from crosstopic.inference.structure.run import Run
+from crosstopic.inference.structure.run import Chain, Run
 from crosstopic.inference.structure.tracing import Model
 from crosstopic.models.internal import LARGEST_PRIOR, SMALLEST_PRIOR, Hyperprior
 
@@ -68,7 +67,7 @@ class GibbsSweep:
         *,
         sweeps_per_step: int = 10,
     ) -> None:
-        run = StepOptions.of(model, sweeps_per_step, "random", ()).plan(corpus)
+        run = plan_run(model, corpus, step_options(sweeps_per_step, "random", ()))
         self._priors, self._structure = priors, run.layout.structure
         if self._structure.soft_links is not None:
             raise CrosstopicError("soft links are fitted in two stages, so NUTS cannot take part")
@@ -82,7 +81,7 @@ class GibbsSweep:
         fixed = {name: value for name, value in self._structure.fixed.items() if name not in ones}
         structure = replace(self._structure, fixed=fixed, sampled=varying)
         self._stepper = Stepper(_with(run, structure), capacity=jax.local_device_count())
-        self._log_joint = jax.jit(partial(varying_log_joint, self._stepper.layout))
+        self._log_joint = jax.jit(partial(_varying_log_joint, self._stepper.layout))
         self.gibbs_sites = ["assignments"] if structure.forest.is_flat else ["assignments", "paths"]
 
     def model(self) -> None:
@@ -166,6 +165,12 @@ class GibbsSweep:
         )
 
 
+def _varying_log_joint(layout: Layout, topics: Any, paths: Any, values: Mapping[str, Any]) -> Any:
+    """Sum the terms that depend on ``values``. The others would only cost time and precision."""
+    factors, parameters = layout.structure.factors_of(*values), layout.structure.parameters(values)
+    return sum(factor.jax_term(layout, topics, paths, parameters) for factor in factors)
+
+
 def _with(run: Run, structure: Structure) -> Run:
     return replace(run, layout=Layout(structure, run.layout.tokens))
 
@@ -181,10 +186,12 @@ def _checked(structure: Structure, name: str, value: Any) -> Any:
     if not roles:
         known = ", ".join(dict.fromkeys(structure.roles.values()))
         raise CrosstopicError(f"priors returns '{name}', but the model's parameters are {known}")
-    by_topic = set(roles) <= {"alpha", "eta"}
-    if value.shape != () and not (by_topic and value.shape == (structure.num_topics,)):
-        wanted = f"one value or {structure.num_topics}" if by_topic else "one value"
+    shapes = set.intersection(*(set(structure.owners[role][1].sampled_shapes) for role in roles))
+    if value.shape not in {(), *shapes}:
+        wanted = " or ".join(
+            ["one value", *(" by ".join(map(str, each)) for each in shapes if each)]
+        )
         raise CrosstopicError(f"priors returns '{name}' with the shape {value.shape}, not {wanted}")
-    if roles == ["eta"]:
-        return value * jnp.ones(structure.num_topics)
+    if not (role := structure.role_of(name)).positive:
+        return value * jnp.ones(role.shape)
     return jnp.where(value >= 0, jnp.clip(value, SMALLEST_PRIOR, LARGEST_PRIOR), jnp.nan)

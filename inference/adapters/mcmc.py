@@ -21,10 +21,11 @@ from crosstopic.inference.adapters.callbacks import (
     to_words,
     unpack,
 )
-from crosstopic.inference.adapters.stepping import StepOptions, Stepper, corpus_among
+from crosstopic.inference.adapters.stepping import Stepper, corpus_among, step_options
+from crosstopic.inference.planning import plan_run
 from crosstopic.inference.results.fits import Fit
 from crosstopic.inference.results.view import ChainView
-from crosstopic.inference.samplers.collapsed.sampler import Chain
+from crosstopic.inference.structure.run import Chain
 from crosstopic.inference.structure.tracing import Model
 
 
@@ -86,7 +87,7 @@ class CollapsedGibbs(MCMCKernel):  # type: ignore[misc]
         init: str = "auto",
         keep: Iterable[str] = (),
     ) -> None:
-        self._options = StepOptions.of(model, sweeps_per_step, init, keep)
+        self._program, self._options = model, step_options(sweeps_per_step, init, keep)
         self._last_stepper: Stepper | None = None
 
     def init(
@@ -141,10 +142,8 @@ class CollapsedGibbs(MCMCKernel):  # type: ignore[misc]
     def _stepper(self, corpus: Corpus) -> Stepper:
         stepper = self._last_stepper
         if stepper is None or stepper.run.corpus is not corpus:
-            run = self._options.plan(corpus)
-            self._last_stepper = stepper = Stepper(
-                run, self._options.init, jax.local_device_count()
-            )
+            run = plan_run(self._program, corpus, self._options)
+            self._last_stepper = stepper = Stepper(run, jax.local_device_count())
         return stepper
 
 

@@ -2,57 +2,32 @@
 
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus import CrosstopicError
 from crosstopic.inference.results.fits import Fit
 from crosstopic.inference.running.memory import check_memory
-from crosstopic.inference.running.planning import (
-    check_start,
-    kept_names,
-    plan_run,
-    warn_of_repelling_languages,
-)
+from crosstopic.inference.running.options import Options
 from crosstopic.inference.running.starts import random_chain, start_chain
-from crosstopic.inference.running.workers import Stretch, Threads
-from crosstopic.inference.samplers.collapsed.sampler import Chain
+from crosstopic.inference.running.workers import Segment, Threads
+from crosstopic.inference.samplers.choosing import SAMPLERS
 from crosstopic.inference.structure.checks import check_chain, check_values, whole_number
 from crosstopic.inference.structure.history import KEEPABLE, History
-from crosstopic.inference.structure.run import BY_MCMC, Run
-from crosstopic.inference.structure.tracing import Model
+from crosstopic.inference.structure.run import BY_MCMC, Chain, Run
 
 
-@dataclass(frozen=True, eq=False)
-class StepOptions:
-    """What a kernel is told before it sees a corpus."""
-
-    model: Model
-    sweeps_per_step: int
-    init: str
-    keep: tuple[str, ...]
-
-    @classmethod
-    def of(cls, model: Model, sweeps_per_step: int, init: str, keep: Iterable[str]) -> Self:
-        """Check what can be checked without a corpus."""
-        if not isinstance(init, str):
-            raise CrosstopicError(
-                "init must be 'auto', 'linked' or 'random'; to go on from a fit, give its "
-                "assignments as the initial parameter 'assignments'"
-            )
-        return cls(
-            model, whole_number("sweeps_per_step", sweeps_per_step, 1), init, kept_names(keep)
+def step_options(sweeps_per_step: int, init: str, keep: Iterable[str]) -> Options:
+    """Check what a kernel is told before it sees a corpus."""
+    if not isinstance(init, str):
+        raise CrosstopicError(
+            "init must be 'auto', 'linked' or 'random'; to go on from a fit, give its "
+            "assignments as the initial parameter 'assignments'"
         )
-
-    def plan(self, corpus: Corpus) -> Run:
-        """Read the program, and return a run without chains."""
-        run = plan_run(self.model, corpus, 0, 0, self.sweeps_per_step, self.keep)
-        check_memory(run.layout, 1, 0, 0)
-        check_start(run.layout, self.init)
-        warn_of_repelling_languages(run.layout)
-        return replace(run, start=BY_MCMC)
+    every = whole_number("sweeps_per_step", sweeps_per_step, 1)
+    return Options(num_sweeps=0, init=init, record_every=every, keep=keep)
 
 
 def corpus_among(args: Sequence[Any], kwargs: Mapping[str, Any] | None) -> Any:
@@ -69,8 +44,10 @@ class Stepper:
     The counts of the last ``capacity`` batches stay loaded, which only saves recounting them.
     """
 
-    def __init__(self, run: Run, init: str = "random", capacity: int = 1) -> None:
-        self.run, self.init, self.capacity = run, init, capacity
+    def __init__(self, run: Run, capacity: int = 1) -> None:
+        self.run, self.init, self.capacity = replace(run, start=BY_MCMC), run.start, capacity
+        self.sampler = SAMPLERS[run.sampler](run.layout)
+        check_memory(self.sampler, 1, 0, 0)
         self.layout, self.structure = run.layout, run.layout.structure
         self._loaded: list[tuple[Sequence[Chain], Threads]] = []
         self._lock = threading.Lock()
@@ -94,7 +71,7 @@ class Stepper:
         """Start a chain, from any ``assignments`` and sampled parameters that are given."""
         values = {name: np.array(each, float) for name, each in given.items()}
         if (topics := values.pop("assignments", None)) is None:
-            chain = start_chain(self.layout, seed, 0, self.init)
+            chain = start_chain(self.sampler, seed, 0, self.init)
         elif np.isin(topics, np.arange(self.layout.num_topics)).all():
             chain = replace(random_chain(self.layout, seed, 0), topics=topics.astype(np.uint16))
         else:
@@ -107,16 +84,16 @@ class Stepper:
 
     def step(self, chains: Sequence[Chain]) -> tuple[list[Chain], list[float]]:
         """Sweep, draw the sampled parameters, and return the chains with their log joints."""
-        crew, sweeps = self._load(chains), self.run.record_every
-        observations = crew.advance(Stretch(0, sweeps, sweeps, keep=(), snapshots=False))
-        return self._put_by(crew), [own[0].record["log_joint"] for own in observations]
+        runner, sweeps = self._load(chains), self.run.record_every
+        observations = runner.advance(Segment(0, sweeps, sweeps, keep=(), snapshots=False))
+        return self._put_by(runner), [own[0].record["log_joint"] for own in observations]
 
     def sweep(self, chains: Sequence[Chain]) -> list[Chain]:
         """Sweep the tokens alone, given each chain's values."""
-        crew = self._load(chains)
-        for sampler in crew.samplers:
-            sampler.sweep(self.run.record_every, parameters=False)
-        return self._put_by(crew)
+        runner = self._load(chains)
+        for batch in runner.batches:
+            batch.resample(self.run.record_every)
+        return self._put_by(runner)
 
     def as_fit(
         self, chains: Sequence[Chain], num_steps: int, samples: Mapping[str, Any], thinning: int = 1
@@ -147,26 +124,26 @@ class Stepper:
         with self._lock:
             hits = (at for at, (own, _) in enumerate(self._loaded) if _same_tokens(own, chains))
             hit = next(hits, None)
-            crew = None if hit is None else self._loaded.pop(hit)[1]
-        if crew is None:
+            runner = None if hit is None else self._loaded.pop(hit)[1]
+        if runner is None:
             for chain in chains:
                 self._check(chain)
-            crew = Threads(self.layout, None, threading.Event())
-            crew.load(chains)
-            return crew
-        places = [(each, position) for each in crew.samplers for position in range(len(each))]
-        for (sampler, position), chain in zip(places, chains, strict=True):
-            sampler.state.generator[position] = chain.generator
-            loaded = sampler.values[position]
+            runner = Threads(self.sampler, None, threading.Event())
+            runner.load(chains)
+            return runner
+        places = [(each, position) for each in runner.batches for position in range(len(each))]
+        for (batch, position), chain in zip(places, chains, strict=True):
+            batch.reseed(position, chain.generator)
+            loaded = batch.values[position]
             if not all(np.array_equal(loaded[name], chain.values[name]) for name in loaded):
                 check_values(self.structure, chain.values)
-                sampler.set_values(position, chain.values)
-        return crew
+                batch.set_values(position, chain.values)
+        return runner
 
-    def _put_by(self, crew: Threads) -> list[Chain]:
-        chains = crew.chains()
+    def _put_by(self, runner: Threads) -> list[Chain]:
+        chains = runner.chains()
         with self._lock:
-            self._loaded = [*self._loaded, (chains, crew)][-self.capacity :]
+            self._loaded = [*self._loaded, (chains, runner)][-self.capacity :]
         return chains
 
 

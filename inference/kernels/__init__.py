@@ -1,1 +1,1 @@
-"""Compiled sweeps over plain arrays."""
+"""Compiled building blocks that samplers and results share."""

@@ -1,20 +1,17 @@
 """How the kernels are compiled and cached."""
 
 import hashlib
+import inspect
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit
-
-from crosstopic.inference.kernels.arrays import LARGEST_BATCH, Variant
+from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-# Numba notices a change only in the file of the function that it caches, not in the files of the
-# functions that it inlines. A digest of all kernels in the cache's name rules out stale code.
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
+Array = NDArray[Any]
 
 # Counting references would cost more than a token does, so compiled code may not allocate.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -26,34 +23,8 @@ def inlined(function: Function) -> Function:
     return cast(Function, njit(**_OPTIONS, **_INLINED)(function))
 
 
-def in_each_chain(function: Callable[..., None]) -> Callable[..., None]:
-    """Compile a step to be taken by each chain of a batch, which is its last argument.
-
-    The calls are written out to make each chain's offsets constants.
-    """
-    assert LARGEST_BATCH == 5
-    step = inlined(function)
-
-    def steps(variant: Variant, *arguments: Any) -> None:
-        step(variant, *arguments, 0)
-        # Only screening has batches. Saying so spares compiling four copies of other kernels.
-        if not (variant.screened and variant.flat and variant.plain) or variant.sparse:
-            return
-        if variant.chains > 1:
-            step(variant, *arguments, 1)
-        if variant.chains > 2:
-            step(variant, *arguments, 2)
-        if variant.chains > 3:
-            step(variant, *arguments, 3)
-        if variant.chains > 4:
-            step(variant, *arguments, 4)
-
-    steps.__qualname__, steps.__doc__ = f"{function.__name__}_in_each_chain", function.__doc__
-    return inlined(steps)
-
-
 def inlined_and_cached(function: Function) -> Function:
-    """Also cache a step that every variant calls, so that a new variant compiles in a second.
+    """Also cache a step that every sweep calls, so that a new sweep compiles in a second.
 
     It must have one signature: processes that cache several at once can mix up their files.
     """
@@ -68,8 +39,18 @@ def kernel(function: Function, name: str = "") -> Function:
     return _cached(function, name, {"nogil": True})
 
 
+@cache
+def source_digest(*folders: Path) -> str:
+    """Return a digest of all modules in and below some folders."""
+    paths = sorted({path for folder in folders for path in folder.rglob("*.py")})
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:12]
+
+
 def _cached(function: Function, name: str, options: dict[str, bool]) -> Function:
-    function.__qualname__ = f"{function.__name__}{name}_{_DIGEST}"
+    # Numba notices a change only in the file of the function that it caches, not in the files of
+    # those that it inlines. They lie in its own folder or in this one.
+    digest = source_digest(Path(__file__).parent, Path(inspect.getfile(function)).parent)
+    function.__qualname__ = f"{function.__name__}{name}_{digest}"
     try:
         return cast(Function, njit(cache=True, **_OPTIONS, **options)(function))
     except RuntimeError:  # no writable folder for the cache

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from crosstopic.inference.kernels.arrays import WIDE, ZERO, Array
-from crosstopic.inference.kernels.compiling import inlined
+from crosstopic.inference.kernels.compiling import Array, inlined
 from crosstopic.inference.kernels.vectors import (
+    WIDE,
+    ZERO,
     count_up_to,
     folded_product,
     lane,

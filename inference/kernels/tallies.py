@@ -1,56 +1,10 @@
-"""Build counts from assignments, and read them out as sparse rows."""
+"""Count assignments into sparse rows, and sum over such rows."""
 
 import math
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from crosstopic.inference.kernels.arrays import BLOCK, Array, State, Text, Tree, Variant
-from crosstopic.inference.kernels.compiling import kernel
-from crosstopic.inference.kernels.sparse import enlist
-from crosstopic.inference.kernels.vectors import load, nonzero_lanes
-from crosstopic.inference.kernels.words import count_in_table
-
-
-@kernel
-def count_words(variant: Variant, text: Text, tree: Tree, state: State, chain: int) -> None:
-    """Enter every token into a chain's empty table and lists."""
-    for document in range(len(text.document_languages)):
-        language = text.document_languages[document]
-        for token in range(text.document_tokens[document], text.document_tokens[document + 1]):
-            topic = state.topics[chain, token]
-            path = text.words[token] if variant.flat else state.paths[chain, token]
-            count_in_table(variant, tree, state, chain, language, path, topic, 1)
-            if variant.sparse:
-                enlist(variant, tree, state, chain, path, topic)
-
-
-@kernel
-def read_words(
-    table: Array,
-    key_lists: Array,
-    list_topics: Array,
-    list_counts: Array,
-    offsets: Array,
-    topics: Array,
-    counts: Array,
-) -> None:
-    """Write the non-zero counts of every row, in compressed sparse row form."""
-    filled = 0
-    for row in range(len(table)):
-        for block in range(0, table.shape[1], BLOCK):
-            lanes = nonzero_lanes(load(table, (row, block), BLOCK))
-            while lanes:
-                topic = block + trailing_zeros(lanes)
-                topics[filled], counts[filled] = topic, table[row, topic]
-                filled, lanes = filled + 1, lanes & (lanes - 1)
-        offsets[row + 1] = filled
-    for key in range(len(key_lists)):
-        slot = int(key_lists[key])
-        while list_counts[slot]:
-            topics[filled], counts[filled] = list_topics[slot], list_counts[slot]
-            filled, slot = filled + 1, slot + 1
-        offsets[len(table) + key + 1] = filled
+from crosstopic.inference.kernels.compiling import Array, kernel
 
 
 @kernel

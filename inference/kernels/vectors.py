@@ -9,10 +9,19 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+
+BLOCK = 8
+"""Entries of a sparse list or a screened row that are weighed at once."""
+
+WIDE = 16
+"""Topics of any other dense row that are weighed at once. Rows are padded to whole vectors."""
+
+ZERO = np.float32(0)
 
 _INT = ir.IntType(32)
 Operation = Callable[..., Any]

@@ -7,9 +7,10 @@ import numpy as np
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference.results.fits import Fit, chain_view
 from crosstopic.inference.running.starts import random_chain, with_topics
-from crosstopic.inference.samplers.collapsed.sampler import Chain, Sampler
+from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
+from crosstopic.inference.structure.factors.documents import SharedPrior
 from crosstopic.inference.structure.model import Tokens
-from crosstopic.inference.structure.run import Run
+from crosstopic.inference.structure.run import Chain, Run
 from crosstopic.inference.structure.schedule import make_schedule
 from crosstopic.models.internal import offsets_of, word_offsets
 
@@ -51,11 +52,15 @@ def carried_over(earlier: Fit, run: Run, number: int) -> Chain:
         new.document_languages
     ]
     tokens = Tokens(known[shared], offsets_of(known >= 0)[new.document_offsets], languages)
-    schedule, topics = make_schedule(tokens, layout.structure.groups), np.full(len(known), -1)
-    sampler = Sampler(view.layout, [view.chain])
-    topics[shared[schedule.tokens]] = sampler.fold_in(
-        schedule, _CARRY_OVER_SWEEPS, chain.generator
-    )[0]
+    groups, topics = layout.structure.groups, np.full(len(known), -1)
+    prior = SharedPrior(layout.num_topics)  # what gave documents their own α may be missing here
+    schedule, fitted = (
+        make_schedule(tokens, groups, prior),
+        CollapsedSampler(view.layout).load([view.chain]),
+    )
+    topics[shared[schedule.tokens]], _ = fitted.fold_in(
+        schedule, prior, _CARRY_OVER_SWEEPS, chain.generator
+    )
     return with_topics(layout, chain, topics)
 
 

@@ -16,14 +16,13 @@ from crosstopic.corpus.internal import Documents, StrPath, normalize_language
 from crosstopic.inference.results import prediction, unseen
 from crosstopic.inference.results.summary import summary_rows
 from crosstopic.inference.results.view import ChainView, Levels
-from crosstopic.inference.running.loop import drive
-from crosstopic.inference.running.memory import check_memory
+from crosstopic.inference.running.loop import drive, runner_for
 from crosstopic.inference.running.options import Monitor, Options
 from crosstopic.inference.running.workers import deferred_interrupt
 from crosstopic.inference.storage.schema import read_run, write_run
 from crosstopic.inference.structure.checks import whole_number
 from crosstopic.inference.structure.counts import Tallies
-from crosstopic.inference.structure.model import Floats, Tokens
+from crosstopic.inference.structure.model import Floats, Unseen
 from crosstopic.inference.structure.run import Run
 from crosstopic.models import Forest
 from crosstopic.models.internal import Indices
@@ -98,7 +97,9 @@ class Fit:
         view = chain_view(self, chain)
         counts, own = np.zeros((len(self.corpus), self.num_topics)), view.tallies.documents
         counts[view.schedule.documents[own.rows], own.topics] = own.counts
-        return unseen.shares_from(counts, view.structure.alpha(view.chain.values), smooth=smooth)
+        return unseen.shares_from(
+            counts, view.structure.document_alpha(view.chain.values), smooth=smooth
+        )
 
     def top_words(self, n: int = 10, chain: int | None = None) -> pd.DataFrame:
         """Return lists of the ``n`` likeliest words: a row per topic, a column per language."""
@@ -137,11 +138,8 @@ class Fit:
         are skipped (``corpus.encode(documents).unknown_counts`` counts them), and a document
         without a known word gets the prior mean. Responses and soft links are not used.
         """
-        view, encoded = chain_view(self, chain), self._encode(documents)
-        groups = encoded.document_groups if linked else None
-        return unseen.infer_shares(
-            view, Tokens.of(encoded), groups, num_sweeps=num_sweeps, seed=seed, smooth=smooth
-        )
+        view, pieces = chain_view(self, chain), Unseen.of(self._encode(documents), linked=linked)
+        return unseen.infer_shares(view, pieces, num_sweeps=num_sweeps, seed=seed, smooth=smooth)
 
     def score(
         self,
@@ -198,26 +196,29 @@ class Fit:
         """
         response = prediction.response_of(self._run.layout.structure)
         tail = None if interval is None else prediction.tail_probability(interval)
-        tokens = Tokens.of(self._encode(documents))
+        pieces = Unseen.of(self._encode(documents))
+        tokens = pieces.tokens
         by_chain = []
         for view in self._views if chain is None else [chain_view(self, chain)]:
             topics = prediction.with_senses_spread(view) if spread_senses else view
             shares = unseen.infer_shares(
-                topics, tokens, num_sweeps=num_sweeps, seed=seed, smooth=False
+                topics, pieces, num_sweeps=num_sweeps, seed=seed, smooth=False
             )
-            mean, spread, noise = prediction.predictive_moments(view, shares)
+            mean, spread = response.predictive_moments(view.tallies, view.parameters, shares)
             for language in np.unique(tokens.document_languages) if center else ():
                 rows = tokens.document_languages == language
                 mean[rows] -= mean[rows].mean()
-            by_chain.append((mean, spread + noise))
+            by_chain.append((mean, spread + view.parameters["sigma2"]))
         means, variances = (np.array(each) for each in zip(*by_chain, strict=True))
         if tail is None:
-            return response.restored(means.mean(axis=0))
+            return response.on_own_scale(means.mean(axis=0))
         lower, upper = (
             prediction.mixture_quantile(means, variances, at) for at in (tail, 1 - tail)
         )
         columns = {"prediction": means.mean(axis=0), "lower": lower, "upper": upper}
-        return pd.DataFrame({name: response.restored(values) for name, values in columns.items()})
+        return pd.DataFrame(
+            {name: response.on_own_scale(values) for name, values in columns.items()}
+        )
 
     def coefficients(
         self, n: int = 10, chain: int | None = None, *, interval: float = 0.9
@@ -229,8 +230,10 @@ class Fit:
         """
         view, tail = chain_view(self, chain), prediction.tail_probability(interval)
         response = prediction.response_of(view.structure)
-        eta, variance, _ = prediction.predictive_moments(view, np.eye(self.num_topics))
-        eta, sd = response.restored(eta), response.deviation * np.sqrt(variance)
+        eta, variance = response.predictive_moments(
+            view.tallies, view.parameters, np.eye(self.num_topics)
+        )
+        eta, sd = response.on_own_scale(eta), response.deviation * np.sqrt(variance)
         reach = -special.ndtri(tail) * sd
         table = pd.DataFrame({"eta": eta, "sd": sd, "lower": eta - reach, "upper": eta + reach})
         table = pd.concat([table.rename_axis("topic"), self.top_words(n, chain)], axis=1)
@@ -258,9 +261,8 @@ class Fit:
         )
         planned = self.num_sweeps + whole_number("num_sweeps", num_sweeps, 0)
         run = replace(self._run, planned_sweeps=planned)
-        check_memory(run.layout, self.num_chains, planned // run.record_every, len(run.keep))
         with deferred_interrupt() as stop:
-            return Fit(drive(run, options, stop, Fit))
+            return Fit(drive(run, options, runner_for(run, options, stop, self.num_chains), Fit))
 
     def save(self, path: StrPath) -> None:
         """Write the whole fit to one file. A file already there is replaced only on success."""

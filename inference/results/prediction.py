@@ -3,19 +3,20 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import linalg, special
+from scipy import special
 
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference.results.view import ChainView
-from crosstopic.inference.structure.factors.response import eta_conditional
-from crosstopic.inference.structure.model import Floats, Response, Structure
+from crosstopic.inference.structure.factors.response import Response
+from crosstopic.inference.structure.model import Floats, Structure
 
 
 def response_of(structure: Structure) -> Response:
     """Return a structure's response, or say that it has none."""
     if structure.response is None:
         raise CrosstopicError("this fit has no response; fit a supervised model such as MLSLDA")
-    return structure.response
+    response: Response = structure.response
+    return response
 
 
 def with_senses_spread(view: ChainView) -> ChainView:
@@ -46,19 +47,6 @@ def with_senses_spread(view: ChainView) -> ChainView:
     paths = np.searchsorted(ends, ends[first] + points * (ends[stop] - ends[first]), "right") - 1
     paths = np.clip(paths, first, stop - 1).astype(np.uint32)
     return ChainView(view.layout, replace(view.chain, paths=paths))
-
-
-def predictive_moments(view: ChainView, shares: Floats) -> tuple[Floats, Floats, float]:
-    """Return the mean and the variance of η · shares, and σ², in standard units.
-
-    η is integrated out given the chain's topics, which is less noisy than its last draw.
-    """
-    values = view.chain.values
-    eta, factor = eta_conditional(view.structure, view.tallies, values)
-    spread = np.zeros(len(shares))
-    if factor is not None:
-        spread = (linalg.solve_triangular(factor, shares.T, lower=True) ** 2).sum(axis=0)
-    return shares @ eta, spread, float(view.structure.value("sigma2", values))
 
 
 def mixture_quantile(means: Floats, variances: Floats, probability: float) -> Floats:

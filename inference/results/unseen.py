@@ -7,9 +7,9 @@ import numpy as np
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import UnknownWordsWarning
 from crosstopic.inference.results.view import ChainView, chunks
-from crosstopic.inference.samplers.collapsed.sampler import Sampler
+from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
 from crosstopic.inference.structure.checks import whole_number
-from crosstopic.inference.structure.model import Floats, Tokens
+from crosstopic.inference.structure.model import Floats, Tokens, Unseen
 from crosstopic.inference.structure.schedule import make_schedule
 from crosstopic.models.internal import Indices, document_lengths, offsets_of, runs, token_documents
 
@@ -28,31 +28,30 @@ def warn_of_unknown_words(unseen: Corpus) -> None:
 
 
 def shares_from(counts: Floats, alpha: Floats, *, smooth: bool) -> Floats:
-    """Turn (document, topic) counts into shares, in place. An empty row gets the prior mean."""
+    """Turn (document, topic) counts and α into shares, in place. An empty row gets the prior mean."""
     if smooth:
         counts += alpha
     else:
-        counts[~counts.any(axis=1)] = alpha
+        empty = ~counts.any(axis=1)
+        counts[empty] = alpha[empty]
     counts /= counts.sum(axis=1, keepdims=True)
     return counts
 
 
 def infer_shares(
-    view: ChainView,
-    tokens: Tokens,
-    groups: Indices | None = None,
-    *,
-    num_sweeps: int,
-    seed: int,
-    smooth: bool,
+    view: ChainView, unseen: Unseen, *, num_sweeps: int, seed: int, smooth: bool
 ) -> Floats:
     """Return (document, topic) shares averaged over sweeps. A group is inferred jointly."""
     num_sweeps, seed = whole_number("num_sweeps", num_sweeps, 1), whole_number("seed", seed, 0)
-    size = len(tokens.document_languages)
-    counts = np.zeros((size, view.num_topics))
-    schedule = make_schedule(tokens, np.arange(size) if groups is None else groups)
-    Sampler(view.layout, [view.chain]).fold_in(schedule, num_sweeps, seed, counts)
-    return shares_from(counts, view.structure.alpha(view.chain.values), smooth=smooth)
+    prior, counts = (
+        view.structure.prior.for_unseen(unseen),
+        np.zeros((len(unseen.groups), view.num_topics)),
+    )
+    schedule = make_schedule(unseen.tokens, unseen.groups, prior)
+    CollapsedSampler(view.layout).load([view.chain]).fold_in(
+        schedule, prior, num_sweeps, seed, counts
+    )
+    return shares_from(counts, prior.by_document(view.parameters, len(counts)), smooth=smooth)
 
 
 def completion_scores(
@@ -70,7 +69,14 @@ def completion_scores(
     order = np.argsort(halves, kind="stable")
     offsets = offsets_of(np.bincount(halves, minlength=2 * len(unseen)))
     split = Tokens(tokens.words[order], offsets, np.repeat(tokens.document_languages, 2))
-    shares = infer_shares(view, split, num_sweeps=num_sweeps, seed=seed, smooth=True)
+    pieces = np.arange(2 * len(unseen))
+    shares = infer_shares(
+        view,
+        Unseen(unseen, split, pieces // 2, pieces),
+        num_sweeps=num_sweeps,
+        seed=seed,
+        smooth=True,
+    )
     scores = _log_likelihoods(view, shares, halves ^ 1, tokens.words)
     return np.bincount(documents, scores, len(unseen)).astype(np.float64), tokens.lengths
 
@@ -95,7 +101,7 @@ def crosslingual_scores(
             "a crosslingual score needs documents with known words that are linked across languages"
         )
     scored, partners = scored[kept], partners[kept]
-    shares = infer_shares(view, tokens, num_sweeps=num_sweeps, seed=seed, smooth=True)
+    shares = infer_shares(view, Unseen.of(unseen), num_sweeps=num_sweeps, seed=seed, smooth=True)
     words = tokens.words[runs(tokens.document_offsets[scored], lengths[scored])]
     scores = _log_likelihoods(view, shares, np.repeat(partners, lengths[scored]), words)
     owners, size = np.repeat(scored, lengths[scored]), len(unseen)

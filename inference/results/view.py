@@ -12,12 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from crosstopic.inference.kernels.factors import add_conditionals, own_word_factors, word_factors
-from crosstopic.inference.samplers.collapsed.sampler import Chain, Sampler
+from crosstopic.inference.kernels.conditionals import (
+    add_conditionals,
+    own_word_factors,
+    word_factors,
+)
 from crosstopic.inference.structure.counts import Counts, Tallies
-from crosstopic.inference.structure.density import log_joint, residuals
 from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.model import Floats
+from crosstopic.inference.structure.run import Chain
 from crosstopic.models.internal import Indices, runs
 
 _CELLS_AT_ONCE = 2_000_000
@@ -64,19 +67,20 @@ class ChainView:
     def __init__(self, layout: Layout, chain: Chain, tallies: Tallies | None = None) -> None:
         self.layout, self.chain, self.schedule = layout, chain, layout.schedule
         self.structure, self.num_topics = layout.structure, layout.num_topics
+        self.parameters = self.structure.parameters(chain.values)
         self._tallies = tallies
         self._foreign_counts: dict[int, Counts] = {}
 
     @property
     def tallies(self) -> Tallies:
         """The chain's counts."""
-        self._tallies = self._tallies or Sampler(self.layout, [self.chain]).tallies(0)
+        self._tallies = self._tallies or Tallies.of(self.layout, self.chain)
         return self._tallies
 
     @cached_property
     def log_joint(self) -> float:
         """The collapsed log joint."""
-        return log_joint(self.layout, self.tallies, self.chain.values)
+        return self.tallies.log_joint(self.chain.values)
 
     @cached_property
     def transfer_levels(self) -> tuple[str, ...]:
@@ -99,7 +103,7 @@ class ChainView:
             return self.tallies.words.matrix()[self.layout.num_nodes :]
         words, shape = (
             self.layout.tokens.words,
-            (len(self.layout.tree.word_paths) - 1, self.num_topics),
+            (len(self.layout.steps.word_paths) - 1, self.num_topics),
         )
         return sparse.csr_array((np.ones(len(words), np.int32), (words, self.chain.topics)), shape)
 
@@ -109,11 +113,13 @@ class ChainView:
 
     def word_probabilities(self, words: Indices, counts: Counts | None = None) -> Floats:
         """Return the (word, topic) mean of p(word | topic), given the chain or ``counts``."""
-        factors, tree = np.zeros((len(words), self.num_topics)), self.layout.tree
+        factors, steps = np.zeros((len(words), self.num_topics)), self.layout.steps
         for piece in chunks(len(words), self.num_topics * self._rows_per_word):
             some = words[piece].astype(np.int64)
             positions, smoothed = self._smoothed(some, counts or self.tallies.words)
-            word_factors(tree, some, positions, smoothed, np.empty(self.num_topics), factors[piece])
+            word_factors(
+                steps, some, positions, smoothed, np.empty(self.num_topics), factors[piece]
+            )
         return factors
 
     def top_words(self, language: int, count: int) -> Indices:
@@ -154,7 +160,9 @@ class ChainView:
         return Levels(
             document=normalised(self._expanded(positions, *self._document_level(positions))),
             word=normalised(self._expanded(positions, *self._word_level(positions))),
-            response=normalised(self._response_factor(positions)),
+            response=normalised(
+                self._times_response(np.ones((len(positions), self.num_topics)), positions)
+            ),
             foreign_document=normalised(self._document_factor(documents, foreign, 0.0))[rows],
             foreign_word=normalised(self._foreign_word_factor(words))[word_rows],
             document_sees_foreign=sees[rows],
@@ -164,18 +172,19 @@ class ChainView:
     def mean_conditionals(self, words: Indices) -> Floats:
         """Return the (word, topic) means of the conditionals over each word's tokens."""
         wanted, rows = _distinct(words)
-        slots = np.full(len(self.layout.tree.word_paths) - 1, -1)
+        slots = np.full(len(self.layout.steps.word_paths) - 1, -1)
         slots[wanted] = np.arange(len(wanted))
         text_words = self.schedule.text.words[: len(self.schedule.tokens)]
         found = np.flatnonzero((slots >= 0).take(text_words))
         sums = np.zeros((len(wanted), self.num_topics))
         # Without a response, tables have a row for each document and word, and none for a token.
         table_rows = len(self.schedule.documents) + len(wanted) * self._rows_per_word
-        small = self.structure.response is None and table_rows * self.num_topics <= _CELLS_AT_ONCE
+        by_token = bool(self.structure.at_level("response"))
+        small = not by_token and table_rows * self.num_topics <= _CELLS_AT_ONCE
         for piece in chunks(len(found), 4 if small else self.num_topics):
             positions = found[piece]
             token_slots = slots.take(text_words[positions])
-            if self.structure.response is not None:  # its factor differs from token to token
+            if by_token:
                 np.add.at(sums, token_slots, self._conditionals(positions))
                 continue
             document_table, documents, own_document = self._document_level(positions)
@@ -189,12 +198,11 @@ class ChainView:
 
     @cached_property
     def _row_priors(self) -> Floats:
-        return self.layout.row_priors(self.chain.values)
+        return self.layout.row_priors(self.parameters)
 
     @cached_property
     def _rows_per_word(self) -> int:
-        tree = self.layout.tree
-        return len(tree.step_edges) // (len(tree.word_paths) - 1)
+        return len(self.layout.steps.edges) // (len(self.layout.steps.word_paths) - 1)
 
     def _steps(self, words: Indices) -> tuple[Indices, Indices]:
         """Return the steps of all paths of some words, and how many each word has."""
@@ -205,7 +213,7 @@ class ChainView:
     def _smoothed(self, words: Indices, counts: Counts) -> tuple[Indices, Floats]:
         """Return count plus prior for the rows that some words need, and where each row is."""
         layout, (steps, _) = self.layout, self._steps(words)
-        rows, _ = _distinct(np.append(layout.tree.step_edges[steps], layout.tree.step_nodes[steps]))
+        rows, _ = _distinct(np.append(layout.steps.edges[steps], layout.steps.nodes[steps]))
         positions = np.zeros(layout.num_rows, np.int32)
         positions[rows] = np.arange(len(rows))
         smoothed = counts.dense(rows) + self._row_priors[rows, None]
@@ -216,9 +224,7 @@ class ChainView:
     def _conditionals(self, positions: Indices) -> Floats:
         weights = self._expanded(positions, *self._document_level(positions))
         weights *= self._expanded(positions, *self._word_level(positions))
-        if self.structure.response is not None:
-            weights *= self._response_factor(positions)
-        return normalised(weights)
+        return normalised(self._times_response(weights, positions))
 
     def _expanded(self, positions: Indices, table: Floats, rows: Indices, own: Floats) -> Floats:
         """Return a level's (token, topic) factor. Leaving a token out changes one topic."""
@@ -230,22 +236,18 @@ class ChainView:
         documents, rows = _distinct(self.schedule.token_documents[positions])
         in_group = self.tallies.groups.dense(self.schedule.document_groups[documents])
         in_cell: Any = 0.0
-        if "chi" in self.structure.roles:
+        if self.structure.at_level("document"):
             in_cell = self.tallies.cells.dense(self.schedule.document_cells[documents])
         less_one = self._document_factor(documents, np.maximum(in_group - 1, 0), in_cell - 1)
         own = less_one.take(rows * np.int64(self.num_topics) + self.tallies.topics[positions])
         return self._document_factor(documents, in_group, in_cell), rows, own
 
     def _document_factor(self, documents: Indices, in_group: Floats, in_cell: Any) -> Floats:
-        groups = self.schedule.document_groups[documents]
-        factor = in_group + self.structure.alpha(self.chain.values)
-        if self.structure.soft_links is not None:
-            factor += self.tallies.borrowed[groups].toarray()
-        if "chi" in self.structure.roles:
-            chi = self.structure.value("chi", self.chain.values)
-            languages = self.schedule.text.group_languages[groups, None]
-            factor *= (in_cell + chi) / (in_group + languages * chi)
-        return factor
+        arguments = self.tallies, self.parameters, documents, in_group, in_cell
+        weights: Floats = self.structure.prior.document_weights(*arguments)
+        for factor in self.structure.at_level("document"):
+            weights *= factor.document_weights(*arguments)
+        return weights
 
     def _word_level(self, positions: Indices) -> tuple[Floats, Indices, Floats]:
         words = self.schedule.text.words[positions]
@@ -255,24 +257,13 @@ class ChainView:
         )
         own, topics = np.zeros(len(words)), self.tallies.topics[positions]
         smoothed = self._smoothed(distinct, self.tallies.words)
-        own_word_factors(self.layout.tree, words, paths, topics, *smoothed, own)
+        own_word_factors(self.layout.steps, words, paths, topics, *smoothed, own)
         return self.word_probabilities(distinct), rows, own
 
-    @cached_property
-    def _residuals(self) -> Floats:
-        return residuals(self.tallies, self.structure.value("eta", self.chain.values))
-
-    def _response_factor(self, positions: Indices) -> Floats:
-        if self.structure.response is None:
-            return np.ones((len(positions), self.num_topics))
-        eta, variance = (
-            self.structure.value(role, self.chain.values) for role in ("eta", "sigma2")
-        )
-        documents = self.schedule.token_documents[positions]
-        lengths = self.schedule.document_lengths[documents, None]
-        gains = (eta - eta[self.tallies.topics[positions], None]) / lengths
-        squares = np.nan_to_num((self._residuals[documents, None] - gains) ** 2)
-        return np.asarray(np.exp((squares.min(axis=1, keepdims=True) - squares) / (2 * variance)))
+    def _times_response(self, weights: Floats, positions: Indices) -> Floats:
+        for factor in self.structure.at_level("response"):
+            weights *= factor.token_weights(self.tallies, self.parameters, positions)
+        return weights
 
     def _foreign(self, language: int) -> Counts:
         """Return the forest's counts without the tokens of one language."""
@@ -280,8 +271,8 @@ class ChainView:
             others = self.layout.tokens.document_languages != language
             if "word" not in self.transfer_levels:
                 others = np.zeros_like(others)
-            sampler = Sampler(self.layout, [self.chain], self.layout.part(others))
-            self._foreign_counts[language] = sampler.tallies(0).words
+            tallies = Tallies.of(self.layout, self.chain, self.layout.part(others))
+            self._foreign_counts[language] = tallies.words
         return self._foreign_counts[language]
 
     def _by_language(self, words: Indices) -> Iterator[tuple[NDArray[np.bool_], Counts]]:
@@ -298,7 +289,7 @@ class ChainView:
         sees = np.zeros(len(words), bool)
         for chosen, counts in self._by_language(words):
             steps, sizes = self._steps(words[chosen])
-            counted = np.diff(counts.offsets)[self.layout.tree.step_edges[steps]] > 0
+            counted = np.diff(counts.offsets)[self.layout.steps.edges[steps]] > 0
             sees[chosen] = np.logical_or.reduceat(counted, np.cumsum(sizes) - sizes)
         return sees
 

@@ -10,37 +10,42 @@ from tqdm import tqdm
 
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import InterruptedWarning
+from crosstopic.inference.running.memory import check_memory
 from crosstopic.inference.running.options import Options
-from crosstopic.inference.running.workers import Observation, Remote, Stretch, Threads
+from crosstopic.inference.running.workers import Observation, Remote, Segment, Threads
+from crosstopic.inference.samplers.choosing import SAMPLERS
 from crosstopic.inference.storage.schema import write_run
 from crosstopic.inference.structure.counts import Tallies
 from crosstopic.inference.structure.history import RESERVED_NAMES, History, Record
-from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.run import Run
 
-_LONGEST_STRETCH = 1_000
+_LONGEST_SEGMENT = 1_000
 
 
-def crew_for(options: Options, layout: Layout, stop: threading.Event) -> Threads | Remote:
-    """Return what will run the chains."""
-    layout.schedule, layout.tree  # noqa: B018 (built once here, not by each thread)
+def runner_for(
+    run: Run, options: Options, stop: threading.Event, num_chains: int
+) -> Threads | Remote:
+    """Return what will run the chains, unless they cannot fit into memory."""
+    sampler = SAMPLERS[run.sampler](run.layout)
+    check_memory(sampler, num_chains, run.planned_sweeps // run.record_every, len(run.keep))
+    run.layout.schedule  # noqa: B018 (built once here, not by each thread)
     if options.executor is None:
-        return Threads(layout, options.workers, stop)
-    return Remote(layout, options.executor, stop)
+        return Threads(sampler, options.workers, stop)
+    return Remote(sampler, options.executor, stop)
 
 
 def drive(
-    run: Run, options: Options, stop: threading.Event, show: Callable[[Run, Tallies | None], Any]
+    run: Run, options: Options, runner: Threads | Remote, show: Callable[[Run, Tallies | None], Any]
 ) -> Run:
-    """Sweep until the plan is met or ``stop`` is set. ``show`` makes what monitors are given."""
-    crew = crew_for(options, run.layout, stop)
-    crew.load(run.chains)
+    """Sweep until the plan is met or the runner is stopped. ``show`` makes what monitors get."""
+    stop = runner.stop
+    runner.load(run.chains)
     done, records = run.num_sweeps, list[tuple[int, list[Record]]]()
 
     def caught_up(run: Run) -> Run:
         history = run.history.extended(records)
         records.clear()
-        run = replace(run, chains=tuple(crew.chains()), history=history, num_sweeps=done)
+        run = replace(run, chains=tuple(runner.chains()), history=history, num_sweeps=done)
         if options.checkpoint is not None:
             write_run(run, options.checkpoint)
         return run
@@ -48,25 +53,25 @@ def drive(
     bar = tqdm(total=run.planned_sweeps, initial=done, unit="sweep", disable=not options.progress)
     with bar:
         while done < run.planned_sweeps and not stop.is_set():
-            stretch = _next_stretch(run, done, options, crew)
+            segment = _next_segment(run, done, options, runner)
             try:
-                by_chain = crew.advance(stretch)
+                by_chain = runner.advance(segment)
             except KeyboardInterrupt:
-                if isinstance(crew, Threads):  # a second Ctrl-C: the chains are out of step
+                if isinstance(runner, Threads):  # a second Ctrl-C: the chains are out of step
                     raise
                 break
             for sweep, observations in zip(
-                stretch.recorded, zip(*by_chain, strict=True), strict=True
+                segment.recorded, zip(*by_chain, strict=True), strict=True
             ):
                 records.append((sweep, [each.record for each in observations]))
-                if stretch.snapshots:
+                if segment.snapshots:
                     _monitor(replace(run, num_sweeps=sweep), observations, options, stop, show)
                 best = (
                     max(each.record["log_joint"] for each in observations) / run.corpus.num_tokens
                 )
                 bar.set_postfix_str(f"log joint per token {best:.4f}", refresh=False)
-            done = stretch.last
-            bar.update(stretch.last - stretch.first)
+            done = segment.last
+            bar.update(segment.last - segment.first)
             due = options.checkpoint is not None and done % options.checkpoint_every == 0
             if due and done < run.planned_sweeps:
                 run = caught_up(run)
@@ -81,14 +86,14 @@ def drive(
     return run
 
 
-def _next_stretch(run: Run, done: int, options: Options, crew: Threads | Remote) -> Stretch:
-    sweeps = crew.token_draws // (run.corpus.num_tokens * min(len(run.chains), 2))
-    ends = [run.planned_sweeps, done + min(max(sweeps, 1), _LONGEST_STRETCH)]
+def _next_segment(run: Run, done: int, options: Options, runner: Threads | Remote) -> Segment:
+    sweeps = runner.token_draws // (run.corpus.num_tokens * min(len(run.chains), 2))
+    ends = [run.planned_sweeps, done + min(max(sweeps, 1), _LONGEST_SEGMENT)]
     if options.checkpoint is not None:
         ends.append((done // options.checkpoint_every + 1) * options.checkpoint_every)
     if options.monitors:
-        ends.append((done // run.record_every + crew.records_between_monitors) * run.record_every)
-    return Stretch(done, min(ends), run.record_every, run.keep, snapshots=bool(options.monitors))
+        ends.append((done // run.record_every + runner.records_between_monitors) * run.record_every)
+    return Segment(done, min(ends), run.record_every, run.keep, snapshots=bool(options.monitors))
 
 
 def _monitor(

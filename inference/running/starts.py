@@ -1,14 +1,18 @@
 """Where a chain starts. That leaves the posterior alone, but decides which mode the chain finds."""
 
 import threading
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crosstopic.inference.samplers.collapsed.sampler import Chain, Sampler
-from crosstopic.inference.samplers.moves.concentrations import starting_values
+from crosstopic.inference.samplers.choosing import moves_for
+from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
+from crosstopic.inference.samplers.moves.parameters import starting_values
+from crosstopic.inference.samplers.protocol import Move, Sampler
 from crosstopic.inference.structure.layout import Layout
+from crosstopic.inference.structure.run import Chain
 from crosstopic.inference.structure.schedule import Schedule
 
 _LINKED_SWEEPS = 200
@@ -36,42 +40,35 @@ def random_chain(layout: Layout, seed: int, number: int) -> Chain:
 
 
 def start_chain(
-    layout: Layout, seed: int, number: int, init: str, stop: threading.Event | None = None
+    sampler: Sampler, seed: int, number: int, init: str, stop: threading.Event | None = None
 ) -> Chain:
     """Return a chain's state before its first counted sweep. ``stop`` cuts the stages short."""
-    chain, structure = random_chain(layout, seed, number), layout.structure
-    if (links := structure.soft_links) is not None:
-        source = layout.part(layout.tokens.document_languages == links.source)
-        return _stage(layout, chain, source, links.source_sweeps, stop, parameters=True)
+
+    def after(num_sweeps: int, schedule: Schedule, moves: Sequence[Move] = ()) -> Chain:
+        batch = sampler.load([chain], schedule)
+        for _ in range(num_sweeps):
+            if stop is not None and stop.is_set():
+                break
+            batch.sweep(1, moves)
+        return batch.chain(0)
+
+    layout, structure = sampler.layout, sampler.layout.structure
+    chain = random_chain(layout, seed, number)
+    if (stages := structure.prior.stages(layout.tokens.document_languages)) is not None:
+        return after(stages[1], layout.part(stages[0]), moves_for(layout))
     if init == "random":
         return chain
     linked = linked_across_languages(layout)
     if linked.any() and layout.tokens.lengths[~linked].any():
         core, rest = layout.part(linked), layout.part(~linked)
-        chain = _stage(layout, chain, core, _LINKED_SWEEPS, stop)
-        fitted = Sampler(layout, [chain], core)
-        return chain.placed(rest, *fitted.fold_in(rest, _FOLD_IN_SWEEPS, chain.generator))
-    if set(structure.sampled) - {structure.roles.get("eta"), structure.roles.get("sigma2")}:
+        chain = after(_LINKED_SWEEPS, core)
+        fitted = CollapsedSampler(layout).load([chain], core)
+        placed = fitted.fold_in(rest, structure.prior, _FOLD_IN_SWEEPS, chain.generator)
+        return chain.placed(rest, *placed)
+    if any(structure.role_of(name).sliced for name in structure.sampled):
         # Concentrations drawn from random assignments would grow, and keep topics from forming.
-        return _stage(layout, chain, layout.schedule, _WARM_UP_SWEEPS, stop)
+        return after(_WARM_UP_SWEEPS, layout.schedule)
     return chain
-
-
-def _stage(
-    layout: Layout,
-    chain: Chain,
-    schedule: Schedule,
-    num_sweeps: int,
-    stop: threading.Event | None,
-    *,
-    parameters: bool = False,
-) -> Chain:
-    sampler = Sampler(layout, [chain], schedule)
-    for _ in range(num_sweeps):
-        if stop is not None and stop.is_set():
-            break
-        sampler.sweep(1, parameters=parameters)
-    return sampler.chain(0)
 
 
 def with_topics(layout: Layout, chain: Chain, topics: NDArray[np.int64]) -> Chain:

@@ -1,4 +1,4 @@
-"""Advance chains by a stretch of sweeps: on threads, or through any executor."""
+"""Advance chains by a segment of sweeps: on threads, or through any executor."""
 
 import os
 import signal
@@ -12,18 +12,18 @@ from typing import Any, TypeVar
 import numpy as np
 
 from crosstopic.inference.running.starts import start_chain
-from crosstopic.inference.samplers.collapsed.sampler import Chain, Sampler
+from crosstopic.inference.samplers.choosing import moves_for
+from crosstopic.inference.samplers.protocol import Batch, Sampler
 from crosstopic.inference.structure.counts import Tallies
-from crosstopic.inference.structure.density import log_joint
 from crosstopic.inference.structure.history import Record
-from crosstopic.inference.structure.layout import Layout
+from crosstopic.inference.structure.run import Chain
 
 _Result = TypeVar("_Result")
 _FEW_TOKENS = 2_000  # below this, threads only wait for each other
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Segment:
     """The sweeps after ``first`` up to ``last``, and what to record on the way."""
 
     first: int
@@ -48,64 +48,65 @@ class Observation:
     tallies: Tallies | None = None
 
 
-def advance(sampler: Sampler, stretch: Stretch) -> list[list[Observation]]:
-    """Run a stretch, and return each chain's observations."""
-    observations: list[list[Observation]] = [[] for _ in range(len(sampler))]
-    done = stretch.first
-    for sweep in stretch.recorded:
-        sampler.sweep(sweep - done)
+def advance(batch: Batch, segment: Segment) -> list[list[Observation]]:
+    """Run a segment, and return each chain's observations."""
+    observations: list[list[Observation]] = [[] for _ in range(len(batch))]
+    done, moves = segment.first, moves_for(batch.layout)
+    for sweep in segment.recorded:
+        batch.sweep(sweep - done, moves)
         done = sweep
         for position, own in enumerate(observations):
-            tallies, values = sampler.tallies(position), sampler.values[position]
-            record: Record = {"log_joint": log_joint(sampler.layout, tallies, values), **values}
-            if not (stretch.keep or stretch.snapshots):
-                own.append(Observation(record))
-                continue
-            chain = sampler.chain(position)
-            keepable = {"assignments": chain.topics, "paths": chain.paths}
-            record |= {name: keepable[name] for name in stretch.keep}
-            own.append(
-                Observation(record, chain, tallies) if stretch.snapshots else Observation(record)
-            )
-    sampler.sweep(stretch.last - done)
+            own.append(_observe(batch, position, segment))
+    batch.sweep(segment.last - done, moves)
     return observations
+
+
+def _observe(batch: Batch, position: int, segment: Segment) -> Observation:
+    tallies, values = batch.tallies(position), batch.values[position]
+    record: Record = {"log_joint": tallies.log_joint(values), **values}
+    if not (segment.keep or segment.snapshots):
+        return Observation(record)
+    chain = batch.chain(position)
+    keepable = {"assignments": chain.topics, "paths": chain.paths}
+    record |= {name: keepable[name] for name in segment.keep}
+    return Observation(record, chain, tallies) if segment.snapshots else Observation(record)
 
 
 class Threads:
     """Keeps the chains loaded in this process, in batches that threads run side by side."""
 
-    token_draws = 6_000_000  # of one stretch: short enough for a progress bar and for Ctrl-C
+    token_draws = 6_000_000  # of one segment: short enough for a progress bar and for Ctrl-C
     records_between_monitors = 1
 
-    def __init__(self, layout: Layout, workers: int | None, stop: threading.Event) -> None:
+    def __init__(self, sampler: Sampler, workers: int | None, stop: threading.Event) -> None:
         if workers is None:
-            workers = 1 if len(layout.tokens.words) < _FEW_TOKENS else _usable_cores()
-        self.layout, self.workers, self.stop = layout, workers, stop
-        self.samplers: list[Sampler] = []
+            workers = 1 if len(sampler.layout.tokens.words) < _FEW_TOKENS else _usable_cores()
+        self.sampler, self.workers, self.stop = sampler, workers, stop
+        self.batches: list[Batch] = []
 
     def start(self, seed: int, num_chains: int, init: str) -> list[Chain]:
         """Start new chains."""
         return self._map(
-            lambda number: start_chain(self.layout, seed, number, init, self.stop),
+            lambda number: start_chain(self.sampler, seed, number, init, self.stop),
             range(num_chains),
         )
 
     def load(self, chains: Sequence[Chain]) -> None:
         """Spread chains over as few batches as keep every worker busy."""
-        rounds = -(-len(chains) // (self.workers * self.layout.largest_batch))
+        rounds = -(-len(chains) // (self.workers * self.sampler.largest_batch))
         batches = np.array_split(np.arange(len(chains)), min(len(chains), rounds * self.workers))
-        self.samplers = self._map(
-            lambda batch: Sampler(self.layout, [chains[number] for number in batch]), batches
+        self.batches = self._map(
+            lambda batch: self.sampler.load([chains[number] for number in batch]), batches
         )
 
-    def advance(self, stretch: Stretch) -> list[list[Observation]]:
-        """Run a stretch in every chain."""
-        batches = self._map(lambda sampler: advance(sampler, stretch), self.samplers)
+    def advance(self, segment: Segment) -> list[list[Observation]]:
+        """Run a segment in every chain."""
+        batches = self._map(lambda batch: advance(batch, segment), self.batches)
         return [observations for batch in batches for observations in batch]
 
     def chains(self) -> list[Chain]:
         """Return the chains as they are now."""
-        return [each.chain(position) for each in self.samplers for position in range(len(each))]
+        return [each.chain(position) for each in self.batches for position in range(len(each))]
 
     def _map(self, work: Callable[[Any], _Result], items: Sequence[Any]) -> list[_Result]:
         if self.workers == 1 or len(items) == 1:
@@ -115,13 +116,13 @@ class Threads:
 
 
 class Remote:
-    """Sends each chain through an executor for each stretch. A lost task can be repeated."""
+    """Sends each chain through an executor for each segment. A lost task can be repeated."""
 
     token_draws = 400_000_000  # so that sending and loading a chain cost little beside its sweeps
     records_between_monitors = 10
 
-    def __init__(self, layout: Layout, executor: futures.Executor, stop: threading.Event) -> None:
-        self.layout, self.executor, self.stop = layout, executor, stop
+    def __init__(self, sampler: Sampler, executor: futures.Executor, stop: threading.Event) -> None:
+        self.sampler, self.executor, self.stop = sampler, executor, stop
         self._chains: list[Chain] = []
 
     def start(self, seed: int, num_chains: int, init: str) -> list[Chain]:
@@ -132,9 +133,9 @@ class Remote:
         """Take chains to go on from."""
         self._chains = list(chains)
 
-    def advance(self, stretch: Stretch) -> list[list[Observation]]:
-        """Run a stretch in every chain."""
-        results = self._map(_advance_alone, [(chain, stretch) for chain in self._chains])
+    def advance(self, segment: Segment) -> list[list[Observation]]:
+        """Run a segment in every chain."""
+        results = self._map(_advance_alone, [(chain, segment) for chain in self._chains])
         self._chains = [chain for chain, _ in results]
         return [observations for _, observations in results]
 
@@ -143,7 +144,7 @@ class Remote:
         return self._chains
 
     def _map(self, work: Callable[..., _Result], tasks: Iterable[tuple[Any, ...]]) -> list[_Result]:
-        submitted = [self.executor.submit(work, self.layout, *task) for task in tasks]
+        submitted = [self.executor.submit(work, self.sampler, *task) for task in tasks]
         try:
             while futures.wait(submitted, timeout=0.2).not_done:
                 if self.stop.is_set():
@@ -155,11 +156,11 @@ class Remote:
 
 
 def _advance_alone(
-    layout: Layout, chain: Chain, stretch: Stretch
+    sampler: Sampler, chain: Chain, segment: Segment
 ) -> tuple[Chain, list[Observation]]:
-    sampler = Sampler(layout, [chain])
-    observations = [Observation(each.record, each.chain) for each in advance(sampler, stretch)[0]]
-    return sampler.chain(0), observations
+    batch = sampler.load([chain])
+    observations = [Observation(each.record, each.chain) for each in advance(batch, segment)[0]]
+    return batch.chain(0), observations
 
 
 @contextmanager

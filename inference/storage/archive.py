@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import StrPath, replacing
-from crosstopic.inference.running.memory import usable_bytes
+from crosstopic.inference.structure.checks import usable_bytes
 
 _MANIFEST = "manifest.json"
 Arrays = Mapping[str, NDArray[Any]]

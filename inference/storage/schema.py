@@ -1,20 +1,19 @@
-"""What a saved fit holds, by format version. docs/formats.md describes it."""
+"""What a saved fit of the present format version holds. docs/formats.md describes it."""
 
 import tokenize
 import zipfile
 import zlib
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import StrPath
-from crosstopic.inference.samplers.collapsed.sampler import Chain
+from crosstopic.inference.samplers.choosing import SAMPLERS
 from crosstopic.inference.storage.archive import Arrays, read_arrays, read_manifest, write_archive
+from crosstopic.inference.storage.migrations import MIGRATIONS
 from crosstopic.inference.structure.checks import (
     check_chain,
     check_indices,
@@ -23,17 +22,14 @@ from crosstopic.inference.structure.checks import (
     require,
     whole_number,
 )
+from crosstopic.inference.structure.factor import KINDS
 from crosstopic.inference.structure.history import KEEPABLE, History
 from crosstopic.inference.structure.layout import Layout
-from crosstopic.inference.structure.model import Response, SoftLinks, Structure, Tokens
-from crosstopic.inference.structure.run import Run
-from crosstopic.models import Forest
+from crosstopic.inference.structure.model import Structure, Tokens
+from crosstopic.inference.structure.run import Chain, Run
 from crosstopic.models.internal import FAMILIES, Hyperprior
 
-FORMAT, VERSION = "crosstopic fit", 1
-_FOREST_ARRAYS = [
-    each.name for each in fields(Forest) if each.name not in ("languages", "num_concepts")
-]
+FORMAT, VERSION = "crosstopic fit", 2
 _DAMAGE = (
     ArithmeticError,
     AttributeError,
@@ -54,7 +50,7 @@ def write_run(run: Run, path: StrPath) -> None:
     """Save a run atomically."""
     corpus, corpus_arrays = run.corpus._to_state()
     structure, arrays = _describe_structure(run.layout.structure)
-    arrays |= {f"corpus/{name}": values for name, values in corpus_arrays.items()}
+    arrays |= _into("corpus", corpus_arrays)
     for number, chain in enumerate(run.chains):
         arrays |= {f"chains/{number}/topics": chain.topics, f"chains/{number}/paths": chain.paths}
         for position, name in enumerate(run.layout.structure.sampled):
@@ -72,6 +68,7 @@ def write_run(run: Run, path: StrPath) -> None:
         "keep": run.keep,
         "seed": run.seed,
         "start": run.start,
+        "sampler": run.sampler,
         "generators": [chain.generator for chain in run.chains],
         "trace": list(run.history.variables),
         "structure": structure,
@@ -91,78 +88,72 @@ def read_run(path: StrPath, tokenizer: Any, stem: Any) -> Run:
             require(manifest["format"] == FORMAT, "name of the format")
             version = whole_number("the format version", manifest["version"], 1)
             if version <= VERSION:
-                return _restore_run(manifest, read_arrays(archive), tokenizer, stem)
+                arrays = read_arrays(archive)
+                for earlier in range(version, VERSION):
+                    MIGRATIONS[earlier](manifest, arrays)
+                if not (unknown := set(manifest["structure"]["factors"]) - set(KINDS)):
+                    return _restore_run(manifest, arrays, tokenizer, stem)
     except PermissionError as error:
         raise CrosstopicError(f"{path}: {error.strerror}") from error
     except _DAMAGE as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         raise CrosstopicError(f"{path}: not a saved fit, or a damaged one: {cause}") from error
+    if version <= VERSION:
+        raise CrosstopicError(
+            f"{path}: its model has the factor {min(unknown)!r}, which is not crosstopic's own; "
+            "import the module that defines it first"
+        )
     raise CrosstopicError(
         f"{path}: saved by a newer crosstopic, in format version {version}; this one reads up to "
         f"version {VERSION}, so upgrade it"
     )
 
 
+def _into(folder: str, arrays: Arrays) -> dict[str, NDArray[Any]]:
+    return {f"{folder}/{name}": values for name, values in arrays.items()}
+
+
+def _out_of(folder: str, arrays: Arrays) -> dict[str, NDArray[Any]]:
+    start = f"{folder}/"
+    return {
+        name.removeprefix(start): each for name, each in arrays.items() if name.startswith(start)
+    }
+
+
 def _describe_structure(structure: Structure) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     arrays: dict[str, NDArray[Any]] = {"groups": structure.groups}
-    arrays |= {f"forest/{name}": getattr(structure.forest, name) for name in _FOREST_ARRAYS}
     arrays |= {f"fixed/{at}": value for at, value in enumerate(structure.fixed.values())}
     for position, prior in enumerate(structure.sampled.values()):
-        arrays |= {f"sampled/{position}/{name}": value for name, value in prior.parameters.items()}
-    description: dict[str, Any] = {
+        arrays |= _into(f"sampled/{position}", prior.parameters)
+    factors = {}
+    for factor in structure.factors:
+        factors[factor.kind], own = factor.saved()
+        arrays |= _into(f"factors/{factor.kind}", own)
+    description = {
         "num_topics": int(structure.num_topics),
-        "num_concepts": structure.forest.num_concepts,
+        "factors": factors,
         "roles": dict(structure.roles),
         "fixed": list(structure.fixed),
         "sampled": [[name, prior.family] for name, prior in structure.sampled.items()],
     }
-    if links := structure.soft_links:
-        description["soft_links"] = {
-            "source": links.source,
-            "source_sweeps": int(links.source_sweeps),
-        }
-        for name in ("data", "indices", "indptr"):
-            arrays[f"soft_links/{name}"] = getattr(links.weights, name)
-    if response := structure.response:
-        description["response"] = {"mean": response.mean, "deviation": response.deviation}
-        arrays["responses"] = response.values
     return description, arrays
 
 
 def _restore_structure(description: Any, arrays: Arrays, corpus: Corpus) -> Structure:
-    forest = Forest(
-        corpus.languages,
-        num_concepts=whole_number("num_concepts", description["num_concepts"], 0),
-        **{name: arrays[f"forest/{name}"] for name in _FOREST_ARRAYS},
+    factors = tuple(
+        KINDS[kind].restored(settings, _out_of(f"factors/{kind}", arrays), corpus)
+        for kind, settings in description["factors"].items()
     )
+    fixed = {name: arrays[f"fixed/{at}"] for at, name in enumerate(description["fixed"])}
     sampled = {
         name: Hyperprior(
             family, {each: arrays[f"sampled/{at}/{each}"] for each in FAMILIES[family]}
         )
         for at, (name, family) in enumerate(description["sampled"])
     }
-    soft_links = response = None
-    if links := description.get("soft_links"):
-        parts = tuple(arrays[f"soft_links/{name}"] for name in ("data", "indices", "indptr"))
-        # SciPy would round fractions, and drop entries past the last row.
-        check_indices(parts[1], len(parts[0]), len(corpus), "soft links")
-        check_indices(parts[2], len(corpus) + 1, len(parts[0]) + 1, "soft links")
-        require(parts[2][-1] == len(parts[0]), "soft links")
-        weights = sparse.csr_array(parts, (len(corpus), len(corpus)))
-        soft_links = SoftLinks(
-            weights, whole_number("source", links["source"], 0), links["source_sweeps"]
-        )
-    if scale := description.get("response"):
-        response = Response(arrays["responses"], float(scale["mean"]), float(scale["deviation"]))
+    roles = dict(description["roles"])
     structure = Structure(
-        description["num_topics"],
-        arrays["groups"],
-        forest,
-        roles=dict(description["roles"]),
-        fixed={name: arrays[f"fixed/{at}"] for at, name in enumerate(description["fixed"])},
-        sampled=sampled,
-        soft_links=soft_links,
-        response=response,
+        description["num_topics"], arrays["groups"], factors, roles, fixed, sampled
     )
     check_structure(structure, corpus)
     return structure
@@ -182,7 +173,7 @@ def _restore_chain(
 
 
 def _restore_run(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> Run:
-    own = {name[7:]: values for name, values in arrays.items() if name.startswith("corpus/")}
+    own = _out_of("corpus", arrays)
     corpus = Corpus._from_state(manifest["corpus"], own, tokenizer=tokenizer, stem=stem)
     structure = _restore_structure(manifest["structure"], arrays, corpus)
     chains = tuple(
@@ -198,6 +189,7 @@ def _restore_run(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> Ru
         rest = (corpus.num_tokens,) if name in KEEPABLE else rest
         require(values.shape == (len(chains), len(draws), *rest), "trace")
     require(set(manifest["keep"]) <= set(KEEPABLE), "kept variables")
+    require(manifest["sampler"] in SAMPLERS, "name of the sampler")
     return Run(
         model_name=str(manifest["model"]),
         corpus=corpus,
@@ -209,5 +201,6 @@ def _restore_run(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> Ru
         record_every=whole_number("record_every", manifest["record_every"], 1),
         keep=tuple(manifest["keep"]),
         seed=whole_number("seed", manifest["seed"], 0),
-        start=str(manifest.get("start", "auto")),
+        start=str(manifest["start"]),
+        sampler=manifest["sampler"],
     )

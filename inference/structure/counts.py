@@ -1,16 +1,17 @@
 """One chain's counts, as sparse rows over the topics."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from crosstopic.inference.kernels.arrays import Array, State
-from crosstopic.inference.kernels.tallies import count_runs, read_words
+from crosstopic.inference.kernels.tallies import count_runs
 from crosstopic.inference.structure.layout import Layout
-from crosstopic.inference.structure.model import Floats
+from crosstopic.inference.structure.model import Floats, Values
+from crosstopic.inference.structure.run import Chain
 from crosstopic.inference.structure.schedule import Schedule
 from crosstopic.models.internal import Indices, runs
 
@@ -23,6 +24,20 @@ class Counts:
     topics: Indices
     counts: Indices
     num_topics: int
+
+    @classmethod
+    def of(cls, matrix: Any) -> Self:
+        """Take a SciPy sparse array."""
+        matrix = matrix.tocsr().sorted_indices()
+        return cls(matrix.indptr, matrix.indices, matrix.data, matrix.shape[1])
+
+    @classmethod
+    def written_by(cls, kernel: Callable[..., None], rows: int, num_topics: int, most: int) -> Self:
+        """Let a kernel write the offsets, and at ``most`` so many topics and counts."""
+        # An upper limit is enough, since memory that is never written to costs nothing.
+        offsets, topics, counts = np.zeros(rows + 1, np.int64), *np.empty((2, most), np.int32)
+        kernel(offsets, topics, counts)
+        return cls(offsets, topics[: offsets[-1]].copy(), counts[: offsets[-1]].copy(), num_topics)
 
     @cached_property
     def rows(self) -> Indices:
@@ -44,11 +59,30 @@ class Counts:
 
 @dataclass(frozen=True, eq=False)
 class Tallies:
-    """A chain's counts at every level. Those of the documents are made when they are needed."""
+    """A chain's counts at every level, each made when it is first needed."""
 
+    layout: Layout
     schedule: Schedule
-    topics: Array  # (position,) in sweep order
-    words: Counts  # by row of the forest
+    topics: Indices  # (position,) in sweep order
+    count_words: Callable[[], Counts]
+
+    @classmethod
+    def of(cls, layout: Layout, chain: Chain, schedule: Schedule | None = None) -> Self:
+        """Count a chain's tokens of a schedule, by default all."""
+        schedule = schedule or layout.schedule
+        topics = chain.topics[schedule.tokens]
+        return cls(layout, schedule, topics, partial(_word_counts, layout, chain, schedule.tokens))
+
+    def log_joint(self, values: Values) -> float:
+        """Return the collapsed log p(words, topics, paths, responses | sampled values)."""
+        structure = self.layout.structure
+        parameters = structure.parameters(values)
+        return sum(factor.log_term(self, parameters) for factor in structure.factors)
+
+    @cached_property
+    def words(self) -> Counts:
+        """The counts of each row of the forest."""
+        return self.count_words()
 
     @cached_property
     def groups(self) -> Counts:
@@ -71,26 +105,13 @@ class Tallies:
         return self.schedule.links @ self.documents.matrix()
 
     def _count(self, token_offsets: Indices) -> Counts:
-        num_topics, rows = self.words.num_topics, len(token_offsets) - 1
-        arrays = _empty(rows, min(len(self.topics), rows * num_topics) + 1)
-        count_runs(token_offsets, self.topics, np.zeros(num_topics, np.int32), *arrays)
-        return _trimmed(*arrays, num_topics)
+        size, rows = self.layout.num_topics, len(token_offsets) - 1
+        count = partial(count_runs, token_offsets, self.topics, np.zeros(size, np.int32))
+        return Counts.written_by(count, rows, size, min(len(self.topics), rows * size) + 1)
 
 
-def word_counts(layout: Layout, state: State, chain: int) -> Counts:
-    """Read a chain's counts of every row of the forest."""
-    table, lists = state.table[chain], state.list_counts[chain]
-    # An upper limit is enough, since memory that is never written to costs nothing.
-    rows_per_token = 2 * layout.longest_path
-    entries = min(table.size + lists.size, state.topics.shape[1] * rows_per_token)
-    arrays = _empty(layout.num_rows, entries)
-    read_words(table, layout.tree.key_lists, state.list_topics[chain], lists, *arrays)
-    return _trimmed(*arrays, layout.num_topics)
-
-
-def _empty(rows: int, entries: int) -> tuple[Indices, Indices, Indices]:
-    return np.zeros(rows + 1, np.int64), np.empty(entries, np.int32), np.empty(entries, np.int32)
-
-
-def _trimmed(offsets: Indices, topics: Indices, counts: Indices, num_topics: int) -> Counts:
-    return Counts(offsets, topics[: offsets[-1]].copy(), counts[: offsets[-1]].copy(), num_topics)
+def _word_counts(layout: Layout, chain: Chain, tokens: Indices) -> Counts:
+    paths = (chain.paths if len(chain.paths) else layout.tokens.words)[tokens]
+    entries = np.ones(len(tokens), np.int32), (paths, chain.topics[tokens])
+    by_path = sparse.csr_array(entries, (len(layout.key_steps), layout.num_topics))
+    return Counts.of(layout.row_paths @ by_path)

@@ -1,16 +1,36 @@
 """The state of a run: what a `Fit` shows, a checkpoint stores, and `resume` goes on from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from crosstopic.corpus import Corpus
-from crosstopic.inference.samplers.collapsed.sampler import Chain
+from crosstopic.inference.kernels.compiling import Array
 from crosstopic.inference.structure.history import History
 from crosstopic.inference.structure.layout import Layout
+from crosstopic.inference.structure.model import Values
+from crosstopic.inference.structure.schedule import Schedule
 
 BY_MCMC = "another framework's MCMC"
 """The start of a run whose draws that framework's generator decided, and not ``seed``."""
 
 FROM_A_FIT = "an earlier fit"
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """All that decides a chain's next draws. Counts follow from it."""
+
+    topics: Array  # (token,) uint16, in input order
+    paths: Array  # (token,) uint32; empty in a flat forest
+    generator: int  # 64 bits
+    values: Values  # of the sampled parameters
+
+    def placed(self, schedule: Schedule, topics: Array, paths: Array) -> "Chain":
+        """Return this chain with other assignments, given in sweep order, for some tokens."""
+        chain = replace(self, topics=self.topics.copy(), paths=self.paths.copy())
+        chain.topics[schedule.tokens] = topics
+        if len(paths):
+            chain.paths[schedule.tokens] = paths
+        return chain
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,3 +48,4 @@ class Run:
     keep: tuple[str, ...]
     seed: int
     start: str = "auto"  # the ``init`` of `fit`, FROM_A_FIT or BY_MCMC
+    sampler: str = "collapsed"

@@ -2,15 +2,32 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from crosstopic.inference.kernels.arrays import LOOKAHEAD, Text
-from crosstopic.inference.structure.model import Floats, Tokens
+from crosstopic.inference.structure.factors.documents import DocumentPrior
+from crosstopic.inference.structure.model import Tokens
 from crosstopic.models.internal import Indices, offsets_of, runs
+
+LOOKAHEAD = 8
+"""How many tokens ahead a word's counts are fetched. ``Text.words`` is padded by as many."""
+
+
+class Text(NamedTuple):
+    """The tokens in the order of a sweep: by group, language, document and word."""
+
+    words: Indices  # (token + LOOKAHEAD,) numbered through all languages
+    document_tokens: Indices  # (document + 1,) offsets
+    document_languages: Indices  # (document,)
+    group_documents: Indices  # (group + 1,) offsets
+    group_languages: Indices  # (group,) how many languages the group has
+    group_priors: Indices  # (group,) rows of the table of α
+    group_links: Indices  # (group + 1,) offsets of the soft links
+    link_sources: Indices  # (link,) documents
+    link_weights: NDArray[np.float64]  # (link,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,10 +94,8 @@ class Schedule:
 def make_schedule(
     tokens: Tokens,
     groups: Indices,
-    *,
+    prior: DocumentPrior,
     chosen: NDArray[np.bool_] | None = None,
-    responses: Floats | None = None,
-    links: Any = None,
 ) -> Schedule:
     """Order the ``chosen`` documents by group and language, and their tokens by word.
 
@@ -98,7 +113,7 @@ def make_schedule(
     opens_cell = opens_group | (np.diff(languages, prepend=-1) != 0)
     group_documents = np.append(np.flatnonzero(opens_group), len(documents))
     weights = sparse.csr_array((len(group_documents) - 1, len(documents)))
-    if links is not None:  # then each group is one document
+    if (links := prior.borrowing()) is not None:  # then each group is one document
         weights = links[documents][:, documents].tocsr().sorted_indices()
     text = Text(
         words=np.append(tokens.words[order], np.zeros(LOOKAHEAD, np.int32)).astype(np.uint32),
@@ -106,7 +121,7 @@ def make_schedule(
         document_languages=languages.astype(np.uint32),
         group_documents=group_documents.astype(np.uint32),
         group_languages=np.diff(offsets_of(opens_cell)[group_documents]).astype(np.uint32),
-        responses=np.full(len(documents), np.nan) if responses is None else responses[documents],
+        group_priors=prior.rows_of(documents[opens_group]).astype(np.uint32),
         group_links=weights.indptr.astype(np.uint32),
         link_sources=weights.indices.astype(np.uint32),
         link_weights=weights.data.astype(np.float64),

@@ -18,15 +18,15 @@ from numpyro import handlers
 from numpyro.primitives import Messenger
 
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
-from crosstopic.inference.structure.checks import check_structure, families_for
-from crosstopic.inference.structure.model import Floats, Response, SoftLinks, Structure
-from crosstopic.models import Forest
+from crosstopic.inference.structure import factors  # noqa: F401 (makes them known)
+from crosstopic.inference.structure.checks import check_structure
+from crosstopic.inference.structure.factor import KINDS, LEVELS
+from crosstopic.inference.structure.model import Floats, Structure
 from crosstopic.models.internal import (
+    FAMILIES,
     Hyperprior,
     Indices,
     per_token,
-    response_scale,
-    standard_responses,
     token_documents,
     unwrapped,
 )
@@ -35,6 +35,13 @@ from crosstopic.models.internal import distributions as typed
 Model = Callable[[Corpus], Any]
 _Kind = TypeVar("_Kind")
 _TRACING = threading.RLock()  # NumPyro has one stack of handlers for all threads.
+_WITH_BLOCKS = """The sampler integrates theta and phi out, so it must be told which sites they are.
+With the blocks of crosstopic.models, the textbook LDA is:
+
+    def lda(corpus):
+        phi = flat_words(corpus, num_topics=20, beta=0.01)           # phi_k ~ Dirichlet(beta)
+        z = independent_documents(corpus, num_topics=20, alpha=0.1)  # z ~ Categorical(theta_d)
+        observe_words(corpus, phi, z)                                # w ~ Categorical(phi_z)"""
 
 
 def read_structure(model: Model, corpus: Corpus) -> Structure:
@@ -56,9 +63,9 @@ def read_structure(model: Model, corpus: Corpus) -> Structure:
                 raise CrosstopicError(
                     f"the program cannot be collapsed: after site '{latents.last_site}' it "
                     f"computes with a latent value ({type(error).__name__}); hand it to a block "
-                    "untouched"
+                    f"untouched.\n{_WITH_BLOCKS}"
                 ) from error
-            found.append(_Reader(trace, corpus).structure())
+            found.append(Trace(trace, corpus).structure())
 
     # The sampler is the model's only user here, so nothing outside sees the wider floats.
     with _TRACING, handlers.block(), jax.enable_x64(True):
@@ -98,8 +105,20 @@ class _AbstractLatents(Messenger):  # type: ignore[misc]
                 message["value"] = np.array(message["value"], np.float64)
 
 
-class _Reader:
-    """Walks back from the observed words, and accounts for every site on the way."""
+class Trace:
+    """The sites of a program. Factors take theirs from it, and a site that is left is refused.
+
+    Attributes
+    ----------
+    words_site, words, tokens
+        The name of the observed words, and the word and the document level that they come from.
+    thetas
+        The name and the distribution of each site that topics are drawn from.
+    groups : (document,) array
+        Which documents share one θ.
+    """
+
+    refuse = staticmethod(_refuse)
 
     def __init__(self, trace: dict[str, Any], corpus: Corpus) -> None:
         self.corpus = corpus
@@ -117,41 +136,24 @@ class _Reader:
                 _refuse(name, "is scaled, but every count must be whole")
             if type(unwrapped(site["fn"])).__name__ == "MaskedDistribution":
                 _refuse(name, "is masked, but every token must count")
+        self._read_words()
+        self._read_topics()
 
     def structure(self) -> Structure:
-        if (site := self.observed(typed.Words)) is None:
-            if self.sites:
-                _refuse(next(iter(self.sites)), "leads to no observed words; use observe_words")
-            raise CrosstopicError(
-                "the program has no site; build it from crosstopic.models' blocks"
-            )
-        words, tokens = site["fn"].words, site["fn"].tokens
-        self.same(site["name"], site["value"], self.corpus.word_ids)
-        self.same(site["name"], tokens.documents, token_documents(self.corpus))
-        self.same(site["name"], tokens.languages, self.by_token(self.corpus.document_languages))
-        forest = self.word_level(site["name"], words)
-        groups, soft_links = self.document_level(site["name"], tokens)
-        self.language_factor(tokens, groups)
-        response = self.response(tokens)
+        """Let every known factor read its sites."""
+        kinds = sorted(KINDS.values(), key=lambda kind: LEVELS.index(kind.level))
+        found = tuple(factor for kind in kinds if (factor := kind.read(self)) is not None)
+        if not any(factor.level == "prior" for factor in found):
+            name, theta = self.thetas[-1]
+            _refuse(name, f"is a {type(theta).__name__}, which no DocumentPrior reads")
         for name in self.unread:
             kind = type(unwrapped(self.sites[name]["fn"])).__name__
             what = "a factor" if kind == "Unit" else f"a {kind}"
             _refuse(name, f"is {what} outside the blocks, and the sampler would have to ignore it")
-        return Structure(
-            tokens.num_topics,
-            groups,
-            forest,
-            self.roles,
-            self.fixed,
-            self.sampled,
-            soft_links,
-            response,
-        )
-
-    def by_token(self, values: Indices) -> Indices:
-        return per_token(self.corpus, values)
+        return Structure(self.num_topics, self.groups, found, self.roles, self.fixed, self.sampled)
 
     def same(self, site: str, found: Any, expected: Any) -> None:
+        """Refuse a site unless one of its arrays is as the corpus has it."""
         if _is_abstract(found) or not np.array_equal(found, expected):
             _refuse(site, "does not describe the corpus that is being fitted")
 
@@ -165,18 +167,18 @@ class _Reader:
                 return dict(site)
         return None
 
-    def source_of(self, value: Any) -> str | None:
+    def _source_of(self, value: Any) -> str | None:
         if _is_abstract(value) or isinstance(value, np.ndarray | jax.Array):
             return next((name for name, site in self.sites.items() if site["value"] is value), None)
         return None
 
     def latent(self, user: str, value: Any, kind: type[_Kind]) -> tuple[str, _Kind]:
         """Return the site, of the given kind, whose value the site ``user`` takes."""
-        name = self.source_of(value)
+        name = self._source_of(value)
         if name is None:
             _refuse(user, f"must take the value of a {kind.__name__} site untouched")
         site = self.sites[name]
-        if type(site["fn"]) is not kind:
+        if not isinstance(site["fn"], kind):
             _refuse(name, f"is a {type(site['fn']).__name__}, not a block's {kind.__name__}")
         if site["is_observed"] or not _is_abstract(value):
             _refuse(name, "is given a value, but the sampler must be free to draw or collapse it")
@@ -185,7 +187,7 @@ class _Reader:
 
     def parameter(self, user: str, role: str, value: Any) -> None:
         """Note the parameter that plays a role: a constant, or the value of a site."""
-        name = self.source_of(value)
+        name = self._source_of(value)
         if name is None and _is_abstract(value):
             latents = [
                 each
@@ -202,77 +204,50 @@ class _Reader:
             if _is_abstract(unwrapped(self.sites[name]["fn"])):
                 _refuse(name, "has a prior that depends on another latent site")
         if name is not None and _is_abstract(value):
-            prior = Hyperprior.of(f"site '{name}'", self.sites[name]["fn"], families_for(role))
+            prior = Hyperprior.of(f"site '{name}'", self.sites[name]["fn"], tuple(FAMILIES))
             self.sampled[name] = prior
         else:
-            name = name or self.unused_name(role)
+            name = name or self._unused_name(role)
             try:
                 self.fixed[name] = np.array(value, np.float64)
             except (TypeError, ValueError):
                 raise CrosstopicError(f"{role} must hold numbers, not {value!r}") from None
         self.roles[role] = name
 
-    def unused_name(self, name: str) -> str:
+    def _unused_name(self, name: str) -> str:
         while name in self.sites:
             name += "_fixed"
         return name
-
-    def word_level(self, user: str, words: typed.TopicWords) -> Forest:
-        if not words.forest.is_flat:
-            name, edges = self.latent(user, words.parts[0], typed.DirichletForest)
-            for role in ("beta", "emission", "growth"):
-                self.parameter(name, role, getattr(edges, role))
-            return edges.forest
-        languages = [lang for lang, own in self.corpus.vocabulary.items() if own]
-        tables = [self.latent(user, part, typed.Dirichlets) for part in words.parts]
-        self.same(user, len({name for name, _ in tables}), len(languages))
-        for lang, (name, table) in zip(languages, tables, strict=True):
-            self.parameter(name, f"beta_{lang}", table.concentration)
-        if all(table.concentration is tables[0][1].concentration for _, table in tables):
-            self.share_one_name([f"beta_{lang}" for lang in languages], "beta")
-        return words.forest
 
     def share_one_name(self, roles: list[str], name: str) -> None:
         """Record one constant once, however many roles it plays."""
         for role in roles:
             if self.roles[role] not in self.sites:
-                self.fixed[self.unused_name(name)] = self.fixed.pop(self.roles[role])
-                self.roles[role] = self.unused_name(name)
+                self.fixed[self._unused_name(name)] = self.fixed.pop(self.roles[role])
+                self.roles[role] = self._unused_name(name)
 
-    def document_level(
-        self, user: str, tokens: typed.TokenTopics
-    ) -> tuple[Indices, SoftLinks | None]:
-        name, topics = self.latent(user, tokens.parts[0][1], typed.Topics)
-        shares_name, shares = self.latent(name, topics.shares, typed.Dirichlets)
-        self.parameter(shares_name, "alpha", shares.concentration)
-        independent = np.arange(len(self.corpus))
-        if len(tokens.parts) == 1:
-            if np.array_equal(topics.rows, self.by_token(self.corpus.document_groups)):
-                return self.corpus.document_groups, None
-            self.same(name, topics.rows, self.by_token(independent))
-            return independent, None
-        name, topics = self.latent(user, tokens.parts[1][1], typed.Topics)
-        _, borrowing = self.latent(name, topics.shares, typed.SoftLinkedDirichlets)
-        source = int(self.corpus.document_languages[borrowing.source_documents[0]])
-        return independent, SoftLinks(borrowing.links, source, borrowing.source_sweeps)
+    def _read_words(self) -> None:
+        if (site := self.observed(typed.Words)) is None:
+            if self.sites:
+                advice = f"leads to no observed words; use observe_words.\n{_WITH_BLOCKS}"
+                _refuse(next(iter(self.sites)), advice)
+            raise CrosstopicError(
+                "the program has no site; build it from crosstopic.models' blocks"
+            )
+        corpus, name = self.corpus, site["name"]
+        self.words_site, self.words, self.tokens = name, site["fn"].words, site["fn"].tokens
+        self.num_topics = int(self.tokens.num_topics)
+        self.same(name, site["value"], corpus.word_ids)
+        self.same(name, self.tokens.documents, token_documents(corpus))
+        self.same(name, self.tokens.languages, per_token(corpus, corpus.document_languages))
 
-    def language_factor(self, tokens: typed.TokenTopics, groups: Indices) -> None:
-        if (site := self.observed(typed.Languages)) is None:
-            return
-        if site["fn"].topics is not tokens.parts[0][1]:
-            _refuse(site["name"], "takes other topics than the words do")
-        self.same(site["name"], site["fn"].groups, self.by_token(groups))
-        name, shares = self.latent(site["name"], site["fn"].shares, typed.LanguageShares)
-        self.parameter(name, "chi", shares.chi)
-
-    def response(self, tokens: typed.TokenTopics) -> Response | None:
-        if (site := self.observed(typed.Responses)) is None:
-            return None
-        if site["fn"].tokens is not tokens:
-            _refuse(site["name"], "takes other topics than the words do")
-        values = standard_responses(self.corpus)
-        self.same(site["name"], site["value"], values[~np.isnan(values)])
-        self.same(site["name"], site["fn"].rated, np.flatnonzero(~np.isnan(values)))
-        for role in ("eta", "sigma2"):
-            self.parameter(site["name"], role, getattr(site["fn"], role))
-        return Response(values, *response_scale(self.corpus))
+    def _read_topics(self) -> None:
+        corpus = self.corpus
+        topics = [self.latent(self.words_site, z, typed.Topics) for _, z in self.tokens.parts]
+        self.thetas = [self.latent(name, z.shares, typed.Dirichlets) for name, z in topics]
+        self.groups: Indices = np.arange(len(corpus))
+        if len(topics) == 1:
+            name, z = topics[0]
+            if np.array_equal(z.rows, per_token(corpus, corpus.document_groups)):
+                self.groups = corpus.document_groups
+            self.same(name, z.rows, per_token(corpus, self.groups))

@@ -1,181 +1,135 @@
-"""A batch of chains, loaded into the kernels' arrays."""
+"""Choose the collapsed kernel for a layout, and lay the forest out as that kernel reads it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from crosstopic.inference.kernels.arrays import Array, State, Work
-from crosstopic.inference.kernels.scratch import aligned, empty_work
-from crosstopic.inference.kernels.sweep import fold_in_kernel, sweep_kernel
-from crosstopic.inference.kernels.tallies import count_words
-from crosstopic.inference.samplers.moves.concentrations import draw_concentrations
-from crosstopic.inference.structure.counts import Tallies, word_counts
-from crosstopic.inference.structure.factors.response import draw_regression
+from crosstopic.inference.kernels.vectors import BLOCK, WIDE
+from crosstopic.inference.samplers.collapsed.batch import CollapsedBatch
+from crosstopic.inference.samplers.collapsed.kernels.arrays import (
+    BRANCH,
+    LARGEST_BATCH,
+    PATH,
+    Flags,
+    Tree,
+)
 from crosstopic.inference.structure.layout import Layout
-from crosstopic.inference.structure.model import Floats, Values
+from crosstopic.inference.structure.model import Floats
+from crosstopic.inference.structure.run import Chain
 from crosstopic.inference.structure.schedule import Schedule
-from crosstopic.models.internal import Indices
+from crosstopic.models.internal import Indices, offsets_of
+
+_LONGEST_SPARSE_PATH = 3  # a dictionary's: trunk, concept, word
+_MOST_SCREENED_TOPICS = 80  # from here on, sparse lists are faster
 
 
-@dataclass(frozen=True, eq=False)
-class Chain:
-    """All that decides a chain's next draws. Counts follow from it."""
+class CollapsedSampler:
+    """Gibbs sweeps with θ and φ integrated out.
 
-    topics: Array  # (token,) uint16, in input order
-    paths: Array  # (token,) uint32; empty in a flat forest
-    generator: int  # 64 bits
-    values: Values  # of the sampled parameters
-
-    def placed(self, schedule: Schedule, topics: Array, paths: Array) -> "Chain":
-        """Return this chain with other assignments, given in sweep order, for some tokens."""
-        chain = replace(self, topics=self.topics.copy(), paths=self.paths.copy())
-        chain.topics[schedule.tokens] = topics
-        if len(paths):
-            chain.paths[schedule.tokens] = paths
-        return chain
-
-
-class Sampler:
-    """Sweeps some chains over a schedule, by default the whole corpus. Other tokens do not count.
-
-    A chain's draws do not depend on the batch that it is in.
+    The kernel follows from the structure alone. ``sparse`` overrides that, to compare kernels.
     """
 
-    def __init__(
-        self, layout: Layout, chains: Sequence[Chain], schedule: Schedule | None = None
-    ) -> None:
-        assert len(chains) <= layout.largest_batch
-        self.layout, self.schedule = layout, schedule or layout.schedule
-        self._loaded = list(chains)
-        self.values = [chain.values for chain in chains]
-        self.state = _empty_state(layout, len(chains), len(self.schedule.tokens))
-        self.work = _empty_work(layout, len(chains))  # screening brings its own
-        self.groups = self.schedule.all_groups
-        if schedule is None and (links := layout.structure.soft_links):  # the source is frozen
-            self.groups = self.groups[self.schedule.text.document_languages != links.source]
-        for position, chain in enumerate(chains):
-            self.state.topics[position] = chain.topics[self.schedule.tokens]
-            if len(chain.paths):
-                self.state.paths[position] = chain.paths[self.schedule.tokens]
-            self.state.generator[position] = chain.generator
-            count_words(layout.variant(), self.schedule.text, layout.tree, self.state, position)
-            self.set_values(position, chain.values)
+    def __init__(self, layout: Layout, sparse: bool | None = None) -> None:
+        self.layout, structure = layout, layout.structure
+        self.longest_path = int(np.diff(structure.forest.path_steps).max())
+        self._even = structure.words.is_even(structure.parameters({}))
+        if sparse is None:
+            sparse = self.longest_path <= _LONGEST_SPARSE_PATH and not self._can_screen(learn=True)
+        self.sparse = bool(sparse and self._even)
+        lanes = BLOCK if self._can_screen(learn=True) and not self.sparse else WIDE
+        # The end of a list is marked by topic K, so that must be a column too.
+        self.width = -(-(layout.num_topics + self.sparse) // lanes) * lanes
+        self.num_dense_rows = layout.num_rows - (layout.num_keys if self.sparse else 0)
+        self.list_offsets = self._list_offsets()
+        self.tree = self._tree()
 
-    def __len__(self) -> int:
-        return len(self.values)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CollapsedSampler, (self.layout, self.sparse)
 
-    def sweep(self, num_sweeps: int, *, parameters: bool = True) -> None:
-        """Sweep the tokens, and after each sweep draw the sampled ``parameters``."""
-        kernel = sweep_kernel(self.layout.variant(len(self)))
-        arrays = (self.schedule.text, self.layout.tree, self.state, self.work, self.groups)
-        if not (parameters and self.layout.structure.sampled):
-            kernel(*arrays, num_sweeps)
-            return
-        for _ in range(num_sweeps):
-            kernel(*arrays, 1)
-            for position in range(len(self)):
-                self._draw_parameters(position)
+    @property
+    def largest_batch(self) -> int:
+        """How many chains can run in lockstep."""
+        return LARGEST_BATCH if self.flags().screened else 1
 
-    def chain(self, position: int) -> Chain:
-        """Return a copy of a chain as it is now."""
-        state = self.state
-        chain = self._loaded[position].placed(
-            self.schedule, state.topics[position], state.paths[position]
-        )
-        return replace(
-            chain, generator=int(state.generator[position]), values=self.values[position]
+    def chain_bytes(self) -> int:
+        """Estimate the memory that one chain takes while it is sampled."""
+        layout, structure = self.layout, self.layout.structure
+        rows = self.num_dense_rows + 3 * structure.prior.rows.max(initial=0)
+        tokens = len(layout.tokens.words) * (6 if structure.forest.is_flat else 18)
+        return int(
+            4 * rows * self.width + 6 * self.list_offsets[-1] + tokens + 32 * layout.num_rows
         )
 
-    def tallies(self, position: int) -> Tallies:
-        """Return a chain's counts as they are now."""
-        words = word_counts(self.layout, self.state, position)
-        return Tallies(self.schedule, self.state.topics[position].copy(), words)
+    def load(self, chains: Sequence[Chain], schedule: Schedule | None = None) -> CollapsedBatch:
+        """Return chains ready to sweep a schedule, by default the whole corpus."""
+        return CollapsedBatch(self, chains, schedule)
 
-    def set_values(self, position: int, values: Values, *, word_level: bool = True) -> None:
-        """Give a chain new sampled values; ``word_level`` says whether β or the like changed."""
-        layout, structure, state = self.layout, self.layout.structure, self.state
-        self.values[position] = values
-        state.alpha[position, : layout.num_topics] = structure.value("alpha", values)
-        if "chi" in structure.roles:
-            state.chi[position] = structure.value("chi", values)
-        if structure.response is not None:
-            state.eta[position, : layout.num_topics] = structure.value("eta", values)
-            state.variance[position] = structure.value("sigma2", values)
-        if word_level:
-            row_priors = layout.row_priors(values)
-            state.row_priors[position] = row_priors
-            state.path_priors[position] = layout.path_priors(row_priors)
+    def flags(self, chains: int = 1, *, learn: bool = True) -> Flags:
+        """Return the kernel for a batch of chains."""
+        flat = self.layout.structure.forest.is_flat
+        screened = self._can_screen(learn) and not self.sparse
+        plain = screened or (self.sparse and self._is_plain(learn))
+        return Flags(flat, self.sparse, plain, learn, self.width * screened, chains)
 
-    def fold_in(
-        self, schedule: Schedule, num_sweeps: int, seed: int, totals: Floats | None = None
-    ) -> tuple[Array, Array]:
-        """Sample other documents against the first chain's topics, which stay as they are.
+    def path_priors(self, row_priors: Floats) -> Floats:
+        """Return each path's key prior times the prior mean of its tail."""
+        steps, keys = self.layout.steps, self.layout.key_steps
+        factors = row_priors[steps.edges]
+        if self.layout.structure.forest.is_flat:
+            return np.asarray(factors)
+        factors /= row_priors[steps.nodes]
+        factors[keys - 1], factors[keys] = 1, row_priors[steps.edges[keys]]
+        return np.asarray(np.multiply.reduceat(factors, keys - 1))
 
-        Their mean counts, after a fifth of the sweeps, are added to the (document, topic)
-        ``totals``. Returns their last topics and paths, in sweep order.
-        """
-        layout, size = self.layout, len(schedule.tokens)
-        state = self.state._replace(
-            topics=np.zeros((1, size), np.uint16),
-            paths=np.zeros((1, 0 if layout.structure.forest.is_flat else size), np.uint32),
-            generator=np.zeros(1, np.uint64),
+    def _is_plain(self, learn: bool) -> bool:
+        structure = self.layout.structure
+        return not (structure.at_level("document") or (learn and structure.at_level("response")))
+
+    def _can_screen(self, learn: bool) -> bool:
+        small = self.layout.num_topics <= _MOST_SCREENED_TOPICS
+        return small and self.longest_path == 1 and self._even and self._is_plain(learn)
+
+    def _list_offsets(self) -> Indices:
+        """Give each key room for all the topics that it can have, and for the end mark."""
+        if not self.sparse:
+            return np.zeros(1, np.int64)
+        layout, forest = self.layout, self.layout.structure.forest
+        frequencies = np.bincount(layout.tokens.words, minlength=len(forest.word_paths) - 1)
+        keys = layout.steps.edges[layout.key_steps] - self.num_dense_rows
+        most = np.minimum(np.bincount(keys, frequencies[forest.path_words]), layout.num_topics)
+        return offsets_of((most.astype(np.int64) // BLOCK + 1) * BLOCK)
+
+    def _tree(self) -> Tree:
+        layout, forest, steps = self.layout, self.layout.structure.forest, self.layout.steps
+        firsts, keys = forest.path_steps[:-1], layout.key_steps
+        # Edges ascend by node and roots come first, so the branches ascend by language.
+        trunks = forest.path_languages if forest.is_flat else forest.step_edges[firsts]
+        _, examples, path_branches = np.unique(trunks, return_index=True, return_inverse=True)
+        sizes = np.bincount(forest.path_languages[examples], minlength=len(forest.languages))
+        language_branches, key_rows = offsets_of(sizes), steps.edges[keys].astype(np.int64)
+        paths, branches = np.zeros(len(firsts), PATH), np.zeros(len(examples), BRANCH)
+        paths["list"] = self.list_offsets[np.maximum(key_rows - self.num_dense_rows, 0)]
+        paths["branch"] = path_branches - language_branches[forest.path_languages]
+        paths["key"], paths["first_tail"] = key_rows, keys + 1
+        paths["stop_tail"] = forest.path_steps[1:]
+        branches["root"], branches["hub"] = (
+            steps.nodes[firsts[examples]],
+            steps.nodes[keys[examples]],
         )
-        burn_in = num_sweeps if totals is None else num_sweeps // 5
-        fold_in_kernel(layout.variant(learn=False))(
-            schedule.text,
-            layout.tree,
-            state,
-            self.work,
-            schedule.all_groups,
-            np.random.SeedSequence(seed).generate_state(1, np.uint64)[0],
-            burn_in,
-            num_sweeps,
-            schedule.documents,
-            np.zeros((0, 0)) if totals is None else totals,
+        branches["trunk"], branches["key"] = steps.edges[firsts[examples]], key_rows[examples]
+        seeds = np.zeros((len(layout.seeds), self.width), np.float32)
+        seeds[:, : layout.num_topics] = layout.seeds
+        return Tree(
+            layout.num_topics,
+            layout.num_nodes,
+            steps.word_paths,
+            paths,
+            steps.edges,
+            steps.nodes,
+            language_branches.astype(np.uint32),
+            branches,
+            self.list_offsets[:-1].astype(np.uint32),
+            layout.row_seeds.astype(np.uint32),
+            seeds,
         )
-        if totals is not None:
-            totals /= num_sweeps - burn_in
-        return state.topics[0], state.paths[0]
-
-    def _draw_parameters(self, position: int) -> None:
-        structure, tallies = self.layout.structure, self.tallies(position)
-        # Every sweep moves the chain's generator, so it can seed these draws too.
-        generator = np.random.default_rng(int(self.state.generator[position]))
-        values = draw_concentrations(self.layout, tallies, self.values[position], generator)
-        if structure.response is not None:
-            values |= draw_regression(structure, tallies, values, generator)
-        roles = {role for name in values for role in structure.roles_of(name)}
-        self.set_values(
-            position, values, word_level=bool(roles - {"alpha", "chi", "eta", "sigma2"})
-        )
-
-
-def _empty_state(layout: Layout, chains: int, num_tokens: int) -> State:
-    forest, slots = layout.structure.forest, int(layout.list_offsets[-1])
-    state = State(
-        topics=aligned((chains, num_tokens), np.uint16),
-        paths=aligned((chains, 0 if forest.is_flat else num_tokens), np.uint32),
-        generator=aligned((chains,), np.uint64),
-        table=aligned((chains, layout.num_dense_rows, layout.width), np.int32),
-        list_topics=aligned((chains, slots), np.uint16),
-        list_counts=aligned((chains, slots), np.int32),
-        row_priors=aligned((chains, layout.num_rows), np.float32),
-        path_priors=aligned((chains, len(forest.path_steps) - 1), np.float32),
-        alpha=aligned((chains, layout.width), np.float32),
-        chi=aligned((chains,), np.float32),
-        eta=aligned((chains, layout.width), np.float64),
-        variance=aligned((chains,), np.float64),
-    )
-    state.list_topics[:] = layout.num_topics
-    return state
-
-
-def _empty_work(layout: Layout, chains: int) -> Work:
-    tree = layout.tree
-    branches, paths = _largest_run(tree.language_branches), _largest_run(tree.word_paths)
-    return empty_work(chains, layout.width, branches, paths)
-
-
-def _largest_run(offsets: Indices) -> int:
-    return int(np.diff(offsets).max())

@@ -8,10 +8,11 @@ it is weighed, and is left out in the registers.
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from crosstopic.inference.kernels.arrays import BLOCK, ZERO, State, Tree, Variant, Work
 from crosstopic.inference.kernels.compiling import inlined
 from crosstopic.inference.kernels.draws import pick, uniform
 from crosstopic.inference.kernels.vectors import (
+    BLOCK,
+    ZERO,
     count_up_to,
     floats,
     gather,
@@ -23,7 +24,21 @@ from crosstopic.inference.kernels.vectors import (
     store,
     where_positive,
 )
-from crosstopic.inference.kernels.words import branch_of, key_of, list_of, paths_of, tail_of
+from crosstopic.inference.samplers.collapsed.kernels.arrays import (
+    ATTEMPTS,
+    Flags,
+    State,
+    Tree,
+    Work,
+)
+from crosstopic.inference.samplers.collapsed.kernels.skeleton import accepts, assign, count, remove
+from crosstopic.inference.samplers.collapsed.kernels.words import (
+    branch_of,
+    key_of,
+    list_of,
+    paths_of,
+    tail_of,
+)
 
 UNLISTED = 2**32 - 1
 """The slot of a choice that came from the prior bucket."""
@@ -32,18 +47,45 @@ _NOWHERE = UNLISTED - 1  # the slot of an unseen token whose topic its word has 
 
 
 @inlined
+def resample_sparse(
+    flags: Flags,
+    tree: Tree,
+    state: State,
+    work: Work,
+    language: int,
+    word: int,
+    token: int,
+    chain: int,
+) -> None:
+    """Remove a token, weigh its lists and the prior bucket, draw, and add the token there."""
+    path, topic = remove(flags, tree, state, work, language, word, token, chain)
+    filled, mass = _weigh(flags, tree, state, work, chain, word, path, topic)
+    choice = work.choice[chain]
+    for _ in range(ATTEMPTS):
+        drawn = _draw(flags, tree, state, work, chain, word, filled, mass)
+        if drawn and accepts(flags, state, work, chain):
+            # The processor bets that the token stays, and starts on the next one before it knows.
+            if not (flags.flat and choice["slot"] == choice["old_slot"]):
+                path, topic = assign(flags, state, work, word, token, chain)
+                if flags.learn:
+                    _move_in_lists(flags, tree, state, work, chain)
+            break
+    count(flags, tree, state, work, chain, language, path, topic, 1)
+
+
+@inlined
 def _prior_mass(
-    variant: Variant, tree: Tree, state: State, work: Work, chain: int, path: int
+    flags: Flags, tree: Tree, state: State, work: Work, chain: int, path: int
 ) -> np.float32:
-    coefficients = np.float32(work.coefficient_sums[chain, branch_of(variant, tree, path)])
-    prior = work.word_prior[chain] if variant.flat else state.path_priors[chain, path]
+    coefficients = np.float32(work.coefficient_sums[chain, branch_of(flags, tree, path)])
+    prior = work.word_prior[chain] if flags.flat else state.path_priors[chain, path]
     mass: np.float32 = prior * coefficients
     return mass
 
 
 @inlined
-def weigh_sparse(
-    variant: Variant,
+def _weigh(
+    flags: Flags,
     tree: Tree,
     state: State,
     work: Work,
@@ -54,24 +96,24 @@ def weigh_sparse(
 ) -> tuple[int, np.float32]:
     """Write the running sums of the listed weights; return their number, and the whole mass."""
     filled, listed, unlisted, old_slot = 0, ZERO, ZERO, _NOWHERE
-    first, stop = paths_of(variant, tree, word)
+    first, stop = paths_of(flags, tree, word)
     for path in range(first, stop):
-        unlisted += _prior_mass(variant, tree, state, work, chain, path)
-        branch = branch_of(variant, tree, path)
-        first_tail, stop_tail = tail_of(variant, tree, path)
-        slot = list_of(variant, tree, path)
-        holds_token = variant.flat or (variant.learn and slot == list_of(variant, tree, old_path))
+        unlisted += _prior_mass(flags, tree, state, work, chain, path)
+        branch = branch_of(flags, tree, path)
+        first_tail, stop_tail = tail_of(flags, tree, path)
+        slot = list_of(flags, tree, path)
+        holds_token = flags.flat or (flags.learn and slot == list_of(flags, tree, old_path))
         own_topic = int(old_topic) if holds_token else -1
         while True:
             at = (chain, slot)
             counts = load(state.list_counts, at, BLOCK)
             others, own_lane = less_one_at(counts, load(state.list_topics, at, BLOCK), own_topic)
             old_slot = slot + trailing_zeros(own_lane) if own_lane else old_slot
-            weights = floats(others if variant.learn else counts)
+            weights = floats(others if flags.learn else counts)
             if first_tail < stop_tail:
                 # The counts bend a tail away from its prior mean, so these topics get their whole
                 # weight here, and are rejected when they come from the prior bucket.
-                key_prior = state.row_priors[chain, key_of(variant, tree, path)]
+                key_prior = state.row_priors[chain, key_of(flags, tree, path)]
                 weights = where_positive(weights, weights + key_prior)
             for step in range(first_tail, stop_tail):
                 edge, node = tree.step_edges[step], tree.step_nodes[step]
@@ -82,7 +124,7 @@ def weigh_sparse(
             shared = gather(work.coefficients, (chain, branch, 0), state.list_topics, at, BLOCK)
             sums = running_sum(weights * shared) + listed
             store(work.weights, (chain, filled), sums)
-            if not variant.flat:
+            if not flags.flat:
                 work.block_slots[chain, filled // BLOCK] = slot
                 work.block_paths[chain, filled // BLOCK] = path
             listed, filled, slot = lane(sums, BLOCK - 1), filled + BLOCK, slot + BLOCK
@@ -103,36 +145,36 @@ def _find(state: State, chain: int, start: int, topic: int) -> int:
 
 @inlined
 def _draw_unlisted(
-    variant: Variant, tree: Tree, state: State, work: Work, chain: int, word: int
+    flags: Flags, tree: Tree, state: State, work: Work, chain: int, word: int
 ) -> bool:
-    path, stop = paths_of(variant, tree, word)
+    path, stop = paths_of(flags, tree, word)
     if stop - path > 1:
         mass = ZERO
         for other in range(path, stop):
-            mass += _prior_mass(variant, tree, state, work, chain, other)
+            mass += _prior_mass(flags, tree, state, work, chain, other)
         rest = mass * uniform(state.generator, chain)
         while path < stop - 1:
-            rest -= _prior_mass(variant, tree, state, work, chain, path)
+            rest -= _prior_mass(flags, tree, state, work, chain, path)
             if rest < ZERO:
                 break
             path += 1
-    row = (chain, branch_of(variant, tree, path))
+    row = (chain, branch_of(flags, tree, path))
     topic = pick(work.coefficients, row, tree.num_topics, uniform(state.generator, chain))
     if topic >= tree.num_topics:
         return False
     choice = work.choice[chain]
     choice["topic"], choice["path"], choice["slot"] = topic, path, UNLISTED
-    first_tail, stop_tail = tail_of(variant, tree, path)
+    first_tail, stop_tail = tail_of(flags, tree, path)
     if first_tail == stop_tail:
         return True
-    slot = _find(state, chain, list_of(variant, tree, path), topic)
-    own = 1 if variant.learn and slot == choice["old_slot"] else 0
+    slot = _find(state, chain, list_of(flags, tree, path), topic)
+    own = 1 if flags.learn and slot == choice["old_slot"] else 0
     return bool(state.list_topics[chain, slot] != topic or state.list_counts[chain, slot] == own)
 
 
 @inlined
-def draw_sparse(
-    variant: Variant,
+def _draw(
+    flags: Flags,
     tree: Tree,
     state: State,
     work: Work,
@@ -150,9 +192,9 @@ def draw_sparse(
         if block == filled:
             break
     if position == filled:
-        return _draw_unlisted(variant, tree, state, work, chain, word)
-    if variant.flat:
-        path, slot = int(word), list_of(variant, tree, word) + position
+        return _draw_unlisted(flags, tree, state, work, chain, word)
+    if flags.flat:
+        path, slot = int(word), list_of(flags, tree, word) + position
     else:
         path = int(work.block_paths[chain, position // BLOCK])
         slot = work.block_slots[chain, position // BLOCK] + position % BLOCK
@@ -163,9 +205,9 @@ def draw_sparse(
 
 
 @inlined
-def enlist(variant: Variant, tree: Tree, state: State, chain: int, path: int, topic: int) -> None:
+def enlist(flags: Flags, tree: Tree, state: State, chain: int, path: int, topic: int) -> None:
     """Count one more token of a topic in the list of a path's key."""
-    slot = _find(state, chain, list_of(variant, tree, path), topic)
+    slot = _find(state, chain, list_of(flags, tree, path), topic)
     if state.list_topics[chain, slot] == topic:
         state.list_counts[chain, slot] += 1
         return
@@ -177,7 +219,7 @@ def enlist(variant: Variant, tree: Tree, state: State, chain: int, path: int, to
 
 
 @inlined
-def move_in_lists(variant: Variant, tree: Tree, state: State, work: Work, chain: int) -> None:
+def _move_in_lists(flags: Flags, tree: Tree, state: State, work: Work, chain: int) -> None:
     """Move the open token's count from its old slot to the one chosen."""
     choice = work.choice[chain]
     new_slot, old_slot = choice["slot"], choice["old_slot"]
@@ -191,4 +233,4 @@ def move_in_lists(variant: Variant, tree: Tree, state: State, work: Work, chain:
             state.list_counts[chain, slot] = state.list_counts[chain, slot + 1]
             slot += 1
     if new_slot == UNLISTED:
-        enlist(variant, tree, state, chain, choice["path"], choice["topic"])
+        enlist(flags, tree, state, chain, choice["path"], choice["topic"])

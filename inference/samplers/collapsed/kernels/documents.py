@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from crosstopic.inference.kernels.arrays import Array, State, Text, Variant, Work
-from crosstopic.inference.kernels.compiling import inlined
+from crosstopic.inference.kernels.compiling import Array, inlined
+from crosstopic.inference.samplers.collapsed.kernels.arrays import Flags, State, Work
+from crosstopic.inference.structure.schedule import Text
 
 
 @inlined
@@ -19,14 +20,14 @@ def _count_documents(
 
 
 @inlined
-def open_group(variant: Variant, text: Text, state: State, work: Work, group: int) -> None:
+def open_group(flags: Flags, text: Text, state: State, work: Work, group: int) -> None:
     """Count a group afresh. That is cheaper than keeping a groups × topics table in memory."""
     first, stop = text.group_documents[group], text.group_documents[group + 1]
-    _count_documents(text, state, work.group_counts, variant.chains, first, stop)
-    for chain in range(variant.chains):
+    _count_documents(text, state, work.group_counts, flags.chains, first, stop)
+    for chain in range(flags.chains):
         work.language_prior[chain] = state.chi[chain] * text.group_languages[group]
         for topic in range(work.group_prior.shape[1]):
-            work.group_prior[chain, topic] = state.alpha[chain, topic]
+            work.group_prior[chain, topic] = state.alpha[chain, text.group_priors[group], topic]
         for link in range(text.group_links[group], text.group_links[group + 1]):
             source = text.link_sources[link]
             for token in range(text.document_tokens[source], text.document_tokens[source + 1]):
@@ -46,21 +47,19 @@ def open_language(text: Text, state: State, work: Work, group: int, document: in
 
 
 @inlined
-def count_in_group(variant: Variant, work: Work, chain: int, topic: int, change: int) -> None:
+def count_in_group(flags: Flags, work: Work, chain: int, topic: int, change: int) -> None:
     """Add ``change`` to the open group's counts."""
     work.group_counts[chain, topic] += change
-    if not variant.plain:
+    if not flags.plain:
         work.language_counts[chain, topic] += change
 
 
 @inlined
-def document_factor(
-    variant: Variant, state: State, work: Work, chain: int, topic: int
-) -> np.float32:
+def document_factor(flags: Flags, state: State, work: Work, chain: int, topic: int) -> np.float32:
     """Return D[k], times the response factor at its reference residual."""
     count = np.float32(work.group_counts[chain, topic])
     factor: np.float32 = count + work.group_prior[chain, topic]
-    if not variant.plain:
+    if not flags.plain:
         factor *= work.tilt[chain, topic]
         if state.chi[chain] > 0:
             in_language = np.float32(work.language_counts[chain, topic]) + state.chi[chain]

@@ -1,34 +1,23 @@
 """The arrays that a sweep reads and writes.
 
-A *row* is one counter for each topic: first the forest's nodes, then its edges. A path is a list
-of *steps*, each an edge and the node that it leaves. In a flat forest a path is one step, its
-*key*. In any other it is a *trunk* (out of the language's root), a key (out of the node that holds
-the concepts, or the other words) and a *tail* of any length. Paths with one trunk form a *branch*.
+`structure.layout` says what rows, keys, trunks and tails are. Paths with one trunk form a *branch*.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
-
-BLOCK = 8
-"""Entries of a sparse list or a screened row that are weighed at once."""
-
-WIDE = 16
-"""Topics of any other dense row that are weighed at once. Rows are padded to whole vectors."""
-
-LOOKAHEAD = 8
-"""How many tokens ahead a word's counts are fetched. ``Text.words`` is padded by as many."""
+from crosstopic.inference.kernels.compiling import Array
 
 LARGEST_BATCH = 5
 """How many chains can run in lockstep."""
 
-ZERO = np.float32(0)
+ATTEMPTS = 1000
+"""After so many rejections a token stays as it is. That leaves the posterior invariant too, and no
+degenerate weights can hang a sweep."""
 
 
-class Variant(NamedTuple):
+class Flags(NamedTuple):
     """What is known when a sweep is compiled, so that the rest of the code falls away."""
 
     flat: bool  # each word is one path of one step
@@ -39,20 +28,6 @@ class Variant(NamedTuple):
     chains: int  # how many run in lockstep; more than one only if tokens are screened
 
 
-class Text(NamedTuple):
-    """The tokens in the order of a sweep: by group, language, document and word."""
-
-    words: Array  # (token + LOOKAHEAD,) numbered through all languages
-    document_tokens: Array  # (document + 1,) offsets
-    document_languages: Array  # (document,)
-    group_documents: Array  # (group + 1,) offsets
-    group_languages: Array  # (group,) how many languages the group has
-    responses: Array  # (document,) standardised; NaN where there is none
-    group_links: Array  # (group + 1,) offsets of the soft links
-    link_sources: Array  # (link,) documents
-    link_weights: Array  # (link,)
-
-
 class Tree(NamedTuple):
     """The forest as rows."""
 
@@ -60,7 +35,6 @@ class Tree(NamedTuple):
     num_nodes: int
     word_paths: Array  # (word + 1,) offsets
     paths: Array  # (path,) PATH records
-    path_steps: Array  # (path + 1,) offsets
     step_edges: Array  # (step,) rows
     step_nodes: Array  # (step,) rows
     language_branches: Array  # (language + 1,) offsets
@@ -81,8 +55,9 @@ class State(NamedTuple):
     list_counts: Array  # (slot,)
     row_priors: Array  # (row,)
     path_priors: Array  # (path,) the key's prior times the tail's prior mean
-    alpha: Array  # (padded topic,)
+    alpha: Array  # (prior row, padded topic)
     chi: Array  # () zero without a language factor
+    responses: Array  # (document,) standardised; NaN where there is none
     eta: Array  # (padded topic,)
     variance: Array  # ()
 

@@ -3,21 +3,31 @@
 ``smoothed[positions[row], topic]`` is a row's count plus its prior, for the rows that are needed.
 """
 
-from crosstopic.inference.kernels.arrays import Array, Tree
-from crosstopic.inference.kernels.compiling import kernel
+from typing import NamedTuple
+
+from crosstopic.inference.kernels.compiling import Array, kernel
+
+
+class Steps(NamedTuple):
+    """The steps of every word's paths."""
+
+    word_paths: Array  # (word + 1,) offsets
+    path_steps: Array  # (path + 1,) offsets
+    edges: Array  # (step,) rows
+    nodes: Array  # (step,) rows
 
 
 @kernel
 def word_factors(
-    tree: Tree, words: Array, positions: Array, smoothed: Array, scratch: Array, factors: Array
+    steps: Steps, words: Array, positions: Array, smoothed: Array, scratch: Array, factors: Array
 ) -> None:
     """Add to the (word, topic) ``factors`` the sum over paths of the product along each."""
     for row, word in enumerate(words):
-        for path in range(tree.word_paths[word], tree.word_paths[word + 1]):
+        for path in range(steps.word_paths[word], steps.word_paths[word + 1]):
             for topic in range(len(scratch)):
                 scratch[topic] = 1.0
-            for step in range(tree.path_steps[path], tree.path_steps[path + 1]):
-                edge, node = positions[tree.step_edges[step]], positions[tree.step_nodes[step]]
+            for step in range(steps.path_steps[path], steps.path_steps[path + 1]):
+                edge, node = positions[steps.edges[step]], positions[steps.nodes[step]]
                 for topic in range(len(scratch)):
                     scratch[topic] *= smoothed[edge, topic] / smoothed[node, topic]
             for topic in range(len(scratch)):
@@ -26,7 +36,7 @@ def word_factors(
 
 @kernel
 def own_word_factors(
-    tree: Tree,
+    steps: Steps,
     words: Array,
     paths: Array,
     topics: Array,
@@ -36,15 +46,15 @@ def own_word_factors(
 ) -> None:
     """Add to the (token,) ``factors`` the word factor of each token's own topic, without it."""
     for token, word in enumerate(words):
-        topic, own_first = topics[token], int(tree.path_steps[paths[token]])
-        own_stop = tree.path_steps[paths[token] + 1]
-        for path in range(tree.word_paths[word], tree.word_paths[word + 1]):
+        topic, own_first = topics[token], int(steps.path_steps[paths[token]])
+        own_stop = steps.path_steps[paths[token] + 1]
+        for path in range(steps.word_paths[word], steps.word_paths[word + 1]):
             product, own = 1.0, own_first
             # Two paths of a tree share a beginning, and nothing after it.
-            for step in range(tree.path_steps[path], tree.path_steps[path + 1]):
-                edge, node = tree.step_edges[step], tree.step_nodes[step]
-                on_edge = own < own_stop and tree.step_edges[own] == edge
-                in_node = own < own_stop and tree.step_nodes[own] == node
+            for step in range(steps.path_steps[path], steps.path_steps[path + 1]):
+                edge, node = steps.edges[step], steps.nodes[step]
+                on_edge = own < own_stop and steps.edges[own] == edge
+                in_node = own < own_stop and steps.nodes[own] == node
                 product *= smoothed[positions[edge], topic] - on_edge
                 product /= smoothed[positions[node], topic] - in_node
                 own += 1

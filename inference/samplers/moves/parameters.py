@@ -1,4 +1,4 @@
-"""Slice sampling of the concentrations, on the log scale, against the collapsed joint."""
+"""Update the sampled parameters. Concentrations are slice-sampled, on the log scale."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from crosstopic.inference.samplers.protocol import Batch
 from crosstopic.inference.structure.counts import Tallies
-from crosstopic.inference.structure.density import document_term, language_term, word_term
-from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.model import Floats, Structure, Values
 from crosstopic.models.internal import LARGEST_PRIOR, SMALLEST_PRIOR, Hyperprior
 
@@ -29,8 +28,6 @@ _MEDIANS: dict[str, Callable[..., Floats]] = {
     "HalfNormal": lambda scale: scale * special.ndtri(0.75),
     "InverseGamma": lambda concentration, rate: rate / special.gammaincinv(concentration, 0.5),
 }
-# Under a large α or β, random assignments look right, and topics are slow to form.
-_STARTS = {"alpha": (0.01, 1.0), "beta": (0.01, 0.1)}
 _LOG_LIMITS = np.log(SMALLEST_PRIOR), np.log(LARGEST_PRIOR)
 
 
@@ -41,27 +38,24 @@ def starting_values(structure: Structure) -> dict[str, Floats]:
         if prior.family == "Normal":
             values[name] = np.array(prior.parameters["loc"])
             continue
-        kind = structure.roles_of(name)[0].partition("_")[0]
-        limits = _STARTS.get(kind, (SMALLEST_PRIOR, LARGEST_PRIOR))
-        values[name] = np.asarray(np.clip(_MEDIANS[prior.family](**prior.parameters), *limits))
+        median = _MEDIANS[prior.family](**prior.parameters)
+        values[name] = np.asarray(np.clip(median, *structure.role_of(name).start))
     return values
 
 
-def draw_concentrations(
-    layout: Layout, tallies: Tallies, values: Values, generator: np.random.Generator
-) -> dict[str, Floats]:
-    """Update each sampled concentration in turn, and return all sampled values."""
-    structure, values = layout.structure, dict(values)
+def update_parameters(batch: Batch, position: int, generator: np.random.Generator) -> None:
+    """Update each sampled concentration in turn, and then let each factor draw its own."""
+    structure, tallies = batch.layout.structure, batch.tallies(position)
+    values = dict(batch.values[position])
     for name, prior in structure.sampled.items():
-        if structure.roles_of(name)[0] in ("eta", "sigma2"):
-            continue
-        if values[name].size > 1:
-            likelihood = _likelihood_by_topic(tallies, values[name], generator)
-        else:
-            likelihood = _likelihood(layout, tallies, values, name)
-        logs = slice_sample(_posterior(prior, likelihood), np.log(values[name]), generator)
-        values[name] = np.asarray(np.exp(logs))
-    return values
+        if structure.role_of(name).sliced:
+            posterior = _posterior(prior, _likelihood(tallies, values, name, generator))
+            logs = slice_sample(posterior, np.log(values[name]), generator)
+            values[name] = np.asarray(np.exp(logs))
+    for factor in structure.factors:
+        drawn = factor.draw(tallies, structure.parameters(values), generator)
+        values |= {structure.roles[role]: value for role, value in drawn.items()}
+    batch.set_values(position, values)
 
 
 def slice_sample(log_density: LogDensity, start: Floats, generator: np.random.Generator) -> Floats:
@@ -92,33 +86,16 @@ def _posterior(prior: Hyperprior, likelihood: LogDensity) -> LogDensity:
     return log_density
 
 
-def _likelihood(layout: Layout, tallies: Tallies, values: Values, name: str) -> LogDensity:
-    by_role = {"alpha": document_term, "chi": language_term}
-    terms = dict.fromkeys(by_role.get(role, word_term) for role in layout.structure.roles_of(name))
-    return lambda value: sum(term(layout, tallies, {**values, name: value}) for term in terms)
-
-
-def _likelihood_by_topic(
-    tallies: Tallies, alpha: Floats, generator: np.random.Generator
+def _likelihood(
+    tallies: Tallies, values: Values, name: str, generator: np.random.Generator
 ) -> LogDensity:
-    """Return a likelihood in which the α_k are independent, so that all move in one pass.
+    structure = tallies.layout.structure
+    factors = structure.factors_of(name)
+    if values[name].size > 1:
+        return factors[0].likelihood_by_topic(tallies, values[name], generator)
 
-    They meet only in each group's Γ(Σα) / Γ(Σα + n), which is the integral of a Beta(Σα, n) kernel.
-    Given a draw q from that Beta, the factor is q ** Σα, and it splits by topic.
-    """
-    lengths, groups, total = tallies.schedule.group_lengths, tallies.groups, alpha.sum()
-    log_gammas = np.log(generator.gamma(total + 1, size=len(lengths)))
-    log_gammas -= (
-        generator.standard_exponential(len(lengths)) / total
-    )  # Gamma(Σα), not underflowing
-    log_q = (log_gammas - np.logaddexp(log_gammas, np.log(generator.gamma(lengths)))).sum()
-    pairs, repeats = np.unique(
-        groups.counts.astype(np.int64) * len(alpha) + groups.topics, return_counts=True
-    )
-    counts, topics = np.divmod(pairs, len(alpha))
-
-    def likelihood(value: Floats) -> Any:
-        rising = special.gammaln(value[topics] + counts) - special.gammaln(value)[topics]
-        return np.bincount(topics, repeats * rising, len(value)) + value * log_q
+    def likelihood(value: Floats) -> float:
+        parameters = structure.parameters({**values, name: value})
+        return sum(factor.log_term(tallies, parameters) for factor in factors)
 
     return likelihood

@@ -7,9 +7,10 @@ rejection sampling. The reference is renewed before the correction grows large.
 
 import math
 
-from crosstopic.inference.kernels.arrays import State, Text, Work
 from crosstopic.inference.kernels.compiling import inlined
 from crosstopic.inference.kernels.draws import uniform
+from crosstopic.inference.samplers.collapsed.kernels.arrays import State, Work
+from crosstopic.inference.structure.schedule import Text
 
 _LARGEST_CORRECTION = 0.5  # at least exp(-0.5) of the draws are accepted
 _LOG_NEGLIGIBLE = -60.0  # below this, a factor would only make slow subnormal numbers
@@ -37,7 +38,7 @@ def open_response(
 ) -> None:
     """Find a document's residual. Without a response every a_k is zero, and Y is 1."""
     response = work.response[chain]
-    if math.isnan(text.responses[document]):
+    if math.isnan(state.responses[chain, document]):
         response["per_token"] = response["lowest"] = response["highest"] = 0.0
         for topic in range(num_topics):
             work.tilt[chain, topic] = 1
@@ -52,7 +53,7 @@ def open_response(
     per_token = 1.0 / (stop - first)
     response["per_token"], response["precision"] = per_token, 1.0 / state.variance[chain]
     response["lowest"], response["highest"] = lowest * per_token, highest * per_token
-    response["residual"] = text.responses[document] - total * per_token
+    response["residual"] = state.responses[chain, document] - total * per_token
     renew_tilt(state, work, chain, num_topics)
 
 

@@ -9,7 +9,9 @@ from numba import typeof, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from crosstopic.inference.kernels.arrays import BLOCK, CHOICE, RESPONSE, Array, Work
+from crosstopic.inference.kernels.compiling import Array
+from crosstopic.inference.kernels.vectors import BLOCK
+from crosstopic.inference.samplers.collapsed.kernels.arrays import CHOICE, RESPONSE, Work
 
 _CACHE_LINE = 64
 

@@ -1,0 +1,47 @@
+"""Before the first sweep of `fit` or of an adapter: read the program, and check the options."""
+
+import warnings
+
+from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
+from crosstopic.inference.results.fits import Fit
+from crosstopic.inference.running.options import Options
+from crosstopic.inference.running.starts import linked_across_languages
+from crosstopic.inference.structure.history import History
+from crosstopic.inference.structure.layout import Layout
+from crosstopic.inference.structure.model import Tokens
+from crosstopic.inference.structure.run import FROM_A_FIT, Run
+from crosstopic.inference.structure.tracing import Model, read_structure
+
+
+def plan_run(model: Model, corpus: Corpus, options: Options) -> Run:
+    """Return a run without chains."""
+    layout, init = Layout(read_structure(model, corpus), Tokens.of(corpus)), options.init
+    if "paths" in options.keep and layout.structure.forest.is_flat:
+        raise CrosstopicError("there are no paths to keep, since the model has no lexicon")
+    if isinstance(init, Fit) and init.num_topics != layout.num_topics:
+        raise CrosstopicError(
+            f"init has {init.num_topics} topics, but the model has {layout.num_topics}"
+        )
+    if init == "linked" and not linked_across_languages(layout).any():
+        raise CrosstopicError("init='linked' needs a model that links documents across languages")
+    for factor in layout.structure.factors:
+        if advice := factor.advice(layout):
+            warnings.warn(advice, CrosstopicWarning, stacklevel=4)
+    return Run(
+        model_name=name_of(model),
+        corpus=corpus,
+        layout=layout,
+        chains=(),
+        history=History.empty(0),
+        num_sweeps=0,
+        planned_sweeps=options.num_sweeps,
+        record_every=options.record_every,
+        keep=tuple(options.keep),
+        seed=options.seed,
+        start=FROM_A_FIT if isinstance(init, Fit) else init,
+    )
+
+
+def name_of(model: Model) -> str:
+    """Return the name of a function, or of an object's class."""
+    return getattr(model, "__name__", type(model).__name__)

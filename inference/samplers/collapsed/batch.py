@@ -1,0 +1,173 @@
+"""Chains loaded into the collapsed kernels' arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from crosstopic.inference.kernels.compiling import Array
+from crosstopic.inference.samplers.collapsed.kernels.arrays import State
+from crosstopic.inference.samplers.collapsed.kernels.loading import count_words, read_words
+from crosstopic.inference.samplers.collapsed.kernels.scratch import aligned, empty_work
+from crosstopic.inference.samplers.collapsed.kernels.sweep import fold_in_kernel, sweep_kernel
+from crosstopic.inference.samplers.protocol import Batch
+from crosstopic.inference.structure.counts import Counts, Tallies
+from crosstopic.inference.structure.factor import Factor
+from crosstopic.inference.structure.factors.documents import DocumentPrior
+from crosstopic.inference.structure.model import Floats, Values
+from crosstopic.inference.structure.run import Chain
+from crosstopic.inference.structure.schedule import Schedule
+
+if TYPE_CHECKING:
+    from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
+
+
+class CollapsedBatch(Batch):
+    """Chains that one call of a kernel sweeps in lockstep."""
+
+    def __init__(
+        self, sampler: CollapsedSampler, chains: Sequence[Chain], schedule: Schedule | None
+    ) -> None:
+        assert len(chains) <= sampler.largest_batch
+        super().__init__(sampler.layout, chains, schedule)
+        self.sampler, self._loaded = sampler, list(chains)
+        self.state, tree = self._empty_state(), sampler.tree
+        most = (int(np.diff(each).max()) for each in (tree.language_branches, tree.word_paths))
+        self.work = empty_work(len(chains), sampler.width, *most)  # screening brings its own
+        for position, chain in enumerate(chains):
+            self._enter(position, chain)
+
+    def resample(self, num_sweeps: int) -> None:
+        """Sweep the tokens of all chains, given their sampled values."""
+        kernel = sweep_kernel(self.sampler.flags(len(self)))
+        kernel(
+            self.schedule.text, self.sampler.tree, self.state, self.work, self.groups, num_sweeps
+        )
+
+    def generator(self, position: int) -> int:
+        """Return the state of a chain's generator."""
+        return int(self.state.generator[position])
+
+    def reseed(self, position: int, generator: int) -> None:
+        """Set the state of a chain's generator."""
+        self.state.generator[position] = generator
+
+    def chain(self, position: int) -> Chain:
+        """Return a copy of a chain as it is now."""
+        topics, paths = self.state.topics[position], self.state.paths[position]
+        chain = self._loaded[position].placed(self.schedule, topics, paths)
+        return replace(chain, generator=self.generator(position), values=self.values[position])
+
+    def tallies(self, position: int) -> Tallies:
+        """Return a chain's counts. Those of the words are read from the kernel's own."""
+        topics = self.state.topics[position].copy()
+        return Tallies(self.layout, self.schedule, topics, partial(self._word_counts, position))
+
+    def set_chain(self, position: int, chain: Chain) -> None:
+        """Replace a chain, and count it anew."""
+        self.state.table[position] = self.state.list_counts[position] = 0
+        self._loaded[position] = chain
+        self._enter(position, chain)
+
+    def set_values(self, position: int, values: Values) -> None:
+        """Give a chain other sampled values."""
+        changed = [name for name in values if values[name] is not self.values[position][name]]
+        self.values[position] = values
+        self._set_inputs(position, self.layout.structure.factors_of(*changed))
+
+    def fold_in(
+        self,
+        schedule: Schedule,
+        prior: DocumentPrior,
+        num_sweeps: int,
+        seed: int,
+        totals: Floats | None = None,
+    ) -> tuple[Array, Array]:
+        """Sample other documents against the first chain's topics, which stay as they are.
+
+        Their mean counts, after a fifth of the sweeps, are added to the (document, topic)
+        ``totals``. Returns their last topics and paths, in sweep order.
+        """
+        structure, size = self.layout.structure, len(schedule.tokens)
+        alpha = prior.table(structure.parameters(self.values[0]))
+        state = self.state._replace(
+            topics=np.zeros((1, size), np.uint16),
+            paths=np.zeros((1, 0 if structure.forest.is_flat else size), np.uint32),
+            generator=np.zeros(1, np.uint64),
+            alpha=np.zeros((1, len(alpha), self.sampler.width), np.float32),
+            responses=np.full((1, len(schedule.documents)), np.nan),
+        )
+        _write(state, 0, {"alpha": alpha})
+        burn_in = num_sweeps if totals is None else num_sweeps // 5
+        fold_in_kernel(self.sampler.flags(learn=False))(
+            schedule.text,
+            self.sampler.tree,
+            state,
+            self.work,
+            schedule.all_groups,
+            np.random.SeedSequence(seed).generate_state(1, np.uint64)[0],
+            burn_in,
+            num_sweeps,
+            schedule.documents,
+            np.zeros((0, 0)) if totals is None else totals,
+        )
+        if totals is not None:
+            totals /= num_sweeps - burn_in
+        return state.topics[0], state.paths[0]
+
+    def _enter(self, position: int, chain: Chain) -> None:
+        state, sampler = self.state, self.sampler
+        state.topics[position] = chain.topics[self.schedule.tokens]
+        if len(chain.paths):
+            state.paths[position] = chain.paths[self.schedule.tokens]
+        state.generator[position], self.values[position] = chain.generator, chain.values
+        state.list_topics[position] = self.layout.num_topics
+        count_words(sampler.flags(), self.schedule.text, sampler.tree, state, position)
+        self._set_inputs(position, self.layout.structure.factors)
+
+    def _set_inputs(self, position: int, factors: Sequence[Factor]) -> None:
+        parameters = self.layout.structure.parameters(self.values[position])
+        for factor in factors:
+            _write(self.state, position, factor.kernel_inputs(self.schedule, parameters))
+            if factor.level == "word":
+                row_priors = self.state.row_priors[position] = self.layout.row_priors(parameters)
+                self.state.path_priors[position] = self.sampler.path_priors(row_priors)
+
+    def _word_counts(self, position: int) -> Counts:
+        state, sampler = self.state, self.sampler
+        table, lists = state.table[position], state.list_counts[position]
+        most = min(table.size + lists.size, state.topics.shape[1] * 2 * sampler.longest_path)
+        read = partial(
+            read_words, table, sampler.tree.key_lists, state.list_topics[position], lists
+        )
+        return Counts.written_by(read, self.layout.num_rows, self.layout.num_topics, most)
+
+    def _empty_state(self) -> State:
+        sampler, structure, chains = self.sampler, self.layout.structure, len(self)
+        size, slots = len(self.schedule.tokens), int(sampler.list_offsets[-1])
+        prior_rows = len(structure.prior.table(structure.parameters(self.values[0])))
+        return State(
+            topics=aligned((chains, size), np.uint16),
+            paths=aligned((chains, 0 if structure.forest.is_flat else size), np.uint32),
+            generator=aligned((chains,), np.uint64),
+            table=aligned((chains, sampler.num_dense_rows, sampler.width), np.int32),
+            list_topics=aligned((chains, slots), np.uint16),
+            list_counts=aligned((chains, slots), np.int32),
+            row_priors=aligned((chains, self.layout.num_rows), np.float32),
+            path_priors=aligned((chains, len(self.layout.key_steps)), np.float32),
+            alpha=aligned((chains, prior_rows, sampler.width), np.float32),
+            chi=aligned((chains,), np.float32),
+            responses=np.full((chains, len(self.schedule.documents)), np.nan),
+            eta=aligned((chains, sampler.width), np.float64),
+            variance=aligned((chains,), np.float64),
+        )
+
+
+def _write(state: State, position: int, inputs: Mapping[str, Any]) -> None:
+    """Copy arrays into the state's arrays of the same names, and leave their padding alone."""
+    for name, values in inputs.items():
+        getattr(state, name)[position, *map(slice, np.shape(values))] = values

@@ -1,0 +1,1 @@
+"""The compiled collapsed sweeps. docs/kernels.md says how they work."""

@@ -1,0 +1,128 @@
+"""The sweep of the whole zoo: over groups, documents and tokens, by one of three algorithms."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from crosstopic.inference.kernels.compiling import Array, inlined, inlined_and_cached, kernel
+from crosstopic.inference.kernels.draws import scramble, uniform
+from crosstopic.inference.samplers.collapsed.kernels.arrays import Flags, State, Tree, Work
+from crosstopic.inference.samplers.collapsed.kernels.dense import resample_dense
+from crosstopic.inference.samplers.collapsed.kernels.documents import open_group, open_language
+from crosstopic.inference.samplers.collapsed.kernels.response import open_response
+from crosstopic.inference.samplers.collapsed.kernels.scratch import work_on_stack
+from crosstopic.inference.samplers.collapsed.kernels.screening import resample_screened, screen
+from crosstopic.inference.samplers.collapsed.kernels.sparse import resample_sparse
+from crosstopic.inference.samplers.collapsed.kernels.words import fetch_ahead, refresh_all
+from crosstopic.inference.structure.schedule import Text
+
+
+@inlined
+def _resample(
+    flags: Flags, text: Text, tree: Tree, state: State, work: Work, language: int, token: int
+) -> None:
+    """Resample one token in each chain."""
+    fetch_ahead(flags, text, tree, state, token)
+    word = text.words[token]
+    if flags.screened:
+        screen(flags, tree, state, work, word, token)
+        resample_screened(flags, tree, state, work, language, word, token)
+    elif flags.sparse:
+        resample_sparse(flags, tree, state, work, language, word, token, 0)
+    else:
+        resample_dense(flags, tree, state, work, language, word, token, 0)
+
+
+@inlined_and_cached
+def _visit_group(
+    flags: Flags, text: Text, tree: Tree, state: State, work: Work, group: int
+) -> None:
+    open_group(flags, text, state, work, group)
+    for document in range(text.group_documents[group], text.group_documents[group + 1]):
+        language = text.document_languages[document]
+        if not flags.plain:  # then there is one chain
+            if state.chi[0] > 0:
+                open_language(text, state, work, group, document)
+            open_response(text, state, work, 0, document, tree.num_topics)
+        for chain in range(flags.chains):
+            refresh_all(flags, tree, state, work, chain, language)
+        for token in range(text.document_tokens[document], text.document_tokens[document + 1]):
+            _resample(flags, text, tree, state, work, language, token)
+
+
+@inlined
+def _add_counts(
+    text: Text, state: State, work: Work, first: int, stop: int, rows: Array, totals: Array
+) -> None:
+    """Add the counts of each document of the open group to its row of ``totals``."""
+    offsets = text.document_tokens
+    if stop == first + 1 and totals.shape[1] < 4 * (offsets[stop] - offsets[first]):
+        for topic in range(totals.shape[1]):  # counted already, and quicker than the tokens
+            totals[rows[first], topic] += work.group_counts[0, topic]
+        return
+    for document in range(first, stop):
+        for token in range(offsets[document], offsets[document + 1]):
+            totals[rows[document], state.topics[0, token]] += 1
+
+
+def _name(flags: Flags) -> str:
+    return "".join(f"_{name}{int(chosen)}" for name, chosen in flags._asdict().items() if chosen)
+
+
+@cache
+def sweep_kernel(flags: Flags) -> Callable[[Text, Tree, State, Work, Array, int], None]:
+    """Return the compiled function that sweeps ``num_sweeps`` times over ``groups``."""
+    chains, screened = flags.chains, flags.screened
+
+    def sweep(
+        text: Text, tree: Tree, state: State, work: Work, groups: Array, num_sweeps: int
+    ) -> None:
+        if screened:
+            assert state.table.shape[2] == screened  # which also makes it a constant
+            work = work_on_stack(chains, screened)
+        for _ in range(num_sweeps):
+            for group in groups:
+                _visit_group(flags, text, tree, state, work, group)
+
+    return kernel(sweep, _name(flags))
+
+
+@cache
+def fold_in_kernel(flags: Flags) -> Callable[..., None]:
+    """Return the compiled function that samples each of ``groups`` alone, with the topics fixed.
+
+    A group's generator starts from the seed and its own words, so no other group affects it. After
+    ``burn_in`` sweeps, every sweep adds each document's counts to ``totals[rows[document]]``.
+    """
+    chains, screened = flags.chains, flags.screened
+
+    def fold_in(
+        text: Text,
+        tree: Tree,
+        state: State,
+        work: Work,
+        groups: Array,
+        seed: np.uint64,
+        burn_in: int,
+        num_sweeps: int,
+        rows: Array,
+        totals: Array,
+    ) -> None:
+        if screened:
+            assert state.table.shape[2] == screened  # which also makes it a constant
+            work = work_on_stack(chains, screened)
+        for group in groups:
+            first, stop = text.group_documents[group], text.group_documents[group + 1]
+            tokens = range(text.document_tokens[first], text.document_tokens[stop])
+            state.generator[0] = seed
+            for token in tokens:
+                state.generator[0] = scramble(state.generator[0] + np.uint64(text.words[token] + 1))
+            for token in tokens:
+                state.topics[0, token] = int(float(uniform(state.generator, 0)) * tree.num_topics)
+            for sweep in range(num_sweeps):
+                _visit_group(flags, text, tree, state, work, group)
+                if sweep >= burn_in:
+                    _add_counts(text, state, work, first, stop, rows, totals)
+
+    return kernel(fold_in, _name(flags))

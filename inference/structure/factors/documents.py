@@ -1,0 +1,185 @@
+"""The document level: D[k] = n(k, g) + α_gk, for a token of the group g."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from crosstopic.corpus import Corpus
+from crosstopic.inference.kernels.tallies import log_rising
+from crosstopic.inference.structure import jax_terms
+from crosstopic.inference.structure.checks import check_indices, require
+from crosstopic.inference.structure.factor import Factor, Role
+from crosstopic.inference.structure.model import Floats, Structure, Unseen, Values
+from crosstopic.models.internal import Indices
+from crosstopic.models.internal import distributions as typed
+
+if TYPE_CHECKING:
+    from crosstopic.inference.structure.counts import Tallies
+    from crosstopic.inference.structure.layout import Layout
+    from crosstopic.inference.structure.schedule import Schedule
+    from crosstopic.inference.structure.tracing import Trace
+
+# Under a large α, random assignments look right, and topics are slow to form.
+_ALPHA_START = (0.01, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class DocumentPrior(Factor):
+    """A factor that gives each group of documents its α, as a row of a table.
+
+    A subclass names its ``kind`` and its ``distribution``, and defines `of`, `table` and
+    `for_unseen`. The sweeps, the log joint, the conditionals and the saved form follow from those.
+
+    Attributes
+    ----------
+    num_topics : int
+    rows : (document,) array
+        Each document's row of `table`, the same within a group. Empty if there is only one row.
+    distribution
+        The subclass of `crosstopic.models.Dirichlets` that the block draws θ from.
+    concentrations
+        The distribution's attributes, beside α, that are positive numbers to fix or to sample.
+    """
+
+    num_topics: int
+    rows: Indices = field(default_factory=lambda: np.zeros(0, np.int64))
+
+    level = "prior"
+    saved_arrays: ClassVar[tuple[str, ...]] = ("rows",)
+    saved_settings: ClassVar[tuple[str, ...]] = ("num_topics",)
+    distribution: ClassVar[type]
+    concentrations: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def of(cls, distribution: Any, groups: Indices) -> Self:
+        """Take the constants of the program's distribution. ``groups`` are the documents'."""
+        return cls(int(distribution.event_shape[0]))
+
+    def table(self, parameters: Values) -> Floats:
+        """Return the (row, topic) α, by arithmetic that suits both NumPy and JAX."""
+        return parameters["alpha"] * np.ones((1, self.num_topics))
+
+    def for_unseen(self, unseen: Unseen) -> DocumentPrior:
+        """Return the prior of other documents, with one of ``rows`` for each piece."""
+        return self
+
+    @classmethod
+    def read(cls, trace: Trace) -> Self | None:
+        """Read the site of θ, if it is of this factor's distribution."""
+        name, theta = trace.thetas[-1]
+        if type(theta) is not cls.distribution or len(trace.thetas) > 1:
+            return None
+        trace.parameter(name, "alpha", theta.concentration)
+        for role in cls.concentrations:
+            trace.parameter(name, role, getattr(theta, role))
+        return cls.of(theta, trace.groups)
+
+    def roles(self, structure: Structure) -> dict[str, Role]:
+        """Return α, and the other concentrations."""
+        alpha = Role((self.num_topics,), start=_ALPHA_START)
+        return {"alpha": alpha, **dict.fromkeys(self.concentrations, Role())}
+
+    def check(self, structure: Structure, corpus: Corpus) -> None:
+        """Require a row of the table for each document, the same within a group."""
+        require(self.num_topics == structure.num_topics, "number of topics")
+        ones = {name: np.ones(prior.shape) for name, prior in structure.sampled.items()}
+        table = self.table(structure.parameters(ones))
+        require(table.shape[1:] == (self.num_topics,) and (table > 0).all(), "table of alpha")
+        size = 0 if len(table) == 1 and not len(self.rows) else len(corpus)
+        check_indices(self.rows, size, len(table), "rows of alpha")
+        by_group, rows = np.zeros(len(corpus), np.int64), self.rows_of(np.arange(len(corpus)))
+        by_group[structure.groups] = rows
+        require(by_group[structure.groups] == rows, "alpha within a link group")
+
+    def rows_of(self, documents: Indices) -> Indices:
+        """Return some documents' rows of `table`."""
+        return self.rows[documents] if len(self.rows) else np.zeros(len(documents), np.int64)
+
+    def by_document(self, parameters: Values, size: int) -> Floats:
+        """Return the (document, topic) α, read-only."""
+        table = self.table(parameters)
+        return np.broadcast_to(
+            table[self.rows] if len(self.rows) else table, (size, self.num_topics)
+        )
+
+    def borrowing(self) -> Any:
+        """Return the sparse (document, document) weights of others' counts in α, or None."""
+        return None
+
+    def stages(self, languages: Indices) -> tuple[NDArray[np.bool_], int] | None:
+        """Return the documents that are fitted first and then frozen, and their sweeps, or None."""
+        return None
+
+    def log_term(self, tallies: Tallies, parameters: Values) -> float:
+        """Return log p(topics), with θ integrated out."""
+        table, groups, schedule = self.table(parameters), tallies.groups, tallies.schedule
+        rows = schedule.text.group_priors
+        priors, totals = table[rows[groups.rows], groups.topics], table.sum(axis=1)[rows]
+        if self.borrowing() is not None:
+            priors += tallies.borrowed[groups.rows, groups.topics]
+            totals += schedule.links @ schedule.document_lengths
+        return log_rising(priors, groups.counts) - log_rising(totals, schedule.group_lengths)
+
+    def jax_term(self, layout: Layout, topics: Any, paths: Any, parameters: Any) -> Any:
+        """Return `log_term` in JAX."""
+        counts = jax_terms.group_counts(layout, topics)
+        rows = np.zeros(len(counts), np.int64)
+        rows[layout.structure.groups] = self.rows_of(np.arange(len(layout.structure.groups)))
+        alpha = self.table(parameters)[rows]
+        totals = jax_terms.log_rising(alpha.sum(axis=1), counts.sum(axis=1))
+        return jax_terms.log_rising(alpha, counts) - totals
+
+    def kernel_inputs(self, schedule: Schedule, parameters: Values) -> dict[str, Any]:
+        """Return the table of α."""
+        return {"alpha": self.table(parameters)}
+
+    def document_weights(
+        self, tallies: Tallies, parameters: Values, documents: Indices, in_group: Any, in_cell: Any
+    ) -> Any:
+        """Return n(k, g) + α_gk."""
+        groups = tallies.schedule.document_groups[documents]
+        weights = in_group + self.table(parameters)[tallies.schedule.text.group_priors[groups]]
+        if self.borrowing() is not None:
+            weights += tallies.borrowed[groups].toarray()
+        return weights
+
+
+class SharedPrior(DocumentPrior):
+    """One α for all groups, which may be sampled topic by topic."""
+
+    kind = "shared_prior"
+    distribution = typed.Dirichlets
+
+    def roles(self, structure: Structure) -> dict[str, Role]:
+        """Return α."""
+        by_topic = (self.num_topics,)
+        return {"alpha": Role(by_topic, ((), by_topic), start=_ALPHA_START)}
+
+    def likelihood_by_topic(
+        self, tallies: Tallies, value: Floats, generator: np.random.Generator
+    ) -> Callable[[Floats], Any]:
+        """Return a likelihood in which the α_k are independent, so that all move in one pass.
+
+        They meet only in each group's Γ(Σα) / Γ(Σα + n), the integral of a Beta(Σα, n) kernel.
+        Given a draw q from that Beta, the factor is q ** Σα, and it splits by topic.
+        """
+        lengths, groups, total = tallies.schedule.group_lengths, tallies.groups, value.sum()
+        # The logarithm of a Gamma(Σα), drawn so that it cannot underflow.
+        log_gammas = np.log(generator.gamma(total + 1, size=len(lengths)))
+        log_gammas -= generator.standard_exponential(len(lengths)) / total
+        log_q = (log_gammas - np.logaddexp(log_gammas, np.log(generator.gamma(lengths)))).sum()
+        keys = groups.counts.astype(np.int64) * len(value) + groups.topics
+        pairs, repeats = np.unique(keys, return_counts=True)
+        counts, topics = np.divmod(pairs, len(value))
+
+        def likelihood(alpha: Floats) -> Any:
+            rising = special.gammaln(alpha[topics] + counts) - special.gammaln(alpha)[topics]
+            return np.bincount(topics, repeats * rising, len(alpha)) + alpha * log_q
+
+        return likelihood

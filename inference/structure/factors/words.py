@@ -1,0 +1,114 @@
+"""The word level: W[k, r] = Π over the edges e of the path r of (n(k, e) + b_e) / Σ over e's node."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crosstopic.corpus import Corpus
+from crosstopic.inference.kernels.tallies import log_rising
+from crosstopic.inference.structure import jax_terms
+from crosstopic.inference.structure.checks import MAX_TOKENS, check_indices, require, whole_number
+from crosstopic.inference.structure.factor import Factor
+from crosstopic.inference.structure.model import Floats, Structure, Values
+from crosstopic.models import Forest
+from crosstopic.models.internal import Indices, positive_array, word_offsets
+
+if TYPE_CHECKING:
+    from crosstopic.inference.structure.counts import Tallies
+
+BETA_START = (0.01, 0.1)
+"""Under a large β, random assignments look right, and topics are slow to form."""
+
+
+@dataclass(frozen=True, eq=False)
+class WordLevel(Factor):
+    """A Dirichlet forest, whose subclasses say what the edges' priors are."""
+
+    forest: Forest
+
+    level = "word"
+    saved_arrays = (
+        "word_offsets",
+        "edge_nodes",
+        "edge_weights",
+        "edge_depths",
+        "edge_emits",
+        "word_paths",
+        "path_steps",
+        "step_edges",
+    )
+
+    def edge_priors(self, parameters: Values) -> Floats:
+        """Return the (edge,) priors that all topics have."""
+        raise TypeError(f"{type(self).__name__} must give the edges' priors")
+
+    def seeds(self, fixed: Values, num_topics: int) -> tuple[Indices, Floats]:
+        """Return the edges whose prior differs by topic, and their (edge, topic) excess."""
+        return np.zeros(0, np.int64), np.zeros((0, num_topics))
+
+    def is_even(self, fixed: Values) -> bool:
+        """Tell whether the keys of a branch all have one prior, as the fast kernels assume."""
+        return True
+
+    def log_term(self, tallies: Tallies, parameters: Values) -> float:
+        """Return log p(words, paths | topics), with the forest's Dirichlets integrated out."""
+        layout, words = tallies.layout, tallies.words
+        priors = layout.row_priors(parameters)[words.rows]
+        if len(layout.seeds) > 1:
+            priors += layout.seeds[layout.row_seeds[words.rows], words.topics]
+        split = words.offsets[layout.num_nodes]
+        nodes = log_rising(priors[:split], words.counts[:split])
+        return log_rising(priors[split:], words.counts[split:]) - nodes
+
+    def jax_edge_term(self, priors: Any, counts: Any) -> Any:
+        """Return `log_term` in JAX, from the (edge, topic) priors and counts."""
+        nodes, edge_nodes = np.unique(self.forest.edge_nodes, return_inverse=True)
+        totals = (jax_terms.sums(each, edge_nodes, len(nodes)) for each in (priors, counts))
+        return jax_terms.log_rising(priors, counts) - jax_terms.log_rising(*totals)
+
+    def saved(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        """Return the forest's arrays."""
+        arrays = {name: getattr(self.forest, name) for name in self.saved_arrays}
+        return {"num_concepts": self.forest.num_concepts}, arrays
+
+    @classmethod
+    def restored(
+        cls, settings: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]], corpus: Corpus
+    ) -> Self:
+        """Undo `saved`."""
+        size = whole_number("num_concepts", settings["num_concepts"], 0)
+        fields = {name: arrays[name] for name in cls.saved_arrays}
+        return cls(Forest(corpus.languages, num_concepts=size, **fields))
+
+    def check(self, structure: Structure, corpus: Corpus) -> None:
+        """Require paths from each language's root to each of its words."""
+        forest = self.forest
+        require(forest.languages == corpus.languages, "languages of the forest and the corpus")
+        require(
+            np.array_equal(forest.word_offsets, word_offsets(corpus)), "vocabulary of the forest"
+        )
+        edges, languages = len(forest.edge_nodes), len(forest.languages)
+        check_indices(forest.word_offsets, languages + 1, MAX_TOKENS, "vocabulary of the forest")
+        check_indices(forest.edge_nodes, edges, edges + languages, "nodes of the forest")
+        check_indices(forest.edge_depths, edges, edges, "depths of the forest")
+        check_indices(forest.step_edges, len(forest.step_edges), edges, "edges of the forest")
+        require(forest.edge_nodes[1:] >= forest.edge_nodes[:-1], "nodes of the forest")
+        require(forest.edge_emits.dtype == bool and forest.edge_emits.shape == (edges,), "forest")
+        require(forest.edge_weights.shape == (edges,), "weights of the forest")
+        positive_array("a weight of the forest", forest.edge_weights)
+        _check_offsets(forest.path_steps, len(forest.step_edges))
+        _check_offsets(forest.word_paths, len(forest.path_steps) - 1)
+        require(len(forest.word_paths) == forest.word_offsets[-1] + 1, "words of the forest")
+        trunks = forest.step_edges[forest.path_steps[:-1]]
+        require(forest.edge_nodes[trunks] == forest.path_languages, "roots of the forest")
+
+
+def _check_offsets(offsets: Any, total: int) -> None:
+    check_indices(offsets, len(offsets), total + 1, "paths of the forest")
+    require(len(offsets) > 1 and offsets[0] == 0 and offsets[-1] == total, "paths of the forest")
+    require(offsets[1:] > offsets[:-1], "paths of the forest")

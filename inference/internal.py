@@ -14,7 +14,7 @@ from crosstopic.inference.resuming import changed_setting
 from crosstopic.inference.running.options import Monitor, Options
 from crosstopic.inference.structure.checks import whole_number
 from crosstopic.inference.structure.history import KEEPABLE
-from crosstopic.inference.structure.model import Floats, Tokens, Unseen
+from crosstopic.inference.structure.model import Floats, Unseen
 from crosstopic.inference.structure.tracing import Model, read_structure
 
 __all__ = [
@@ -24,7 +24,6 @@ __all__ = [
     "Model",
     "Monitor",
     "Options",
-    "Tokens",
     "Unseen",
     "chain_segregation",
     "chain_view",

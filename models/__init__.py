@@ -12,7 +12,7 @@ from crosstopic.models.blocks import (
     token_topics,
     topic_shares,
 )
-from crosstopic.models.distributions import DirichletForest
+from crosstopic.models.distributions import DirichletForest, Dirichlets
 from crosstopic.models.forest.building import build_forest
 from crosstopic.models.forest.paths import Forest
 from crosstopic.models.simulation import simulate
@@ -24,6 +24,7 @@ __all__ = [
     "PLTM",
     "CBiLDA",
     "DirichletForest",
+    "Dirichlets",
     "Forest",
     "SoftLink",
     "TreePLTM",

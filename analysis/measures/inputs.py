@@ -11,11 +11,11 @@ from crosstopic.corpus.internal import Documents, as_documents, normalize_langua
 from crosstopic.inference.internal import (
     ChainView,
     Floats,
-    Tokens,
+    Unseen,
     infer_shares,
     warn_of_unknown_words,
 )
-from crosstopic.models.internal import Indices, document_lengths, offsets_of, runs
+from crosstopic.models.internal import Indices, document_lengths, runs
 
 Languages = tuple[str, str]
 """The source and the target."""
@@ -113,8 +113,6 @@ def topic_shares(
 ) -> Floats:
     """Return what `Fit.transform` gives for some rows of encoded documents."""
     warn_of_unknown_words(documents)
-    whole = Tokens.of(documents)
-    lengths = whole.lengths[rows]
-    words = whole.words[runs(whole.document_offsets[rows], lengths)]
-    tokens = Tokens(words, offsets_of(lengths), whole.document_languages[rows])
-    return infer_shares(view, tokens, num_sweeps=num_sweeps, seed=seed, smooth=False)
+    return infer_shares(
+        view, Unseen.of(documents, rows), num_sweeps=num_sweeps, seed=seed, smooth=False
+    )

@@ -28,7 +28,7 @@ def warn_of_unknown_words(unseen: Corpus) -> None:
 
 
 def shares_from(counts: Floats, alpha: Floats, *, smooth: bool) -> Floats:
-    """Turn (document, topic) counts and α into shares, in place. An empty row gets the prior mean."""
+    """Turn (document, topic) counts into shares, in place. An empty row gets the prior mean."""
     if smooth:
         counts += alpha
     else:

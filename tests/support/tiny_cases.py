@@ -10,7 +10,8 @@ from enumeration import Oracle, literal_soft_links
 
 from crosstopic import models
 from crosstopic.inference.running.starts import random_chain
-from crosstopic.inference.samplers.collapsed.sampler import Sampler
+from crosstopic.inference.samplers.choosing import moves_for
+from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
 from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.model import Tokens
 from crosstopic.inference.structure.tracing import read_structure
@@ -74,8 +75,12 @@ class Case:
             **self.extras,
         )
 
-    def layout(self, sparse=None):
-        return Layout(self.structure, Tokens.of(self.corpus), sparse=sparse)
+    @cached_property
+    def layout(self):
+        return Layout(self.structure, Tokens.of(self.corpus))
+
+    def sampler(self, sparse=None):
+        return CollapsedSampler(self.layout, sparse)
 
     def _program(self, corpus):
         size, extras = self.num_topics, self.extras
@@ -99,25 +104,26 @@ def state_of(chain):
     return np.concatenate([chain.topics, chain.paths]).astype(int)
 
 
-def sampler_for(layout, num_chains=1, seed=0):
-    return Sampler(layout, [random_chain(layout, seed, number) for number in range(num_chains)])
+def batch_of(sampler, num_chains=1, seed=0):
+    return sampler.load([random_chain(sampler.layout, seed, each) for each in range(num_chains)])
 
 
-def drawer(sampler):
+def drawer(batch, moves=None):
     """Return a function that sweeps for at least n more states, one chain's after the other's."""
-    state, order = sampler.state, np.argsort(sampler.schedule.tokens)
+    state, order = batch.state, np.argsort(batch.schedule.tokens)
+    moves = moves_for(batch.layout) if moves is None else moves
 
     def draw(size):
-        sweeps = -(-size // len(sampler))
+        sweeps = -(-size // len(batch))
         topics = np.empty((sweeps, *state.topics.shape), np.int16)
         paths = np.empty((sweeps, *state.paths.shape), np.int16)
         for sweep in range(sweeps):
-            sampler.sweep(1)
+            batch.sweep(1, moves)
             topics[sweep], paths[sweep] = state.topics, state.paths
         parts = [part[..., order] for part in (topics, paths) if part.size]
         return np.concatenate(np.concatenate(parts, axis=-1).swapaxes(0, 1))
 
-    sampler.sweep(20)
+    batch.sweep(20, moves)
     return draw
 
 
@@ -188,8 +194,8 @@ SOFT_CASES = {
 def draws_of_three_kernels():
     """Return many states of the lockstep kernel and of both forest kernels, with wide rows."""
     lines = ["en#1=1: " + "a a b " * 10, "de#1=2: " + "x y " * 10]
-    flat = Case("PLTM", lines, num_topics=20).layout()
+    flat = Case("PLTM", lines, num_topics=20).sampler()
     extras = {"eta": np.linspace(-2, 2, 20), "sigma2": 0.3}
     forest = Case("MLSLDA", lines, DIAMOND + SYNONYMS, 20, extras=extras)
-    samplers = [sampler_for(flat, 2), *(sampler_for(forest.layout(each)) for each in (True, False))]
+    samplers = [batch_of(flat, 2), *(batch_of(forest.sampler(each)) for each in (True, False))]
     return [drawer(sampler)(300).tolist() for sampler in samplers]

@@ -77,7 +77,8 @@ class SoftLinks(SharedPrior):
             if len(np.unique(is_source[np.any(masks, axis=0)])) > 1:
                 raise CrosstopicError(
                     f"site '{name}' is sampled and is shared by both stages of soft links, which "
-                    "are fitted one after the other; fix its value (beta may be sampled by language)"
+                    "are fitted one after the other; fix its value (beta may be sampled by "
+                    "language)"
                 )
 
     def saved(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:

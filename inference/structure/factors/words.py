@@ -1,4 +1,4 @@
-"""The word level: W[k, r] = Π over the edges e of the path r of (n(k, e) + b_e) / Σ over e's node."""
+"""The word level: W[k, r] = Π over the path r's edges e of (n(k, e) + b_e) / Σ over e's node."""
 
 from __future__ import annotations
 

@@ -8,13 +8,14 @@ import pytest
 import tiny
 from enumeration import Oracle, mean_errors
 from scipy import optimize, special, stats
-from tiny_cases import DIAMOND, sampler_for
+from tiny_cases import DIAMOND, batch_of
 
 from crosstopic import models
 from crosstopic.corpus import Corpus
 from crosstopic.inference import fit
 from crosstopic.inference.running.starts import random_chain
-from crosstopic.inference.samplers.collapsed.sampler import Sampler
+from crosstopic.inference.samplers.choosing import moves_for
+from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
 from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.model import Tokens
 from crosstopic.inference.structure.tracing import read_structure
@@ -62,13 +63,12 @@ def geweke(model, corpus, num_steps, **levels):
     for _ in range(num_steps + 20):
         oracle = Oracle(corpus, structure.num_topics, forest=forest, **chain.values, **levels)
         words, paths, responses = redraw_data(oracle, chain, generator)
-        layout = Layout(
-            replace(structure, response=replace(structure.response, values=responses)),
-            replace(tokens, words=words),
-        )
-        sampler = Sampler(layout, [chain if forest is None else replace(chain, paths=paths)])
-        sampler.sweep(1)
-        chain = sampler.chain(0)
+        factors = (*structure.factors[:-1], replace(structure.response, values=responses))
+        layout = Layout(replace(structure, factors=factors), replace(tokens, words=words))
+        chain = chain if forest is None else replace(chain, paths=paths)
+        batch = CollapsedSampler(layout).load([chain])
+        batch.sweep(1, moves_for(layout))
+        chain = batch.chain(0)
         errors = responses - fitted_means(oracle, chain.values["eta"], chain.topics)
         error = errors[0] / np.sqrt(chain.values["sigma2"])
         for name, value in {**chain.values, "topics": chain.topics, "error": error}.items():
@@ -128,12 +128,12 @@ def assert_matches_quadrature(model, oracle, name, prior, num_sweeps=1200):
         for value in prior.ppf(special.ndtr(scores))
     ]
     weights = special.softmax(joints + stats.norm.logpdf(scores))
-    sampler = sampler_for(Layout(read_structure(model, oracle.corpus), Tokens.of(oracle.corpus)))
-    sampler.sweep(20)
-    draws = []
+    layout = Layout(read_structure(model, oracle.corpus), Tokens.of(oracle.corpus))
+    batch, moves, draws = batch_of(CollapsedSampler(layout)), moves_for(layout), []
+    batch.sweep(20, moves)
     for _ in range(num_sweeps):
-        sampler.sweep(1)
-        draws.append(sampler.values[0][name])
+        batch.sweep(1, moves)
+        draws.append(batch.values[0][name])
     drawn = special.ndtri(prior.cdf(draws))
     assert mean_errors(drawn, weights @ scores) < LIMIT
     assert mean_errors(drawn**2, weights @ scores**2) < LIMIT

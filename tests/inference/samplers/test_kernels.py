@@ -8,10 +8,10 @@ import pytest
 import tiny
 from enumeration import assert_matches
 from scipy import special
-from tiny_cases import AMBIGUOUS, CASES, SOFT_CASES, SYNONYMS, Case, drawer, sampler_for, state_of
+from tiny_cases import AMBIGUOUS, CASES, SOFT_CASES, SYNONYMS, Case, batch_of, drawer, state_of
 
 from crosstopic.inference.running.starts import random_chain
-from crosstopic.inference.samplers.collapsed.sampler import Sampler
+from crosstopic.inference.samplers.choosing import moves_for
 
 pytestmark = pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.CrosstopicWarning")
 kernels = pytest.mark.parametrize("sparse", [True, False], ids=["sparse", "dense"])
@@ -39,7 +39,7 @@ def statistics_for(case, states, probabilities):
 def test_one_chain_samples_the_posterior(name, sparse):
     case = CASES[name]
     posterior = case.oracle.posterior()
-    draw = drawer(sampler_for(case.layout(sparse)))
+    draw = drawer(batch_of(case.sampler(sparse)))
     assert_matches(draw, *posterior, statistics_for(case, *posterior))
 
 
@@ -49,8 +49,8 @@ def test_one_chain_samples_the_posterior(name, sparse):
 )
 def test_chains_in_lockstep_sample_the_posterior(name, num_chains):
     case = CASES[name]
-    assert case.layout().largest_batch >= num_chains
-    assert_matches(drawer(sampler_for(case.layout(), num_chains)), *case.oracle.posterior())
+    assert case.sampler().largest_batch >= num_chains
+    assert_matches(drawer(batch_of(case.sampler(), num_chains)), *case.oracle.posterior())
 
 
 @kernels
@@ -65,7 +65,7 @@ def test_topics_around_the_vector_widths(num_topics, forest, sparse):
         *(lambda rows, token=token: rows[:, token] for token in range(3)),
         lambda rows: rows[:, :3] == rows[:, [1, 2, 0]],
     ]
-    assert_matches(drawer(sampler_for(case.layout(sparse))), *case.oracle.posterior(), statistics)
+    assert_matches(drawer(batch_of(case.sampler(sparse))), *case.oracle.posterior(), statistics)
 
 
 @pytest.mark.parametrize("num_topics", [80, 81])
@@ -73,13 +73,13 @@ def test_topics_around_the_change_of_kernel(num_topics):
     case = Case("LDA", ["en: a b"], None, num_topics, np.geomspace(0.005, 0.2, num_topics))
     statistics = [lambda rows: rows[:, 0] // 4, lambda rows: rows[:, :1] == rows[:, 1:]]
     statistics.append(lambda rows: rows[:, 1] % 16)
-    assert case.layout().sparse == (num_topics > 80)
-    assert_matches(drawer(sampler_for(case.layout())), *case.oracle.posterior(), statistics)
+    assert case.sampler().sparse == (num_topics > 80)
+    assert_matches(drawer(batch_of(case.sampler())), *case.oracle.posterior(), statistics)
 
 
 def test_the_number_of_topics_may_be_a_numpy_integer():
-    layout = Case("PLTM", ["en#1: a b", "de#1: x"], None, np.int64(3)).layout()
-    assert type(layout.variant().screened) is int  # or Numba would not take it as a constant
+    sampler = Case("PLTM", ["en#1: a b", "de#1: x"], None, np.int64(3)).sampler()
+    assert type(sampler.flags().screened) is int  # or Numba would not take it as a constant
 
 
 def count_distributions(oracle, topics):
@@ -121,7 +121,7 @@ def test_lists_of_several_blocks(lexicon, sparse):
     lines = ["en#1: " + "a " * 26 + "b b b", "de#1: x x y"]
     case = Case("TreePLTM" if lexicon else "PLTM", lines, lexicon, 20, np.linspace(2, 6, 20), 1.0)
     assert not case.oracle.words[:26].any()
-    draw = drawer(sampler_for(case.layout(sparse)))
+    draw = drawer(batch_of(case.sampler(sparse)))
     assert max(len(set(row)) for row in draw(5_000)[:, :26].tolist()) > 16
     topics = [0, 19]
     for topic, exact in zip(topics, count_distributions(case.oracle, topics), strict=True):
@@ -132,7 +132,7 @@ def test_lists_of_several_blocks(lexicon, sparse):
 @pytest.mark.parametrize("name", SOFT_CASES)
 def test_soft_links_sample_each_stage(name, sparse):
     case = SOFT_CASES[name]
-    layout, oracle = case.layout(sparse), case.oracle
+    sampler, layout, oracle = case.sampler(sparse), case.layout, case.oracle
     is_source = oracle.languages == case.corpus.languages.index("en")
     source_columns = np.tile(is_source, 2 if case.has_forest else 1)
 
@@ -143,7 +143,7 @@ def test_soft_links_sample_each_stage(name, sparse):
         responses = np.array([-1.0, np.nan, np.nan])
     lengths = np.diff(case.corpus.document_offsets) * in_source
     alone = case.corpus.with_tokens(case.corpus.word_ids[is_source], np.append(0, lengths.cumsum()))
-    first = Sampler(layout, [random_chain(layout, 0, 0)], layout.part(in_source))
+    first = sampler.load([random_chain(layout, 0, 0)], layout.part(in_source))
     exact = replace(oracle, corpus=alone, links=None, responses=responses).posterior()
     assert_matches(drawer(first), *exact)
 
@@ -151,7 +151,7 @@ def test_soft_links_sample_each_stage(name, sparse):
     chain.topics[is_source] = [0, 0, 1, 0][: is_source.sum()]
     states = oracle.states()
     states = states[(states == state_of(chain))[:, source_columns].all(1)]
-    second = drawer(Sampler(layout, [chain]))
+    second = drawer(sampler.load([chain]))
     assert_matches(second, states, special.softmax(oracle.log_joint(states)))
 
 
@@ -162,20 +162,21 @@ def test_cbilda_meets_its_limits(chi, limit):
     case = Case("CBiLDA", ["en#1: a b a", "de#1: x y"], alpha=0.7, extras={"chi": chi})
     exact = replace(case.oracle, chi=None, **limit).posterior()
     np.testing.assert_allclose(case.oracle.posterior()[1], exact[1], rtol=1e-6)
-    assert_matches(drawer(sampler_for(case.layout())), *exact)
+    assert_matches(drawer(batch_of(case.sampler())), *exact)
 
 
 @pytest.mark.parametrize(("num_topics", "most"), [(3, 8), (20, 2)])
 @pytest.mark.parametrize("name", ["PLTM", "CBiLDA", "MLSLDA"])
 def test_a_chain_depends_on_neither_its_batch_nor_when_it_was_loaded(name, num_topics, most):
     lines = [f"en#{n}={n}: " + "a a a b c " * 4 for n in range(4)] + ["de#1: " + "x y " * 20]
-    layout = Case(name, lines, AMBIGUOUS if name == "MLSLDA" else None, num_topics).layout()
-    for size in range(1, min(most, layout.largest_batch) + 1):
-        together = sampler_for(layout, size)
-        together.sweep(30)
-        chain = random_chain(layout, 0, size - 1)
+    sampler = Case(name, lines, AMBIGUOUS if name == "MLSLDA" else None, num_topics).sampler()
+    moves = moves_for(sampler.layout)
+    for size in range(1, min(most, sampler.largest_batch) + 1):
+        together = batch_of(sampler, size)
+        together.sweep(30, moves)
+        chain = random_chain(sampler.layout, 0, size - 1)
         for _ in range(3):
-            alone = Sampler(layout, [chain])
-            alone.sweep(10)
+            alone = sampler.load([chain])
+            alone.sweep(10, moves)
             chain = alone.chain(0)
         np.testing.assert_array_equal(state_of(together.chain(size - 1)), state_of(chain))

@@ -15,6 +15,7 @@ from tiny_cases import DIAMOND, PAIR
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.inference import fit, load
+from crosstopic.inference.storage.schema import VERSION
 from crosstopic.models import LDA, MLSLDA, SoftLink
 
 pytestmark = pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.CrosstopicWarning")
@@ -60,7 +61,7 @@ def is_refused(path):
 
 def test_a_saved_fit_holds_json_and_numbers_only(path):
     members = members_of(path)
-    assert json.loads(members.pop("manifest.json"))["version"] == 1
+    assert json.loads(members.pop("manifest.json"))["version"] == VERSION
     kinds = {np.load(io.BytesIO(data), allow_pickle=False).dtype.kind for data in members.values()}
     assert kinds <= set("biuf")
 
@@ -89,9 +90,9 @@ def test_a_flipped_bit_is_refused_or_harmless(result, path):
 
 def test_a_newer_format_asks_for_an_upgrade(path):
     members = members_of(path)
-    manifest = {**json.loads(members["manifest.json"]), "version": 2, "structure": "new"}
+    manifest = {**json.loads(members["manifest.json"]), "version": 99, "structure": "new"}
     rewrite(path, {**members, "manifest.json": json.dumps(manifest)})
-    with pytest.raises(CrosstopicError, match=r"newer crosstopic.*version 2.*upgrade"):
+    with pytest.raises(CrosstopicError, match=r"newer crosstopic.*version 99.*upgrade"):
         load(path)
 
 

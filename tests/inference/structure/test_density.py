@@ -12,17 +12,19 @@ from tiny_cases import CASES, SOFT_CASES, state_of
 from crosstopic.inference import fit
 from crosstopic.inference.results.fits import chain_view
 from crosstopic.inference.running.starts import random_chain
-from crosstopic.inference.samplers.collapsed.sampler import Sampler
-from crosstopic.inference.structure.density import log_joint
+from crosstopic.inference.structure.counts import Tallies
 
 pytestmark = pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.CrosstopicWarning")
 ALL = CASES | SOFT_CASES
 
 
-def collapsed(layout, state):
+def chain_in(layout, state):
     size = len(layout.tokens.words)
-    chain = replace(random_chain(layout, 0, 0), topics=state[:size], paths=state[size:])
-    return log_joint(layout, Sampler(layout, [chain]).tallies(0), {})
+    return replace(random_chain(layout, 0, 0), topics=state[:size], paths=state[size:])
+
+
+def collapsed(layout, state):
+    return Tallies.of(layout, chain_in(layout, state)).log_joint({})
 
 
 def random_starts(case):
@@ -124,7 +126,7 @@ def random_simplices(generator, rows, segments):
 def test_the_log_joint_is_the_programs_density_with_the_dirichlets_integrated_out(name):
     """Chib's identity: p(w, z, θ, φ) = Σ over paths of p(w, z, paths) p(θ, φ | w, z, paths)."""
     case, generator = ALL[name], np.random.default_rng(1)
-    oracle, corpus, layout, size = case.oracle, case.corpus, case.layout(), case.corpus.num_tokens
+    oracle, corpus, layout, size = case.oracle, case.corpus, case.layout, case.corpus.num_tokens
     topics = generator.permutation(np.arange(size) % case.num_topics)
     one_hot = np.eye(case.num_topics)[topics]
 
@@ -170,4 +172,5 @@ def test_both_kernels_keep_the_same_counts(name):
     for state in case.oracle.states()[::7]:
         exact = case.oracle.log_joint(state)[0]
         for sparse in (True, False):
-            assert collapsed(case.layout(sparse), state) == pytest.approx(exact, abs=1e-9)
+            batch = case.sampler(sparse).load([chain_in(case.layout, state)])
+            assert batch.tallies(0).log_joint({}) == pytest.approx(exact, abs=1e-9)

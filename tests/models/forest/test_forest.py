@@ -17,6 +17,8 @@ from crosstopic.corpus import Corpus, Lexicon
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 from crosstopic.inference import fit
 from crosstopic.inference.structure.checks import check_structure
+from crosstopic.inference.structure.factors.documents import SharedPrior
+from crosstopic.inference.structure.factors.forest_words import ForestWords
 from crosstopic.inference.structure.model import Structure
 from crosstopic.models import DirichletForest, WordTransfer, build_forest
 
@@ -159,7 +161,14 @@ def test_each_languages_words_sum_to_one(lexicon, max_paths, identical_strings):
     np.testing.assert_allclose(np.bincount(oracle.word_languages[forest.path_words], paths), 1)
     assert set(np.diff(forest.word_paths)) <= set(range(1, max_paths + 1))
     fixed = {name: np.array(1.0) for name in ("alpha", "beta", "emission", "growth")}
-    structure = Structure(1, np.arange(3), forest, {name: name for name in fixed}, fixed, {})
+    structure = Structure(
+        1,
+        np.arange(3),
+        (ForestWords(forest), SharedPrior(1)),
+        {name: name for name in fixed},
+        fixed,
+        {},
+    )
     check_structure(structure, THREE_LANGUAGES)
 
 

@@ -64,7 +64,14 @@ def labelled_lda(corpus, num_topics=10):
     observe_words(corpus, phi, z)
 
 
-if __name__ == "__main__":
-    result = fit(labelled_lda, Corpus(sample_documents(["en", "de"])), num_sweeps=100, num_chains=1)
+def main():
+    corpus = Corpus(sample_documents(["en", "de"]))
+    result = fit(labelled_lda, corpus, num_sweeps=100, num_chains=1)
     print(result.top_words(4).map(" ".join).to_string())
     print("boost:", result.parameters()["boost"].round(2))
+    labels = label_numbers(corpus, sorted(corpus.documents["label"].unique()))
+    return np.mean(result.doc_topic().argmax(axis=1) == labels - 1)
+
+
+if __name__ == "__main__":
+    main()

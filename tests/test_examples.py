@@ -17,6 +17,7 @@ CLAIMS = {
         "'links' is best, with the document level: its same_topic" in found[0].attrs["conclusion"]
         and found[1]["same_topic"] == pytest.approx(found[0].same_topic["links"])
     ),
+    "own_factor": lambda in_own_topic: in_own_topic > 0.5,  # chance is 1 / 10
     "own_program": lambda explained: explained > 0.5,
     "scikit_learn": lambda accuracy: accuracy > 0.5,  # chance is 1 / 8
     "loose_links": lambda found: min(found["C-BiLDA"], found["soft links"]) > 0.5,

@@ -1,6 +1,5 @@
 import signal
 import sys
-import time
 
 import numpy as np
 import pytest
@@ -95,30 +94,19 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(here, monkeypatch):
 
 
 @posix
-def test_killed_runs_resume_to_the_draws_of_an_unbroken_one(here):
-    command, done = f"{FIT} --sweeps 300", 0
-    for saving in (True, False):
-        with start(f"{command} --checkpoint-every 1 --resume --out out") as process:
-            try:
-                while not (here / "out").exists() or load("out").num_sweeps == done:
-                    assert process.poll() is None, process.stderr.read()
-                    time.sleep(0.05)
-                # Frozen, it is either in the middle of a save or not.
-                while process.send_signal(signal.SIGSTOP) or saving != _is_saving(here):
-                    assert process.poll() is None
-                    process.send_signal(signal.SIGCONT)
-                    time.sleep(0.001)
-            finally:
-                process.kill()
-        before, done = done, load("out").num_sweeps
-        assert before < done < 300
-    (here / ".out.0123abcd.partial").touch()
+def test_a_run_killed_while_saving_resumes_to_the_draws_of_an_unbroken_one(here):
+    command = f"{FIT} --sweeps 30"
+    script = (
+        "import itertools, os, signal; from crosstopic.cli import main\n"
+        "saves = itertools.count(1)\n"
+        "os.fsync = lambda _: next(saves) == 3 and signal.raise_signal(signal.SIGKILL)\n"
+        "main()"
+    )
+    with start(f"{command} --checkpoint-every 4 --out out", entry=["-c", script]) as process:
+        _, err = process.communicate()
+    assert process.returncode == -signal.SIGKILL, err
+    assert load("out").num_sweeps == 8 and len(list(here.glob(".out.*.partial"))) == 1
     (here / ".out.notes.partial").touch()
     succeed(f"{command} --resume --out out")
     assert [file.name for file in here.glob(".*")] == [".out.notes.partial"]
     assert_unbroken(command)
-
-
-def _is_saving(folder):
-    time.sleep(0.01)
-    return any(folder.glob(".out.*.partial"))

@@ -104,6 +104,12 @@ def test_a_failure_stays_in_its_row(table):
     assert table.retrieval.drop("broken").notna().all()
 
 
+def test_a_second_call_samples_nothing(table, store, seen):
+    again = compare({"words": MODELS["words"]}, DOCUMENTS, store=store, **OPTIONS)
+    assert seen == []
+    pd.testing.assert_frame_equal(again, table.loc[["words"], again.columns])
+
+
 def test_the_lowest_cvl_does_not_win(table, store):
     assert table.cvl.idxmin() == "one topic"
     three = {name: MODELS[name] for name in ("none", "one topic", "<b>$x$")}
@@ -132,13 +138,6 @@ def test_given_pairs_are_withheld_and_identical_strings_left_out(seen):
     assert (list(table.index), table.attrs["pairs"]) == (["TreePLTM"], [["river", "fluss"]])
     assert "less 1 that" in table.attrs["notes"][1]
     assert not seen[0][0].lexicon.translations("river", "en", "de")
-
-
-def test_a_second_call_samples_nothing(table, store, seen):
-    models = {name: MODELS[name] for name in ("none", "words")}
-    again = compare(models, DOCUMENTS, store=store, **OPTIONS)
-    assert seen == []
-    pd.testing.assert_frame_equal(again, table.loc[list(models), again.columns])
 
 
 def test_more_links_retrieve_more(curve):

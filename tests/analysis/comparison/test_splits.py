@@ -1,8 +1,9 @@
 import pandas as pd
 import pytest
 
+from crosstopic.analysis import LeakageWarning
 from crosstopic.analysis.comparison.splits import count_links, given_split, keep_links, with_tests
-from crosstopic.corpus import CrosstopicError, CrosstopicWarning, sample_documents
+from crosstopic.corpus import CrosstopicError, sample_documents
 
 DOCUMENTS = sample_documents(["en", "de", "ru"])
 UNSPLIT = DOCUMENTS.drop(columns="split")
@@ -55,7 +56,7 @@ def test_mistakes_are_named():
         given_split(DOCUMENTS.assign(split="test"))
     with pytest.raises(CrosstopicError, match=r"links=999, but .* en-de links"):
         keep_links(UNSPLIT, 999, "en", "de", 0)
-    with pytest.warns(CrosstopicWarning, match="join training documents with held-out"):
+    with pytest.warns(LeakageWarning, match="join training documents with held-out"):
         given_split(DOCUMENTS.assign(split=DOCUMENTS.lang.map({"de": "test"})))
-    with pytest.warns(CrosstopicWarning, match="in the training set too"):
+    with pytest.warns(LeakageWarning, match="in the training set too"):
         given_split(UNSPLIT, reference=UNSPLIT[UNSPLIT.link < "synthetic-010"])

@@ -7,11 +7,11 @@ import xarray
 from numpyro import distributions
 from scipy import signal
 
-from crosstopic.analysis import convergence
+from crosstopic.analysis import ConvergenceWarning, convergence
 from crosstopic.analysis.diagnostics.chains import import_arviz
 from crosstopic.analysis.diagnostics.trend import drift
 from crosstopic.corpus import Corpus, read_documents, sample_documents, sample_lexicon
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.inference import Fit, fit
 from crosstopic.inference.results.fits import run_of
 from crosstopic.inference.structure.history import History
@@ -190,7 +190,7 @@ def test_only_the_cvl_of_fixed_pairs_compares_chains(plain):
 
 @pytest.mark.parametrize(("rise", "verdict"), [(0, "settled"), (0.2, "climbing")])
 def test_one_chain_has_a_verdict_but_no_r_hat(plain, rise, verdict):
-    with pytest.warns(CrosstopicWarning, match="at least two chains"):
+    with pytest.warns(ConvergenceWarning, match="at least two chains"):
         found = convergence(with_trace(plain, 0.001 * noise((1, 100)) + np.linspace(0, rise, 100)))
     assert found.verdict == verdict
     assert "r_hat" not in found.summary
@@ -198,10 +198,10 @@ def test_one_chain_has_a_verdict_but_no_r_hat(plain, rise, verdict):
     assert found.agreement.empty
 
 
-def test_too_few_draws_are_refused_or_doubted(plain):
+def test_too_few_draws_are_refused_or_warned_of(plain):
     with pytest.raises(CrosstopicError, match=r"too few draws.*record_every"):
         convergence(plain)
-    with pytest.warns(CrosstopicWarning, match="only 8 draws"):
+    with pytest.warns(ConvergenceWarning, match="only 8 draws"):
         found = convergence(with_trace(plain, 0.001 * noise((4, 8))))
     assert found.verdict == "climbing"
     assert np.isfinite(found.summary).all(axis=None)
@@ -245,6 +245,6 @@ def test_the_trace_saves_as_netcdf(corpus, tmp_path):
 
 
 def test_a_notebook_shows_the_verdict_as_text(plain):
-    found = convergence(with_trace(plain, 0.001 * noise((4, 100)), **{"<b>": noise((4, 100))}))
+    found = convergence(with_trace(plain, 0.001 * noise((4, 400)), **{"<b>": noise((4, 400))}))
     assert repr(found).startswith("mixed: ")
     assert "&lt;b&gt;" in found._repr_html_()

@@ -7,6 +7,7 @@ from crosstopic.inference.adapters.mallet import from_mallet
 from crosstopic.inference.adapters.mcmc import CollapsedGibbs
 from crosstopic.inference.fitting import fit
 from crosstopic.inference.results.fits import Fit, load
+from crosstopic.inference.results.posterior.summaries import Posterior
 from crosstopic.inference.results.view import Levels
 from crosstopic.inference.structure.factors.documents import DocumentPrior
 
@@ -19,6 +20,7 @@ __all__ = [
     "Fit",
     "GibbsSweep",
     "Levels",
+    "Posterior",
     "TopicModel",
     "fit",
     "from_mallet",

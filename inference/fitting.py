@@ -13,7 +13,8 @@ from crosstopic.corpus.internal import StrPath
 from crosstopic.inference.planning import plan_run
 from crosstopic.inference.results.carrying_over import carried_over
 from crosstopic.inference.results.fits import Fit, chain_view
-from crosstopic.inference.results.view import ChainView, normalised
+from crosstopic.inference.results.topics import normalised
+from crosstopic.inference.results.view import ChainView
 from crosstopic.inference.running.loop import drive, runner_for
 from crosstopic.inference.running.options import Monitor, Options
 from crosstopic.inference.running.starts import random_chain
@@ -41,6 +42,7 @@ def fit(
     checkpoint_every: int = 100,
     progress: bool | None = None,
     executor: Executor | None = None,
+    until: str | None = None,
 ) -> Fit:
     """Sample a model's topics by exact collapsed Gibbs sweeps.
 
@@ -62,14 +64,17 @@ def fit(
     keep
         ``"assignments"`` and ``"paths"`` put those of every token into the trace.
     monitors
-        Functions from a one-chain `Fit` to ``{name: number}``, called at each recorded sweep. Their
-        values go into the trace, with NaN where they give none.
+        Functions from a one-chain `Fit` to ``{name: number or array}``, called at each recorded
+        sweep. Their values go into the trace, with NaN where they give none.
     checkpoint, checkpoint_every
         A file that the fit is saved to after every so many sweeps, and at the end.
     progress
         Whether to show a bar on standard error. By default, in a terminal or a notebook.
     executor
         A `concurrent.futures` executor that runs the chains in place of threads.
+    until
+        ``"settled"`` stops once no chain's log joint drifts any more, which is tested every 50
+        sweeps from 200 on. ``num_sweeps`` is then the most that are run.
 
     Examples
     --------
@@ -92,6 +97,7 @@ def fit(
         checkpoint_every,
         progress,
         executor,
+        until=until,
     )
     return fit_with(model, corpus, options)
 

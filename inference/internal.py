@@ -1,43 +1,74 @@
 """What the layers above may import beside the public names. Any of it can change."""
 
 from crosstopic.inference.fitting import chain_segregation, fit_with
-from crosstopic.inference.results.fits import chain_view, language_position, run_of
+from crosstopic.inference.results.fits import (
+    chain_view,
+    given_names,
+    language_position,
+    pooled_view,
+    run_of,
+    topic_view,
+)
+from crosstopic.inference.results.posterior.intervals import across_chains, tail_of
+from crosstopic.inference.results.posterior.matching import RECURRING
+from crosstopic.inference.results.posterior.pooling import PooledView
+from crosstopic.inference.results.posterior.summaries import LastSweepWarning
+from crosstopic.inference.results.ranking import RANKINGS, all_names, ranked
 from crosstopic.inference.results.summary import summary_rows
+from crosstopic.inference.results.topics import TopicView, chunks, normalised
 from crosstopic.inference.results.unseen import (
     completion_scores,
     crosslingual_scores,
     infer_shares,
     warn_of_unknown_words,
 )
-from crosstopic.inference.results.view import ChainView, chunks, normalised
+from crosstopic.inference.results.view import ChainView
 from crosstopic.inference.resuming import changed_setting
 from crosstopic.inference.running.options import Monitor, Options
+from crosstopic.inference.running.settling import FEW_DRAWS, FEWEST_SETTLED_SWEEPS, drift, trends
 from crosstopic.inference.structure.checks import whole_number
-from crosstopic.inference.structure.history import KEEPABLE
+from crosstopic.inference.structure.history import KEEPABLE, import_arviz
 from crosstopic.inference.structure.model import Floats, Unseen
 from crosstopic.inference.structure.tracing import Model, read_structure
 
 __all__ = [
+    "FEWEST_SETTLED_SWEEPS",
+    "FEW_DRAWS",
     "KEEPABLE",
+    "RANKINGS",
+    "RECURRING",
     "ChainView",
     "Floats",
+    "LastSweepWarning",
     "Model",
     "Monitor",
     "Options",
+    "PooledView",
+    "TopicView",
     "Unseen",
+    "across_chains",
+    "all_names",
     "chain_segregation",
     "chain_view",
     "changed_setting",
     "chunks",
     "completion_scores",
     "crosslingual_scores",
+    "drift",
     "fit_with",
+    "given_names",
+    "import_arviz",
     "infer_shares",
     "language_position",
     "normalised",
+    "pooled_view",
+    "ranked",
     "read_structure",
     "run_of",
     "summary_rows",
+    "tail_of",
+    "topic_view",
+    "trends",
     "warn_of_unknown_words",
     "whole_number",
 ]

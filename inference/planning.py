@@ -38,6 +38,7 @@ def plan_run(model: Model, corpus: Corpus, options: Options) -> Run:
         record_every=options.record_every,
         keep=tuple(options.keep),
         seed=options.seed,
+        until=options.until,
         start=FROM_A_FIT if isinstance(init, Fit) else init,
     )
 

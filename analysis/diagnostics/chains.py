@@ -9,23 +9,26 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from crosstopic.analysis.diagnostics.agreement import RECURRING, match_chains
 from crosstopic.analysis.diagnostics.monitors import FIXED_CVL, TOP_WORD_CVL
-from crosstopic.analysis.diagnostics.trend import drift
-from crosstopic.corpus import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus import CrosstopicWarning
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import Floats, run_of
+from crosstopic.inference.internal import (
+    FEW_DRAWS,
+    FEWEST_SETTLED_SWEEPS,
+    RECURRING,
+    Floats,
+    import_arviz,
+    pooled_view,
+    run_of,
+    trends,
+)
 
 Verdict = Literal["climbing", "settled", "mixed"]
 
 FEWEST_DRAWS = 8  # ArviZ needs four in the second half.
-_FEW_DRAWS = 20
-_FEWEST_SETTLED_SWEEPS = 200  # In a shorter run, a slow climb hides in the noise.
-# In nats per token. Chains on real text creep up by about half of this whenever their length
-# doubles, for thousands of sweeps, and different modes lie as far apart.
-_NEGLIGIBLE_DRIFT = 0.02
 _HIGHEST_R_HAT = 1.05
 _LOWEST_ESS = 100
+_TAILS = (0.05, 0.95)  # ArviZ's default differs between its versions
 
 
 class ConvergenceWarning(CrosstopicWarning):
@@ -51,9 +54,9 @@ class Convergence:
         A row per chain: the ``drift`` of its log joint per token over the second half, the
         ``p_value`` of that, and whether it is ``trending``.
     agreement : DataFrame
-        A row per topic of the best chain: its mean (``agreement``) and ``lowest`` similarity with
-        its match in each other chain, from 0 to 1. A sampled η adds ``eta_spread``, the range of
-        the chains' means on the responses' scale, and ``eta_r_hat``. Empty for one chain.
+        A row per topic of the best chain: its `Posterior.stability` (``agreement``), and its
+        ``lowest`` similarity with its match in another chain. A sampled η adds ``eta_spread``, the
+        range of the chains' means on the responses' scale, and ``eta_r_hat``. Empty for one chain.
     matching : (chain, topic) array
         Each chain's number for each topic of the best chain.
     notes : tuple of str
@@ -86,11 +89,7 @@ def convergence(result: Fit) -> Convergence:
     the sampled parameters and any ``fixed_cvl`` all have an R-hat of at most 1.05 and 100
     effective draws, and ``settled`` if not. One chain, or a soft-link fit, is never ``mixed``.
     Fewer than 200 sweeps cannot show that a chain has levelled off, and are never ``settled``.
-
-    Raises
-    ------
-    CrosstopicError
-        If fewer than 8 draws were recorded.
+    Fewer than 8 draws give no diagnostics, and the verdict ``climbing``.
 
     Examples
     --------
@@ -103,24 +102,23 @@ def convergence(result: Fit) -> Convergence:
     """
     run = run_of(result)
     draws = len(run.history.draws)
-    if draws < FEWEST_DRAWS:
-        raise CrosstopicError(
-            f"too few draws to judge convergence: {result.num_sweeps:,} sweeps with record_every="
-            f"{run.record_every} gave {draws}, and at least {FEWEST_DRAWS} are needed; resume the "
-            "fit, or fit with more sweeps or a smaller record_every"
-        )
     notes = _caveats(result.num_chains, draws)
     for caveat in notes:
         warnings.warn(caveat, ConvergenceWarning, stacklevel=2)
     has_r_hat = result.num_chains > 1 and run.layout.structure.soft_links is None
-    quantities, left_out = _label_free(result)
-    summary = _summarise(quantities, has_r_hat)
-    trends, is_climbing = _trends(second_half(run.history.variables["log_joint"]), result)
-    matching, agreement = match_chains(result, result.best_chain)
-    if len(agreement):
-        agreement = agreement.assign(**_eta_columns(result, matching, has_r_hat))
-    verdict, advice = _climbing(result, trends) if is_climbing else _stationary(result, summary)
-    if verdict == "settled" and result.num_sweeps < _FEWEST_SETTLED_SWEEPS:
+    quantities, left_out = _label_free(result) if draws >= FEWEST_DRAWS else ({}, [])
+    summary, matching = _summarise(quantities, has_r_hat), pooled_view(result).matching
+    agreement = topic_agreement(result)
+    if draws < FEWEST_DRAWS:
+        unknown = {"drift": np.nan, "p_value": np.nan, "trending": False}
+        drifts = pd.DataFrame(unknown, pd.RangeIndex(result.num_chains, name="chain"))
+        verdict, advice = _too_few_draws(result, draws)
+    else:
+        drifts, climbing = trends(run.history.variables["log_joint"], result.corpus.num_tokens)
+        if len(agreement):
+            agreement = agreement.assign(**_eta_columns(result, matching, has_r_hat))
+        verdict, advice = _climbing(result, drifts) if climbing else _stationary(result, summary)
+    if verdict == "settled" and result.num_sweeps < FEWEST_SETTLED_SWEEPS:
         verdict, advice = _too_short(result)
     if len(agreement):
         recurring = int((agreement["agreement"] >= RECURRING).sum())
@@ -133,7 +131,17 @@ def convergence(result: Fit) -> Convergence:
             "R-hat does not apply to soft links: each chain freezes source topics of its own, so "
             "the chains share no joint posterior"
         )
-    return Convergence(verdict, advice, summary, trends, agreement, matching, (*notes, *left_out))
+    return Convergence(verdict, advice, summary, drifts, agreement, matching, (*notes, *left_out))
+
+
+def topic_agreement(result: Fit) -> pd.DataFrame:
+    """Return each topic's mean and lowest similarity with its matches; no rows for one chain."""
+    view = pooled_view(result)
+    others = np.delete(view.similarity, view.reference, axis=0)
+    if not len(others):
+        return pd.DataFrame({"agreement": [], "lowest": []}, dtype=float).rename_axis("topic")
+    columns = {"agreement": others.mean(axis=0), "lowest": others.min(axis=0)}
+    return pd.DataFrame(columns).rename_axis("topic")
 
 
 def second_half(values: NDArray[Any]) -> NDArray[Any]:
@@ -147,21 +155,13 @@ def mean_error(values: Floats) -> float:
     return float(values.std(ddof=1) / np.sqrt(_diagnose(import_arviz().ess, values, "mean")))
 
 
-def import_arviz() -> Any:
-    """Return ArviZ, without the notice about its next version that 0.23 prints on import."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FutureWarning)
-        import arviz
-    return arviz
-
-
 def _caveats(num_chains: int, draws: int) -> list[str]:
     caveats = []
     if num_chains == 1:
         caveats.append("R-hat and topic agreement need at least two chains, and the fit has one")
-    if draws < _FEW_DRAWS:
+    if FEWEST_DRAWS <= draws < FEW_DRAWS:
         caveats.append(
-            f"only {draws} draws were recorded, so the verdict is rough; {_FEW_DRAWS} or more, "
+            f"only {draws} draws were recorded, so the verdict is rough; {FEW_DRAWS} or more, "
             "from more sweeps or a smaller record_every, make it reliable"
         )
     return caveats
@@ -202,30 +202,19 @@ def _summarise(quantities: dict[str, Floats], has_r_hat: bool) -> pd.DataFrame:
             values.std(ddof=1),
             mean_error(values),
             _diagnose(arviz.ess, values, "bulk"),
-            _diagnose(arviz.ess, values, "tail"),
+            _diagnose(arviz.ess, values, "tail", prob=_TAILS),
             *([_diagnose(arviz.rhat, values, "rank")] if has_r_hat else []),
         ]
     return pd.DataFrame(list(rows.values()), list(rows), columns, dtype=float)
 
 
-def _diagnose(function: Any, values: Floats, method: str) -> Any:
+def _diagnose(function: Any, values: Floats, method: str, **options: Any) -> Any:
     """Call ArviZ on (chain, draw, ...) values through a Dataset, which every version takes."""
     import xarray
 
     dataset = xarray.Dataset({"values": (("chain", "draw", "topic")[: values.ndim], values)})
     with np.errstate(divide="ignore", invalid="ignore"):  # Chains stuck apart: R-hat is infinite.
-        return function(dataset, method=method)["values"].to_numpy()[()]
-
-
-def _trends(log_joints: Floats, result: Fit) -> tuple[pd.DataFrame, bool]:
-    """Test each chain, and their mean, in which a drift that all share stands out better."""
-    per_token = log_joints / result.corpus.num_tokens
-    series = [*per_token, per_token.mean(axis=0)]
-    table = pd.DataFrame([drift(values) for values in series], columns=["drift", "p_value"])
-    # A handful of draws proves little, and then a missed trend is the worse mistake.
-    level = 0.05 if 2 * per_token.shape[1] < _FEW_DRAWS else 0.002
-    table["trending"] = (table["p_value"] < level) & (table["drift"].abs() > _NEGLIGIBLE_DRIFT)
-    return table.iloc[:-1].rename_axis("chain"), bool(table["trending"].any())
+        return function(dataset, method=method, **options)["values"].to_numpy()[()]
 
 
 def _eta_columns(result: Fit, matching: NDArray[np.int64], has_r_hat: bool) -> dict[str, Floats]:
@@ -241,8 +230,8 @@ def _eta_columns(result: Fit, matching: NDArray[np.int64], has_r_hat: bool) -> d
     return columns
 
 
-def _climbing(result: Fit, trends: pd.DataFrame) -> tuple[Verdict, str]:
-    change = trends["drift"][trends["drift"].abs().idxmax()]
+def _climbing(result: Fit, drifts: pd.DataFrame) -> tuple[Verdict, str]:
+    change = drifts["drift"][drifts["drift"].abs().idxmax()]
     return "climbing", (
         f"The log joint still {'rose' if change > 0 else 'fell'} by up to {abs(change):.2g} per "
         f"token over the second half of {result.num_sweeps:,} sweeps. Sample longer before you "
@@ -250,10 +239,18 @@ def _climbing(result: Fit, trends: pd.DataFrame) -> tuple[Verdict, str]:
     )
 
 
+def _too_few_draws(result: Fit, draws: int) -> tuple[Verdict, str]:
+    return "climbing", (
+        f"Too few draws to judge convergence: {result.num_sweeps:,} sweeps with record_every="
+        f"{run_of(result).record_every} gave {draws}, and {FEWEST_DRAWS} are needed. Resume the "
+        "fit, or fit with more sweeps or a smaller record_every."
+    )
+
+
 def _too_short(result: Fit) -> tuple[Verdict, str]:
     return "climbing", (
         f"{result.num_sweeps:,} sweeps are too few to show that the log joint has levelled off. "
-        f"Sample longer: resume the fit, to at least {_FEWEST_SETTLED_SWEEPS} sweeps."
+        f"Sample longer: resume the fit, to at least {FEWEST_SETTLED_SWEEPS} sweeps."
     )
 
 

@@ -67,7 +67,7 @@ def topic_table(
     chain_view(result, chain)
     if format not in (None, "latex", "markdown"):
         raise CrosstopicError(f"format must be 'latex', 'markdown' or None, not {format!r}")
-    table = result.top_words(n, chain).map(", ".join)
+    table = result.top_words(n, chain)[list(result.corpus.languages)].map(", ".join)
     if topics is not None:
         numbers = topics if isinstance(topics, Iterable) else [topics]
         table = table.iloc[[topic_number(result, topic) for topic in numbers]]

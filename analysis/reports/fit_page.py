@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crosstopic.analysis.diagnostics.agreement import match_chains
+from crosstopic.analysis.diagnostics.chains import topic_agreement
 from crosstopic.analysis.diagnostics.monitors import FIXED_CVL, TOP_WORD_CVL
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.analysis.plots import bounds as transfer_plots
@@ -25,7 +25,13 @@ from crosstopic.analysis.reports.pages import (
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import Documents, StrPath, check_writable
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import chain_view, run_of, summary_rows, whole_number
+from crosstopic.inference.internal import (
+    chain_view,
+    pooled_view,
+    run_of,
+    summary_rows,
+    whole_number,
+)
 
 _WORST_PAIRS = 8
 _FEWEST_TOKENS = 5
@@ -132,7 +138,8 @@ def _topic_figures(found: Measures, top_pairs: pd.DataFrame | None) -> pd.DataFr
             top_pairs.groupby("topic")[top_pairs.columns.intersection(["cvl", "cnpmi"])].mean()
         )
     if result.num_chains > 1:
-        table["agreement"] = match_chains(result, found.chain)[1]["agreement"]
+        own = pooled_view(result).matching[found.chain]
+        table["agreement"] = topic_agreement(result)["agreement"].set_axis(own)
     return table
 
 

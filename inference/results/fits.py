@@ -1,6 +1,6 @@
 """The `Fit`: chains of a model on a corpus, and all that can be read from them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import cached_property
@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy import special
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import Documents, StrPath, normalize_language
-from crosstopic.inference.results import prediction, unseen
+from crosstopic.corpus.internal import Documents, StrPath
+from crosstopic.inference.results import naming, prediction, ranking, unseen
+from crosstopic.inference.results.posterior.intervals import tail_of
+from crosstopic.inference.results.posterior.pooling import PooledView
+from crosstopic.inference.results.posterior.summaries import Posterior
 from crosstopic.inference.results.summary import summary_rows
+from crosstopic.inference.results.topics import TopicView, position_of
 from crosstopic.inference.results.view import ChainView, Levels
 from crosstopic.inference.running.loop import drive, runner_for
 from crosstopic.inference.running.options import Monitor, Options
@@ -35,6 +38,7 @@ class Fit:
     """Chains of a model on a corpus, from `fit` or `load`. A fit never changes.
 
     Topics are numbered within a chain. Wherever ``chain`` is None, it is `best_chain`.
+    The methods here read the last sweep of one chain, and `posterior` pools sweeps and chains.
 
     Attributes
     ----------
@@ -61,7 +65,29 @@ class Fit:
         It holds ``log_joint``, the sampled parameters, the monitors' values, and what was kept.
         """
         about = {"model": self.model_name, "num_tokens": self.corpus.num_tokens}
-        return self._run.history.dataset(about)
+        structure = self._run.layout.structure
+        axes = {name: structure.axes_of(name) for name in structure.sampled}
+        return self._run.history.dataset(about, axes).assign_coords(structure.axis_labels())
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        """Means and intervals over the later sweeps of all chains: the figures to report."""
+        return Posterior(self, self._pooled)
+
+    @property
+    def topic_names(self) -> list[str]:
+        """The name of each topic. One without a name of its own is called ``topic 3``, say."""
+        return ranking.all_names(self._names(None), self.num_topics)
+
+    def rename(self, names: Mapping[int | str, str | None]) -> "Fit":
+        """Return a fit in which topics, given by number or by name, have new names.
+
+        The names reach every table, plot and export, and follow the topics into the other chains.
+        """
+        new = naming.renamed(self._names(None), names, self.num_topics)
+        result = Fit(replace(self._run, topic_names=new, named_chain=self.best_chain))
+        result._views = self._views  # their counts are the same
+        return result
 
     @property
     def assignments(self) -> NDArray[np.int32]:
@@ -87,28 +113,38 @@ class Fit:
     def topic_word(self, lang: str, chain: int | None = None) -> Floats:
         """Return the (topic, word) probabilities over ``corpus.vocabulary[lang]``, with priors."""
         view = chain_view(self, chain)
-        return view.word_probabilities(view.words_of(language_position(self, lang))).T
+        return view.word_probabilities(view.words_in(lang)).T
 
     def doc_topic(self, chain: int | None = None, *, smooth: bool = False) -> Floats:
         """Return each document's own (document, topic) shares, with α only if ``smooth``.
 
         An empty document gets the prior mean.
         """
-        view = chain_view(self, chain)
-        counts, own = np.zeros((len(self.corpus), self.num_topics)), view.tallies.documents
-        counts[view.schedule.documents[own.rows], own.topics] = own.counts
-        return unseen.shares_from(
-            counts, view.structure.document_alpha(view.chain.values), smooth=smooth
-        )
+        return chain_view(self, chain).doc_topic(smooth)
 
-    def top_words(self, n: int = 10, chain: int | None = None) -> pd.DataFrame:
-        """Return lists of the ``n`` likeliest words: a row per topic, a column per language."""
-        view, n = chain_view(self, chain), whole_number("n", n, 1)
-        columns = {
-            lang: [[words[word] for word in row] for row in view.top_words(position, n)]
-            for position, (lang, words) in enumerate(self.corpus.vocabulary.items())
-        }
-        return pd.DataFrame(columns, index=pd.RangeIndex(self.num_topics, name="topic"))
+    def top_words(
+        self,
+        n: int = 10,
+        chain: int | None = None,
+        *,
+        by: str = "probability",
+        weight: float | None = None,
+    ) -> pd.DataFrame:
+        """Return lists of the ``n`` best words: a row per topic, a column per language.
+
+        If some topics have names, the first column is ``name``.
+
+        Parameters
+        ----------
+        by
+            ``"probability"``; ``"lift"``, for the words that belong to the topic alone; or a blend
+            of the two: ``"frex"`` (of their ranks) or ``"relevance"`` (of their logarithms).
+        weight
+            That of exclusivity in FREX (0.5), or that of probability in relevance (0.6).
+        """
+        return ranking.top_words(
+            chain_view(self, chain), self.corpus, self._names(chain), n, by, weight
+        )
 
     def conditionals(self, tokens: ArrayLike | None = None, chain: int | None = None) -> Floats:
         """Return the (token, topic) distribution that each token would be redrawn from.
@@ -138,7 +174,10 @@ class Fit:
         are skipped (``corpus.encode(documents).unknown_counts`` counts them), and a document
         without a known word gets the prior mean. Responses and soft links are not used.
         """
-        view, pieces = chain_view(self, chain), Unseen.of(self._encode(documents), linked=linked)
+        view, pieces = (
+            chain_view(self, chain),
+            Unseen.of(unseen.encoded(self.corpus, documents), linked=linked),
+        )
         return unseen.infer_shares(view, pieces, num_sweeps=num_sweeps, seed=seed, smooth=smooth)
 
     def score(
@@ -155,14 +194,8 @@ class Fit:
         Each random half of a document is scored from the shares of the other half or, if
         ``crosslingual``, each document from those of its linked partners in other languages.
         """
-        scorer = unseen.crosslingual_scores if crosslingual else unseen.completion_scores
-        view, encoded = chain_view(self, chain), self.corpus.encode(documents)
-        if encoded.num_tokens == 0:
-            raise CrosstopicError(
-                "the documents have no word that the fit knows, so nothing to score"
-            )
-        scores, sizes = scorer(view, encoded, num_sweeps=num_sweeps, seed=seed)
-        return float(scores.sum() / sizes.sum())
+        view = chain_view(self, chain)
+        return unseen.score(view, self.corpus, documents, crosslingual, num_sweeps, seed)
 
     def predict(
         self,
@@ -195,8 +228,8 @@ class Fit:
         ``upper``.
         """
         response = prediction.response_of(self._run.layout.structure)
-        tail = None if interval is None else prediction.tail_probability(interval)
-        pieces = Unseen.of(self._encode(documents))
+        tail = None if interval is None else tail_of(interval, "interval")
+        pieces = Unseen.of(unseen.encoded(self.corpus, documents))
         tokens = pieces.tokens
         by_chain = []
         for view in self._views if chain is None else [chain_view(self, chain)]:
@@ -226,18 +259,20 @@ class Fit:
         """List the topics by η, highest first, with their ``n`` top words in each language.
 
         ``eta`` is on the responses' own scale: the prediction for a document of that topic alone.
-        ``sd``, ``lower`` and ``upper`` give its posterior uncertainty given the chain's topics.
+        ``sd``, ``lower`` and ``upper`` give its uncertainty within and between the matched chains.
+        For one named ``chain`` they hold only what is left given that chain's last sweep.
         """
-        view, tail = chain_view(self, chain), prediction.tail_probability(interval)
-        response = prediction.response_of(view.structure)
-        eta, variance = response.predictive_moments(
-            view.tallies, view.parameters, np.eye(self.num_topics)
-        )
-        eta, sd = response.on_own_scale(eta), response.deviation * np.sqrt(variance)
-        reach = -special.ndtri(tail) * sd
-        table = pd.DataFrame({"eta": eta, "sd": sd, "lower": eta - reach, "upper": eta + reach})
-        table = pd.concat([table.rename_axis("topic"), self.top_words(n, chain)], axis=1)
-        return table.iloc[np.argsort(-eta, kind="stable")]
+        tail = tail_of(interval, "interval")
+        prediction.response_of(self._run.layout.structure)
+        if chain is None:
+            columns = prediction.pooled_coefficients(self._pooled, tail)
+            words = self.posterior.top_words(n)
+        else:
+            mean, variance = prediction.eta_moments(chain_view(self, chain))[:, None]
+            columns = prediction.coefficient_columns(mean, variance, tail)
+            words = self.top_words(n, chain)
+        table = pd.concat([pd.DataFrame(columns).rename_axis("topic"), words], axis=1)
+        return table.iloc[np.argsort(-columns["eta"], kind="stable")]
 
     def resume(
         self,
@@ -249,6 +284,7 @@ class Fit:
         checkpoint_every: int = 100,
         progress: bool | None = None,
         executor: Executor | None = None,
+        until: str | None = None,
     ) -> "Fit":
         """Return a new fit with ``num_sweeps`` more, equal to an unbroken run token for token."""
         options = Options(
@@ -258,9 +294,10 @@ class Fit:
             checkpoint_every=checkpoint_every,
             progress=progress,
             executor=executor,
+            until=until,
         )
         planned = self.num_sweeps + whole_number("num_sweeps", num_sweeps, 0)
-        run = replace(self._run, planned_sweeps=planned)
+        run = replace(self._run, planned_sweeps=planned, until=until)
         with deferred_interrupt() as stop:
             return Fit(drive(run, options, runner_for(run, options, stop, self.num_chains), Fit))
 
@@ -279,7 +316,9 @@ class Fit:
 
     def _repr_html_(self) -> str:
         rows = pd.Series(summary_rows(self._run, self.log_joint)).to_frame()
-        topics = self.top_words(8).map(" ".join)
+        topics = self.top_words(8)
+        for lang in self.corpus.languages:
+            topics[lang] = topics[lang].map(" ".join)
         plain = {"border": 0, "classes": "tex2jax_ignore mathjax_ignore"}  # $x$ stays a word
         with pd.option_context("display.max_colwidth", None):
             tables = rows.to_html(header=False, **plain), topics.to_html(max_rows=30, **plain)
@@ -289,10 +328,19 @@ class Fit:
     def __reduce__(self) -> tuple[Any, ...]:
         return Fit, (self._run,)
 
-    def _encode(self, documents: Documents | Corpus) -> Corpus:
-        encoded = self.corpus.encode(documents)
-        unseen.warn_of_unknown_words(encoded)
-        return encoded
+    @cached_property
+    def _pooled(self) -> PooledView:
+        return PooledView(self._views, self.best_chain, self.num_sweeps)
+
+    def _names(self, chain: int | None) -> Mapping[int, str]:
+        names, named = self._run.topic_names, self._run.named_chain
+        if (
+            not names
+            or named is None
+            or named == (chain := self.best_chain if chain is None else chain)
+        ):
+            return names
+        return naming.in_chain(names, self._pooled.matching, named, chain)
 
     def _token_numbers(self, tokens: Any) -> Indices:
         numbers = np.arange(self.corpus.num_tokens)
@@ -328,9 +376,23 @@ def chain_view(result: Fit, chain: int | None = None) -> ChainView:
     return result._views[result.best_chain if chain is None else chain]
 
 
+def pooled_view(result: Fit) -> PooledView:
+    """Return the reader of the posterior, for the project's own layers. It never warns."""
+    run_of(result)
+    return result._pooled
+
+
+def topic_view(result: Fit, chain: int | None = None) -> TopicView:
+    """Return the reader of the posterior or, if a chain is named, of that chain's last sweep."""
+    return pooled_view(result) if chain is None else chain_view(result, chain)
+
+
+def given_names(result: Fit, chain: int | None = None) -> Mapping[int, str]:
+    """Return the names that topics were given, by their numbers in a chain."""
+    chain_view(result, chain)
+    return result._names(chain)
+
+
 def language_position(result: Fit, lang: str) -> int:
     """Return a language's position in a fit, or an error that lists the known ones."""
-    languages, code = result.corpus.languages, normalize_language(lang)
-    if code not in languages:
-        raise CrosstopicError(f"the fit has no language {lang!r}; it has {', '.join(languages)}")
-    return languages.index(code)
+    return position_of(lang, result.corpus.languages)

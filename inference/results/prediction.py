@@ -6,6 +6,8 @@ import numpy as np
 from scipy import special
 
 from crosstopic.corpus import CrosstopicError
+from crosstopic.inference.results.posterior.intervals import across_chains
+from crosstopic.inference.results.posterior.pooling import PooledView
 from crosstopic.inference.results.view import ChainView
 from crosstopic.inference.structure.factors.response import Response
 from crosstopic.inference.structure.model import Floats, Structure
@@ -61,8 +63,26 @@ def mixture_quantile(means: Floats, variances: Floats, probability: float) -> Fl
     return np.asarray((low + high) / 2)
 
 
-def tail_probability(interval: float) -> float:
-    """Return the mass on each side of a central interval."""
-    if isinstance(interval, bool) or not isinstance(interval, float) or not 0 < interval < 1:
-        raise CrosstopicError(f"interval must be a probability such as 0.9, not {interval!r}")
-    return (1 - interval) / 2
+def pooled_coefficients(view: PooledView, tail: float) -> dict[str, Floats]:
+    """Return η's mean, deviation and interval over the kept sweeps of all chains."""
+    means, variances = [], []
+    for chain, own in enumerate(view.matching):
+        moments = np.array([eta_moments(draw) for _, draw in view.draws(chain)])[:, :, own]
+        means.append(moments[:, 0].mean(axis=0))
+        variances.append(moments[:, 0].var(axis=0) + moments[:, 1].mean(axis=0))
+    return coefficient_columns(np.array(means), np.array(variances), tail)
+
+
+def coefficient_columns(means: Floats, variances: Floats, tail: float) -> dict[str, Floats]:
+    """Return the columns of `Fit.coefficients` from η's (chain, topic) moments."""
+    deviation, lower, upper = across_chains(means, variances, tail)
+    return {"eta": means.mean(axis=0), "sd": deviation, "lower": lower, "upper": upper}
+
+
+def eta_moments(view: ChainView) -> Floats:
+    """Return η's (topic,) mean and variance given one sweep, on the responses' own scale."""
+    response = response_of(view.structure)
+    eta, variance = response.predictive_moments(
+        view.tallies, view.parameters, np.eye(view.num_topics)
+    )
+    return np.array([response.on_own_scale(eta), response.deviation**2 * variance])

@@ -37,6 +37,10 @@ def summary_rows(run: Run, log_joints: Floats) -> dict[str, str]:
     rows["sweeps"] = f"{run.num_sweeps:,} in {chains}, {origin}"
     if run.num_sweeps < run.planned_sweeps:
         rows["sweeps"] += f"; {run.planned_sweeps:,} were planned"
+    if run.until:
+        rows["sweeps"] += f"; run until {run.until}"
+    if run.topic_names:
+        rows["names"] = ", ".join(run.topic_names.values())
     per_token = ", ".join(f"{value:.4f}" for value in log_joints / corpus.num_tokens)
     rows["log joint"] = f"{per_token} per token; chain {best} is best"
     return rows

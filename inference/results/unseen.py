@@ -5,13 +5,13 @@ import warnings
 import numpy as np
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import UnknownWordsWarning
-from crosstopic.inference.results.view import ChainView, chunks
-from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
+from crosstopic.corpus.internal import Documents, UnknownWordsWarning
+from crosstopic.inference.results.topics import TopicView, chunks
 from crosstopic.inference.structure.checks import whole_number
 from crosstopic.inference.structure.model import Floats, Tokens, Unseen
-from crosstopic.inference.structure.schedule import make_schedule
 from crosstopic.models.internal import Indices, document_lengths, offsets_of, runs, token_documents
+
+_MOST_SWEEPS = 10**9
 
 
 def warn_of_unknown_words(unseen: Corpus) -> None:
@@ -27,35 +27,44 @@ def warn_of_unknown_words(unseen: Corpus) -> None:
         )
 
 
-def shares_from(counts: Floats, alpha: Floats, *, smooth: bool) -> Floats:
-    """Turn (document, topic) counts into shares, in place. An empty row gets the prior mean."""
-    if smooth:
-        counts += alpha
-    else:
-        empty = ~counts.any(axis=1)
-        counts[empty] = alpha[empty]
-    counts /= counts.sum(axis=1, keepdims=True)
-    return counts
+def encoded(corpus: Corpus, documents: Documents | Corpus) -> Corpus:
+    """Return documents in a fit's vocabulary, and warn of those that it leaves empty."""
+    unseen = corpus.encode(documents)
+    warn_of_unknown_words(unseen)
+    return unseen
 
 
 def infer_shares(
-    view: ChainView, unseen: Unseen, *, num_sweeps: int, seed: int, smooth: bool
+    view: TopicView, unseen: Unseen, *, num_sweeps: int, seed: int, smooth: bool
 ) -> Floats:
     """Return (document, topic) shares averaged over sweeps. A group is inferred jointly."""
     num_sweeps, seed = whole_number("num_sweeps", num_sweeps, 1), whole_number("seed", seed, 0)
-    prior, counts = (
-        view.structure.prior.for_unseen(unseen),
-        np.zeros((len(unseen.groups), view.num_topics)),
+    if num_sweeps > _MOST_SWEEPS:
+        raise CrosstopicError(f"num_sweeps must be at most {_MOST_SWEEPS:,}, not {num_sweeps:,}")
+    return view.infer(unseen, num_sweeps, seed, smooth)
+
+
+def score(
+    view: TopicView,
+    corpus: Corpus,
+    documents: Documents | Corpus,
+    crosslingual: bool,
+    num_sweeps: int,
+    seed: int,
+) -> float:
+    """Return the held-out log-likelihood per known token."""
+    scorer, unseen = (
+        crosslingual_scores if crosslingual else completion_scores,
+        corpus.encode(documents),
     )
-    schedule = make_schedule(unseen.tokens, unseen.groups, prior)
-    CollapsedSampler(view.layout).load([view.chain]).fold_in(
-        schedule, prior, num_sweeps, seed, counts
-    )
-    return shares_from(counts, prior.by_document(view.parameters, len(counts)), smooth=smooth)
+    if unseen.num_tokens == 0:
+        raise CrosstopicError("the documents have no word that the fit knows, so nothing to score")
+    scores, sizes = scorer(view, unseen, num_sweeps=num_sweeps, seed=seed)
+    return float(scores.sum() / sizes.sum())
 
 
 def completion_scores(
-    view: ChainView, unseen: Corpus, *, num_sweeps: int, seed: int
+    view: TopicView, unseen: Corpus, *, num_sweeps: int, seed: int
 ) -> tuple[Floats, Indices]:
     """Score each random half of each document from the other half.
 
@@ -77,12 +86,12 @@ def completion_scores(
         seed=seed,
         smooth=True,
     )
-    scores = _log_likelihoods(view, shares, halves ^ 1, tokens.words)
+    scores = log_likelihoods(view, shares, halves ^ 1, tokens.words)
     return np.bincount(documents, scores, len(unseen)).astype(np.float64), tokens.lengths
 
 
 def crosslingual_scores(
-    view: ChainView, unseen: Corpus, *, num_sweeps: int, seed: int
+    view: TopicView, unseen: Corpus, *, num_sweeps: int, seed: int
 ) -> tuple[Floats, Indices]:
     """Score each document from each of its linked partners in other languages.
 
@@ -103,12 +112,13 @@ def crosslingual_scores(
     scored, partners = scored[kept], partners[kept]
     shares = infer_shares(view, Unseen.of(unseen), num_sweeps=num_sweeps, seed=seed, smooth=True)
     words = tokens.words[runs(tokens.document_offsets[scored], lengths[scored])]
-    scores = _log_likelihoods(view, shares, np.repeat(partners, lengths[scored]), words)
+    scores = log_likelihoods(view, shares, np.repeat(partners, lengths[scored]), words)
     owners, size = np.repeat(scored, lengths[scored]), len(unseen)
     return np.bincount(owners, scores, size).astype(np.float64), np.bincount(owners, minlength=size)
 
 
-def _log_likelihoods(view: ChainView, shares: Floats, rows: Indices, words: Indices) -> Floats:
+def log_likelihoods(view: TopicView, shares: Floats, rows: Indices, words: Indices) -> Floats:
+    """Return the log probability of each token's word under its row of the shares."""
     scores, by_word = np.empty(len(words)), np.argsort(words, kind="stable")
     for piece in chunks(len(words), view.num_topics):
         tokens = by_word[piece]

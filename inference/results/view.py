@@ -1,9 +1,6 @@
-"""What one chain's counts say: topics, the conditionals of its tokens, and their level factors.
+"""What one chain's counts say: topics, the conditionals of its tokens, and their level factors."""
 
-Words are numbered through all languages here, as `models.tokens.word_offsets` says.
-"""
-
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,13 +14,20 @@ from crosstopic.inference.kernels.conditionals import (
     own_word_factors,
     word_factors,
 )
+from crosstopic.inference.results.topics import (
+    CELLS_AT_ONCE,
+    TopicView,
+    chunks,
+    normalised,
+    shares_from,
+)
+from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
 from crosstopic.inference.structure.counts import Counts, Tallies
 from crosstopic.inference.structure.layout import Layout
-from crosstopic.inference.structure.model import Floats
+from crosstopic.inference.structure.model import Floats, Unseen
 from crosstopic.inference.structure.run import Chain
+from crosstopic.inference.structure.schedule import make_schedule
 from crosstopic.models.internal import Indices, runs
-
-_CELLS_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,23 +54,12 @@ class Levels:
     word_sees_foreign: NDArray[np.bool_]
 
 
-def chunks(size: int, num_topics: int) -> Iterator[slice]:
-    """Cut a range so that a (piece, topic) array of floats stays near 16 MB."""
-    step = max(1, _CELLS_AT_ONCE // num_topics)
-    return (slice(start, min(start + step, size)) for start in range(0, size, step))
-
-
-def normalised(weights: Floats) -> Floats:
-    """Scale each row to sum to 1."""
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
-
-
-class ChainView:
+class ChainView(TopicView):
     """Reads one chain. A *position* is a token's place in the sweep order."""
 
     def __init__(self, layout: Layout, chain: Chain, tallies: Tallies | None = None) -> None:
-        self.layout, self.chain, self.schedule = layout, chain, layout.schedule
-        self.structure, self.num_topics = layout.structure, layout.num_topics
+        super().__init__(layout)
+        self.chain, self.schedule = chain, layout.schedule
         self.parameters = self.structure.parameters(chain.values)
         self._tallies = tallies
         self._foreign_counts: dict[int, Counts] = {}
@@ -92,20 +85,44 @@ class ChainView:
         }
         return tuple(level for level, found in crosses.items() if found)
 
-    def words_of(self, language: int) -> Indices:
-        """Return all words of a language."""
-        return np.arange(*self.structure.forest.word_offsets[language : language + 2])
-
     @cached_property
     def word_topic_counts(self) -> Any:
         """The sparse (word, topic) counts."""
-        if self.structure.forest.is_flat:
-            return self.tallies.words.matrix()[self.layout.num_nodes :]
-        words, shape = (
-            self.layout.tokens.words,
-            (len(self.layout.steps.word_paths) - 1, self.num_topics),
-        )
-        return sparse.csr_array((np.ones(len(words), np.int32), (words, self.chain.topics)), shape)
+        return self.tallies.by_word()
+
+    @cached_property
+    def document_counts(self) -> Any:
+        """The sparse (document, topic) counts."""
+        return self.tallies.by_document().sorted_indices()
+
+    def document_alpha(self) -> Floats:
+        """Return the (document, topic) α."""
+        return self.structure.document_alpha(self.chain.values)
+
+    def theta_posterior(self) -> Callable[[Indices], Floats]:
+        """Return a function from documents to the (document, topic) Dirichlet parameters of θ."""
+        structure, counts, parameters = self.structure, self.document_counts, self.parameters
+        each = np.arange(len(structure.groups))
+        members = sparse.csr_array((np.ones(len(each), np.int32), (structure.groups, each)))
+        in_groups, borrowing = members @ counts, structure.prior.borrowing()
+        if borrowing is not None:  # then each group is one document
+            in_groups = in_groups + borrowing @ counts
+        alpha = structure.prior.table(parameters).astype(np.float32)
+
+        def concentrations(documents: Indices) -> Floats:
+            own = in_groups[structure.groups[documents]].toarray().astype(np.float64)
+            return np.asarray(own + alpha[structure.prior.rows_of(documents)])
+
+        return concentrations
+
+    def infer(self, unseen: Unseen, num_sweeps: int, seed: int, smooth: bool) -> Floats:
+        """Return the (piece, topic) shares of unseen documents, averaged over sweeps."""
+        prior = self.structure.prior.for_unseen(unseen)
+        counts = np.zeros((len(unseen.groups), self.num_topics))
+        schedule = make_schedule(unseen.tokens, unseen.groups, prior)
+        fitted = CollapsedSampler(self.layout).load([self.chain])
+        fitted.fold_in(schedule, prior, num_sweeps, seed, counts)
+        return shares_from(counts, prior.by_document(self.parameters, len(counts)), smooth=smooth)
 
     def language_topic_counts(self) -> Floats:
         """Return the (language, topic) numbers of tokens."""
@@ -122,23 +139,15 @@ class ChainView:
             )
         return factors
 
-    def top_words(self, language: int, count: int) -> Indices:
-        """Return each topic's likeliest words, (topic, count), as ids within the language."""
-        words = candidates = self.words_of(language)
+    def _candidates(self, words: Indices, count: int) -> Indices:
         if self.structure.forest.is_flat and len(self.layout.seeds) == 1 and len(words):
             priors = self._row_priors[self.layout.edge_rows[words]]
             if priors.min() == priors.max():  # then the counts alone rank the words
                 table = self.word_topic_counts[words[0] : words[-1] + 1].tocoo()
                 order = np.argsort((table.col.astype(np.int64) << 32) - table.data, kind="stable")
                 ranks = np.arange(len(order)) - np.searchsorted(table.col[order], table.col[order])
-                candidates = np.union1d(words[:count], words[table.row[order[ranks < count]]])
-        best, scores = np.zeros((self.num_topics, 0), np.int64), np.zeros((self.num_topics, 0))
-        for piece in chunks(len(candidates), self.num_topics):
-            scores = np.hstack([scores, self.word_probabilities(candidates[piece]).T])
-            best = np.hstack([best, np.tile(candidates[piece], (self.num_topics, 1))])
-            order = np.argsort(-scores, axis=1, kind="stable")[:, :count]
-            best, scores = np.take_along_axis(best, order, 1), np.take_along_axis(scores, order, 1)
-        return np.asarray(best - self.structure.forest.word_offsets[language])
+                return np.union1d(words[:count], words[table.row[order[ranks < count]]])
+        return words
 
     def conditionals(self, tokens: Indices) -> Floats:
         """Return the (token, topic) normalised conditionals of tokens in input order."""
@@ -180,7 +189,7 @@ class ChainView:
         # Without a response, tables have a row for each document and word, and none for a token.
         table_rows = len(self.schedule.documents) + len(wanted) * self._rows_per_word
         by_token = bool(self.structure.at_level("response"))
-        small = not by_token and table_rows * self.num_topics <= _CELLS_AT_ONCE
+        small = not by_token and table_rows * self.num_topics <= CELLS_AT_ONCE
         for piece in chunks(len(found), 4 if small else self.num_topics):
             positions = found[piece]
             token_slots = slots.take(text_words[positions])

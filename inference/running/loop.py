@@ -6,12 +6,19 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
-from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus import CrosstopicError, CrosstopicWarning
 from crosstopic.corpus.internal import InterruptedWarning
 from crosstopic.inference.running.memory import check_memory
 from crosstopic.inference.running.options import Options
+from crosstopic.inference.running.settling import (
+    CHECK_EVERY,
+    FEW_DRAWS,
+    FEWEST_SETTLED_SWEEPS,
+    has_settled,
+)
 from crosstopic.inference.running.workers import Observation, Remote, Segment, Threads
 from crosstopic.inference.samplers.choosing import SAMPLERS
 from crosstopic.inference.storage.schema import write_run
@@ -50,6 +57,11 @@ def drive(
             write_run(run, options.checkpoint)
         return run
 
+    def settled() -> bool:
+        new = [[record["log_joint"] for record in by_chain] for _, by_chain in records]
+        log_joints = np.column_stack([run.history.variables["log_joint"], *new])
+        return has_settled(log_joints, run.corpus.num_tokens, done)
+
     bar = tqdm(total=run.planned_sweeps, initial=done, unit="sweep", disable=not options.progress)
     with bar:
         while done < run.planned_sweeps and not stop.is_set():
@@ -72,6 +84,8 @@ def drive(
                 bar.set_postfix_str(f"log joint per token {best:.4f}", refresh=False)
             done = segment.last
             bar.update(segment.last - segment.first)
+            if run.until and done % CHECK_EVERY == 0 and settled():
+                run = replace(run, planned_sweeps=done)
             due = options.checkpoint is not None and done % options.checkpoint_every == 0
             if due and done < run.planned_sweeps:
                 run = caught_up(run)
@@ -83,6 +97,13 @@ def drive(
             InterruptedWarning,
             stacklevel=3,
         )
+    elif run.until and not settled():
+        warnings.warn(
+            f"the chains have not been shown to settle within {done:,} sweeps; resume the fit, or "
+            f"allow more (the test needs {FEWEST_SETTLED_SWEEPS} sweeps and {FEW_DRAWS} records)",
+            CrosstopicWarning,
+            stacklevel=3,
+        )
     return run
 
 
@@ -91,9 +112,13 @@ def _next_segment(run: Run, done: int, options: Options, runner: Threads | Remot
     ends = [run.planned_sweeps, done + min(max(sweeps, 1), _LONGEST_SEGMENT)]
     if options.checkpoint is not None:
         ends.append((done // options.checkpoint_every + 1) * options.checkpoint_every)
+    if run.until:
+        ends.append((done // CHECK_EVERY + 1) * CHECK_EVERY)
     if options.monitors:
         ends.append((done // run.record_every + runner.records_between_monitors) * run.record_every)
-    return Segment(done, min(ends), run.record_every, run.keep, snapshots=bool(options.monitors))
+    return Segment(
+        done, min(ends), run.record_every, run.keep, bool(options.monitors), summing=True
+    )
 
 
 def _monitor(
@@ -117,11 +142,16 @@ def _monitor(
             observation.record.update(_checked(values, observation.record))
 
 
-def _checked(values: Any, record: Record) -> dict[str, float]:
+def _checked(values: Any, record: Record) -> Record:
     try:
-        numbers = {str(name): float(value) for name, value in values.items()}
+        numbers = {
+            str(name): np.asarray(value).astype(float, casting="same_kind")
+            for name, value in values.items()
+        }
     except (AttributeError, TypeError, ValueError):
-        raise CrosstopicError(f"a monitor must return {{name: number}}, not {values!r}") from None
+        raise CrosstopicError(
+            f"a monitor must return {{name: number or array}}, not {values!r}"
+        ) from None
     for name in numbers:
         if name in record or name in RESERVED_NAMES:
             raise CrosstopicError(

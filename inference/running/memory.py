@@ -5,6 +5,8 @@ import math
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference.samplers.protocol import Sampler
 from crosstopic.inference.structure.checks import usable_bytes
+from crosstopic.inference.structure.layout import Layout
+from crosstopic.inference.structure.sums import num_draws
 
 
 def check_memory(sampler: Sampler, num_chains: int, num_records: int, num_kept: int) -> None:
@@ -13,7 +15,8 @@ def check_memory(sampler: Sampler, num_chains: int, num_records: int, num_kept: 
     sampled = sum(math.prod(prior.shape) for prior in layout.structure.sampled.values())
     # A record is held twice while it joins the trace, and has some overhead as a Python object.
     record = 2 * (4 * num_kept * len(layout.tokens.words) + 8 * sampled) + 300
-    chains, trace = num_chains * sampler.chain_bytes(), num_chains * num_records * record
+    chains = num_chains * (sampler.chain_bytes() + _sums_bytes(sampler.layout))
+    trace = num_chains * num_records * record
     if chains + trace > (usable := usable_bytes()):
         advice = "fewer chains or topics, or a larger min_df"
         if trace > chains:
@@ -22,3 +25,9 @@ def check_memory(sampler: Sampler, num_chains: int, num_records: int, num_kept: 
             f"this fit needs about {(chains + trace) / 1e9:,.1f} GB of memory, but only "
             f"{usable / 1e9:,.1f} GB are free; try {advice}"
         )
+
+
+def _sums_bytes(layout: Layout) -> int:
+    """Estimate a chain's sums: two blocks, in which a token has been in up to three topics."""
+    tokens, rows = len(layout.tokens.words), len(layout.structure.groups) + layout.num_rows
+    return 2 * 12 * min(rows * layout.num_topics, 3 * tokens) + 2 * num_draws(tokens) * tokens

@@ -30,6 +30,7 @@ class Options:
     checkpoint_every: int = 100
     progress: bool | None = None
     executor: Any = None
+    until: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("num_sweeps", "seed", "num_chains", "record_every", "checkpoint_every"):
@@ -42,6 +43,8 @@ class Options:
             raise CrosstopicError(
                 f"init must be 'auto', 'linked', 'random' or a Fit, not {self.init!r}"
             )
+        if self.until not in (None, "settled"):
+            raise CrosstopicError(f"until must be 'settled' or None, not {self.until!r}")
         self.keep = _kept_names(self.keep)
         self.monitors = _monitors(self.monitors)
         self.executor = _executor(self.executor)

@@ -6,17 +6,19 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
 from crosstopic.inference.running.starts import start_chain
+from crosstopic.inference.running.summing import is_due, summed
 from crosstopic.inference.samplers.choosing import moves_for
 from crosstopic.inference.samplers.protocol import Batch, Sampler
 from crosstopic.inference.structure.counts import Tallies
 from crosstopic.inference.structure.history import Record
 from crosstopic.inference.structure.run import Chain
+from crosstopic.inference.structure.sums import Sums
 
 _Result = TypeVar("_Result")
 _FEW_TOKENS = 2_000  # below this, threads only wait for each other
@@ -31,6 +33,7 @@ class Segment:
     record_every: int
     keep: tuple[str, ...]
     snapshots: bool
+    summing: bool = False
 
     @property
     def recorded(self) -> range:
@@ -48,25 +51,32 @@ class Observation:
     tallies: Tallies | None = None
 
 
-def advance(batch: Batch, segment: Segment) -> list[list[Observation]]:
-    """Run a segment, and return each chain's observations."""
+def advance(batch: Batch, sums: list[Sums], segment: Segment) -> list[list[Observation]]:
+    """Run a segment, bring each chain's ``sums`` up to date, and return its observations."""
     observations: list[list[Observation]] = [[] for _ in range(len(batch))]
     done, moves = segment.first, moves_for(batch.layout)
-    for sweep in segment.recorded:
+    for sweep in range(segment.first + 1, segment.last + 1):
+        summing = segment.summing and is_due(batch.layout, sweep)
+        if not (summing or sweep in segment.recorded):
+            continue
         batch.sweep(sweep - done, moves)
         done = sweep
         for position, own in enumerate(observations):
-            own.append(_observe(batch, position, segment))
+            tallies = batch.tallies(position)
+            if summing:
+                sums[position] = summed(sums[position], sweep, batch, position, tallies)
+            if sweep in segment.recorded:
+                own.append(_observe(batch, position, tallies, segment))
     batch.sweep(segment.last - done, moves)
     return observations
 
 
-def _observe(batch: Batch, position: int, segment: Segment) -> Observation:
-    tallies, values = batch.tallies(position), batch.values[position]
+def _observe(batch: Batch, position: int, tallies: Tallies, segment: Segment) -> Observation:
+    values = batch.values[position]
     record: Record = {"log_joint": tallies.log_joint(values), **values}
     if not (segment.keep or segment.snapshots):
         return Observation(record)
-    chain = batch.chain(position)
+    chain = replace(batch.chain(position), sums=Sums())
     keepable = {"assignments": chain.topics, "paths": chain.paths}
     record |= {name: keepable[name] for name in segment.keep}
     return Observation(record, chain, tallies) if segment.snapshots else Observation(record)
@@ -83,6 +93,7 @@ class Threads:
             workers = 1 if len(sampler.layout.tokens.words) < _FEW_TOKENS else _usable_cores()
         self.sampler, self.workers, self.stop = sampler, workers, stop
         self.batches: list[Batch] = []
+        self.sums: dict[Batch, list[Sums]] = {}
 
     def start(self, seed: int, num_chains: int, init: str) -> list[Chain]:
         """Start new chains."""
@@ -98,15 +109,23 @@ class Threads:
         self.batches = self._map(
             lambda batch: self.sampler.load([chains[number] for number in batch]), batches
         )
+        self.sums = {
+            batch: [chains[number].sums for number in numbers]
+            for batch, numbers in zip(self.batches, batches, strict=True)
+        }
 
     def advance(self, segment: Segment) -> list[list[Observation]]:
         """Run a segment in every chain."""
-        batches = self._map(lambda batch: advance(batch, segment), self.batches)
+        batches = self._map(lambda batch: advance(batch, self.sums[batch], segment), self.batches)
         return [observations for batch in batches for observations in batch]
 
     def chains(self) -> list[Chain]:
         """Return the chains as they are now."""
-        return [each.chain(position) for each in self.batches for position in range(len(each))]
+        return [
+            replace(batch.chain(position), sums=own)
+            for batch, sums in self.sums.items()
+            for position, own in enumerate(sums)
+        ]
 
     def _map(self, work: Callable[[Any], _Result], items: Sequence[Any]) -> list[_Result]:
         if self.workers == 1 or len(items) == 1:
@@ -158,9 +177,10 @@ class Remote:
 def _advance_alone(
     sampler: Sampler, chain: Chain, segment: Segment
 ) -> tuple[Chain, list[Observation]]:
-    batch = sampler.load([chain])
-    observations = [Observation(each.record, each.chain) for each in advance(batch, segment)[0]]
-    return batch.chain(0), observations
+    batch, sums = sampler.load([chain]), [chain.sums]
+    (observations,) = advance(batch, sums, segment)
+    without_counts = [Observation(each.record, each.chain) for each in observations]
+    return replace(batch.chain(0), sums=sums[0]), without_counts
 
 
 @contextmanager

@@ -32,6 +32,8 @@ def _from_version_1(manifest: Manifest, arrays: Members) -> None:
     structure["factors"] = factors
     manifest.setdefault("start", "auto")
     manifest["sampler"] = "collapsed"
+    manifest["sums"] = [{"blocks": [], "draws": []} for _ in manifest["generators"]]
+    manifest |= {"until": None, "topic_names": [], "named_chain": None}
 
 
 MIGRATIONS: dict[int, Callable[[Manifest, Members], None]] = {1: _from_version_1}

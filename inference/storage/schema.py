@@ -3,6 +3,7 @@
 import tokenize
 import zipfile
 import zlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from crosstopic.corpus.internal import StrPath
 from crosstopic.inference.samplers.choosing import SAMPLERS
 from crosstopic.inference.storage.archive import Arrays, read_arrays, read_manifest, write_archive
 from crosstopic.inference.storage.migrations import MIGRATIONS
+from crosstopic.inference.storage.sums import describe_sums, restore_sums
 from crosstopic.inference.structure.checks import (
     check_chain,
     check_indices,
@@ -51,7 +53,11 @@ def write_run(run: Run, path: StrPath) -> None:
     corpus, corpus_arrays = run.corpus._to_state()
     structure, arrays = _describe_structure(run.layout.structure)
     arrays |= _into("corpus", corpus_arrays)
+    sums = []
     for number, chain in enumerate(run.chains):
+        about, own = describe_sums(chain.sums)
+        sums.append(about)
+        arrays |= _into(f"chains/{number}", own)
         arrays |= {f"chains/{number}/topics": chain.topics, f"chains/{number}/paths": chain.paths}
         for position, name in enumerate(run.layout.structure.sampled):
             arrays[f"chains/{number}/values/{position}"] = np.asarray(chain.values[name])
@@ -70,6 +76,10 @@ def write_run(run: Run, path: StrPath) -> None:
         "start": run.start,
         "sampler": run.sampler,
         "generators": [chain.generator for chain in run.chains],
+        "sums": sums,
+        "until": run.until,
+        "topic_names": list(run.topic_names.items()),
+        "named_chain": run.named_chain,
         "trace": list(run.history.variables),
         "structure": structure,
         "corpus": corpus,
@@ -180,12 +190,24 @@ def _restore_run(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> Ru
         _restore_chain(number, generator, arrays, structure, corpus)
         for number, generator in enumerate(manifest["generators"])
     )
+    layout = Layout(structure, Tokens.of(corpus))
+    chains = tuple(
+        replace(
+            chain, sums=restore_sums(about, _out_of(f"chains/{at}", arrays), layout, chain.values)
+        )
+        for at, (chain, about) in enumerate(zip(chains, manifest["sums"], strict=True))
+    )
+    require([each["draws"] == manifest["sums"][0]["draws"] for each in manifest["sums"]], "sums")
+    names = {topic: str(name) for topic, name in manifest["topic_names"]}
+    require(set(names) <= set(range(structure.num_topics)), "names of topics")
+    require(manifest["named_chain"] in (None, *range(len(chains))), "names of topics")
+    require(manifest["until"] in (None, "settled"), "stopping rule")
     draws = arrays["trace/draws"]
     variables = {str(name): arrays[f"trace/{at}"] for at, name in enumerate(manifest["trace"])}
     require(len(chains) > 0 and draws.ndim == 1 and "log_joint" in variables, "trace")
     check_indices(draws, len(draws), manifest["num_sweeps"] + 1, "trace")
     for name, values in variables.items():
-        rest = structure.sampled[name].shape if name in structure.sampled else ()
+        rest = structure.sampled[name].shape if name in structure.sampled else values.shape[2:]
         rest = (corpus.num_tokens,) if name in KEEPABLE else rest
         require(values.shape == (len(chains), len(draws), *rest), "trace")
     require(set(manifest["keep"]) <= set(KEEPABLE), "kept variables")
@@ -193,7 +215,7 @@ def _restore_run(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> Ru
     return Run(
         model_name=str(manifest["model"]),
         corpus=corpus,
-        layout=Layout(structure, Tokens.of(corpus)),
+        layout=layout,
         chains=chains,
         history=History(draws, variables),
         num_sweeps=whole_number("num_sweeps", manifest["num_sweeps"], 0),
@@ -203,4 +225,7 @@ def _restore_run(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> Ru
         seed=whole_number("seed", manifest["seed"], 0),
         start=str(manifest["start"]),
         sampler=manifest["sampler"],
+        until=manifest["until"],
+        topic_names=names,
+        named_chain=manifest["named_chain"],
     )

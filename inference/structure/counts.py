@@ -1,7 +1,7 @@
 """One chain's counts, as sparse rows over the topics."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -13,7 +13,7 @@ from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.model import Floats, Values
 from crosstopic.inference.structure.run import Chain
 from crosstopic.inference.structure.schedule import Schedule
-from crosstopic.models.internal import Indices, runs
+from crosstopic.models.internal import Indices, offsets_of, runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,9 +104,28 @@ class Tallies:
         """The sparse (group, topic) counts that soft links add to α."""
         return self.schedule.links @ self.documents.matrix()
 
-    def _count(self, token_offsets: Indices) -> Counts:
+    def by_document(self) -> Any:
+        """Return the sparse (document, topic) counts, with a row for each of the corpus's."""
+        own, shape = self.documents, (len(self.layout.structure.groups), self.layout.num_topics)
+        rows = np.full(shape[0], len(self.schedule.documents))  # an empty one's is one more row
+        rows[self.schedule.documents] = np.arange(len(self.schedule.documents))
+        return replace(own, offsets=np.append(own.offsets, own.offsets[-1])).matrix()[rows]
+
+    def by_word(self) -> Any:
+        """Return the sparse (word, topic) counts."""
+        forest = self.layout.structure.forest
+        if forest.is_flat:
+            return self.words.matrix()[self.layout.num_nodes :]
+        positions, frequencies = self.schedule.by_word
+        offsets = offsets_of(np.pad(frequencies, (0, forest.word_offsets[-1] - len(frequencies))))
+        return (
+            self._count(offsets.astype(np.uint32), self.topics[positions]).matrix().sorted_indices()
+        )
+
+    def _count(self, token_offsets: Indices, topics: Indices | None = None) -> Counts:
+        topics = self.topics if topics is None else topics
         size, rows = self.layout.num_topics, len(token_offsets) - 1
-        count = partial(count_runs, token_offsets, self.topics, np.zeros(size, np.int32))
+        count = partial(count_runs, token_offsets, topics, np.zeros(size, np.int32))
         return Counts.written_by(count, rows, size, min(len(self.topics), rows * size) + 1)
 
 

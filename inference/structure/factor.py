@@ -42,6 +42,8 @@ class Role:
         Whether it is slice-sampled against the factor's term. If not, the factor draws it.
     start
         The limits of the value that a chain starts from.
+    axes
+        The names of a sampled value's axes.
     """
 
     shape: tuple[int, ...] = ()
@@ -49,6 +51,7 @@ class Role:
     families: tuple[str, ...] = POSITIVE_FAMILIES
     sliced: bool = True
     start: tuple[float, float] = (SMALLEST_PRIOR, LARGEST_PRIOR)
+    axes: tuple[str, ...] = ("topic",)
 
     @property
     def positive(self) -> bool:
@@ -87,6 +90,10 @@ class Factor:
 
     def roles(self, structure: Structure) -> dict[str, Role]:
         """Return the roles of its parameters, by name."""
+        return {}
+
+    def axis_labels(self) -> dict[str, list[str]]:
+        """Return the labels along its roles' axes, other than the topics."""
         return {}
 
     def check(self, structure: Structure, corpus: Corpus) -> None:

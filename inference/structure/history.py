@@ -1,11 +1,14 @@
 """What a run records, as an xarray Dataset over (chain, draw)."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from crosstopic.corpus import CrosstopicError
 
 if TYPE_CHECKING:
     import xarray
@@ -46,21 +49,38 @@ class History:
         for draw, (_, by_chain) in enumerate(records, start=old_size):
             for chain, record in enumerate(by_chain):
                 for name, value in record.items():
-                    table(name, np.shape(value))[chain, draw] = value
+                    values = table(name, np.shape(value))
+                    if values.shape[2:] != np.shape(value):
+                        raise CrosstopicError(
+                            f"a monitor returns '{name}' with the shape {np.shape(value)}, but it "
+                            f"had {values.shape[2:]} before"
+                        )
+                    values[chain, draw] = value
         return History(np.append(self.draws, [sweep for sweep, _ in records]), variables)
 
-    def dataset(self, attributes: Mapping[str, Any]) -> "xarray.Dataset":
-        """Return the history for ArviZ. Its arrays are read-only views."""
+    def dataset(
+        self, attributes: Mapping[str, Any], axes: Mapping[str, tuple[str, ...]]
+    ) -> "xarray.Dataset":
+        """Return the history for ArviZ, with the parameters' ``axes``. Its arrays are read-only."""
         import xarray
 
         data = {}
         for name, values in self.variables.items():
-            axes = ("chain", "draw", "token" if name in KEEPABLE else "topic")
+            unnamed = tuple(f"{name}_dim_{axis}" for axis in range(values.ndim - 2))
+            own = ("token",) if name in KEEPABLE else axes.get(name, unnamed)
             view = values.view()
             view.flags.writeable = False
-            data[name] = (axes[: view.ndim], view)
+            data[name] = (("chain", "draw", *own), view)
         coordinates = {"chain": np.arange(len(self.variables["log_joint"])), "draw": self.draws}
         dataset = xarray.Dataset(data, coordinates, dict(attributes))
         if "topic" in dataset.dims:
             dataset = dataset.assign_coords(topic=np.arange(dataset.sizes["topic"]))
         return dataset
+
+
+def import_arviz() -> Any:
+    """Return ArviZ, without the notice about its next version that 0.23 prints on import."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)
+        import arviz
+    return arviz

@@ -155,6 +155,16 @@ class Structure:
         """Return the description of a parameter's first role."""
         return self.owners[self.roles_of(name)[0]][1]
 
+    def axes_of(self, name: str) -> tuple[str, ...]:
+        """Return the names of a sampled parameter's axes."""
+        return self.role_of(name).axes[: len(self.sampled[name].shape)]
+
+    def axis_labels(self) -> dict[str, list[str]]:
+        """Return the labels along the parameters' axes, other than the topics."""
+        return {
+            axis: each for factor in self.factors for axis, each in factor.axis_labels().items()
+        }
+
     def factors_of(self, *names: str) -> list[Factor]:
         """Return the factors whose terms hold some parameters."""
         owners = (self.owners[role][0] for name in names for role in self.roles_of(name))

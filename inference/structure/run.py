@@ -1,6 +1,7 @@
 """The state of a run: what a `Fit` shows, a checkpoint stores, and `resume` goes on from."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from crosstopic.corpus import Corpus
 from crosstopic.inference.kernels.compiling import Array
@@ -8,6 +9,7 @@ from crosstopic.inference.structure.history import History
 from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.model import Values
 from crosstopic.inference.structure.schedule import Schedule
+from crosstopic.inference.structure.sums import Sums
 
 BY_MCMC = "another framework's MCMC"
 """The start of a run whose draws that framework's generator decided, and not ``seed``."""
@@ -23,6 +25,7 @@ class Chain:
     paths: Array  # (token,) uint32; empty in a flat forest
     generator: int  # 64 bits
     values: Values  # of the sampled parameters
+    sums: Sums = field(default_factory=Sums)  # for the posterior; no draw depends on them
 
     def placed(self, schedule: Schedule, topics: Array, paths: Array) -> "Chain":
         """Return this chain with other assignments, given in sweep order, for some tokens."""
@@ -49,3 +52,6 @@ class Run:
     seed: int
     start: str = "auto"  # the ``init`` of `fit`, FROM_A_FIT or BY_MCMC
     sampler: str = "collapsed"
+    until: str | None = None  # as in `fit`
+    topic_names: Mapping[int, str] = field(default_factory=dict)
+    named_chain: int | None = None  # whose numbers the names have; None if they hold in all

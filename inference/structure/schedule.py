@@ -85,6 +85,12 @@ class Schedule:
         return positions
 
     @cached_property
+    def by_word(self) -> tuple[Indices, Indices]:
+        """The positions in the order of their words, and the words' frequencies."""
+        words = self.text.words[: len(self.tokens)]
+        return np.argsort(words, kind="stable").astype(np.int32), np.bincount(words)
+
+    @cached_property
     def links(self) -> Any:
         """The sparse (group, document) weights of the soft links."""
         text, shape = self.text, (len(self.all_groups), len(self.documents))

@@ -8,11 +8,10 @@ from numpyro import distributions
 from scipy import signal
 
 from crosstopic.analysis import ConvergenceWarning, convergence
-from crosstopic.analysis.diagnostics.chains import import_arviz
-from crosstopic.analysis.diagnostics.trend import drift
 from crosstopic.corpus import Corpus, read_documents, sample_documents, sample_lexicon
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.inference import Fit, fit
+from crosstopic.inference.internal import drift, import_arviz
 from crosstopic.inference.results.fits import run_of
 from crosstopic.inference.structure.history import History
 from crosstopic.models import MLSLDA, PLTM, SoftLink
@@ -198,9 +197,9 @@ def test_one_chain_has_a_verdict_but_no_r_hat(plain, rise, verdict):
     assert found.agreement.empty
 
 
-def test_too_few_draws_are_refused_or_warned_of(plain):
-    with pytest.raises(CrosstopicError, match=r"too few draws.*record_every"):
-        convergence(plain)
+def test_too_few_draws_get_an_answer_or_a_warning(plain):
+    found = convergence(plain)
+    assert found.verdict == "climbing" and "record_every" in repr(found) and found.summary.empty
     with pytest.warns(ConvergenceWarning, match="only 8 draws"):
         found = convergence(with_trace(plain, 0.001 * noise((4, 8))))
     assert found.verdict == "climbing"

@@ -21,7 +21,7 @@ from crosstopic.analysis.measures.document_pairs import pair_bounds
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
 from crosstopic.inference import fit
 from crosstopic.inference.fitting import from_assignments
-from crosstopic.inference.results import view
+from crosstopic.inference.results import topics, view
 from crosstopic.models import LDA, PLTM
 
 CORPUS = tiny.corpus(
@@ -172,7 +172,8 @@ def test_the_kl_of_a_product_can_exceed_the_sum_over_its_levels():
 def test_the_result_does_not_depend_on_the_pieces(monkeypatch, option):
     result, pairs = fitted("supervised forest")[0], all_pairs("en", "de")
     whole, sizes, levels = transfer(result, pairs, kl=option), [], view.ChainView.levels
-    monkeypatch.setattr(view, "_CELLS_AT_ONCE", 50)
+    for module in (view, topics):
+        monkeypatch.setattr(module, "CELLS_AT_ONCE", 50)
     monkeypatch.setattr(
         view.ChainView,
         "levels",

@@ -24,10 +24,10 @@ from crosstopic.analysis import (
     plot_tsne,
     transfer,
 )
-from crosstopic.analysis.diagnostics.chains import import_arviz
 from crosstopic.corpus import Corpus, sample_documents
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 from crosstopic.inference import fit
+from crosstopic.inference.internal import import_arviz
 from crosstopic.models import MLSLDA
 
 DOCUMENTS = sample_documents(languages=["en", "de"])

@@ -1,0 +1,1 @@
+"""Means and intervals over the later sweeps of all chains."""

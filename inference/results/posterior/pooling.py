@@ -1,0 +1,137 @@
+"""Each chain's mean counts, and their pool. It is read as one chain's `ChainView` is."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property, reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from crosstopic.inference.results.posterior.folding import expected_counts, padded
+from crosstopic.inference.results.posterior.matching import RECURRING, match_chains
+from crosstopic.inference.results.topics import TopicView, normalised, shares_from
+from crosstopic.inference.results.view import ChainView
+from crosstopic.inference.running.summing import block_of, chain_of
+from crosstopic.inference.structure.counts import Counts
+from crosstopic.inference.structure.model import Floats, Unseen
+from crosstopic.inference.structure.schedule import make_schedule
+from crosstopic.models.internal import Indices
+
+
+class MeanView(TopicView):
+    """One chain's counts and sampled values, averaged over its later sweeps and its last."""
+
+    def __init__(self, last: ChainView, num_sweeps: int) -> None:
+        super().__init__(last.layout)
+        blocks = list(last.chain.sums.blocks)
+        if not blocks or blocks[-1].last < num_sweeps:
+            blocks.append(block_of(num_sweeps, last.tallies, last.chain.values))
+        total = reduce(add, blocks)
+        self.num_summed: int = total.size
+        self._tables = {name: table / total.size for name, table in total.tables.items()}
+        values = {name: value / total.size for name, value in total.values.items()}
+        self._reader = ChainView(last.layout, replace(last.chain, values=values))
+        self.parameters = self._reader.parameters
+
+    @property
+    def word_topic_counts(self) -> Any:
+        """The sparse (word, topic) counts."""
+        return self._tables["words"]
+
+    @property
+    def document_counts(self) -> Any:
+        """The sparse (document, topic) counts."""
+        return self._tables["documents"]
+
+    def document_alpha(self) -> Floats:
+        """Return the (document, topic) α."""
+        return self._reader.document_alpha()
+
+    def word_probabilities(self, words: Indices) -> Floats:
+        """Return the (word, topic) p(word | topic) at the mean counts."""
+        return self._reader.word_probabilities(words, self._rows)
+
+    def infer(self, unseen: Unseen, num_sweeps: int, seed: int, smooth: bool) -> Floats:
+        """Return the (piece, topic) shares of unseen documents."""
+        prior = self.structure.prior.for_unseen(unseen)
+        schedule = make_schedule(unseen.tokens, unseen.groups, prior)
+        words, lines = np.unique(schedule.text.words[: len(schedule.tokens)], return_inverse=True)
+        phi = self.word_probabilities(words)
+        phi = padded(phi / phi.max(axis=1, keepdims=True))  # so that no weight underflows
+        alpha = padded(prior.table(self.parameters))
+        found = expected_counts(schedule.text, phi, lines, alpha, num_sweeps, seed)
+        counts = np.zeros((len(unseen.groups), self.num_topics))
+        counts[schedule.documents] = found[:, : self.num_topics]
+        return shares_from(counts, prior.by_document(self.parameters, len(counts)), smooth=smooth)
+
+    @cached_property
+    def _rows(self) -> Counts:
+        if "rows" in self._tables:
+            return Counts.of(self._tables["rows"])
+        return Counts.of(self.layout.row_paths @ self.word_topic_counts)
+
+
+class PooledView(TopicView):
+    """The chains' means with their topics matched, each pooled over the chains that have it.
+
+    Attributes
+    ----------
+    matching, similarity, weights : (chain, topic) arrays
+        Each chain's number for a topic of the ``reference`` chain, how alike the two are, and the
+        chain's part in the pooled topic.
+    """
+
+    def __init__(self, lasts: list[ChainView], reference: int, num_sweeps: int) -> None:
+        super().__init__(lasts[0].layout)
+        self.lasts, self.reference, self.num_sweeps = lasts, reference, num_sweeps
+        self.means = [MeanView(last, num_sweeps) for last in lasts]
+        counts = [mean.word_topic_counts for mean in self.means]
+        self.matching, self.similarity = match_chains(counts, reference)
+        has_topic = self.similarity >= RECURRING
+        self.weights = has_topic / has_topic.sum(axis=0)
+
+    @cached_property
+    def word_topic_counts(self) -> Any:
+        """The sparse (word, topic) counts."""
+        return self.pooled(mean.word_topic_counts for mean in self.means).sorted_indices()
+
+    @cached_property
+    def document_counts(self) -> Any:
+        """The sparse (document, topic) counts, which sum to each document's length."""
+        counts = self.pooled(mean.document_counts for mean in self.means)
+        scales = self.layout.tokens.lengths / np.maximum(counts.sum(axis=1), 1e-300)
+        return (sparse.diags_array(scales) @ counts).tocsr().sorted_indices()
+
+    def document_alpha(self) -> Floats:
+        """Return the (document, topic) α."""
+        alpha: Floats = self.pooled(mean.document_alpha() for mean in self.means)
+        return alpha
+
+    def word_probabilities(self, words: Indices) -> Floats:
+        """Return the (word, topic) p(word | topic)."""
+        phi: Floats = self.pooled(mean.word_probabilities(words) for mean in self.means)
+        return phi
+
+    def infer(self, unseen: Unseen, num_sweeps: int, seed: int, smooth: bool) -> Floats:
+        """Return the (piece, topic) shares of unseen documents, inferred in each chain."""
+        by_chain = (mean.infer(unseen, num_sweeps, seed, smooth) for mean in self.means)
+        return normalised(self.pooled(by_chain))
+
+    def pooled(self, tables: Iterator[Any]) -> Any:
+        """Pool each chain's dense or sparse (row, topic) table."""
+        topics, shape = np.arange(self.num_topics), (self.num_topics,) * 2
+        parts = (
+            table @ sparse.csr_array((weights, (own, topics)), shape)
+            for table, own, weights in zip(tables, self.matching, self.weights, strict=True)
+        )
+        return reduce(add, parts)
+
+    def draws(self, chain: int) -> Iterator[tuple[int, ChainView]]:
+        """Yield the sweeps that a chain has kept whole, or else its last, in its own numbering."""
+        last = self.lasts[chain]
+        for draw in last.chain.sums.draws:
+            yield draw.sweep, ChainView(self.layout, chain_of(draw, self.layout, last.chain))
+        if not last.chain.sums.draws:
+            yield self.num_sweeps, last

@@ -1,0 +1,111 @@
+"""What any set of topics can tell, be it one sweep of a chain or a mean over many.
+
+Words are numbered through all languages here, as `models.tokens.word_offsets` says.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus.internal import normalize_language
+from crosstopic.inference.structure.layout import Layout
+from crosstopic.inference.structure.model import Floats, Unseen
+from crosstopic.models.internal import Indices
+
+CELLS_AT_ONCE = 2_000_000
+
+
+def chunks(size: int, num_topics: int) -> Iterator[slice]:
+    """Cut a range so that a (piece, topic) array of floats stays near 16 MB."""
+    step = max(1, CELLS_AT_ONCE // num_topics)
+    return (slice(start, min(start + step, size)) for start in range(0, size, step))
+
+
+def normalised(weights: Floats) -> Floats:
+    """Scale each row to sum to 1."""
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def shares_from(counts: Floats, alpha: Floats, *, smooth: bool) -> Floats:
+    """Turn (document, topic) counts into shares, in place. An empty row gets the prior mean."""
+    if smooth:
+        counts += alpha
+    else:
+        empty = ~counts.any(axis=1)
+        counts[empty] = alpha[empty]
+    counts /= counts.sum(axis=1, keepdims=True)
+    return counts
+
+
+class TopicView(ABC):
+    """Reads topics from counts, which need not be whole."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self.structure, self.num_topics = layout, layout.structure, layout.num_topics
+
+    @property
+    @abstractmethod
+    def word_topic_counts(self) -> Any:
+        """The sparse (word, topic) counts."""
+
+    @property
+    @abstractmethod
+    def document_counts(self) -> Any:
+        """The sparse (document, topic) counts."""
+
+    @abstractmethod
+    def document_alpha(self) -> Floats:
+        """Return the (document, topic) α."""
+
+    @abstractmethod
+    def word_probabilities(self, words: Indices) -> Floats:
+        """Return the (word, topic) p(word | topic), with the priors."""
+
+    @abstractmethod
+    def infer(self, unseen: Unseen, num_sweeps: int, seed: int, smooth: bool) -> Floats:
+        """Return the (piece, topic) shares of unseen documents, with the topics fixed."""
+
+    def doc_topic(self, smooth: bool) -> Floats:
+        """Return the (document, topic) shares."""
+        counts = self.document_counts.astype(np.float64).toarray()
+        return shares_from(counts, self.document_alpha(), smooth=smooth)
+
+    def words_of(self, language: int) -> Indices:
+        """Return all words of the language at a position."""
+        return np.arange(*self.structure.forest.word_offsets[language : language + 2])
+
+    def words_in(self, lang: str) -> Indices:
+        """Return all words of the language of a name."""
+        return self.words_of(position_of(lang, self.structure.forest.languages))
+
+    def language_topic_counts(self) -> Floats:
+        """Return the (language, topic) numbers of tokens."""
+        languages = range(len(self.structure.forest.languages))
+        return np.array(
+            [self.word_topic_counts[self.words_of(each)].sum(axis=0) for each in languages], float
+        )
+
+    def top_words(self, language: int, count: int) -> Indices:
+        """Return each topic's likeliest words, (topic, count), as ids within the language."""
+        candidates = self._candidates(self.words_of(language), count)
+        best, scores = np.zeros((self.num_topics, 0), np.int64), np.zeros((self.num_topics, 0))
+        for piece in chunks(len(candidates), self.num_topics):
+            scores = np.hstack([scores, self.word_probabilities(candidates[piece]).T])
+            best = np.hstack([best, np.tile(candidates[piece], (self.num_topics, 1))])
+            order = np.argsort(-scores, axis=1, kind="stable")[:, :count]
+            best, scores = np.take_along_axis(best, order, 1), np.take_along_axis(scores, order, 1)
+        return np.asarray(best - self.structure.forest.word_offsets[language])
+
+    def _candidates(self, words: Indices, count: int) -> Indices:
+        """Return some words, among which each topic's likeliest are."""
+        return words
+
+
+def position_of(lang: str, languages: tuple[str, ...]) -> int:
+    """Return a language's position in a fit, or an error that lists the known ones."""
+    if (code := normalize_language(lang)) not in languages:
+        raise CrosstopicError(f"the fit has no language {lang!r}; it has {', '.join(languages)}")
+    return languages.index(code)

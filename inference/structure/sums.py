@@ -1,0 +1,90 @@
+"""What a chain keeps of its later sweeps, in memory that does not grow with them.
+
+Both parts depend on the sweeps' numbers alone, so a resumed chain keeps what an unbroken one does.
+
+Counts are summed in *blocks*, which end at the sweeps 5, 10, 20, 40 and so on. The last block
+counts, and so does the one before it until the last is a third of the run.
+
+Whole *draws* are kept at sweeps that grow geometrically, so that the second half of a run of any
+length has the same number of them.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from crosstopic.inference.structure.model import Values
+from crosstopic.models.internal import Indices
+
+_FIRST_BLOCK, _SUM_EVERY, _SHORT_RUN = 5, 10, 160
+_FEWEST_DRAWS, _MOST_DRAWS, _TOKENS_OF_ALL_DRAWS = 8, 25, 8_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """The sums of the counts and of the sampled values over ``size`` sweeps, up to ``last``."""
+
+    last: int
+    size: int
+    tables: Mapping[str, Any]  # sparse counts of the documents, the words and a forest's rows
+    values: Values
+
+    def __add__(self, later: "Block") -> "Block":
+        tables = {name: table + later.tables[name] for name, table in self.tables.items()}
+        values = {name: value + later.values[name] for name, value in self.values.items()}
+        return Block(later.last, self.size + later.size, tables, values)
+
+
+@dataclass(frozen=True, eq=False)
+class Draw:
+    """A chain at one sweep, in the smallest integers that hold it."""
+
+    sweep: int
+    topics: Indices  # (token,) in input order
+    senses: Indices  # (token,) which of its word's paths; empty in a flat forest
+    values: Values
+
+
+@dataclass(frozen=True, eq=False)
+class Sums:
+    """One chain's blocks and draws, the latest last."""
+
+    blocks: tuple[Block, ...] = ()
+    draws: tuple[Draw, ...] = ()
+
+    def with_block(self, new: Block) -> "Sums":
+        """Add one sweep's counts, and drop the block that has become too old."""
+        start, blocks = _block_start(new.last), self.blocks
+        if blocks and blocks[-1].last > start:
+            blocks, new = blocks[:-1], blocks[-1] + new
+        earlier = [each for each in blocks if each.last > start / 2 and 2 * new.last < 3 * start]
+        return replace(self, blocks=(*earlier, new))
+
+    def with_draw(self, new: Draw, most: int) -> "Sums":
+        """Add a draw, and drop those of the run's first half."""
+        later = [each for each in self.draws if 2 * each.sweep > new.sweep]
+        return replace(self, draws=(*later, new)[-most:])
+
+
+def is_summed(sweep: int) -> bool:
+    """Tell whether a sweep's counts join the sums."""
+    return sweep % (_FIRST_BLOCK if sweep < _SHORT_RUN else _SUM_EVERY) == 0
+
+
+def num_draws(num_tokens: int) -> int:
+    """Return how many draws a chain keeps: fewer of a large corpus, since each is large."""
+    return int(np.clip(_TOKENS_OF_ALL_DRAWS // num_tokens, _FEWEST_DRAWS, _MOST_DRAWS))
+
+
+def is_drawn(sweep: int, most: int) -> bool:
+    """Tell whether a sweep is kept whole, if ``most`` are kept as the run's length doubles."""
+    return sweep > 1 and int(most * math.log2(sweep)) > int(most * math.log2(sweep - 1))
+
+
+def _block_start(sweep: int) -> int:
+    """Return the last sweep of the block before."""
+    doublings = ((sweep - 1) // _FIRST_BLOCK).bit_length()
+    return _FIRST_BLOCK << (doublings - 1) if doublings else 0

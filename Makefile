@@ -1,6 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
-# The extras that `make test` installs. Add pyro to test that too; it brings in torch.
+# The extras that `make test` installs. Add pyro or encoder to test those too; each brings in torch.
 EXTRAS ?= test,dask
 BIN := $(VENV)/bin
 PACKAGES := analysis cli corpus inference models

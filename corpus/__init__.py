@@ -1,4 +1,4 @@
-"""Documents, text pipelines and lexicons."""
+"""Documents, text pipelines, lexicons and word vectors."""
 
 from crosstopic.corpus.corpus import Corpus
 from crosstopic.corpus.datasets.sample import sample_documents, sample_lexicon
@@ -7,15 +7,19 @@ from crosstopic.corpus.documents.reading import read_documents
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 from crosstopic.corpus.lexicons.lexicon import Lexicon
 from crosstopic.corpus.lexicons.reading import read_lexicon
+from crosstopic.corpus.vectors.encoder import Encoder
+from crosstopic.corpus.vectors.word2vec import read_vectors
 
 __all__ = [
     "Corpus",
     "CrosstopicError",
     "CrosstopicWarning",
+    "Encoder",
     "Lexicon",
     "load_xquad",
     "read_documents",
     "read_lexicon",
+    "read_vectors",
     "sample_documents",
     "sample_lexicon",
 ]

@@ -1,0 +1,1 @@
+"""Words as vectors that languages share: pretrained encoders, and files of aligned vectors."""

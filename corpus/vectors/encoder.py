@@ -1,0 +1,116 @@
+"""The encoder: a vector for each word, in a space that languages share."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from crosstopic.corpus.corpus import Corpus
+from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.files import StrPath
+from crosstopic.corpus.languages import normalize_language
+from crosstopic.corpus.vectors.pretrained import Pretrained, Vectors
+from crosstopic.corpus.vectors.tables import Tables
+
+DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_LOW_COVERAGE = 0.5
+
+
+class Encoder:
+    """A pretrained multilingual encoder, which gives words with like meanings like vectors.
+
+    It needs the ``encoder`` extra, and is loaded on first use. Each word is embedded once, and
+    then kept in the user's cache folder, or in ``$CROSSTOPIC_CACHE``. `read_vectors` and
+    `Encoder.from_vectors` make an encoder that needs no extra.
+
+    Parameters
+    ----------
+    model
+        A sentence-transformers model: its name on the Hugging Face hub, or a folder, which works
+        offline. By default ``sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2``.
+    progress
+        Whether to show a bar while embedding. By default, in a terminal or a notebook.
+    """
+
+    _source: Pretrained | Tables
+
+    def __init__(self, model: StrPath | None = None, *, progress: bool | None = None) -> None:
+        model = DEFAULT_MODEL if model is None else model
+        if not isinstance(model, str | os.PathLike) or not os.fspath(model).strip():
+            raise CrosstopicError(f"an encoder is a model's name or a folder, not {model!r:.40}")
+        self._source = Pretrained(os.fspath(model), progress)
+
+    @classmethod
+    def from_vectors(
+        cls, vectors: Mapping[str, tuple[Sequence[str], ArrayLike]], name: str = "given vectors"
+    ) -> Self:
+        """Make an encoder from each language's words and their (word, dimension) vectors.
+
+        Examples
+        --------
+        >>> encoder = Encoder.from_vectors({"en": (["dog"], [[1, 0]]), "de": (["Hund"], [[1, 0]])})
+        >>> encoder.embed(["hund", "katze"], "de").tolist()
+        [[1.0, 0.0], [0.0, 0.0]]
+        """
+        encoder = cls.__new__(cls)
+        encoder._source = Tables(name, vectors)
+        return encoder
+
+    @property
+    def name(self) -> str:
+        """The model's name or folder, or the names of the files of vectors."""
+        return self._source.name
+
+    def embed(self, words: Iterable[str], lang: str) -> Vectors:
+        """Return the (word, dimension) vectors of one language's words, zeros if one has none."""
+        listed = list(words)
+        if isinstance(words, str) or not all(isinstance(word, str) for word in listed):
+            raise CrosstopicError(f"expected a list of words, not {words!r:.40}")
+        return self._source.embed(listed, normalize_language(lang))
+
+    def embed_vocabulary(self, corpus: Corpus) -> Vectors:
+        """Return the (word, dimension) vectors of a corpus's vocabularies, end to end.
+
+        A word is embedded by its commonest form. One that has no vector gets zeros.
+        """
+        languages = [lang for lang in corpus.languages if corpus.vocabulary[lang]]
+        return np.concatenate([self._embed_language(corpus, lang) for lang in languages])
+
+    def _embed_language(self, corpus: Corpus, lang: str) -> Vectors:
+        source = self._source
+        vectors = source.embed(corpus.vocabulary[lang], lang)
+        if isinstance(source, Tables) and not vectors.any(axis=1).all():
+            # A table may hold another form or spelling of a word that it lacks as shown.
+            words, rows = np.unique(corpus.lookup_terms(lang, source.words[lang]), True)
+            missing = (words >= 0) & ~vectors.any(axis=1)[words]
+            vectors[words[missing]] = source.vectors[lang][rows[missing]]
+            self._check_coverage(corpus, lang, vectors)
+        return vectors
+
+    def _check_coverage(self, corpus: Corpus, lang: str, vectors: Vectors) -> None:
+        own = corpus.document_languages == corpus.languages.index(lang)
+        covered = vectors.any(axis=1)[corpus.word_ids[own.repeat(np.diff(corpus.document_offsets))]]
+        advice = "check that the files and their languages are in the same order"
+        if not vectors.any():
+            raise CrosstopicError(f"{self.name}: no word in {lang!r} has a vector; {advice}")
+        if len(covered) and covered.mean() < _LOW_COVERAGE:
+            message = (
+                f"{self.name}: only {covered.mean():.0%} of the tokens in {lang!r} have a vector"
+            )
+            warnings.warn(f"{message}; {advice}", CrosstopicWarning, stacklevel=4)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Encoder) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __repr__(self) -> str:
+        return f"<Encoder: {self.name}>"
+
+    @property
+    def _key(self) -> object:
+        return self.name if isinstance(self._source, Pretrained) else self._source

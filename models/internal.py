@@ -2,6 +2,7 @@
 
 from crosstopic.models import catalogue, distributions
 from crosstopic.models.backend import Backend, using
+from crosstopic.models.encoder_features import EncoderFeatures
 from crosstopic.models.priors import (
     FAMILIES,
     LARGEST_PRIOR,
@@ -34,6 +35,7 @@ __all__ = [
     "POSITIVE_FAMILIES",
     "SMALLEST_PRIOR",
     "Backend",
+    "EncoderFeatures",
     "Hyperprior",
     "Indices",
     "Prior",

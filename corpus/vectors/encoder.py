@@ -97,10 +97,8 @@ class Encoder:
         if not vectors.any():
             raise CrosstopicError(f"{self.name}: no word in {lang!r} has a vector; {advice}")
         if len(covered) and covered.mean() < _LOW_COVERAGE:
-            message = (
-                f"{self.name}: only {covered.mean():.0%} of the tokens in {lang!r} have a vector"
-            )
-            warnings.warn(f"{message}; {advice}", CrosstopicWarning, stacklevel=4)
+            message = f"only {covered.mean():.0%} of the tokens in {lang!r} have a vector"
+            warnings.warn(f"{self.name}: {message}; {advice}", CrosstopicWarning, stacklevel=4)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Encoder) and self._key == other._key

@@ -73,9 +73,7 @@ def _read_file(path: StrPath, max_words: int) -> tuple[list[str], Vectors]:
     if faults:
         _warn(f"{path}: skipped {len(faults)} of its rows ({'; '.join(faults[:3])})")
     if len(words) + len(faults) < promised:
-        _warn(
-            f"{path}: may be cut short, with {len(words):,} of the {promised:,} words it promises"
-        )
+        _warn(f"{path}: may be cut short, with {len(words):,} of its {promised:,} words")
     return words, np.frombuffer(numbers, np.float32).reshape(len(words), dimensions)
 
 

@@ -39,13 +39,15 @@ class ConceptGraph:
     """Concepts with their hierarchy, and the keys on which wordnets join.
 
     A key is an interlingual index (`i46360`), a WordNet 3.0 offset (`02084071-n`), or empty. A
-    dictionary has no keys at all. `index_map` leads from offsets to indices.
+    dictionary has no keys at all. `index_map` leads from offsets to indices. `phrases` holds
+    headwords with the words of their short glosses, which are no translations one by one.
     """
 
     table: Memberships
     links: Ints  # (link, 2) child and parent; acyclic
     keys: tuple[str, ...] = ()
     index_map: Mapping[str, str] = field(default_factory=dict)
+    phrases: Memberships = field(default_factory=lambda: MembershipBuilder().build(0))
 
 
 class ConceptBuilder:
@@ -58,6 +60,7 @@ class ConceptBuilder:
         self.index_map: dict[str, str] = {}
         self._size = 0
         self._words = MembershipBuilder()
+        self._phrases, self._num_phrases = MembershipBuilder(), 0
         self._keys: dict[int, str] = {}
         self._links: list[tuple[int, int]] = []
 
@@ -73,6 +76,12 @@ class ConceptBuilder:
         else:
             self.read += 1
             self.add_words(self.add_concept(), words)
+
+    def add_phrases(self, words: Mapping[str, Collection[str]]) -> None:
+        """Note a headword with the words of one sense's glosses of several words."""
+        if all(words[lang] and (self.keep is None or lang in self.keep) for lang in words):
+            self._phrases.add(self._num_phrases, words)
+            self._num_phrases += 1
 
     def add_concept(self) -> int:
         """Open a concept without words, and return its position."""
@@ -105,7 +114,8 @@ class ConceptBuilder:
         if dropped := len(set(self._links)) - len(links):
             self.skipped["link that closes a cycle"] = dropped
         keys = tuple(self._keys.get(i, "") for i in range(self._size)) if self._keys else ()
-        return ConceptGraph(self._words.build(self._size), links, keys, self.index_map)
+        table, phrases = self._words.build(self._size), self._phrases.build(self._num_phrases)
+        return ConceptGraph(table, links, keys, self.index_map, phrases)
 
 
 def acyclic(links: Iterable[Sequence[int]]) -> Ints:

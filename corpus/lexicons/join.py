@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from crosstopic.corpus.lexicons.concepts import ConceptGraph, acyclic
-from crosstopic.corpus.lexicons.memberships import MembershipBuilder
+from crosstopic.corpus.lexicons.memberships import MembershipBuilder, Memberships
 
 MISSING_MAP = (
     "these wordnets cannot be joined without the map from WordNet 3.0 offsets to the interlingual "
@@ -54,7 +54,16 @@ def join(graphs: Sequence[ConceptGraph]) -> ConceptGraph:
         links += moved[~placed[moved[:, 0]]].tolist()
         placed[positions] |= len(moved) > 0
     all_keys = tuple(joined_keys) if wordnets else ()
-    return ConceptGraph(words.build(len(joined_keys)), acyclic(links), all_keys, index_map)
+    table = words.build(len(joined_keys))
+    return ConceptGraph(table, acyclic(links), all_keys, index_map, _joined_phrases(ordered))
+
+
+def _joined_phrases(graphs: Sequence[ConceptGraph]) -> Memberships:
+    phrases, size = MembershipBuilder(), 0
+    for graph in graphs:
+        phrases.add_table(graph.phrases, size + np.arange(graph.phrases.size))
+        size += graph.phrases.size
+    return phrases.build(size)
 
 
 def _precedence(graph: ConceptGraph) -> tuple[bool, bool, int, tuple[str, ...], tuple[str, ...]]:

@@ -17,8 +17,9 @@ from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 from crosstopic.corpus.languages import normalize_language
 from crosstopic.corpus.lexicons.concepts import ConceptBuilder, ConceptGraph, FileReport
 from crosstopic.corpus.lexicons.join import MISSING_MAP, join, lacks_index_map
-from crosstopic.corpus.lexicons.memberships import Ints, Mask, Memberships
+from crosstopic.corpus.lexicons.memberships import Ints, MembershipBuilder, Memberships
 from crosstopic.corpus.lexicons.withholding import rows_to_remove
+from crosstopic.corpus.tokens.indexing import vocabulary_of
 
 if TYPE_CHECKING:
     from crosstopic.corpus.corpus import Corpus
@@ -106,6 +107,15 @@ class Lexicon:
         return len(self._joined.links) > 0
 
     @cached_property
+    def phrases(self) -> "Lexicon":
+        """Headwords with the words of their short glosses, as 股市 with ``stock`` and ``market``.
+
+        They share a subject but are no translations, so they are not among the `concepts`. Only
+        CC-CEDICT and HanDeDict give any.
+        """
+        return Lexicon((ConceptGraph(self._joined.phrases, self._joined.links[:0]),))
+
+    @cached_property
     def fingerprint(self) -> str:
         """The SHA-256 of the concepts' words and parents, in hexadecimal."""
         table = self._table
@@ -138,8 +148,12 @@ class Lexicon:
         found = table.members[target_rows[np.isin(table.owners[target_rows], concepts)]]
         return {table.terms[term] for term in found.tolist()}
 
-    def memberships(self, corpus: "Corpus", lang: str) -> tuple[Ints, Ints]:
+    def memberships(
+        self, corpus: "Corpus", lang: str, *, match_stems: bool = False
+    ) -> tuple[Ints, Ints]:
         """Return which words of a corpus belong to which concepts.
+
+        With ``match_stems``, an entry also matches the words of its stem in an unstemmed corpus.
 
         Returns
         -------
@@ -150,21 +164,23 @@ class Lexicon:
         lang = normalize_language(lang)
         if lang not in self.languages:
             return np.zeros(0, np.int64), np.zeros(0, np.int64)
-        rows, words = self._corpus_words(corpus, lang)
+        rows, words = _corpus_words(self._table, corpus, lang, match_stems)
         pairs = np.unique(np.column_stack([self._table.owners[rows], words]), axis=0)
         return pairs[:, 0].copy(), pairs[:, 1].copy()
 
-    def word_pairs(self, corpus: "Corpus", source: str, target: str) -> Ints:
-        """Return the translation pairs whose words are both in a corpus.
+    def word_pairs(
+        self, corpus: "Corpus", source: str, target: str, *, match_stems: bool = False
+    ) -> Ints:
+        """Return the translation pairs whose words are both in a corpus, as `memberships` match.
 
         Returns
         -------
         ndarray of int, shape (pair, 2)
-            ConceptGraph and target word ids: distinct rows, sorted.
+            Source and target word ids: distinct rows, sorted.
         """
         source, target = self._language(source), self._language(target)
-        source_concepts, source_words = self.memberships(corpus, source)
-        target_concepts, target_words = self.memberships(corpus, target)
+        source_concepts, source_words = self.memberships(corpus, source, match_stems=match_stems)
+        target_concepts, target_words = self.memberships(corpus, target, match_stems=match_stems)
         sources = pd.DataFrame({"concept": source_concepts, "source": source_words})
         pairs = sources.merge(pd.DataFrame({"concept": target_concepts, "target": target_words}))
         if pairs.empty:
@@ -181,7 +197,7 @@ class Lexicon:
         return Lexicon((replace(self._joined, links=self._joined.links[:0].copy()),), self.report)
 
     def select(self, mask: ArrayLike) -> "Lexicon":
-        """Return a lexicon with the words of some concepts only.
+        """Return a lexicon with the words of some concepts only, and without `phrases`.
 
         Parameters
         ----------
@@ -193,11 +209,13 @@ class Lexicon:
             raise CrosstopicError(f"mask must hold True or False for each of {len(self)} concepts")
         chosen = chosen.astype(bool)
         rows = chosen[self._table.owners]
+        graph = replace(self._joined, phrases=MembershipBuilder().build(0))
         if self.is_ontology:
-            return self._with_rows(rows)
+            table = self._table.keep(rows, np.arange(len(self)), len(self))
+            return Lexicon((replace(graph, table=table),), self.report)
         table = self._table.keep(rows, np.cumsum(chosen) - 1, int(chosen.sum()))
-        keys = tuple(key for key, kept in zip(self._joined.keys, chosen, strict=False) if kept)
-        return Lexicon((replace(self._joined, table=table, keys=keys),), self.report)
+        keys = tuple(key for key, kept in zip(graph.keys, chosen, strict=False) if kept)
+        return Lexicon((replace(graph, table=table, keys=keys),), self.report)
 
     def without_pairs(
         self, corpus: "Corpus", source: str, target: str, pairs: ArrayLike
@@ -206,20 +224,27 @@ class Lexicon:
 
         Each concept that holds such a pair loses one of its two words: the one that takes fewer
         other pairs with it. No word goes that could stay; positions and parents do not change.
+        The pairs are not joined by their stems either, nor by `phrases`.
 
         Parameters
         ----------
         pairs : array of int, shape (pair, 2)
-            ConceptGraph and target word ids in `corpus`, as `word_pairs` returns them.
+            Source and target word ids in `corpus`, as `word_pairs` returns them.
         """
         withheld = np.asarray(pairs)
         if withheld.size and (withheld.shape[1:] != (2,) or withheld.dtype.kind not in "iu"):
             raise CrosstopicError("pairs must be rows of two word ids, as word_pairs returns them")
-        sides = [self._corpus_words(corpus, self._language(lang)) for lang in (source, target)]
+        languages = self._language(source), self._language(target)
         banned = {(left, right) for left, right in withheld.reshape(-1, 2).tolist()}
-        rows = np.ones(len(self._table.owners), bool)
-        rows[rows_to_remove(self._table.owners, sides[0], sides[1], banned)] = False
-        return self._with_rows(rows)
+
+        def cleared(table: Memberships) -> Memberships:
+            left, right = (_corpus_words(table, corpus, lang, True) for lang in languages)
+            rows = np.ones(len(table.owners), bool)
+            rows[rows_to_remove(table.owners, left, right, banned)] = False
+            return table.keep(rows, np.arange(table.size), table.size)
+
+        table, phrases = cleared(self._table), cleared(self._joined.phrases)
+        return Lexicon((replace(self._joined, table=table, phrases=phrases),), self.report)
 
     def __len__(self) -> int:
         return self._table.size
@@ -265,17 +290,19 @@ class Lexicon:
             )
         return lang
 
-    def _corpus_words(self, corpus: "Corpus", lang: str) -> tuple[Ints, Ints]:
-        """Return the memberships whose term is a word of the corpus, and those words' ids."""
-        rows = self._table.rows_of(lang)
-        terms, inverse = np.unique(self._table.members[rows], return_inverse=True)
-        ids = corpus.lookup_terms(lang, [self._table.terms[term] for term in terms.tolist()])
-        words = np.asarray(ids, np.int64)[inverse]
-        return rows[words >= 0], words[words >= 0]
 
-    def _with_rows(self, rows: Mask) -> "Lexicon":
-        table = self._table.keep(rows, np.arange(len(self)), len(self))
-        return Lexicon((replace(self._joined, table=table),), self.report)
+def _corpus_words(
+    table: Memberships, corpus: "Corpus", lang: str, match_stems: bool
+) -> tuple[Ints, Ints]:
+    """Return the memberships whose term matches a word of the corpus, and those words' ids."""
+    rows = table.rows_of(lang) if lang in table.languages else np.zeros(0, np.int64)
+    terms, entries = np.unique(table.members[rows], return_inverse=True)
+    spelled = [table.terms[term] for term in terms.tolist()]
+    matches = vocabulary_of(corpus._vocabularies, lang).match_entries(spelled, by_stem=match_stems)
+    found = pd.DataFrame({"row": rows, "entry": entries}).merge(
+        pd.DataFrame(matches, columns=["entry", "word"])
+    )
+    return found["row"].to_numpy(), found["word"].to_numpy()
 
 
 def require_shared_concept(lexicon: Lexicon, languages: Sequence[str]) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.text.pipeline import Pipeline
+from crosstopic.corpus.text.pipeline import Pipeline, has_snowball
 
 UNKNOWN = -1
 DROPPED = -2
@@ -80,6 +80,25 @@ class Vocabulary:
             shown = self.find_shown(spelled)
             ids = np.where(ids < 0, shown, ids)
         return np.maximum(ids, UNKNOWN)[codes]
+
+    def match_entries(self, entries: Sequence[str], *, by_stem: bool) -> NDArray[np.int64]:
+        """Return the (match, 2) positions of dictionary entries, and ids of their words.
+
+        With ``by_stem``, an entry also matches all words of its Snowball stem, whatever their case,
+        unless the vocabulary is stemmed already.
+        """
+        ids = self.find_entries(entries)
+        matches = np.column_stack([np.flatnonzero(ids >= 0), ids[ids >= 0]]).astype(np.int64)
+        lang = self.pipeline.lang
+        if not by_stem or self.pipeline.stemming != "none" or not has_snowball(lang):
+            return matches
+        stemming = Pipeline(lang, splitting="custom", stemming="snowball")
+        by_term = collections.defaultdict(list)
+        for word, term in enumerate(stemming.terms(stemming.normalize(self.words))):
+            by_term[term].append(word)
+        terms = enumerate(stemming.terms(stemming.normalize(entries)))
+        more = [(entry, word) for entry, term in terms if term for word in by_term.get(term, ())]
+        return np.unique(np.concatenate([matches, np.array(more, np.int64).reshape(-1, 2)]), axis=0)
 
 
 def learn_vocabulary(

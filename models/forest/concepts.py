@@ -1,18 +1,16 @@
 """Cut a lexicon to a corpus: which concepts remain, and which words each of them holds."""
 
-import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 
 import numpy as np
 
-from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
+from crosstopic.corpus import Corpus, CrosstopicError, Encoder, Lexicon
 from crosstopic.corpus.internal import require_shared_concept
+from crosstopic.models.forest.induction import Words, identical_words, linked_words, nearest_words
+from crosstopic.models.forest.options import ForestOptions
 from crosstopic.models.tokens import word_frequencies, word_offsets
-
-Words = tuple[int, ...]
-"""Ascending words, numbered through all languages."""
 
 
 @dataclass(frozen=True)
@@ -22,63 +20,74 @@ class Concepts:
     words: dict[int, Words]
     parents: dict[int, tuple[int, ...]]  # of those concepts and all their ancestors
     word_languages: list[int]
+    origins: dict[str, int]  # how many concepts came from where
 
     def languages_of(self, words: Words) -> tuple[int, ...]:
         """Return the languages that some words are in."""
         return tuple(sorted({self.word_languages[word] for word in words}))
 
 
-def select_concepts(
-    lexicon: Lexicon, corpus: Corpus, *, identical_strings: bool, max_paths: int
-) -> Concepts:
-    """Return a lexicon's concepts within a corpus, with at most ``max_paths`` for any word."""
+def select_concepts(lexicon: Lexicon, corpus: Corpus, options: ForestOptions) -> Concepts:
+    """Return a corpus's concepts, from a lexicon and further origins, within ``max_paths``."""
     offsets = word_offsets(corpus)
     languages = np.repeat(np.arange(len(corpus.languages)), np.diff(offsets)).tolist()
-    words = _multilingual(_lexicon_words(lexicon, corpus), languages)
-    if len(lexicon) and not words:
-        require_shared_concept(lexicon, _common_languages(lexicon, corpus))
-        raise CrosstopicError(
-            "the lexicon shares no word with the corpus: none of its concepts has words of the "
-            "corpus in two languages; check the order of its languages, and for documents given "
-            "as tokens, that both spell words alike"
-        )
-    parents = _ancestry(lexicon, list(words))
-    if identical_strings:
-        for position, same in enumerate(_identical_words(corpus), start=len(lexicon)):
-            words[position], parents[position] = same, ()
-    routes = _count_routes(parents, ceiling=max_paths + 1)
-    words = _merged(words, routes)
-    words = _capped(words, routes, languages, word_frequencies(corpus).tolist(), max_paths)
-    return Concepts(_merged(_multilingual(words, languages), routes), parents, languages)
-
-
-def _common_languages(lexicon: Lexicon, corpus: Corpus) -> list[str]:
-    return [lang for lang in corpus.languages if lang in lexicon.languages]
-
-
-def _lexicon_words(lexicon: Lexicon, corpus: Corpus) -> dict[int, Words]:
     common = _common_languages(lexicon, corpus)
     if len(lexicon) and len(common) < 2:
         raise CrosstopicError(
             f"the lexicon is for {', '.join(lexicon.languages)} and the corpus is in "
             f"{', '.join(corpus.languages)}, but they need two languages in common"
         )
+    words = _multilingual(_lexicon_words(lexicon, corpus, options), languages)
+    if len(lexicon) and not words:
+        require_shared_concept(lexicon, common)
+        raise CrosstopicError(
+            "the lexicon shares no word with the corpus: none of its concepts has words of the "
+            "corpus in two languages; check the order of its languages, and for documents given "
+            "as tokens, that both spell words alike"
+        )
+    parents, origins = _ancestry(lexicon, list(words)), dict.fromkeys(words, "the lexicon")
+    position = len(lexicon)
+    for origin, found in _further_concepts(lexicon, corpus, options).items():
+        for own in found:
+            words[position], parents[position], origins[position] = own, (), origin
+            position += 1
+    routes = _count_routes(parents, ceiling=options.max_paths + 1)
+    words = _merged(_multilingual(words, languages), routes)
+    words = _capped(words, routes, languages, word_frequencies(corpus).tolist(), options.max_paths)
+    words = _merged(_multilingual(words, languages), routes)
+    return Concepts(words, parents, languages, Counter(origins[concept] for concept in words))
+
+
+def _further_concepts(
+    lexicon: Lexicon, corpus: Corpus, options: ForestOptions
+) -> dict[str, list[Words]]:
+    """Return the concepts that the options add to the lexicon's own, by their origin."""
+    found = {}
+    if options.identical_strings:
+        found["spelling"] = identical_words(corpus)
+        if "spelling" in options.sources and not found["spelling"]:
+            raise CrosstopicError("no word is spelled alike in two languages; give a lexicon")
+    if options.match_phrases:
+        found["phrases"] = list(_lexicon_words(lexicon.phrases, corpus, options).values())
+    for source in options.sources:
+        if isinstance(source, Encoder):
+            found[f"the encoder {source.name}"] = nearest_words(corpus, source)
+        elif source == "links":
+            found["links"] = linked_words(corpus)
+    return found
+
+
+def _common_languages(lexicon: Lexicon, corpus: Corpus) -> list[str]:
+    return [lang for lang in corpus.languages if lang in lexicon.languages]
+
+
+def _lexicon_words(lexicon: Lexicon, corpus: Corpus, options: ForestOptions) -> dict[int, Words]:
     words: dict[int, list[int]] = defaultdict(list)
     for lang, offset in zip(corpus.languages, word_offsets(corpus), strict=False):
-        if lang in common:
-            concepts, ids = lexicon.memberships(corpus, lang)
-            for concept, word in zip(concepts.tolist(), (ids + offset).tolist(), strict=True):
-                words[concept].append(word)
+        concepts, ids = lexicon.memberships(corpus, lang, match_stems=options.match_stems)
+        for concept, word in zip(concepts.tolist(), (ids + offset).tolist(), strict=True):
+            words[concept].append(word)
     return {concept: tuple(sorted(words[concept])) for concept in sorted(words)}
-
-
-def _identical_words(corpus: Corpus) -> list[Words]:
-    """Return the words that are spelled alike in several languages, such as names."""
-    by_spelling: dict[str, list[int]] = defaultdict(list)
-    spellings = itertools.chain.from_iterable(corpus.vocabulary[lang] for lang in corpus.languages)
-    for word, spelling in enumerate(spellings):
-        by_spelling[spelling].append(word)
-    return [tuple(words) for words in by_spelling.values() if len(words) > 1]
 
 
 def _multilingual(words: dict[int, Words], languages: list[int]) -> dict[int, Words]:

@@ -3,7 +3,7 @@
 import re
 
 from crosstopic.corpus.lexicons.concepts import MALFORMED, ConceptBuilder
-from crosstopic.corpus.lexicons.formats.glosses import single_words, without_notes
+from crosstopic.corpus.lexicons.formats.glosses import phrase_words, single_words, without_notes
 from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile
 
 ENTRY = re.compile(r"(\S+)\s+(\S+)\s+\[[^]]*\]+\s*/(.*)/")
@@ -37,5 +37,6 @@ def _read_senses(file: LexiconFile, builder: ConceptBuilder, lang: str, separato
             if _REFERENCE.match(sense):
                 builder.skip("cross-reference")
             else:
-                words = single_words(re.split(separator, sense), lang)
-                builder.add_sense({"zh": (simplified, traditional), lang: words})
+                glosses, headwords = re.split(separator, sense), (simplified, traditional)
+                builder.add_sense({"zh": headwords, lang: single_words(glosses, lang)})
+                builder.add_phrases({"zh": headwords, lang: phrase_words(glosses, lang)})

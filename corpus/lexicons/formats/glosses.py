@@ -8,6 +8,7 @@ from collections.abc import Iterable
 _NOTE = re.compile(r"\([^()|]*\)|\{[^{}|]*\}|\[[^][|]*\]|<[^<>|]*>")
 _NOTE_START = re.compile(r"[({[<]")
 _MAX_NOTE_DEPTH = 5
+_LONGEST_PHRASE = 3
 _LETTER = r"[^\W_\u2e80-\u9fff]"
 _WORD = re.compile(rf"{_LETTER}+(?:[-'’]{_LETTER}+)*")
 _PLACEHOLDER = r"(?:etw\.|jd[nms]?\.|jmd[nms]?\.|sich|s(?:b|th)\.?(?:['’]s)?|oneself)"
@@ -29,13 +30,20 @@ def single_words(glosses: Iterable[str], lang: str) -> list[str]:
     Phrases, sentences and affixes are never tokens of a topic model. Chinese characters in a gloss
     are a cross-reference, so they do not count as letters.
     """
-    words = []
-    for gloss in glosses:
-        parts = gloss.split()
-        if len(parts) > 1:
-            if lang == "en" and parts[0] == "to":
-                del parts[0]
-            parts = [part for part in parts if not _PLACEHOLDERS.fullmatch(part)]
-        if len(parts) == 1 and _WORD.fullmatch(word := unicodedata.normalize("NFC", parts[0])):
-            words.append(word)
-    return words
+    return [words[0] for gloss in glosses if len(words := _words_of(gloss, lang)) == 1]
+
+
+def phrase_words(glosses: Iterable[str], lang: str) -> list[str]:
+    """Return the words of the glosses that are short phrases, such as ``stock market``."""
+    phrases = (_words_of(gloss, lang) for gloss in glosses)
+    return [word for words in phrases if 1 < len(words) <= _LONGEST_PHRASE for word in words]
+
+
+def _words_of(gloss: str, lang: str) -> list[str]:
+    """Return a gloss's words, or none if it holds anything else."""
+    parts = unicodedata.normalize("NFC", gloss).split()
+    if len(parts) > 1:
+        if lang == "en" and parts[0] == "to":
+            del parts[0]
+        parts = [part for part in parts if not _PLACEHOLDERS.fullmatch(part)]
+    return parts if all(map(_WORD.fullmatch, parts)) else []

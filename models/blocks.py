@@ -28,7 +28,8 @@ from crosstopic.models.distributions import (
     TopicWords,
     Words,
 )
-from crosstopic.models.forest.building import MAX_PATHS, build_forest
+from crosstopic.models.forest.building import build_forest
+from crosstopic.models.forest.options import MAX_PATHS, Induce, check_switch, induction_sources
 from crosstopic.models.forest.paths import Forest
 from crosstopic.models.priors import Prior, check_num_topics, positive_array
 from crosstopic.models.responses import standard_responses
@@ -113,12 +114,15 @@ def soft_linked_documents(
     lexicon: Lexicon,
     source: str | None = None,
     source_sweeps: int = 500,
+    *,
+    match_stems: bool = True,
 ) -> TokenTopics:
     """Let each target document borrow topic counts from the source documents that it resembles.
 
     After Hao and Paul (2018). Source documents (by default, the first language's) are independent.
     `fit` samples them for ``source_sweeps``, freezes them, and then samples the other languages.
-    Each stage is exact, but the whole is not the program's joint posterior.
+    Each stage is exact, but the whole is not the program's joint posterior. ``match_stems`` is as
+    in `build_forest`.
     """
     check_num_topics(num_topics)
     alpha = _prior("alpha", alpha, (num_topics,))
@@ -129,7 +133,9 @@ def soft_linked_documents(
             f"soft links need words in the source language {lang} and in another, but the corpus "
             f"has words in {', '.join(with_words)}"
         )
-    links = _once(corpus, (lexicon, lang), lambda: soft_links(corpus, lexicon, lang))
+    check_switch("match_stems", match_stems)
+    key = (lexicon, lang, match_stems)
+    links = _once(corpus, key, lambda: soft_links(corpus, *key))
     is_source = corpus.document_languages == corpus.languages.index(lang)
     documents = token_documents(corpus)
 
@@ -170,12 +176,16 @@ def forest_words(
     corpus: Corpus,
     num_topics: int,
     beta: Prior,
-    lexicon: Lexicon,
+    lexicon: Lexicon | None,
     *,
     emission: Prior = EMISSION,
     growth: Prior = GROWTH,
     identical_strings: bool = True,
     max_paths: int = MAX_PATHS,
+    match_stems: bool = True,
+    match_phrases: bool = True,
+    emission_by_frequency: bool = True,
+    induce: Induce = None,
 ) -> TopicWords:
     """Draw each topic from a Dirichlet forest, in which translations share a concept's mass.
 
@@ -184,13 +194,16 @@ def forest_words(
     value. The other options go to `build_forest`. The site is ``forest``.
     """
     check_num_topics(num_topics)
-    forest = _once(
-        corpus,
-        (lexicon, identical_strings, max_paths),
-        lambda: build_forest(
-            lexicon, corpus, identical_strings=identical_strings, max_paths=max_paths
-        ),
-    )
+    options: dict[str, Any] = {
+        "identical_strings": identical_strings,
+        "max_paths": max_paths,
+        "match_stems": match_stems,
+        "match_phrases": match_phrases,
+        "emission_by_frequency": emission_by_frequency,
+        "induce": induction_sources(induce),
+    }
+    key = (lexicon, *options.values())
+    forest = _once(corpus, key, lambda: build_forest(lexicon, corpus, **options))
     _warn_of_low_coverage(forest, corpus)
     scales = (
         _prior("beta", beta, ()),
@@ -291,7 +304,7 @@ def _warn_of_low_coverage(forest: Forest, corpus: Corpus) -> None:
         shares = ", ".join(f"{share:.0%} in {lang}" for lang, share in low.items())
         warnings.warn(
             f"low coverage: the lexicon's concepts cover few of the tokens ({shares}), so topics "
-            "may not line up; add another lexicon, or linked documents",
+            "may not line up; add another lexicon or linked documents, or induce pairs",
             CrosstopicWarning,
             stacklevel=3,
         )

@@ -12,7 +12,7 @@ _FOCUS = 0.8  # a weight below this share of its row's largest is dropped
 _SCORES_AT_ONCE = 2_000_000
 
 
-def soft_links(corpus: Corpus, lexicon: Lexicon, source: str) -> Any:
+def soft_links(corpus: Corpus, lexicon: Lexicon, source: str, match_stems: bool = True) -> Any:
     """Return the sparse (document, document) weights δ from target rows to source columns.
 
     Before focusing and normalising, a weight is the number of the target document's word types with
@@ -25,7 +25,7 @@ def soft_links(corpus: Corpus, lexicon: Lexicon, source: str) -> Any:
         if target == source or not corpus.vocabulary[target]:
             continue
         targets, target_types = _word_types(corpus, target)
-        pairs = lexicon.word_pairs(corpus, target, source)
+        pairs = lexicon.word_pairs(corpus, target, source, match_stems=match_stems)
         shape = (target_types.shape[1], source_types.shape[1])
         translations = sparse.csr_array((np.ones(len(pairs)), tuple(pairs.T)), shape=shape)
         translated_in = ((translations @ source_types.T) > 0).astype(np.float64).tocsr()

@@ -24,9 +24,21 @@ from crosstopic.models.blocks import (
     topic_shares,
 )
 from crosstopic.models.distributions import TopicWords
-from crosstopic.models.forest.building import MAX_PATHS, check_lexicon
+from crosstopic.models.forest.building import check_lexicon
+from crosstopic.models.forest.options import MAX_PATHS, Induce, induction_sources
 from crosstopic.models.priors import Prior, check_num_topics, check_prior
 from crosstopic.models.tokens import document_lengths
+
+FOREST_SETTINGS = (
+    "emission",
+    "growth",
+    "identical_strings",
+    "max_paths",
+    "match_stems",
+    "match_phrases",
+    "emission_by_frequency",
+)
+_OF_A_LEXICON = ("match_stems", "match_phrases")
 
 
 @dataclass(frozen=True)
@@ -69,7 +81,7 @@ class _Model:
 
 @dataclass(frozen=True)
 class _ForestModel(_Model):
-    """A model whose word level is the forest of its lexicon."""
+    """A model whose word level is the forest of its lexicon, and of the pairs that it induces."""
 
     lexicon: Lexicon | None = None
     _: KW_ONLY
@@ -77,32 +89,32 @@ class _ForestModel(_Model):
     growth: Prior = GROWTH
     identical_strings: bool = True
     max_paths: int = MAX_PATHS
+    match_stems: bool = True
+    match_phrases: bool = True
+    emission_by_frequency: bool = True
+    induce: Induce = None
 
     _needs_lexicon: ClassVar[bool] = True
     _default_beta: ClassVar[float] = 0.1
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self._needs_lexicon or self.lexicon is not None:
+        induces = bool(induction_sources(self.induce))
+        if self.lexicon is not None or (self._needs_lexicon and not induces):
             check_lexicon(self.lexicon, type(self).__name__)
             return
-        for name in ("emission", "growth", "identical_strings", "max_paths"):
+        for name in _OF_A_LEXICON if induces else FOREST_SETTINGS:
             if not np.array_equal(getattr(self, name), getattr(type(self), name)):
                 message = f"{name} has no effect without a lexicon"
                 warnings.warn(message, CrosstopicWarning, stacklevel=3)
 
     def _words(self, corpus: Corpus) -> TopicWords:
-        if self.lexicon is None:
+        induce = induction_sources(self.induce, getattr(self, "encoder", None))
+        if self.lexicon is None and not induce:
             return flat_words(corpus, self.num_topics, self._beta)
+        settings = {name: getattr(self, name) for name in FOREST_SETTINGS}
         return forest_words(
-            corpus,
-            self.num_topics,
-            self._beta,
-            self.lexicon,
-            emission=self.emission,
-            growth=self.growth,
-            identical_strings=self.identical_strings,
-            max_paths=self.max_paths,
+            corpus, self.num_topics, self._beta, self.lexicon, induce=induce, **settings
         )
 
 
@@ -167,9 +179,11 @@ class WordTransfer(_ForestModel):
     num_topics, alpha
         As in `LDA`, but by default α is at most 1, and sums to at most the mean document length.
     lexicon
-        A `Lexicon` for two or more of the corpus's languages.
-    beta, emission, growth, identical_strings, max_paths
+        A `Lexicon` for two or more of the corpus's languages. With ``induce`` it may be left out.
+    beta, emission, growth
         As in `forest_words`. By default β is 0.1.
+    identical_strings, max_paths, match_stems, match_phrases, emission_by_frequency, induce
+        As in `build_forest`.
     """
 
     def __call__(self, corpus: Corpus) -> None:
@@ -268,7 +282,7 @@ class SoftLink(_Model):
 
     Parameters
     ----------
-    lexicon, source, source_sweeps
+    lexicon, source, source_sweeps, match_stems
         As in `soft_linked_documents`.
     """
 
@@ -276,6 +290,7 @@ class SoftLink(_Model):
     source: str | None = None
     _: KW_ONLY
     source_sweeps: int = 500
+    match_stems: bool = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -286,6 +301,12 @@ class SoftLink(_Model):
         phi = flat_words(corpus, self.num_topics, self._beta)
         alpha = self._alpha(corpus)
         z = soft_linked_documents(
-            corpus, self.num_topics, alpha, self.lexicon, self.source, self.source_sweeps
+            corpus,
+            self.num_topics,
+            alpha,
+            self.lexicon,
+            self.source,
+            self.source_sweeps,
+            match_stems=self.match_stems,
         )
         observe_words(corpus, phi, z)

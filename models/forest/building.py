@@ -9,16 +9,25 @@ import numpy as np
 
 from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
 from crosstopic.models.forest.concepts import Concepts, select_concepts
+from crosstopic.models.forest.options import MAX_PATHS, ForestOptions, Induce, induction_sources
 from crosstopic.models.forest.paths import Forest
-from crosstopic.models.tokens import offsets_of, word_offsets
+from crosstopic.models.tokens import offsets_of, word_frequencies, word_offsets
 
 Path = tuple[int, ...]
 
-MAX_PATHS = 16
+_NO_LEXICON = Lexicon.from_concepts([])
 
 
 def build_forest(
-    lexicon: Lexicon, corpus: Corpus, *, identical_strings: bool = True, max_paths: int = MAX_PATHS
+    lexicon: Lexicon | None,
+    corpus: Corpus,
+    *,
+    identical_strings: bool = True,
+    max_paths: int = MAX_PATHS,
+    match_stems: bool = True,
+    match_phrases: bool = True,
+    emission_by_frequency: bool = True,
+    induce: Induce = None,
 ) -> Forest:
     """Build the forest that ties a corpus's words together through a dictionary or an ontology.
 
@@ -33,21 +42,37 @@ def build_forest(
     max_paths
         The most paths that a word may have. A word keeps the concepts in which its translations
         are commonest. Sampling time grows with the paths.
+    match_stems
+        Whether an entry also matches the words of its stem, in a language that was not stemmed.
+    match_phrases
+        Whether the lexicon's `phrases` are concepts too.
+    emission_by_frequency
+        Whether a concept's words share its emission prior by their counts, or else equally.
+    induce
+        Where to find more pairs, with which ``lexicon`` may be None: ``"links"``, an `Encoder`,
+        ``"encoder"`` for the default one, ``"spelling"`` for identical strings alone, or a list.
     """
-    check_lexicon(lexicon, "a forest")
-    if not isinstance(max_paths, int | np.integer) or max_paths < 1:
-        raise CrosstopicError(f"max_paths must be a whole number from 1 up, not {max_paths!r}")
-    concepts = select_concepts(
-        lexicon, corpus, identical_strings=identical_strings, max_paths=max_paths
+    options = ForestOptions(
+        identical_strings,
+        max_paths,
+        match_stems,
+        match_phrases,
+        emission_by_frequency,
+        induction_sources(induce),
     )
+    if lexicon is not None or not options.sources:
+        check_lexicon(lexicon, "a forest")
+    concepts = select_concepts(lexicon or _NO_LEXICON, corpus, options)
     groups: dict[tuple[int, ...], list[int]] = defaultdict(list)
     for concept, words in concepts.words.items():
         groups[concepts.languages_of(words)].append(concept)
-    builder = _Builder(concepts, len(corpus.languages))
+    # Plus one, since a vocabulary that came with counts may hold words that never occur.
+    counts = 1 + word_frequencies(corpus) * emission_by_frequency
+    builder = _Builder(concepts, len(corpus.languages), counts.tolist())
     for languages, members in sorted(groups.items()):
         builder.add_group(languages, members)
     builder.add_other_words()
-    return builder.finish(corpus)
+    return builder.finish(corpus, options)
 
 
 def check_lexicon(lexicon: object, user: str) -> None:
@@ -60,8 +85,8 @@ def check_lexicon(lexicon: object, user: str) -> None:
 class _Builder:
     """Collects nodes, edges and paths. A concept with several routes from the top is unfolded."""
 
-    def __init__(self, concepts: Concepts, num_languages: int) -> None:
-        self.concepts = concepts
+    def __init__(self, concepts: Concepts, num_languages: int, counts: list[int]) -> None:
+        self.concepts, self.counts = concepts, counts
         self.nodes = itertools.count(num_languages)
         self.edges: list[tuple[int, float, int, bool]] = []
         self.paths: list[list[Path]] = [[] for _ in concepts.word_languages]
@@ -83,8 +108,10 @@ class _Builder:
                     self.paths[words[0]].append((trunk, *route))
                     continue
                 node = next(self.nodes)
+                mean = sum(self.counts[word] for word in words) / len(words)
                 for word in words:
-                    self.paths[word].append((trunk, *route, self.edge(node, emits=True)))
+                    emission = self.edge(node, self.counts[word] / mean, emits=True)
+                    self.paths[word].append((trunk, *route, emission))
 
     def routes(self, members: set[int]) -> Iterator[tuple[int, Path]]:
         """Build one group's shared nodes, and yield each way down to each of its concepts."""
@@ -114,11 +141,12 @@ class _Builder:
             for word in words:
                 self.paths[word].append((trunk, self.edge(node)))
 
-    def finish(self, corpus: Corpus) -> Forest:
+    def finish(self, corpus: Corpus, options: ForestOptions) -> Forest:
         nodes, weights, depths, emits = (np.array(each) for each in zip(*self.edges, strict=True))
         order = np.argsort(nodes, kind="stable")
         paths = list(itertools.chain.from_iterable(self.paths))
         steps = np.fromiter(itertools.chain.from_iterable(paths), np.int64)
+        origins = (f"{size:,} from {origin}" for origin, size in self.concepts.origins.items())
         return Forest(
             corpus.languages,
             word_offsets(corpus),
@@ -130,6 +158,7 @@ class _Builder:
             path_steps=offsets_of([len(path) for path in paths]),
             step_edges=np.argsort(order)[steps],
             num_concepts=len(self.concepts.words),
+            record={"concepts": ", ".join(origins), "forest options": options.describe()},
         )
 
 

@@ -64,7 +64,9 @@ def nearest_words(corpus: Corpus, encoder: Encoder) -> list[Words]:
         known = own.any(axis=1)
         own[known] -= own.sum(axis=0) / max(1, known.sum())
         vectors[language] = unit_rows(own, shortest=1e-4)
-    concepts = _gathered(candidates, lambda one, other: _mutual_nearest(vectors[one], vectors[other]))
+    concepts = _gathered(
+        candidates, lambda one, other: _mutual_nearest(vectors[one], vectors[other])
+    )
     if not concepts:
         raise CrosstopicError(
             f"no word pair can be induced from {encoder.name}: no words of different languages "

@@ -1,6 +1,7 @@
 """A Dirichlet forest: the word level of every model in the zoo."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -37,6 +38,8 @@ class Forest:
         Where each path's steps start.
     step_edges : (step,) array
     num_concepts : int
+    record : mapping of str to str
+        Where the concepts came from and how they were matched, as lines of a fit's summary.
     """
 
     languages: tuple[str, ...]
@@ -49,6 +52,7 @@ class Forest:
     path_steps: Indices
     step_edges: Indices
     num_concepts: int
+    record: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def flat(cls, corpus: Corpus) -> Self:

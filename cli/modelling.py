@@ -31,10 +31,15 @@ def takes_lexicon(*names: str) -> bool:
 def check_model_options(args: Namespace, *names: str) -> None:
     """Refuse an option that applies to none of the models, before any file is read."""
     for name in names:
-        if catalogue.needs_lexicon(name) and not args.lexicon:
-            raise CrosstopicError(f"the model {name} needs a --lexicon")
+        if catalogue.needs_lexicon(name, bool(args.induce)) and not args.lexicon:
+            other = ", or --induce" if "induce" in catalogue.settings_of(name) else ""
+            raise CrosstopicError(f"the model {name} needs a --lexicon{other}")
     for has_lexicon, hint in ((True, ""), (bool(args.lexicon), " without a --lexicon")):
-        used = {each for name in names for each in catalogue.settings_of(name, has_lexicon)}
+        used = {
+            each
+            for name in names
+            for each in catalogue.settings_of(name, has_lexicon, bool(args.induce))
+        }
         unused = [flag for flag in SETTINGS if name_of(flag) not in used]
         refuse(args, unused, f"does not apply to {' or '.join(names)}{hint}")
     only_with(args, ["--alpha-by-topic"], "--sample-priors")

@@ -46,10 +46,19 @@ def changed_setting(earlier: Fit, model: Model, corpus: Corpus, **options: Any) 
     return None if _same(old, new) else "the model has changed"
 
 
+def has_first_defaults(earlier: Fit) -> bool:
+    """Tell whether version 0.1 made a fit from a lexicon, which it did without a record."""
+    structure = run_of(earlier).layout.structure
+    matched = structure.soft_links or structure.forest
+    return (structure.soft_links is not None or not structure.forest.is_flat) and not matched.record
+
+
 def _same(first: Any, second: Any) -> bool:
     if is_dataclass(first) or is_dataclass(second):
         return type(first) is type(second) and all(
-            _same(getattr(first, each.name), getattr(second, each.name)) for each in fields(first)
+            _same(getattr(first, each.name), getattr(second, each.name))
+            for each in fields(first)
+            if each.compare
         )
     if isinstance(first, Mapping):
         return set(first) == set(second) and all(_same(first[key], second[key]) for key in first)

@@ -2,14 +2,24 @@
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from numpyro.distributions import LogNormal
 
 from crosstopic.corpus import Corpus
 from crosstopic.models.tokens import document_lengths
-from crosstopic.models.zoo import LDA, MLSLDA, PLTM, CBiLDA, SoftLink, TreePLTM, WordTransfer
+from crosstopic.models.zoo import (
+    FOREST_SETTINGS,
+    LDA,
+    LEXICON_SETTINGS,
+    MLSLDA,
+    PLTM,
+    CBiLDA,
+    SoftLink,
+    TreePLTM,
+    WordTransfer,
+)
 
 ZOO: dict[str, Any] = {
     "lda": LDA,
@@ -21,7 +31,7 @@ ZOO: dict[str, Any] = {
     "softlink": SoftLink,
 }
 DEFAULT_MODEL, DEFAULT_TOPICS = "pltm", 50
-_OF_A_FOREST = {"emission", "growth", "identical_strings", "max_paths"}
+_FIRST_DEFAULTS = dict.fromkeys(["match_stems", "match_phrases", "emission_by_frequency"], False)
 # The median of each weak log-normal prior, and the deviation of its logarithm.
 _WEAK_PRIORS = {
     "alpha": (0.3, 2.0),
@@ -37,20 +47,26 @@ def models_to_compare(has_lexicon: bool) -> list[str]:
     return ["lda", "pltm", *(["word-transfer", "tree-pltm"] if has_lexicon else [])]
 
 
-def settings_of(name: str, has_lexicon: bool = True) -> set[str]:
+def settings_of(name: str, has_lexicon: bool = True, induces: bool = False) -> set[str]:
     """Return those of a model's fields that have an effect."""
-    return {field.name for field in fields(ZOO[name])} - (set() if has_lexicon else _OF_A_FOREST)
+    idle = () if has_lexicon else LEXICON_SETTINGS if induces else FOREST_SETTINGS
+    return {field.name for field in fields(ZOO[name])}.difference(idle)
 
 
-def needs_lexicon(name: str) -> bool:
+def needs_lexicon(name: str, induces: bool = False) -> bool:
     """Tell whether a model cannot do without a lexicon."""
-    return "lexicon" in settings_of(name) and ZOO[name] is not MLSLDA
+    own = settings_of(name)
+    return "lexicon" in own and ZOO[name] is not MLSLDA and not (induces and "induce" in own)
 
 
 def priors_to_sample(name: str, given: Collection[str]) -> set[str]:
     """Return the priors of a model that can be sampled, and are not among the given settings."""
     # The two stages of soft links are fitted in turn, so they can share no sampled value.
-    own = {"beta"} if ZOO[name] is SoftLink else settings_of(name, "lexicon" in given)
+    own = (
+        {"beta"}
+        if ZOO[name] is SoftLink
+        else settings_of(name, "lexicon" in given, "induce" in given)
+    )
     return own.intersection(_WEAK_PRIORS).difference(given)
 
 
@@ -64,7 +80,7 @@ def named_model(
     **given: Any,
 ) -> Any:
     """Return a model with those of the given settings that it has."""
-    own = settings_of(name, "lexicon" in given)
+    own = settings_of(name, "lexicon" in given, "induce" in given)
     settings = {setting: value for setting, value in given.items() if setting in own}
     for prior in priors_to_sample(name, given) if sample_priors else ():
         median, spread = _WEAK_PRIORS[prior]
@@ -73,9 +89,18 @@ def named_model(
             settings[prior] = weak.expand([num_topics])
         elif prior == "beta" and "emission" not in own:
             settings[prior] = dict.fromkeys(languages, weak)
-        elif prior != "growth" or given["lexicon"].is_ontology:
+        elif prior != "growth" or ("lexicon" in given and given["lexicon"].is_ontology):
             settings[prior] = weak
     return ZOO[name](num_topics, **settings)
+
+
+def with_first_defaults(model: Any, given: Collection[str]) -> Any:
+    """Return a model with version 0.1's values for those settings that were not given."""
+    own = {field.name for field in fields(model)}
+    defaults = _FIRST_DEFAULTS | ({"beta": 0.1} if "emission" in own and model.beta is None else {})
+    return replace(
+        model, **{name: defaults[name] for name in own.intersection(defaults).difference(given)}
+    )
 
 
 def heavy_alpha(total: float, corpus: Corpus) -> str | None:

@@ -4,6 +4,7 @@ Each holds its latent arguments untouched, and does its arithmetic only when it 
 scored. That lets the sampler read from a trace which site feeds which.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -90,7 +91,8 @@ class SoftLinkedDirichlets(Dirichlets):
     """Target documents' topic shares, whose prior is α plus weighted counts of source documents.
 
     ``links`` is a sparse (document, document) array and ``targets`` are its rows that count.
-    ``source_topics`` and ``source_documents`` describe the source tokens.
+    ``source_topics`` and ``source_documents`` describe the source tokens, and ``record`` is for a
+    fit's summary.
     """
 
     def __init__(
@@ -102,10 +104,12 @@ class SoftLinkedDirichlets(Dirichlets):
         source_topics: Any,
         source_documents: Indices,
         source_sweeps: int,
+        record: Mapping[str, str],
     ) -> None:
         super().__init__(concentration, len(targets), num_topics)
         self.links, self.targets, self.source_sweeps = links, targets, source_sweeps
         self.source_topics, self.source_documents = source_topics, source_documents
+        self.record = record
 
     def concentrations(self) -> Any:
         """Return the (target document, topic) Dirichlet parameters."""

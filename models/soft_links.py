@@ -6,26 +6,39 @@ import numpy as np
 from scipy import sparse
 
 from crosstopic.corpus import Corpus, Lexicon
-from crosstopic.models.tokens import document_lengths, token_documents
+from crosstopic.models.tokens import (
+    document_lengths,
+    token_documents,
+    word_frequencies,
+    word_offsets,
+)
 
 _FOCUS = 0.8  # a weight below this share of its row's largest is dropped
 _SCORES_AT_ONCE = 2_000_000
 
 
-def soft_links(corpus: Corpus, lexicon: Lexicon, source: str, match_stems: bool = True) -> Any:
+def soft_links(
+    corpus: Corpus, lexicon: Lexicon, source: str, match_stems: bool = True
+) -> tuple[Any, dict[str, str]]:
     """Return the sparse (document, document) weights δ from target rows to source columns.
 
     Before focusing and normalising, a weight is the number of the target document's word types with
     a translation in the source document, over the types in both. A row without a match is zero.
+    Beside the weights comes a line for the fit's summary.
     """
     sources, source_types = _word_types(corpus, source)
     source_sizes = source_types.sum(axis=1)
     rows, columns, weights = [], [], []
+    offsets = dict(zip(corpus.languages, word_offsets(corpus), strict=False))
+    counts = word_frequencies(corpus)
+    covered = np.zeros_like(counts)
     for target in corpus.languages:
         if target == source or not corpus.vocabulary[target]:
             continue
         targets, target_types = _word_types(corpus, target)
         pairs = lexicon.word_pairs(corpus, target, source, match_stems=match_stems)
+        paired = pairs + np.array([offsets[target], offsets[source]])
+        covered[paired] = counts[paired]
         shape = (target_types.shape[1], source_types.shape[1])
         translations = sparse.csr_array((np.ones(len(pairs)), tuple(pairs.T)), shape=shape)
         translated_in = ((translations @ source_types.T) > 0).astype(np.float64).tocsr()
@@ -43,7 +56,15 @@ def soft_links(corpus: Corpus, lexicon: Lexicon, source: str, match_stems: bool 
             columns.append(sources[matches.col[kept]])
             weights.append(scores / np.bincount(row, scores)[row])
     entries = (np.concatenate(weights), (np.concatenate(rows), np.concatenate(columns)))
-    return sparse.csr_array(entries, shape=(len(corpus), len(corpus)))
+    ends = list(offsets.values())[1:]
+    shares = ", ".join(
+        f"{some.sum() / max(every.sum(), 1):.0%} in {lang}"
+        for lang, some, every in zip(
+            offsets, np.split(covered, ends), np.split(counts, ends), strict=True
+        )
+    )
+    record = {"soft links": f"tokens covered: {shares}; match_stems={match_stems}"}
+    return sparse.csr_array(entries, shape=(len(corpus), len(corpus))), record
 
 
 def _word_types(corpus: Corpus, lang: str) -> tuple[Any, Any]:

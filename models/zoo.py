@@ -27,7 +27,7 @@ from crosstopic.models.distributions import TopicWords
 from crosstopic.models.forest.building import check_lexicon
 from crosstopic.models.forest.options import MAX_PATHS, Induce, induction_sources
 from crosstopic.models.priors import Prior, check_num_topics, check_prior
-from crosstopic.models.tokens import document_lengths
+from crosstopic.models.tokens import document_lengths, word_offsets
 
 FOREST_SETTINGS = (
     "emission",
@@ -38,7 +38,7 @@ FOREST_SETTINGS = (
     "match_phrases",
     "emission_by_frequency",
 )
-_OF_A_LEXICON = ("match_stems", "match_phrases")
+LEXICON_SETTINGS = ("match_stems", "match_phrases")
 
 
 @dataclass(frozen=True)
@@ -96,6 +96,7 @@ class _ForestModel(_Model):
 
     _needs_lexicon: ClassVar[bool] = True
     _default_beta: ClassVar[float] = 0.1
+    _largest_default_beta: ClassVar[float] = 0.5
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -103,7 +104,7 @@ class _ForestModel(_Model):
         if self.lexicon is not None or (self._needs_lexicon and not induces):
             check_lexicon(self.lexicon, type(self).__name__)
             return
-        for name in _OF_A_LEXICON if induces else FOREST_SETTINGS:
+        for name in LEXICON_SETTINGS if induces else FOREST_SETTINGS:
             if not np.array_equal(getattr(self, name), getattr(type(self), name)):
                 message = f"{name} has no effect without a lexicon"
                 warnings.warn(message, CrosstopicWarning, stacklevel=3)
@@ -113,9 +114,16 @@ class _ForestModel(_Model):
         if self.lexicon is None and not induce:
             return flat_words(corpus, self.num_topics, self._beta)
         settings = {name: getattr(self, name) for name in FOREST_SETTINGS}
-        return forest_words(
-            corpus, self.num_topics, self._beta, self.lexicon, induce=induce, **settings
-        )
+        beta = self._forest_beta(corpus)
+        return forest_words(corpus, self.num_topics, beta, self.lexicon, induce=induce, **settings)
+
+    def _forest_beta(self, corpus: Corpus) -> Prior:
+        if self.beta is not None:
+            return self.beta
+        # Under a prior that is slight beside the counts, each language forms its topics alone.
+        words = max(10_000, int(word_offsets(corpus)[-1]))
+        beta = 0.3 * corpus.num_tokens / (self.num_topics * words)
+        return min(max(round(beta, 2), self._default_beta), self._largest_default_beta)
 
 
 @dataclass(frozen=True)
@@ -181,7 +189,7 @@ class WordTransfer(_ForestModel):
     lexicon
         A `Lexicon` for two or more of the corpus's languages. With ``induce`` it may be left out.
     beta, emission, growth
-        As in `forest_words`. By default β is 0.1.
+        As in `forest_words`. By default β is 0.1, and up to 0.5 where words have many tokens.
     identical_strings, max_paths, match_stems, match_phrases, emission_by_frequency, induce
         As in `build_forest`.
     """
@@ -235,6 +243,7 @@ class MLSLDA(_ForestModel):
 
     _needs_lexicon: ClassVar[bool] = False
     _largest_default_alpha: ClassVar[float | None] = 2.0
+    _largest_default_beta: ClassVar[float] = 0.1
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""

@@ -11,6 +11,7 @@ STARTS = ("auto", "linked", "random")
 _BOUNDS = v.listed(v.by_language(v.COUNT_OR_SHARE), repeatable=True)
 _STEMS = v.listed(v.by_language(v.YES_OR_NO), repeatable=True)
 _BETAS = v.listed(v.by_language(v.POSITIVE), repeatable=True)
+_ON_OR_OFF = {"action": BooleanOptionalAction}
 _HELD_OUT = v.FILES | {"action": "extend"}
 
 DOCUMENTS: Group = {"files": (v.FILES, "files or folders of documents")}
@@ -61,8 +62,15 @@ SETTINGS: Group = PRIORS | {
     "--growth": (v.POSITIVE, "with an ontology: the priors' factor at each level"),
     "--max-paths": (v.COUNT, "with a forest: the most for a word"),
     "--identical-strings": (
-        {"action": BooleanOptionalAction},
+        _ON_OR_OFF,
         "with a forest: whether words that are spelled alike count as translations",
+    ),
+    "--match-stems": (_ON_OR_OFF, "whether an entry matches all unstemmed words of its stem"),
+    "--match-phrases": (_ON_OR_OFF, "with a forest: whether the words of short glosses count"),
+    "--emission-by-frequency": (_ON_OR_OFF, "with a forest: whether common synonyms weigh more"),
+    "--induce": (
+        v.listed(v.one_of(("spelling", "links", "encoder"), "SOURCE"), repeatable=True),
+        "find word pairs for a forest, with or without a lexicon: spelling, links or encoder",
     ),
     "--sigma2": (v.POSITIVE, "mlslda: fix the noise variance of the standardised response"),
     "--chi": (v.POSITIVE, "cbilda: how evenly a topic spreads over a group's languages"),

@@ -25,7 +25,7 @@ def run(args: Namespace) -> None:
         raise CrosstopicError(f"{args.out}: --out must end in one of {', '.join(_SUFFIXES)}")
     only_with(args, ["--subsets"], "--links", "--lexicon-share")
     claim(args, args.out)
-    names = args.model or catalogue.models_to_compare(bool(args.lexicon))
+    names = args.model or catalogue.models_to_compare(bool(args.lexicon or args.induce))
     modelling.check_model_options(args, *names)
     with modelling.running_options(args) as options:
         documents, lexicon = inputs.documents_of(args, args.files), inputs.lexicon_of(args)

@@ -17,7 +17,7 @@ from crosstopic.cli.options import claim, given, refuse
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import InterruptedWarning
 from crosstopic.inference import Fit, fit, load
-from crosstopic.inference.internal import changed_setting
+from crosstopic.inference.internal import changed_setting, has_first_defaults
 from crosstopic.models.internal import catalogue
 
 _FIXED_ON_RESUME = (
@@ -98,11 +98,15 @@ def _resume(args: Namespace, settings: dict[str, Any], options: dict[str, Any]) 
         raise CrosstopicError(
             f"{args.out}: has {earlier.num_sweeps:,} sweeps already, and --sweeps is the total"
         )
-    if args.files and (change := changed_setting(earlier, *_model_and_corpus(args), **settings)):
-        raise CrosstopicError(
-            f"{args.out}: cannot resume, since {change}; repeat the first command, or start anew "
-            "with --overwrite"
-        )
+    if args.files:
+        model, corpus = _model_and_corpus(args)
+        if has_first_defaults(earlier):
+            model = catalogue.with_first_defaults(model, given(args, *groups.SETTINGS))
+        if change := changed_setting(earlier, model, corpus, **settings):
+            raise CrosstopicError(
+                f"{args.out}: cannot resume, since {change}; repeat the first command, or start "
+                "anew with --overwrite"
+            )
     if goal == earlier.planned_sweeps == earlier.num_sweeps:
         note(args, f"all {goal:,} sweeps are done; a larger --sweeps would go on")
         return earlier

@@ -24,6 +24,9 @@ def summary_rows(run: Run, log_joints: Floats) -> dict[str, str]:
         shares = structure.forest.summary(corpus).token_share
         covered = ", ".join(f"{share:.0%} in {lang}" for lang, share in shares.items())
         rows["forest"] = f"{structure.forest.num_concepts:,} concepts; tokens covered: {covered}"
+        rows |= structure.forest.record
+    if structure.soft_links is not None:
+        rows |= structure.soft_links.record
     for name, value in {**structure.fixed, **run.chains[best].values}.items():
         if structure.roles_of(name) == ["growth"] and not structure.forest.edge_depths.any():
             continue  # it has no effect without a hierarchy

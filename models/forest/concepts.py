@@ -1,16 +1,23 @@
 """Cut a lexicon to a corpus: which concepts remain, and which words each of them holds."""
 
+import warnings
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 
 import numpy as np
 
-from crosstopic.corpus import Corpus, CrosstopicError, Encoder, Lexicon
+from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Encoder, Lexicon
 from crosstopic.corpus.internal import require_shared_concept
 from crosstopic.models.forest.induction import Words, identical_words, linked_words, nearest_words
 from crosstopic.models.forest.options import ForestOptions
 from crosstopic.models.tokens import word_frequencies, word_offsets
+
+_WHY_NONE = {
+    "spelling": "no word is spelled alike in two languages",
+    "links": "that takes words which occur together in three or more links, and seldom apart",
+    "encoder": "no words of different languages are near each other; are the vectors aligned?",
+}
 
 
 @dataclass(frozen=True)
@@ -65,15 +72,22 @@ def _further_concepts(
     found = {}
     if options.identical_strings:
         found["spelling"] = identical_words(corpus)
-        if "spelling" in options.sources and not found["spelling"]:
-            raise CrosstopicError("no word is spelled alike in two languages; give a lexicon")
     if options.match_phrases:
         found["phrases"] = list(_lexicon_words(lexicon.phrases, corpus, options).values())
+    failures = []
     for source in options.sources:
         if isinstance(source, Encoder):
-            found[f"the encoder {source.name}"] = nearest_words(corpus, source)
-        elif source == "links":
-            found["links"] = linked_words(corpus)
+            kind, origin = "encoder", f"the encoder {source.name}"
+            found[origin] = nearest_words(corpus, source)
+        else:
+            kind = origin = source
+            found[origin] = linked_words(corpus) if source == "links" else found["spelling"]
+        if not found[origin]:
+            failures.append(f"no word pair can be induced from {origin}: {_WHY_NONE[kind]}")
+    if failures and not len(lexicon) and not any(found.values()):
+        raise CrosstopicError(failures[0])
+    for failure in failures:
+        warnings.warn(failure, CrosstopicWarning, stacklevel=4)
     return found
 
 

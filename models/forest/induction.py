@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
-from crosstopic.corpus import Corpus, CrosstopicError, Encoder
+from crosstopic.corpus import Corpus, Encoder
 from crosstopic.models.encoder_features import Floats, unit_rows
 from crosstopic.models.tokens import Indices, per_token, word_frequencies, word_offsets
 
@@ -46,13 +46,7 @@ def linked_words(corpus: Corpus) -> list[Words]:
         found = mutual_associates(left[links].T.tocsr(), right[links])
         return np.asarray(found[["source", "target"]], np.int64)
 
-    concepts = _gathered(candidates, pairs)
-    if not concepts:
-        raise CrosstopicError(
-            "no word pair can be induced from links: that takes words which occur together in "
-            f"{FEWEST_LINKS} or more linked documents of different languages, and seldom apart"
-        )
-    return concepts
+    return _gathered(candidates, pairs)
 
 
 def nearest_words(corpus: Corpus, encoder: Encoder) -> list[Words]:
@@ -64,15 +58,7 @@ def nearest_words(corpus: Corpus, encoder: Encoder) -> list[Words]:
         known = own.any(axis=1)
         own[known] -= own.sum(axis=0) / max(1, known.sum())
         vectors[language] = unit_rows(own, shortest=1e-4)
-    concepts = _gathered(
-        candidates, lambda one, other: _mutual_nearest(vectors[one], vectors[other])
-    )
-    if not concepts:
-        raise CrosstopicError(
-            f"no word pair can be induced from {encoder.name}: no words of different languages "
-            "are near each other; check that the vectors are aligned"
-        )
-    return concepts
+    return _gathered(candidates, lambda one, other: _mutual_nearest(vectors[one], vectors[other]))
 
 
 def mutual_associates(sources: Any, targets: Any) -> pd.DataFrame:

@@ -52,7 +52,7 @@ class Forest:
     path_steps: Indices
     step_edges: Indices
     num_concepts: int
-    record: Mapping[str, str] = field(default_factory=dict)
+    record: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     @classmethod
     def flat(cls, corpus: Corpus) -> Self:

@@ -35,7 +35,9 @@ def test_features_are_the_centred_means_of_word_vectors_in_other_axes(monkeypatc
         expected[texts.index[:-1]] -= expected[texts.index[:-1]].mean(axis=0)
     found = EncoderFeatures.of(CORPUS, ENCODER).for_corpus(CORPUS)
     # The vectors are kept to three digits.
-    np.testing.assert_allclose(found[:48] @ found[:48].T, unit(expected) @ unit(expected).T, atol=0.01)
+    np.testing.assert_allclose(
+        found[:48] @ found[:48].T, unit(expected) @ unit(expected).T, atol=0.01
+    )
     assert not found[48:].any()
 
 

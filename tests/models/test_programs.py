@@ -211,5 +211,5 @@ def test_soft_links_follow_their_definition(english, german, spanish, block, ran
     lexicon = tiny.lexicon("en:a,b de:x es:u", "en:b de:y,z", "en:c de:z", "en:d es:t")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(soft_links, "_SCORES_AT_ONCE", block)
-        found = soft_links.soft_links(corpus, lexicon, "en")
+        found, _ = soft_links.soft_links(corpus, lexicon, "en")
     np.testing.assert_allclose(found.toarray(), literal_soft_links(corpus, lexicon, "en"))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -30,6 +30,7 @@ class SoftLinks(SharedPrior):
     weights: Any
     source: int
     source_sweeps: int
+    record: Mapping[str, str] = field(default_factory=dict, compare=False)  # for the summary
 
     kind = "soft_links"
 
@@ -45,6 +46,7 @@ class SoftLinks(SharedPrior):
             weights=target.links,
             source=int(trace.corpus.document_languages[target.source_documents[0]]),
             source_sweeps=whole_number("source_sweeps", target.source_sweeps, 0),
+            record=target.record,
         )
 
     def for_unseen(self, unseen: Unseen) -> DocumentPrior:
@@ -83,7 +85,7 @@ class SoftLinks(SharedPrior):
 
     def saved(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Return the weights in compressed sparse row form."""
-        names = ("num_topics", "source", "source_sweeps")
+        names = ("num_topics", "source", "source_sweeps", "record")
         settings = {name: getattr(self, name) for name in names}
         return settings, {name: getattr(self.weights, name) for name in _PARTS}
 
@@ -102,4 +104,5 @@ class SoftLinks(SharedPrior):
             weights=sparse.csr_array((data, indices, offsets), (len(corpus), len(corpus))),
             source=whole_number("source", settings["source"], 0),
             source_sweeps=whole_number("source_sweeps", settings["source_sweeps"], 0),
+            record={name: str(line) for name, line in settings.get("record", {}).items()},
         )

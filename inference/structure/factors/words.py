@@ -74,7 +74,7 @@ class WordLevel(Factor):
     def saved(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Return the forest's arrays."""
         arrays = {name: getattr(self.forest, name) for name in self.saved_arrays}
-        return {"num_concepts": self.forest.num_concepts}, arrays
+        return {"num_concepts": self.forest.num_concepts, "record": self.forest.record}, arrays
 
     @classmethod
     def restored(
@@ -83,7 +83,8 @@ class WordLevel(Factor):
         """Undo `saved`."""
         size = whole_number("num_concepts", settings["num_concepts"], 0)
         fields = {name: arrays[name] for name in cls.saved_arrays}
-        return cls(Forest(corpus.languages, num_concepts=size, **fields))
+        record = {name: str(line) for name, line in settings.get("record", {}).items()}
+        return cls(Forest(corpus.languages, num_concepts=size, record=record, **fields))
 
     def check(self, structure: Structure, corpus: Corpus) -> None:
         """Require paths from each language's root to each of its words."""

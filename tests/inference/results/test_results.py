@@ -7,7 +7,7 @@ import pytest
 import tiny
 from scipy import stats
 
-from crosstopic.corpus import Corpus
+from crosstopic.corpus import Corpus, Encoder, read_lexicon
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 from crosstopic.inference import fit
 from crosstopic.models import LDA, MLSLDA, PLTM
@@ -39,19 +39,25 @@ OTHER_VALUES = {
     "growth": 5.0,
     "identical_strings": False,
     "max_paths": 1,
+    "match_stems": False,
+    "match_phrases": False,
+    "emission_by_frequency": False,
+    "induce": Encoder.from_vectors({"en": (["a", "b"], np.eye(2)), "zh": (["x", "z"], np.eye(2))}),
     "eta": np.array([1.0, 0.0, -1.0]),
     "sigma2": 0.01,
-    "source": "de",
+    "source": "zh",
     "source_sweeps": 3,
-    "lexicon": tiny.lexicon("en:a de:z"),
+    "lexicon": tiny.lexicon("en:a zh:z"),
 }
 
 
 @pytest.mark.parametrize("name", tiny.ZOO)
-def test_every_option_of_a_model_changes_the_fit(name):
-    texts = "en#{0}={0}: a a b c same", "de#{0}={0}: x y y z same"
-    corpus = tiny.corpus(*(text.format(n) for n in range(4) for text in texts), "en: c", "de: z")
-    lexicon = tiny.lexicon("en:a,b de:x", "en:a de:y", "en:c de:z", parents=[[], [0], []])
+def test_every_option_of_a_model_changes_the_fit(name, tmp_path):
+    texts = "en#{0}={0}: a a b cat cats same", "zh#{0}={0}: x y y z same"
+    corpus = tiny.corpus(*(text.format(n) for n in range(4) for text in texts), "en: cats", "zh: z")
+    (tmp_path / "glosses").write_text("y y [y] /a/b same/")
+    lexicon = tiny.lexicon("en:a,b zh:x", "en:a zh:y", "en:cat zh:z", parents=[[], [0], []])
+    lexicon += read_lexicon(tmp_path / "glosses", format="cedict")
     model, options = tiny.zoo_model(name, 3, lexicon), {"num_sweeps": 5, "num_chains": 2}
     before = fit(model, corpus, **options).log_joint
     for field in dataclasses.fields(model):

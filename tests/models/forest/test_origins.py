@@ -31,7 +31,9 @@ def test_an_entry_matches_the_words_of_its_stem():
 
 def test_a_withheld_pair_does_not_return_by_its_stem():
     pair = [[INFLECTED.lookup("en", ["dogs"])[0], INFLECTED.lookup("de", ["hunde"])[0]]]
-    assert concepts(INFLECTED, ANIMALS.without_pairs(INFLECTED, "en", "de", pair)) == {"cats katzen"}
+    assert concepts(INFLECTED, ANIMALS.without_pairs(INFLECTED, "en", "de", pair)) == {
+        "cats katzen"
+    }
 
 
 def test_a_concepts_words_share_its_prior_by_their_counts():
@@ -42,7 +44,10 @@ def test_a_concepts_words_share_its_prior_by_their_counts():
 
 def test_short_glosses_tie_a_headword_to_their_words(tmp_path):
     path = tmp_path / "cedict.u8"
-    entries = "股市 股市 [gu3 shi4] /stock market/a place where shares are sold/", "狗 狗 [gou3] /dog/"
+    entries = (
+        "股市 股市 [gu3 shi4] /stock market/a place where shares are sold/",
+        "狗 狗 [gou3] /dog/",
+    )
     path.write_text("\n".join(entries), encoding="utf-8")
     lexicon = tiny.lexicon("en:cat zh:猫") + read_lexicon(path)
     corpus = tiny.corpus("en: stock market dog place", "zh: 股市 狗")
@@ -92,7 +97,9 @@ def test_an_encoder_gives_mutual_neighbours_and_the_fit_records_it(tmp_path):
 
 
 def test_spelling_alone_needs_no_lexicon():
-    result = fit(WordTransfer(2, induce="spelling"), tiny.corpus("en: a b", "de: a x"), num_sweeps=0)
+    result = fit(
+        WordTransfer(2, induce="spelling"), tiny.corpus("en: a b", "de: a x"), num_sweeps=0
+    )
     assert result.forest.num_concepts == 1
     with pytest.warns(CrosstopicWarning, match="match_stems has no effect without a lexicon"):
         WordTransfer(2, induce="spelling", match_stems=False)

@@ -184,7 +184,7 @@ def forest_words(
     max_paths: int = MAX_PATHS,
     match_stems: bool = True,
     match_phrases: bool = True,
-    emission_by_frequency: bool = True,
+    emission_by_frequency: bool = False,
     induce: Induce = None,
 ) -> TopicWords:
     """Draw each topic from a Dirichlet forest, in which translations share a concept's mass.

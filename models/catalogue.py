@@ -31,7 +31,7 @@ ZOO: dict[str, Any] = {
     "softlink": SoftLink,
 }
 DEFAULT_MODEL, DEFAULT_TOPICS = "pltm", 50
-_FIRST_DEFAULTS = dict.fromkeys(["match_stems", "match_phrases", "emission_by_frequency"], False)
+_FIRST_DEFAULTS = {"match_stems": False, "match_phrases": False}
 # The median of each weak log-normal prior, and the deviation of its logarithm.
 _WEAK_PRIORS = {
     "alpha": (0.3, 2.0),

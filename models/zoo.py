@@ -91,7 +91,7 @@ class _ForestModel(_Model):
     max_paths: int = MAX_PATHS
     match_stems: bool = True
     match_phrases: bool = True
-    emission_by_frequency: bool = True
+    emission_by_frequency: bool = False
     induce: Induce = None
 
     _needs_lexicon: ClassVar[bool] = True

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
-from crosstopic.corpus.files import StrPath, read_lines
+from crosstopic.corpus.files import StrPath, open_binary, read_lines
 from crosstopic.corpus.languages import normalize_language
 from crosstopic.corpus.vectors.encoder import Encoder
 from crosstopic.corpus.vectors.pretrained import Vectors
@@ -18,6 +18,8 @@ MAX_DIMENSIONS = 8192
 _MOST_BAD_ROWS = 100
 _HEADER = re.compile(r"\s*([0-9]{1,18})[ \t]+([0-9]{1,18})\s*")
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+# word2vec's header and then control bytes, or the magic number of a fastText model.
+_BINARY = re.compile(rb"[0-9]+ [0-9]+\n.*[\x00-\x08]|\xba\x16\x4f\x2f", re.DOTALL)
 _FORM = "word vectors must be text, with a word and its numbers on each line"
 
 
@@ -50,6 +52,9 @@ def read_vectors(*paths: StrPath, languages: Sequence[str], max_words: int = 200
 
 
 def _read_file(path: StrPath, max_words: int) -> tuple[list[str], Vectors]:
+    with open_binary(path) as file:
+        if _BINARY.match(file.read(1024)):
+            raise CrosstopicError(f"{path}: is in binary form, but {_FORM}")
     lines = ((number, line) for number, line in read_lines(path, lone_return="\r") if line.strip())
     promised, dimensions, lines = _shape(path, lines)
     words: list[str] = []

@@ -26,7 +26,7 @@ def build_forest(
     max_paths: int = MAX_PATHS,
     match_stems: bool = True,
     match_phrases: bool = True,
-    emission_by_frequency: bool = True,
+    emission_by_frequency: bool = False,
     induce: Induce = None,
 ) -> Forest:
     """Build the forest that ties a corpus's words together through a dictionary or an ontology.

@@ -7,7 +7,6 @@ Only public names are used. With that version on the path, ``python released_fit
 import json
 import sys
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +37,6 @@ SAMPLED = {"alpha": dist.Gamma(np.full(3, 2.0), 2.0), "beta": dist.LogNormal(-1.
 SAMPLED_SCALES = {"emission": dist.Exponential(0.5), "growth": dist.HalfNormal(2.0)}
 OPTIONS = {"num_sweeps": 20, "num_chains": 2, "seed": 3}
 FURTHER_SWEEPS = 10
-LATER_SWITCHES = ("match_stems", "match_phrases", "emission_by_frequency")
 
 # Each run's model, and the options in which it differs.
 RUNS = {
@@ -61,8 +59,6 @@ CHECKPOINTED = "mlslda"
 
 def run(name, **changes):
     model, options = RUNS[name]
-    if getattr(model, "lexicon", None) is not None:
-        model = replace(model, **{each: False for each in LATER_SWITCHES if hasattr(model, each)})
     return fit(model, Corpus(DOCUMENTS), workers=1, **OPTIONS | options | changes)
 
 

@@ -41,7 +41,7 @@ OTHER_VALUES = {
     "max_paths": 1,
     "match_stems": False,
     "match_phrases": False,
-    "emission_by_frequency": False,
+    "emission_by_frequency": True,
     "induce": Encoder.from_vectors({"en": (["a", "b"], np.eye(2)), "zh": (["x", "z"], np.eye(2))}),
     "eta": np.array([1.0, 0.0, -1.0]),
     "sigma2": 0.01,

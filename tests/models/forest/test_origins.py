@@ -82,6 +82,7 @@ def test_links_give_the_planted_translations_and_unrelated_documents_next_to_non
     assert len(concepts(corpus, lexicon, induce="links")) <= 4
 
 
+@pytest.mark.filterwarnings("ignore:topics split by language")
 def test_an_encoder_gives_mutual_neighbours_and_the_fit_records_it(tmp_path):
     axes = np.eye(6)
     english = ["a", "b", "c", "d"], [*axes[:3], axes[0] + 0.5 * axes[3]]

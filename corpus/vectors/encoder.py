@@ -85,14 +85,15 @@ class Encoder:
         if isinstance(source, Tables) and not vectors.any(axis=1).all():
             # A table may hold another form or spelling of a word that it lacks as shown.
             words, rows = np.unique(corpus.lookup_terms(lang, source.words[lang]), True)
-            missing = (words >= 0) & ~vectors.any(axis=1)[words]
+            missing = (words >= 0) & ~vectors[words].any(axis=1)
             vectors[words[missing]] = source.vectors[lang][rows[missing]]
             self._check_coverage(corpus, lang, vectors)
         return vectors
 
     def _check_coverage(self, corpus: Corpus, lang: str, vectors: Vectors) -> None:
         own = corpus.document_languages == corpus.languages.index(lang)
-        covered = vectors.any(axis=1)[corpus.word_ids[own.repeat(np.diff(corpus.document_offsets))]]
+        tokens = corpus.word_ids[own.repeat(np.diff(corpus.document_offsets))]
+        covered = np.take(vectors.any(axis=1), tokens)
         advice = "check that the files and their languages are in the same order"
         if not vectors.any():
             raise CrosstopicError(f"{self.name}: no word in {lang!r} has a vector; {advice}")

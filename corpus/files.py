@@ -12,7 +12,7 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, BinaryIO, TextIO
@@ -28,6 +28,7 @@ _CHUNK_SIZE = 2**18
 # How far to look for the first byte outside ASCII before settling on UTF-8.
 _MAX_HEAD_CHUNKS = 64
 _BZIP2_MAGIC = re.compile(rb"BZh[1-9](1AY&SY|\x17rE8P\x90)")
+_SAVED_FIT = re.compile(rb"PK\x03\x04.{26}manifest\.json", re.DOTALL)
 _OPTION_ADVICE = (
     ", or name its encoding, such as cp1252, with --encoding (--lexicon-encoding for a lexicon, "
     "encoding= in Python)"
@@ -130,15 +131,36 @@ def checked_line(path: StrPath, number: int, line: str) -> str:
     return line
 
 
-def check_expansion(path: StrPath, packed_size: int, unpacked_size: int) -> None:
-    """Refuse a file that unpacks to more than the limits allow."""
+def allowed_size(packed_size: int) -> int:
+    """Return how many bytes a file of some size may turn into."""
     allowed = max(limits.EXPANSION_ALLOWANCE, limits.MAX_EXPANSION * packed_size)
-    allowed = min(allowed, limits.MAX_DECOMPRESSED_SIZE)
-    if unpacked_size > allowed:
+    return min(allowed, limits.MAX_DECOMPRESSED_SIZE)
+
+
+def check_expansion(
+    path: object, packed_size: int, unpacked_size: float, remedy: str = "unpack it first"
+) -> None:
+    """Refuse a file that unpacks to more than the limits allow."""
+    if unpacked_size > (allowed := allowed_size(packed_size)):
         raise CrosstopicError(
             f"{path}: unpacks to more than {allowed:,} bytes, past the limit on expansion; "
-            "if it is genuine, unpack it first"
+            f"if it is genuine, {remedy}"
         )
+
+
+def check_archive(path: StrPath, archive: zipfile.ZipFile, remedy: str) -> None:
+    """Refuse a zip archive by the sizes that it states, before anything is unpacked."""
+    size = sum(member.file_size for member in archive.infolist())
+    check_expansion(path, Path(path).stat().st_size, size, remedy)
+
+
+def is_saved_fit(path: Path) -> bool:
+    """Tell a saved fit by its start, which is a zip archive's entry for the manifest."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return _SAVED_FIT.match(file.read(64)) is not None
+    return False
 
 
 class _ChunkStream(io.RawIOBase):
@@ -182,8 +204,8 @@ def _read_chunks(path: StrPath, stream: IO[bytes], file: IO[bytes]) -> Iterator[
             chunk = stream.read(_CHUNK_SIZE)
         if not chunk:
             return
-        total += len(chunk)
         if stream is not file:
+            total += len(chunk) + limits.RECORD_SIZE * sum(map(chunk.count, b"\n[{"))
             # A pipe cannot tell how much was read, so only the absolute limit applies to it.
             check_expansion(path, file.tell() if file.seekable() else total, total)
         yield chunk
@@ -215,7 +237,10 @@ def _only_member(path: StrPath, file: BinaryIO) -> IO[bytes]:
             and not PurePosixPath(member.filename).name.startswith(".")
         ]
         if len(members) == 1:
+            check_archive(path, archive, "unpack it first")
             return archive.open(members[0])
+    except CrosstopicError:
+        raise
     except (RuntimeError, ValueError) as error:
         raise CrosstopicError(
             f"{path}: is a zip archive that is damaged, encrypted or packed in an unusual way"

@@ -1,10 +1,11 @@
-"""Language codes, in the many spellings that files use."""
+"""Languages, by the many codes and names that files use."""
 
 import functools
 import numbers
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from typing import Any
 
 import pandas as pd
 
@@ -12,8 +13,7 @@ from crosstopic.corpus.errors import CrosstopicError
 
 PAPER_LANGUAGES = ("en", "ar", "de", "es", "ru", "zh")
 
-# The languages with a Snowball stemmer, by code. Others are named here because people write
-# their names in a language column too.
+# The languages whose codes are trusted even in a file's name, with Snowball's names for them.
 LANGUAGE_NAMES = {
     "ar": "arabic", "ca": "catalan", "cs": "czech", "da": "danish", "de": "german", "el": "greek",
     "en": "english", "eo": "esperanto", "es": "spanish", "et": "estonian", "eu": "basque",
@@ -25,18 +25,32 @@ LANGUAGE_NAMES = {
     "zh": "chinese",
 }  # fmt: skip
 
-# Tagalog and Bokmål are spelled out because corpora and lexicons disagree about them.
-_ALIASES = {name: code for code, name in LANGUAGE_NAMES.items()} | {
+# Where corpora and lexicons depart from the standard, or from each other.
+_ALIASES = {
     "cmn": "zh", "arb": "ar", "nb": "no", "nob": "no", "fil": "tl", "tgl": "tl", "tl": "tl",
+    "zhs": "zh", "zht": "zh", "zh-s": "zh", "zh-t": "zh", "zh-chs": "zh", "zh-cht": "zh",
+    "chs": "zh", "cht": "zh", "ze-zh": "zh", "ze-en": "en", "pob": "pt",
+    "cn": "zh", "jp": "ja", "cz": "cs", "dk": "da", "ua": "uk",  # Countries, and no language.
+    "be-x-old": "be", "zh-classical": "lzh", "bat-smg": "sgs", "fiu-vro": "vro", "roa-rup": "rup",
     "src": "src",  # Far more often "source" than a retired code for Sardinian.
 }  # fmt: skip
+# Albanian by the standard, and Alemannic on Wikipedia.
+_AMBIGUOUS = "als"
+_RETIRED = ("in", "iw", "ji")  # Java still writes them.
 
 # A language, then perhaps a script, a region, and a locale's encoding or modifier.
-_TAG = re.compile(r"([a-z]{2,3})(?:[-_][a-z]{4})?(?:[-_](?:[a-z]{2}|\d{3}))?(?:[.@][\w@-]+)?")
+_TAG = re.compile(r"([a-z]{2,3})(?:-[a-z]{4})?(?:-(?:[a-z]{2}|\d{3}))?(?:[.@][\w@-]+)?")
+_LONG_TAG = re.compile(r"(zh(-[a-z]{3}){1,2}|[a-z]{2,3})(-[a-z]{2}|-[a-z\d]{4,8}){0,3}")
+# Names are known in English, in each language itself, and in these.
+_NAMING_LANGUAGES = ("de", "es", "fr", "it", "pt", "nl", "pl", "tr", "ru", "ar", "zh", "ja")
+_VARIETIES = ("simplified", "traditional", "standard", "modern", "us", "usa", "uk")
+# Small languages have names such as Label, Male and Even.
+_MIN_SPEAKERS = 300_000
+_MAX_NAME_LENGTH = 60
 
 
 def normalize_language(code: object) -> str:
-    """Return the short code of a language: ``EN``, ``en-US``, ``eng`` and ``English`` give ``en``.
+    """Return the short code of a language: ``DE``, ``de-AT``, ``ger`` and ``Deutsch`` give ``de``.
 
     A code that names no known language, such as ``l1``, is only lower-cased.
     """
@@ -60,25 +74,121 @@ def choose_languages(languages: Iterable[str], source: str) -> list[str]:
     return chosen
 
 
+def language_among(code: object, known: Collection[str]) -> str:
+    """Return a language as ``known`` spells it: an older fit may hold ``deutsch`` for ``de``."""
+    if isinstance(code, str) and code in known:
+        return code
+    lang = normalize_language(code)
+    return lang if lang in known else next((own for own in known if _normalize(own) == lang), lang)
+
+
+def is_language(code: str) -> bool:
+    """Tell whether a short code is that of a real language, however rare."""
+    import langcodes
+
+    return re.fullmatch("[a-z]{2,3}", code) is not None and langcodes.tag_is_valid(code)
+
+
+def language_name(code: str) -> str:
+    """Return a language's English name, or else its code."""
+    import langcodes
+
+    is_named = is_language(code) and code not in (_AMBIGUOUS, "src") and _is_widespread(code)
+    return langcodes.get(code, normalize=False).language_name() if is_named else code
+
+
+def language_by_name(name: str) -> str | None:
+    """Return the language of a name such as ``Deutsch``, ``francais`` or ``English (US)``."""
+    if len(name) > _MAX_NAME_LENGTH or (len(name) <= 3 and name.isascii()):
+        return None
+    words = _folded(re.sub(r"\.(\d+|utf-?8)$", "", name, flags=re.IGNORECASE)).split()
+    for size in range(len(words), 0, -1):
+        for own, rest in ((words[:size], words[size:]), (words[-size:], words[:-size])):
+            if (tag := _tags_by_name().get(" ".join(own))) and _is_variety(" ".join(rest)):
+                return _normalize(tag)
+    return None
+
+
 @functools.lru_cache(maxsize=4096)
 def _normalize(code: str) -> str:
     # Chinese keyboards type full-width letters, and people end an abbreviation with a full stop.
     code = unicodedata.normalize("NFKC", code).strip().lower()
     if code.endswith(".") and (meant := _normalize(code.rstrip("."))) in LANGUAGE_NAMES:
         return meant
-    if code in _ALIASES:
-        return _ALIASES[code]
-    match = _TAG.fullmatch(code)
-    if match is None:
-        return code
-    if match[1] in _ALIASES:
-        return _ALIASES[match[1]]
-    if len(code) == 2 and code not in ("in", "iw", "ji"):  # Retired codes that Java still writes.
-        return code
+    tag = code.removeprefix("__label__").replace("_", "-")  # The prefix is fastText's.
+    return _by_tag(tag) or language_by_name(code) or code
+
+
+def _by_tag(tag: str) -> str | None:
+    if tag in _ALIASES:
+        return _ALIASES[tag]
+    if tag == _AMBIGUOUS or (len(tag) == 2 and tag.isascii() and tag not in _RETIRED):
+        return tag if tag.isalpha() else None
 
     import langcodes
 
-    if not langcodes.tag_is_valid(match[1]):
-        return code
-    short = langcodes.standardize_tag(match[1], macro=True).partition("-")[0]
-    return _ALIASES.get(short, short)
+    if match := _TAG.fullmatch(tag):
+        tag = match[1]
+    elif not _LONG_TAG.fullmatch(tag):
+        return None
+    if tag not in _ALIASES:
+        if not langcodes.tag_is_valid(tag):
+            return None
+        tag = langcodes.standardize_tag(tag, macro=True).partition("-")[0]
+    return _ALIASES.get(tag, tag)
+
+
+@functools.cache
+def _tags_by_name() -> dict[str, str]:
+    """Index whole names, since ``langcodes.find`` takes Germany and any prefix for a language."""
+    from language_data.names import code_to_names
+
+    def names_in(naming: str) -> dict[str, str]:
+        named = ((name, tag.decode()) for name, tag in _table(naming, "language").items())
+        return {_folded(name): tag for name, tag in named if _is_widespread(tag.partition("-")[0])}
+
+    english = names_in("en") | {name: code for code, name in LANGUAGE_NAMES.items()}
+    found: dict[str, str] = {}
+    for naming in reversed(_NAMING_LANGUAGES):
+        found |= names_in(naming)
+    for tag in sorted(set(english.values()), reverse=True):
+        if own := code_to_names(tag).get(tag.partition("-")[0]):
+            found[_folded(own)] = tag
+    return found | english
+
+
+def _table(naming: str, category: str) -> Any:
+    from language_data import names, util
+
+    return names.load_trie(util.data_filename(f"trie/{naming}/name_to_{category}.marisa"))
+
+
+@functools.cache
+def _places_and_scripts() -> frozenset[str]:
+    places = (_table(naming, "territory") for naming in ("en", *_NAMING_LANGUAGES))
+    tables = (*places, _table("en", "script"))
+    return frozenset(_folded(name) for table in tables for name in table.iterkeys())
+
+
+def _is_variety(words: str) -> bool:
+    """Tell a region or a script, which leaves the language the same, from any other word."""
+    if not words or words in _VARIETIES:
+        return True
+
+    import langcodes
+
+    is_code = re.fullmatch("[a-z]{2}|[a-z]{4}", words) and langcodes.tag_is_valid(f"und-{words}")
+    return bool(is_code) or words in _places_and_scripts()
+
+
+def _is_widespread(code: str) -> bool:
+    from language_data.population_data import LANGUAGE_SPEAKING_POPULATION
+
+    code = _ALIASES.get(code, code)
+    return len(code) == 2 or LANGUAGE_SPEAKING_POPULATION.get(code, 0) >= _MIN_SPEAKERS
+
+
+def _folded(name: str) -> str:
+    """Return a name without its case, accents and punctuation."""
+    letters = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name.casefold()))
+    return " ".join(re.sub(r"[-_–(),/\[\]]", " ", letters).split())

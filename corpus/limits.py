@@ -14,6 +14,12 @@ MAX_DECOMPRESSED_SIZE = 128 * 2**30
 MAX_EXPANSION = 200
 EXPANSION_ALLOWANCE = 32 * 2**20
 
+#: Bytes that a line, a JSON list or a JSON object counts for beyond its text, as it does in memory.
+RECORD_SIZE = 32
+
+#: Bytes that a cell or a counted token counts for, even if it is empty or repeats another.
+CELL_SIZE = 8
+
 #: Columns in a table of documents, or distinct keys in a file of JSON records.
 MAX_COLUMNS = 2000
 

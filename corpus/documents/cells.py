@@ -4,7 +4,7 @@ import ast
 import contextlib
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from crosstopic.corpus.documents.frame import as_key, is_missing
@@ -17,6 +17,9 @@ _SPELLINGS = {
     ".": re.compile(r"[-+]?(\d*|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?([eE][-+]?\d+)?"),
     ",": re.compile(r"[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?([eE][-+]?\d+)?"),
 }
+_SENTENCE = re.compile(
+    r"[^\W\d]\S*\s+\S+\s+\S*[^\W\d]|[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]{5}"
+)
 _PYTHON_STRING = r"""'(?:[^'\\\n]|\\[\\'ntrxuU])*+'|"(?:[^"\\\n]|\\[\\"ntrxuU])*+\""""
 _PYTHON_LIST = re.compile(rf"\[(?:\s*+(?:{_PYTHON_STRING})\s*+,?)*+\]")
 
@@ -75,6 +78,17 @@ def are_counts(values: list[Any]) -> bool:
         isinstance(value, int | float) or (isinstance(value, str) and value.isdecimal())
         for value in given
     )
+
+
+def is_sentence(value: Any) -> bool:
+    """Tell whether a cell has three words or more, or as much in a script without spaces."""
+    return isinstance(value, str) and _SENTENCE.search(value[:300]) is not None
+
+
+def is_prose(values: Sequence[Any]) -> bool:
+    """Tell whether most of a column's first filled cells are sentences."""
+    filled = [value for value in values[:200] if value]
+    return 2 * sum(map(is_sentence, filled)) > len(filled)
 
 
 def as_category(value: Any) -> Any:

@@ -9,11 +9,18 @@ from functools import partial
 from pathlib import Path
 
 from crosstopic.corpus.documents import names, tables
-from crosstopic.corpus.documents.corpora import folders, mallet, opus, wikipedia
+from crosstopic.corpus.documents.corpora import counts, folders, mallet, opus, tmx, wikipedia
 from crosstopic.corpus.documents.tables import DocumentSource, Table
-from crosstopic.corpus.documents.tabular import delimited, grids, json_records, parquet, workbooks
+from crosstopic.corpus.documents.tabular import (
+    delimited,
+    grids,
+    headers,
+    json_records,
+    parquet,
+    workbooks,
+)
 from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.files import open_binary, read_head
+from crosstopic.corpus.files import is_saved_fit, open_binary, read_head
 
 Reader = Callable[[Sequence[DocumentSource]], list[Table]]
 
@@ -35,26 +42,48 @@ _READERS: dict[str, Reader] = {
     "folder": _each(folders.read_folder),
     "opus": opus.read_opus,
     "wikipedia": wikipedia.read_wikipedia,
+    "tmx": tmx.read_tmx,
+    "counts": _each(counts.read_counts),
 }
 _BY_SUFFIX = {
     "json": "json", "jsonl": "json", "ndjson": "json", "csv": "csv", "tsv": "csv",
-    "xlsx": "excel", "xlsm": "excel", "parquet": "parquet",
+    "xlsx": "excel", "xlsm": "excel", "parquet": "parquet", "tmx": "tmx",
+    "mtx": "counts", "mm": "counts", "ldac": "counts", "lda-c": "counts", "uci": "counts",
+    "npz": "counts",
 }  # fmt: skip
+# The formats that an option has an effect on.
+_USES = {
+    "encoding": set(_READERS) - {"excel", "parquet"},
+    "header_rows": {"csv", "excel"},
+    "vocabulary": {"counts"},
+}
+_TMX_START = re.compile(r"<(!DOCTYPE\s+)?tmx[\s>]")
 _JSON_START = re.compile(r'\s*\[?\s*\{\s*"')
 _HEAD_SIZE = 2**18
 
 
 def read_tables(sources: Sequence[DocumentSource], format: str | None) -> list[Table]:
     """Read every source, in the given format or in its own, and keep their order."""
-    if format is not None:
+    if format is not None and not sources[0].is_wide:
         key = str(format).lower()
         if _BY_SUFFIX.get(key, key) not in _READERS:
-            raise CrosstopicError(f"unknown format {format!r}; choose from {', '.join(_READERS)}")
+            raise CrosstopicError(
+                f"unknown format {format!r}; choose from {', '.join(_READERS)}, wide"
+            )
         format = _BY_SUFFIX.get(key, key)
+    else:
+        format = None
     sources = [part for source in sources for part in _expanded(source, format)]
+    sources = counts.without_vocabularies(sources)
     groups: dict[str, list[DocumentSource]] = {}
     for source in sources:
         groups.setdefault(format or _detect(source), []).append(source)
+    for option, formats in _USES.items():
+        if getattr(sources[0], option) is not None and formats.isdisjoint(groups):
+            raise CrosstopicError(
+                f"{sources[0].path}: the {option} option does not apply to the format "
+                f"{next(iter(groups))!r}; leave it out"
+            )
     found = [table for name, group in groups.items() for table in _READERS[name](group)]
     if any(map(len, found)):
         for table in found:
@@ -73,6 +102,8 @@ def _expanded(source: DocumentSource, format: str | None) -> list[DocumentSource
         data = list(filter(wikipedia.is_wikipedia_name, files))
     else:
         data = [path for path in files if format is not None or _is_data_name(path, source.path)]
+        words = {counts.vocabulary_beside(path) for path in data if counts.is_counts_name(path)}
+        files = [path for path in files if path not in words]
         texts = set(filter(folders.is_text_name, files)).difference(data)
         if len(data) <= len(texts):
             return [source]
@@ -88,7 +119,8 @@ def _is_data_name(path: Path, folder: Path) -> bool:
         and names.as_language(path.name.partition(".")[0]) is not None
     )
     is_pair = opus.is_ids_name(path) or bool(opus.pair_in_name(path))
-    return _suffix(path) in _BY_SUFFIX or is_pair or (is_language and _suffix(path) == "txt")
+    is_table = _suffix(path) in _BY_SUFFIX or counts.is_counts_name(path)
+    return is_table or is_pair or (is_language and _suffix(path) == "txt")
 
 
 def _suffix(path: Path) -> str:
@@ -101,6 +133,10 @@ def _detect(source: DocumentSource) -> str:
         return "folder"
     if os.path.exists(path) and not path.is_file():  # noqa: PTH110
         raise CrosstopicError(f"{path}: a pipe can be read only once, so name its format")
+    if is_saved_fit(path):
+        raise CrosstopicError(f"{path}: is a saved fit, not a file of documents")
+    if _suffix(path) == "npz":
+        return "counts"
     if workbooks.is_workbook(path):
         return "excel"
     with open_binary(path) as file:
@@ -124,25 +160,34 @@ def _detect_text(source: DocumentSource, lines: list[str]) -> str:
         return named or "csv"
     if wikipedia.is_article_line(lines[0]):
         return "wikipedia"
+    if lines[0].lstrip().startswith("<") and _TMX_START.search("\n".join(lines[:20])):
+        return "tmx"
+    if counts.are_counts(lines) or (source.vocabulary and named in (None, "counts")):
+        return "counts"
     if named not in (None, "excel", "parquet") or _JSON_START.match("".join(lines[:3])):
         return named or "json"
-    score = partial(grids.header_score, source)
-    separator, start = delimited.find_layout(lines, score)
-    rows = [[cell.strip(' "') for cell in line.split(separator)] for line in lines[start:][:2]]
+    if source.is_wide or source.languages or headers.is_said_to_have_none(source):
+        return "csv"
+    separator, start = delimited.find_layout(lines, partial(headers.find_header, source))
+    rows = [delimited.split_line(line, separator) for line in lines[start:]] or [[]]
     # A label that happens to read "text" repeats on the next line; a heading does not.
-    header = [cell for cell in rows[0] if cell not in rows[-1] or len(rows) == 1] if rows else []
+    header = [cell for cell in rows[0] if len(rows) == 1 or cell not in rows[1]]
+    score, _ = headers.find_header(source, [header])
     # Further down, a lone cell that reads "text" may well be prose.
-    if score(header) > (2 if start else 0):
+    if score > (2 if start else 0) or source.header_rows:
         return "csv"
     if named:
         return named
+    fields = [line.split("\t") for line in lines]
     if mallet.has_fields(lines):
-        return "mallet"
+        return "csv" if mallet.is_other_table(source, fields) else "mallet"
     if names.as_language(_suffix(source.path)):
         return "opus"
+    if 2 * sum(len(cells) > 1 for cells in fields) > len(lines) or separator == " ":
+        return "csv"
     if mallet.has_labels(lines):
         return "mallet"
-    if score(header):
+    if score:
         return "csv"
     raise CrosstopicError(
         f"{source.path}: its format is unclear, as no header names a 'text' column; give the "

@@ -10,13 +10,12 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from crosstopic.corpus.documents.spellings import in_one_case, means_missing, standard_links
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.languages import normalize_language
 
 Documents: TypeAlias = pd.DataFrame | Iterable[Mapping[str, Any]]
 Where: TypeAlias = Callable[[int], str]
-
-_UNRATED = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none"})
 
 
 def as_documents(
@@ -54,15 +53,17 @@ def as_documents(
             raise CrosstopicError(f"{where(len(converted))}: {error}") from None
         return converted
 
-    languages = convert("lang", normalize_language)
+    languages = convert("lang", _as_language)
     ids = convert("id", as_key) if "id" in frame else [None] * len(frame)
     if not lenient:
         _check_unique(ids, languages, where)
     texts = {"lang": languages, "id": _fill_ids(ids, languages)}
     if "link" in frame:
-        texts["link"] = _join_whole_numbers(convert("link", as_key))
+        texts["link"] = standard_links(convert("link", as_key), languages, where)
     if "text" in frame:
         texts["text"] = convert("text", _as_text)
+    if "split" in frame and (splits := in_one_case(frame["split"].tolist())):
+        texts["split"] = splits
     if "id" not in frame:
         frame.insert(0, "id", None)
     for column, values in texts.items():
@@ -161,15 +162,15 @@ def as_key(value: object) -> str | None:
     return str(value)
 
 
-def _join_whole_numbers(links: list[str | None]) -> list[str | None]:
-    """Join "7.0" to "7" where both occur: a CSV file gets the first from a column with gaps."""
-    distinct = set(links)
-    spellings: dict[str | None, str] = {
-        link: link[:-2]
-        for link in distinct
-        if link and link.endswith(".0") and link[:-2].isdecimal() and link[:-2] in distinct
-    }
-    return [spellings.get(link, link) for link in links] if spellings else links
+def states_no_language(code: object) -> bool:
+    """Tell whether a cell is empty or reads ``NA``. Nauruan is ``na``, and Min Nan is ``nan``."""
+    if isinstance(code, str):
+        return code not in ("na", "nan") and means_missing(code)
+    return is_missing(code)
+
+
+def _as_language(code: object) -> str:
+    return normalize_language(None if states_no_language(code) else code)
 
 
 def _check_unique(ids: list[str | None], languages: list[str], where: Where) -> None:
@@ -214,7 +215,7 @@ def _as_tokens(value: object) -> list[str] | None:
 
 
 def _as_response(value: Any) -> float:
-    if is_missing(value) or (isinstance(value, str) and value.strip().lower() in _UNRATED):
+    if is_missing(value) or (isinstance(value, str) and means_missing(value)):
         return math.nan
     try:
         # Python would read "4_5" as 45.

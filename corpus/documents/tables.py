@@ -8,10 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from crosstopic.corpus import limits
-from crosstopic.corpus.documents.cells import are_counts
+from crosstopic.corpus.documents.cells import are_counts, as_tokens
+from crosstopic.corpus.documents.frame import as_key, is_missing
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.files import check_expansion
 
 COLUMNS = ("id", "lang", "text", "tokens", "link", "label", "response", "split")
+#: As ``lang``, asks for each document's language to be identified.
+AUTO = "auto"
+_CONTENT = ("text", "tokens")
 _SYNONYMS = {"language": "lang"}
 
 
@@ -21,18 +26,29 @@ class DocumentSource:
 
     path: Path
     lang: str | None
-    columns: Mapping[str, str]
+    #: The file's names for each of ours. Only text and tokens may have several.
+    columns: Mapping[str, tuple[str, ...]]
     encoding: str | None
+    #: The languages of the columns of text, if each row holds several.
+    languages: tuple[str, ...] = ()
+    is_wide: bool = False
+    header_rows: int | None = None
+    missing: frozenset[str] | None = None
+    vocabulary: Path | None = None
+
+    def asked(self, *ours: str) -> list[str]:
+        """Return the file's names that the caller gave for some of our columns."""
+        return [theirs for name in ours for theirs in self.columns.get(name, ())]
 
     def standard_names(self, own_name: object) -> set[str]:
         """Return those of our columns that a heading in the file stands for."""
         key = name_key(own_name)
-        names = {ours for ours, theirs in self.columns.items() if name_key(theirs) == key}
+        names = {ours for ours, theirs in self.columns.items() if key in map(name_key, theirs)}
         return names | ({_SYNONYMS.get(key, key)} & set(COLUMNS))
 
     def is_content(self, own_name: object) -> bool:
         """Tell whether a heading stands for ``text`` or ``tokens``."""
-        return not self.standard_names(own_name).isdisjoint(("text", "tokens"))
+        return not self.standard_names(own_name).isdisjoint(_CONTENT)
 
 
 @dataclass
@@ -47,6 +63,8 @@ class Table:
     named_lang: str | None = None
     #: Whether the file may come from a locale that writes a thousand as 1.000.
     points_may_group: bool = False
+    #: Whether the format spells numbers as text.
+    is_untyped: bool = False
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -79,25 +97,31 @@ def check_width(place: object, num_columns: int) -> None:
         raise CrosstopicError(f"{place}: has more columns than the limit of {limits.MAX_COLUMNS:,}")
 
 
+def check_cells(place: object, num_cells: int, num_given: int) -> None:
+    """Refuse a table that gaps would blow up, as when each row has columns of its own."""
+    remedy = "leave out the columns that most rows lack"
+    check_expansion(place, num_given, limits.CELL_SIZE * num_cells, remedy)
+
+
 def no_content_error(
     place: object, source: DocumentSource, names: Iterable[object]
 ) -> CrosstopicError:
     """Explain that a file has no column of text."""
-    wanted = source.columns.get("text") or source.columns.get("tokens")
-    if wanted:
-        return _no_column_error(place, wanted, names)
+    if wanted := source.asked(*_CONTENT):
+        return _no_column_error(place, wanted[0], names)
     return CrosstopicError(
         f"{place}: has no 'text' or 'tokens' column (found: {listed(names)}); "
-        "name the one to use with the columns option"
+        "name the one to use with the columns option, or give its number if there is no header"
     )
 
 
 def check_mapping(found: Sequence[Table]) -> None:
     """Refuse a mapped name that no table has, even if a column of our name could stand in."""
-    source, own_names = found[0].source, [name for table in found for name in table.columns]
-    for asked in source.columns.values():
-        if name_key(asked) not in map(name_key, own_names):
-            raise _no_column_error(source.path, asked, found[0].columns)
+    own_names = {name_key(name) for table in found for name in table.columns}
+    for table in found:
+        for asked in table.source.asked(*COLUMNS):
+            if name_key(asked) not in own_names:
+                raise _no_column_error(table.source.path, asked, table.columns)
 
 
 def standard_columns(table: Table) -> dict[str, list[Any]]:
@@ -105,42 +129,70 @@ def standard_columns(table: Table) -> dict[str, list[Any]]:
     source = table.source
     if not any(map(source.is_content, table.columns)):
         raise no_content_error(source.path, source, table.columns)
-    chosen = {ours: name for ours in COLUMNS if (name := _own_name(table, ours)) is not None}
+    chosen = {ours: names for ours in COLUMNS if (names := own_names(table, ours))}
     if "text" in chosen and "tokens" in chosen and "tokens" not in source.columns:
         # Tokens would stand in for the text that the caller chose, and may be only a count.
-        is_text_chosen = name_key(chosen["text"]) == name_key(source.columns.get("text"))
-        if is_text_chosen or are_counts(table.columns[chosen["tokens"]]):
+        is_text_chosen = name_key(chosen["text"][0]) in map(name_key, source.asked("text"))
+        if is_text_chosen or are_counts(table.columns[chosen["tokens"][0]]):
             del chosen["tokens"]
-    columns = {ours: table.columns[name] for ours, name in chosen.items()}
+    columns = {ours: joined(table, names, ours) for ours, names in chosen.items()}
+    used = {name for names in chosen.values() for name in names}
     for name, values in table.columns.items():
-        if name not in chosen.values():
+        if name not in used:
             while name in columns or name in COLUMNS:
                 name = f"original_{name}"
             columns[name] = values
     return columns
 
 
-def _own_name(table: Table, ours: str) -> str | None:
+def joined(table: Table, names: Sequence[str], ours: str) -> list[Any]:
+    """Return several columns of text as one, with a blank line between the parts; or of tokens."""
+    if len(names) == 1:
+        return table.columns[names[0]]
+    values: list[Any] = []
+    for row, cells in enumerate(zip(*(table.columns[name] for name in names), strict=True)):
+        parts = [as_tokens(cell) if ours == "tokens" else cell for cell in cells]
+        parts = [part for part in parts if not is_missing(part) and part != ""]
+        if any(isinstance(part, list | dict) != (ours == "tokens") for part in parts):
+            raise CrosstopicError(f"{table.where(row)}: {listed(names)} do not all hold {ours}")
+        if ours == "tokens":
+            values.append([token for part in parts for token in part])
+        else:
+            values.append("\n\n".join(filter(None, map(as_key, parts))))
+    return values
+
+
+def own_names(table: Table, ours: str) -> list[str]:
+    """Return the table's columns that stand for one of ours."""
     source = table.source
-    asked = source.columns.get(ours)
-    if asked in table.columns:
-        return asked
+    asked = source.asked(ours)
+    matches = [_matching(table, name, ours) for name in asked]
+    if any(matches) and None in matches:
+        raise _no_column_error(source.path, asked[matches.index(None)], table.columns)
+    if any(matches):
+        return list(filter(None, matches))
     synonyms = [theirs for theirs, name in _SYNONYMS.items() if name == ours]
     # A column may serve twice, as id and link, but not as text and tokens, or as a response too.
-    is_taken = ours in map(name_key, source.columns.values())
-    spent = is_taken and ours in ("text", "tokens", "response")
-    for wanted in filter(None, [asked, *([] if spent else [ours, *synonyms])]):
-        matches = [name for name in table.columns if name_key(name) == name_key(wanted)]
-        if len(matches) > 1:
-            raise CrosstopicError(
-                f"{source.path}: the columns {listed(matches)} could each be {ours!r}; "
-                "choose one with the columns option"
-            )
-        if matches:
-            return matches[0]
-    if asked is not None:
-        raise _no_column_error(source.path, asked, table.columns)
-    return None
+    is_taken = ours in map(name_key, source.asked(*COLUMNS))
+    spent = is_taken and ours in (*_CONTENT, "response")
+    for wanted in [] if spent else [ours, *synonyms]:
+        if match := _matching(table, wanted, ours):
+            return [match]
+    if asked:
+        raise _no_column_error(source.path, asked[0], table.columns)
+    return []
+
+
+def _matching(table: Table, wanted: str, ours: str) -> str | None:
+    if wanted in table.columns and wanted in table.source.asked(ours):
+        return wanted
+    matches = [name for name in table.columns if name_key(name) == name_key(wanted)]
+    if len(matches) > 1:
+        raise CrosstopicError(
+            f"{table.source.path}: the columns {listed(matches)} could each be {ours!r}; "
+            "choose one with the columns option"
+        )
+    return matches[0] if matches else None
 
 
 def _no_column_error(place: object, wanted: str, names: Iterable[object]) -> CrosstopicError:

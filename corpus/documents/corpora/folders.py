@@ -1,6 +1,7 @@
 """Folders of text files: one file a document, linked across languages by its name."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path, PurePath
@@ -8,7 +9,7 @@ from pathlib import Path, PurePath
 from crosstopic.corpus.documents import names, tables
 from crosstopic.corpus.documents.tables import DocumentSource, Table
 from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.files import read_lines
+from crosstopic.corpus.files import is_saved_fit, read_lines
 
 _TEXT_SUFFIXES = ("", ".txt", ".text", ".md")
 _SYSTEM_NAMES = ("thumbs.db", "desktop.ini", "__macosx")
@@ -18,7 +19,8 @@ _NOTES = ("readme", "license", "licence")
 def read_folder(source: DocumentSource) -> list[Table]:
     """Read one language's folder, or a folder that holds a folder for each language."""
     files = files_in(source.path)
-    own_lang = source.lang or _language_of_folder(source.path, files)
+    is_auto = source.lang == tables.AUTO
+    own_lang = None if is_auto else source.lang or _language_of_folder(source.path, files)
     columns: dict[str, list[str]] = {"id": [], "lang": [], "text": []}
     paths, skipped = [], []
     for path in files:
@@ -27,7 +29,7 @@ def read_folder(source: DocumentSource) -> list[Table]:
             skipped.append(path)
             continue
         lang, name = _language_and_name(relative, own_lang)
-        if lang is None:
+        if (lang := lang or source.lang) is None:
             raise CrosstopicError(
                 f"{path}: its language is unknown; put it in a folder named like 'en', or give "
                 "the lang option"
@@ -43,7 +45,7 @@ def read_folder(source: DocumentSource) -> list[Table]:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """List the files at any depth in a fixed order, without hidden files and top-level notes."""
+    """List the files at any depth in a fixed order, without hidden files, fits and top notes."""
 
     def refuse(error: OSError) -> None:
         raise CrosstopicError(f"{error.filename}: cannot be read as a folder ({error.strerror})")
@@ -56,9 +58,8 @@ def files_in(folder: Path) -> list[Path]:
         visited.add(real)
         subfolders[:] = sorted(filter(_is_visible, subfolders))
         files += [Path(parent, name) for name in file_names if _is_visible(name)]
-    return sorted(
-        path for path in files if path.parent != folder or path.stem.lower() not in _NOTES
-    )
+    files = [path for path in files if path.parent != folder or path.stem.lower() not in _NOTES]
+    return sorted(path for path in files if not is_saved_fit(path))
 
 
 def is_text_name(path: PurePath) -> bool:
@@ -89,7 +90,7 @@ def _language_of_folder(folder: Path, files: Sequence[Path]) -> str | None:
 
 
 def _language_and_name(relative: PurePath, own_lang: str | None) -> tuple[str | None, str]:
-    """Find a file's language, and its name without that: de/a.txt and a.de.txt both give a."""
+    """Find a file's language, and its name without that: de/a.txt, a.de.txt and a_de.txt give a."""
     *folders, name = names.unpacked_name(relative).parts
     if PurePath(name).suffix.lower() in _TEXT_SUFFIXES:
         name = PurePath(name).stem
@@ -99,6 +100,8 @@ def _language_and_name(relative: PurePath, own_lang: str | None) -> tuple[str | 
     stem, _, tag = name.rpartition(".")
     if stem and (tagged := names.as_language(tag)) and lang in (None, tagged):
         lang, name = tagged, stem
+    elif lang is None and (lang := names.language_of_name(name)):
+        name = re.sub(r"[-_ ][^-_ ]+$", "", name)
     # File names are UTF-8 whatever the locale, and macOS stores their accents apart.
     name = os.fsencode("/".join([*folders, name])).decode("utf-8", errors="backslashreplace")
     return lang, unicodedata.normalize("NFC", name)

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from crosstopic.corpus.documents import names, tables
+from crosstopic.corpus.documents.cells import is_prose
 from crosstopic.corpus.documents.tables import DocumentSource, Table
+from crosstopic.corpus.documents.tabular import headers
 from crosstopic.corpus.files import read_lines
 
 
@@ -29,10 +31,12 @@ def read_mallet(sources: Sequence[DocumentSource], *, as_tokens: bool = False) -
     by_language: dict[str | None, list[str]] = {}
     for lang, lines in zip(languages, files, strict=True):
         by_language.setdefault(lang, []).extend(line.name for line in lines)
-    is_link_chosen = tables.name_key(sources[0].columns.get("link")) in ("id", "label", "line")
+    is_link_chosen = bool(
+        {"id", "label", "line"} & set(map(tables.name_key, sources[0].asked("link")))
+    )
     is_settled = is_link_chosen or None in by_language
     by_position = not is_settled and _aligns_by_position(sources, list(by_language.values()))
-    wants_lines = "line" in map(tables.name_key, sources[0].columns.values())
+    wants_lines = "line" in map(tables.name_key, sources[0].asked(*tables.COLUMNS))
 
     result = []
     offsets = dict.fromkeys(by_language, 0)
@@ -59,6 +63,20 @@ def read_mallet(sources: Sequence[DocumentSource], *, as_tokens: bool = False) -
 def has_fields(lines: Sequence[str]) -> bool:
     """Tell whether tabs set off a name and a label on most lines."""
     return 2 * sum(line.count("\t") >= 2 for line in lines) >= len(lines)
+
+
+def is_other_table(source: DocumentSource, rows: list[list[str]]) -> bool:
+    """Tell whether rows of three or more cells are something else than a name, a label and text."""
+    rows = [cells for cells in rows if len(cells) > 2]
+    is_regular = len(rows) > 1 and len(set(map(len, rows))) == 1
+    if is_regular and any("".join(cells[3:]).strip() for cells in rows):
+        return True
+    labels = [cells[1] for cells in rows]
+    if headers.are_languages(labels):
+        own = source.lang or names.language_of_name(source.path.name)
+        return set(map(names.as_language, labels)) != {own}
+    is_text = is_prose(labels) and 2 * len(set(labels)) > len(labels)
+    return is_text or headers.looks_like_header(rows)
 
 
 def has_labels(lines: Sequence[str]) -> bool:

@@ -92,7 +92,8 @@ def _bitexts(sources: Sequence[DocumentSource]) -> list[_Bitext]:
 
 def _language(source: DocumentSource) -> str:
     suffix = names.unpacked_name(source.path).suffix[1:]
-    lang = source.lang or names.as_language(suffix) or names.language_of_name(source.path.name)
+    given = None if source.lang == tables.AUTO and pair_in_name(source.path) else source.lang
+    lang = given or names.as_language(suffix) or names.language_of_name(source.path.name)
     if lang is None and pair_in_name(source.path):
         lang = normalize_language(suffix)
     if lang is None:

@@ -15,7 +15,6 @@ from crosstopic.corpus.documents.tables import DocumentSource, Table
 from crosstopic.corpus.documents.tabular import json_records
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.files import open_binary
-from crosstopic.corpus.languages import normalize_language
 
 _HOST = re.compile(r"https?://([a-z][a-z-]*)\.(?:m\.)?wikipedia\.org")
 _ARTICLE_LINE = re.compile(r'\s*\{.{0,200}"url": ?"[^"]*\?curid=\d+"')
@@ -23,6 +22,9 @@ _DATABASE = re.compile(r"([a-z][a-z_]*)wiki(?![a-z])")
 _INSERT = b"INSERT INTO `langlinks`"
 # One row: the page's id, the other wiki's code, and the title there.
 _ROW = re.compile(rb"\((\d{1,20}), ?'([^'\\]*+)', ?'((?:[^'\\]++|\\.|'')*+)'\)([,;]) ?")
+# A wiki that has two codes, and the codes that mean another language elsewhere.
+_RENAMED = {"be-x-old": "be-tarask", "nb": "no", "yue": "zh-yue", "nan": "zh-min-nan", "gsw": "als"}
+_LANGUAGES = {"als": "gsw", "nrm": "nrf", "bh": "bho", "simple": "en"}
 _ESCAPE = re.compile(r"\\(.)|'(')")
 
 
@@ -47,16 +49,25 @@ def read_wikipedia(sources: Sequence[DocumentSource]) -> list[Table]:
     found = [_read_articles(source) for source in sources if not _is_sql_name(source.path)]
     by_id: dict[Key, Key] = {}
     for table in found:
-        for lang, page, title in _pages(table):
-            by_id[lang, page] = (lang, title)
+        for wiki, page, title in _pages(table):
+            by_id[wiki, page] = (wiki, title)
     if not by_id:
         raise CrosstopicError(f"{sources[0].path}: no articles from WikiExtractor were given")
-    languages = list(dict.fromkeys(lang for lang, _ in by_id))
-    if not dumps:
-        if len(languages) > 1:
-            tables.warn("the Wikipedia articles are not linked, as no langlinks table was given")
-        return found
+    wikis = list(dict.fromkeys(wiki for wiki, _ in by_id))
+    if dumps:
+        _link(found, dumps, by_id, wikis)
+    elif len(wikis) > 1:
+        tables.warn("the Wikipedia articles are not linked, as no langlinks table was given")
+    # Beside the English wiki, the simple one is a language of its own.
+    languages = _LANGUAGES | ({"simple": "simple"} if "en" in wikis else {})
+    for table in found:
+        table.columns["lang"] = [languages.get(wiki, wiki) for wiki in table.columns["lang"]]
+    return found
 
+
+def _link(
+    found: list[Table], dumps: list[DocumentSource], by_id: dict[Key, Key], wikis: list[str]
+) -> None:
     pairs = itertools.chain.from_iterable(_linked_pairs(dump, by_id) for dump in dumps)
     groups, num_refused = group_pairs(pairs)
     if not groups:
@@ -67,12 +78,16 @@ def read_wikipedia(sources: Sequence[DocumentSource]) -> list[Table]:
             "articles of one language together"
         )
     for table in found:
-        own_groups = [groups.get((lang, title)) for lang, _, title in _pages(table)]
+        own_groups = [groups.get((wiki, title)) for wiki, _, title in _pages(table)]
         table.columns["link"] = [
-            ":".join(min(group, key=lambda key: languages.index(key[0]))) if group else None
+            ":".join(min(group, key=lambda key: wikis.index(key[0]))) if group else None
             for group in own_groups
         ]
-    return found
+
+
+def _wiki(code: str) -> str:
+    code = code.replace("_", "-")
+    return _RENAMED.get(code, code)
 
 
 def _is_sql_name(path: Path) -> bool:
@@ -100,19 +115,19 @@ def _read_articles(source: DocumentSource) -> Table:
     columns["title"] = [_title(html.unescape(str(title))) for title in columns["title"]]
     columns["text"] = [html.unescape(str(text)) for text in columns["text"]]
     urls = columns.get("url", [None] * len(table))
-    columns["lang"] = [_language(table, row, url) for row, url in enumerate(urls)]
+    columns["lang"] = [_wiki_of_article(table, row, url) for row, url in enumerate(urls)]
     return table
 
 
-def _language(table: Table, row: int, url: object) -> str:
+def _wiki_of_article(table: Table, row: int, url: object) -> str:
     if host := _HOST.match(str(url)):
-        return normalize_language(host[1])
+        return _wiki(host[1])
     if table.source.lang is None:
         raise CrosstopicError(
             f"{table.where(row)}: the article's url names no Wikipedia; give its language with "
             "the lang option"
         )
-    return table.source.lang
+    return _wiki(table.source.lang)
 
 
 def _title(title: str) -> str:
@@ -122,7 +137,7 @@ def _title(title: str) -> str:
 def _linked_pairs(dump: DocumentSource, by_id: dict[Key, Key]) -> Iterator[tuple[Key, Key]]:
     """Yield the pairs of given articles that one wiki's table links."""
     database = _DATABASE.match(dump.path.name)
-    lang = normalize_language(database[1].replace("_", "-")) if database else dump.lang
+    lang = database[1] if database else dump.lang
     if lang is None:
         raise CrosstopicError(
             f"{dump.path}: which wiki is it from? Keep a name like dewiki-latest-langlinks.sql.gz, "
@@ -130,12 +145,12 @@ def _linked_pairs(dump: DocumentSource, by_id: dict[Key, Key]) -> Iterator[tuple
         )
     articles = set(by_id.values())
     languages = {code for code, _ in articles}
-    if lang not in languages:
+    if (lang := _wiki(lang)) not in languages:
         raise CrosstopicError(f"{dump.path}: is from the {lang!r} wiki, which has no articles here")
 
     @functools.cache
     def wanted_language(code: bytes) -> str | None:
-        other = normalize_language(code.decode("ascii", errors="replace").strip() or "?")
+        other = _wiki(code.decode("ascii", errors="replace").strip())
         return other if other in languages and other != lang else None
 
     for page, code, title, _ in _rows(dump.path):

@@ -14,36 +14,39 @@ from crosstopic.corpus.files import StrPath, read_lines
 #: A row's number, from 1, and its cells.
 Row = tuple[int, list[Any]]
 
+HeaderFinder = Callable[[Sequence[Sequence[Any]]], tuple[int, int]]
+
 #: In order of preference: the earlier ones are the less likely to be part of a cell.
 SEPARATORS = ("\t", ";", "|", ",")
 #: How many non-empty rows are searched for the header.
 MAX_TITLE_ROWS = 50
 
 _DECLARATION = re.compile(r'"?sep=([^"\w])"?[\t;|, ]*', re.IGNORECASE)
+_SPACED_HEADER = re.compile(r'"[^"]*"( "[^"]*")+')
 _NO_SEPARATOR = "\0"
 
 
 def read_rows(
-    path: StrPath,
-    encoding: str | None = None,
-    header_score: Callable[[list[str]], int] = lambda cells: 0,
+    path: StrPath, encoding: str | None = None, find_header: HeaderFinder = lambda rows: (0, 0)
 ) -> tuple[str, list[Row]]:
     """Return a file's separator and its non-empty rows, numbered as a spreadsheet would.
 
     Parameters
     ----------
-    header_score
-        Says how much a row looks like the header. The rows start at the first of highest score.
-        If none scores above 0, the separator is the one that splits most rows alike, and the rows
+    find_header
+        Gives the score and the position of the header among the first rows, where the result
+        starts. If it scores 0, the separator is the one that splits most rows alike, and the rows
         start at the first that it splits.
     """
     lines = [line + "\n" for _, line in read_lines(path, encoding)]
-    separator, start = find_layout(lines, header_score)
-    rows = _parse(path, lines[start:], separator, start + 1)
-    return separator, [(number, cells) for number, cells in rows if any(map(str.strip, cells))]
+    separator, start = find_layout(lines, find_header)
+    lines = lines[start:]
+    rows = _parse(path, lines, separator, start + 1)
+    rows = [(number, cells) for number, cells in rows if any(map(str.strip, cells))]
+    return separator, _as_r_means(rows, lines, separator) if rows else rows
 
 
-def find_layout(lines: Sequence[str], header_score: Callable[[list[str]], int]) -> tuple[str, int]:
+def find_layout(lines: Sequence[str], find_header: HeaderFinder) -> tuple[str, int]:
     """Return the separator, and the position of the first line after any titles."""
     head: list[tuple[int, str]] = []
     separators: Sequence[str] = SEPARATORS
@@ -56,17 +59,36 @@ def find_layout(lines: Sequence[str], header_score: Callable[[list[str]], int]) 
                 break
     if not head:
         return separators[0], len(lines)
-    splits = {mark: [_split_line(line, mark) for _, line in head] for mark in separators}
+    if any(_SPACED_HEADER.fullmatch(line.rstrip()) for _, line in head[:3]):
+        separators = [*separators, " "]
+    splits = {mark: [split_line(line, mark) for _, line in head] for mark in separators}
+    found = {mark: find_header(rows) for mark, rows in splits.items()}
 
-    def rank(choice: tuple[str, int]) -> tuple[int, int, int]:
-        cells = splits[choice[0]][choice[1]]
-        return header_score(cells), -choice[1], len(cells)
+    def rank(mark: str) -> tuple[int, int, int]:
+        score, row = found[mark]
+        return score, -row, len(splits[mark][row])
 
-    separator, row = max(((mark, row) for mark in splits for row in range(len(head))), key=rank)
-    if header_score(splits[separator][row]) <= 0:
+    separator = max(splits, key=rank)
+    score, row = found[separator]
+    if score <= 0:
         separator = max(splits, key=lambda mark: _regularity(splits[mark]))
         row = next((row for row, cells in enumerate(splits[separator]) if len(cells) > 1), 0)
     return separator if len(splits[separator][row]) > 1 else _NO_SEPARATOR, head[row][0]
+
+
+def _as_r_means(rows: list[Row], lines: list[str], separator: str) -> list[Row]:
+    """Follow R, which writes no heading above its row names, and quotes all text but a gap."""
+    (number, header), *body = rows
+    is_quoted = lines[0].startswith('"') and lines[0].rstrip().endswith('"')
+    is_shifted = {len(cells) for _, cells in body} == {len(header) + 1}
+    if is_shifted and any(cells[-1].strip() for _, cells in body):
+        are_names = len({cells[0] for _, cells in body}) == len(body)
+        if are_names and (separator == "\t" or (is_quoted and lines[1].startswith('"'))):
+            header = ["", *header]
+    quotes_text = is_quoted and all('"' in line for line in lines[1:2])
+    if quotes_text and not any('"NA"' in line for line in lines):
+        body = [(row, ["" if cell == "NA" else cell for cell in cells]) for row, cells in body]
+    return [(number, header), *body]
 
 
 def _regularity(rows: list[list[str]]) -> int:
@@ -74,7 +96,8 @@ def _regularity(rows: list[list[str]]) -> int:
     return max(Counter(len(cells) for cells in rows if len(cells) > 1).values(), default=0)
 
 
-def _split_line(line: str, separator: str) -> list[str]:
+def split_line(line: str, separator: str) -> list[str]:
+    """Split the start of one line, to tell a file's layout."""
     start = line[:65536].rstrip("\n")
     try:
         return next(csv.reader([start], delimiter=separator, skipinitialspace=separator != " "))
@@ -88,7 +111,8 @@ def _parse(path: StrPath, lines: list[str], separator: str, first_number: int) -
     bare = separator in ("\t", _NO_SEPARATOR)
     padded = f"{separator} " in lines[0]
     rows, failure = _parse_quoted(lines, separator, skipinitialspace=padded)
-    if failure and not bare and any('\\"' in line for line in lines):
+    is_quoted = not bare or lines[0].startswith('"')
+    if failure and is_quoted and any('\\"' in line for line in lines):
         escaped, still = _parse_quoted(lines, separator, skipinitialspace=padded, escapechar="\\")
         if not still:
             rows, failure = escaped, None

@@ -1,39 +1,29 @@
 """Documents in rows under a header: CSV files, and the part that workbooks share with them."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 from crosstopic.corpus.documents import tables
 from crosstopic.corpus.documents.cells import whole_numbers
 from crosstopic.corpus.documents.tables import DocumentSource, Table
-from crosstopic.corpus.documents.tabular import delimited
+from crosstopic.corpus.documents.tabular import delimited, headers
 from crosstopic.corpus.errors import CrosstopicError
 
 
 def read_csv(source: DocumentSource) -> list[Table]:
     """Read a file of separated values."""
-    score = partial(header_score, source)
-    separator, rows = delimited.read_rows(source.path, source.encoding, score)
+    find = partial(headers.find_header, source)
+    separator, rows = delimited.read_rows(source.path, source.encoding, find)
     if not rows:
         return []
-    if not any(map(source.is_content, rows[0][1])):
-        raise tables.no_content_error(source.path, source, rows[0][1])
+    source, rows = headers.with_one_header(source, source.path, rows)
     _check_lengths(source, rows)
     table = grid_table(source, source.path, rows)
     for name, values in table.columns.items():
         if source.standard_names(name) & {"id", "link", "label"}:
             table.columns[name] = whole_numbers(values)
-    table.points_may_group = separator == ";"
+    table.points_may_group, table.is_untyped = separator == ";", True
     return [table]
-
-
-def header_score(source: DocumentSource, cells: Sequence[Any]) -> int:
-    """Count the columns that a row names, if it names the text or at least two others."""
-    names = {
-        name for cell in cells[:200] if cell for name in source.standard_names(str(cell)[:200])
-    }
-    return len(names) + 1 if names & {"text", "tokens"} else len(names) * (len(names) > 1)
 
 
 def grid_table(source: DocumentSource, place: object, rows: list[delimited.Row]) -> Table:
@@ -43,6 +33,7 @@ def grid_table(source: DocumentSource, place: object, rows: list[delimited.Row])
     body = [row for row in body if row[1] != header or len(header) == 1]
     width = max(len(cells) for _, cells in rows)
     tables.check_width(place, width)
+    tables.check_cells(place, width * len(rows), sum(len(cells) for _, cells in rows))
     columns: dict[str, list[Any]] = {}
     for position in range(width):
         name = str(header[position]).strip() if position < len(header) else ""
@@ -62,7 +53,8 @@ def _check_lengths(source: DocumentSource, rows: list[delimited.Row]) -> None:
     """Refuse rows whose cells have slipped, as they do after an unquoted separator or line end."""
     header = rows[0][1]
     width = max(position for position, name in enumerate(header, 1) if name.strip())
-    needed = max(position for position, name in enumerate(header, 1) if source.is_content(name))
+    content = (position for position, name in enumerate(header, 1) if source.is_content(name))
+    needed = max(content, default=1)
     short = []
     for number, cells in rows:
         if len(cells) == len(header):

@@ -28,9 +28,10 @@ def read_json(source: DocumentSource) -> list[Table]:
             )
         names.update(record)
     tables.check_width(source.path, len(names))
+    tables.check_cells(source.path, len(names) * len(records), sum(map(len, records)))
     content = set(filter(source.is_content, names))
     for row, record in enumerate(records):
-        if content.isdisjoint(record):
+        if content and content.isdisjoint(record):
             raise tables.no_content_error(where(row), source, record)
     # Half an emoji is valid in a JSON key, but not in the name of a column.
     columns = {

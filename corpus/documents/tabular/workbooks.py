@@ -6,14 +6,16 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+from crosstopic.corpus import limits
 from crosstopic.corpus.documents import names, tables
 from crosstopic.corpus.documents.tables import DocumentSource, Table
-from crosstopic.corpus.documents.tabular import delimited, grids
+from crosstopic.corpus.documents.tabular import delimited, grids, headers
 from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.files import check_expansion, open_binary
+from crosstopic.corpus.files import check_archive, check_expansion, open_binary
 
 _OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+(\d+):[A-Z]+(\d+))"')
+_REMEDY = "save it as CSV"
 _MAX_ROWS = 2**20  # Excel's own limit.
 
 Sheets = dict[str, list[delimited.Row]]
@@ -34,17 +36,20 @@ def is_workbook(path: Path) -> bool:
 def read_workbook(source: DocumentSource) -> list[Table]:
     """Read every sheet that has a column of text. A sheet's name may give its language."""
     result, skipped = [], {}
-    for title, rows in read_sheets(source.path).items():
-        scores = [
-            grids.header_score(source, cells) for _, cells in rows[: delimited.MAX_TITLE_ROWS]
-        ]
-        rows = rows[scores.index(max(scores)) :]
-        if any(map(source.is_content, rows[0][1])):
-            table = grids.grid_table(source, f"{source.path}, sheet {title!r}", rows)
-            table.named_lang = names.as_language(title.strip())
-            result.append(table)
+    sheets = read_sheets(source.path)
+    found = {
+        title: headers.find_header(source, [cells for _, cells in rows[: delimited.MAX_TITLE_ROWS]])
+        for title, rows in sheets.items()
+    }
+    has_header = any(score for score, _ in found.values())
+    for title, rows in sheets.items():
+        place, start = f"{source.path}, sheet {title!r}", found[title][1]
+        if headers.names_text(source, rows[start][1]) or not has_header:
+            own, rows = headers.with_one_header(source, place, rows[start:])
+            result.append(grids.grid_table(own, place, rows))
+            result[-1].named_lang = names.as_language(title.strip())
         else:
-            skipped[title] = [cell for cell in rows[0][1] if cell != ""]
+            skipped[title] = [cell for cell in rows[start][1] if cell != ""]
     if skipped and not result:
         title, cells = next(iter(skipped.items()))
         raise tables.no_content_error(f"{source.path}, sheet {title!r}", source, cells)
@@ -60,8 +65,7 @@ def read_sheets(path: Path) -> Sheets:
             raise CrosstopicError(f"{path}: is not an Excel workbook, or is cut short")
     try:
         with zipfile.ZipFile(path) as archive:
-            size = sum(part.file_size for part in archive.infolist())
-            check_expansion(path, path.stat().st_size, size)
+            check_archive(path, archive, _REMEDY)
             merged = _merged_down(archive)
         sheets = _cells(path, computed=False)
         if any(_is_formula(cell) for rows in sheets.values() for _, row in rows for cell in row):
@@ -105,6 +109,7 @@ def _cells(path: Path, *, computed: bool) -> Sheets:
         return getattr(cell, "text", cell)  # An array formula is an object.
 
     sheets: Sheets = {}
+    size, packed_size = 0, path.stat().st_size
     with path.open("rb") as file, warnings.catch_warnings():
         # These are about styles and other features that openpyxl would not write back.
         warnings.filterwarnings("ignore", module="openpyxl")
@@ -118,6 +123,9 @@ def _cells(path: Path, *, computed: bool) -> Sheets:
                 while cells and cells[-1] == "":
                     cells.pop()
                 tables.check_width(path, len(cells))
+                # A workbook holds a text once however many cells show it, and holds no gaps.
+                size += len(row) + sum(limits.CELL_SIZE + len(str(cell)) for cell in cells)
+                check_expansion(path, packed_size, size, _REMEDY)
                 if cells:
                     rows.append((number, cells))
     return sheets

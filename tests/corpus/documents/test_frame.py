@@ -1,10 +1,12 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus import CrosstopicError, CrosstopicWarning
 from crosstopic.corpus.documents.frame import as_documents
 from crosstopic.corpus.languages import normalize_language
 
@@ -17,7 +19,20 @@ def with_column(name, values):
     ("expected", "codes"),
     [
         ("en", ["EN", "en-US", "eng", " en ", "English", "en_US.UTF-8", "en.", "Eng.", "ｅｎ"]),
-        ("zh", ["zh_CN", "cmn", "zho_Hans", "zh-Hant-TW", "chi"]),
+        ("zh", ["zh_CN", "cmn", "zho_Hans", "zh-Hant-TW", "chi", "ZH-S", "zhs", "zht", "cn"]),
+        ("zh", ["中文", "简体中文", "Chinese (Simplified)", "Traditional Chinese", "Mandarin"]),
+        ("en", ["English (US)", "English - United Kingdom", "English_United States.1252"]),
+        ("en", ["American English", "Englisch", "__label__en", "en_XX", "ze_en"]),
+        ("de", ["Deutsch", "DEUTSCH", "allemand", "de-CH-1996", "Deutsch (Österreich)"]),
+        ("uk", ["Ukrainian", "українська", "ukr_Cyrl", "UA"]),
+        ("fr", ["Français", "francais", "French (Canada)", "fre"]),
+        ("pt", ["Brazilian Portuguese", "Português (Brasil)", "pt_br"]),
+        ("fa", ["Farsi", "Persian", "pes"]),
+        ("be", ["be_x_old", "be-tarask"]),
+        ("yue", ["zh-yue", "Cantonese"]),
+        ("sq", ["als_Latn", "Albanian", "shqip"]),
+        ("nn", ["Norwegian (Nynorsk)", "nno"]),
+        ("tl", ["Filipino", "Tagalog"]),
         ("ar", ["arb", "ara", "arb_Arab"]),
         ("de", ["deu", "ger", "de-AT"]),
         ("no", ["no", "NO", "nb", "nob", "nor"]),
@@ -33,7 +48,16 @@ def test_language_codes(expected, codes):
     assert {normalize_language(code) for code in [*codes, expected]} == {expected}
 
 
-@pytest.mark.parametrize("code", [None, np.nan, pd.NA, "", " ", False, ["en"], 1.5])
+@pytest.mark.parametrize(
+    "code", ["als", "germany", "english_news", "en_old", "label", "male", "title", "source"]
+)
+def test_other_words_become_no_language_by_accident(code):
+    assert normalize_language(code) == code
+
+
+@pytest.mark.parametrize(
+    "code", ["NA", "#N/A", "NULL", None, np.nan, pd.NA, "", " ", False, ["en"], 1.5]
+)
 def test_what_is_no_language_names_its_row(code):
     with pytest.raises(CrosstopicError, match=r"row 1: .*language"):
         as_documents(with_column("lang", ["en", code]))
@@ -43,6 +67,35 @@ def test_links_of_any_type_are_text():
     links = as_documents(with_column("link", [7, 7.0, "7", "7.0", " 7", "007", "1.10", "2.0"]))
     assert links["link"].tolist() == ["7"] * 5 + ["007", "1.10", "2.0"]
     assert as_documents(with_column("link", [None, np.nan, "", pd.NA]))["link"].isna().all()
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [["1e+05", "100000", "1E+05", "1.0E5", "100000.00"], ["1.2e+07", 12000000], ["é", "e\u0301"]],
+)
+def test_spellings_of_one_link(spellings):
+    assert as_documents(with_column("link", spellings))["link"].nunique() == 1
+
+
+def test_links_that_only_look_alike_stay_apart():
+    links = ["1e3", "1000", "1.1", "1.10", "Ab", "aB", "07.0", "7"]
+    assert as_documents(with_column("link", links))["link"].tolist() == links
+
+
+@pytest.mark.parametrize("marker", ["NA", "NULL", ".", "#N/A", "nan", "None", "\\N", "1.23457E+11"])
+def test_a_marker_is_a_link_only_once_in_a_language(marker):
+    pair = [{"lang": lang, "text": "x", "link": marker} for lang in ("en", "de")]
+    assert as_documents(pair)["link"].tolist() == [marker] * 2
+    with pytest.warns(
+        CrosstopicWarning, match=f"{re.escape(repr(marker))}.* 200 documents have no"
+    ):
+        links = as_documents([*pair * 100, *with_column("link", ["a"])])["link"]
+    assert links.dropna().tolist() == ["a"]
+
+
+def test_splits_that_differ_in_case_are_one():
+    splits = as_documents(with_column("split", ["Train", "train ", "TEST", None]))["split"]
+    assert splits.fillna("").tolist() == ["train", "train", "test", ""]
 
 
 def test_long_numbers_beside_gaps_stay_exact():
@@ -117,6 +170,7 @@ row = st.fixed_dictionaries(
 )
 
 
+@pytest.mark.filterwarnings("ignore:.*no link")
 @given(st.lists(row, max_size=4))
 def test_any_rows_give_our_error_or_a_fixed_point(rows):
     try:

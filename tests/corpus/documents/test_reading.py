@@ -23,6 +23,16 @@ from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
         ("German.xlsx", "de"),
         ("train.deu", "de"),
         ("News.de-en.de", "de"),
+        ("UDHR_english.txt", "en"),
+        ("UDHR_Ukrainian.txt", "uk"),
+        ("Deutsch.csv", "de"),
+        ("news_pt_BR.csv", "pt"),
+        ("dev.ukr_Cyrl", "uk"),
+        ("News.en-zhs.zhs", "zh"),
+        ("sales_uk.csv", None),
+        ("may.csv", None),
+        ("germany.csv", None),
+        ("english_german.csv", None),
         ("de-en.csv", None),
         ("news_de_en.csv", None),
         ("my_notes.csv", None),
@@ -60,6 +70,40 @@ def test_columns_maps_our_names_to_the_files_own(save):
         "original_text": "b",
         "city": "Ulm",
     }
+
+
+def test_several_columns_of_text_are_joined_in_order(save):
+    path = save("en.csv", "body,title,words\nSlow.,Rivers,a b\nFresh.,,c\n")
+    documents = read_documents(path, columns={"text": ["Title", "body"]})
+    assert documents.text.tolist() == ["Rivers\n\nSlow.", "Fresh."]
+    assert read_documents(path, columns={"tokens": ["words", 2]}).tokens[0] == ["a", "b", "Rivers"]
+
+
+def test_languages_are_identified_on_request(save):
+    texts = [
+        "The river flows slowly through the old town.",
+        "Der Fluss fließt langsam durch die alte Stadt.",
+        "<p>这条河慢慢地流过老城。</p>",
+        "ok",
+        "",
+    ]
+    pd.DataFrame({"id": range(5), "text": texts}).to_csv("mixed.csv", index=False)
+    stated = save("more.csv", "lang,text\nfr,The river\nNA,Das ist ein sehr schönes Haus.\n")
+    with pytest.warns(CrosstopicWarning, match="keep theirs|row 5: .*doubtful.* 2 of 6") as given:
+        documents = read_documents("mixed.csv", stated, lang="auto")
+    assert len(given) == 2
+    assert documents.lang[[0, 1, 2, 5, 6]].tolist() == ["en", "de", "zh", "fr", "de"]
+    assert set(documents.lang) == {"en", "de", "zh", "fr"}
+    assert documents.index[documents.lang_probability < 0.5].tolist() == [3, 4]
+
+
+def test_an_encoding_is_refused_where_it_would_do_nothing(save):
+    pd.DataFrame({"text": ["a"]}).to_excel("en.xlsx")
+    pd.DataFrame({"text": ["a"]}).to_parquet("en.parquet")
+    for path in ("en.xlsx", "en.parquet"):
+        with pytest.raises(CrosstopicError, match="encoding option does not apply"):
+            read_documents(path, encoding="cp1252")
+    assert len(read_documents("en.xlsx", save("de.csv", "text\nb"), encoding="cp1252")) == 2
 
 
 def test_columns_can_take_text_as_tokens(save):
@@ -125,6 +169,11 @@ def test_a_pipe_is_read_once(save):
         (["en.csv"], {"lang": False}, "Norwegian"),
         (["en.csv"], {"format": "xml"}, "unknown format 'xml'; choose from json"),
         (["en.csv"], {"columns": {"body": "text"}}, "'body' is not one of ours"),
+        (["en.csv"], {"columns": {"link": ["a", "b"]}}, "takes one column"),
+        (["en.csv"], {"columns": {"text": ["text", "body"]}}, "has no column 'body'"),
+        (["en.csv"], {"vocabulary": "en.csv"}, "vocabulary option does not apply"),
+        (["en.csv"], {"header_rows": 1, "format": "json"}, "header_rows option does not apply"),
+        (["en.csv"], {"header_rows": -1}, "whole number"),
         (["en.csv"], {"columns": ["text"]}, "columns maps our names"),
         (["en.csv"], {"columns": {"link": "pair"}}, "en.csv: has no column 'pair'"),
     ],

@@ -73,3 +73,22 @@ def test_mistakes(save, name, message):
     save(f"corpus/{name}", "a")
     with pytest.raises(CrosstopicError, match=message):
         read_documents("corpus")
+
+
+def test_a_saved_fit_and_its_partial_files_are_no_documents(save):
+    fit = (Path(__file__).parents[3] / "inference/storage/saved/release/lda.fit").read_bytes()
+    save("texts/en/a.txt", "river")
+    save("tables/en.csv", "text\nriver\n")
+    for name in ("texts/run", "texts/en/run.fit", "tables/run", "tables/run.json"):
+        save(name, fit)
+        save(Path(name).with_name(".run.0123abcd.partial"), fit[:100])
+    assert read_documents("texts").text.tolist() == read_documents("tables").text.tolist()
+    with pytest.raises(CrosstopicError, match="run: is a saved fit"):
+        read_documents("tables/en.csv", "tables/run")
+
+
+def test_a_language_at_the_end_of_a_name(save):
+    for name in ("UDHR_english.txt", "UDHR_Deutsch.txt", "UDHR_ukrainian.txt"):
+        save(f"udhr/{name}", "text")
+    documents = read_documents("udhr")
+    assert (documents.lang.tolist(), set(documents.link)) == (["de", "en", "uk"], {"UDHR"})

@@ -83,3 +83,14 @@ def test_unlinked_wikis_are_reported(wikis):
 def test_mistakes(save, wikis, name, content, message):
     with pytest.raises(CrosstopicError, match=f"{name}.*{message}"):
         read_documents(*wikis, save(name, content))
+
+
+def test_wikis_whose_codes_are_not_their_languages(save):
+    paths = [
+        save(f"{wiki}/wiki_00", articles(wiki, title))
+        for wiki, title in (("be-tarask", "Рака"), ("als", "Fluss"), ("sq", "Lumi"))
+    ]
+    sql = "INSERT INTO `langlinks` VALUES (1,'als','Fluss'),(1,'sq','Lumi');\n"
+    documents = read_documents(*paths, save("be_x_oldwiki-latest-langlinks.sql", sql))
+    assert documents.lang.tolist() == ["be", "gsw", "sq"]
+    assert documents.link.tolist() == ["be-tarask:Рака"] * 3

@@ -1,0 +1,61 @@
+"""Translation memories in TMX: a unit holds one segment in several languages."""
+
+from collections.abc import Sequence
+from typing import Any
+from xml.etree.ElementTree import Element
+
+from crosstopic.corpus.documents import tables
+from crosstopic.corpus.documents.tables import DocumentSource, Table
+from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.languages import normalize_language
+from crosstopic.corpus.xml_records import xml_records
+
+# These hold the formatting codes of the original file, not its text.
+_CODES = ("bpt", "ept", "it", "ph", "ut")
+
+
+def read_tmx(sources: Sequence[DocumentSource]) -> list[Table]:
+    """Read files together, since the units' own ids are used only if they are all different."""
+    found = [_read_file(source) for source in sources]
+    ids = [key for table in found for key in table.columns.get("tuid", [None])]
+    if all(ids) and len(set(ids)) == len(ids) and "tuid" not in sources[0].asked(*tables.COLUMNS):
+        for table in found:
+            table.columns["id"] = table.columns.pop("tuid")
+    return found
+
+
+def _read_file(source: DocumentSource) -> Table:
+    records: list[dict[str, Any]] = []
+    num_repeats = 0
+    for number, unit in enumerate(xml_records(source.path, source.encoding, ["tu"]), 1):
+        texts: dict[str, str] = {}
+        for variant in unit.iter("tuv"):
+            code = variant.get("xml:lang") or variant.get("lang") or ""
+            if not code.strip():
+                raise CrosstopicError(f"{source.path}, unit {number}: a <tuv> has no xml:lang")
+            lang, text = normalize_language(code), " ".join(map(_text, variant.iter("seg")))
+            num_repeats += lang in texts
+            texts.setdefault(lang, text.strip())
+        record: dict[str, Any] = {own.get("type", "prop"): own.text for own in unit.findall("prop")}
+        record |= {name: unit.get(name) for name in ("tuid", "creationdate") if unit.get(name)}
+        records.append(record | {"text": texts})
+    if num_repeats:
+        tables.warn(
+            f"{source.path}: {num_repeats:,} segment(s) were left out, as their unit has an "
+            "earlier one in the same language"
+        )
+    names = dict.fromkeys(name for record in records for name in record)
+    tables.check_width(source.path, len(names))
+    tables.check_cells(source.path, len(names) * len(records), sum(map(len, records)))
+    columns = {name: [record.get(name) for record in records] for name in names}
+    where = tables.numbered(source.path, "unit", range(1, len(records) + 1))
+    return Table(source, columns, where, is_untyped=True)
+
+
+def _text(element: Element) -> str:
+    parts = [element.text or ""]
+    for child in element:
+        # A placeholder is a line break or a picture, which sets words apart.
+        parts.append(" " * (child.tag == "ph") if child.tag in _CODES else _text(child))
+        parts.append(child.tail or "")
+    return "".join(parts)

@@ -25,9 +25,20 @@ class _Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         # An abbreviation that works today would break when an option is added.
         super().__init__(allow_abbrev=False, **options)
+        for name in (None, "store"):
+            self.register("action", name, _Once)
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message} (see {self.prog} --help)")
+
+
+class _Once(argparse.Action):
+    """Stores a value, and says so if that drops an earlier one."""
+
+    def __call__(self, _: Any, args: Any, value: Any, flag: str | None = None) -> None:
+        if flag and getattr(args, self.dest) not in (self.default, value):
+            say(f"warning: {flag} is given more than once, and only the last counts")
+        setattr(args, self.dest, value)
 
 
 class _Version(argparse.Action):

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from crosstopic.cli.arguments.groups import LEXICON, PREPROCESSING
+from crosstopic.cli.arguments.groups import LEXICON, PREPROCESSING, READING
 from crosstopic.cli.console import note
 from crosstopic.cli.options import for_languages, given, name_of, only_with, refuse
 from crosstopic.corpus import (
@@ -26,12 +26,18 @@ def documents_of(
 ) -> pd.DataFrame:
     """Read files, and keep the rows of a split and of ``--keep-lang``.
 
-    Files that are ``held_out`` may be of another number than ``--lang``'s, and lack a language.
+    Files that are ``held_out`` may be of another number than the others, and lack a language.
     """
-    options = given(args, "--lang", "--format", "--encoding")
-    if held_out and "files" in args and len(args.lang or ()) not in (0, 1, len(files)):
-        del options["lang"]
-    frame = read_documents(*files, columns=dict(args.columns or ()), **options)
+    options = given(args, *(flag for flag in READING if flag not in ("--columns", "--keep-lang")))
+    if held_out and "files" in args:
+        # These may have a value for each of the other files.
+        for name in ["vocabulary"] if args.format == "wide" else ["vocabulary", "lang"]:
+            if len(options.get(name, ())) == len(args.files) not in (1, len(files)):
+                del options[name]
+    columns: dict[str, list[str]] = {}
+    for ours, theirs in args.columns or ():
+        columns.setdefault(ours, []).append(theirs)
+    frame = read_documents(*files, columns=columns, **options)
     names = ", ".join(map(str, files))
     if split is not None:
         if "split" not in frame:
@@ -59,7 +65,7 @@ def held_out_documents(args: Namespace) -> dict[str, pd.DataFrame]:
 
 def warn_of_split(documents: pd.DataFrame, split: str, consequence: str) -> None:
     """Warn if documents are used that their ``split`` column sets aside for something else."""
-    if "split" in documents and (documents["split"] == split).any():
+    if "split" in documents and split in _folded(documents["split"]).dropna().tolist():
         message = f"the documents of the split {split!r} {consequence}"
         warnings.warn(message, CrosstopicWarning, stacklevel=2)
 
@@ -87,8 +93,12 @@ def lexicon_of(args: Namespace) -> Lexicon | None:
     )
 
 
+def _folded(column: pd.Series) -> pd.Series:
+    return column.convert_dtypes().astype("string").str.lower()
+
+
 def _rows_with(frame: pd.DataFrame, column: str, wanted: list[str], files: str) -> pd.DataFrame:
-    cells = frame[column].convert_dtypes().astype("string")
+    cells, wanted = _folded(frame[column]), [value.lower() for value in wanted]
     found = list(cells.dropna().unique())
     if missing := [value for value in wanted if value not in found]:
         raise CrosstopicError(

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from crosstopic.corpus.documents.frame import Documents, as_documents, text_column
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.languages import language_among
 from crosstopic.corpus.text.pipeline import Stem, StopWords, Tokenizer
 from crosstopic.corpus.text.vocabulary import Vocabulary
 from crosstopic.corpus.tokens import indexing, state
@@ -193,6 +194,9 @@ class Corpus:
         """
         rows = documents.documents if isinstance(documents, Corpus) else documents
         frame = as_documents(rows, lenient=True)
+        frame["lang"] = text_column(
+            [language_among(lang, self.languages) for lang in frame["lang"]]
+        )
         return self._assemble(frame, self._vocabularies, indexing.apply(frame, self._vocabularies))
 
     def with_tokens(

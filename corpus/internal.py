@@ -3,7 +3,7 @@
 from crosstopic.corpus.documents.frame import Documents, as_documents, as_frame, is_missing
 from crosstopic.corpus.errors import InterruptedWarning, UnknownWordsWarning
 from crosstopic.corpus.files import StrPath, read_lines
-from crosstopic.corpus.languages import LANGUAGE_NAMES, normalize_language
+from crosstopic.corpus.languages import language_among, language_name, normalize_language
 from crosstopic.corpus.lexicons.lexicon import require_shared_concept
 from crosstopic.corpus.tokens.indexing import offsets_of
 from crosstopic.corpus.writing import (
@@ -15,7 +15,6 @@ from crosstopic.corpus.writing import (
 )
 
 __all__ = [
-    "LANGUAGE_NAMES",
     "Documents",
     "InterruptedWarning",
     "StrPath",
@@ -24,6 +23,8 @@ __all__ = [
     "as_frame",
     "check_writable",
     "is_missing",
+    "language_among",
+    "language_name",
     "make_folder",
     "normalize_language",
     "offsets_of",

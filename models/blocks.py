@@ -14,7 +14,7 @@ import numpy as np
 import numpyro.distributions as dist
 
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Lexicon
-from crosstopic.corpus.internal import normalize_language
+from crosstopic.corpus.internal import language_among
 from crosstopic.models.backend import sample
 from crosstopic.models.distributions import (
     DirichletForest,
@@ -126,7 +126,7 @@ def soft_linked_documents(
     """
     check_num_topics(num_topics)
     alpha = _prior("alpha", alpha, (num_topics,))
-    lang = corpus.languages[0] if source is None else normalize_language(source)
+    lang = corpus.languages[0] if source is None else language_among(source, corpus.languages)
     with_words = [each for each in corpus.languages if corpus.vocabulary[each]]
     if lang not in with_words or len(with_words) < 2:
         raise CrosstopicError(
@@ -267,7 +267,7 @@ def _prior(name: str, prior: Prior, shape: tuple[int, ...]) -> Any:
 
 def _betas_by_language(corpus: Corpus, num_topics: int, beta: Prior) -> dict[str, Any]:
     if isinstance(beta, Mapping):
-        given = {normalize_language(lang): each for lang, each in beta.items()}
+        given = {language_among(lang, corpus.languages): each for lang, each in beta.items()}
         if missing := [lang for lang in corpus.languages if lang not in given]:
             raise CrosstopicError(f"beta has no value for {', '.join(missing)}")
         if unused := [lang for lang in given if lang not in corpus.languages]:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import Documents, as_documents, normalize_language
+from crosstopic.corpus.internal import Documents, as_documents, language_among
 from crosstopic.inference.internal import (
     ChainView,
     Floats,
@@ -26,7 +26,7 @@ def language_pair(corpus: Corpus, source: str | None, target: str | None) -> Lan
     known = corpus.languages
     if len(known) < 2:
         raise CrosstopicError(f"this measure needs two languages, but there is only {known[0]!r}")
-    named = [None if lang is None else normalize_language(lang) for lang in (source, target)]
+    named = [None if lang is None else language_among(lang, known) for lang in (source, target)]
     free = (lang for lang in known if lang not in named)
     source, target = (lang or next(free) for lang in named)
     for lang in (source, target):
@@ -60,6 +60,7 @@ def encoded(corpus: Corpus, documents: Documents | Corpus, languages: Sequence[s
             return documents
         documents = documents.documents
     frame = as_documents(documents, lenient=True)
+    frame["lang"] = [language_among(lang, corpus.languages) for lang in frame["lang"]]
     for lang in languages:
         if not (frame["lang"] == lang).any():
             raise CrosstopicError(f"none of the {len(frame):,} documents is in {lang!r}")

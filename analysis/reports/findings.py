@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from crosstopic.analysis.reports.contents import Measures, Target, sentence
-from crosstopic.analysis.reports.pages import language_name, number, percent
+from crosstopic.analysis.reports.pages import number, percent
+from crosstopic.corpus.internal import language_name
 from crosstopic.inference.internal import run_of
 
 TONES = {

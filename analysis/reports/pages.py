@@ -12,7 +12,7 @@ from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from crosstopic.corpus.internal import LANGUAGE_NAMES, StrPath, replacing
+from crosstopic.corpus.internal import StrPath, language_name, replacing
 
 if TYPE_CHECKING:
     import jinja2
@@ -57,11 +57,6 @@ def embed_figure(draw: Callable[["Axes"], Any], size: tuple[float, float] = (4.8
         draw(figure.add_subplot())
         figure.savefig(file, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
     return "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()
-
-
-def language_name(code: str) -> str:
-    """Return a language's English name, or else its code."""
-    return LANGUAGE_NAMES[code].title() if code in LANGUAGE_NAMES else code
 
 
 def number(value: float | None, digits: int = 2) -> str:

@@ -23,13 +23,19 @@ SEED: Group = {"--seed": (v.NATURAL, "decides every draw (default: 0)")}
 SOURCE: Group = {"--source": (v.CODE, "the language that knowledge comes from (default: first)")}
 SPLIT: Group = {"--split": (v.NAME, "use only the rows with this value in the split column")}
 READING: Group = {
-    "--lang": (v.REPEATABLE_CODES, "the language of files that state none: one, or one a file"),
+    "--lang": (
+        v.REPEATABLE_CODES,
+        "for files that state none: one, one a file, one a column of text, or auto",
+    ),
     "--format": (
         v.NAME,
-        "json, csv, excel, parquet, mallet, mallet-tokens, folder, opus or wikipedia "
-        "(default: detected)",
+        "json, csv, excel, parquet, wide, tmx, mallet, mallet-tokens, folder, opus, wikipedia or "
+        "counts (default: detected)",
     ),
-    "--columns": (v.COLUMNS, "the files' names for our columns, as in text=body,link=id"),
+    "--columns": (v.COLUMNS, "the files' names or numbers, as in text=title,text=body,link=1"),
+    "--header-rows": (v.NATURAL, "how many rows the header has, or 0 (default: detected)"),
+    "--missing": (v.REPEATABLE_NAMES, "values that stand for an empty cell, as in NA"),
+    "--vocabulary": (v.REPEATABLE_FILE, "a matrix's words (default: the file beside it)"),
     "--encoding": (v.NAME, "of text files (default: detected)"),
     "--keep-lang": (v.REPEATABLE_CODES, "use only the documents in these languages, as in en,de"),
 }

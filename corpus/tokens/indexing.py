@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from crosstopic.corpus import limits
 from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.languages import normalize_language
+from crosstopic.corpus.languages import language_among, normalize_language
 from crosstopic.corpus.text import scripts
 from crosstopic.corpus.text.pipeline import Pipeline, build_pipeline
 from crosstopic.corpus.text.vocabulary import (
@@ -92,7 +92,7 @@ def apply(frame: pd.DataFrame, vocabularies: Mapping[str, Vocabulary]) -> TokenI
 
 def vocabulary_of(vocabularies: Mapping[str, Vocabulary], lang: object) -> Vocabulary:
     """Return a language's vocabulary, however its code is spelled."""
-    code = normalize_language(lang)
+    code = language_among(lang, vocabularies)
     if code not in vocabularies:
         known = ", ".join(vocabularies)
         raise CrosstopicError(f"unknown language {code!r}: the corpus has {known}")

@@ -169,8 +169,12 @@ def _read_vocabulary(
         splitting,
         stemming,
         frozenset(_distinct_strings(data["stop_words"])),
-        tokenizers.get(lang, tokenizers.get(None)) if splitting == "custom" else None,
-        stemmers.get(lang, stemmers.get(None)) if stemming == "custom" else None,
+        tokenizers.get(normalize_language(lang), tokenizers.get(None))
+        if splitting == "custom"
+        else None,
+        stemmers.get(normalize_language(lang), stemmers.get(None))
+        if stemming == "custom"
+        else None,
     )
     return Vocabulary(pipeline, words, terms)
 

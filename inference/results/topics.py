@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from crosstopic.corpus import CrosstopicError
-from crosstopic.corpus.internal import normalize_language
+from crosstopic.corpus.internal import language_among
 from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.model import Floats, Unseen
 from crosstopic.models.internal import Indices
@@ -106,6 +106,6 @@ class TopicView(ABC):
 
 def position_of(lang: str, languages: tuple[str, ...]) -> int:
     """Return a language's position in a fit, or an error that lists the known ones."""
-    if (code := normalize_language(lang)) not in languages:
+    if (code := language_among(lang, languages)) not in languages:
         raise CrosstopicError(f"the fit has no language {lang!r}; it has {', '.join(languages)}")
     return languages.index(code)

@@ -13,6 +13,7 @@ from crosstopic.corpus.files import is_saved_fit, read_lines
 
 _TEXT_SUFFIXES = ("", ".txt", ".text", ".md")
 _SYSTEM_NAMES = ("thumbs.db", "desktop.ini", "__macosx")
+_STORED_NOTE = re.compile(r"(unfinished-)?[0-9a-f]{32}-\d+\.json")
 _NOTES = ("readme", "license", "licence")
 
 
@@ -59,7 +60,7 @@ def files_in(folder: Path) -> list[Path]:
         subfolders[:] = sorted(filter(_is_visible, subfolders))
         files += [Path(parent, name) for name in file_names if _is_visible(name)]
     files = [path for path in files if path.parent != folder or path.stem.lower() not in _NOTES]
-    return sorted(path for path in files if not is_saved_fit(path))
+    return sorted(path for path in files if not _is_result(path))
 
 
 def is_text_name(path: PurePath) -> bool:
@@ -75,6 +76,11 @@ def warn_of_skipped(folder: Path, skipped: Sequence[Path]) -> None:
             f"{folder}: skipped {len(skipped)} file(s) of other kinds: "
             f"{tables.listed(path.relative_to(folder) for path in skipped)}"
         )
+
+
+def _is_result(path: Path) -> bool:
+    """Tell a saved fit, and the note that a store of fits keeps beside each."""
+    return is_saved_fit(path) or _STORED_NOTE.fullmatch(path.name) is not None
 
 
 def _is_visible(name: str) -> bool:

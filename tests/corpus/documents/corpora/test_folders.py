@@ -82,6 +82,7 @@ def test_a_saved_fit_and_its_partial_files_are_no_documents(save):
     for name in ("texts/run", "texts/en/run.fit", "tables/run", "tables/run.json"):
         save(name, fit)
         save(Path(name).with_name(".run.0123abcd.partial"), fit[:100])
+    save(f"tables/store/{'0' * 32}-10.json", '{"seconds": 1}')
     assert read_documents("texts").text.tolist() == read_documents("tables").text.tolist()
     with pytest.raises(CrosstopicError, match="run: is a saved fit"):
         read_documents("tables/en.csv", "tables/run")

@@ -38,6 +38,7 @@ nav:
       - corpus.md
       - models.md
       - lexicons.md
+      - encoders.md
       - fitting.md
       - ratings.md
       - analysis.md

@@ -3,6 +3,7 @@
 from crosstopic.models import catalogue, distributions
 from crosstopic.models.backend import Backend, using
 from crosstopic.models.encoder_features import EncoderFeatures
+from crosstopic.models.forest.induction import FEWEST_LINKS, mutual_associates
 from crosstopic.models.priors import (
     FAMILIES,
     LARGEST_PRIOR,
@@ -30,6 +31,7 @@ from crosstopic.models.tokens import (
 
 __all__ = [
     "FAMILIES",
+    "FEWEST_LINKS",
     "LARGEST_PRIOR",
     "MAX_TOPICS",
     "POSITIVE_FAMILIES",
@@ -43,6 +45,7 @@ __all__ = [
     "check_num_topics",
     "distributions",
     "document_lengths",
+    "mutual_associates",
     "offsets_of",
     "per_token",
     "positive_array",

@@ -1,11 +1,8 @@
 """Words that occur together in linked documents: likely translations, and CNPMI."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import special
 
 from crosstopic.analysis.measures.inputs import (
     Languages,
@@ -20,13 +17,17 @@ from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import Documents
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import Floats, chunks, whole_number
-from crosstopic.models.internal import Indices, word_frequencies, word_offsets
+from crosstopic.models.internal import (
+    FEWEST_LINKS,
+    Indices,
+    mutual_associates,
+    word_frequencies,
+    word_offsets,
+)
 
 FEWEST_PAIRS = 20
 MOST_PAIRS = 1000
-_FEWEST_LINKS = 3
 _CANDIDATES = 5_000
-_SIGNIFICANT = 10.83  # the G statistic at p = 0.001
 
 
 def coherence(
@@ -145,9 +146,9 @@ def _associated_pairs(
         table, start = table[links], offsets[corpus.languages.index(lang)]
         sizes = table.sum(axis=0) * occurs[start : start + table.shape[1]]
         commonest = np.argsort(-sizes, kind="stable")[:_CANDIDATES]
-        candidates.append(commonest[sizes[commonest] >= _FEWEST_LINKS])
+        candidates.append(commonest[sizes[commonest] >= FEWEST_LINKS])
         tables.append(table[:, candidates[-1]])
-    found = _mutual_best(tables[0].T.tocsr(), tables[1])
+    found = mutual_associates(tables[0].T.tocsr(), tables[1])
     ids = np.column_stack([candidates[0][found["source"]], candidates[1][found["target"]]])
     table = WordPairs(corpus, languages, ids).table()
     return table.assign(**{name: found[name].to_numpy() for name in ("links_both", "association")})
@@ -177,33 +178,3 @@ def _cnpmi(alone: Indices, both: Indices, num_links: int, never_together: float)
     scores[some] = np.log(alone[some] / num_links).sum(axis=1) / joint - 1
     scores[(alone == 0).any(axis=1)] = 0.0
     return scores
-
-
-def _mutual_best(sources: Any, targets: Any) -> pd.DataFrame:
-    """Pair the rows of a (word, link) table with the columns of a (link, word) table."""
-    num_links = targets.shape[0]
-    source_sizes, target_sizes = sources.sum(axis=1), targets.sum(axis=0)
-    parts = []
-    for piece in list(chunks(sources.shape[0], max(1, targets.shape[1]))) or [slice(0, 0)]:
-        block = (sources[piece] @ targets).tocoo()
-        rows, columns, both = block.row + piece.start, block.col, block.data
-        left, right = source_sizes[rows], target_sizes[columns]
-        kept = (both >= _FEWEST_LINKS) & (both * num_links > left * right)
-        part = pd.DataFrame({"source": rows[kept], "target": columns[kept]}).assign(
-            links_both=both[kept].astype(np.int64),
-            association=_g_statistic(both[kept], left[kept], right[kept], num_links),
-        )
-        parts.append(part[part["association"] >= _SIGNIFICANT])
-    ranked = pd.concat(parts).sort_values(
-        ["association", "source", "target"], ascending=[False, True, True]
-    )
-    return ranked[
-        ~ranked["source"].duplicated().to_numpy() & ~ranked["target"].duplicated().to_numpy()
-    ]
-
-
-def _g_statistic(both: Floats, left: Floats, right: Floats, total: int) -> Floats:
-    """Return the log-likelihood ratio statistic of 2 × 2 tables against independence."""
-    cells = (both, left - both, right - both, total - left - right + both, total)
-    margins = (left, right, total - left, total - right)
-    return np.asarray(2 * (sum(map(special.entr, margins)) - sum(map(special.entr, cells))))

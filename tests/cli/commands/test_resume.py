@@ -7,6 +7,8 @@ from command_line import call, mistake, start, succeed
 
 from crosstopic.inference import load
 from crosstopic.inference.running import loop as driver
+from crosstopic.models import Forest
+from crosstopic.models.forest import building
 
 pytestmark = pytest.mark.usefixtures("here")
 FIT = "fit en.csv de.csv --topics 3 --chains 2 --workers 2 --sample-priors"
@@ -39,6 +41,24 @@ def test_resume_starts_afresh_and_then_goes_on_to_the_total():
     succeed("fit --sweeps 30 --workers 2 --resume --out out")
     assert "30 sweeps already" in mistake("fit --sweeps 20 --resume --out out")
     assert_unbroken(f"{FIT} --sweeps 30")
+
+
+def test_a_fit_of_the_first_version_resumes_under_its_first_command(monkeypatch):
+    command = "fit en.csv de.csv --model word-transfer --lexicon en-de.txt --stem no --topics 3"
+    with monkeypatch.context() as first_version:
+        first_version.setattr(building, "Forest", lambda *a, record, **k: Forest(*a, **k))
+        succeed(f"{command} --no-match-stems --sweeps 2 --out out")
+    assert "lexicon" in mistake(f"{command} --match-stems --sweeps 4 --resume --out out")
+    succeed(f"{command} --sweeps 4 --resume --out out")
+    assert_unbroken(f"{command} --no-match-stems --sweeps 4")
+
+
+def test_induced_pairs_need_no_lexicon_and_are_recorded():
+    command = "fit en.csv de.csv --model word-transfer --topics 2 --sweeps 1 --out out"
+    assert "needs a --lexicon, or --induce" in mistake(command)
+    assert "without a --lexicon" in mistake(f"{command} --induce spelling --no-match-stems")
+    summary = succeed(f"{command} --induce spelling --emission-by-frequency --sample-priors").out
+    assert "1 from spelling" in summary and "emission_by_frequency=True" in summary
 
 
 def test_changed_data_or_settings_are_refused(here):

@@ -60,6 +60,12 @@ def model_of(
         options["lexicon"] = lexicon
     if lexicon is None or not lexicon.is_ontology:
         refuse(args, ["--growth"], "applies only to an ontology, such as a wordnet")
+        in_grid = args.command == "compare"
+        names = (args.model or catalogue.models_to_compare(bool(lexicon))) if in_grid else [name]
+        if not any(catalogue.priors_to_sample(each, options) - {"growth"} for each in names):
+            refuse(
+                args, ["--sample-priors"], "has nothing to sample, as only an ontology has a growth"
+            )
     return catalogue.named_model(name, num_topics, languages, **options)
 
 

@@ -271,7 +271,8 @@ class Corpus:
             f"{lang}: {size:,} documents, {len(self.vocabulary[lang]):,} words"
             for lang, size in zip(self.languages, sizes, strict=True)
         )
-        linked = np.count_nonzero(np.bincount(self.document_groups) > 1)
+        filled = np.diff(self.document_offsets) + self.unknown_counts > 0
+        linked = np.count_nonzero(np.bincount(self.document_groups, filled) > 1)
         return f"<Corpus of {self.num_tokens:,} tokens, {linked:,} linked groups; {languages}>"
 
     def __setattr__(self, name: str, value: object) -> None:

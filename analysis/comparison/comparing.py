@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import numbers
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
@@ -27,16 +28,18 @@ from crosstopic.analysis.measures.estimates import Estimate, estimate
 from crosstopic.analysis.measures.evaluation import evaluate, named_measures
 from crosstopic.analysis.measures.standard import STANDARD
 from crosstopic.analysis.measures.word_pairs import Pairs
-from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
 from crosstopic.corpus.internal import Documents, StrPath
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import Model, whole_number
+from crosstopic.models import SoftLink
 
 _LINKED_ONLY = dataclasses.replace(
     STANDARD["retrieval"], name="retrieval_linked_only", priority=None
 )
 _WORDS = ("level", "transfer", "verdict")
 _OTHER_COLUMNS = ("model", *Amount._fields, _LINKED_ONLY.name, *_WORDS, "seconds", "error")
+_SUBSETS = 3
 _SPREADS = ("_sd", "_low", "_high")
 
 
@@ -49,7 +52,7 @@ def compare(
     links: int | Iterable[int] | None = None,
     lexicon_share: float | Iterable[float] | None = None,
     folds: int = 1,
-    subsets: int = 3,
+    subsets: int = _SUBSETS,
     reference: Documents | None = None,
     test: Documents | None = None,
     source: str | None = None,
@@ -124,6 +127,9 @@ def compare(
         raise CrosstopicError("folds make test sets of their own; give either folds or test")
     if lexicon_share is not None and all(lexicon_of(model) is None for model in named.values()):
         raise CrosstopicError("lexicon_share needs a model with a lexicon, such as WordTransfer")
+    if subsets != _SUBSETS and links is None and lexicon_share is None:
+        raise CrosstopicError("subsets applies only with links or lexicon_share")
+    _check_start(named, options.get("init"))
     if isinstance(documents, Corpus):
         raise CrosstopicError(
             "compare makes a corpus of the training part itself: pass corpus.documents, and the "
@@ -150,6 +156,18 @@ def compare(
     table.attrs["measures"] = {each.name: [each.meaning, each.higher_is_better] for each in own}
     table.attrs["files"] = _files(grid, jobs)
     return table
+
+
+def _check_start(models: Mapping[Any, Model], init: Any) -> None:
+    """Soft links have their own start, so no other can be chosen for them."""
+    soft = [str(name) for name, model in models.items() if isinstance(model, SoftLink)]
+    if soft and isinstance(init, str) and init != "auto":
+        message = (
+            f"init={init!r} does not apply to {', '.join(soft)}: soft links have their own start"
+        )
+        if len(soft) == len(models):
+            raise CrosstopicError(message)
+        warnings.warn(message, CrosstopicWarning, stacklevel=3)
 
 
 def _own_measures(measures: Any) -> list[Measure]:

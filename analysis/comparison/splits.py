@@ -49,7 +49,8 @@ def linked(frame: pd.DataFrame, *languages: str) -> NDArray[np.bool_]:
 
 
 def count_links(frame: pd.DataFrame, source: str, target: str) -> int:
-    """Count the groups that have both languages."""
+    """Count the groups that have both languages, without blank documents."""
+    frame = frame[_is_filled(frame)]
     both = frame[linked(frame, source, target)]
     return int(both["link"].nunique()) if len(both) else 0
 
@@ -115,7 +116,8 @@ def keep_links(
     With one seed, the links of a smaller count are among those of a larger one.
     """
     groups = link_groups(frame)
-    candidates = np.unique(groups[linked(frame, source, target)])
+    filled = _is_filled(frame)
+    candidates = np.unique(groups[filled][linked(frame[filled], source, target)])
     if count > len(candidates):
         raise CrosstopicError(
             f"links={count:,}, but the training documents have {len(candidates):,} "
@@ -170,6 +172,10 @@ def _contents(frame: pd.DataFrame) -> list[str]:
         " ".join(words) if not is_missing(words) else "" if is_missing(text) else text
         for text, words in zip(texts, tokens, strict=True)
     ]
+
+
+def _is_filled(frame: pd.DataFrame) -> NDArray[np.bool_]:
+    return np.array([bool(text.strip()) for text in _contents(frame)], bool)
 
 
 def _split_names(frame: pd.DataFrame) -> NDArray[np.str_]:

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from crosstopic.corpus import CrosstopicError
+from crosstopic.analysis.measures.inputs import document_key
+from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
     ChainView,
@@ -30,13 +31,14 @@ def top_documents(
     """List the ``n`` training documents that are most about a topic, or about each topic.
 
     They are ranked by the topic's share with α added, so that a document of two words does not
-    come first. A document without a token of the topic is never listed.
+    come first. A document without a token of the topic is never listed, and documents of one
+    language with the same words are listed once.
 
     Returns
     -------
     DataFrame
         ``topic``, ``document`` (the row in the corpus), ``share`` (the document's own, without α),
-        ``length`` in tokens, and the documents' own columns.
+        ``length`` in tokens, the number of such ``copies``, and the documents' own columns.
     """
     view, n = chain_view(result, chain), whole_number("n", n, 1)
     counts = _document_counts(result, view).tocoo()
@@ -48,8 +50,14 @@ def top_documents(
     rows, topics, own = counts.row[kept], counts.col[kept], counts.data[kept]
     alpha, lengths = view.structure.alpha(view.chain.values), view.layout.tokens.lengths[rows]
     order = np.lexsort((rows, -(own + alpha[topics]) / (lengths + alpha.sum()), topics))
+    texts, copies = _distinct_texts(result.corpus)
+    _, firsts = np.unique(
+        (topics.astype(np.int64) * len(copies) + texts[rows])[order], return_index=True
+    )
+    order = order[np.sort(firsts)]
     best = order[np.arange(len(order)) - np.searchsorted(topics[order], topics[order]) < n]
     found = {"topic": topics, "document": rows, "share": own / lengths, "length": lengths}
+    found["copies"] = copies[texts[rows]]
     return _with_documents(result, {name: values[best] for name, values in found.items()})
 
 
@@ -194,6 +202,14 @@ def topic_number(result: Fit, topic: int) -> int:
         last = result.num_topics - 1
         raise CrosstopicError(f"there is no topic {topic}: the topics are 0 to {last}")
     return int(topic)
+
+
+def _distinct_texts(corpus: Corpus) -> tuple[Indices, Indices]:
+    """Return each document's number among the distinct ones, and how often each of those occurs."""
+    numbers: dict[tuple[int, bytes], int] = {}
+    keys = (document_key(corpus, row) for row in range(len(corpus)))
+    texts = np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
+    return texts, np.bincount(texts)
 
 
 def _document_counts(result: Fit, view: ChainView) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from crosstopic.analysis.exports.text import as_json, csv_lines
+from crosstopic.analysis.exports.text import as_json, csv_lines, own_columns
 from crosstopic.analysis.measures.transfer_bound import transfer_by_topic
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.internal import UnknownWordsWarning
@@ -86,12 +86,19 @@ def inferred_lines(
     elif predictions is not None:
         columns["prediction"] = predictions.tolist()
     warn_of_unknown_words(encoded)
-    rows = zip(*columns.values(), _shares(result, documents, options), strict=True)
+    topics = ["topics"] if suffix == ".json" else [f"topic_{k}" for k in range(result.num_topics)]
+    own = own_columns(frame.drop(columns="link", errors="ignore"), [*columns, *topics, "empty"])
+    last = {"empty": [length == 0 for length in columns["known_tokens"]]}
+    last |= {name: column.tolist() for name, column in own.items()}
+    header = [*columns, *topics, *last]
+    parts = zip(*columns.values(), strict=True), zip(*last.values(), strict=True)
+    rows = zip(*parts, _shares(result, documents, options), strict=True)
     if suffix == ".json":
-        return _json_list(dict(zip([*columns, "topics"], row, strict=True)) for row in rows)
-    header = [*columns, *(f"topic_{topic}" for topic in range(result.num_topics))]
-    table = itertools.chain([header], (cells + shares.tolist() for *cells, shares in rows))
-    return (csv_lines([row], "\t" if suffix == ".tsv" else ",") for row in table)
+        records = ([*before, shares, *after] for before, after, shares in rows)
+        return _json_list(dict(zip(header, row, strict=True)) for row in records)
+    table = ([*before, *shares.tolist(), *after] for before, after, shares in rows)
+    separator = "\t" if suffix == ".tsv" else ","
+    return (csv_lines([row], separator) for row in itertools.chain([header], table))
 
 
 def _shares(result: Fit, documents: pd.DataFrame, options: dict[str, Any]) -> Iterator[Any]:

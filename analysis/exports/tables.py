@@ -5,7 +5,7 @@ from itertools import repeat
 
 import numpy as np
 
-from crosstopic.analysis.exports.text import csv_lines, unbroken
+from crosstopic.analysis.exports.text import csv_lines, own_columns, unbroken
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
     KEEPABLE,
@@ -53,7 +53,9 @@ def documents(result: Fit, chain: int | None = None, threshold: float = 0.0) -> 
     rows = np.zeros(len(frame), np.int64)
     rows[view.schedule.documents] = np.arange(len(view.schedule.documents))
     alpha = view.structure.alpha(view.chain.values)
-    yield csv_lines([["id", "lang", "tuple", "topic", "count", "share"]])
+    header = ["id", "lang", "tuple", "topic", "count", "share"]
+    others = own_columns(frame, header)
+    yield csv_lines([[*header, *others]])
     step = _CELLS_AT_ONCE // result.num_topics
     for start in range(0, len(frame), step):
         piece = slice(start, start + step)
@@ -68,6 +70,7 @@ def documents(result: Fit, chain: int | None = None, threshold: float = 0.0) -> 
             used,
             table[own, used].astype(np.int64),
             shares[own, used],
+            *(column.iloc[start + own] for _, column in others.items()),
         )
         yield csv_lines(zip(*(column.tolist() for column in columns), strict=True))
 

@@ -6,12 +6,13 @@ import json
 import math
 import re
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from crosstopic.corpus import CrosstopicWarning
+from crosstopic.corpus.internal import is_missing
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _SIGNED_NUMBER = re.compile(r"[+-]\d+(\.\d+)?", re.ASCII)
@@ -33,6 +34,17 @@ def csv_lines(rows: Iterable[Iterable[Any]], separator: str = ",") -> str:
 def csv_table(table: pd.DataFrame) -> str:
     """Return a table as CSV, with its header and without its index."""
     return csv_lines([table.columns, *table.itertuples(index=False)])
+
+
+def own_columns(documents: pd.DataFrame, taken: Collection[str]) -> pd.DataFrame:
+    """Return the columns that follow documents into a table. A taken name gets a suffix."""
+    own = documents.drop(columns=["id", "lang", "text", "tokens"], errors="ignore")
+    names: list[str] = []
+    for name in map(str, own.columns):
+        while name in taken or name in names:
+            name += "_own"
+        names.append(name)
+    return own.set_axis(names, axis=1)
 
 
 def unbroken(words: Sequence[str]) -> list[str]:
@@ -59,7 +71,7 @@ def _cell(value: Any) -> Any:
     if isinstance(value, str):
         runs = _FORMULA.match(value) and not _SIGNED_NUMBER.fullmatch(value)
         return f"'{value}" if runs else value
-    return None if value != value else value
+    return None if is_missing(value) else value
 
 
 def _plain(value: Any) -> Any:

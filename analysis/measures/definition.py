@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from crosstopic.analysis.measures.cooccurrence import coherence
-from crosstopic.analysis.measures.inputs import topic_shares
+from crosstopic.analysis.measures.inputs import is_blank, topic_shares
 from crosstopic.analysis.measures.transfer_bound import transfer
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.corpus import CrosstopicError
@@ -70,9 +70,10 @@ class Trial:
 
     @cached_property
     def is_linked(self) -> NDArray[np.bool_]:
-        """(document,) which test documents have a partner in the other language."""
-        groups = self.test.document_groups
-        return np.isin(groups, np.intersect1d(groups[self.is_target], groups[~self.is_target]))
+        """(document,) which test documents have a partner in the other language, neither blank."""
+        groups, filled = self.test.document_groups, ~is_blank(self.test)
+        shared = np.intersect1d(groups[filled & self.is_target], groups[filled & ~self.is_target])
+        return filled & np.isin(groups, shared)
 
     @cached_property
     def shares(self) -> Floats:

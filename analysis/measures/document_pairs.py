@@ -39,7 +39,7 @@ def document_bounds(
     """
     view, languages = chain_view(result, chain), language_pair(result.corpus, source, target)
     documents = result.corpus if documents is None else encoded(result.corpus, documents, languages)
-    rows = linked_rows(documents, languages, "document_bounds")
+    rows = linked_rows(documents, languages, "document_bounds", with_blanks=True)
     sources, targets = (
         _Side(view, documents, own, lang) for own, lang in zip(rows, languages, strict=True)
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from crosstopic.corpus import Corpus, CrosstopicError
@@ -78,15 +79,23 @@ def rows_in(documents: Corpus, lang: str) -> Indices:
     return np.flatnonzero(documents.document_languages == documents.languages.index(lang))
 
 
-def linked_rows(documents: Corpus, languages: Languages, what: str) -> tuple[Indices, Indices]:
+def is_blank(documents: Corpus) -> NDArray[np.bool_]:
+    """Tell which documents have no word at all, whether known to the fit or not."""
+    return np.asarray(document_lengths(documents) + documents.unknown_counts == 0)
+
+
+def linked_rows(
+    documents: Corpus, languages: Languages, what: str, *, with_blanks: bool = False
+) -> tuple[Indices, Indices]:
     """Return each language's rows that have a partner in the other. ``what`` needs them."""
-    groups = documents.document_groups
+    groups, counted = documents.document_groups, ~is_blank(documents) | with_blanks
     sources, targets = (rows_in(documents, lang) for lang in languages)
+    sources, targets = sources[counted[sources]], targets[counted[targets]]
     shared = np.intersect1d(groups[sources], groups[targets])
     if len(shared) == 0:
         raise CrosstopicError(
             f"{what} needs linked documents, but no {languages[0]!r} document has the same 'link' "
-            f"as one in {languages[1]!r}"
+            f"as one in {languages[1]!r}" + ("" if counted.all() else ", apart from blank ones")
         )
     return sources[np.isin(groups[sources], shared)], targets[np.isin(groups[targets], shared)]
 

@@ -1,12 +1,13 @@
 """Are topics distinct, do the languages share them, and do they find a document's translation?"""
 
+import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from crosstopic.analysis.measures.inputs import encoded, language_pair, linked_rows, topic_shares
-from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
 from crosstopic.corpus.internal import Documents
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
@@ -66,6 +67,7 @@ def retrieval(
 
     The candidates are the partners of all queries. Distance is Hellinger's, between topic shares
     that are inferred for each document alone, without α. A tie among n candidates earns 1 / n.
+    Pairs with a blank document are left out, and counted in a warning.
     """
     between: dict[str, Any] = {"source": source, "target": target, "chain": chain}
     hits = retrieval_hits(result, documents, **between, num_sweeps=num_sweeps, seed=seed)
@@ -87,6 +89,10 @@ def retrieval_hits(
     documents = encoded(result.corpus, documents, languages)
     candidates, queries = linked_rows(documents, languages, "retrieval")
     groups = documents.document_groups
+    _, all_queries = linked_rows(documents, languages, "retrieval", with_blanks=True)
+    if num_blank := len(all_queries) - len(queries):
+        message = f"retrieval leaves out {num_blank:,} pair(s) with a blank document"
+        warnings.warn(message, CrosstopicWarning, stacklevel=3)
     if len(np.unique(groups[queries])) < 2:
         raise CrosstopicError("retrieval needs two links or more to choose between, but has one")
     rows = np.concatenate([candidates, queries])

@@ -142,6 +142,9 @@ def transfer_verdict(
         found, chance = _measured(found, view, evidence.pairs, generator)
         found = replace(found, independent=not evidence.dependence)
     verdict, reason = _judged(found, view, evidence.dependence, chance)
+    if verdict != "transfer" and view.transfer_levels:
+        causes = (factor.advice(view.layout) for factor in view.structure.factors)
+        reason = "; ".join([reason, *filter(None, causes)])
     return replace(found, verdict=verdict, reason=reason)
 
 

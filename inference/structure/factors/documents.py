@@ -26,6 +26,9 @@ if TYPE_CHECKING:
     from crosstopic.inference.structure.tracing import Trace
 
 # Under a large α, random assignments look right, and topics are slow to form.
+# Planted topics are found when α sums to three times a group's tokens, and blur at six times.
+_HEAVY_ALPHA = 4
+_FEWEST_GROUPS = 20
 _ALPHA_START = (0.01, 1.0)
 
 
@@ -160,6 +163,19 @@ class SharedPrior(DocumentPrior):
         """Return α."""
         by_topic = (self.num_topics,)
         return {"alpha": Role(by_topic, ((), by_topic), start=_ALPHA_START)}
+
+    def advice(self, layout: Layout) -> str | None:
+        """Warn if a fixed α so outweighs the tokens that share it that topics cannot form."""
+        fixed, lengths = layout.structure.parameters({}), layout.schedule.group_lengths
+        if "alpha" not in fixed or self.num_topics == 1 or (lengths > 0).sum() < _FEWEST_GROUPS:
+            return None
+        total = np.broadcast_to(fixed["alpha"], self.num_topics).sum()
+        if total <= _HEAVY_ALPHA * (length := lengths[lengths > 0].mean()):
+            return None
+        return (
+            f"α sums to {total:.3g}, but a document has {length:.3g} tokens with those linked to "
+            f"it, so topics blur; give an alpha of {length / self.num_topics / 4:.2g} or less"
+        )
 
     def likelihood_by_topic(
         self, tallies: Tallies, value: Floats, generator: np.random.Generator

@@ -257,6 +257,7 @@ def test_the_fit_on_linked_documents_alone_sinks_nothing(min_df):
         ({"lexicon_share": 2}, "from 0 to 1"),
         ({"pairs": [("river", "nowhere")]}, "'nowhere' is not among"),
         ({"folds": 0}, "folds must be"),
+        ({"subsets": 2}, "only with links or lexicon_share"),
         ({"margin": -1}, "margin must be"),
         ({"num_chains": 0}, "num_chains must be"),
         ({"init": "best"}, "init must be"),

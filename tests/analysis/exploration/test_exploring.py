@@ -58,6 +58,13 @@ def test_top_documents_of_every_topic(result):
     assert "empty" not in top_documents(result, n=10_000).id.tolist()
 
 
+def test_a_repeated_text_is_listed_once_with_its_count():
+    texts = ["river river bread"] * 20 + ["The river, the river, the bread", "cheese"]
+    corpus = Corpus([{"lang": "en", "text": text} for text in texts])
+    table = top_documents(fit(LDA(1), corpus, num_sweeps=1, num_chains=1))
+    assert table[["document", "copies"]].to_numpy().tolist() == [[0, 21], [21, 1]]
+
+
 def test_a_column_of_the_users_is_not_lost(odd):
     assert top_documents(odd)[["share", "share_own"]].to_numpy().tolist() == [[1.0, "mine"]]
 

@@ -84,9 +84,9 @@ def test_document_topics_are_by_tuple_and_never_nan(result):
 
 def test_tidy_documents_hold_the_shares_and_no_formula(result):
     header, *rows = rows_of(result, "documents-csv")
-    assert header == ["id", "lang", "tuple", "topic", "count", "share"]
+    assert header == ["id", "lang", "tuple", "topic", "count", "share", "link"]
     ids, shares = ["'=1+1", "007", "-5", "null", "x,y"], np.zeros((5, 3))
-    for name, _, _, topic, _, share in rows:
+    for name, _, _, topic, _, share, _ in rows:
         shares[ids.index(name), int(topic)] = float(share)
     np.testing.assert_array_equal(shares, result.doc_topic())
     assert sum(int(row[4]) for row in rows) == len(TOPICS)

@@ -7,6 +7,7 @@ import pytest
 import tiny
 
 from crosstopic.analysis import coherence, diversity, retrieval, segregation, transfer
+from crosstopic.analysis.comparison.splits import count_links
 from crosstopic.analysis.measures.quality import retrieval_hits
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, sample_documents
 from crosstopic.inference import fit
@@ -119,6 +120,19 @@ def test_retrieval_equals_a_search_by_hellinger_distance(result, source, target)
     options = {"source": source, "target": target, "num_sweeps": 30, "seed": 3}
     assert retrieval_hits(result, TEST, **options).to_dict() == pytest.approx(expected)
     assert retrieval(result, TEST, **options) == pytest.approx(np.mean(list(expected.values())))
+
+
+def test_pairs_with_a_blank_document_are_left_out_and_counted(result):
+    links = TEST.link[TEST.duplicated("link")].tolist()
+    blank = TEST.link.eq(links[0]) & TEST.lang.eq("en") | TEST.link.eq(links[1]) & TEST.lang.eq(
+        "de"
+    )
+    documents = TEST.assign(text=TEST.text.mask(blank, " "))
+    with pytest.warns(CrosstopicWarning, match="leaves out 2 pair"):
+        hits = retrieval_hits(result, documents)
+    assert hits.equals(retrieval_hits(result, TEST[~TEST.link.isin(links[:2])]))
+    assert count_links(documents, "en", "de") == len(hits) == len(links) - 2
+    assert f" {len(hits)} linked groups" in repr(Corpus(documents))
 
 
 def test_ties_earn_no_more_than_a_guess():

@@ -8,7 +8,13 @@ import tiny
 
 from crosstopic.analysis import cooccurrence_pairs, transfer, transfer_verdict
 from crosstopic.analysis.measures.verdict import in_forest
-from crosstopic.corpus import Corpus, CrosstopicError, sample_documents, sample_lexicon
+from crosstopic.corpus import (
+    Corpus,
+    CrosstopicError,
+    CrosstopicWarning,
+    sample_documents,
+    sample_lexicon,
+)
 from crosstopic.inference import fit
 from crosstopic.inference.fitting import from_assignments
 from crosstopic.models import LDA, PLTM, SoftLink, WordTransfer, build_forest
@@ -38,6 +44,15 @@ def planted(numbering, kind=PLTM):
     words = list(product(range(size), range(5)))
     pairs = [(f"en{k}_{w}", f"de{k}_{(w + shift) % 5}") for k, w in words for shift in (0, 1)]
     return from_assignments(kind(size, alpha=0.3), corpus, topics), pairs
+
+
+def test_short_texts_under_the_default_alpha_are_told_the_cause():
+    corpus = Corpus(tiny.planted_documents(60, 10, length=4))
+    with pytest.warns(CrosstopicWarning, match="α sums to 50, but a document has 8 tokens"):
+        result = fit(PLTM(10), corpus, num_sweeps=1, num_chains=1)
+    assert "α sums to 50" in transfer_verdict(result).reason
+    light = fit(PLTM(10, alpha=0.2), corpus, num_sweeps=1, num_chains=1)
+    assert "α" not in transfer_verdict(light).reason
 
 
 def test_links_transfer(linked):

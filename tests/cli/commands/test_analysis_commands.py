@@ -209,6 +209,7 @@ def test_held_out_files_need_not_mirror_the_training_files(monkeypatch, given):
         ("compare missing --out en.csv", "exists already"),
         ("compare missing --model lda,best", "needs one of lda, pltm"),
         ("compare missing --chi 2", "does not apply to lda or pltm"),
+        ("compare sample.jsonl --model softlink --lexicon en-de.txt --init random", "own start"),
         ("compare missing --subsets 2", "only with --links"),
         ("experiment sampling missing --out x --rates 1", "does not apply to the experiment"),
         ("experiment entropy missing --out x --lexicon y", "does not apply to the experiment"),

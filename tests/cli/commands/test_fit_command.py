@@ -152,6 +152,7 @@ def test_the_summary_gives_alpha_per_topic_and_in_sum():
         (f"{SOFT} --init random", "does not apply to softlink"),
         ("--alpha-by-topic", "only with --sample-priors"),
         ("--sample-priors --alpha 1 --beta 1", "nothing to sample"),
+        (f"{FOREST} --sample-priors --alpha 1 --beta 1 --emission 1", "nothing to sample"),
         ("--workers 1 --scheduler x", "not allowed with"),
         ("--resume", "not allowed with"),
         ("--split train", "no split column"),

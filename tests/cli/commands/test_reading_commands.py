@@ -10,7 +10,9 @@ from wcwidth import wcswidth
 
 from crosstopic.analysis import transfer_by_topic
 from crosstopic.analysis.exports.formats import WRITERS
+from crosstopic.cli.app import build_parser
 from crosstopic.cli.arguments.commands import FORMATS
+from crosstopic.cli.inputs import held_out_documents
 from crosstopic.corpus import CrosstopicWarning, read_documents
 from crosstopic.inference import Fit, load
 
@@ -64,7 +66,8 @@ def test_infer_keeps_ids_counts_unknown_words_and_writes_no_formula(here):
         ["null", "en", "0", "2"],
         ["-5", "zh", "2", "0"],
     ]
-    shares = np.array([row[4:] for row in rows], float)
+    shares = np.array([row[4:-1] for row in rows], float)
+    assert [row[-1] for row in [header, *rows]] == ["empty", "False", "True", "True", "False"]
     assert shares[1:3] == pytest.approx(0.1)
     with pytest.warns(CrosstopicWarning, match="only unknown words"):
         np.testing.assert_array_equal(shares, load("run").transform(read_documents("new.csv")))
@@ -73,6 +76,38 @@ def test_infer_keeps_ids_counts_unknown_words_and_writes_no_formula(here):
     assert [record["id"] for record in records] == ["007", "=1+1", "null", "-5"]
     assert [record["topics"] for record in records] == shares.tolist()
     assert succeed("infer rated new.csv --quiet").err.count("only unknown words") == 1
+
+
+def test_own_columns_follow_their_documents_with_their_types(here):
+    (here / "wide.csv").write_text(
+        "id,title_en,title_de,body_en,body_de,party,year,topic,empty,split\n"
+        "a,Dogs,Hunde,bread,Brot,=SPD,2020,x,1,Train\nb,Cats,Katzen,milk,Milch,NA,NA,y,2,train\n"
+        "c,Cows,Kühe,milk,Milch,CDU,2022,z,3,TEST\n",
+        "utf-8",
+    )
+    files = "wide.csv --columns text=title --columns text=body --missing NA --split TRAIN"
+    err = succeed(f"fit {files} --topics 5 --topics 1 --chains 1 --sweeps 1 --out own").err
+    assert "--topics is given more than once" in err
+    saved = load("own").corpus.documents
+    assert (saved.text[1], saved.year.dtype) == ("Hunde\n\nBrot", "Int64")
+    records = succeed(f"infer own {files} --json").json()
+    assert [(each["link"], each["party"], each["year"], each["empty_own"]) for each in records] == [
+        *[("a", "=SPD", 2020, 1)] * 2,
+        *[("b", None, None, 2)] * 2,
+    ]
+    for command in (f"infer own {files}", "export own --format documents-csv"):
+        rows = list(csv.DictReader(io.StringIO(succeed(command).out)))
+        cells = [(row["link"], row["party"], row["year"]) for row in rows[::2]]
+        assert cells == [("a", "'=SPD", "2020"), ("b", "", "")]
+    assert (rows[0]["topic"], rows[0]["topic_own"]) == ("0", "x")
+
+
+def test_held_out_files_take_the_languages_of_a_table_without_a_header(here):
+    (here / "pairs.tsv").write_text("dog bread\tHund Brot\ncat milk\tKatze Milch\n", "utf-8")
+    args = build_parser().parse_args(
+        ["compare", "pairs.tsv", "--lang", "en,de", "--test", "pairs.tsv"]
+    )
+    assert held_out_documents(args)["test"].lang.tolist() == ["en", "de"] * 2
 
 
 @pytest.mark.parametrize(

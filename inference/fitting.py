@@ -34,6 +34,7 @@ def fit(
     num_chains: int = 4,
     seed: int = 0,
     init: str | Fit = "auto",
+    moves: str | Iterable[str] | None = "auto",
     workers: int | None = None,
     record_every: int = 10,
     keep: Iterable[str] = (),
@@ -53,10 +54,13 @@ def fit(
     model
         A model of the zoo, or any function of a corpus that is made of the same blocks.
     seed
-        With the model, the corpus and ``init``, this decides every draw.
+        With the model, the corpus, ``init`` and ``moves``, this decides every draw.
     init
         ``"random"``; ``"linked"`` to fit the linked documents first and then add the rest;
         ``"auto"`` to choose; or an earlier `Fit` with as many topics, on this or another corpus.
+    moves
+        What helps a chain out of a bad mode. ``"swap"`` renumbers one language's topics to suit
+        the others'. ``"auto"`` takes each that can help the model, and ``"none"`` takes none.
     workers
         The number of threads, by default one for each core.
     record_every
@@ -98,6 +102,7 @@ def fit(
         progress,
         executor,
         until=until,
+        moves=moves,
     )
     return fit_with(model, corpus, options)
 

@@ -14,7 +14,7 @@ from crosstopic.inference.results.posterior.matching import RECURRING
 from crosstopic.inference.results.posterior.pooling import PooledView
 from crosstopic.inference.results.posterior.summaries import LastSweepWarning
 from crosstopic.inference.results.ranking import RANKINGS, all_names, ranked
-from crosstopic.inference.results.summary import summary_rows
+from crosstopic.inference.results.summary import move_counts, summary_rows
 from crosstopic.inference.results.topics import TopicView, chunks, normalised
 from crosstopic.inference.results.unseen import (
     completion_scores,
@@ -61,6 +61,7 @@ __all__ = [
     "import_arviz",
     "infer_shares",
     "language_position",
+    "move_counts",
     "normalised",
     "pooled_view",
     "ranked",

@@ -6,6 +6,7 @@ from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
 from crosstopic.inference.results.fits import Fit
 from crosstopic.inference.running.options import Options
 from crosstopic.inference.running.starts import linked_across_languages
+from crosstopic.inference.samplers.choosing import useful_moves
 from crosstopic.inference.structure.history import History
 from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.model import Tokens
@@ -40,6 +41,7 @@ def plan_run(model: Model, corpus: Corpus, options: Options) -> Run:
         seed=options.seed,
         until=options.until,
         start=FROM_A_FIT if isinstance(init, Fit) else init,
+        moves=useful_moves(layout, options.moves or ()),
     )
 
 

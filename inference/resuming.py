@@ -12,6 +12,8 @@ from crosstopic.corpus import Corpus
 from crosstopic.inference.fitting import fit
 from crosstopic.inference.planning import name_of
 from crosstopic.inference.results.fits import Fit, run_of
+from crosstopic.inference.running.options import move_names
+from crosstopic.inference.samplers.choosing import useful_moves
 from crosstopic.inference.structure.run import FROM_A_FIT
 from crosstopic.inference.structure.tracing import Model, read_structure
 
@@ -35,6 +37,10 @@ def changed_setting(earlier: Fit, model: Model, corpus: Corpus, **options: Any) 
     ):
         if before != now:
             return f"{what} was {before} and is now {now}"
+    moves = useful_moves(run.layout, move_names(asked["moves"]))
+    if "moves" in options and moves != run.moves:  # otherwise a fit goes on with those it had
+        before, now = (" and ".join(each) or "none" for each in (run.moves, moves))
+        return f"the moves were {before} and are now {now}"
     if run.corpus.fingerprint != corpus.fingerprint:
         return "the documents or their preprocessing have changed"
     if not _same((old.words, old.soft_links), (new.words, new.soft_links)):

@@ -12,7 +12,13 @@ from crosstopic.analysis.measures.transfer_bound import transfer_by_topic
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.internal import UnknownWordsWarning
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import chain_view, language_position, warn_of_unknown_words
+from crosstopic.inference.internal import (
+    chain_view,
+    language_position,
+    move_counts,
+    run_of,
+    warn_of_unknown_words,
+)
 from crosstopic.models.internal import document_lengths
 
 _CELLS_AT_ONCE = 2_000_000
@@ -31,6 +37,7 @@ def fit_record(result: Fit) -> dict[str, Any]:
         "log_joint": result.log_joint,
         "best_chain": result.best_chain,
         "parameters": result.parameters(),
+        "moves": move_counts(run_of(result)),
     }
 
 

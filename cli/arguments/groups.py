@@ -86,6 +86,7 @@ MODEL: Group = SETTINGS | {
     "--sample-priors": (v.SWITCH, "slice-sample each prior that is not given a value"),
     "--alpha-by-topic": (v.SWITCH, "with --sample-priors, give each topic its own alpha"),
 }
+_MOVES = v.kind(lambda text: text.split(",") if "," in text else text, "NAMES")
 
 
 def output(what: str, kind: v.Kind = v.FILE, *, required: bool = False) -> Group:
@@ -102,6 +103,7 @@ def sampling(chains: str = "4") -> Group:
         "--sweeps": (v.NATURAL, "in each chain (default: 1000)"),
         "--chains": (v.COUNT, f"how many (default: {chains})"),
         **SEED,
+        "--moves": (_MOVES, "out of bad modes: swap, none, or auto for all that help (default)"),
         "--workers": (v.COUNT, "threads (default: one for each core)"),
         "--scheduler": (v.kind(str, "ADDRESS"), "run on a Dask cluster, as in tcp://HOST:8786"),
     }

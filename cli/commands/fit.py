@@ -21,7 +21,8 @@ from crosstopic.inference.internal import changed_setting, has_first_defaults
 from crosstopic.models.internal import catalogue
 
 _FIXED_ON_RESUME = (
-    *("--model", "--topics", "--chains", "--seed", "--init", "--record-every", "--source"),
+    *("--model", "--topics", "--chains", "--seed", "--init", "--moves"),
+    *("--record-every", "--source"),
     *(groups.SPLIT | groups.READING | groups.PREPROCESSING | groups.LEXICON | groups.MODEL),
 )
 

@@ -45,8 +45,8 @@ class TopicModel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         The language of input that names none. Without it, text is split but not stemmed.
     min_df, max_df, stem, stop_words, tokenizer
         As in `Corpus`. A corpus or a matrix is past them, and refuses any but the defaults.
-    num_sweeps, num_chains, seed, init, workers, record_every, keep, monitors, checkpoint, \
-checkpoint_every, progress, executor
+    num_sweeps, num_chains, seed, init, moves, workers, record_every, keep, monitors, \
+checkpoint, checkpoint_every, progress, executor
         As in `fit`. ``seed`` also decides `transform`, `predict` and `score`.
 
     Attributes
@@ -79,6 +79,7 @@ checkpoint_every, progress, executor
         num_chains: int = 4,
         seed: int = 0,
         init: str | Fit = "auto",
+        moves: str | Iterable[str] | None = "auto",
         workers: int | None = None,
         record_every: int = 10,
         keep: Iterable[str] = (),
@@ -92,6 +93,7 @@ checkpoint_every, progress, executor
         self.min_df, self.max_df = min_df, max_df
         self.stem, self.stop_words, self.tokenizer = stem, stop_words, tokenizer
         self.num_sweeps, self.num_chains, self.seed, self.init = num_sweeps, num_chains, seed, init
+        self.moves = moves
         self.record_every, self.keep, self.monitors = record_every, keep, monitors
         self.checkpoint, self.checkpoint_every = checkpoint, checkpoint_every
         self.workers, self.progress, self.executor = workers, progress, executor

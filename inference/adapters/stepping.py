@@ -27,7 +27,7 @@ def step_options(sweeps_per_step: int, init: str, keep: Iterable[str]) -> Option
             "assignments as the initial parameter 'assignments'"
         )
     every = whole_number("sweeps_per_step", sweeps_per_step, 1)
-    return Options(num_sweeps=0, init=init, record_every=every, keep=keep)
+    return Options(num_sweeps=0, init=init, record_every=every, keep=keep, moves=())
 
 
 def corpus_among(args: Sequence[Any], kwargs: Mapping[str, Any] | None) -> Any:

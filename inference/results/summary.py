@@ -44,9 +44,23 @@ def summary_rows(run: Run, log_joints: Floats) -> dict[str, str]:
         rows["sweeps"] += f"; run until {run.until}"
     if run.topic_names:
         rows["names"] = ", ".join(run.topic_names.values())
+    if run.moves:
+        rows["moves"] = "; ".join(
+            f"{name}: {counts['accepted']:,} of {counts['tried']:,} tries changed a chain"
+            for name, counts in move_counts(run).items()
+        )
     per_token = ", ".join(f"{value:.4f}" for value in log_joints / corpus.num_tokens)
     rows["log joint"] = f"{per_token} per token; chain {best} is best"
     return rows
+
+
+def move_counts(run: Run) -> dict[str, dict[str, int]]:
+    """Return how often each move was ``tried`` and ``accepted``, in all chains together."""
+    counts = {}
+    for name in run.moves:
+        tried, accepted = np.sum([chain.attempts.get(name, (0, 0)) for chain in run.chains], axis=0)
+        counts[name] = {"tried": int(tried), "accepted": int(accepted)}
+    return counts
 
 
 def _span(values: Floats) -> str:

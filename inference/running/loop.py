@@ -117,7 +117,13 @@ def _next_segment(run: Run, done: int, options: Options, runner: Threads | Remot
     if options.monitors:
         ends.append((done // run.record_every + runner.records_between_monitors) * run.record_every)
     return Segment(
-        done, min(ends), run.record_every, run.keep, bool(options.monitors), summing=True
+        done,
+        min(ends),
+        run.record_every,
+        run.keep,
+        snapshots=bool(options.monitors),
+        summing=True,
+        moves=run.moves,
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import StrPath, check_writable
+from crosstopic.inference.samplers.choosing import MOVES
 from crosstopic.inference.structure.checks import whole_number
 from crosstopic.inference.structure.history import KEEPABLE
 
@@ -31,6 +32,7 @@ class Options:
     progress: bool | None = None
     executor: Any = None
     until: str | None = None
+    moves: str | Iterable[str] | None = "auto"
 
     def __post_init__(self) -> None:
         for name in ("num_sweeps", "seed", "num_chains", "record_every", "checkpoint_every"):
@@ -46,12 +48,26 @@ class Options:
         if self.until not in (None, "settled"):
             raise CrosstopicError(f"until must be 'settled' or None, not {self.until!r}")
         self.keep = _kept_names(self.keep)
+        self.moves = move_names(self.moves)
         self.monitors = _monitors(self.monitors)
         self.executor = _executor(self.executor)
         if self.checkpoint is not None:
             check_writable(self.checkpoint)
         if self.progress is None:
             self.progress = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+
+
+def move_names(moves: Any) -> str | tuple[str, ...]:
+    """Return ``"auto"``, or the names of some moves in the order in which they are made."""
+    if isinstance(moves, str) and moves in ("auto", "none"):
+        return moves if moves == "auto" else ()
+    several = isinstance(moves, Iterable) and not isinstance(moves, str)
+    names = list(moves) if several else [] if moves is None else [moves]
+    if unknown := [name for name in names if not (isinstance(name, str) and name in MOVES)]:
+        raise CrosstopicError(
+            f"moves takes 'auto', 'none' or some of {list(MOVES)}, not {unknown[0]!r}"
+        )
+    return tuple(name for name in MOVES if name in names)
 
 
 def _kept_names(keep: Iterable[str] | None) -> tuple[str, ...]:

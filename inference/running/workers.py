@@ -13,7 +13,7 @@ import numpy as np
 
 from crosstopic.inference.running.starts import start_chain
 from crosstopic.inference.running.summing import is_due, summed
-from crosstopic.inference.samplers.choosing import moves_for
+from crosstopic.inference.samplers.choosing import begin_moves, moves_for
 from crosstopic.inference.samplers.protocol import Batch, Sampler
 from crosstopic.inference.structure.counts import Tallies
 from crosstopic.inference.structure.history import Record
@@ -34,6 +34,7 @@ class Segment:
     keep: tuple[str, ...]
     snapshots: bool
     summing: bool = False
+    moves: tuple[str, ...] = ()
 
     @property
     def recorded(self) -> range:
@@ -54,7 +55,8 @@ class Observation:
 def advance(batch: Batch, sums: list[Sums], segment: Segment) -> list[list[Observation]]:
     """Run a segment, bring each chain's ``sums`` up to date, and return its observations."""
     observations: list[list[Observation]] = [[] for _ in range(len(batch))]
-    done, moves = segment.first, moves_for(batch.layout)
+    done, moves = segment.first, moves_for(batch.layout, segment.moves)
+    begin_moves(batch, segment.moves)
     for sweep in range(segment.first + 1, segment.last + 1):
         summing = segment.summing and is_due(batch.layout, sweep)
         if not (summing or sweep in segment.recorded):

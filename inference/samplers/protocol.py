@@ -41,6 +41,7 @@ class Batch(ABC):
     def __init__(self, layout: Layout, chains: Sequence[Chain], schedule: Schedule | None) -> None:
         self.layout, self.schedule = layout, schedule or layout.schedule
         self.values = [chain.values for chain in chains]
+        self.attempts = [chain.attempts for chain in chains]
         self.groups = self.schedule.all_groups  # those that are swept
         stages = layout.structure.prior.stages(self.schedule.text.document_languages)
         if schedule is None and stages is not None:
@@ -61,6 +62,11 @@ class Batch(ABC):
                 generator = np.random.default_rng(self.generator(position))
                 for move in moves:
                     move(self, position, generator)
+
+    def count(self, position: int, move: str, *, accepted: bool) -> None:
+        """Note that a move was tried. `chain` hands the counts on."""
+        tried, changed = self.attempts[position].get(move, (0, 0))
+        self.attempts[position] = {**self.attempts[position], move: (tried + 1, changed + accepted)}
 
     @abstractmethod
     def resample(self, num_sweeps: int) -> None:

@@ -34,6 +34,7 @@ def _from_version_1(manifest: Manifest, arrays: Members) -> None:
     manifest["sampler"] = "collapsed"
     manifest["sums"] = [{"blocks": [], "draws": []} for _ in manifest["generators"]]
     manifest |= {"until": None, "topic_names": [], "named_chain": None}
+    manifest["moves"], manifest["attempts"] = [], [{} for _ in manifest["generators"]]
 
 
 MIGRATIONS: dict[int, Callable[[Manifest, Members], None]] = {1: _from_version_1}

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import StrPath
-from crosstopic.inference.samplers.choosing import SAMPLERS
+from crosstopic.inference.samplers.choosing import MOVES, SAMPLERS
 from crosstopic.inference.storage.archive import Arrays, read_arrays, read_manifest, write_archive
 from crosstopic.inference.storage.migrations import MIGRATIONS
 from crosstopic.inference.storage.sums import describe_sums, restore_sums
@@ -75,6 +75,8 @@ def write_run(run: Run, path: StrPath) -> None:
         "seed": run.seed,
         "start": run.start,
         "sampler": run.sampler,
+        "moves": run.moves,
+        "attempts": [dict(chain.attempts) for chain in run.chains],
         "generators": [chain.generator for chain in run.chains],
         "sums": sums,
         "until": run.until,
@@ -182,6 +184,16 @@ def _restore_chain(
     return Chain(topics.astype(np.uint16), paths.astype(np.uint32), generator, values)
 
 
+def _with_attempts(chains: tuple[Chain, ...], attempts: Any) -> tuple[Chain, ...]:
+    restored = []
+    for chain, own in zip(chains, attempts, strict=True):
+        counts = {name: (tried, accepted) for name, (tried, accepted) in own.items()}
+        for tried, accepted in counts.values():
+            whole_number("a move's tries", tried, whole_number("a move's successes", accepted, 0))
+        restored.append(replace(chain, attempts=counts))
+    return tuple(restored)
+
+
 def _restore_run(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> Run:
     own = _out_of("corpus", arrays)
     corpus = Corpus._from_state(manifest["corpus"], own, tokenizer=tokenizer, stem=stem)
@@ -202,6 +214,7 @@ def _restore_run(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> Ru
     require(set(names) <= set(range(structure.num_topics)), "names of topics")
     require(manifest["named_chain"] in (None, *range(len(chains))), "names of topics")
     require(manifest["until"] in (None, "settled"), "stopping rule")
+    chains = _with_attempts(chains, manifest["attempts"])
     draws = arrays["trace/draws"]
     variables = {str(name): arrays[f"trace/{at}"] for at, name in enumerate(manifest["trace"])}
     require(len(chains) > 0 and draws.ndim == 1 and "log_joint" in variables, "trace")
@@ -212,6 +225,8 @@ def _restore_run(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> Ru
         require(values.shape == (len(chains), len(draws), *rest), "trace")
     require(set(manifest["keep"]) <= set(KEEPABLE), "kept variables")
     require(manifest["sampler"] in SAMPLERS, "name of the sampler")
+    moves = tuple(manifest["moves"])
+    require(all(name in MOVES and not MOVES[name].why_not(layout) for name in moves), "moves")
     return Run(
         model_name=str(manifest["model"]),
         corpus=corpus,
@@ -228,4 +243,5 @@ def _restore_run(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> Ru
         until=manifest["until"],
         topic_names=names,
         named_chain=manifest["named_chain"],
+        moves=moves,
     )

@@ -71,7 +71,7 @@ class Tallies:
         """Count a chain's tokens of a schedule, by default all."""
         schedule = schedule or layout.schedule
         topics = chain.topics[schedule.tokens]
-        return cls(layout, schedule, topics, partial(_word_counts, layout, chain, schedule.tokens))
+        return cls(layout, schedule, topics, partial(word_counts, layout, chain, schedule.tokens))
 
     def log_joint(self, values: Values) -> float:
         """Return the collapsed log p(words, topics, paths, responses | sampled values)."""
@@ -129,7 +129,8 @@ class Tallies:
         return Counts.written_by(count, rows, size, min(len(self.topics), rows * size) + 1)
 
 
-def _word_counts(layout: Layout, chain: Chain, tokens: Indices) -> Counts:
+def word_counts(layout: Layout, chain: Chain, tokens: Indices) -> Counts:
+    """Count some of a chain's tokens in each row of the forest."""
     paths = (chain.paths if len(chain.paths) else layout.tokens.words)[tokens]
     entries = np.ones(len(tokens), np.int32), (paths, chain.topics[tokens])
     by_path = sparse.csr_array(entries, (len(layout.key_steps), layout.num_topics))

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from crosstopic.inference.structure.counts import Tallies
     from crosstopic.inference.structure.layout import Layout
     from crosstopic.inference.structure.model import Floats, Structure, Values
+    from crosstopic.inference.structure.pairing.side import Side
     from crosstopic.inference.structure.schedule import Schedule
     from crosstopic.inference.structure.tracing import Trace
 
@@ -140,6 +141,14 @@ class Factor:
     def token_weights(self, tallies: Tallies, parameters: Values, positions: Indices) -> Any:
         """Return its (token, topic) part of Y[k]."""
         return 1.0
+
+    def pairing_scores(self, side: Side, parameters: Values) -> Any:
+        """Return the (j, k) gain of its term if one language's topic j were given the number k.
+
+        This only guides the swap move, so it may be rough. But renumbering that language's topics
+        must do no more than reorder the rows, and add a constant to each.
+        """
+        return 0.0
 
     def saved(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Return the settings and the arrays that a saved fit holds."""

@@ -26,6 +26,8 @@ class Chain:
     generator: int  # 64 bits
     values: Values  # of the sampled parameters
     sums: Sums = field(default_factory=Sums)  # for the posterior; no draw depends on them
+    # How often each move was tried, and how often it changed the chain.
+    attempts: Mapping[str, tuple[int, int]] = field(default_factory=dict)
 
     def placed(self, schedule: Schedule, topics: Array, paths: Array) -> "Chain":
         """Return this chain with other assignments, given in sweep order, for some tokens."""
@@ -55,3 +57,4 @@ class Run:
     until: str | None = None  # as in `fit`
     topic_names: Mapping[int, str] = field(default_factory=dict)
     named_chain: int | None = None  # whose numbers the names have; None if they hold in all
+    moves: tuple[str, ...] = ()

@@ -60,6 +60,7 @@ class CollapsedBatch(Batch):
         """Return a copy of a chain as it is now."""
         topics, paths = self.state.topics[position], self.state.paths[position]
         chain = self._loaded[position].placed(self.schedule, topics, paths)
+        chain = replace(chain, attempts=self.attempts[position])
         return replace(chain, generator=self.generator(position), values=self.values[position])
 
     def tallies(self, position: int) -> Tallies:

@@ -22,6 +22,7 @@ from crosstopic.models.internal import distributions as typed
 if TYPE_CHECKING:
     from crosstopic.inference.structure.counts import Tallies
     from crosstopic.inference.structure.layout import Layout
+    from crosstopic.inference.structure.pairing.side import Side
     from crosstopic.inference.structure.schedule import Schedule
     from crosstopic.inference.structure.tracing import Trace
 
@@ -128,6 +129,13 @@ class DocumentPrior(Factor):
             priors += tallies.borrowed[groups.rows, groups.topics]
             totals += schedule.links @ schedule.document_lengths
         return log_rising(priors, groups.counts) - log_rising(totals, schedule.group_lengths)
+
+    def pairing_scores(self, side: Side, parameters: Values) -> Any:
+        """Return the exact scores of the groups' counts, α and any borrowed counts."""
+        tallies, whole = side.tallies, None
+        if self.borrowing() is not None:
+            whole = tallies.groups.of(tallies.groups.matrix() + tallies.borrowed)
+        return side.in_groups(self.table(parameters), tallies.schedule.text.group_priors, whole)
 
     def jax_term(self, layout: Layout, topics: Any, paths: Any, parameters: Any) -> Any:
         """Return `log_term` in JAX."""

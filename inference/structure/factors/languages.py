@@ -17,6 +17,7 @@ from crosstopic.models.internal import distributions as typed
 if TYPE_CHECKING:
     from crosstopic.inference.structure.counts import Tallies
     from crosstopic.inference.structure.layout import Layout
+    from crosstopic.inference.structure.pairing.side import Side
     from crosstopic.inference.structure.schedule import Schedule
     from crosstopic.inference.structure.tracing import Trace
 
@@ -61,6 +62,12 @@ class LanguageFactor(Factor):
         chi, cells, groups = parameters["chi"], tallies.cells, tallies.groups
         totals = log_rising(chi * tallies.schedule.text.group_languages[groups.rows], groups.counts)
         return log_rising(np.full(len(cells.counts), chi), cells.counts) - totals
+
+    def pairing_scores(self, side: Side, parameters: Values) -> Any:
+        """Return the exact scores. The cells' own terms do not change."""
+        sizes = side.tallies.schedule.text.group_languages
+        totals = parameters["chi"] * np.arange(1, sizes.max() + 1)
+        return -side.in_groups(np.outer(totals, np.ones(side.tallies.layout.num_topics)), sizes - 1)
 
     def jax_term(self, layout: Layout, topics: Any, paths: Any, parameters: Any) -> Any:
         """Return `log_term` in JAX."""

@@ -23,6 +23,7 @@ from crosstopic.models.internal import distributions as typed
 if TYPE_CHECKING:
     from crosstopic.inference.structure.counts import Tallies
     from crosstopic.inference.structure.layout import Layout
+    from crosstopic.inference.structure.pairing.side import Side
     from crosstopic.inference.structure.schedule import Schedule
     from crosstopic.inference.structure.tracing import Trace
 
@@ -79,6 +80,17 @@ class Response(Factor):
         return float(
             -(len(errors) * np.log(2 * np.pi * variance) + (errors**2).sum() / variance) / 2
         )
+
+    def pairing_scores(self, side: Side, parameters: Values) -> Any:
+        """Score how near each η_k is to the coefficient that the language alone gives topic j."""
+        schedule, eta, variance = side.tallies.schedule, parameters["eta"], parameters["sigma2"]
+        targets = np.full(len(schedule.documents), np.nan)
+        targets[side.documents] = self.values[schedule.documents[side.documents]]
+        gram, moment = _moments(side.tallies, targets)
+        own = np.linalg.solve(gram + variance * np.eye(len(eta)), moment)
+        # Shares sum to 1, so the rows of the Gram matrix sum to the topics' totals.
+        spread = np.diag(gram) - gram.sum(axis=1) ** 2 / max(gram.sum(), 1)
+        return -spread[:, None] * (eta - own[:, None]) ** 2 / (2 * variance)
 
     def jax_term(self, layout: Layout, topics: Any, paths: Any, parameters: Any) -> Any:
         """Return `log_term` in JAX."""
@@ -149,18 +161,20 @@ class Response(Factor):
 
         A fixed η is its own mean, and has no factor.
         """
-        structure, documents, schedule = (
-            tallies.layout.structure,
-            tallies.documents,
-            tallies.schedule,
-        )
+        structure = tallies.layout.structure
         if (prior := structure.sampled.get(structure.roles["eta"])) is None:
             return parameters["eta"], None
-        gram, moment = np.zeros((structure.num_topics,) * 2), np.zeros(structure.num_topics)
-        shares = documents.counts / np.repeat(schedule.document_lengths, np.diff(documents.offsets))
-        targets = self.values[schedule.documents]
-        add_gram(documents.offsets, documents.topics, shares, targets, gram, moment)
+        gram, moment = _moments(tallies, self.values[tallies.schedule.documents])
         variance, tightness = parameters["sigma2"], prior.parameters["scale"] ** -2
         factor = linalg.cholesky(gram / variance + np.diag(tightness), True, check_finite=False)
         shifted = moment / variance + tightness * prior.parameters["loc"]
         return linalg.cho_solve((factor, True), shifted, check_finite=False), factor
+
+
+def _moments(tallies: Tallies, targets: Floats) -> tuple[Floats, Floats]:
+    """Return ZᵀZ and Zᵀy of the documents' shares, over those whose target is not NaN."""
+    documents, size = tallies.documents, tallies.layout.num_topics
+    gram, moment = np.zeros((size, size)), np.zeros(size)
+    lengths = np.repeat(tallies.schedule.document_lengths, np.diff(documents.offsets))
+    add_gram(documents.offsets, documents.topics, documents.counts / lengths, targets, gram, moment)
+    return gram, moment

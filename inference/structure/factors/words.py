@@ -20,6 +20,7 @@ from crosstopic.models.internal import Indices, positive_array, word_offsets
 
 if TYPE_CHECKING:
     from crosstopic.inference.structure.counts import Tallies
+    from crosstopic.inference.structure.pairing.side import Side
 
 BETA_START = (0.01, 0.1)
 """Under a large β, random assignments look right, and topics are slow to form."""
@@ -64,6 +65,15 @@ class WordLevel(Factor):
         split = words.offsets[layout.num_nodes]
         nodes = log_rising(priors[:split], words.counts[:split])
         return log_rising(priors[split:], words.counts[split:]) - nodes
+
+    def pairing_scores(self, side: Side, parameters: Values) -> Any:
+        """Return the exact scores of the shared rows, and of those with seeds."""
+        layout = side.tallies.layout
+        if self.forest.is_flat and len(layout.seeds) == 1:
+            return 0.0
+        priors, rows = layout.row_priors(parameters), np.flatnonzero(np.diff(side.words.offsets))
+        nodes, edges = rows[rows < layout.num_nodes], rows[rows >= layout.num_nodes]
+        return side.in_forest(edges, priors) - side.in_forest(nodes, priors)
 
     def jax_edge_term(self, priors: Any, counts: Any) -> Any:
         """Return `log_term` in JAX, from the (edge, topic) priors and counts."""

@@ -9,14 +9,16 @@ from typing import Any
 import pandas as pd
 
 from crosstopic.cli.arguments.groups import LEXICON, PREPROCESSING, READING
-from crosstopic.cli.console import note
+from crosstopic.cli.console import note, progress
 from crosstopic.cli.options import for_languages, given, name_of, only_with, refuse
 from crosstopic.corpus import (
     CrosstopicError,
     CrosstopicWarning,
+    Encoder,
     Lexicon,
     read_documents,
     read_lexicon,
+    read_vectors,
 )
 from crosstopic.corpus.internal import normalize_language
 
@@ -91,6 +93,20 @@ def lexicon_of(args: Namespace) -> Lexicon | None:
         languages=args.lexicon_lang,
         encoding=args.lexicon_encoding,
     )
+
+
+def encoder_of(args: Namespace) -> Encoder | None:
+    """Return the ``--encoder``, or read all ``--vectors`` as one."""
+    if args.encoder is not None:
+        refuse(args, ["--vectors"], "takes the place of --encoder; give one of them")
+        return Encoder(None if args.encoder == "default" else args.encoder, progress=progress(args))
+    if not args.vectors:
+        return None
+    languages, files = zip(*args.vectors, strict=True)
+    if None in languages:
+        raise CrosstopicError("--vectors needs each file's language, as in en=wiki.en.align.vec")
+    note(args, f"reading {', '.join(map(str, files))}")
+    return read_vectors(*files, languages=languages)
 
 
 def _folded(column: pd.Series) -> pd.Series:

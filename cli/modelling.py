@@ -6,10 +6,10 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from crosstopic.analysis import connect
-from crosstopic.cli.arguments.groups import MODEL, SETTINGS
+from crosstopic.cli.arguments.groups import ENCODER, MODEL, SETTINGS
 from crosstopic.cli.console import progress
 from crosstopic.cli.options import for_languages, given, name_of, only_with, refuse
-from crosstopic.corpus import CrosstopicError, Lexicon
+from crosstopic.corpus import CrosstopicError, Encoder, Lexicon
 from crosstopic.models.internal import catalogue
 
 DRAWS = ("--sweeps", "--chains", "--seed", "--init", "--moves", "--record-every")
@@ -42,6 +42,10 @@ def check_model_options(args: Namespace, *names: str) -> None:
         }
         unused = [flag for flag in SETTINGS if name_of(flag) not in used]
         refuse(args, unused, f"does not apply to {' or '.join(names)}{hint}")
+    if "encoder" not in used and "encoder" not in (args.induce or ()):
+        refuse(args, ENCODER, f"does not apply to {' or '.join(names)}; try encoder-transfer")
+    if given(args, "--prevalence", *ENCODER) or "encoder-transfer" in names:
+        refuse(args, ["--alpha-by-topic"], "does not apply, as features give topics their sizes")
     only_with(args, ["--alpha-by-topic"], "--sample-priors")
     settings = given(args, *SETTINGS, "--lexicon")
     sampled = {prior for name in names for prior in catalogue.priors_to_sample(name, settings)}
@@ -52,12 +56,21 @@ def check_model_options(args: Namespace, *names: str) -> None:
 
 
 def model_of(
-    args: Namespace, name: str, num_topics: int, languages: Sequence[str], lexicon: Lexicon | None
+    args: Namespace,
+    name: str,
+    num_topics: int,
+    languages: Sequence[str],
+    lexicon: Lexicon | None,
+    encoder: Encoder | None = None,
 ) -> Any:
     """Return a model of the zoo with those of the options that apply to it."""
     options = given(args, *MODEL, "--source") | prior_options(args, languages)
     if lexicon is not None:
         options["lexicon"] = lexicon
+    if encoder is not None:
+        options["encoder"] = encoder
+        if args.induce:
+            options["induce"] = [encoder if each == "encoder" else each for each in args.induce]
     if lexicon is None or not lexicon.is_ontology:
         refuse(args, ["--growth"], "applies only to an ontology, such as a wordnet")
         in_grid = args.command == "compare"

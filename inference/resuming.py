@@ -45,6 +45,8 @@ def changed_setting(earlier: Fit, model: Model, corpus: Corpus, **options: Any) 
         return "the documents or their preprocessing have changed"
     if not _same((old.words, old.soft_links), (new.words, new.soft_links)):
         return "the lexicon or its options have changed"
+    if not _same(*(getattr(each.prior, "features", None) for each in (old, new))):
+        return "the covariates, their formula or the encoder have changed"
     priors = [{**each.fixed, **each.sampled} for each in (old, new)]
     for name in priors[0] | priors[1]:
         if not _same(*(each.get(name) for each in priors)):
@@ -68,7 +70,7 @@ def _same(first: Any, second: Any) -> bool:
         )
     if isinstance(first, Mapping):
         return set(first) == set(second) and all(_same(first[key], second[key]) for key in first)
-    if isinstance(first, tuple):
+    if isinstance(first, tuple | list):
         return len(first) == len(second) and all(map(_same, first, second))
     if sparse.issparse(first):
         return bool(first.shape == second.shape and (first != second).nnz == 0)

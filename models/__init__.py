@@ -13,10 +13,20 @@ from crosstopic.models.blocks import (
     topic_shares,
 )
 from crosstopic.models.distributions import DirichletForest, Dirichlets
+from crosstopic.models.features.shares import feature_shares
 from crosstopic.models.forest.building import build_forest
 from crosstopic.models.forest.paths import Forest
 from crosstopic.models.simulation import simulate
-from crosstopic.models.zoo import LDA, MLSLDA, PLTM, CBiLDA, SoftLink, TreePLTM, WordTransfer
+from crosstopic.models.zoo import (
+    LDA,
+    MLSLDA,
+    PLTM,
+    CBiLDA,
+    EncoderTransfer,
+    SoftLink,
+    TreePLTM,
+    WordTransfer,
+)
 
 __all__ = [
     "LDA",
@@ -25,12 +35,14 @@ __all__ = [
     "CBiLDA",
     "DirichletForest",
     "Dirichlets",
+    "EncoderTransfer",
     "Forest",
     "SoftLink",
     "TreePLTM",
     "WordTransfer",
     "build_forest",
     "comparable_documents",
+    "feature_shares",
     "flat_words",
     "forest_words",
     "independent_documents",

@@ -16,6 +16,7 @@ from crosstopic.models.zoo import (
     MLSLDA,
     PLTM,
     CBiLDA,
+    EncoderTransfer,
     SoftLink,
     TreePLTM,
     WordTransfer,
@@ -26,6 +27,7 @@ ZOO: dict[str, Any] = {
     "pltm": PLTM,
     "word-transfer": WordTransfer,
     "tree-pltm": TreePLTM,
+    "encoder-transfer": EncoderTransfer,
     "mlslda": MLSLDA,
     "cbilda": CBiLDA,
     "softlink": SoftLink,
@@ -42,9 +44,10 @@ _WEAK_PRIORS = {
 }
 
 
-def models_to_compare(has_lexicon: bool) -> list[str]:
+def models_to_compare(has_lexicon: bool, has_encoder: bool = False) -> list[str]:
     """Return the baseline, and a model for each level at which transfer is possible."""
-    return ["lda", "pltm", *(["word-transfer", "tree-pltm"] if has_lexicon else [])]
+    of_words = ["word-transfer", "tree-pltm"] if has_lexicon else []
+    return ["lda", "pltm", *of_words, *(["encoder-transfer"] if has_encoder else [])]
 
 
 def settings_of(name: str, has_lexicon: bool = True, induces: bool = False) -> set[str]:
@@ -56,7 +59,8 @@ def settings_of(name: str, has_lexicon: bool = True, induces: bool = False) -> s
 def needs_lexicon(name: str, induces: bool = False) -> bool:
     """Tell whether a model cannot do without a lexicon."""
     own = settings_of(name)
-    return "lexicon" in own and ZOO[name] is not MLSLDA and not (induces and "induce" in own)
+    optional = ZOO[name] in (MLSLDA, EncoderTransfer) or (induces and "induce" in own)
+    return "lexicon" in own and not optional
 
 
 def priors_to_sample(name: str, given: Collection[str]) -> set[str]:

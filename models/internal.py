@@ -3,6 +3,9 @@
 from crosstopic.models import catalogue, distributions
 from crosstopic.models.backend import Backend, using
 from crosstopic.models.encoder_features import EncoderFeatures
+from crosstopic.models.features.design import Design
+from crosstopic.models.features.matrix import Features
+from crosstopic.models.features.shares import FeatureDirichlets, feature_alpha
 from crosstopic.models.forest.induction import FEWEST_LINKS, mutual_associates
 from crosstopic.models.priors import (
     FAMILIES,
@@ -37,7 +40,10 @@ __all__ = [
     "POSITIVE_FAMILIES",
     "SMALLEST_PRIOR",
     "Backend",
+    "Design",
     "EncoderFeatures",
+    "FeatureDirichlets",
+    "Features",
     "Hyperprior",
     "Indices",
     "Prior",
@@ -45,6 +51,7 @@ __all__ = [
     "check_num_topics",
     "distributions",
     "document_lengths",
+    "feature_alpha",
     "mutual_associates",
     "offsets_of",
     "per_token",

@@ -6,11 +6,11 @@ In their stories k is a topic, ℓ a language, d a document, g a link group, and
 import warnings
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Lexicon
+from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Encoder, Lexicon
 from crosstopic.models.blocks import (
     EMISSION,
     GROWTH,
@@ -24,6 +24,8 @@ from crosstopic.models.blocks import (
     topic_shares,
 )
 from crosstopic.models.distributions import TopicWords
+from crosstopic.models.features.formulas import parse
+from crosstopic.models.features.shares import feature_shares
 from crosstopic.models.forest.building import check_lexicon
 from crosstopic.models.forest.options import MAX_PATHS, Induce, induction_sources
 from crosstopic.models.priors import Prior, check_num_topics, check_prior
@@ -80,7 +82,33 @@ class _Model:
 
 
 @dataclass(frozen=True)
-class _ForestModel(_Model):
+class _PrevalenceModel(_Model):
+    """A model in which the prior of a document's topic shares may follow its features."""
+
+    _: KW_ONLY
+    prevalence: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.prevalence is not None:
+            parse(self.prevalence)
+        if not isinstance(encoder := getattr(self, "encoder", None), Encoder | None):
+            raise CrosstopicError(
+                f"encoder must be an Encoder(...) or come from read_vectors, not {encoder!r:.60}; "
+                "a lexicon goes by name, as lexicon="
+            )
+
+    def _shares(self, corpus: Corpus, *, linked: bool, encoder: Encoder | None = None) -> Any:
+        alpha = self._alpha(corpus)
+        if self.prevalence is None and encoder is None:
+            return topic_shares(corpus, self.num_topics, alpha, linked=linked)
+        return feature_shares(
+            corpus, self.num_topics, alpha, self.prevalence, encoder=encoder, linked=linked
+        )
+
+
+@dataclass(frozen=True)
+class _ForestModel(_PrevalenceModel):
     """A model whose word level is the forest of its lexicon, and of the pairs that it induces."""
 
     lexicon: Lexicon | None = None
@@ -127,7 +155,7 @@ class _ForestModel(_Model):
 
 
 @dataclass(frozen=True)
-class LDA(_Model):
+class LDA(_PrevalenceModel):
     """Latent Dirichlet allocation (Blei et al., 2003). Nothing crosses between languages.
 
         φ_kℓ ~ Dir(β)    θ_d ~ Dir(α)    z ~ Cat(θ_d)    w ~ Cat(φ_zℓ)
@@ -142,6 +170,9 @@ class LDA(_Model):
         NumPyro distribution, which is then sampled. By default 50 / K.
     beta
         The prior of a topic's words, as `flat_words` takes it. By default 0.01.
+    prevalence
+        A formula over the documents' columns, such as ``"party + bs(year, df=4)"``. The prior mean
+        of a document's topic shares follows it, as in `feature_shares`.
     """
 
     _largest_default_alpha: ClassVar[float | None] = None
@@ -149,13 +180,13 @@ class LDA(_Model):
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
         phi = flat_words(corpus, self.num_topics, self._beta)
-        theta = topic_shares(corpus, self.num_topics, self._alpha(corpus), linked=False)
+        theta = self._shares(corpus, linked=False)
         z = token_topics(corpus, theta)
         observe_words(corpus, phi, z)
 
 
 @dataclass(frozen=True)
-class PLTM(_Model):
+class PLTM(_PrevalenceModel):
     """The polylingual topic model (Mimno et al., 2009): linked documents share their topics.
 
         φ_kℓ ~ Dir(β)    θ_g ~ Dir(α)    z ~ Cat(θ_g)    w ~ Cat(φ_zℓ)
@@ -170,7 +201,7 @@ class PLTM(_Model):
         """Run the program."""
         self._require_links(corpus)
         phi = flat_words(corpus, self.num_topics, self._beta)
-        theta = topic_shares(corpus, self.num_topics, self._alpha(corpus), linked=True)
+        theta = self._shares(corpus, linked=True)
         z = token_topics(corpus, theta)
         observe_words(corpus, phi, z)
 
@@ -184,7 +215,7 @@ class WordTransfer(_ForestModel):
 
     Parameters
     ----------
-    num_topics, alpha
+    num_topics, alpha, prevalence
         As in `LDA`, but by default α is at most 1, and sums to at most the mean document length.
     lexicon
         A `Lexicon` for two or more of the corpus's languages. With ``induce`` it may be left out.
@@ -197,7 +228,7 @@ class WordTransfer(_ForestModel):
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
         phi = self._words(corpus)
-        theta = topic_shares(corpus, self.num_topics, self._alpha(corpus), linked=False)
+        theta = self._shares(corpus, linked=False)
         z = token_topics(corpus, theta)
         observe_words(corpus, phi, z)
 
@@ -215,7 +246,46 @@ class TreePLTM(_ForestModel):
         """Run the program."""
         self._require_links(corpus)
         phi = self._words(corpus)
-        theta = topic_shares(corpus, self.num_topics, self._alpha(corpus), linked=True)
+        theta = self._shares(corpus, linked=True)
+        z = token_topics(corpus, theta)
+        observe_words(corpus, phi, z)
+
+
+@dataclass(frozen=True)
+class _EncoderModel(_PrevalenceModel):
+    """As a last base class, this puts ``encoder`` before ``lexicon`` among the arguments."""
+
+    encoder: Encoder | None = None
+
+
+@dataclass(frozen=True)
+class EncoderTransfer(_ForestModel, _EncoderModel):
+    """Encoder-level transfer: documents that a multilingual encoder finds alike get like priors.
+
+        x_g = the mean vector of the group's words    θ_g ~ Dir(A softmax(Λ x_g))
+        φ as in LDA, or as in WordTransfer if there is a lexicon    z ~ Cat(θ_g)    w ~ Cat(φ_zℓ)
+
+    It needs neither links nor a lexicon, and uses both where they exist. The fit holds its
+    vocabulary's vectors, so `transform` and `load` need no encoder. The other parameters are those
+    of `WordTransfer`.
+
+    Parameters
+    ----------
+    encoder
+        An `Encoder`, or what `read_vectors` returns. By default ``Encoder()``.
+    """
+
+    _needs_lexicon: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        if self.encoder is None:
+            object.__setattr__(self, "encoder", Encoder())
+        super().__post_init__()
+
+    def __call__(self, corpus: Corpus) -> None:
+        """Run the program."""
+        phi = self._words(corpus)
+        theta = self._shares(corpus, linked=True, encoder=self.encoder)
         z = token_topics(corpus, theta)
         observe_words(corpus, phi, z)
 
@@ -235,11 +305,14 @@ class MLSLDA(_ForestModel):
     ----------
     eta, sigma2
         The coefficients and the noise variance, as in `observe_responses`.
+    encoder
+        As in `EncoderTransfer`, but by default there is none.
     """
 
     _: KW_ONLY
     eta: Prior = None
     sigma2: Prior = None
+    encoder: Encoder | None = None
 
     _needs_lexicon: ClassVar[bool] = False
     _largest_default_alpha: ClassVar[float | None] = 2.0
@@ -248,7 +321,7 @@ class MLSLDA(_ForestModel):
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
         phi = self._words(corpus)
-        theta = topic_shares(corpus, self.num_topics, self._alpha(corpus), linked=True)
+        theta = self._shares(corpus, linked=True, encoder=self.encoder)
         z = token_topics(corpus, theta)
         observe_words(corpus, phi, z)
         observe_responses(corpus, z, self.eta, self.sigma2)

@@ -40,6 +40,7 @@ _LINKED_ONLY = dataclasses.replace(
 _WORDS = ("level", "transfer", "verdict")
 _OTHER_COLUMNS = ("model", *Amount._fields, _LINKED_ONLY.name, *_WORDS, "seconds", "error")
 _SUBSETS = 3
+_WITH_WORDS = ("word", "both", "word+encoder", "all")
 _SPREADS = ("_sd", "_low", "_high")
 
 
@@ -329,7 +330,7 @@ def _fit_notes(plan: Plan, jobs: Mapping[Cell, Job]) -> list[str]:
     for cell, job in jobs.items():
         for measured in job.measured.values():
             notes = list(measured.notes)
-            if measured.words["level"] in ("word", "both") and lexicon_of(job.model) is None:
+            if measured.words["level"] in _WITH_WORDS and lexicon_of(job.model) is None:
                 notes.append(
                     "The word pairs could not be withheld from a lexicon inside a function, so "
                     "its CVL may be flattered."

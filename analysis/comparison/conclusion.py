@@ -13,6 +13,10 @@ _LEVEL_WORDS = {
     "document": "the document level",
     "word": "the word level",
     "both": "both levels",
+    "encoder": "the encoder level",
+    "document+encoder": "the document and encoder levels",
+    "word+encoder": "the word and encoder levels",
+    "all": "all three levels",
 }
 
 

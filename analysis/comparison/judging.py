@@ -15,7 +15,7 @@ from crosstopic.corpus import CrosstopicError
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import chain_view
 
-_LEVELS = {(): "none", ("document",): "document", ("word",): "word", ("document", "word"): "both"}
+_LEVELS = {(): "none", ("document", "word"): "both", ("document", "word", "encoder"): "all"}
 
 
 @dataclass(eq=False)
@@ -31,7 +31,7 @@ class Judgement:
 def judge(result: Fit, *, pairs: pd.DataFrame, **options: Any) -> Judgement:
     """Evaluate each chain with the options of `evaluate`, and add the verdicts."""
     found, view = evaluate(result, pairs=pairs, chain="each", **options), chain_view(result, 0)
-    words = {"level": _LEVELS[view.transfer_levels]}
+    words = {"level": _LEVELS.get(view.transfer_levels, "+".join(view.transfer_levels))}
     shared = {name: options[name] for name in ("source", "target", "seed")}
     verdicts: dict[str, Callable[[], str]] = {
         "verdict": lambda: convergence(result).verdict,

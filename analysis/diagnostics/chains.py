@@ -172,7 +172,10 @@ def _label_free(result: Fit) -> tuple[dict[str, Floats], list[str]]:
     run, quantities, notes = run_of(result), {}, []
     for name, recorded in run.history.variables.items():
         values = second_half(recorded)
-        if values.ndim > 2:
+        if name == run.layout.structure.roles.get("weights"):
+            # Only differences between topics matter, and this ignores their numbers.
+            name, values = f"{name}_spread", np.sqrt(values.var(axis=2, dtype=float).mean(axis=2))
+        elif values.ndim > 2:
             if name != run.layout.structure.roles["alpha"]:
                 continue
             name, values = f"{name}_sum", values.sum(axis=2)
@@ -268,6 +271,7 @@ def _stationary(result: Fit, summary: pd.DataFrame) -> tuple[Verdict, str]:
         )
     # A user's own monitor may measure anything, so it is shown but does not decide.
     deciding = ["log_joint", f"{structure.roles['alpha']}_sum", *structure.sampled]
+    deciding += [f"{name}_spread" for name in structure.sampled]
     summary = summary.loc[
         [name in deciding or name.startswith(FIXED_CVL) for name in summary.index]
     ]

@@ -52,7 +52,7 @@ def documents(result: Fit, chain: int | None = None, threshold: float = 0.0) -> 
     counts, lengths = view.tallies.documents, view.layout.tokens.lengths
     rows = np.zeros(len(frame), np.int64)
     rows[view.schedule.documents] = np.arange(len(view.schedule.documents))
-    alpha = view.structure.alpha(view.chain.values)
+    alpha = view.structure.document_alpha(view.chain.values)
     header = ["id", "lang", "tuple", "topic", "count", "share"]
     others = own_columns(frame, header)
     yield csv_lines([[*header, *others]])
@@ -61,7 +61,7 @@ def documents(result: Fit, chain: int | None = None, threshold: float = 0.0) -> 
         piece = slice(start, start + step)
         filled = lengths[piece, None] > 0
         table = counts.dense(rows[piece]) * filled
-        shares = np.where(filled, table / np.maximum(lengths[piece, None], 1), alpha / alpha.sum())
+        shares = normalised(np.where(filled, table, alpha[piece]))
         own, used = np.nonzero((shares > 0) & (shares >= threshold))
         columns = (
             frame["id"].iloc[start + own],

@@ -63,7 +63,8 @@ def transfer(
         ``n_source``, ``n_target``, ``cvl``, ``kl_source``, ``kl_target``, ``balance``,
         ``error_term``, ``bound``, ``bound_strict``, ``crosslingual_entropy``,
         ``monolingual_entropy``, ``document_kl``, ``word_kl``, ``document_entropy``,
-        ``word_entropy``, ``foreign_share``, ``inner_product`` and ``lemma_gap``. Its ``attrs`` hold
+        ``word_entropy``, ``foreign_share``, ``inner_product`` and ``lemma_gap``; with an encoder
+        also ``encoder_kl``, of the document level from its α alone. Its ``attrs`` hold
         ``source``, ``target``, ``transfer_levels``, and ``notes`` that explain any NaN.
 
     Examples
@@ -144,6 +145,8 @@ def _entropies(
     by_pair: dict[str, Floats], crossing: tuple[str, ...]
 ) -> tuple[dict[str, Floats | float], list[str]]:
     """Sum KL over the levels that transfer, and entropy over the others."""
+    if "encoder" in crossing:  # its α is part of the document level's Q, and must count once
+        crossing = tuple(dict.fromkeys(("document", *crossing[:-1])))
     kls = [by_pair[f"{level}_kl"] for level in crossing]
     entropies = [by_pair[f"{level}_entropy"] for level in _LEVELS if level not in crossing]
     notes = []
@@ -191,6 +194,9 @@ def _level_figures(levels: Levels) -> dict[str, Floats]:
         kls[f"{level}_kl"] = np.maximum(-entropy - _expected(own, _log(foreign)), 0)
         entropies[f"{level}_entropy"] = entropy
     sees = levels.document_sees_foreign | levels.word_sees_foreign
+    if levels.encoder is not None:  # whose weights hold the counts of all languages
+        gaps = _log(levels.document) - _log(levels.encoder)
+        kls["encoder_kl"], sees = np.maximum(_expected(levels.document, gaps), 0), sees | True
     return {**kls, **entropies, "foreign_share": sees.astype(np.float64)}
 
 

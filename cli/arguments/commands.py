@@ -42,6 +42,7 @@ _FIT: Command = (
             "--model": ({"choices": g.MODELS}, "(default: pltm)"),
             "--topics": (v.TOPICS, "(default: 50)"),
             **g.MODEL,
+            **g.ENCODER,
             "--source": (v.CODE, "softlink: the language to borrow from"),
         },
         "lexicon, for the models that take one": g.LEXICON,
@@ -128,10 +129,11 @@ _COMPARE: Command = (
             "--model": (
                 v.listed(v.one_of(g.MODELS, "NAMES"), repeatable=True),
                 f"of {', '.join(g.MODELS)} (default: lda,pltm, and with a lexicon also "
-                "word-transfer,tree-pltm)",
+                "word-transfer,tree-pltm, with an encoder encoder-transfer)",
             ),
             "--topics": (v.listed(v.TOPICS, repeatable=True), "one, or several as in 20,50"),
             **g.MODEL,
+            **g.ENCODER,
         },
         "lexicon, for the models that take one, and for CVL": g.LEXICON,
         "comparison": {

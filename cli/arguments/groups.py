@@ -6,7 +6,16 @@ from crosstopic.cli.arguments import values as v
 
 Group = dict[str, tuple[v.Kind, str]]
 
-MODELS = ("lda", "pltm", "word-transfer", "tree-pltm", "mlslda", "cbilda", "softlink")
+MODELS = (
+    "lda",
+    "pltm",
+    "word-transfer",
+    "tree-pltm",
+    "encoder-transfer",
+    "mlslda",
+    "cbilda",
+    "softlink",
+)
 STARTS = ("auto", "linked", "random")
 _BOUNDS = v.listed(v.by_language(v.COUNT_OR_SHARE), repeatable=True)
 _STEMS = v.listed(v.by_language(v.YES_OR_NO), repeatable=True)
@@ -64,6 +73,10 @@ PRIORS: Group = {
 }
 # Each is a field of some model of the zoo.
 SETTINGS: Group = PRIORS | {
+    "--prevalence": (
+        v.kind(str, "FORMULA"),
+        "columns that topics' shares follow, as in 'party + bs(year, df=4)'",
+    ),
     "--emission": (v.POSITIVE, "with a forest: the prior of a word among its synonyms"),
     "--growth": (v.POSITIVE, "with an ontology: the priors' factor at each level"),
     "--max-paths": (v.COUNT, "with a forest: the most for a word"),
@@ -81,6 +94,13 @@ SETTINGS: Group = PRIORS | {
     "--sigma2": (v.POSITIVE, "mlslda: fix the noise variance of the standardised response"),
     "--chi": (v.POSITIVE, "cbilda: how evenly a topic spreads over a group's languages"),
     "--source-sweeps": (v.NATURAL, "softlink: the source's sweeps"),
+}
+ENCODER: Group = {
+    "--encoder": (v.NAME, "a multilingual sentence encoder: its hub name, a folder, or 'default'"),
+    "--vectors": (
+        v.by_language(v.FILE) | {"action": "append"},
+        "aligned word vectors in place of an encoder: LANG=FILE, repeated for each language",
+    ),
 }
 MODEL: Group = SETTINGS | {
     "--sample-priors": (v.SWITCH, "slice-sample each prior that is not given a value"),

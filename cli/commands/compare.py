@@ -25,14 +25,16 @@ def run(args: Namespace) -> None:
         raise CrosstopicError(f"{args.out}: --out must end in one of {', '.join(_SUFFIXES)}")
     only_with(args, ["--subsets"], "--links", "--lexicon-share")
     claim(args, args.out)
-    names = args.model or catalogue.models_to_compare(bool(args.lexicon or args.induce))
+    resources = bool(args.lexicon or args.induce), bool(args.encoder or args.vectors)
+    names = args.model or catalogue.models_to_compare(*resources)
     modelling.check_model_options(args, *names)
     with modelling.running_options(args) as options:
         documents, lexicon = inputs.documents_of(args, args.files), inputs.lexicon_of(args)
         sizes, languages = args.topics or [catalogue.DEFAULT_TOPICS], list(documents.lang.unique())
+        encoder = inputs.encoder_of(args)
         models = {
             f"{name}, K={size}" if len(sizes) > 1 else name: modelling.model_of(
-                args, name, size, languages, lexicon
+                args, name, size, languages, lexicon, encoder
             )
             for name in names
             for size in sizes

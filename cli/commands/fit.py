@@ -24,6 +24,7 @@ _FIXED_ON_RESUME = (
     *("--model", "--topics", "--chains", "--seed", "--init", "--moves"),
     *("--record-every", "--source"),
     *(groups.SPLIT | groups.READING | groups.PREPROCESSING | groups.LEXICON | groups.MODEL),
+    *groups.ENCODER,
 )
 
 
@@ -77,7 +78,8 @@ def _model_and_corpus(args: Namespace) -> tuple[Any, Corpus]:
     if len(corpus.languages) < 2:
         refuse(args, ["--trace-cvl"], "needs two languages")
     name, size = args.model or catalogue.DEFAULT_MODEL, args.topics or catalogue.DEFAULT_TOPICS
-    return modelling.model_of(args, name, size, corpus.languages, inputs.lexicon_of(args)), corpus
+    resources = inputs.lexicon_of(args), inputs.encoder_of(args)
+    return modelling.model_of(args, name, size, corpus.languages, *resources), corpus
 
 
 def _start(args: Namespace, settings: dict[str, Any], options: dict[str, Any]) -> Fit:

@@ -13,7 +13,7 @@ from torch.distributions import biject_to, constraints, transform_to
 from torch.distributions.transforms import Transform
 
 from crosstopic.corpus import CrosstopicError
-from crosstopic.models.internal import FAMILIES, unwrapped
+from crosstopic.models.internal import FAMILIES, SMALLEST_PRIOR, FeatureDirichlets, unwrapped
 from crosstopic.models.internal import distributions as typed
 
 
@@ -162,6 +162,14 @@ class _SoftLinkedDirichlets(_Dirichlets):
         return super().concentrations().index_add(0, indices(links.row), borrowed)
 
 
+class _FeatureDirichlets(_Dirichlets):
+    def concentrations(self) -> Any:
+        original = self.original
+        alpha = floats(original.concentration).expand(self.event_shape)
+        logits = alpha.log() + floats(original.features.matrix) @ floats(original.weights).T
+        return (alpha.sum() * logits.softmax(-1)).clamp(min=SMALLEST_PRIOR)[indices(original.rows)]
+
+
 class _DirichletForest(_Simplices):
     def concentrations(self) -> Any:
         original, forest = self.original, self.original.forest
@@ -283,6 +291,7 @@ def _topics_of(tokens: typed.TokenTopics) -> Any:
 _TWINS: dict[type, type[_Twin]] = {
     typed.Dirichlets: _Dirichlets,
     typed.SoftLinkedDirichlets: _SoftLinkedDirichlets,
+    FeatureDirichlets: _FeatureDirichlets,
     typed.DirichletForest: _DirichletForest,
     typed.LanguageShares: _LanguageShares,
     typed.Topics: _Topics,

@@ -4,6 +4,7 @@ import numpy as np
 
 from crosstopic.inference.structure.model import Floats
 from crosstopic.inference.structure.run import BY_MCMC, Run
+from crosstopic.models.internal import Features
 
 
 def summary_rows(run: Run, log_joints: Floats) -> dict[str, str]:
@@ -27,6 +28,8 @@ def summary_rows(run: Run, log_joints: Floats) -> dict[str, str]:
         rows |= structure.forest.record
     if structure.soft_links is not None:
         rows |= structure.soft_links.record
+    if (prior := structure.factor("feature_prior")) is not None:
+        rows |= _feature_rows(prior.features)
     for name, value in {**structure.fixed, **run.chains[best].values}.items():
         if structure.roles_of(name) == ["growth"] and not structure.forest.edge_depths.any():
             continue  # it has no effect without a hierarchy
@@ -61,6 +64,18 @@ def move_counts(run: Run) -> dict[str, dict[str, int]]:
         tried, accepted = np.sum([chain.attempts.get(name, (0, 0)) for chain in run.chains], axis=0)
         counts[name] = {"tried": int(tried), "accepted": int(accepted)}
     return counts
+
+
+def _feature_rows(features: Features) -> dict[str, str]:
+    rows = {}
+    if features.design is not None:
+        columns = len(features.design.names) - 1
+        rows["prevalence"] = f"{features.design.formula} ({columns} column{'s' * (columns != 1)})"
+    if features.given is not None:
+        rows["features"] = f"{features.given.shape[1]}, given as a matrix"
+    if features.encoder is not None:
+        rows["encoder"] = f"{features.encoder_name} ({features.encoder.means.shape[1]} components)"
+    return rows
 
 
 def _span(values: Floats) -> str:

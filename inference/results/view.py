@@ -43,6 +43,9 @@ class Levels:
         The same with all counts of the token's own language set to zero.
     document_sees_foreign, word_sees_foreign : (token,) bool array
         Whether the token's group, or an edge of one of its paths, has a foreign count.
+    encoder
+        What the encoder alone says: the α of the token's group, which both document factors hold.
+        None for a model without an encoder.
     """
 
     document: Floats
@@ -52,6 +55,7 @@ class Levels:
     foreign_word: Floats
     document_sees_foreign: NDArray[np.bool_]
     word_sees_foreign: NDArray[np.bool_]
+    encoder: Floats | None = None
 
 
 class ChainView(TopicView):
@@ -77,11 +81,12 @@ class ChainView(TopicView):
 
     @cached_property
     def transfer_levels(self) -> tuple[str, ...]:
-        """The levels, of ``document`` and ``word``, at which counts cross between languages."""
-        text = self.schedule.text
+        """The levels, of ``document``, ``word`` and ``encoder``, that tie languages together."""
+        text, prior = self.schedule.text, self.structure.factor("feature_prior")
         crosses = {
             "document": text.group_languages.max() > 1 or len(text.link_sources) > 0,
             "word": self.structure.forest.num_concepts > 0,
+            "encoder": prior is not None and prior.features.encoder is not None,
         }
         return tuple(level for level, found in crosses.items() if found)
 
@@ -166,6 +171,9 @@ class ChainView(TopicView):
         sees = foreign.sum(axis=1) > 0
         if self.structure.soft_links is not None:
             sees = np.diff(self.schedule.text.group_links)[documents] > 0
+        encoder = None
+        if "encoder" in self.transfer_levels:
+            encoder = normalised(self._document_factor(documents, 0 * foreign, 0.0))[rows]
         return Levels(
             document=normalised(self._expanded(positions, *self._document_level(positions))),
             word=normalised(self._expanded(positions, *self._word_level(positions))),
@@ -176,6 +184,7 @@ class ChainView(TopicView):
             foreign_word=normalised(self._foreign_word_factor(words))[word_rows],
             document_sees_foreign=sees[rows],
             word_sees_foreign=self._word_sees_foreign(words)[word_rows],
+            encoder=encoder,
         )
 
     def mean_conditionals(self, words: Indices) -> Floats:

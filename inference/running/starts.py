@@ -58,6 +58,11 @@ def start_chain(
         return after(stages[1], layout.part(stages[0]), moves_for(layout))
     if init == "random":
         return chain
+    # A stream apart from that of the random topics.
+    generator = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(number, 0)))
+    if informed := structure.prior.start(structure, generator):
+        values = {structure.roles[role]: value for role, value in informed.items()}
+        chain = replace(chain, values={**chain.values, **values})
     linked = linked_across_languages(layout)
     if linked.any() and layout.tokens.lengths[~linked].any():
         core, rest = layout.part(linked), layout.part(~linked)
@@ -65,7 +70,10 @@ def start_chain(
         fitted = CollapsedSampler(layout).load([chain], core)
         placed = fitted.fold_in(rest, structure.prior, _FOLD_IN_SWEEPS, chain.generator)
         return chain.placed(rest, *placed)
-    if any(structure.role_of(name).sliced for name in structure.sampled):
+    if any(
+        structure.role_of(name).sliced or structure.prior in structure.factors_of(name)
+        for name in structure.sampled
+    ):
         # Concentrations drawn from random assignments would grow, and keep topics from forming.
         return after(_WARM_UP_SWEEPS, layout.schedule)
     return chain

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 Record = dict[str, Any]
 KEEPABLE = ("assignments", "paths")
-RESERVED_NAMES = ("log_joint", *KEEPABLE, "chain", "draw", "topic", "token")
+RESERVED_NAMES = ("log_joint", *KEEPABLE, "chain", "draw", "topic", "token", "feature")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +41,7 @@ class History:
         def table(name: str, value_shape: tuple[int, ...]) -> NDArray[Any]:
             if name not in variables:
                 blank, kind = (-1, np.int32) if name in KEEPABLE else (np.nan, np.float64)
+                kind = np.float32 if len(value_shape) > 1 else kind  # a matrix, in half the room
                 variables[name] = np.full((*shape, *value_shape), blank, kind)
             return variables[name]
 

@@ -37,6 +37,7 @@ class Oracle:
     eta: Any = None
     sigma2: float | None = None
     responses: Any = None
+    document_alpha: Any = None  # (document, topic), in place of alpha
 
     @cached_property
     def documents(self):
@@ -108,7 +109,9 @@ class Oracle:
     def document_level(self, topics):
         total, rows = np.zeros(len(topics)), np.arange(len(topics))
         for token, own in enumerate(topics.T):
-            priors = np.ones((len(topics), self.num_topics)) * self.alpha
+            by_document = self.document_alpha
+            alpha = self.alpha if by_document is None else by_document[self.documents[token]]
+            priors = np.ones((len(topics), self.num_topics)) * alpha
             if self.links is not None:
                 weights = self.links[self.documents[token], self.documents]
                 priors += np.einsum("t,stk->sk", weights, np.eye(self.num_topics)[topics])

@@ -8,5 +8,14 @@ from crosstopic.inference.structure.factors import (
     response,
     soft_links,
 )
+from crosstopic.inference.structure.factors.features import prior as feature_prior
 
-__all__ = ["documents", "flat_words", "forest_words", "languages", "response", "soft_links"]
+__all__ = [
+    "documents",
+    "feature_prior",
+    "flat_words",
+    "forest_words",
+    "languages",
+    "response",
+    "soft_links",
+]

@@ -112,6 +112,10 @@ class DocumentPrior(Factor):
             table[self.rows] if len(self.rows) else table, (size, self.num_topics)
         )
 
+    def start(self, structure: Structure, generator: np.random.Generator) -> dict[str, Floats]:
+        """Return a better start than the prior's median for some sampled roles."""
+        return {}
+
     def borrowing(self) -> Any:
         """Return the sparse (document, document) weights of others' counts in α, or None."""
         return None

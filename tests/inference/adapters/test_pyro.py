@@ -35,6 +35,7 @@ def own_sites(corpus):
 
 PROGRAMS = {name: (tiny.zoo_model(name, 2, AMBIGUOUS), RATED) for name in tiny.ZOO}
 PROGRAMS["own sites"] = own_sites, RATED
+PROGRAMS["prevalence"] = models.LDA(2, alpha=dist.Gamma(2.0, 2.0), prevalence="lang"), RATED
 for each in (CASES["seeded response"], SOFT_CASES["soft links with forest and response"]):
     PROGRAMS[each.kind] = each.model, each.corpus
 

@@ -1,0 +1,182 @@
+"""The features of a corpus's groups, and how other documents get theirs."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
+from crosstopic.models.encoder_features import EncoderFeatures, unit_rows
+from crosstopic.models.features.covariates import Covariates, Floats
+from crosstopic.models.features.design import INTERCEPT, Design
+from crosstopic.models.tokens import Indices
+
+MAX_FEATURES = 1024
+_LARGEST = 1e6
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Each document's features: a design's or a given matrix's, and then an encoder's.
+
+    Attributes
+    ----------
+    names : tuple of str
+    linked : bool
+        Whether a link group has one row.
+    matrix : (row, feature) array
+        Groups with equal features share a row.
+    rows : (document,) array
+    design, encoder
+        What made the first columns, in standard units, and the last ones; or None.
+    given : (group, feature) array or None
+        The first columns, if they came as a matrix.
+    encoder_name : str
+    """
+
+    names: tuple[str, ...]
+    linked: bool
+    matrix: Floats
+    rows: Indices
+    design: Design | None = None
+    encoder: EncoderFeatures | None = None
+    given: Floats | None = None
+    encoder_name: str = ""
+
+    @classmethod
+    def of(
+        cls, corpus: Corpus, features: Any, encoder: EncoderFeatures | None, *, linked: bool
+    ) -> Self:
+        """Take a formula, a matrix, or None for a constant."""
+        groups, design, given = _groups(corpus, linked), None, None
+        names: tuple[str, ...] = (INTERCEPT,)
+        if isinstance(features, str):
+            design = Design.of(features, corpus.documents, groups)
+            names = design.names
+        elif features is not None:
+            names, given = _given(features, corpus, groups)
+        if encoder is not None:
+            names += tuple(f"encoder[{each}]" for each in range(encoder.means.shape[1]))
+        if len(names) > MAX_FEATURES or len(set(names)) < len(names):
+            raise CrosstopicError(f"there may be {MAX_FEATURES:,} features, each with its own name")
+        return cls(names, linked, np.zeros(0), np.arange(0), design, encoder, given)._filled(corpus)
+
+    def for_unseen(
+        self, corpus: Corpus, sources: Indices, groups: Indices, *tokens: Indices
+    ) -> Self:
+        """Return the features of pieces of documents, with one of ``rows`` for each piece.
+
+        Each piece is from one of the ``sources``, and in one of the ``groups``. ``tokens`` are the
+        pieces' words, offsets and languages, which are all that an encoder sees of them.
+        """
+        _, firsts, groups = np.unique(groups, return_index=True, return_inverse=True)
+        own = np.ones((len(firsts), 1))
+        if self.design is not None or self.given is not None:
+            # Documents that are inferred jointly must agree, just as in a fit.
+            joined = np.arange(len(corpus))
+            joined[sources] = sources[firsts][groups]
+            own = self._columns(corpus.documents, joined)[sources[firsts]]
+        vectors = None if self.encoder is None else self.encoder.for_documents(*tokens)
+        return self._with_rows(own, vectors, groups)
+
+    def saved(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        """Return the settings and the arrays that the matrix follows from, given the corpus."""
+        design = None if self.design is None else self.design.to_json()
+        arrays = {} if self.encoder is None else self.encoder.to_arrays()
+        if self.given is not None:
+            arrays["given"] = self.given
+        settings = {"names": self.names, "linked": self.linked, "encoder": self.encoder_name}
+        return {**settings, "design": design}, arrays
+
+    @classmethod
+    def restored(
+        cls, settings: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]], corpus: Corpus
+    ) -> Self:
+        """Undo `saved`."""
+        design = None if settings["design"] is None else Design.from_json(settings["design"])
+        encoder = EncoderFeatures.from_arrays(arrays, corpus) if "vectors" in arrays else None
+        names, linked = tuple(map(str, settings["names"])), bool(settings["linked"])
+        sources = design, encoder, arrays.get("given"), str(settings["encoder"])
+        return cls(names, linked, np.zeros(0), np.arange(0), *sources)._filled(corpus)
+
+    def _filled(self, corpus: Corpus) -> Self:
+        groups = _groups(corpus, self.linked)
+        own = np.ones((groups.max() + 1, 1)) if self.given is None else self.given
+        if self.design is not None:
+            own = self.design.standard(self.design.matrix(corpus.documents, groups))
+        vectors = None if self.encoder is None else self.encoder.for_corpus(corpus)
+        return self._with_rows(own, vectors, groups)
+
+    def _with_rows(self, own: Floats, vectors: Any, groups: Indices) -> Self:
+        """Join (group, column) features with the mean directions of (document, column) vectors."""
+        if vectors is not None:
+            members = np.ones(len(groups)), (groups, np.arange(len(groups)))
+            sums = sparse.csr_array(members, (len(own), len(groups))) @ vectors
+            own = np.hstack([own, unit_rows(sums, 1e-4)])
+        own = np.ascontiguousarray(own, np.float64)
+        whole_rows = own.view(f"V{own.shape[1] * own.itemsize}").ravel()
+        _, firsts, rows = np.unique(whole_rows, return_index=True, return_inverse=True)
+        # In the order of the groups, so that a sweep reads the table of α from start to end.
+        order = np.argsort(firsts)
+        return replace(self, matrix=own[firsts[order]], rows=np.argsort(order)[rows][groups])
+
+    def _columns(self, documents: pd.DataFrame, groups: Indices) -> Floats:
+        """Return the (document, feature) first columns of other documents."""
+        inverse = np.unique(groups, return_inverse=True)[1]
+        if self.design is not None:
+            return np.asarray(self.design.standard(self.design.matrix(documents, groups))[inverse])
+        assert self.given is not None
+        columns, covariates = (
+            np.tile(self.given.mean(axis=0), (len(documents), 1)),
+            Covariates(documents),
+        )
+        varying, lacking = np.flatnonzero(np.ptp(self.given, axis=0)), []
+        for column in varying:
+            if (name := self.names[column]) in documents:
+                columns[:, column] = covariates.numbers(name, "number")
+                covariates.require_agreement(name, columns[:, column], groups)
+            else:
+                lacking.append(name)
+        if lacking and len(documents):
+            warnings.warn(
+                f"the documents have no column for the features {', '.join(lacking):.200}, so "
+                "their prior takes the fitted documents' mean of each",
+                CrosstopicWarning,
+                stacklevel=6,
+            )
+        return columns
+
+
+def _groups(corpus: Corpus, linked: bool) -> Indices:
+    return corpus.document_groups if linked else np.arange(len(corpus))
+
+
+def _given(features: Any, corpus: Corpus, groups: Indices) -> tuple[tuple[str, ...], Floats]:
+    """Return a matrix's names, and its (group, feature) values."""
+    try:
+        values = np.array(features.toarray() if sparse.issparse(features) else features, np.float64)
+    except (TypeError, ValueError):
+        raise CrosstopicError(
+            "features must be a formula, or a matrix of fixed numbers with a row for each document"
+        ) from None
+    firsts = np.unique(groups, return_index=True)[1]
+    if values.ndim != 2 or len(values) not in (len(corpus), len(firsts)) or not values.size:
+        raise CrosstopicError(
+            f"features has the shape {values.shape}, but it needs a row for each of the "
+            f"{len(corpus):,} documents or {len(firsts):,} link groups"
+        )
+    unnamed = [f"x{column}" for column in range(values.shape[1])]
+    names = tuple(map(str, getattr(features, "columns", unnamed)))
+    values = values if len(values) == len(corpus) else values[groups]
+    covariates = Covariates(corpus.documents[["id"]])
+    for row, column in np.argwhere(~(np.abs(values) <= _LARGEST))[:1]:
+        cause = f"it is {values[row, column]:g}, but a feature lies within ±{_LARGEST:g}"
+        covariates.refuse(names[column], row, cause)
+    for column in np.flatnonzero((values != values[firsts][groups]).any(axis=0))[:1]:
+        covariates.require_agreement(names[column], values[:, column], groups)
+    return names, values[firsts]

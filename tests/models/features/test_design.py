@@ -1,0 +1,159 @@
+import json
+
+import formulaic
+import numpy as np
+import pandas as pd
+import pytest
+
+from crosstopic.corpus import CrosstopicError
+from crosstopic.models import PLTM
+from crosstopic.models.internal import Design
+
+SIZE = 60
+
+
+@pytest.fixture
+def table():
+    generator = np.random.default_rng(0)
+    return pd.DataFrame(
+        {
+            "id": [f"d{row}" for row in range(SIZE)],
+            "party": generator.choice(["red", "blue", "green"], SIZE),
+            "year": generator.integers(1990, 2020, SIZE),
+            "vote share": generator.random(SIZE),
+            "won": generator.random(SIZE) > 0.5,
+            "month": generator.integers(1, 13, SIZE),
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "party + bs(year, df=4)",
+        "~ party * year + `vote share`",
+        "C(party, contr.treatment('red')) + np.log(year) + won",
+        "C(party, levels=['green', 'red', 'blue']):center(month) + scale(`vote share`)",
+        "poly(year, 3) + cc(month, df=3, constraints='center')",
+        "cr(year, df=3, constraints='center') + C(month) + I(party == 'red')",
+        "I(year > 2000) + {year ** 2} + party / Q('vote share')",
+    ],
+)
+def test_it_makes_formulaics_matrix_from_saved_data_alone(formula, table, monkeypatch):
+    expected = formulaic.model_matrix(formula, table)
+    monkeypatch.setattr("formulaic.materializers.base.stateful_eval", None)
+    design = Design.from_json(json.loads(json.dumps(Design.of(formula, table).to_json())))
+    natural = design.matrix(table)
+    assert design.names == tuple(expected.columns)
+    np.testing.assert_allclose(natural, expected.to_numpy(float), atol=1e-12)
+    np.testing.assert_allclose(design.matrix(table[7:8]), natural[7:8], atol=1e-12)
+
+    standard, weights = design.standard(natural), np.arange(2.0 * natural.shape[1]).reshape(2, -1)
+    np.testing.assert_allclose(standard.T @ standard / SIZE, np.eye(len(design.names)), atol=1e-8)
+    in_units = design.natural_weights(weights)
+    np.testing.assert_allclose(natural @ in_units.T, standard @ weights.T, atol=1e-6)
+    np.testing.assert_allclose(design.standard_weights(in_units), weights, atol=1e-6)
+
+
+def test_text_is_read_as_numbers_dates_and_categories(table):
+    dates = pd.to_datetime({"year": table["year"], "month": table["month"], "day": 1})
+    typed = table.assign(date=dates, label=table["month"] % 3)
+    texts = typed.astype(str)
+    texts["vote share"] = texts["vote share"].str.replace(".", ",")
+    formula = "year + `vote share` + bs(date, df=3) + label + C(month % 2)"
+    design = Design.of(formula, typed)
+    assert design.kinds == Design.of(formula, texts).kinds
+    assert list(design.kinds.values()) == ["number", "number", "date", "category", "number"]
+    np.testing.assert_allclose(design.matrix(texts), design.matrix(typed))
+    july = pd.DataFrame({"date": ["2020-07-02", "2021-01-01T02:00+02:00"]})
+    assert Design.of("date", typed).matrix(july)[:, 1].tolist() == [2020.5, 2021.0]
+
+
+def test_a_link_group_counts_once_and_a_spline_is_flat_beyond_its_knots(table):
+    repeats = np.append(np.arange(SIZE), np.repeat(table["year"].argmax(), 40))
+    alone = Design.of("party + bs(year, df=5)", table)
+    linked = Design.of(alone.formula, table.iloc[repeats], repeats)
+    assert linked.to_json() == alone.to_json()
+    assert linked.sources == ("party", "year")
+    assert len(linked.matrix(table.iloc[repeats], repeats)) == SIZE
+    late = [alone.matrix(table.assign(year=year)) for year in (table["year"].max(), 3000)]
+    np.testing.assert_array_equal(*late)
+
+
+def changed(table, name, value):
+    return table.assign(**{name: [*table[name][:5], value, *table[name][6:]]})
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "formula", "message"),
+    [
+        ("party", None, "party", "missing"),
+        ("party", " ", "party", "missing"),
+        ("party", ["red"], "party", "several values"),
+        ("year", np.nan, "bs(year, df=4)", "missing"),
+        ("year", "NA", "year", "'NA' is not a finite number"),
+        ("year", np.inf, "year", "not a finite number"),
+        ("year", 0, "log(year)", "not a finite number"),
+        ("year", -1, "scale(sqrt(year))", "not a finite number"),
+    ],
+)
+def test_a_bad_cell_is_named(table, name, value, formula, message):
+    with pytest.raises(CrosstopicError, match=rf"{name}\)?', row 5 \(id 'd5'\).*{message}"):
+        Design.of(formula, changed(table, name, value))
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("parti", "'parti'.*no such column, only id, party"),
+        ("one", "'one' is constant"),
+        ("same", "'same' is constant"),
+        ("party + year + age", "'age' is collinear with 'year':"),
+        ("party + side", r"'side\[T.True\]' is collinear with 'party\[T.red\]'"),
+        ("id", "'id', row 0.*looks like an id"),
+        ("day", "'day', row 0.*written like 2020-12-31"),
+        ("log(party)", "'party' holds categories"),
+        ("C(party, contr.treatment('pink'))", "'pink' is none of its levels"),
+        ("bs(year, df=1)", "bs.year, df=1. cannot be worked out"),
+        ("bs(year, df=1000000000)", "df may be up to"),
+        ("C(month):C(year):party", "more than 200 columns"),
+        ("I(1 + 1)", "constant"),
+    ],
+)
+def test_a_bad_column_is_named(table, formula, message):
+    more = {"one": 1.5, "same": "x", "age": 2020 - table["year"]}
+    more |= {"side": (table["party"] == "red").astype(str), "day": "01/02/2020"}
+    with pytest.raises(CrosstopicError, match=message):
+        Design.of(formula, table.assign(**more))
+
+
+def test_unseen_levels_and_translations_that_disagree_are_named(table):
+    with pytest.raises(
+        CrosstopicError, match=r"'party', row 5.*'pink' is none of blue, green, red"
+    ):
+        Design.of("party", table).matrix(changed(table, "party", "pink"))
+    groups = np.where(np.arange(SIZE) == 5, 2, np.arange(SIZE))
+    with pytest.raises(CrosstopicError, match=r"'year', row 5.*1800, but \d+ in the linked row 2"):
+        Design.of("bs(year, df=4)", changed(table, "year", 1800), groups)
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("print(year)", "only columns, arithmetic and the functions"),
+        ("np.load(year)", "only columns"),
+        ("I(year.real)", "only columns"),
+        ("{[each for each in year]}", "only columns"),
+        ("bs(year, df=len(year))", "only columns"),
+        ("party +", "cannot be read"),
+        ("vote share", "cannot be read"),
+        ("y ~ party", "covariates alone"),
+        ("0 + party", "keep its intercept"),
+        ("(a + b + c) ** 30", "powers up to"),
+        ("", "a formula is a text"),
+        (["party"], "a formula is a text"),
+    ],
+)
+def test_a_bad_formula_is_refused_before_any_data(formula, message):
+    with pytest.raises(CrosstopicError, match=message):
+        PLTM(2, prevalence=formula)

@@ -50,6 +50,7 @@ nav:
       - frameworks.md
       - extending.md
   - Results:
+      - figures.md
       - speed.md
       - experiments.md
       - paper-corpora.md

@@ -157,7 +157,7 @@ def _detect(source: DocumentSource) -> str:
 def _detect_text(source: DocumentSource, lines: list[str]) -> str:
     named = _BY_SUFFIX.get(_suffix(source.path))
     if not lines:
-        return named or "csv"
+        return named or ("counts" if source.vocabulary else "csv")
     if wikipedia.is_article_line(lines[0]):
         return "wikipedia"
     if lines[0].lstrip().startswith("<") and _TMX_START.search("\n".join(lines[:20])):

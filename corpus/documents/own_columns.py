@@ -12,11 +12,13 @@ from crosstopic.corpus.documents import cells, tables
 from crosstopic.corpus.documents.frame import as_column, is_missing
 from crosstopic.corpus.documents.spellings import MARKERS, means_missing
 from crosstopic.corpus.documents.tables import Table
-from crosstopic.corpus.errors import CrosstopicError
 
 # Codes such as 007 and +49, and digits that no number type would keep, are text.
 _INTEGER = re.compile(r"-?(0|[1-9]\d{0,17})", re.ASCII)
 _DECIMAL = re.compile(r"-?((0|[1-9]\d{0,14})(\.\d+)?|\.\d+)([eE][-+]\d\d?)?", re.ASCII)
+# As an accountant's negative numbers, (3) and 2020- would be far-fetched here.
+_SHORT = re.compile(r"[^()]{0,39}[^()-]")
+_LIST = re.compile(r"\d+,\d\d?")
 _TRUTHS = {"true": True, "false": False}
 
 
@@ -39,7 +41,7 @@ def typed_column(parts: Sequence[tuple[Table, list[Any]]]) -> pd.Series:
     values = [value for _, own in parts for value in own]
     try:
         typed = [value for table, own in parts for value in _typed(table, own)]
-    except CrosstopicError:
+    except ValueError:
         return as_column(values)
     kinds = {type(value) for value in typed if value is not None}
     if not kinds or (bool in kinds and len(kinds) > 1):
@@ -90,25 +92,29 @@ def warn_of_markers(frame: pd.DataFrame, where: object) -> None:
 
 def _typed(table: Table, values: list[Any]) -> list[Any]:
     """Return the cells as numbers, truth values and None, or raise if one is anything else."""
-    meanings: dict[str, Any] = {}
-    texts = list({value for value in values if isinstance(value, str)})
-    for text in texts:
-        if means_missing(text) and table.source.missing is None:
-            meanings[text] = None
-        elif not table.is_untyped or len(text) > 40:
-            raise CrosstopicError("not a number")
-    texts = [text for text in texts if text not in meanings]
-    plain = cells.plain_numbers(texts, str, table.points_may_group)
-    for text, number in zip(texts, plain, strict=True):
-        if number.lower() in _TRUTHS:
-            meanings[text] = _TRUTHS[number.lower()]
-        elif "(" in text or not (_INTEGER.fullmatch(number) or _DECIMAL.fullmatch(number)):
-            raise CrosstopicError("not a number")
-        else:
-            meanings[text] = int(number) if _INTEGER.fullmatch(number) else float(number)
     if not all(isinstance(value, str | int | float | None) for value in values):
-        raise CrosstopicError("not a number")
+        raise ValueError("a cell is neither a number nor text")
+    texts = {value for value in values if isinstance(value, str)}
+    gaps = set(filter(means_missing, texts)) if table.source.missing is None else set()
+    spelled = list(texts - gaps)
+    if spelled and not (table.is_untyped and all(map(_SHORT.fullmatch, spelled))):
+        raise ValueError("a cell is text")
+    # Outside files with semicolons, 1,2 may well list two answers.
+    if not table.points_may_group and any(map(_LIST.fullmatch, spelled)):
+        raise ValueError("a cell may be a list")
+    plain = cells.plain_numbers(spelled, str, table.points_may_group)
+    meanings = dict(zip(spelled, map(_meaning, plain), strict=True))
     return [
-        meanings[value] if isinstance(value, str) else None if is_missing(value) else value
+        meanings.get(value) if isinstance(value, str) else None if is_missing(value) else value
         for value in values
     ]
+
+
+def _meaning(text: str) -> bool | int | float:
+    if text.lower() in _TRUTHS:
+        return _TRUTHS[text.lower()]
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    if _DECIMAL.fullmatch(text):
+        return float(text)
+    raise ValueError("a cell is text")

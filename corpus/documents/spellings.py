@@ -16,7 +16,8 @@ MARKERS = frozenset(
 )
 # These mean it too where a number or a link is due, but are answers of their own elsewhere.
 _PLACEHOLDERS = frozenset(
-    {"", ".", "-", "--", "–", "—", "?", "none", "nil", "n.a.", "missing", "undefined", "#ref!"}
+    {"", ".", "-", "--", "–", "—", "?", "none", "nil", "n.a.", "missing", "undefined"}
+    | {"#ref!", "#div/0!", "#value!", "#name?", "#num!"}
 )
 _WHOLE_NUMBER = re.compile(r"-?\d{1,30}\.0+|-?\d(\.\d{1,20}[eE]\+?|[eE]\+)\d\d?", re.ASCII)
 _ROUNDED_BY_EXCEL = re.compile(r"\d[.,]\d{1,5}E\+(1[1-9]|[2-9]\d)")

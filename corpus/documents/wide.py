@@ -77,7 +77,7 @@ def _unnested(table: Table) -> tuple[Table, Texts]:
     """Spread out the columns of objects such as ``{"en": ..., "de": ...}`` that hold the text."""
     source = table.source
     content = [name for name in table.columns if source.is_content(name)]
-    nested = {name: _by_language(table.columns[name]) for name in content or table.columns}
+    nested = {name: _by_language(name, table.columns[name]) for name in content or table.columns}
     found = {name: columns for name, columns in nested.items() if columns}
     if len(found) > 1 and not source.asked("text", "tokens"):
         raise _several_error(source, found)
@@ -87,16 +87,19 @@ def _unnested(table: Table) -> tuple[Table, Texts]:
         for code, values in found[name].items():
             columns[f"{name}.{code}"] = values
         pairs = [(f"{name}.{code}", normalize_language(code)) for code in found[name]]
-        _add(texts, pairs, source)
+        _add(texts, [pair for pair in pairs if is_language(pair[1])], source)
     return replace(table, columns=columns), texts
 
 
-def _by_language(values: list[Any]) -> dict[str, list[Any]]:
+def _by_language(name: str, values: list[Any]) -> dict[str, list[Any]]:
     if not any(isinstance(value, dict) for value in values[:100]):
         return {}
     records = [_as_record(value) for value in values]
     codes = list(dict.fromkeys(str(code) for record in records for code in record))
-    if not all(code.strip() for code in codes) or not any(map(names.as_language, codes)):
+    is_meant = tables.name_key(name) in ("text", "translation") or any(
+        map(names.as_language, codes)
+    )
+    if not is_meant or not all(code.strip() for code in codes):
         return {}
     if 2 * sum(is_language(normalize_language(code)) for code in codes) <= len(codes):
         return {}
@@ -203,7 +206,7 @@ def _stacked(table: Table, texts: Texts, used: set[str]) -> Table:
     if num_empty := len(table) * len(contents) - len(kept):
         tables.warn(f"{source.path}: {num_empty:,} empty or absent text(s) gave no document")
     mapping = {n: own for n, own in source.columns.items() if n not in ("text", "tokens", "lang")}
-    source = replace(source, columns=mapping, lang=None, languages=())
+    source = replace(source, columns=mapping, languages=())
     shared = {}
     for name, values in table.columns.items():
         if name not in used:
@@ -224,8 +227,11 @@ def _stacked(table: Table, texts: Texts, used: set[str]) -> Table:
 def _with_links(table: Table, contents: dict[str, list[Any]]) -> dict[str, list[Any]]:
     """Give each row a link: its own, or else its id, or else its number in this table."""
     # Bare numbers would tie the rows of one file to those of the next, or of the test file.
-    text = "\0".join(str(cell).strip() for values in contents.values() for cell in values[:100])
-    mark = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+    digest = hashlib.sha256()
+    for lang in sorted(contents):
+        for cell in contents[lang]:
+            digest.update(str(cell).encode(errors="replace"))
+    mark = digest.hexdigest()[:8]
     keys = [f"{mark}-{row}" for row in range(1, len(next(iter(contents.values()))) + 1)]
     columns = dict(table.columns)
     for ours in ("id", "link"):

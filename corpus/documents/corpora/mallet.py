@@ -74,7 +74,10 @@ def is_other_table(source: DocumentSource, rows: list[list[str]]) -> bool:
     labels = [cells[1] for cells in rows]
     if headers.are_languages(labels):
         own = source.lang or names.language_of_name(source.path.name)
-        return set(map(names.as_language, labels)) != {own}
+        found = set(map(names.as_language, labels))
+        is_like_tatoeba = all(cells[0].isdecimal() and len(cells[1]) == 3 for cells in rows)
+        if own in (None, tables.AUTO) or (own in found and (len(found) > 1 or is_like_tatoeba)):
+            return True
     is_text = is_prose(labels) and 2 * len(set(labels)) > len(labels)
     return is_text or headers.looks_like_header(rows)
 

@@ -38,7 +38,8 @@ def grid_table(source: DocumentSource, place: object, rows: list[delimited.Row])
     for position in range(width):
         name = str(header[position]).strip() if position < len(header) else ""
         values = [cells[position] if position < len(cells) else "" for _, cells in body]
-        if not name and not any(str(value).strip() for value in values):
+        is_unnamed = not name or (header_number == 0 and not source.standard_names(name))
+        if is_unnamed and not any(str(value).strip() for value in values):
             continue
         if name in columns and source.standard_names(name):
             raise CrosstopicError(f"{place}, row {header_number}: two columns are named {name!r}")

@@ -89,17 +89,21 @@ def looks_like_header(rows: Sequence[Cells]) -> bool:
     first, *body = rows
     if not all(isinstance(cell, str) for cell in first) or any(map(_is_number, first)):
         return False
+    columns = _columns(body, len(first))
+    if any(cell and cell in own for cell, own in zip(first, columns, strict=True)):
+        return False
     known = sum(tables.name_key(cell) in _COMMON_HEADINGS for cell in first)
     if known > 1 or tables.name_key(first[0]) == "id":
         return True
-    columns = _columns(body, len(first))
     if any(cell.strip() and _are_numbers(own) for cell, own in zip(first, columns, strict=True)):
         return True
     # A first document may be short too, but then its name is built like the others.
     shapes = {_shape(cell) for cell in columns[0]}
     if "0" in _shape(first[0]) and _shape(first[0]) in shapes:
         return False
-    is_terse = all(len(cell.split()) <= 2 and not is_sentence(cell) for cell in first)
+    is_terse = first[-1] != "" and not any(
+        len(cell.split()) > 2 or is_sentence(cell) for cell in first
+    )
     return is_terse and any(map(is_prose, columns)) and not any(map(_ends_a_sentence, first))
 
 
@@ -135,13 +139,17 @@ def _guessed(
 ) -> dict[str, tuple[str, ...]]:
     """Say what each column is, if the table can be read in only one way."""
     columns = dict(zip(map(str, header), _columns(rows, len(header)), strict=True))
-    free = [name for name in columns if name not in source.asked(*COLUMNS)]
+    free = [
+        name for name, own in columns.items() if any(own) and name not in source.asked(*COLUMNS)
+    ]
     found: dict[str, tuple[str, ...]] = {}
     num_texts = len(source.languages) or 1
     if len(free) > num_texts and not source.languages:
         codes = [name for name in free if are_languages(columns[name])]
         if len(codes) == 1:
             found["lang"] = (free.pop(free.index(codes[0])),)
+    if len(free) == 2 and not source.languages:
+        free.sort(key=lambda name: is_prose(columns[name]))
     if len(free) == num_texts + 1 and _are_ids(columns[free[0]], "lang" in found):
         found["id"] = (free.pop(0),)
     is_text = bool(source.languages or "lang" in found) or any(is_prose(columns[n]) for n in free)
@@ -151,7 +159,7 @@ def _guessed(
             f"{place}: no header names a 'text' column or languages (its first row: "
             f"{tables.listed(rows[0] if header[0] == 'column_1' and rows else header)}); give the "
             "columns option, by name or by number as in id=1,text=2, or lang with a code for each "
-            "column of text, or the format 'mallet'"
+            "column of text and the format 'wide', or the format 'mallet'"
         )
     found["text"] = tuple(free)
     if not source.languages and source.header_rows is None:
@@ -184,7 +192,8 @@ def _header_size(place: object, rows: list[Row]) -> int:
             )
             if len(numeric) > 1:
                 raise CrosstopicError(message)
-            tables.warn(message)
+            if tables.name_key(header[numeric[0]]) != "response":  # That gets an error of its own.
+                tables.warn(message)
             break
     return 1
 

@@ -25,10 +25,23 @@ def test_numbers_and_truth_values(save, cells, expected, dtype):
 
 
 @pytest.mark.parametrize(
-    "cells", [["01234", "12345"], ["+49", "1"], ["1", "many"], ["1.234"], ["1" * 20], ["NA", "US"]]
+    "cells",
+    [
+        ["01234", "12345"],
+        ["+49", "1"],
+        ["1", "many"],
+        ["1.234"],
+        ["1" * 20],
+        ["NA", "US"],
+        ["2020-"],
+    ],
 )
 def test_codes_and_doubtful_numbers_stay_text(save, cells):
     assert column(save, cells).tolist() == cells
+
+
+def test_a_list_of_answers_is_no_decimal_number(save):
+    assert read_documents(save("en.csv", 'text,x\na,"1,2"\nb,3\n')).x.tolist() == ["1,2", "3"]
 
 
 def test_a_column_has_one_type_across_files(save):

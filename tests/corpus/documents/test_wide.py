@@ -52,6 +52,7 @@ SPELLINGS = {
     "flat.jsonl": ("\n".join(json.dumps(row["translation"]) for row in NESTED), {}),
     "nested.jsonl": ("\n".join(map(json.dumps, NESTED)), {}),
     "nested.json": (json.dumps([{"text": row["translation"]} for row in NESTED]), {}),
+    "noted.json": (json.dumps([{"t": row["translation"] | {"note": "x"}} for row in NESTED]), {}),
     "varying.json": (
         json.dumps([{"t": {"language": ["en", "de"], "translation": pair}} for pair in PAIRS]),
         {},

@@ -18,6 +18,7 @@ def lines(row):
         ("en.txt", "s{n}\t{text}", {"id": 1, "text": 2}),
         ("en.csv", 's{n},"{text}"', {"id": 1, "text": 2}),
         ("all.txt", "s{n}\teng\t{text}", {"id": 1, "lang": 2, "text": 3}),
+        ("en.tsv", "{text}\ts{n}\t", {"id": 2, "text": 1}),
         ("all.tsv", "English\ts{n}\t{text}", {"lang": 1, "id": 2, "text": 3}),
     ],
 )
@@ -42,8 +43,10 @@ def test_other_tables_are_not_taken_for_mallets(save, content, message):
         read_documents(save("en.txt", content))
 
 
-def test_mallets_label_may_be_the_files_language(save):
-    assert read_documents(save("en.txt", lines("s{n}\tEN\t{text}"))).link.tolist() == ["s1", "s2"]
+@pytest.mark.parametrize("label", ["EN", "cat"])
+def test_mallets_label_may_be_a_language_and_its_first_text_short(save, label):
+    path = save("en.txt", f"Ulm\t{label}\tcity\n" + lines(f"s{{n}}\t{label}\t{{text}}"))
+    assert read_documents(path).link.tolist() == ["Ulm", "s1", "s2"]
 
 
 def test_the_option_settles_whether_the_first_row_is_a_header(save):

@@ -75,10 +75,17 @@ def warn_of_split(documents: pd.DataFrame, split: str, consequence: str) -> None
 def corpus_options(args: Namespace, documents: pd.DataFrame) -> dict[str, Any]:
     """Return the options for `Corpus`."""
     if "text" not in documents:
-        refuse(args, ["--stem", "--stop-words"], "does not apply to documents given as tokens")
+        for_text = [flag for flag in PREPROCESSING if not flag.endswith("-df")]
+        refuse(args, for_text, "does not apply to documents given as tokens")
+    if args.phrases:
+        refuse(args, ["--phrase-list"], "does not go with --phrases, which finds its own")
     languages = list(documents["lang"].unique())
-    flags = [flag for flag in PREPROCESSING if given(args, flag)]
-    return {name_of(flag): for_languages(args, flag, languages) for flag in flags}
+    options = given(args, "--phrases")
+    for flag in PREPROCESSING:
+        if flag != "--phrases" and given(args, flag):
+            name = "phrases" if flag == "--phrase-list" else name_of(flag)
+            options[name] = for_languages(args, flag, languages, add=name == "extra_stop_words")
+    return options
 
 
 def lexicon_of(args: Namespace) -> Lexicon | None:

@@ -44,16 +44,27 @@ def only_with(args: Namespace, flags: Iterable[str], *needed: str) -> None:
         refuse(args, flags, f"applies only with {' or '.join(needed)}")
 
 
-def for_languages(args: Namespace, flag: str, languages: Sequence[str]) -> Any:
-    """Return an option that takes ``LANG=VALUE``: one value, or a mapping by language."""
+def for_languages(
+    args: Namespace, flag: str, languages: Sequence[str], *, add: bool = False
+) -> Any:
+    """Return an option that takes ``LANG=VALUE``: one value, or a mapping by language.
+
+    With ``add``, the values are lists, and a language gets all those that apply to it.
+    """
     pairs = getattr(args, name_of(flag))
     values = {code and normalize_language(code): value for code, value in pairs}
-    if len(values) < len(pairs):
+    if len(values) < len(pairs) and not add:
         raise CrosstopicError(f"{flag} has two values for a language; write them as en=1,de=2")
     if unknown := [code for code in values if code and code not in languages]:
         raise CrosstopicError(
             f"{flag} names {unknown[0]}, but the documents are in {', '.join(languages)}"
         )
+    if add:
+        named = [(code and normalize_language(code), items) for code, items in pairs]
+        return {
+            lang: [item for code, items in named if code in (None, lang) for item in items]
+            for lang in languages
+        }
     if list(values) == [None]:
         return values[None]
     return (dict.fromkeys(languages, values.pop(None)) if None in values else {}) | values

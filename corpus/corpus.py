@@ -16,11 +16,14 @@ from numpy.typing import ArrayLike, NDArray
 from crosstopic.corpus.documents.frame import Documents, as_documents, text_column
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 from crosstopic.corpus.languages import language_among
-from crosstopic.corpus.text.pipeline import Stem, StopWords, Tokenizer
+from crosstopic.corpus.text.markup import Markup
+from crosstopic.corpus.text.options import Phrases, Stem, StopWords
+from crosstopic.corpus.text.pipeline import Tokenizer
 from crosstopic.corpus.text.vocabulary import Vocabulary
-from crosstopic.corpus.tokens import indexing, state
+from crosstopic.corpus.tokens import indexing, records, state
 from crosstopic.corpus.tokens.counts import read_counts
 from crosstopic.corpus.tokens.indexing import TokenIds
+from crosstopic.corpus.tokens.splitting import offsets_of
 
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 
@@ -31,7 +34,7 @@ _COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 class Corpus:
     """Documents in any number of languages, preprocessed for topic models. Immutable.
 
-    Text is normalised, split into words, lower-cased, cleared of stop words and stemmed.
+    Text is cleaned, split into words, lower-cased, cleared of stop words and stemmed.
     ``tokens`` are taken as given; only ``min_df`` and ``max_df`` apply to them. Every option
     also takes a mapping by language, in which a language left out keeps the default.
 
@@ -49,6 +52,14 @@ class Corpus:
         ``"default"`` for the built-in function words, None, a collection of words, or a file.
     tokenizer
         A function from a normalised text to its words, in place of the built-in splitting.
+    extra_stop_words
+        Words, or a file of them, to drop as well as ``stop_words``.
+    phrases
+        True to find each language's collocations, or a list of phrases, or a file with one on
+        each line. A phrase becomes one word, as ``new_york``.
+    markup
+        ``"auto"`` removes tags, entities, addresses and mentions, and warns if they are common.
+        ``"strip"`` does not warn, and also removes any ``<name>``. ``"keep"`` removes nothing.
 
     Attributes
     ----------
@@ -98,6 +109,9 @@ class Corpus:
         stem: Stem | Mapping[str, Stem] = True,
         stop_words: StopWords | Mapping[str, StopWords] = "default",
         tokenizer: Tokenizer | Mapping[str, Tokenizer | None] | None = None,
+        extra_stop_words: StopWords | Mapping[str, StopWords] = (),
+        phrases: Phrases | Mapping[str, Phrases] = False,
+        markup: Markup | Mapping[str, Markup] = "auto",
     ) -> None:
         frame = as_documents(documents.documents if isinstance(documents, Corpus) else documents)
         if len(frame) == 0:
@@ -108,6 +122,9 @@ class Corpus:
             "stem": stem,
             "stop_words": stop_words,
             "tokenizer": tokenizer,
+            "extra_stop_words": extra_stop_words,
+            "phrases": phrases,
+            "markup": markup,
         }
         vocabularies, tokens, messages = indexing.learn(frame, options)
         if len(tokens.word_ids) == 0:
@@ -154,6 +171,20 @@ class Corpus:
     def num_tokens(self) -> int:
         """The number of tokens in all documents."""
         return len(self.word_ids)
+
+    @property
+    def removed(self) -> pd.DataFrame:
+        """What cleaning took out of the text that the vocabulary was learned from.
+
+        A row for each language counts ``tags``, ``entities``, ``addresses``, ``mentions`` and
+        ``line-end hyphens``.
+        """
+        return records.removed_table(self._vocabularies)
+
+    @property
+    def preprocessing(self) -> dict[str, str]:
+        """The options and what was removed, in words: the lines that a fit's summary shows."""
+        return records.describe_preprocessing(self._vocabularies)
 
     @functools.cached_property
     def fingerprint(self) -> str:
@@ -234,9 +265,16 @@ class Corpus:
     def lookup_terms(self, lang: str, terms: Iterable[str]) -> NDArray[np.int32]:
         """Return the ids of a lexicon's entries, which go through the pipeline exactly once.
 
-        A stop word, an unknown word and an entry of several words give -1.
+        A stop word, an unknown word and several words that are no phrase of the corpus give -1.
         """
         return indexing.vocabulary_of(self._vocabularies, lang).find_entries(_as_words(terms))
+
+    def _by_the_rules_of(self, earlier: "Corpus") -> Self:
+        """Return what the same documents and options gave in the version that made ``earlier``."""
+        if self.languages != earlier.languages or self.fingerprint == earlier.fingerprint:
+            return self
+        again = indexing.learn_again(self._frame, self._vocabularies, earlier._vocabularies)
+        return self if again is None else self._assemble(self._frame, *again)
 
     def _to_state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Return the whole corpus as JSON data and flat numeric arrays, for `_from_state`.
@@ -329,7 +367,7 @@ class Corpus:
 
     def _global_ids(self) -> NDArray[np.int64]:
         """Return each token's position among the words of all languages."""
-        starts = indexing.offsets_of([len(words) for words in self.vocabulary.values()])
+        starts = offsets_of([len(words) for words in self.vocabulary.values()])
         lengths = np.diff(self.document_offsets)
         return np.repeat(starts[self.document_languages], lengths) + self.word_ids
 

@@ -5,7 +5,7 @@ from crosstopic.corpus.errors import InterruptedWarning, UnknownWordsWarning
 from crosstopic.corpus.files import StrPath, read_lines
 from crosstopic.corpus.languages import language_among, language_name, normalize_language
 from crosstopic.corpus.lexicons.lexicon import require_shared_concept
-from crosstopic.corpus.tokens.indexing import offsets_of
+from crosstopic.corpus.tokens.splitting import offsets_of
 from crosstopic.corpus.writing import (
     check_writable,
     make_folder,

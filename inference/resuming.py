@@ -24,6 +24,7 @@ def changed_setting(earlier: Fit, model: Model, corpus: Corpus, **options: Any) 
     The number of sweeps is not compared, nor which earlier fit a run started from.
     """
     run, defaults = run_of(earlier), inspect.signature(fit).parameters
+    corpus = corpus._by_the_rules_of(run.corpus)
     old, new = run.layout.structure, read_structure(model, corpus)
     asked = {name: each.default for name, each in defaults.items()} | options
     init = asked["init"]

@@ -34,6 +34,7 @@ def fit_record(result: Fit) -> dict[str, Any]:
         "num_documents": len(result.corpus),
         "num_tokens": result.corpus.num_tokens,
         "num_words": {lang: len(words) for lang, words in result.corpus.vocabulary.items()},
+        **result.corpus.preprocessing,
         "log_joint": result.log_joint,
         "best_chain": result.best_chain,
         "parameters": result.parameters(),

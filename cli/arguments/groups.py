@@ -19,6 +19,9 @@ MODELS = (
 STARTS = ("auto", "linked", "random")
 _BOUNDS = v.listed(v.by_language(v.COUNT_OR_SHARE), repeatable=True)
 _STEMS = v.listed(v.by_language(v.YES_OR_NO), repeatable=True)
+_MARKUP = v.listed(
+    v.by_language(v.one_of(("auto", "strip", "keep"), "auto|strip|keep")), repeatable=True
+)
 _BETAS = v.listed(v.by_language(v.POSITIVE), repeatable=True)
 _ON_OR_OFF = {"action": BooleanOptionalAction}
 _HELD_OUT = v.FILES | {"action": "extend"}
@@ -60,6 +63,10 @@ PREPROCESSING: Group = {
     "--max-df": (_BOUNDS, "drop words in more documents: a count, or a share like 0.5"),
     "--stem": (_STEMS, "whether to stem (default: yes)"),
     "--stop-words": (v.STOP_LISTS, "a stop list's file, 'none', or 'default' for function words"),
+    "--extra-stop-words": (v.WORD_LISTS, "words to drop as well, as in said,mr, or a file of them"),
+    "--phrases": (v.SWITCH, "find phrases such as new_york in every language (takes no value)"),
+    "--phrase-list": (v.FILES_BY_LANGUAGE, "a file of phrases to join, one on each line"),
+    "--markup": (_MARKUP, "whether tags, entities and addresses are removed (default: auto)"),
 }
 LEXICON: Group = {
     "--lexicon": (v.REPEATABLE_FILE, "a dictionary or wordnet; repeat it to read several together"),

@@ -88,6 +88,11 @@ def _stop_list(text: str) -> Path | str | None:
     return {"none": None, "default": text}[text] if text in ("none", "default") else path(text)
 
 
+def _words_or_file(text: str) -> list[Path | str]:
+    is_file = os.path.isfile(path(text)) or os.sep in text or text.endswith(".txt")  # noqa: PTH113
+    return [path(text)] if is_file else [word.strip() for word in text.split(",") if word.strip()]
+
+
 # An option that is not given is None, so that the library's default holds.
 SWITCH: Kind = {"action": "store_true", "default": None}
 NATURAL = kind(_whole(0), "N")
@@ -110,3 +115,5 @@ REPEATABLE_FILE = FILE | {"action": "append"}
 FOLDER = kind(path, "FOLDER")
 RUN = kind(path, "RUN")
 STOP_LISTS = by_language(kind(_stop_list, "FILE")) | {"action": "append"}
+WORD_LISTS = by_language(kind(_words_or_file, "WORDS")) | {"action": "append"}
+FILES_BY_LANGUAGE = by_language(FILE) | {"action": "append"}

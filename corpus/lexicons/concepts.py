@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from crosstopic.corpus.lexicons.memberships import Ints, MembershipBuilder, Memberships
+from crosstopic.corpus.text.scripts import without_mark_piles
 
 MALFORMED = "malformed"
 NO_TRANSLATION = "no word-for-word translation"
@@ -57,6 +58,7 @@ class ConceptBuilder:
         self.keep = keep
         self.read = 0
         self.skipped: Counter[str] = Counter()
+        self.doubts: list[str] = []
         self.index_map: dict[str, str] = {}
         self._size = 0
         self._words = MembershipBuilder()
@@ -91,7 +93,7 @@ class ConceptBuilder:
     def add_words(self, position: int, words: Mapping[str, Iterable[str]]) -> None:
         """Put words, given by language, into a concept."""
         kept = {
-            lang: [unicodedata.normalize("NFC", term) for term in terms if term]
+            lang: [unicodedata.normalize("NFC", without_mark_piles(term)) for term in terms if term]
             for lang, terms in words.items()
             if self.keep is None or lang in self.keep
         }

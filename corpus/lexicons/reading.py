@@ -13,8 +13,10 @@ from crosstopic.corpus.lexicons.detection import FORMATS, READERS, detect_format
 from crosstopic.corpus.lexicons.formats.freedict import dictd_files
 from crosstopic.corpus.lexicons.formats.germanet import germanet_files, read_germanet
 from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile
+from crosstopic.corpus.lexicons.formats.wordnet import lexicon_and_base, read_lmf
 from crosstopic.corpus.lexicons.join import MISSING_MAP, lacks_index_map
 from crosstopic.corpus.lexicons.lexicon import Lexicon
+from crosstopic.corpus.lexicons.plausibility import doubts
 
 # Real dictionaries have a malformed entry in many thousands. More suggests another cause.
 _MALFORMED_SHARE = 0.01
@@ -86,7 +88,7 @@ def _language_codes(languages: Sequence[str] | None) -> tuple[str, ...] | None:
 
 
 def _groups(files: list[LexiconFile], format: str | None) -> list[tuple[str, list[LexiconFile]]]:
-    """Return each format with the files that are read at once: one, or all of GermaNet's."""
+    """Return each format with the files that are read at once: one, or several of one wordnet."""
     singles: dict[Path, tuple[str, list[LexiconFile]]] = {}
     germanet: dict[Path, LexiconFile] = {}
     for file in files:
@@ -101,7 +103,22 @@ def _groups(files: list[LexiconFile], format: str | None) -> list[tuple[str, lis
             # A dictd dictionary is one, whether its articles or its index are given, or both.
             path = dictd_files(file.path)[0] if name == "dictd" else file.path
             singles.setdefault(path.resolve(), (name, [file]))
-    return [*singles.values(), *([("germanet", list(germanet.values()))] if germanet else [])]
+    groups = _with_extensions(list(singles.values()))
+    return [*groups, *([("germanet", list(germanet.values()))] if germanet else [])]
+
+
+def _with_extensions(
+    groups: list[tuple[str, list[LexiconFile]]],
+) -> list[tuple[str, list[LexiconFile]]]:
+    """Move each WN-LMF extension behind the wordnet that it extends."""
+    wordnets = [(files, *lexicon_and_base(files[0])) for name, files in groups if name == "wn-lmf"]
+    homes = {name: files for files, name, _ in wordnets}
+    for files, _, base in wordnets:
+        if base in homes and (home := homes[base]) is not files:
+            home += files
+            homes = {name: home if each is files else each for name, each in homes.items()}
+            files.clear()
+    return [(name, files) for name, files in groups if files]
 
 
 def _read(
@@ -112,6 +129,8 @@ def _read(
     if format == "germanet":
         read_germanet(files, builder)
         path = path.parent
+    elif format == "wn-lmf":
+        read_lmf(files[0], builder, *files[1:])
     else:
         READERS[format](files[0], builder)
     graph = builder.build()
@@ -121,4 +140,8 @@ def _read(
         raise CrosstopicError(f"{report}; it has no usable entries{wanted}")
     if builder.skipped[MALFORMED] > _MALFORMED_SHARE * (report.read + report.skipped):
         warnings.warn(str(report), CrosstopicWarning, stacklevel=4)
+    if found := builder.doubts + doubts(graph.table):
+        message = f"{path} looks wrong: {'; '.join(found)}"
+        advice = "" if builder.doubts else ". Check its format, encoding and order of languages"
+        warnings.warn(message + advice, CrosstopicWarning, stacklevel=4)
     return graph, report

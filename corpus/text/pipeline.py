@@ -1,21 +1,24 @@
 """One language's way from running text to terms: clean, split, drop stop words, stem."""
 
 import dataclasses
-import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, TypeAlias
 
 import Stemmer
 
 from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.files import StrPath
 from crosstopic.corpus.languages import LANGUAGE_NAMES
-from crosstopic.corpus.text import scripts
-from crosstopic.corpus.text.stop_words import default_stop_words, read_stop_words
+from crosstopic.corpus.text import boundaries, scripts, segmenters
+from crosstopic.corpus.text.markup import Markup
 
 Tokenizer: TypeAlias = Callable[[str], Iterable[str]]
-Stem: TypeAlias = bool | Callable[[str], str]
-StopWords: TypeAlias = StrPath | Iterable[str] | None
+
+#: A saved fit names its version, and keeps that version's rules. In version 1, a word is a run of
+#: letters and digits, case is lowered but not folded, and broken words stay broken.
+VERSION = 2
+
+_LETTER = re.compile(r"[^\W\d_]")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,50 +33,72 @@ class Pipeline:
     lang
         The language's code.
     splitting
-        ``"given"`` for a language that came as tokens, whose pipeline is the identity.
+        ``"given"`` for a language that came as tokens, whose pipeline is the identity, and
+        ``"segmenter"`` for one that an extra segments.
     stemming
-        Which stemmer is used.
+        Which stemmer is used. A ``"dictionary"`` is the segmenter's own.
     stop_words
         Normalised words to drop.
     tokenizer, stemmer
         The user's functions for the ``"custom"`` steps. A loaded corpus may lack them.
+    markup
+        Whether tags, entities and addresses are removed.
+    phrases
+        Sequences of stems whose words are joined by underscores.
+    version
+        Which rules apply.
     """
 
     lang: str
-    splitting: Literal["given", "builtin", "custom"] = "given"
-    stemming: Literal["none", "snowball", "custom"] = "none"
+    splitting: Literal["given", "builtin", "segmenter", "custom"] = "given"
+    stemming: Literal["none", "snowball", "dictionary", "custom"] = "none"
     stop_words: frozenset[str] = frozenset()
     tokenizer: Tokenizer | None = None
     stemmer: Callable[[str], str] | None = None
+    markup: Markup = "keep"
+    phrases: frozenset[tuple[str, ...]] = frozenset()
+    version: int = VERSION
 
     @property
     def splits_at_spaces(self) -> bool:
         """Whether the words of a text are those of its space-separated pieces, taken alone."""
         return self.splitting == "builtin" and self.lang != "zh"
 
-    def words(self, text: str) -> list[str]:
-        """Split running text into words, stop words among them."""
+    def words(self, text: str, punctuation: bool = False) -> list[str]:
+        """Split running text into words, stop words among them, and perhaps its punctuation."""
         if self.splitting == "given":
             return text.split()
-        return self._split(scripts.clean(text, self.lang))
+        return self.split(scripts.clean(text, self.lang), punctuation)
 
-    def words_of_pieces(self, pieces: Sequence[str]) -> Iterator[list[str]]:
+    def words_of_pieces(
+        self, pieces: Sequence[str], punctuation: bool = False
+    ) -> Iterator[list[str]]:
         """Yield the words of many short pieces of text, if the pipeline `splits_at_spaces`."""
-        return (scripts.split_words(piece, self.lang) for piece in self.normalize(pieces))
+        for piece in self.normalize(pieces):
+            yield boundaries.split_words(piece, self.lang, self.version, punctuation)
 
     def terms(self, words: Sequence[str]) -> list[str | None]:
         """Return each word's term, or None for a stop word or a number."""
         if self.splitting == "given":
             return list(words)
-        lang, keep_numbers = self.lang, self.splitting == "custom"
-        kept = [
-            word
-            for word in words
-            if scripts.fold(word, lang) not in self.stop_words
-            and (keep_numbers or not word.replace("'", "").isdecimal())
-        ]
-        stems = dict(zip(kept, self._stems(kept), strict=True))
-        return [scripts.fold(stems[word], lang) if stems.get(word) else None for word in words]
+        kept = [word for word in words if not self._is_dropped(word)]
+        stems = dict(zip(kept, self.stems(kept), strict=True))
+        return [stems.get(word) or None for word in words]
+
+    def stems(self, words: Sequence[str]) -> list[str]:
+        """Return the folded stems of words. A phrase is stemmed word by word."""
+        lang, version = self.lang, self.version
+        spelled = [scripts.respell(word, lang, version) for word in words]
+        phrases = [word.split("_") for word in spelled if "_" in word] if version > 1 else []
+        singles = [*spelled, *{part: None for parts in phrases for part in parts if part}]
+        stems = dict(zip(singles, self._stems(singles), strict=True))
+        for parts in phrases:
+            stems["_".join(parts)] = "_".join(stems.get(part) or part for part in parts)
+        return [scripts.fold(stems[word], lang, version) for word in spelled]
+
+    def fold(self, word: str) -> str:
+        """Return the spelling under which a word is looked for among the stop words."""
+        return scripts.fold(word, self.lang, self.version)
 
     def normalize(self, entries: Sequence[str]) -> list[str]:
         """Spell dictionary entries as words are spelled, without splitting them."""
@@ -81,18 +106,22 @@ class Pipeline:
             return list(entries)
         # One call for all entries is several times faster than one for each.
         joined = "\n".join(entry.replace("\n", " ") for entry in entries)
-        lines = scripts.lower(scripts.clean(joined, self.lang), self.lang).split("\n")
-        return [line.strip() for line in lines]
+        return [line.strip() for line in self._lower(scripts.clean(joined, self.lang)).split("\n")]
 
-    def single_words(self, normalized: Sequence[str]) -> list[str | None]:
-        """Return the one word of each normalised entry, or None if it has none or several."""
+    def single_words(self, normalized: Sequence[str], phrases: bool = False) -> list[str | None]:
+        """Return the one word of each normalised entry. Several make a phrase, or else None."""
         if self.splitting == "given":
             return list(normalized)
-        return [words[0] if len(words) == 1 else None for words in map(self._split, normalized)]
+        return [
+            "_".join(words) if len(words) == 1 or (phrases and words) else None
+            for words in map(self.split, normalized)
+        ]
 
-    def _split(self, cleaned: str) -> list[str]:
-        if self.splitting == "builtin":
-            return scripts.split_words(scripts.lower(cleaned, self.lang), self.lang)
+    def split(self, cleaned: str, punctuation: bool = False) -> list[str]:
+        """Split normalised text into lower-case words."""
+        if self.splitting != "custom":
+            spaced = self._segment(self._lower(cleaned))
+            return boundaries.split_words(spaced, self.lang, self.version, punctuation)
         if self.tokenizer is None:
             raise self._lost("tokenizer")
         result = self.tokenizer(cleaned)
@@ -100,10 +129,40 @@ class Pipeline:
         words = list(result) if is_sequence else []
         if not is_sequence or not all(isinstance(word, str) for word in words):
             raise CrosstopicError(f"the tokenizer for {self.lang!r} must return a list of strings")
-        return [scripts.lower(word, self.lang) for word in map(str.strip, words) if word]
+        return [self._lower(word) for word in map(str.strip, words) if word]
+
+    def _lower(self, text: str) -> str:
+        return scripts.lower(text, self.lang, self.version)
+
+    def _segment(self, text: str) -> str:
+        if self.lang == "zh":
+            return segmenters.segment_chinese(text)
+        if self.splitting != "segmenter":
+            return text
+        try:
+            if self.lang == "ja":
+                return segmenters.segment_japanese(text, self.stemming == "dictionary")
+            return segmenters.segment_southeast_asian(text, self.lang)
+        except ImportError as error:
+            raise CrosstopicError(
+                f"text in {self.lang!r} needs the segmenter that the corpus was made with: "
+                f"{segmenters.install_command(self.lang)}"
+            ) from error
+
+    def _is_dropped(self, word: str) -> bool:
+        folded = self.fold(word)
+        if folded in self.stop_words:
+            return True
+        if word.isalpha() or self.splitting == "custom":
+            return False
+        if self.version == 1:
+            return word.replace("'", "").isdecimal()
+        # "e.g." and "quelqu'un" are made of stop words.
+        parts = re.split("[.']" if self.lang in boundaries.ELIDING else "[.]", folded)
+        return not _LETTER.search(word) or self.stop_words.issuperset(parts)
 
     def _stems(self, words: list[str]) -> list[str]:
-        if self.stemming == "none" or not words:
+        if self.stemming in ("none", "dictionary") or not words:
             return words
         if self.stemming == "snowball":
             # A stemmer of our own for each call, as one cannot be shared between threads.
@@ -127,67 +186,3 @@ class Pipeline:
 def has_snowball(lang: str) -> bool:
     """Tell whether Snowball has a stemmer for a language."""
     return LANGUAGE_NAMES.get(lang) in Stemmer.algorithms()
-
-
-def build_pipeline(
-    lang: str, *, given: bool, stem: Stem, stop_words: StopWords, tokenizer: Tokenizer | None
-) -> tuple[Pipeline, list[str]]:
-    """Return a language's pipeline for a user's options, and the text of any warnings."""
-    if not (isinstance(stem, bool) or callable(stem)):
-        raise CrosstopicError(f"stem must be True, False or a function, not {stem!r:.40}")
-    if not (tokenizer is None or callable(tokenizer)):
-        raise CrosstopicError(f"tokenizer must be a function or None, not {tokenizer!r:.40}")
-    default_list = isinstance(stop_words, str) and stop_words == "default"
-    entries = default_stop_words(lang) if default_list else _own_stop_words(stop_words)
-
-    if given:
-        asked = {"stem": callable(stem), "stop_words": entries and not default_list}
-        unused = [name for name, used in (asked | {"tokenizer": tokenizer}).items() if used]
-        message = (
-            f"{lang!r} comes as tokens, which are taken as given, without {' or '.join(unused)}"
-        )
-        return Pipeline(lang), [message] if unused else []
-
-    snowball = stem is True and has_snowball(lang)
-    pipeline = Pipeline(
-        lang,
-        splitting="builtin" if tokenizer is None else "custom",
-        stemming="custom" if callable(stem) else "snowball" if snowball else "none",
-        tokenizer=tokenizer,
-        stemmer=stem if callable(stem) else None,
-    )
-    messages = []
-    if stem is True and not snowball and lang != "zh":  # Chinese words do not inflect.
-        messages.append(f"there is no stemmer for {lang!r}: pass a function or False as stem")
-    if default_list and entries is None:
-        messages.append(
-            f"there is no stop list for {lang!r}, so function words stay: pass a list, a file or "
-            "None as stop_words, or drop the commonest words with max_df"
-        )
-
-    spelled = pipeline.normalize(entries or [])
-    if pipeline.splits_at_spaces:
-        singles = pipeline.single_words(spelled)
-        phrases = [entry for entry in spelled if len(scripts.split_words(entry, lang)) > 1]
-        if phrases:
-            messages.append(
-                f"{len(phrases)} of the stop words for {lang!r} can never match, being more than "
-                f"one word, such as {min(phrases)!r}"
-            )
-        spelled = [word for word in singles if word]
-    folded = frozenset(scripts.fold(word, lang) for word in spelled)
-    return dataclasses.replace(pipeline, stop_words=folded), messages
-
-
-def _own_stop_words(stop_words: StopWords) -> list[str]:
-    if stop_words is None:
-        return []
-    if isinstance(stop_words, str | os.PathLike):
-        return read_stop_words(stop_words)
-    words = list(stop_words) if isinstance(stop_words, Iterable) else [stop_words]
-    for word in words:
-        if not isinstance(word, str):
-            raise CrosstopicError(
-                f'stop_words must be "default", None, a path or a list of strings; got {word!r:.40}'
-            )
-    return words

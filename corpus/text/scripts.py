@@ -1,4 +1,4 @@
-"""Spelling normalisation and word splitting, as each script needs them."""
+"""Spelling and case, as each script and language needs them normalised."""
 
 import functools
 import unicodedata
@@ -18,17 +18,11 @@ _VOWEL_MARKS = regex.compile(
 _STRESS_MARKS = regex.compile("(?<=[аеёиоуыэюяіїєАЕЁИОУЫЭЮЯІЇЄ])[\u0300\u0301]")
 _STRESSED_LETTERS = {"ѐ": "е", "ѝ": "и", "Ѐ": "Е", "Ѝ": "И"}
 
-_LETTERS = r"[\p{L}\p{Nd}][\p{L}\p{M}\p{Nd}]*"
-_WORD = regex.compile(_LETTERS)
-_WORD_WITH_APOSTROPHES = regex.compile(rf"{_LETTERS}(?:'{_LETTERS})*")
-# In these languages an apostrophe stands between two words, as in "l'eau" or "gibt's".
-_ELIDING = frozenset({"ca", "de", "fr", "ga", "it", "oc", "pt"})
-
-_HAN_RUN = regex.compile(r"\p{Han}+")
-_HAN_GAP = regex.compile(r"(?<=\p{Han})(?:[ \t]+|[ \t]*\r?\n[ \t]*)(?=\p{Han})")
-_UNSPACED = regex.compile(
-    r"[\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
-)
+# Normalising sorts a letter's marks in quadratic time, and no script puts so many on one.
+_MARK_PILE = regex.compile(r"([\p{M}\uff9e\uff9f]{255})[\p{M}\uff9e\uff9f]+")
+# TeX sets an accent before its letter, and PDF extractors write a code for a glyph they lack.
+_LOOSE_DIAERESIS = regex.compile("¨([aouAOU])")
+_GLYPH_CODE = regex.compile(r"\(cid:\d+\)")
 # These scripts have no spaces, and careful writers mark words with a zero-width one.
 _ZERO_WIDTH_SPACED = frozenset({"km", "lo", "my", "th"})
 
@@ -40,6 +34,37 @@ _VARIANTS: dict[str, Mapping[int, int | str]] = {
     "ro": str.maketrans("şţ", "șț"),
     "ru": str.maketrans("ё", "е"),
 }
+# Variants that a stemmer would treat differently, and so are made one before it sees them.
+_CYRILLIC_TO_LATIN = dict(
+    zip(
+        "абвгдђежзијклмнопрстћуфхцчшљњџ",
+        [*"abvgdđežzijklmnoprstćufhcčš", "lj", "nj", "dž"],
+        strict=True,
+    )
+)
+_LIGATURES = {"œ": "oe", "æ": "ae"}
+_PERSIAN = {"ي": "ی", "ى": "ی", "ك": "ک", "ۀ": "ه", "\u0654": ""}
+_RESPELLINGS = {
+    **dict.fromkeys(("bs", "cnr", "sr"), _CYRILLIC_TO_LATIN),
+    **dict.fromkeys(("en", "fr", "la"), _LIGATURES),
+    **dict.fromkeys(("fa", "ur"), _PERSIAN),
+    "el": dict(zip("άέήίόύώϊϋΐΰ", "αεηιουωιυιυ", strict=True)),  # Capitals have no accents.
+    "ro": {"ş": "ș", "ţ": "ț"},
+    "uz": {"ʻ": "'"},
+}
+_RESPELLING_TABLES = {lang: str.maketrans(table) for lang, table in _RESPELLINGS.items()}
+
+
+def repair_glyphs(text: str) -> str:
+    """Undo what PDF extractors do to letters."""
+    if "¨" in text:
+        text = _LOOSE_DIAERESIS.sub("\\1\u0308", text)
+    return _GLYPH_CODE.sub("", text) if "(cid:" in text else text
+
+
+def without_mark_piles(text: str) -> str:
+    """Cut short an absurd run of combining marks, so that the text is quick to normalise."""
+    return str(_MARK_PILE.sub(r"\1", text)) if len(text) > 255 else text
 
 
 def clean(text: str, lang: str) -> str:
@@ -48,7 +73,7 @@ def clean(text: str, lang: str) -> str:
         return text
     if lang in _ZERO_WIDTH_SPACED:
         text = text.replace("\u200b", " ")
-    text = _APOSTROPHES.sub("'", _INVISIBLE.sub("", text))
+    text = without_mark_piles(_APOSTROPHES.sub("'", _INVISIBLE.sub("", text)))
     if not unicodedata.is_normalized("NFKC", text):
         # NFKC splits one Thai vowel in two, which no Thai dictionary expects.
         text = unicodedata.normalize("NFKC", _SIGNS.sub(" ", text)).replace(
@@ -66,51 +91,29 @@ def clean(text: str, lang: str) -> str:
     return text
 
 
-def lower(text: str, lang: str) -> str:
+def lower(text: str, lang: str, version: int) -> str:
     """Lower-case text. Unlike case folding, this leaves ``Straße`` readable."""
     if lang in ("tr", "az"):
         text = text.replace("I", "ı")
-    return text.replace("İ", "i").lower()
+    text = text.replace("İ", "i").lower()
+    # Other programs' lower case of İ keeps its dot, as a second one.
+    return text.replace("i\u0307", "i") if version > 1 else text
 
 
-def fold(word: str, lang: str) -> str:
+def respell(word: str, lang: str, version: int) -> str:
+    """Return a lower-case word in the letters that its stemmer expects."""
+    if version == 1 or lang not in _RESPELLING_TABLES or word.isascii():
+        return word
+    return word.translate(_RESPELLING_TABLES[lang])
+
+
+def fold(word: str, lang: str, version: int) -> str:
     """Return one spelling for all accepted spellings of a lower-case word."""
-    return word.translate(_VARIANTS[lang]) if lang in _VARIANTS and not word.isascii() else word
-
-
-def split_words(text: str, lang: str) -> list[str]:
-    """Split cleaned text into runs of letters and digits, and Chinese into words."""
-    if lang == "zh":
-        text = _segment_chinese(text)
-    elif text.isalpha():  # as most short pieces are, and that is quick to tell
-        return [text]
-    pattern = _WORD if lang in _ELIDING else _WORD_WITH_APOSTROPHES
-    words: list[str] = pattern.findall(text)
-    return words
-
-
-def needs_segmenter(word: str, lang: str) -> bool:
-    """Tell whether a word is in a script without spaces that `split_words` cannot split."""
     if word.isascii():
-        return False
-    return bool(_UNSPACED.search(word) or (lang != "zh" and _HAN_RUN.search(word)))
-
-
-def _segment_chinese(text: str) -> str:
-    import rjieba
-
-    closed, gaps = _HAN_GAP.subn("", text)
-    guess_new_words = True
-    if gaps:
-        runs = _HAN_RUN.findall(text)
-        characters = sum(map(len, runs))
-        if characters == len(runs):
-            # Spaced-out typography, or one-character words: join only what the dictionary knows.
-            text, guess_new_words = closed, False
-        elif characters > 4 * len(runs) or 2 * gaps < len(runs):
-            # Too few spaces to be someone's segmentation, so they are stray.
-            text = closed
-    return str(_HAN_RUN.sub(lambda run: f" {' '.join(rjieba.cut(run[0], guess_new_words))} ", text))
+        return word
+    if version > 1:
+        word = respell(word, lang, version).casefold()
+    return word.translate(_VARIANTS[lang]) if lang in _VARIANTS else word
 
 
 @functools.cache

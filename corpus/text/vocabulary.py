@@ -6,7 +6,7 @@ import dataclasses
 import functools
 import itertools
 import numbers
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,11 +43,15 @@ def number_words(documents: Iterable[Sequence[str]]) -> NumberedWords:
 
 @dataclasses.dataclass(frozen=True)
 class Vocabulary:
-    """A language's pipeline, with the word shown for each word id and the term behind it."""
+    """A language's pipeline, with the word shown for each word id and the term behind it.
+
+    ``record`` holds, as JSON data, the options that it was learned with and what was ``removed``.
+    """
 
     pipeline: Pipeline
     words: tuple[str, ...]
     terms: tuple[str, ...]
+    record: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     @functools.cached_property
     def _word_ids(self) -> dict[str | None, int]:
@@ -56,6 +60,10 @@ class Vocabulary:
     @functools.cached_property
     def _term_ids(self) -> dict[str | None, int]:
         return {term: position for position, term in enumerate(self.terms)}
+
+    @functools.cached_property
+    def _has_phrases(self) -> bool:
+        return self.pipeline.version > 1 and any("_" in term for term in self.terms)
 
     def find_shown(self, words: Sequence[str]) -> NDArray[np.int32]:
         """Return the ids of words that are spelled exactly as the vocabulary shows them."""
@@ -71,11 +79,11 @@ class Vocabulary:
         """Return the ids of dictionary entries, which go through the whole pipeline once."""
         distinct, codes, _ = number_words([entries])
         spelled = self.pipeline.normalize(distinct)
-        words = self.pipeline.single_words(spelled)
+        words = self.pipeline.single_words(spelled, self._has_phrases)
         single = [position for position, word in enumerate(words) if word is not None]
         ids = np.full(len(distinct), UNKNOWN, np.int32)
         ids[single] = self.find_words([word for word in words if word is not None])
-        if self.pipeline.lang == "zh" or self.pipeline.splitting == "custom":
+        if self.pipeline.lang == "zh" or self.pipeline.splitting in ("segmenter", "custom"):
             # A segmenter may split a word on its own that it kept whole in a sentence.
             shown = self.find_shown(spelled)
             ids = np.where(ids < 0, shown, ids)

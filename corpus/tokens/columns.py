@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from crosstopic.corpus.text.vocabulary import number_words
-from crosstopic.corpus.tokens.indexing import offsets_of
+from crosstopic.corpus.tokens.splitting import offsets_of
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 

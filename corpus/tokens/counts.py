@@ -15,10 +15,10 @@ from crosstopic.corpus.text.vocabulary import Vocabulary
 from crosstopic.corpus.tokens.indexing import (
     Part,
     TokenIds,
-    check_length,
     language_positions,
     merge,
 )
+from crosstopic.corpus.tokens.splitting import check_length
 
 
 def read_counts(

@@ -1,26 +1,32 @@
 """Turn a frame of documents into word ids, with new vocabularies or with known ones."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import dataclasses
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from crosstopic.corpus import limits
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.languages import language_among, normalize_language
-from crosstopic.corpus.text import scripts
-from crosstopic.corpus.text.pipeline import Pipeline, build_pipeline
+from crosstopic.corpus.text import segmenters
+from crosstopic.corpus.text.options import Options, build_pipeline
+from crosstopic.corpus.text.phrases import find_phrases, join_phrases
+from crosstopic.corpus.text.pipeline import Pipeline
+from crosstopic.corpus.text.stop_words import has_only_published_list
 from crosstopic.corpus.text.vocabulary import (
     UNKNOWN,
     NumberedWords,
     Vocabulary,
     learn_vocabulary,
-    number_words,
 )
+from crosstopic.corpus.tokens import splitting
+from crosstopic.corpus.tokens.records import describe_removed
+from crosstopic.corpus.tokens.splitting import offsets_of
 
-_DEFAULTS = {"min_df": 1, "max_df": 1.0, "stem": True, "stop_words": "default", "tokenizer": None}
+# An address here and there is only recorded. In more documents than this, it is also warned of.
+_NOTABLE_SHARE = 0.2
 
 
 class TokenIds(NamedTuple):
@@ -47,28 +53,51 @@ def learn(
     settings, messages = _settings_by_language(options, list(rows_of))
     vocabularies, parts = {}, []
     for lang, rows in rows_of.items():
-        own = settings[lang]
-        documents = frame.iloc[rows]
-        given = _comes_as_tokens(documents, lang)
-        pipeline, pipeline_messages = build_pipeline(
-            lang,
-            given=given,
-            stem=own["stem"],
-            stop_words=own["stop_words"],
-            tokenizer=own["tokenizer"],
-        )
-        numbered = _number(documents, None if given else pipeline)
-        vocabularies[lang], ids = learn_vocabulary(pipeline, numbered, own["min_df"], own["max_df"])
-        parts.append(Part(rows, numbered.lengths, ids[numbered.codes]))
+        own, documents = settings[lang], frame.iloc[rows]
+        pipeline, pipeline_messages = build_pipeline(lang, own, _comes_as_tokens(documents, lang))
         messages += pipeline_messages
-        if pipeline.splitting == "builtin" and _lacks_segmenter(numbered, lang):
-            messages.append(
-                f"text in {lang!r} is in a script without spaces, so whole phrases count as words: "
-                f"pass a word segmenter as tokenizer={{{lang!r}: function}}"
-            )
-        if numbered.distinct and not vocabularies[lang].words:
+        record = own.record(pipeline)
+        if pipeline.splitting == "given":
+            numbered = splitting.number_tokens(documents)
+        else:
+            pipeline, numbered, record["removed"] = _split(documents, pipeline, own, messages)
+        vocabulary, ids = learn_vocabulary(pipeline, numbered, own.min_df, own.max_df)
+        vocabularies[lang] = dataclasses.replace(vocabulary, record=record)
+        parts.append(Part(rows, numbered.lengths, ids[numbered.codes]))
+        if numbered.distinct and not vocabulary.words:
             messages.append(f"stop_words, min_df and max_df leave no word of {lang!r}")
     return vocabularies, merge(parts, len(frame)), messages
+
+
+def learn_again(
+    frame: pd.DataFrame, vocabularies: Mapping[str, Vocabulary], earlier: Mapping[str, Vocabulary]
+) -> tuple[dict[str, Vocabulary], TokenIds] | None:
+    """Learn the vocabularies with an older version's pipelines, or None if the options differ."""
+    learned, parts = {}, []
+    for lang, rows in _rows_by_language(frame).items():
+        new, record, old = (
+            vocabularies[lang].pipeline,
+            vocabularies[lang].record,
+            earlier[lang].pipeline,
+        )
+        is_new_list = record.get("stop_words") == "default" and has_only_published_list(lang)
+        is_alike = (
+            old.version < new.version
+            and (old.splitting == "given") == (new.splitting == "given")
+            and old.stemming == new.stemming.replace("dictionary", "none")
+            and set(map(new.fold, old.stop_words)) == (set() if is_new_list else new.stop_words)
+            and not (new.phrases or record.get("extra_stop_words"))
+        )
+        if not is_alike or "min_df" not in record:
+            return None
+        old = dataclasses.replace(old, tokenizer=new.tokenizer, stemmer=new.stemmer)
+        if old.splitting == "given":
+            numbered = splitting.number_tokens(frame.iloc[rows])
+        else:
+            numbered = splitting.number_texts(splitting.clean_texts(frame.iloc[rows], old), old)
+        learned[lang], ids = learn_vocabulary(old, numbered, record["min_df"], record["max_df"])
+        parts.append(Part(rows, numbered.lengths, ids[numbered.codes]))
+    return learned, merge(parts, len(frame))
 
 
 def apply(frame: pd.DataFrame, vocabularies: Mapping[str, Vocabulary]) -> TokenIds:
@@ -77,16 +106,18 @@ def apply(frame: pd.DataFrame, vocabularies: Mapping[str, Vocabulary]) -> TokenI
     parts = []
     for lang, rows in _rows_by_language(frame).items():
         vocabulary = vocabulary_of(vocabularies, lang)
-        given, raw = rows[has_tokens[rows]], rows[~has_tokens[rows]]
-        for subset, pipeline, find in (
-            (given, None, vocabulary.find_shown),
-            (raw, vocabulary.pipeline, vocabulary.find_words),
-        ):
-            if len(subset):
-                numbered = _number(frame.iloc[subset], pipeline)
-                parts.append(
-                    Part(subset, numbered.lengths, find(numbered.distinct)[numbered.codes])
-                )
+        pipeline = vocabulary.pipeline
+        if len(given := rows[has_tokens[rows]]):
+            numbered = splitting.number_tokens(frame.iloc[given])
+            ids = vocabulary.find_shown(numbered.distinct)
+            parts.append(Part(given, numbered.lengths, ids[numbered.codes]))
+        if len(raw := rows[~has_tokens[rows]]):
+            texts = splitting.clean_texts(frame.iloc[raw], pipeline, vocabulary)
+            numbered = splitting.number_texts(texts, pipeline, bool(pipeline.phrases))
+            if pipeline.phrases:
+                numbered = join_phrases(pipeline, numbered)
+            ids = vocabulary.find_words(numbered.distinct)
+            parts.append(Part(raw, numbered.lengths, ids[numbered.codes]))
     return merge(parts, len(frame))
 
 
@@ -124,20 +155,30 @@ def merge(parts: list[Part], num_documents: int) -> TokenIds:
     return TokenIds(word_ids, offsets_of(lengths), unknown_counts)
 
 
-def offsets_of(lengths: ArrayLike) -> NDArray[np.int64]:
-    """Return where each of several runs starts, and where the last one ends."""
-    offsets = np.zeros(np.size(lengths) + 1, np.int64)
-    np.cumsum(lengths, dtype=np.int64, out=offsets[1:])
-    return offsets
-
-
-def check_length(num_tokens: int, name: str) -> None:
-    """Refuse a document that is past the limit."""
-    if num_tokens > limits.MAX_DOCUMENT_TOKENS:
-        raise CrosstopicError(
-            f"{name} has more than {limits.MAX_DOCUMENT_TOKENS:,} tokens, the limit for one "
-            "document; split it into parts"
+def _split(
+    documents: pd.DataFrame, pipeline: Pipeline, options: Options, messages: list[str]
+) -> tuple[Pipeline, NumberedWords, dict[str, int]]:
+    """Return the pipeline with the phrases that it finds, the words, and what was removed."""
+    lang = pipeline.lang
+    texts = splitting.clean_texts(documents, pipeline)
+    removed = {kind: count for kind, count in sorted(texts.removed.items()) if count}
+    if pipeline.markup == "auto" and texts.with_markup > _NOTABLE_SHARE * len(documents):
+        messages.append(
+            f"{texts.with_markup:,} of the {len(documents):,} documents in {lang!r} have markup "
+            f'({describe_removed(removed)} removed): pass markup="strip" to agree, or "keep"'
         )
+    numbered = splitting.number_texts(texts, pipeline, bool(options.phrases))
+    if pipeline.splitting == "builtin" and _lacks_segmenter(numbered, lang):
+        extra = f"{segmenters.install_command(lang)}, or " if lang in segmenters.EXTRAS else ""
+        messages.append(
+            f"text in {lang!r} is in a script without spaces, so whole phrases count as words: "
+            f"{extra}pass a word segmenter as tokenizer={{{lang!r}: function}}"
+        )
+    if options.phrases is True:
+        pipeline = dataclasses.replace(pipeline, phrases=find_phrases(pipeline, numbered))
+    if pipeline.phrases:
+        numbered = join_phrases(pipeline, numbered)
+    return pipeline, numbered, removed
 
 
 def _rows_by_language(frame: pd.DataFrame) -> dict[str, NDArray[np.int64]]:
@@ -147,8 +188,8 @@ def _rows_by_language(frame: pd.DataFrame) -> dict[str, NDArray[np.int64]]:
 
 def _settings_by_language(
     options: Mapping[str, Any], languages: list[str]
-) -> tuple[dict[str, dict[str, Any]], list[str]]:
-    settings = {lang: dict(_DEFAULTS) for lang in languages}
+) -> tuple[dict[str, Options], list[str]]:
+    settings: dict[str, dict[str, Any]] = {lang: {} for lang in languages}
     messages = []
     for name, option in options.items():
         if isinstance(option, Iterator):  # Every language must see all of it.
@@ -159,7 +200,7 @@ def _settings_by_language(
                 settings[lang][name] = value
             else:
                 messages.append(f"{name} names {lang!r}, but the corpus has {', '.join(languages)}")
-    return settings, messages
+    return {lang: Options(**own) for lang, own in settings.items()}, messages
 
 
 def _has_tokens(frame: pd.DataFrame) -> NDArray[np.bool_]:
@@ -183,39 +224,11 @@ def _comes_as_tokens(documents: pd.DataFrame, lang: str) -> bool:
     return True
 
 
-def _number(documents: pd.DataFrame, pipeline: Pipeline | None) -> NumberedWords:
-    """Number the words of the documents' text, or their own tokens if there is no pipeline."""
-    keys = documents["id"].tolist()
-
-    def split_each(column: str, split: Callable[[Any], list[str]]) -> Iterator[list[str]]:
-        contents = documents[column] if column in documents else [None] * len(keys)
-        for key, content in zip(keys, contents, strict=True):
-            words = split(content) if isinstance(content, str | list) and content else []
-            check_length(len(words), f"document {key!r}")
-            yield words
-
-    if pipeline is None:
-        return number_words(split_each("tokens", list))
-    if not pipeline.splits_at_spaces:
-        return number_words(split_each("text", pipeline.words))
-
-    # Python splits at spaces far faster than a pattern finds words, and most pieces recur.
-    pieces = number_words(
-        split_each("text", lambda text: text.split(None, limits.MAX_DOCUMENT_TOKENS))
-    )
-    words = number_words(pipeline.words_of_pieces(pieces.distinct))
-    sizes = words.lengths[pieces.codes]
-    targets = offsets_of(sizes)
-    lengths = np.diff(targets[offsets_of(pieces.lengths)])
-    check_length(lengths.max(), f"document {keys[lengths.argmax()]!r}")
-    sources = np.repeat(offsets_of(words.lengths)[pieces.codes] - targets[:-1], sizes)
-    sources += np.arange(len(sources))
-    return NumberedWords(words.distinct, words.codes[sources], lengths)
-
-
 def _lacks_segmenter(numbered: NumberedWords, lang: str) -> bool:
     """Tell whether a good share of the text, and not just a quoted name, needs a segmenter."""
-    unspaced = np.array([scripts.needs_segmenter(word, lang) for word in numbered.distinct], bool)
+    unspaced = np.array(
+        [segmenters.needs_segmenter(word, lang) for word in numbered.distinct], bool
+    )
     if not unspaced.any():
         return False
     letters = np.bincount(numbered.codes) * np.array([len(word) for word in numbered.distinct])

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 from crosstopic.corpus.languages import normalize_language
-from crosstopic.corpus.text.pipeline import Pipeline, has_snowball
+from crosstopic.corpus.text.pipeline import VERSION, Pipeline, has_snowball
+from crosstopic.corpus.text.segmenters import EXTRAS
 from crosstopic.corpus.text.vocabulary import Vocabulary
 from crosstopic.corpus.tokens.columns import (
     Arrays,
@@ -20,9 +21,11 @@ from crosstopic.corpus.tokens.columns import (
     to_json,
     unpack_column,
 )
-from crosstopic.corpus.tokens.indexing import TokenIds, check_length, language_positions
+from crosstopic.corpus.tokens.indexing import TokenIds, language_positions
+from crosstopic.corpus.tokens.records import checked_record
+from crosstopic.corpus.tokens.splitting import check_length
 
-_VERSION = 1
+_VERSION = 2
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 
 
@@ -35,13 +38,18 @@ def to_state(
         {"name": to_json(name), **pack_column(column, f"column{position}", arrays)}
         for position, (name, column) in enumerate(frame.items())
     ]
-    languages = [describe_vocabulary(vocabulary) for vocabulary in vocabularies.values()]
+    languages = [
+        describe_vocabulary(each)
+        | {"version": each.pipeline.version, "markup": each.pipeline.markup, "record": each.record}
+        for each in vocabularies.values()
+    ]
     return {"version": _VERSION, "languages": languages, "columns": columns}, arrays
 
 
 def describe_vocabulary(vocabulary: Vocabulary) -> dict[str, Any]:
-    """Return a vocabulary and its pipeline as JSON data, less the user's functions."""
+    """Return what a fingerprint covers of a vocabulary and its pipeline, as JSON data."""
     pipeline = vocabulary.pipeline
+    phrases = {"phrases": sorted(map(list, pipeline.phrases))} if pipeline.phrases else {}
     return {
         "lang": pipeline.lang,
         "splitting": pipeline.splitting,
@@ -49,6 +57,7 @@ def describe_vocabulary(vocabulary: Vocabulary) -> dict[str, Any]:
         "stop_words": sorted(pipeline.stop_words),
         "words": list(vocabulary.words),
         "terms": None if vocabulary.terms == vocabulary.words else list(vocabulary.terms),
+        **phrases,
     }
 
 
@@ -61,7 +70,7 @@ def from_state(
         raise CrosstopicError("the corpus was stored by a newer version of crosstopic; upgrade it")
     tokenizers, stemmers = _functions("tokenizer", tokenizer), _functions("stem", stem)
     try:
-        if version != _VERSION:
+        if version not in (1, _VERSION):
             raise ValueError("it has no known version")
         restored = [_read_vocabulary(each, tokenizers, stemmers) for each in meta["languages"]]
         vocabularies = {vocabulary.pipeline.lang: vocabulary for vocabulary in restored}
@@ -156,27 +165,37 @@ def _read_vocabulary(
     data: Mapping[str, Any], tokenizers: dict[str | None, Any], stemmers: dict[str | None, Any]
 ) -> Vocabulary:
     lang, splitting, stemming = data["lang"], data["splitting"], data["stemming"]
-    if not isinstance(lang, str) or splitting not in ("given", "builtin", "custom"):
+    version, markup = data.get("version", 1), data.get("markup", "keep")
+    phrases = frozenset(map(tuple, data.get("phrases", [])))
+    if (
+        not isinstance(lang, str)
+        or splitting not in ("given", "builtin", "custom", *(["segmenter"] * (lang in EXTRAS)))
+        or version not in range(1, VERSION + 1)
+        or markup not in ("auto", "strip", "keep")
+        or not all(len(phrase) > 1 and set(map(type, phrase)) == {str} for phrase in phrases)
+    ):
         raise ValueError("a language has an unknown pipeline")
-    if stemming not in ("none", "custom") and not (stemming == "snowball" and has_snowball(lang)):
+    if stemming not in ("none", "dictionary", "custom") and not (
+        stemming == "snowball" and has_snowball(lang)
+    ):
         raise ValueError(f"{lang!r} needs a stemmer that this installation lacks")
     words = _distinct_strings(data["words"])
     terms = words if data["terms"] is None else _distinct_strings(data["terms"])
     if len(terms) != len(words):
         raise ValueError(f"{lang!r} has {len(words)} words but {len(terms)} stems")
+    code = normalize_language(lang)
     pipeline = Pipeline(
         lang,
         splitting,
         stemming,
         frozenset(_distinct_strings(data["stop_words"])),
-        tokenizers.get(normalize_language(lang), tokenizers.get(None))
-        if splitting == "custom"
-        else None,
-        stemmers.get(normalize_language(lang), stemmers.get(None))
-        if stemming == "custom"
-        else None,
+        tokenizers.get(code, tokenizers.get(None)) if splitting == "custom" else None,
+        stemmers.get(code, stemmers.get(None)) if stemming == "custom" else None,
+        markup,
+        phrases,
+        version,
     )
-    return Vocabulary(pipeline, words, terms)
+    return Vocabulary(pipeline, words, terms, checked_record(data.get("record", {})))
 
 
 def _distinct_strings(values: object) -> tuple[str, ...]:

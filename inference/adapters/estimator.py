@@ -27,6 +27,9 @@ _CORPUS_DEFAULTS = {
     "stem": True,
     "stop_words": "default",
     "tokenizer": None,
+    "extra_stop_words": (),
+    "phrases": False,
+    "markup": "auto",
 }
 _NOT_NUMBERS = "a supervised model needs y to hold one number for each document, or NaN if unrated"
 
@@ -43,7 +46,7 @@ class TopicModel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         A model of the zoo, or any function of a corpus that is made of the same blocks.
     lang
         The language of input that names none. Without it, text is split but not stemmed.
-    min_df, max_df, stem, stop_words, tokenizer
+    min_df, max_df, stem, stop_words, tokenizer, extra_stop_words, phrases, markup
         As in `Corpus`. A corpus or a matrix is past them, and refuses any but the defaults.
     num_sweeps, num_chains, seed, init, moves, workers, record_every, keep, monitors, \
 checkpoint, checkpoint_every, progress, executor
@@ -75,6 +78,9 @@ checkpoint, checkpoint_every, progress, executor
         stem: Any = True,
         stop_words: Any = "default",
         tokenizer: Any = None,
+        extra_stop_words: Any = (),
+        phrases: Any = False,
+        markup: Any = "auto",
         num_sweeps: int = 1000,
         num_chains: int = 4,
         seed: int = 0,
@@ -92,6 +98,7 @@ checkpoint, checkpoint_every, progress, executor
         self.model, self.lang = model, lang
         self.min_df, self.max_df = min_df, max_df
         self.stem, self.stop_words, self.tokenizer = stem, stop_words, tokenizer
+        self.extra_stop_words, self.phrases, self.markup = extra_stop_words, phrases, markup
         self.num_sweeps, self.num_chains, self.seed, self.init = num_sweeps, num_chains, seed, init
         self.moves = moves
         self.record_every, self.keep, self.monitors = record_every, keep, monitors

@@ -20,6 +20,7 @@ def summary_rows(run: Run, log_joints: Floats) -> dict[str, str]:
             f"{lang} ({size:,} documents, {len(corpus.vocabulary[lang]):,} words)"
             for lang, size in zip(corpus.languages, documents, strict=True)
         ),
+        **corpus.preprocessing,
     }
     if not structure.forest.is_flat:
         shares = structure.forest.summary(corpus).token_share

@@ -1,21 +1,26 @@
 """Reads FreeDict, as a dictd database with its index or as TEI."""
 
 import base64
+import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import unquote
+from xml.etree.ElementTree import Element
 
+from crosstopic.corpus import limits
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.files import open_binary, read_lines
 from crosstopic.corpus.lexicons.concepts import MALFORMED, ConceptBuilder
-from crosstopic.corpus.lexicons.formats.glosses import without_notes
+from crosstopic.corpus.lexicons.formats.dictd_articles import Layout, layout_of, parse_article, tidy
 from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile, two_languages
 from crosstopic.corpus.xml_records import xml_records
 
 INDEX_ROW = re.compile(r"([^\t]*)\t([A-Za-z0-9+/]{1,8})\t([A-Za-z0-9+/]{1,8})(\t.*)?")
 _MAX_ARTICLE_SIZE = 2**20
+_HEAD_SIZE = 2**16
 _SUFFIX = re.compile(r"\.(dict|index)(\.([gdx]z|bz2))?$")
 _TITLE = re.compile(r"\b(\w{1,30}) ?- ?(\w{1,30}) FreeDict")
-_SENSE_NUMBER = re.compile(r"^\d+\.\s")
 
 
 def dictd_files(path: Path) -> tuple[Path, Path]:
@@ -34,11 +39,12 @@ def dictd_files(path: Path) -> tuple[Path, Path]:
 
 
 def read_dictd(file: LexiconFile, builder: ConceptBuilder) -> None:
-    """Make a concept of each line of an article, after the headword."""
+    """Make a concept of each sense of an article."""
     articles, index = dictd_files(file.path)
     spans = _spans(index, file, builder)
     with open_binary(articles) as stream:
-        languages = _languages(file, stream.read(4096).decode(errors="ignore"))
+        head = stream.read(_HEAD_SIZE).decode(errors="ignore")
+    languages, layout = _languages(file, head[:4096]), layout_of(head)
     position = 0
     with open_binary(articles) as stream:
         for start, length in spans:
@@ -52,7 +58,7 @@ def read_dictd(file: LexiconFile, builder: ConceptBuilder) -> None:
             article = stream.read(length)
             position += len(article)
             try:
-                _add_article(builder, article.decode(file.encoding or "utf-8"), languages)
+                _add_article(builder, article.decode(file.encoding or "utf-8"), languages, layout)
             except UnicodeError:
                 builder.skip(MALFORMED)
 
@@ -60,20 +66,42 @@ def read_dictd(file: LexiconFile, builder: ConceptBuilder) -> None:
 def read_tei(file: LexiconFile, builder: ConceptBuilder) -> None:
     """Make a concept of each sense of an entry."""
     title, languages = "", None
-    for element in xml_records(file.path, file.encoding, ("titleStmt", "entry")):
-        if element.tag == "titleStmt":
-            title = title or element.findtext("title", "")
+    for element in _tei_records(file.path, file, set()):
+        if element.tag != "entry":
+            title = title or element.findtext(".//title", "")
             continue
         source, target = languages = languages or _languages(file, title)
-        headwords = [_tidy(orth.text or "") for orth in element.findall("form/orth")]
+        headwords = [tidy(orth.text or "") for orth in element.findall("form/orth")]
         senses = list(element.iter("sense"))
         if not any(headwords) or not senses:
             builder.skip(MALFORMED)
             continue
+        of_phrases = {sense for related in element.iter("re") for sense in related.iter("sense")}
         for sense in senses:
-            quotes = sense.findall("cit[@type='trans']/quote")
-            words = [word for quote in quotes if (word := _tidy("".join(quote.itertext())))]
+            quotes = [] if sense in of_phrases else sense.findall("cit[@type='trans']/quote")
+            words = [word for quote in quotes if (word := tidy("".join(quote.itertext())))]
             builder.add_sense({source: headwords, target: words})
+
+
+def _tei_records(
+    path: Path, file: LexiconFile, seen: set[Path], depth: int = 0
+) -> Iterator[Element]:
+    """Yield the header and the entries, also those in the files that XInclude names."""
+    seen.add(path.resolve())
+    for element in xml_records(path, file.encoding, ("teiHeader", "titleStmt", "entry", "include")):
+        if element.tag != "include":
+            yield element
+            continue
+        name = element.get("href", "")
+        part = (path.parent / unquote(name).replace("\0", "")).resolve()
+        if not part.is_relative_to(file.path.parent.resolve()) or not os.path.isfile(part):  # noqa: PTH113
+            raise CrosstopicError(
+                f"{path}: includes {name!r:.200}, which is no file in the dictionary's folder"
+            )
+        if depth == limits.MAX_NESTING:
+            raise CrosstopicError(f"{path}: includes are nested more than {depth} levels deep")
+        if part not in seen and element.get("parse") != "text":
+            yield from _tei_records(part, file, seen, depth + 1)
 
 
 def _spans(index: Path, file: LexiconFile, builder: ConceptBuilder) -> list[tuple[int, int]]:
@@ -92,19 +120,15 @@ def _number(digits: str) -> int:
     return int.from_bytes(base64.b64decode(digits.rjust(8, "A")))
 
 
-def _add_article(builder: ConceptBuilder, article: str, languages: tuple[str, ...]) -> None:
-    head, *lines = article.strip().split("\n")
-    headword = _tidy(head.partition(" /")[0])
-    # Indented lines are examples, notes and references.
-    senses = [line for line in lines if line.strip() and not line.startswith("  ")]
-    if not headword or not senses:
+def _add_article(
+    builder: ConceptBuilder, article: str, languages: tuple[str, ...], layout: Layout | None
+) -> None:
+    headwords, senses = parse_article(article, layout, languages[1])
+    if not headwords or "\n" not in article.strip():
         builder.skip(MALFORMED)
         return
-    for sense in senses:
-        if not sense.lstrip().startswith("see: "):
-            terms = re.split("[,،]", without_notes(_SENSE_NUMBER.sub("", sense.strip())))
-            words = list(filter(None, map(_tidy, terms)))
-            builder.add_sense({languages[0]: [headword], languages[1]: words})
+    for words in senses or [[]]:
+        builder.add_sense({languages[0]: headwords, languages[1]: words})
 
 
 def _languages(file: LexiconFile, title: str) -> tuple[str, ...]:
@@ -117,7 +141,3 @@ def _languages(file: LexiconFile, title: str) -> tuple[str, ...]:
             "the translations', as in languages=('en', 'de')"
         )
     return languages
-
-
-def _tidy(term: str) -> str:
-    return " ".join(without_notes(term).split())

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from crosstopic.corpus.text.scripts import without_mark_piles
+
 # No note reaches across a bar, which separates the aligned parts of a line in Ding.
 _NOTE = re.compile(r"\([^()|]*\)|\{[^{}|]*\}|\[[^][|]*\]|<[^<>|]*>")
 _NOTE_START = re.compile(r"[({[<]")
@@ -41,7 +43,7 @@ def phrase_words(glosses: Iterable[str], lang: str) -> list[str]:
 
 def _words_of(gloss: str, lang: str) -> list[str]:
     """Return a gloss's words, or none if it holds anything else."""
-    parts = unicodedata.normalize("NFC", gloss).split()
+    parts = unicodedata.normalize("NFC", without_mark_piles(gloss)).split()
     if len(parts) > 1:
         if lang == "en" and parts[0] == "to":
             del parts[0]

@@ -12,6 +12,8 @@ from crosstopic.corpus.xml_records import xml_records
 
 INDEX = re.compile(r"i\d+")
 OFFSET = re.compile(r"\d{8}-[nvasr]")
+_CONTAINERS = ("Lexicon", "LexiconExtension")
+_RECORDS = ("Extends", "LexicalEntry", "ExternalLexicalEntry", "Synset", "ExternalSynset")
 _UPWARDS = ("hypernym", "instance_hypernym")
 _DOWNWARDS = ("hyponym", "instance_hyponym")
 
@@ -21,25 +23,39 @@ def offset_key(offset: str) -> str:
     return offset.replace("-s", "-a")
 
 
-def read_lmf(file: LexiconFile, builder: ConceptBuilder) -> None:
-    """Make a concept of each synset. Wordnets in the same file join on the index, too."""
-    wordnet = _LmfWordnets(file, builder)
-    containers = ("Lexicon", "LexiconExtension")
-    for element in xml_records(file.path, file.encoding, ("LexicalEntry", "Synset"), containers):
-        if element.tag == "LexicalEntry":
-            wordnet.add_entry(element)
-        elif element.tag == "Synset":
-            wordnet.add_synset(element)
-        else:
-            wordnet.start_lexicon(element)
+def read_lmf(file: LexiconFile, builder: ConceptBuilder, *extensions: LexiconFile) -> None:
+    """Make a concept of each synset. Wordnets that are read at once join on the index, too."""
+    wordnet = _LmfWordnets(builder)
+    for each in (file, *extensions):
+        for element in xml_records(each.path, each.encoding, _RECORDS, _CONTAINERS):
+            if element.tag in _CONTAINERS:
+                wordnet.start_lexicon(element, each)
+            elif element.tag == "Extends":
+                wordnet.bases[element.get("id") or element.get("ref", "")] = each
+            elif element.tag == "Synset":
+                wordnet.add_synset(element)
+            elif element.tag == "ExternalSynset":
+                wordnet.add_relations(element)
+            else:
+                wordnet.add_entry(element)
     wordnet.finish()
+
+
+def lexicon_and_base(file: LexiconFile) -> tuple[str, str | None]:
+    """Return the id of a WN-LMF file's first lexicon, and that of the one it extends, if any."""
+    elements = xml_records(file.path, file.encoding, _RECORDS, _CONTAINERS)
+    lexicon, first = (next(elements, Element("")) for _ in range(2))
+    base = first.get("id") or first.get("ref") if first.tag == "Extends" else None
+    return lexicon.get("id", ""), base
 
 
 class _LmfWordnets:
     """Holds senses and relations back until every synset that they may name has been seen."""
 
-    def __init__(self, file: LexiconFile, builder: ConceptBuilder) -> None:
-        self._file = file
+    def __init__(self, builder: ConceptBuilder) -> None:
+        self.bases: dict[str, LexiconFile] = {}  # with the extension that names each
+        self._names: set[str] = set()
+        self._lemmas: dict[str, str] = {}
         self._builder = builder
         self._lang = ""
         self._positions: dict[str, int] = {}
@@ -49,25 +65,29 @@ class _LmfWordnets:
         self._senses: list[tuple[str, str, str]] = []
         self._links: list[tuple[str, str, str]] = []
 
-    def start_lexicon(self, lexicon: Element) -> None:
+    def start_lexicon(self, lexicon: Element, file: LexiconFile) -> None:
         """Take the language of the entries that follow."""
         if not lexicon.get("language", "").strip():
-            raise CrosstopicError(f"{self._file.path}: a Lexicon element names no language")
+            raise CrosstopicError(f"{file.path}: a Lexicon element names no language")
         self._lang = normalize_language(lexicon.get("language"))
+        self._names.add(lexicon.get("id", ""))
         self._earlier_indices |= self._indices
 
     def add_entry(self, entry: Element) -> None:
         """Note an entry's lemma for each of its synsets."""
         lemma = entry.find("Lemma")
         word = "" if lemma is None else _clean(lemma.get("writtenForm", ""))
+        if entry.tag == "ExternalLexicalEntry":
+            word = self._lemmas.get(entry.get("id", ""), "")
         if not word or not self._lang:
-            self._builder.skip(MALFORMED)
+            self._builder.skip(MALFORMED if entry.tag == "LexicalEntry" else DANGLING)
             return
+        self._lemmas[entry.get("id", "")] = word
         for sense in entry.findall("Sense"):
             self._senses.append((sense.get("synset", ""), self._lang, word))
 
     def add_synset(self, synset: Element) -> None:
-        """Open a concept, and note its relations in both directions."""
+        """Open a concept, and note its relations."""
         name, index = synset.get("id", ""), synset.get("ili", "")
         if not name or name in self._positions:
             self._builder.skip(MALFORMED)
@@ -81,6 +101,11 @@ class _LmfWordnets:
         if INDEX.fullmatch(index):
             self._builder.set_key(position, index)
             self._indices.setdefault(index, position)
+        self.add_relations(synset)
+
+    def add_relations(self, synset: Element) -> None:
+        """Note a synset's relations in both directions."""
+        name = synset.get("id", "")
         for relation in synset.findall("SynsetRelation"):
             if relation.get("relType") in _UPWARDS:
                 self._links.append((name, relation.get("target", ""), self._lang))
@@ -95,6 +120,11 @@ class _LmfWordnets:
                 self._builder.add_words(self._positions[name], {lang: (word,)})
             else:
                 self._builder.skip(DANGLING)
+        for base in sorted(self.bases.keys() - self._names):
+            doubt = f"extends the wordnet {base!r}; read both files in one call"
+            if not self._builder.read:
+                raise CrosstopicError(f"{self.bases[base].path}: {doubt}")
+            self._builder.doubts.append(f"it {doubt}")
         for child_name, parent_name, lang in dict.fromkeys(self._links):
             child = self._positions.get(child_name)
             # As between files, a synset takes its parents from one wordnet, English if it can.

@@ -132,7 +132,7 @@ def test_every_array_is_needed_in_full():
 def test_a_newer_state_says_so():
     meta, arrays = FULL._to_state()
     with pytest.raises(CrosstopicError, match="newer version"):
-        Corpus._from_state(meta | {"version": 2}, arrays)
+        Corpus._from_state(meta | {"version": meta["version"] + 1}, arrays)
 
 
 STATE = FULL._to_state()

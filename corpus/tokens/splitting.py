@@ -1,0 +1,122 @@
+"""One language's documents, cleaned and split into numbered words."""
+
+import functools
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from crosstopic.corpus import limits
+from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.text import hyphenation, scripts
+from crosstopic.corpus.text.markup import remove_markup
+from crosstopic.corpus.text.pipeline import Pipeline
+from crosstopic.corpus.text.vocabulary import UNKNOWN, NumberedWords, Vocabulary, number_words
+
+# So many characters hold the common words, of which hyphenated compounds are made.
+_SAMPLE_LENGTH = 1_000_000
+
+
+class Texts(NamedTuple):
+    """Documents' text as a reader sees it."""
+
+    ids: list[str]
+    texts: list[str]
+    removed: Counter[str]
+    with_markup: int  # how many documents had some
+
+
+def clean_texts(
+    documents: pd.DataFrame, pipeline: Pipeline, vocabulary: Vocabulary | None = None
+) -> Texts:
+    """Remove markup, and join broken words by what the vocabulary, or else the text, knows."""
+    ids = documents["id"].tolist()
+    column = documents["text"].tolist() if "text" in documents else [""] * len(ids)
+    texts = [text if isinstance(text, str) else "" for text in column]
+    removed: Counter[str] = Counter()
+    if pipeline.version == 1 or pipeline.splitting == "given":
+        return Texts(ids, texts, removed, 0)
+
+    with_markup = 0
+    for row, text in enumerate(texts):
+        before = removed.total()
+        texts[row] = scripts.repair_glyphs(remove_markup(text, pipeline.markup, removed))
+        with_markup += removed.total() > before
+    if broken := [row for row, text in enumerate(texts) if hyphenation.has_broken_word(text)]:
+        vocabulary = vocabulary or _unbroken_words(ids, texts, broken, pipeline)
+        is_known = functools.cache(functools.partial(_is_known, vocabulary))
+        for row in broken:
+            texts[row] = hyphenation.join_broken_words(texts[row], pipeline.lang, is_known, removed)
+    return Texts(ids, texts, removed, with_markup)
+
+
+def number_tokens(documents: pd.DataFrame) -> NumberedWords:
+    """Number the documents' own tokens."""
+    contents = documents["tokens"] if "tokens" in documents else [None] * len(documents)
+    return _number(documents["id"].tolist(), contents, list)
+
+
+def number_texts(texts: Texts, pipeline: Pipeline, punctuation: bool = False) -> NumberedWords:
+    """Number the words of texts, and with them the punctuation if phrases are to stop at it."""
+    keys, contents = texts.ids, texts.texts
+    if not pipeline.splits_at_spaces:
+        return _number(keys, contents, lambda text: pipeline.words(text, punctuation))
+
+    # Python splits at spaces far faster than a pattern finds words, and most pieces recur.
+    pieces = _number(keys, contents, lambda text: text.split(None, limits.MAX_DOCUMENT_TOKENS))
+    words = number_words(pipeline.words_of_pieces(pieces.distinct, punctuation))
+    sizes = words.lengths[pieces.codes]
+    targets = offsets_of(sizes)
+    lengths = np.diff(targets[offsets_of(pieces.lengths)])
+    check_length(lengths.max(), f"document {keys[lengths.argmax()]!r}")
+    sources = np.repeat(offsets_of(words.lengths)[pieces.codes] - targets[:-1], sizes)
+    sources += np.arange(len(sources))
+    return NumberedWords(words.distinct, words.codes[sources], lengths)
+
+
+def offsets_of(lengths: ArrayLike) -> NDArray[np.int64]:
+    """Return where each of several runs starts, and where the last one ends."""
+    offsets = np.zeros(np.size(lengths) + 1, np.int64)
+    np.cumsum(lengths, dtype=np.int64, out=offsets[1:])
+    return offsets
+
+
+def check_length(num_tokens: int, name: str) -> None:
+    """Refuse a document that is past the limit."""
+    if num_tokens > limits.MAX_DOCUMENT_TOKENS:
+        raise CrosstopicError(
+            f"{name} has more than {limits.MAX_DOCUMENT_TOKENS:,} tokens, the limit for one "
+            "document; split it into parts"
+        )
+
+
+def _unbroken_words(
+    ids: list[str], texts: list[str], broken: list[int], pipeline: Pipeline
+) -> Vocabulary:
+    """Return the whole words of the texts that have broken ones, and of a sample of the rest."""
+    step = 1 + sum(map(len, texts)) // _SAMPLE_LENGTH
+    whole = {row: texts[row] for row in range(0, len(texts), step)}
+    whole |= {row: hyphenation.without_broken_words(texts[row]) for row in broken}
+    sample = Texts([ids[row] for row in whole], list(whole.values()), Counter(), 0)
+    terms = tuple(filter(None, pipeline.terms(number_texts(sample, pipeline).distinct)))
+    return Vocabulary(pipeline, terms, terms)
+
+
+def _is_known(vocabulary: Vocabulary, word: str) -> bool:
+    """Tell whether a word is in the vocabulary, or is a stop word."""
+    return bool(vocabulary.find_words(vocabulary.pipeline.normalize([word]))[0] != UNKNOWN)
+
+
+def _number(
+    keys: Sequence[str], contents: Iterable[object], split: Callable[[Any], list[str]]
+) -> NumberedWords:
+    def split_each() -> Iterator[list[str]]:
+        for key, content in zip(keys, contents, strict=True):
+            words = split(content) if isinstance(content, str | list) and content else []
+            check_length(len(words), f"document {key!r}")
+            yield words
+
+    return number_words(split_each())

@@ -1,0 +1,1 @@
+"""The partially collapsed sampler, whose single chain spreads over threads and machines."""

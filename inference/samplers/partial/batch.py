@@ -1,0 +1,121 @@
+"""One chain, loaded for partially collapsed sweeps."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from crosstopic.inference.kernels.compiling import Array
+from crosstopic.inference.samplers.partial.kernels.arrays import Inputs, Shard
+from crosstopic.inference.samplers.partial.kernels.gammas import STRIDE
+from crosstopic.inference.samplers.partial.packing import inputs_of, shard_of
+from crosstopic.inference.samplers.partial.sweeper import COUNT, STEPS, Sweeper
+from crosstopic.inference.samplers.protocol import Batch
+from crosstopic.inference.structure.counts import Counts, Tallies
+from crosstopic.inference.structure.model import Values
+from crosstopic.inference.structure.run import Chain
+from crosstopic.inference.structure.schedule import Schedule
+
+if TYPE_CHECKING:
+    from crosstopic.inference.samplers.partial.sampler import PartialSampler
+
+
+def next_generator(generator: int) -> int:
+    """Return the state that decides the next sweep's streams."""
+    return (generator + STRIDE) % 2**64
+
+
+class PartialBatch(Batch):
+    """A chain, wherever its tokens are swept. Each sweep draws φ anew, so it is not kept."""
+
+    def __init__(
+        self, sampler: PartialSampler, chains: Sequence[Chain], schedule: Schedule | None
+    ) -> None:
+        super().__init__(sampler.layout, chains, schedule)
+        self.sampler, (self._loaded,) = sampler, chains
+        self._generator, self._borrowed = self._loaded.generator, None
+
+    def generator(self, position: int) -> int:
+        """Return the state of the chain's generator."""
+        return self._generator
+
+    def reseed(self, position: int, generator: int) -> None:
+        """Set the state of the chain's generator."""
+        self._generator = generator
+
+    def chain(self, position: int) -> Chain:
+        """Return a copy of the chain as it is now."""
+        chain = self._loaded.placed(self.schedule, *self.assignments())
+        return replace(chain, generator=self._generator, values=self.values[0])
+
+    def tallies(self, position: int) -> Tallies:
+        """Return the chain's counts."""
+
+        def count_words() -> Counts:
+            return Counts.of(self.layout.row_paths @ self._path_counts())
+
+        return Tallies(self.layout, self.schedule, self.assignments()[0].copy(), count_words)
+
+    def set_chain(self, position: int, chain: Chain) -> None:
+        """Replace the chain, and count it anew."""
+        self._loaded, self._generator, self.values[0] = chain, chain.generator, chain.values
+        if len(self.schedule.text.link_sources):  # the sources are never swept beside the targets
+            self._borrowed = Tallies.of(self.layout, chain, self.schedule).borrowed
+        tokens = self.schedule.tokens
+        self._enter(chain.topics[tokens], chain.paths[tokens if len(chain.paths) else slice(0)])
+
+    @abstractmethod
+    def assignments(self) -> tuple[Array, Array]:
+        """Return the topics and the paths in sweep order, to be read before the next sweep."""
+
+    @abstractmethod
+    def _enter(self, topics: Array, paths: Array) -> None:
+        """Take over assignments in sweep order."""
+
+    @abstractmethod
+    def _path_counts(self) -> Any:
+        """Return the sparse (path, topic) counts."""
+
+    def _shard(self, groups: range) -> Shard:
+        return shard_of(self.schedule, groups, self.groups, len(self.sampler.tree.word_paths) - 1)
+
+    def _inputs(self, groups: range) -> Inputs:
+        structure = self.layout.structure
+        return inputs_of(structure, self.schedule, groups, self.values[0], self._borrowed)
+
+
+class ThreadedBatch(PartialBatch):
+    """A chain that is one shard in this process."""
+
+    def __init__(
+        self, sampler: PartialSampler, chains: Sequence[Chain], schedule: Schedule | None
+    ) -> None:
+        super().__init__(sampler, chains, schedule)
+        self._all = range(len(self.schedule.all_groups))
+        self._whole = self._shard(self._all)
+        self.set_chain(0, chains[0])
+
+    def resample(self, num_sweeps: int) -> None:
+        """Sweep the tokens, given the sampled values."""
+        for _ in range(num_sweeps):
+            self._generator = next_generator(self._generator)
+            self.sweeper.run(STEPS, self._generator)
+
+    def set_values(self, position: int, values: Values) -> None:
+        """Give the chain other sampled values."""
+        self.values[0] = values
+        self.sweeper.inputs = self._inputs(self._all)
+
+    def assignments(self) -> tuple[Array, Array]:
+        """Return the kernels' own arrays."""
+        return self.sweeper.state.topics, self.sweeper.state.paths
+
+    def _enter(self, topics: Array, paths: Array) -> None:
+        sampler, inputs = self.sampler, self._inputs(self._all)
+        self.sweeper = Sweeper(sampler.tree, self._whole, inputs, topics, paths, sampler.threads)
+        self.sweeper.run([COUNT])
+
+    def _path_counts(self) -> Any:
+        return self.sweeper.path_counts()

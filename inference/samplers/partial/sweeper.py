@@ -1,0 +1,144 @@
+"""Sweep one shard in this process, with each step spread over threads."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from crosstopic.inference.kernels.compiling import Array
+from crosstopic.inference.kernels.vectors import WIDE
+from crosstopic.inference.samplers.collapsed.kernels.scratch import aligned
+from crosstopic.inference.samplers.partial.kernels.arrays import (
+    Inputs,
+    PathCounts,
+    Scratch,
+    Shard,
+    State,
+    Tree,
+)
+from crosstopic.inference.samplers.partial.kernels.steps import (
+    COUNT,
+    DRAW,
+    SCALE,
+    SWEEP,
+    WEIGH,
+    run_tasks,
+)
+from crosstopic.models.internal import Indices, offsets_of, runs
+
+STEPS = (DRAW, SCALE, WEIGH, SWEEP, COUNT)
+_TASKS_PER_THREAD = 8  # so that a thread that is held up leaves its share to the others
+_SMALLEST_TASK = 20_000  # tokens, or cells of a table; less is not worth waking a thread for
+
+
+def padded(num_topics: int) -> int:
+    """Return the width of a row of topics."""
+    return -(-num_topics // WIDE) * WIDE
+
+
+def even_cuts(costs: Indices, parts: int) -> list[range]:
+    """Cut items into at most so many ranges of about equal cost, given the costs' offsets."""
+    cuts = np.searchsorted(costs, np.linspace(0, costs[-1], parts + 1)[1:-1])
+    return [range(*ends) for ends in pairwise(sorted({0, *cuts.tolist(), len(costs) - 1}))]
+
+
+class Sweeper:
+    """A shard's tables. The (token,) ``topics`` and ``paths`` are changed in place."""
+
+    def __init__(
+        self, tree: Tree, shard: Shard, inputs: Inputs, topics: Array, paths: Array, threads: int
+    ) -> None:
+        self.tree, self.shard, self.inputs = tree, shard, inputs
+        self.width, self.flat = padded(tree.num_topics), len(tree.step_edges) == tree.word_paths[-1]
+        self.state, self.counts = self._empty_state(topics, paths), self._empty_counts()
+        self._tasks = {step: self._split(step, costs, threads) for step, costs in self._costs()}
+        threads = min(threads, max(map(len, self._tasks.values())))
+        self._scratches = [self._empty_scratch() for _ in range(threads)]
+        self._all_tasks = np.concatenate(list(self._tasks.values()))
+
+    def run(
+        self, steps: Sequence[int], generator: int = 0, counts: PathCounts | None = None
+    ) -> None:
+        """Do some steps of the sweep that ``generator`` decides, by default with its own counts."""
+        shared = self.tree, self.shard, self.inputs, counts or self.counts, self.state
+        first, *others = self._scratches
+        if not others and steps is STEPS:
+            run_tasks(*shared, first, np.uint64(generator), self._all_tasks)
+            return
+
+        def work(scratch: Scratch, waiting: Iterator[Array]) -> None:
+            for task in waiting:
+                run_tasks(*shared, scratch, np.uint64(generator), task)
+
+        with ThreadPoolExecutor(len(self._scratches), "crosstopic") as pool:
+            for tasks in (self._tasks[step] for step in steps if step in self._tasks):
+                waiting = iter(list(tasks[:, None]))
+                helping = [pool.submit(work, each, waiting) for each in others[: len(tasks) - 1]]
+                work(first, waiting)
+                for future in helping:
+                    future.result()
+
+    def path_counts(self) -> Any:
+        """Return the sparse (path, topic) counts, as of the last `COUNT`."""
+        starts, stops, topics, counts = self.counts
+        slots, shape = runs(starts, stops - starts), (len(starts), self.tree.num_topics)
+        return sparse.csr_array((counts[slots], topics[slots], offsets_of(stops - starts)), shape)
+
+    def _costs(self) -> Iterator[tuple[int, Indices]]:
+        """Yield each step, and the offsets of its items' costs."""
+        tree, shard, width = self.tree, self.shard, np.int64(self.width)
+        yield DRAW, width * tree.piece_edges + 8 * tree.edge_visits[tree.piece_edges].astype(int)
+        yield SCALE, width * tree.node_pieces // 8
+        if not self.flat:
+            yield WEIGH, width * tree.path_steps[tree.word_paths] // 8
+        lengths = np.diff(shard.document_tokens[shard.group_documents])
+        yield SWEEP, offsets_of(lengths * shard.group_is_swept)
+        yield COUNT, shard.word_tokens + width * tree.word_paths // 4
+
+    @staticmethod
+    def _split(step: int, costs: Indices, threads: int) -> Array:
+        most = 1 if threads == 1 else _TASKS_PER_THREAD * threads
+        parts = even_cuts(costs, min(most, 1 + int(costs[-1]) // _SMALLEST_TASK))
+        return np.array([(step, part.start, part.stop) for part in parts], np.int64).reshape(-1, 3)
+
+    def _empty_state(self, topics: Array, paths: Array) -> State:
+        def table(rows: int) -> Array:
+            return aligned((rows, self.width), np.float32)
+
+        tree, edges = self.tree, table(len(self.tree.edge_nodes))
+        sums, scales = table(len(tree.piece_edges) - 1), table(len(tree.node_pieces) - 1)
+        by_path = edges if self.flat else table(len(tree.path_steps) - 1)
+        by_word = edges if self.flat else table(len(tree.word_paths) - 1)
+        return State(topics, paths, edges, sums, scales, by_path, by_word)
+
+    def _empty_counts(self) -> PathCounts:
+        most = np.minimum(np.diff(self.shard.word_tokens), self.tree.num_topics)
+        offsets = offsets_of(np.repeat(most, np.diff(self.tree.word_paths))).astype(np.int64)
+        slots = np.empty(offsets[-1], np.uint16), np.empty(offsets[-1], np.int32)
+        return PathCounts(offsets[:-1], offsets[:-1].copy(), *slots)
+
+    def _empty_scratch(self) -> Scratch:
+        def row(dtype: type, size: int = self.width) -> Array:
+            return aligned((size + WIDE,), dtype)[:size]  # no two threads share a cache line
+
+        bits, hole = row(np.uint64), row(np.float32, 2 * self.width)
+        hole[:] = np.arange(len(hole)) != self.width
+        return Scratch(
+            stream=row(np.uint64, 1),
+            bits=bits,
+            halves=bits.view(np.int32),
+            doubtful=row(np.int32),
+            counts=aligned((int(np.diff(self.tree.word_paths).max()), self.width), np.int32),
+            row=row(np.float64),
+            group_counts=row(np.int32),
+            cell_counts=row(np.int32),
+            group_prior=row(np.float32),
+            coefficients=row(np.float32),
+            weights=row(np.float32),
+            lane_bounds=row(np.float32, 2 * WIDE),
+            hole=hole,
+            scores=row(np.float64, self.inputs.eta.shape[1]),
+        )

@@ -40,6 +40,7 @@ nav:
       - lexicons.md
       - encoders.md
       - fitting.md
+      - scaling.md
       - ratings.md
       - analysis.md
       - convergence.md

@@ -12,7 +12,7 @@ from crosstopic.cli.options import for_languages, given, name_of, only_with, ref
 from crosstopic.corpus import CrosstopicError, Encoder, Lexicon
 from crosstopic.models.internal import catalogue
 
-DRAWS = ("--sweeps", "--chains", "--seed", "--init", "--moves", "--record-every")
+DRAWS = ("--sweeps", "--chains", "--seed", "--init", "--moves", "--sampler", "--record-every")
 
 
 @contextmanager

@@ -35,6 +35,7 @@ def fit(
     seed: int = 0,
     init: str | Fit = "auto",
     moves: str | Iterable[str] | None = "auto",
+    sampler: str = "collapsed",
     workers: int | None = None,
     record_every: int = 10,
     keep: Iterable[str] = (),
@@ -45,7 +46,7 @@ def fit(
     executor: Executor | None = None,
     until: str | None = None,
 ) -> Fit:
-    """Sample a model's topics by exact collapsed Gibbs sweeps.
+    """Sample a model's topics by exact Gibbs sweeps.
 
     Ctrl-C ends the run early with a warning, and returns the sweeps done so far.
 
@@ -54,13 +55,16 @@ def fit(
     model
         A model of the zoo, or any function of a corpus that is made of the same blocks.
     seed
-        With the model, the corpus, ``init`` and ``moves``, this decides every draw.
+        With the model, the corpus, ``init``, ``moves`` and ``sampler``, this decides every draw.
     init
         ``"random"``; ``"linked"`` to fit the linked documents first and then add the rest;
         ``"auto"`` to choose; or an earlier `Fit` with as many topics, on this or another corpus.
     moves
         What helps a chain out of a bad mode. ``"swap"`` renumbers one language's topics to suit
         the others'. ``"auto"`` takes each that can help the model, and ``"none"`` takes none.
+    sampler
+        ``"collapsed"`` does the most with one core. ``"partial"`` draws the topics' word
+        probabilities too, so that a single chain spreads over all ``workers``.
     workers
         The number of threads, by default one for each core.
     record_every
@@ -103,6 +107,7 @@ def fit(
         executor,
         until=until,
         moves=moves,
+        sampler=sampler,
     )
     return fit_with(model, corpus, options)
 

@@ -39,6 +39,7 @@ def plan_run(model: Model, corpus: Corpus, options: Options) -> Run:
         record_every=options.record_every,
         keep=tuple(options.keep),
         seed=options.seed,
+        sampler=options.sampler,
         until=options.until,
         start=FROM_A_FIT if isinstance(init, Fit) else init,
         moves=useful_moves(layout, options.moves or ()),

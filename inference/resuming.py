@@ -21,7 +21,7 @@ from crosstopic.inference.structure.tracing import Model, read_structure
 def changed_setting(earlier: Fit, model: Model, corpus: Corpus, **options: Any) -> str | None:
     """Name the first difference from ``fit(model, corpus, **options)``, or return None.
 
-    The number of sweeps is not compared, nor which earlier fit a run started from.
+    The number of sweeps and the sampler are not compared, nor which fit a run started from.
     """
     run, defaults = run_of(earlier), inspect.signature(fit).parameters
     corpus = corpus._by_the_rules_of(run.corpus)

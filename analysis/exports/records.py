@@ -38,6 +38,7 @@ def fit_record(result: Fit) -> dict[str, Any]:
         "log_joint": result.log_joint,
         "best_chain": result.best_chain,
         "parameters": result.parameters(),
+        "sampler": run_of(result).sampler,
         "moves": move_counts(run_of(result)),
     }
 

@@ -113,6 +113,7 @@ MODEL: Group = SETTINGS | {
     "--sample-priors": (v.SWITCH, "slice-sample each prior that is not given a value"),
     "--alpha-by-topic": (v.SWITCH, "with --sample-priors, give each topic its own alpha"),
 }
+_SAMPLERS: v.Kind = {"choices": ("collapsed", "partial")}
 _MOVES = v.kind(lambda text: text.split(",") if "," in text else text, "NAMES")
 
 
@@ -131,6 +132,7 @@ def sampling(chains: str = "4") -> Group:
         "--chains": (v.COUNT, f"how many (default: {chains})"),
         **SEED,
         "--moves": (_MOVES, "out of bad modes: swap, none, or auto for all that help (default)"),
+        "--sampler": (_SAMPLERS, "partial spreads one chain over many cores (default: collapsed)"),
         "--workers": (v.COUNT, "threads (default: one for each core)"),
         "--scheduler": (v.kind(str, "ADDRESS"), "run on a Dask cluster, as in tcp://HOST:8786"),
     }

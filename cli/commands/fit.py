@@ -114,4 +114,4 @@ def _resume(args: Namespace, settings: dict[str, Any], options: dict[str, Any]) 
         note(args, f"all {goal:,} sweeps are done; a larger --sweeps would go on")
         return earlier
     note(args, f"resuming after {earlier.num_sweeps:,} of {goal:,} sweeps")
-    return earlier.resume(goal - earlier.num_sweeps, **options)
+    return earlier.resume(goal - earlier.num_sweeps, sampler=args.sampler, **options)

@@ -48,7 +48,7 @@ class TopicModel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         The language of input that names none. Without it, text is split but not stemmed.
     min_df, max_df, stem, stop_words, tokenizer, extra_stop_words, phrases, markup
         As in `Corpus`. A corpus or a matrix is past them, and refuses any but the defaults.
-    num_sweeps, num_chains, seed, init, moves, workers, record_every, keep, monitors, \
+    num_sweeps, num_chains, seed, init, moves, sampler, workers, record_every, keep, monitors, \
 checkpoint, checkpoint_every, progress, executor
         As in `fit`. ``seed`` also decides `transform`, `predict` and `score`.
 
@@ -86,6 +86,7 @@ checkpoint, checkpoint_every, progress, executor
         seed: int = 0,
         init: str | Fit = "auto",
         moves: str | Iterable[str] | None = "auto",
+        sampler: str = "collapsed",
         workers: int | None = None,
         record_every: int = 10,
         keep: Iterable[str] = (),
@@ -100,7 +101,7 @@ checkpoint, checkpoint_every, progress, executor
         self.stem, self.stop_words, self.tokenizer = stem, stop_words, tokenizer
         self.extra_stop_words, self.phrases, self.markup = extra_stop_words, phrases, markup
         self.num_sweeps, self.num_chains, self.seed, self.init = num_sweeps, num_chains, seed, init
-        self.moves = moves
+        self.moves, self.sampler = moves, sampler
         self.record_every, self.keep, self.monitors = record_every, keep, monitors
         self.checkpoint, self.checkpoint_every = checkpoint, checkpoint_every
         self.workers, self.progress, self.executor = workers, progress, executor

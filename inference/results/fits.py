@@ -285,8 +285,9 @@ class Fit:
         progress: bool | None = None,
         executor: Executor | None = None,
         until: str | None = None,
+        sampler: str | None = None,
     ) -> "Fit":
-        """Return a new fit with ``num_sweeps`` more, equal to an unbroken run token for token."""
+        """Return a fit with ``num_sweeps`` more: with the same ``sampler``, an unbroken run's."""
         options = Options(
             monitors=monitors,
             workers=workers,
@@ -295,9 +296,10 @@ class Fit:
             progress=progress,
             executor=executor,
             until=until,
+            sampler=self._run.sampler if sampler is None else sampler,
         )
         planned = self.num_sweeps + whole_number("num_sweeps", num_sweeps, 0)
-        run = replace(self._run, planned_sweeps=planned, until=until)
+        run = replace(self._run, planned_sweeps=planned, until=until, sampler=options.sampler)
         with deferred_interrupt() as stop:
             return Fit(drive(run, options, runner_for(run, options, stop, self.num_chains), Fit))
 

@@ -46,6 +46,8 @@ def summary_rows(run: Run, log_joints: Floats) -> dict[str, str]:
         rows["sweeps"] += f"; {run.planned_sweeps:,} were planned"
     if run.until:
         rows["sweeps"] += f"; run until {run.until}"
+    if run.sampler != "collapsed":
+        rows["sampler"] = run.sampler
     if run.topic_names:
         rows["names"] = ", ".join(run.topic_names.values())
     if run.moves:

@@ -1,5 +1,6 @@
 """Drive a run to its planned sweep: records, monitors, checkpoints, progress and Ctrl-C."""
 
+import math
 import threading
 import warnings
 from collections.abc import Callable, Iterable
@@ -19,8 +20,15 @@ from crosstopic.inference.running.settling import (
     FEWEST_SETTLED_SWEEPS,
     has_settled,
 )
-from crosstopic.inference.running.workers import Observation, Remote, Segment, Threads
+from crosstopic.inference.running.workers import (
+    Observation,
+    Remote,
+    Segment,
+    Threads,
+    default_workers,
+)
 from crosstopic.inference.samplers.choosing import SAMPLERS
+from crosstopic.inference.samplers.partial.sampler import PartialSampler
 from crosstopic.inference.storage.schema import write_run
 from crosstopic.inference.structure.counts import Tallies
 from crosstopic.inference.structure.history import RESERVED_NAMES, History, Record
@@ -36,9 +44,14 @@ def runner_for(
     sampler = SAMPLERS[run.sampler](run.layout)
     check_memory(sampler, num_chains, run.planned_sweeps // run.record_every, len(run.keep))
     run.layout.schedule  # noqa: B018 (built once here, not by each thread)
-    if options.executor is None:
-        return Threads(sampler, options.workers, stop)
-    return Remote(sampler, options.executor, stop)
+    if options.executor is not None:
+        return Remote(sampler, options.executor, stop)
+    workers = options.workers or default_workers(sampler)
+    if isinstance(sampler, PartialSampler):
+        # Whole chains never wait for each other, so as many run side by side as leave none idle.
+        side_by_side = math.gcd(workers, num_chains)
+        sampler.threads, workers = workers // side_by_side, side_by_side
+    return Threads(sampler, workers, stop)
 
 
 def drive(

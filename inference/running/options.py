@@ -7,7 +7,7 @@ from typing import Any
 
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import StrPath, check_writable
-from crosstopic.inference.samplers.choosing import MOVES
+from crosstopic.inference.samplers.choosing import MOVES, SAMPLERS
 from crosstopic.inference.structure.checks import whole_number
 from crosstopic.inference.structure.history import KEEPABLE
 
@@ -33,6 +33,7 @@ class Options:
     executor: Any = None
     until: str | None = None
     moves: str | Iterable[str] | None = "auto"
+    sampler: str = "collapsed"
 
     def __post_init__(self) -> None:
         for name in ("num_sweeps", "seed", "num_chains", "record_every", "checkpoint_every"):
@@ -47,6 +48,9 @@ class Options:
             )
         if self.until not in (None, "settled"):
             raise CrosstopicError(f"until must be 'settled' or None, not {self.until!r}")
+        if not (isinstance(self.sampler, str) and self.sampler in SAMPLERS):
+            names = " or ".join(map(repr, SAMPLERS))
+            raise CrosstopicError(f"sampler must be {names}, not {self.sampler!r}")
         self.keep = _kept_names(self.keep)
         self.moves = move_names(self.moves)
         self.monitors = _monitors(self.monitors)

@@ -91,9 +91,7 @@ class Threads:
     records_between_monitors = 1
 
     def __init__(self, sampler: Sampler, workers: int | None, stop: threading.Event) -> None:
-        if workers is None:
-            workers = 1 if len(sampler.layout.tokens.words) < _FEW_TOKENS else _usable_cores()
-        self.sampler, self.workers, self.stop = sampler, workers, stop
+        self.sampler, self.workers, self.stop = sampler, workers or default_workers(sampler), stop
         self.batches: list[Batch] = []
         self.sums: dict[Batch, list[Sums]] = {}
 
@@ -205,5 +203,8 @@ def deferred_interrupt() -> Iterator[threading.Event]:
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def _usable_cores() -> int:
+def default_workers(sampler: Sampler) -> int:
+    """Return one thread for each usable core, unless the corpus is tiny."""
+    if len(sampler.layout.tokens.words) < _FEW_TOKENS:
+        return 1
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

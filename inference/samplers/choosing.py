@@ -9,6 +9,7 @@ from crosstopic.corpus import CrosstopicWarning
 from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
 from crosstopic.inference.samplers.moves import swaps
 from crosstopic.inference.samplers.moves.parameters import update_parameters
+from crosstopic.inference.samplers.partial.sampler import PartialSampler
 from crosstopic.inference.samplers.protocol import Batch, Move, Sampler
 from crosstopic.inference.structure.layout import Layout
 
@@ -21,7 +22,10 @@ class MoveKind(NamedTuple):
     begin: Callable[[Batch, int], None]
 
 
-SAMPLERS: dict[str, Callable[[Layout], Sampler]] = {"collapsed": CollapsedSampler}
+SAMPLERS: dict[str, Callable[[Layout], Sampler]] = {
+    "collapsed": CollapsedSampler,
+    "partial": PartialSampler,
+}
 MOVES = {swaps.NAME: MoveKind(swaps.Swap.of, swaps.why_not, swaps.match_languages)}
 
 

@@ -1,5 +1,6 @@
 """Tiny problems that cover the zoo, each as a program and as its oracle."""
 
+import itertools
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ from crosstopic import models
 from crosstopic.inference.running.starts import random_chain
 from crosstopic.inference.samplers.choosing import moves_for
 from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
+from crosstopic.inference.samplers.partial.batch import PartialBatch
 from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.model import Tokens
 from crosstopic.inference.structure.tracing import read_structure
@@ -82,6 +84,15 @@ class Case:
     def sampler(self, sparse=None):
         return CollapsedSampler(self.layout, sparse)
 
+    def statistics(self, probabilities):
+        """Use the whole state, unless it has so many likely values that it would take too long."""
+        if np.sqrt(probabilities).sum() ** 2 < 70:
+            return [lambda rows: rows]
+        size = self.corpus.num_tokens
+        pairs = itertools.combinations(range(size), 2)
+        columns = [range(size), *([i, j, size + i, size + j] for i, j in pairs)]
+        return [lambda rows, chosen=list(chosen): rows[:, chosen] for chosen in columns]
+
     def _program(self, corpus):
         size, extras = self.num_topics, self.extras
         if self.has_forest:
@@ -110,16 +121,20 @@ def batch_of(sampler, num_chains=1, seed=0):
 
 def drawer(batch, moves=None):
     """Return a function that sweeps for at least n more states, one chain's after the other's."""
-    state, order = batch.state, np.argsort(batch.schedule.tokens)
+    order = np.argsort(batch.schedule.tokens)
     moves = moves_for(batch.layout) if moves is None else moves
+
+    def assignments():
+        if isinstance(batch, PartialBatch):
+            return [each[None] for each in batch.assignments()]
+        return batch.state.topics, batch.state.paths
 
     def draw(size):
         sweeps = -(-size // len(batch))
-        topics = np.empty((sweeps, *state.topics.shape), np.int16)
-        paths = np.empty((sweeps, *state.paths.shape), np.int16)
+        topics, paths = (np.empty((sweeps, *each.shape), np.int16) for each in assignments())
         for sweep in range(sweeps):
             batch.sweep(1, moves)
-            topics[sweep], paths[sweep] = state.topics, state.paths
+            topics[sweep], paths[sweep] = assignments()
         parts = [part[..., order] for part in (topics, paths) if part.size]
         return np.concatenate(np.concatenate(parts, axis=-1).swapaxes(0, 1))
 

@@ -48,6 +48,7 @@ class PartialBatch(Batch):
     def chain(self, position: int) -> Chain:
         """Return a copy of the chain as it is now."""
         chain = self._loaded.placed(self.schedule, *self.assignments())
+        chain = replace(chain, attempts=self.attempts[0])
         return replace(chain, generator=self._generator, values=self.values[0])
 
     def tallies(self, position: int) -> Tallies:

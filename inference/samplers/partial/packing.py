@@ -20,7 +20,8 @@ def check_factors(structure: Structure) -> None:
     for factor in structure.factors:
         if factor.level not in ("word", "prior") and factor.kind not in _KNOWN_FACTORS:
             raise CrosstopicError(
-                f"the partial sampler cannot weigh the factor '{factor.kind}' of this model"
+                f"the partial sampler cannot weigh the factor '{factor.kind}'; use the "
+                "collapsed sampler"
             )
 
 

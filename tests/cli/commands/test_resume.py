@@ -33,6 +33,13 @@ def after_first_save(monkeypatch, action):
     monkeypatch.setattr(driver, "write_run", write_and_act)
 
 
+def test_a_resumed_fit_keeps_its_sampler_unless_another_is_named():
+    assert "partial" in succeed(f"{FIT} --sampler partial --sweeps 5 --out out").out
+    succeed(f"{FIT} --sweeps 10 --resume --out out")
+    assert_unbroken(f"{FIT} --sampler partial --sweeps 10")
+    assert "partial" not in succeed("fit --sampler collapsed --sweeps 11 --resume --out out").out
+
+
 def test_resume_starts_afresh_and_then_goes_on_to_the_total():
     assert "give the files" in mistake("fit --resume --out out")
     succeed(f"{FIT} --sweeps 10 --resume --out out")

@@ -14,7 +14,7 @@ from crosstopic import models
 from crosstopic.corpus import Corpus
 from crosstopic.inference import fit
 from crosstopic.inference.running.starts import random_chain
-from crosstopic.inference.samplers.choosing import moves_for
+from crosstopic.inference.samplers.choosing import SAMPLERS, moves_for
 from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
 from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.model import Tokens
@@ -54,7 +54,7 @@ def fitted_means(oracle, eta, topics):
     return np.bincount(oracle.documents, eta[topics]) / np.bincount(oracle.documents)
 
 
-def geweke(model, corpus, num_steps, **levels):
+def geweke(model, corpus, num_steps, sampler, **levels):
     """Alternate a sweep with fresh data. If the sweep is exact, that samples the prior."""
     structure, tokens = read_structure(model, corpus), Tokens.of(corpus)
     chain, generator = random_chain(Layout(structure, tokens), 0, 0), np.random.default_rng(0)
@@ -66,7 +66,7 @@ def geweke(model, corpus, num_steps, **levels):
         factors = (*structure.factors[:-1], replace(structure.response, values=responses))
         layout = Layout(replace(structure, factors=factors), replace(tokens, words=words))
         chain = chain if forest is None else replace(chain, paths=paths)
-        batch = CollapsedSampler(layout).load([chain])
+        batch = SAMPLERS[sampler](layout).load([chain])
         batch.sweep(1, moves_for(layout))
         chain = batch.chain(0)
         errors = responses - fitted_means(oracle, chain.values["eta"], chain.topics)
@@ -102,19 +102,21 @@ def test_geweke_with_flat_words_and_alpha_by_topic():
     corpus = tiny.corpus("en#1=1: a b c", "de#1=2: x y", "en=3: a b", "de: x x", "en=0: a")
     alpha = dist.Gamma(np.array([2.0, 3.0]), np.array([4.0, 2.0]))
     model = models.MLSLDA(2, alpha=alpha, beta=FAMILIES["LogNormal"][0](), **regression())
-    series = geweke(model, corpus, 2400, linked=True)
+    series = geweke(model, corpus, 2400, "collapsed", linked=True)
     assert_follows(series, "alpha", stats.gamma([2, 3], scale=[1 / 4, 1 / 2]))
     assert_follows(series, "beta", FAMILIES["LogNormal"][1])
     assert_regression_and_topics_follow_the_prior(series)
 
 
-def test_geweke_with_a_forest_and_all_of_its_scales():
+@pytest.mark.parametrize("sampler", SAMPLERS)
+def test_geweke_with_a_forest_and_all_of_its_scales(sampler):
     corpus = tiny.corpus("en#1=1: a b c", "de#1=2: x y z", "en=3: a b", "de: x x")
     lexicon = DIAMOND + tiny.lexicon("en:a,b de:x,y")
     names = {"alpha": "Gamma", "beta": "HalfNormal", "emission": "Exponential"}
     names["growth"] = "InverseGamma"
     priors = {name: FAMILIES[family][0]() for name, family in names.items()}
-    series = geweke(models.MLSLDA(2, lexicon, **priors, **regression()), corpus, 1600, linked=True)
+    model = models.MLSLDA(2, lexicon, **priors, **regression())
+    series = geweke(model, corpus, 1600, sampler, linked=True)
     for name, family in names.items():
         assert_follows(series, name, FAMILIES[family][1])
     assert_regression_and_topics_follow_the_prior(series)

@@ -1,6 +1,5 @@
 """Every kernel's long-run frequencies against the enumerated posterior."""
 
-import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -17,16 +16,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.Crosst
 kernels = pytest.mark.parametrize("sparse", [True, False], ids=["sparse", "dense"])
 
 
-def statistics_for(case, states, probabilities):
-    """Use the whole state, unless it has so many likely values that it would take too long."""
-    if np.sqrt(probabilities).sum() ** 2 < 70:
-        return [lambda rows: rows]
-    size = case.corpus.num_tokens
-    pairs = itertools.combinations(range(size), 2)
-    columns = [range(size), *([i, j, size + i, size + j] for i, j in pairs)]
-    return [lambda rows, chosen=list(chosen): rows[:, chosen] for chosen in columns]
-
-
 @pytest.mark.parametrize(
     ("name", "sparse"),
     [
@@ -40,7 +29,7 @@ def test_one_chain_samples_the_posterior(name, sparse):
     case = CASES[name]
     posterior = case.oracle.posterior()
     draw = drawer(batch_of(case.sampler(sparse)))
-    assert_matches(draw, *posterior, statistics_for(case, *posterior))
+    assert_matches(draw, *posterior, case.statistics(posterior[1]))
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
 from crosstopic.inference import CollapsedGibbs, fit, load
 from crosstopic.inference.internal import changed_setting
 from crosstopic.inference.running.starts import random_chain
-from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
+from crosstopic.inference.samplers.choosing import SAMPLERS
 from crosstopic.inference.structure.counts import Tallies
 from crosstopic.inference.structure.factors.features import prior as feature_prior
 from crosstopic.inference.structure.factors.features import regression
@@ -73,8 +73,8 @@ def test_sweeps_and_conditionals_follow_the_enumerated_posterior(rated):
     more = {"forest": models.build_forest(AMBIGUOUS, TINY), "emission": 0.3, "sigma2": 0.7}
     oracle = oracle_of(**more, eta=np.array([-1.2, 0.8])) if rated else oracle_of()
     model = program(FEATURES, rated=rated)
-    sampler = CollapsedSampler(layout_of(model, TINY))
-    assert_matches(drawer(batch_of(sampler)), *oracle.posterior())
+    for sampler in SAMPLERS.values():
+        assert_matches(drawer(batch_of(sampler(layout_of(model, TINY)))), *oracle.posterior())
     result = fit(model, TINY, num_sweeps=1, num_chains=1, record_every=1, keep=["paths"] * rated)
     state = np.append(result.assignments, result.trace.paths if rated else []).astype(int)
     np.testing.assert_allclose(result.log_joint, oracle.log_joint(state))

@@ -79,7 +79,8 @@ def fit(
     progress
         Whether to show a bar on standard error. By default, in a terminal or a notebook.
     executor
-        A `concurrent.futures` executor that runs the chains in place of threads.
+        A `concurrent.futures` executor that runs the chains in place of threads, or a Dask
+        client. With that and the partial sampler, each worker holds a shard of every chain.
     until
         ``"settled"`` stops once no chain's log joint drifts any more, which is tested every 50
         sweeps from 200 on. ``num_sweeps`` is then the most that are run.

@@ -28,6 +28,7 @@ from crosstopic.inference.running.workers import (
     default_workers,
 )
 from crosstopic.inference.samplers.choosing import SAMPLERS
+from crosstopic.inference.samplers.partial.cluster import ClusterSampler
 from crosstopic.inference.samplers.partial.sampler import PartialSampler
 from crosstopic.inference.storage.schema import write_run
 from crosstopic.inference.structure.counts import Tallies
@@ -41,9 +42,13 @@ def runner_for(
     run: Run, options: Options, stop: threading.Event, num_chains: int
 ) -> Threads | Remote:
     """Return what will run the chains, unless they cannot fit into memory."""
-    sampler = SAMPLERS[run.sampler](run.layout)
+    client = getattr(options.executor, "dask_client", None)
+    in_shards = client is not None and run.sampler == "partial"
+    sampler = ClusterSampler(run.layout, client) if in_shards else SAMPLERS[run.sampler](run.layout)
     check_memory(sampler, num_chains, run.planned_sweeps // run.record_every, len(run.keep))
     run.layout.schedule  # noqa: B018 (built once here, not by each thread)
+    if in_shards:
+        return Threads(sampler, 1, stop)  # the chains take turns, each with all the workers
     if options.executor is not None:
         return Remote(sampler, options.executor, stop)
     workers = options.workers or default_workers(sampler)

@@ -91,7 +91,9 @@ def _monitors(given: Iterable[Monitor] | Monitor | None) -> tuple[Monitor, ...]:
 
 def _executor(given: Any) -> Any:
     if hasattr(given, "get_executor"):  # a Dask client, which need not hash our tasks
-        return given.get_executor(pure=False)
+        executor = given.get_executor(pure=False)
+        executor.dask_client = given  # which can keep shards on its workers
+        return executor
     if given is not None and not hasattr(given, "submit"):
         raise CrosstopicError(f"executor must be a concurrent.futures one, not {given!r}")
     return given

@@ -35,7 +35,7 @@ class PartialBatch(Batch):
     ) -> None:
         super().__init__(sampler.layout, chains, schedule)
         self.sampler, (self._loaded,) = sampler, chains
-        self._generator, self._borrowed = self._loaded.generator, None
+        self._generator, self._borrowed = self._loaded.generator, self._lent(self._loaded)
 
     def generator(self, position: int) -> int:
         """Return the state of the chain's generator."""
@@ -62,10 +62,8 @@ class PartialBatch(Batch):
     def set_chain(self, position: int, chain: Chain) -> None:
         """Replace the chain, and count it anew."""
         self._loaded, self._generator, self.values[0] = chain, chain.generator, chain.values
-        if len(self.schedule.text.link_sources):  # the sources are never swept beside the targets
-            self._borrowed = Tallies.of(self.layout, chain, self.schedule).borrowed
-        tokens = self.schedule.tokens
-        self._enter(chain.topics[tokens], chain.paths[tokens if len(chain.paths) else slice(0)])
+        self._borrowed = self._lent(chain)
+        self._enter(*self._in_sweep_order(chain))
 
     @abstractmethod
     def assignments(self) -> tuple[Array, Array]:
@@ -79,8 +77,17 @@ class PartialBatch(Batch):
     def _path_counts(self) -> Any:
         """Return the sparse (path, topic) counts."""
 
+    def _lent(self, chain: Chain) -> Any:
+        """Return what soft links add to α. The sources are never swept beside the targets."""
+        has_links = len(self.schedule.text.link_sources)
+        return Tallies.of(self.layout, chain, self.schedule).borrowed if has_links else None
+
+    def _in_sweep_order(self, chain: Chain) -> tuple[Array, Array]:
+        tokens = self.schedule.tokens
+        return chain.topics[tokens], chain.paths[tokens if len(chain.paths) else slice(0)]
+
     def _shard(self, groups: range) -> Shard:
-        return shard_of(self.schedule, groups, self.groups, len(self.sampler.tree.word_paths) - 1)
+        return shard_of(self.schedule, groups, self.groups)
 
     def _inputs(self, groups: range) -> Inputs:
         structure = self.layout.structure
@@ -95,8 +102,9 @@ class ThreadedBatch(PartialBatch):
     ) -> None:
         super().__init__(sampler, chains, schedule)
         self._all = range(len(self.schedule.all_groups))
-        self._whole = self._shard(self._all)
-        self.set_chain(0, chains[0])
+        topics, paths = self._in_sweep_order(self._loaded)
+        given = sampler.tree, self._shard(self._all), self._inputs(self._all)
+        self.sweeper = Sweeper(*given, topics, paths, sampler.threads)
 
     def resample(self, num_sweeps: int) -> None:
         """Sweep the tokens, given the sampled values."""
@@ -114,8 +122,8 @@ class ThreadedBatch(PartialBatch):
         return self.sweeper.state.topics, self.sweeper.state.paths
 
     def _enter(self, topics: Array, paths: Array) -> None:
-        sampler, inputs = self.sampler, self._inputs(self._all)
-        self.sweeper = Sweeper(sampler.tree, self._whole, inputs, topics, paths, sampler.threads)
+        self.sweeper.state.topics[:], self.sweeper.state.paths[:] = topics, paths
+        self.sweeper.inputs = self._inputs(self._all)
         self.sweeper.run([COUNT])
 
     def _path_counts(self) -> Any:

@@ -46,12 +46,11 @@ def tree_of(layout: Layout) -> Tree:
     return Tree._make((layout.num_topics, word_paths, *rest, np.array(layout.seeds, np.float64)))
 
 
-def shard_of(schedule: Schedule, groups: range, swept: Indices, num_words: int) -> Shard:
+def shard_of(schedule: Schedule, groups: range, swept: Indices) -> Shard:
     """Return consecutive groups of a schedule, of which only the ``swept`` are sampled."""
     text = schedule.text
     group_documents = text.group_documents[groups.start : groups.stop + 1]
     document_tokens = text.document_tokens[group_documents[0] : group_documents[-1] + 1]
-    words = text.words[document_tokens[0] : document_tokens[-1]]
     return Shard(
         first_group=groups.start,
         words=text.words[document_tokens[0] : document_tokens[-1] + LOOKAHEAD],
@@ -60,8 +59,8 @@ def shard_of(schedule: Schedule, groups: range, swept: Indices, num_words: int) 
         group_documents=group_documents - group_documents[0],
         group_languages=text.group_languages[groups.start : groups.stop],
         group_is_swept=np.isin(np.arange(groups.start, groups.stop), swept),
-        word_tokens=offsets_of(np.bincount(words, minlength=num_words)).astype(np.uint32),
-        tokens=np.argsort(words, kind="stable").astype(np.uint32),
+        word_tokens=np.zeros(0, np.uint32),  # these two are made where the shard is swept
+        tokens=np.zeros(0, np.uint32),
     )
 
 

@@ -39,10 +39,21 @@ def padded(num_topics: int) -> int:
     return -(-num_topics // WIDE) * WIDE
 
 
-def even_cuts(costs: Indices, parts: int) -> list[range]:
-    """Cut items into at most so many ranges of about equal cost, given the costs' offsets."""
-    cuts = np.searchsorted(costs, np.linspace(0, costs[-1], parts + 1)[1:-1])
+def even_cuts(costs: Indices, shares: Sequence[int]) -> list[range]:
+    """Cut items into at most one range for each share of their costs, which come as offsets."""
+    cuts = np.searchsorted(costs, np.cumsum(shares)[:-1] / sum(shares) * costs[-1])
     return [range(*ends) for ends in pairwise(sorted({0, *cuts.tolist(), len(costs) - 1}))]
+
+
+def _with_word_order(shard: Shard, num_words: int) -> Shard:
+    """List each word's tokens, by SciPy's counting sort."""
+    size = int(shard.document_tokens[-1])
+    columns = np.arange(size + 1, dtype=np.int32)
+    entries = np.ones(size, bool), shard.words[:size].view(np.int32), columns
+    by_word = sparse.csc_array(entries, (num_words, size)).tocsr()
+    return shard._replace(
+        word_tokens=by_word.indptr.astype(np.uint32), tokens=by_word.indices.astype(np.uint32)
+    )
 
 
 class Sweeper:
@@ -51,13 +62,15 @@ class Sweeper:
     def __init__(
         self, tree: Tree, shard: Shard, inputs: Inputs, topics: Array, paths: Array, threads: int
     ) -> None:
-        self.tree, self.shard, self.inputs = tree, shard, inputs
+        self.tree, self.inputs = tree, inputs
+        self.shard = _with_word_order(shard, len(tree.word_paths) - 1)
         self.width, self.flat = padded(tree.num_topics), len(tree.step_edges) == tree.word_paths[-1]
         self.state, self.counts = self._empty_state(topics, paths), self._empty_counts()
         self._tasks = {step: self._split(step, costs, threads) for step, costs in self._costs()}
         threads = min(threads, max(map(len, self._tasks.values())))
         self._scratches = [self._empty_scratch() for _ in range(threads)]
         self._all_tasks = np.concatenate(list(self._tasks.values()))
+        self.run([COUNT])
 
     def run(
         self, steps: Sequence[int], generator: int = 0, counts: PathCounts | None = None
@@ -85,7 +98,8 @@ class Sweeper:
         """Return the sparse (path, topic) counts, as of the last `COUNT`."""
         starts, stops, topics, counts = self.counts
         slots, shape = runs(starts, stops - starts), (len(starts), self.tree.num_topics)
-        return sparse.csr_array((counts[slots], topics[slots], offsets_of(stops - starts)), shape)
+        offsets = offsets_of(stops - starts).astype(np.int32)
+        return sparse.csr_array((counts[slots], topics[slots], offsets), shape)
 
     def _costs(self) -> Iterator[tuple[int, Indices]]:
         """Yield each step, and the offsets of its items' costs."""
@@ -101,7 +115,7 @@ class Sweeper:
     @staticmethod
     def _split(step: int, costs: Indices, threads: int) -> Array:
         most = 1 if threads == 1 else _TASKS_PER_THREAD * threads
-        parts = even_cuts(costs, min(most, 1 + int(costs[-1]) // _SMALLEST_TASK))
+        parts = even_cuts(costs, [1] * min(most, 1 + int(costs[-1]) // _SMALLEST_TASK))
         return np.array([(step, part.start, part.stop) for part in parts], np.int64).reshape(-1, 3)
 
     def _empty_state(self, topics: Array, paths: Array) -> State:

@@ -1,16 +1,22 @@
+import itertools
 import os
+import signal
 import socket
 import sys
+from unittest import mock
 
 import numpy as np
+import numpyro.distributions as dist
 import pandas as pd
 import pytest
+import tiny
 
 from crosstopic.analysis import compare, connect
 from crosstopic.analysis.comparison.grid import Grid, Job
 from crosstopic.corpus import Corpus, CrosstopicError, sample_documents
 from crosstopic.inference import fit
-from crosstopic.models import LDA, PLTM
+from crosstopic.inference.samplers.partial.cluster import ClusterBatch
+from crosstopic.models import LDA, MLSLDA, PLTM
 
 distributed = pytest.importorskip("distributed")
 
@@ -19,7 +25,13 @@ CORPUS = Corpus(DOCUMENTS)
 
 
 @pytest.fixture
-def client(tmp_path):
+def client(cluster_client):
+    cluster_client.wait_for_workers(2)  # an earlier test may have ended one
+    return cluster_client
+
+
+@pytest.fixture(scope="module")
+def cluster_client(tmp_path_factory):
     with (
         distributed.LocalCluster(
             n_workers=2,
@@ -28,7 +40,7 @@ def client(tmp_path):
             dashboard_address=None,
             worker_dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            local_directory=tmp_path,
+            local_directory=tmp_path_factory.mktemp("workers"),
             memory_limit=0,
         ) as cluster,
         connect(cluster.scheduler_address, timeout=60) as client,
@@ -66,6 +78,31 @@ def test_two_workers_give_the_local_draws_also_when_one_is_ended(client, tmp_pat
     for seed, outcome in enumerate(outcomes):
         expected = fit(PLTM(6), CORPUS, seed=seed, **options).assignments
         np.testing.assert_array_equal(outcome.measured[40], expected)
+
+
+def test_a_chain_in_shards_has_the_local_draws_also_when_a_worker_is_killed(client):
+    options = {"sampler": "partial", "num_sweeps": 30, "num_chains": 1}
+    corpus = Corpus([*tiny.planted_documents(), *tiny.documents("de: de0_0 de0_1", "en:")])
+    rated = MLSLDA(3, tiny.planted_lexicon(), alpha=dist.Gamma(1.0, 1.0))
+    short = options | {"num_sweeps": 4, "record_every": 2, "init": "random"}
+    local = fit(rated, corpus, **short)
+    assert fit(rated, corpus, executor=client, **short).trace.identical(local.trace)
+
+    waits, wait = itertools.count(), ClusterBatch._wait_for
+    before = client.run(os.getpid)
+
+    def kill_in_the_third_round(batch, future):
+        if next(waits) == 6:  # while the sweeps that it is waiting for are under way
+            os.kill(before[min(before)], signal.SIGKILL if os.name == "posix" else signal.SIGTERM)
+        wait(batch, future)
+
+    with mock.patch.object(ClusterBatch, "_wait_for", kill_in_the_third_round):
+        remote = fit(PLTM(6), CORPUS, executor=client, **options)
+    local = fit(PLTM(6), CORPUS, **options)
+    assert len(before) == 2 and min(before) not in client.nthreads()
+    np.testing.assert_array_equal(remote.assignments, local.assignments)
+    assert remote.trace.identical(local.trace)
+    np.testing.assert_array_equal(remote.posterior.doc_topic(), local.posterior.doc_topic())
 
 
 def test_an_unreachable_scheduler_is_named():

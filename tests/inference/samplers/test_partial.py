@@ -1,5 +1,6 @@
 """The partially collapsed sampler: its Gamma draws, its posterior, and its threads."""
 
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from crosstopic.inference import fit, load
 from crosstopic.inference.running.starts import random_chain
 from crosstopic.inference.samplers.partial import sweeper
 from crosstopic.inference.samplers.partial.kernels.steps import DRAW
+from crosstopic.inference.samplers.partial.resident import Resident, StaleShardError
 from crosstopic.inference.samplers.partial.sampler import PartialSampler
 from crosstopic.inference.structure.factor import Factor
 from crosstopic.inference.structure.layout import Layout
@@ -122,6 +124,20 @@ def test_either_sampler_continues_the_others_chain():
     back = partial.resume(10, sampler="collapsed")
     assert back.trace.draw.values.tolist() == [10, 20] and "partial" not in back.summary()
     assert (back.assignments != partial.resume(10).assignments).any()
+
+
+def test_a_shard_survives_being_copied_and_refuses_a_repeated_task():
+    batch = partial_batch(CASES["hierarchy"])
+    own, (topics, paths) = batch.sweeper, batch.assignments()
+    resident = Resident(own.tree, own.shard, own.inputs, topics.copy(), paths.copy(), 1)
+    counts = resident.prepare(0)
+    for done in range(1, 6):
+        batch.sweep(1)
+        resident = pickle.loads(pickle.dumps(resident))
+        counts = resident.sweep(done, batch.generator(0), counts)
+    with pytest.raises(StaleShardError):
+        resident.sweep(5, 0, counts)
+    np.testing.assert_array_equal(resident.assignments(6, None), batch.assignments())
 
 
 def test_an_unknown_sampler_and_an_unknown_factor_are_refused():

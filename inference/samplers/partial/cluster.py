@@ -1,0 +1,174 @@
+"""One chain on a Dask cluster, with a shard of the documents on each worker.
+
+In a sweep, each worker draws the same φ from the summed counts, sweeps its shard, and counts it.
+This process fetches the assignments after a few sweeps, and keeps them. If anything is lost, it
+deals those out again and repeats the sweeps since, whose streams do not depend on the shards.
+"""
+
+from collections.abc import Sequence
+from concurrent.futures import CancelledError
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from crosstopic.corpus import CrosstopicError
+from crosstopic.inference.kernels.compiling import Array
+from crosstopic.inference.samplers.partial.batch import PartialBatch, next_generator
+from crosstopic.inference.samplers.partial.resident import Resident, StaleShardError, added
+from crosstopic.inference.samplers.partial.sampler import PartialSampler
+from crosstopic.inference.samplers.partial.sweeper import even_cuts
+from crosstopic.inference.structure.layout import Layout
+from crosstopic.inference.structure.model import Values
+from crosstopic.inference.structure.run import Chain
+from crosstopic.inference.structure.schedule import Schedule
+
+_MOST_PENDING = 10  # sweeps that a lost worker can cost
+_MOST_ATTEMPTS = 5
+_ADDED_AT_ONCE = 4
+_POLL_SECONDS = 0.5
+
+
+class ClusterSampler(PartialSampler):
+    """The partial sampler on the workers of a Dask ``client``, with the same draws."""
+
+    def __init__(self, layout: Layout, client: Any) -> None:
+        super().__init__(layout)
+        self.client = client
+
+    def chain_bytes(self) -> int:
+        """Estimate the memory that one chain takes in this process."""
+        return len(self.layout.tokens.words) * (6 if self.layout.structure.forest.is_flat else 18)
+
+    def load(self, chains: Sequence[Chain], schedule: Schedule | None = None) -> "ClusterBatch":
+        """Return a chain ready to sweep a schedule, by default the whole corpus."""
+        return ClusterBatch(self, chains, schedule)
+
+
+class ClusterBatch(PartialBatch):
+    """A chain whose sweeps wait until their result is needed, and then run without this process."""
+
+    def __init__(
+        self, sampler: ClusterSampler, chains: Sequence[Chain], schedule: Schedule | None
+    ) -> None:
+        super().__init__(sampler, chains, schedule)
+        self._client, self._workers = sampler.client, dict[str, int]()
+        self._ranges: list[range] = []
+        self._residents: list[Any] = []
+        self._pending: list[int] = []  # each sweep's generator
+        self._tasks, self._new_values = 0, False  # how many each shard has been given
+        self.set_chain(0, chains[0])
+
+    def resample(self, num_sweeps: int) -> None:
+        """Sweep the tokens, given the sampled values."""
+        for _ in range(num_sweeps):
+            self._generator = next_generator(self._generator)
+            self._pending.append(self._generator)
+            if len(self._pending) == _MOST_PENDING:
+                self._catch_up()
+
+    def set_values(self, position: int, values: Values) -> None:
+        """Give the chain other sampled values."""
+        self._catch_up()
+        self.values[0], self._new_values = values, True
+
+    def assignments(self) -> tuple[Array, Array]:
+        """Return the topics and the paths in sweep order."""
+        self._catch_up()
+        return self._topics, self._paths
+
+    def _enter(self, topics: Array, paths: Array) -> None:
+        self._topics, self._paths, self._pending, self._residents = topics, paths, [], []
+        self._counts = None
+
+    def _path_counts(self) -> Any:
+        if self._pending or self._counts is None:
+            self._run()
+        return self._counts
+
+    def _catch_up(self) -> None:
+        if self._pending:
+            self._run()
+
+    def _run(self) -> None:
+        """Do the pending sweeps, from the start again if a shard is lost."""
+        from distributed import KilledWorker
+
+        for _ in range(_MOST_ATTEMPTS):
+            try:
+                self._counts, *parts = self._attempt()
+            except (CancelledError, KilledWorker, OSError, StaleShardError) as error:
+                self._residents, cause = [], f"{type(error).__name__}: {error}"
+                if self._client.status != "running":
+                    break
+            else:
+                self._topics, self._paths = map(np.concatenate, zip(*parts, strict=True))
+                self._pending, self._new_values = [], False
+                return
+        raise CrosstopicError(
+            f"the Dask cluster keeps losing the chain's shards ({cause:.200}); check that its "
+            "scheduler runs and that its workers have enough memory"
+        )
+
+    def _attempt(self) -> list[Any]:
+        """Return the summed counts, and each shard's assignments."""
+        if not self._residents or self._client.nthreads() != self._workers:
+            self._deal()
+        inputs = self._sent(map(self._inputs, self._ranges)) if self._new_values else []
+        total = self._sum(self._on_each(Resident.prepare, each=inputs))
+        for generator in self._pending:
+            total = self._sum(self._on_each(Resident.sweep, generator, total))
+        results = [total, *self._on_each(Resident.assignments, total)]
+        for future in results:
+            self._wait_for(future)
+        return list(self._client.gather(results))
+
+    def _deal(self) -> None:
+        """Give each worker consecutive groups, with tokens in proportion to its threads."""
+        while not (workers := self._client.nthreads()):
+            self._client.wait_for_workers(1)
+        offsets, threads = self.schedule.group_tokens, list(workers.values())
+        self._workers, self._ranges = workers, even_cuts(offsets, threads)
+        self._tasks, self._new_values = 0, False
+
+        def resident(groups: range, threads: int) -> Resident:
+            tokens = slice(offsets[groups.start], offsets[groups.stop])
+            given = self.sampler.tree, self._shard(groups), self._inputs(groups)
+            return Resident(
+                *given, self._topics[tokens].copy(), self._paths[tokens].copy(), threads
+            )
+
+        self._residents = self._sent(map(resident, self._ranges, threads))
+
+    def _sent(self, items: Any) -> list[Any]:
+        """Send one item to each worker that has a shard."""
+        scatter = partial(self._client.scatter, hash=False)
+        pairs = zip(items, self._workers, strict=False)
+        return [scatter([item], workers=[worker])[0] for item, worker in pairs]
+
+    def _on_each(self, task: Any, *shared: Any, each: Sequence[Any] = ()) -> list[Any]:
+        """Submit a task beside each shard, with its own of ``each`` as the last argument."""
+        submit, done = partial(self._client.submit, task, pure=False), self._tasks
+        self._tasks += 1
+        pairs = zip(self._residents, self._workers, strict=False)
+        return [
+            submit(resident, done, *shared, *each[at : at + 1], workers=[worker])
+            for at, (resident, worker) in enumerate(pairs)
+        ]
+
+    def _sum(self, parts: list[Any]) -> Any:
+        while len(parts) > 1:
+            parts = [
+                self._client.submit(added, *parts[at : at + _ADDED_AT_ONCE], pure=False)
+                for at in range(0, len(parts), _ADDED_AT_ONCE)
+            ]
+        return parts[0]
+
+    def _wait_for(self, future: Any) -> None:
+        # A task that is tied to a worker which has left would wait for ever.
+        while not future.done():
+            try:
+                future.exception(timeout=_POLL_SECONDS)
+            except TimeoutError:
+                if not self._workers.keys() <= self._client.nthreads().keys():
+                    raise StaleShardError("a worker has left") from None

@@ -1,6 +1,11 @@
 """What the layers above may import beside the public names. Any of it can change."""
 
-from crosstopic.analysis.exports.records import fit_record, inferred_lines, topic_records
+from crosstopic.analysis.exports.records import (
+    fit_record,
+    inferred_lines,
+    label_columns,
+    topic_records,
+)
 from crosstopic.analysis.exports.text import as_json, csv_table
 from crosstopic.analysis.reports.contents import take_measures
 from crosstopic.analysis.reports.fit_page import write_report
@@ -11,6 +16,7 @@ __all__ = [
     "csv_table",
     "fit_record",
     "inferred_lines",
+    "label_columns",
     "measures_record",
     "take_measures",
     "topic_records",

@@ -6,10 +6,10 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from crosstopic.analysis import connect
-from crosstopic.cli.arguments.groups import ENCODER, MODEL, SETTINGS
+from crosstopic.cli.arguments.groups import ENCODER, MODEL, SETTINGS, TARGETS
 from crosstopic.cli.console import progress
 from crosstopic.cli.options import for_languages, given, name_of, only_with, refuse
-from crosstopic.corpus import CrosstopicError, Encoder, Lexicon
+from crosstopic.corpus import CrosstopicError, Encoder, Lexicon, read_seeds
 from crosstopic.models.internal import catalogue
 
 DRAWS = ("--sweeps", "--chains", "--seed", "--init", "--moves", "--sampler", "--record-every")
@@ -26,6 +26,16 @@ def running_options(args: Namespace) -> Iterator[dict[str, Any]]:
 def takes_lexicon(*names: str) -> bool:
     """Tell whether any of some models can use a lexicon."""
     return any("lexicon" in catalogue.settings_of(name) for name in names)
+
+
+def targets(args: Namespace) -> tuple[str | None, str | None]:
+    """Return the column to learn and the language to transfer to. ``--target`` names both."""
+    values = [each.strip() for each in args.target.split(",")] if args.target else []
+    columns = [each for each in values if each in TARGETS]
+    languages = [each for each in values if each not in TARGETS]
+    if len(columns) > 1 or len(languages) > 1:
+        raise CrosstopicError("--target takes one language, label or response, or one of each")
+    return columns[0] if columns else None, languages[0] if languages else None
 
 
 def check_model_options(args: Namespace, *names: str) -> None:
@@ -46,6 +56,11 @@ def check_model_options(args: Namespace, *names: str) -> None:
         refuse(args, ENCODER, f"does not apply to {' or '.join(names)}; try encoder-transfer")
     if given(args, "--prevalence", *ENCODER) or "encoder-transfer" in names:
         refuse(args, ["--alpha-by-topic"], "does not apply, as features give topics their sizes")
+    if column := targets(args)[0]:
+        if not any("target" in catalogue.settings_of(name) for name in names):
+            raise CrosstopicError(f"--target {column} applies only to --model mlslda")
+        if column == "label":
+            refuse(args, ["--sigma2"], "does not apply to labels")
     only_with(args, ["--alpha-by-topic"], "--sample-priors")
     settings = given(args, *SETTINGS, "--lexicon")
     sampled = {prior for name in names for prior in catalogue.priors_to_sample(name, settings)}
@@ -65,6 +80,10 @@ def model_of(
 ) -> Any:
     """Return a model of the zoo with those of the options that apply to it."""
     options = given(args, *MODEL, "--source") | prior_options(args, languages)
+    if "seeds" in options:
+        options["seeds"] = read_seeds(options["seeds"])
+    if column := targets(args)[0]:
+        options["target"] = column
     if lexicon is not None:
         options["lexicon"] = lexicon
     if encoder is not None:

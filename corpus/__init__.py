@@ -7,6 +7,7 @@ from crosstopic.corpus.documents.reading import read_documents
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 from crosstopic.corpus.lexicons.lexicon import Lexicon
 from crosstopic.corpus.lexicons.reading import read_lexicon
+from crosstopic.corpus.lexicons.seed_files import read_seeds
 from crosstopic.corpus.vectors.encoder import Encoder
 from crosstopic.corpus.vectors.word2vec import read_vectors
 
@@ -19,6 +20,7 @@ __all__ = [
     "load_xquad",
     "read_documents",
     "read_lexicon",
+    "read_seeds",
     "read_vectors",
     "sample_documents",
     "sample_lexicon",

@@ -276,6 +276,10 @@ class Corpus:
         again = indexing.learn_again(self._frame, self._vocabularies, earlier._vocabularies)
         return self if again is None else self._assemble(self._frame, *again)
 
+    def _with_columns(self, columns: Mapping[str, Any]) -> Self:
+        """Return the same corpus with other values, already in standard form, in some columns."""
+        return self._assemble(self._frame.assign(**columns), self._vocabularies, self._tokens())
+
     def _to_state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Return the whole corpus as JSON data and flat numeric arrays, for `_from_state`.
 

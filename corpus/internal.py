@@ -1,6 +1,6 @@
 """What the layers above may import beside the public names. Any of it can change."""
 
-from crosstopic.corpus.documents.frame import Documents, as_documents, as_frame, is_missing
+from crosstopic.corpus.documents.frame import Documents, as_documents, as_frame, as_key, is_missing
 from crosstopic.corpus.errors import InterruptedWarning, UnknownWordsWarning
 from crosstopic.corpus.files import StrPath, read_lines
 from crosstopic.corpus.languages import language_among, language_name, normalize_language
@@ -21,6 +21,7 @@ __all__ = [
     "UnknownWordsWarning",
     "as_documents",
     "as_frame",
+    "as_key",
     "check_writable",
     "is_missing",
     "language_among",

@@ -25,3 +25,6 @@ MAX_COLUMNS = 2000
 
 #: Tokens in one document.
 MAX_DOCUMENT_TOKENS = 10_000_000
+
+#: Characters in a file of seed words.
+MAX_SEEDS_LENGTH = 2**22

@@ -4,6 +4,7 @@ import warnings
 
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
 from crosstopic.inference.results.fits import Fit
+from crosstopic.inference.results.naming import renamed
 from crosstopic.inference.running.options import Options
 from crosstopic.inference.running.starts import linked_across_languages
 from crosstopic.inference.samplers.choosing import useful_moves
@@ -25,6 +26,8 @@ def plan_run(model: Model, corpus: Corpus, options: Options) -> Run:
         )
     if init == "linked" and not linked_across_languages(layout).any():
         raise CrosstopicError("init='linked' needs a model that links documents across languages")
+    seeds = layout.structure.words.seed_words
+    names = {topic: name for topic, name in enumerate(seeds.names if seeds else ()) if name}
     for factor in layout.structure.factors:
         if advice := factor.advice(layout):
             warnings.warn(advice, CrosstopicWarning, stacklevel=4)
@@ -41,6 +44,7 @@ def plan_run(model: Model, corpus: Corpus, options: Options) -> Run:
         seed=options.seed,
         sampler=options.sampler,
         until=options.until,
+        topic_names=renamed({}, names, layout.num_topics),
         start=FROM_A_FIT if isinstance(init, Fit) else init,
         moves=useful_moves(layout, options.moves or ()),
     )

@@ -44,6 +44,10 @@ def changed_setting(earlier: Fit, model: Model, corpus: Corpus, **options: Any) 
         return f"the moves were {before} and are now {now}"
     if run.corpus.fingerprint != corpus.fingerprint:
         return "the documents or their preprocessing have changed"
+    if not _same(old.labels, new.labels):
+        return "the labels have changed"
+    if not _same(old.words.seed_words, new.words.seed_words):
+        return "the seed words have changed"
     if not _same((old.words, old.soft_links), (new.words, new.soft_links)):
         return "the lexicon or its options have changed"
     if not _same(*(getattr(each.prior, "features", None) for each in (old, new))):

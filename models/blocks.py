@@ -7,6 +7,7 @@ NumPyro distribution (which becomes a site of the prior's name), or the value of
 import warnings
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -19,9 +20,11 @@ from crosstopic.models.backend import sample
 from crosstopic.models.distributions import (
     DirichletForest,
     Dirichlets,
+    Labels,
     Languages,
     LanguageShares,
     Responses,
+    SeededDirichlets,
     SoftLinkedDirichlets,
     TokenTopics,
     Topics,
@@ -31,8 +34,10 @@ from crosstopic.models.distributions import (
 from crosstopic.models.forest.building import build_forest
 from crosstopic.models.forest.options import MAX_PATHS, Induce, check_switch, induction_sources
 from crosstopic.models.forest.paths import Forest
+from crosstopic.models.labels import class_numbers
 from crosstopic.models.priors import Prior, check_num_topics, positive_array
 from crosstopic.models.responses import standard_responses
+from crosstopic.models.seeds import SeedWords, find_seeds
 from crosstopic.models.soft_links import soft_links
 from crosstopic.models.tokens import (
     Indices,
@@ -45,6 +50,7 @@ from crosstopic.models.tokens import (
 EMISSION = 100.0
 GROWTH = 1.1
 _LOW_COVERAGE = 0.2
+_CLASS_SCALE = 5.0  # shares sum to 1, so a clear class needs a large η
 
 _Built = TypeVar("_Built")
 _BUILT: WeakKeyDictionary[Corpus, dict[Hashable, Any]] = WeakKeyDictionary()
@@ -154,22 +160,32 @@ def soft_linked_documents(
     return TokenTopics(num_topics, parts, documents, per_token(corpus, corpus.document_languages))
 
 
-def flat_words(corpus: Corpus, num_topics: int, beta: Prior | Mapping[str, Prior]) -> TopicWords:
+def flat_words(
+    corpus: Corpus,
+    num_topics: int,
+    beta: Prior | Mapping[str, Prior],
+    *,
+    seeds: SeedWords | None = None,
+) -> TopicWords:
     """Give each topic its own φ ~ Dir(β) in each language: nothing crosses at the word level.
 
     ``beta`` is one value, or an array that broadcasts to (topic, word) with the vocabularies end to
     end, or a mapping that gives either for each language. The sites are ``phi_<language>``.
+
+    ``seeds``, such as ``{"sport": {"en": ["goal"], "de": ["Tor"]}}``, name the first topics. In its
+    topic, a seed word's prior rises by a twentieth of the word's count in the corpus, rounded up.
     """
     check_num_topics(num_topics)
     betas = _betas_by_language(corpus, num_topics, beta)
-    tables = tuple(
-        sample(
-            f"phi_{lang}", Dirichlets(betas[lang], num_topics, size), plate=("topics", num_topics)
-        )
-        for lang in corpus.languages
-        if (size := len(corpus.vocabulary[lang]))
-    )
-    return TopicWords(num_topics, Forest.flat(corpus), tables)
+    forest, found, tables = Forest.flat(corpus), find_seeds(corpus, num_topics, seeds), []
+    for lang, (first, stop) in zip(corpus.languages, pairwise(forest.word_offsets), strict=True):
+        if first == stop:
+            continue
+        topics = Dirichlets(betas[lang], num_topics, int(stop - first))
+        if found is not None:
+            topics = SeededDirichlets(betas[lang], found.on_edges(forest, num_topics)[first:stop].T)
+        tables.append(sample(f"phi_{lang}", topics, plate=("topics", num_topics)))
+    return TopicWords(num_topics, forest, tuple(tables), found)
 
 
 def forest_words(
@@ -186,12 +202,14 @@ def forest_words(
     match_phrases: bool = True,
     emission_by_frequency: bool = False,
     induce: Induce = None,
+    seeds: SeedWords | None = None,
 ) -> TopicWords:
     """Draw each topic from a Dirichlet forest, in which translations share a concept's mass.
 
     ``beta`` is the prior of a concept or of a word in none, ``emission`` that of a word within its
     concept, and ``growth`` (τ) multiplies the priors at each level of a hierarchy. Each is a single
-    value. The other options go to `build_forest`. The site is ``forest``.
+    value. ``seeds`` are as in `flat_words`, and raise every edge on a word's paths. The other
+    options go to `build_forest`. The site is ``forest``.
     """
     check_num_topics(num_topics)
     options: dict[str, Any] = {
@@ -210,8 +228,9 @@ def forest_words(
         _prior("emission", emission, ()),
         _prior("growth", growth, ()),
     )
-    edges = DirichletForest(forest, num_topics, *scales)
-    return TopicWords(num_topics, forest, (sample("forest", edges, plate=("topics", num_topics)),))
+    edges = DirichletForest(forest, num_topics, *scales, find_seeds(corpus, num_topics, seeds))
+    table = sample("forest", edges, plate=("topics", num_topics))
+    return TopicWords(num_topics, forest, (table,), edges.seeds)
 
 
 def observe_words(corpus: Corpus, words: TopicWords, tokens: TokenTopics) -> None:
@@ -245,6 +264,30 @@ def observe_responses(
     sigma2 = _prior("sigma2", dist.InverseGamma(2.0, 1.0) if sigma2 is None else sigma2, ())
     responses = Responses(eta, sigma2, tokens, rated, len(corpus))
     sample("responses", responses, plate=("rated", len(rated)), obs=values[rated])
+
+
+def observe_labels(corpus: Corpus, tokens: TokenTopics, eta: Prior = None) -> None:
+    """Draw each labelled document's class from Categorical(softmax(η z̄)).
+
+    The classes are the sorted values of the column ``label``, and z̄ are the document's own topic
+    shares. ``eta`` is a Normal, by default Normal(0, 5), or fixed (topic, class) values. The sites
+    are ``eta`` and ``labels``.
+    """
+    classes = _once(corpus, "classes", lambda: class_numbers(corpus))
+    labelled, shape = np.flatnonzero(classes >= 0), (tokens.num_topics, int(classes.max()) + 1)
+    eta = dist.Normal(0.0, _CLASS_SCALE) if eta is None else eta
+    if (
+        isinstance(eta, dist.Distribution)
+        and eta.batch_shape in ((), shape)
+        and not eta.event_shape
+    ):
+        eta = sample("eta", eta.expand(shape).to_event(2))
+    elif isinstance(eta, dist.Distribution) or np.shape(eta) != shape:
+        raise CrosstopicError(
+            f"eta needs a value for each of {shape[0]} topics by {shape[1]} classes"
+        )
+    labels = Labels(eta, tokens, labelled, len(corpus))
+    sample("labels", labels, plate=("labelled", len(labelled)), obs=classes[labelled])
 
 
 def _prior(name: str, prior: Prior, shape: tuple[int, ...]) -> Any:

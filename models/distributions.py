@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from numpyro.distributions import Distribution, constraints
 
 from crosstopic.models.forest.paths import Forest
+from crosstopic.models.seeds import Seeds
 from crosstopic.models.simplices import Simplices, probabilities, segment_logsumexp, segment_sum
 from crosstopic.models.tokens import Indices
 
@@ -54,6 +55,7 @@ class TopicWords:
     num_topics: int
     forest: Forest
     parts: tuple[Any, ...]  # (topic, edge) site values that cover the edges in order
+    seeds: Seeds | None = None
 
     def log_probabilities(self) -> Any:
         """Return the (topic, word) log probabilities, words numbered through all languages."""
@@ -85,6 +87,18 @@ class Dirichlets(Distribution):  # type: ignore[misc]
     def log_prob(self, value: Any) -> Any:
         """Return each row's log density."""
         return dist.Dirichlet(self.concentrations(), validate_args=False).log_prob(value)
+
+
+class SeededDirichlets(Dirichlets):
+    """Topics in one language, whose prior is β plus the sparse (topic, word) ``excess``."""
+
+    def __init__(self, concentration: Any, excess: Any) -> None:
+        super().__init__(concentration, *excess.shape)
+        self.excess = excess
+
+    def concentrations(self) -> Any:
+        """Return the (topic, word) Dirichlet parameters."""
+        return super().concentrations() + self.excess.toarray()
 
 
 class SoftLinkedDirichlets(Dirichlets):
@@ -123,18 +137,31 @@ class DirichletForest(Simplices):
     """Each topic's probabilities on the edges of a `Forest`: one Dirichlet for each node.
 
     A value has the axes (topic, edge). ``beta``, ``emission`` and ``growth`` scale the edges'
-    priors as `Forest.edge_priors` says.
+    priors as `Forest.edge_priors` says, and ``seeds`` raise those on some words' paths.
     """
 
     def __init__(
-        self, forest: Forest, num_topics: int, beta: Any, emission: Any, growth: Any
+        self,
+        forest: Forest,
+        num_topics: int,
+        beta: Any,
+        emission: Any,
+        growth: Any,
+        seeds: Seeds | None = None,
     ) -> None:
+        self.seeds = seeds
         self.forest, self.beta, self.emission, self.growth = forest, beta, emission, growth
         super().__init__(forest.edge_nodes, num_topics)
 
     def concentrations(self) -> Any:
-        """Return the (edge,) Dirichlet parameters."""
-        return self.forest.edge_priors(self.beta, self.emission, self.growth)
+        """Return the (edge,) Dirichlet parameters, or (topic, edge) ones if there are seeds."""
+        return self.forest.edge_priors(self.beta, self.emission, self.growth) + self.excess()
+
+    def excess(self) -> Any:
+        """Return what seeds add to the (topic, edge) priors."""
+        if self.seeds is None:
+            return 0.0
+        return self.seeds.on_edges(self.forest, self.batch_shape[0]).T.toarray()
 
     def word_probabilities(self, value: Any) -> dict[str, Any]:
         """Turn (..., topic, edge) probabilities into (..., topic, word) ones for each language."""
@@ -276,3 +303,37 @@ class Responses(Distribution):  # type: ignore[misc]
     def log_prob(self, value: Any) -> Any:
         """Return each rated document's log density."""
         return self._normal().log_prob(value)
+
+
+class Labels(Distribution):  # type: ignore[misc]
+    """Categorical(softmax(η z̄)) for the ``labelled`` ones among ``num_documents``.
+
+    ``eta`` has the axes (topic, class).
+    """
+
+    def __init__(
+        self, eta: Any, tokens: TokenTopics, labelled: Indices, num_documents: int
+    ) -> None:
+        self.eta, self.tokens = eta, tokens
+        self.labelled, self.num_documents = labelled, num_documents
+        self.num_outcomes = np.shape(eta)[1]
+        super().__init__(batch_shape=(len(labelled),))
+
+    @property
+    def support(self) -> Any:
+        """The classes' numbers."""
+        return constraints.integer_interval(0, self.num_outcomes - 1)
+
+    def _categorical(self) -> Any:
+        counts = jnp.zeros((self.num_documents, self.tokens.num_topics))
+        counts = counts.at[self.tokens.homes(), self.tokens.topics()].add(1)[self.labelled]
+        shares = counts / jnp.maximum(counts.sum(axis=1, keepdims=True), 1)
+        return dist.Categorical(logits=shares @ jnp.asarray(self.eta), validate_args=False)
+
+    def sample(self, key: Any, sample_shape: tuple[int, ...] = ()) -> Any:
+        """Draw the classes."""
+        return self._categorical().sample(key, sample_shape)
+
+    def log_prob(self, value: Any) -> Any:
+        """Return each labelled document's log probability."""
+        return self._categorical().log_prob(value)

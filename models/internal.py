@@ -7,6 +7,7 @@ from crosstopic.models.features.design import Design
 from crosstopic.models.features.matrix import Features
 from crosstopic.models.features.shares import FeatureDirichlets, feature_alpha
 from crosstopic.models.forest.induction import FEWEST_LINKS, mutual_associates
+from crosstopic.models.labels import class_labels, class_numbers, label_keys
 from crosstopic.models.priors import (
     FAMILIES,
     LARGEST_PRIOR,
@@ -20,6 +21,7 @@ from crosstopic.models.priors import (
     unwrapped,
 )
 from crosstopic.models.responses import response_scale, standard_responses
+from crosstopic.models.seeds import Seeds
 from crosstopic.models.tokens import (
     Indices,
     document_lengths,
@@ -47,11 +49,15 @@ __all__ = [
     "Hyperprior",
     "Indices",
     "Prior",
+    "Seeds",
     "catalogue",
     "check_num_topics",
+    "class_labels",
+    "class_numbers",
     "distributions",
     "document_lengths",
     "feature_alpha",
+    "label_keys",
     "mutual_associates",
     "offsets_of",
     "per_token",

@@ -111,5 +111,5 @@ class Simplices(Distribution):  # type: ignore[misc]
     def log_prob(self, value: Any) -> Any:
         """Return the sum of the segments' log densities."""
         priors = jnp.asarray(self.concentrations())
-        normaliser = gammaln(segment_sum(priors, self.segments)).sum() - gammaln(priors).sum()
+        normaliser = gammaln(segment_sum(priors, self.segments)).sum(-1) - gammaln(priors).sum(-1)
         return ((priors - 1) * jnp.log(value)).sum(axis=-1) + normaliser

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from numpyro import handlers
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.models.distributions import DirichletForest, Responses, Words
+from crosstopic.models.distributions import DirichletForest, Labels, Responses, Words
+from crosstopic.models.labels import class_labels, class_numbers
 from crosstopic.models.responses import response_scale
 from crosstopic.models.tokens import offsets_of
 
@@ -25,6 +26,7 @@ def simulate(
     Documents keep their languages, links, lengths and other columns; under C-BiLDA only each
     group's length is kept. Rated documents get new responses, on the scale of the old ones. If the
     corpus has no responses at all, a supervised model rates every document, in standard units.
+    A model of labels gives each labelled document a new one from among the corpus's classes.
 
     Returns
     -------
@@ -48,30 +50,37 @@ def simulate(
     with jax.enable_x64(True):
         # Compiled as a whole, which is many times quicker than operation by operation.
         drawn = jax.jit(partial(_draw, model, shape))(jax.random.key(seed))
-        homes, words, standard, parameters = jax.tree.map(np.array, drawn)
+        homes, words, standard, classes, parameters = jax.tree.map(np.array, drawn)
     order, responses = np.argsort(homes, kind="stable"), None
     if standard is not None:
         mean, deviation = response_scale(shape)
         responses = mean + deviation * standard
     parameters["z"] = parameters["z"][order]
     offsets = offsets_of(np.bincount(homes, minlength=len(corpus)))
-    return corpus.with_tokens(words[order], offsets, responses).documents, parameters
+    documents = corpus.with_tokens(words[order], offsets, responses).documents
+    if classes is not None:
+        labels = pd.Series(class_labels(corpus, class_numbers(corpus)))
+        documents["label"] = labels.reindex(classes).reset_index(drop=True)
+    return documents, parameters
 
 
 def _draw(model: Callable[[Corpus], Any], corpus: Corpus, key: Any) -> tuple[Any, ...]:
-    """Return each token's document and word, any standardised responses, and the latent values."""
+    """Return each token's document and word, any responses and classes, and the latent values."""
     program = handlers.seed(handlers.uncondition(model), rng_seed=key)
     trace = handlers.trace(program).get_trace(corpus)
     sites = {name: site for name, site in trace.items() if site["type"] == "sample"}
     if "words" not in sites or not isinstance(sites["words"]["fn"], Words):
         raise CrosstopicError("the program observes no words; end it with observe_words")
-    tokens, parameters, responses = sites["words"]["fn"].tokens, {}, None
+    tokens, parameters, responses, classes = sites["words"]["fn"].tokens, {}, None, None
     for name, site in sites.items():
         if isinstance(site["fn"], Responses):
             responses = jnp.full(len(corpus), jnp.nan).at[site["fn"].rated].set(site["value"])
+        elif isinstance(site["fn"], Labels):
+            classes = jnp.full(len(corpus), -1).at[site["fn"].labelled].set(site["value"])
         elif isinstance(site["fn"], DirichletForest):
             for lang, table in site["fn"].word_probabilities(site["value"]).items():
                 parameters[f"phi_{lang}"] = table
         if not site["infer"].get("was_observed"):
             parameters[name] = site["value"]
-    return tokens.homes(), sites["words"]["value"], responses, {**parameters, "z": tokens.topics()}
+    parameters["z"] = tokens.topics()
+    return tokens.homes(), sites["words"]["value"], responses, classes, parameters

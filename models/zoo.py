@@ -17,6 +17,7 @@ from crosstopic.models.blocks import (
     comparable_documents,
     flat_words,
     forest_words,
+    observe_labels,
     observe_responses,
     observe_words,
     soft_linked_documents,
@@ -29,6 +30,7 @@ from crosstopic.models.features.shares import feature_shares
 from crosstopic.models.forest.building import check_lexicon
 from crosstopic.models.forest.options import MAX_PATHS, Induce, induction_sources
 from crosstopic.models.priors import Prior, check_num_topics, check_prior
+from crosstopic.models.seeds import SeedWords, check_seeds
 from crosstopic.models.tokens import document_lengths, word_offsets
 
 FOREST_SETTINGS = (
@@ -51,12 +53,14 @@ class _Model:
     _: KW_ONLY
     alpha: Prior = None
     beta: Prior | Mapping[str, Prior] = None
+    seeds: SeedWords | None = None
 
     _largest_default_alpha: ClassVar[float | None] = 1.0
     _default_beta: ClassVar[float] = 0.01
 
     def __post_init__(self) -> None:
         check_num_topics(self.num_topics)
+        check_seeds(self.seeds, self.num_topics)
         for name in ("alpha", "beta", "chi", "emission", "growth", "sigma2"):
             check_prior(name, getattr(self, name, None))
 
@@ -140,8 +144,8 @@ class _ForestModel(_PrevalenceModel):
     def _words(self, corpus: Corpus) -> TopicWords:
         induce = induction_sources(self.induce, getattr(self, "encoder", None))
         if self.lexicon is None and not induce:
-            return flat_words(corpus, self.num_topics, self._beta)
-        settings = {name: getattr(self, name) for name in FOREST_SETTINGS}
+            return flat_words(corpus, self.num_topics, self._beta, seeds=self.seeds)
+        settings = {name: getattr(self, name) for name in (*FOREST_SETTINGS, "seeds")}
         beta = self._forest_beta(corpus)
         return forest_words(corpus, self.num_topics, beta, self.lexicon, induce=induce, **settings)
 
@@ -173,13 +177,15 @@ class LDA(_PrevalenceModel):
     prevalence
         A formula over the documents' columns, such as ``"party + bs(year, df=4)"``. The prior mean
         of a document's topic shares follows it, as in `feature_shares`.
+    seeds
+        Names and words for the first topics: ``{"sport": {"en": ["goal"], "de": ["Tor"]}}``.
     """
 
     _largest_default_alpha: ClassVar[float | None] = None
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
-        phi = flat_words(corpus, self.num_topics, self._beta)
+        phi = flat_words(corpus, self.num_topics, self._beta, seeds=self.seeds)
         theta = self._shares(corpus, linked=False)
         z = token_topics(corpus, theta)
         observe_words(corpus, phi, z)
@@ -200,7 +206,7 @@ class PLTM(_PrevalenceModel):
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
         self._require_links(corpus)
-        phi = flat_words(corpus, self.num_topics, self._beta)
+        phi = flat_words(corpus, self.num_topics, self._beta, seeds=self.seeds)
         theta = self._shares(corpus, linked=True)
         z = token_topics(corpus, theta)
         observe_words(corpus, phi, z)
@@ -215,7 +221,7 @@ class WordTransfer(_ForestModel):
 
     Parameters
     ----------
-    num_topics, alpha, prevalence
+    num_topics, alpha, prevalence, seeds
         As in `LDA`, but by default α is at most 1, and sums to at most the mean document length.
     lexicon
         A `Lexicon` for two or more of the corpus's languages. With ``induce`` it may be left out.
@@ -303,13 +309,17 @@ class MLSLDA(_ForestModel):
 
     Parameters
     ----------
+    target
+        The column to learn: ``"response"`` for numbers, or ``"label"`` for classes, which are
+        drawn from Cat(softmax(η z̄_d)).
     eta, sigma2
-        The coefficients and the noise variance, as in `observe_responses`.
+        The coefficients and the noise variance, as in `observe_responses` or `observe_labels`.
     encoder
         As in `EncoderTransfer`, but by default there is none.
     """
 
     _: KW_ONLY
+    target: str = "response"
     eta: Prior = None
     sigma2: Prior = None
     encoder: Encoder | None = None
@@ -318,13 +328,26 @@ class MLSLDA(_ForestModel):
     _largest_default_alpha: ClassVar[float | None] = 2.0
     _largest_default_beta: ClassVar[float] = 0.1
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.target not in ("response", "label"):
+            raise CrosstopicError(
+                f"target must be 'response' or 'label', not {self.target!r:.40}; give the column "
+                "to learn one of those names"
+            )
+        if self.target == "label" and self.sigma2 is not None:
+            raise CrosstopicError("sigma2 is the noise of a response, and labels have none")
+
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
         phi = self._words(corpus)
         theta = self._shares(corpus, linked=True, encoder=self.encoder)
         z = token_topics(corpus, theta)
         observe_words(corpus, phi, z)
-        observe_responses(corpus, z, self.eta, self.sigma2)
+        if self.target == "label":
+            observe_labels(corpus, z, self.eta)
+        else:
+            observe_responses(corpus, z, self.eta, self.sigma2)
 
 
 @dataclass(frozen=True)
@@ -348,7 +371,7 @@ class CBiLDA(_Model):
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
         self._require_links(corpus)
-        phi = flat_words(corpus, self.num_topics, self._beta)
+        phi = flat_words(corpus, self.num_topics, self._beta, seeds=self.seeds)
         z = comparable_documents(corpus, self.num_topics, self._alpha(corpus), self.chi)
         observe_words(corpus, phi, z)
 
@@ -380,7 +403,7 @@ class SoftLink(_Model):
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
-        phi = flat_words(corpus, self.num_topics, self._beta)
+        phi = flat_words(corpus, self.num_topics, self._beta, seeds=self.seeds)
         alpha = self._alpha(corpus)
         z = soft_linked_documents(
             corpus,

@@ -49,7 +49,10 @@ def topic_records(
     num_words: int = 10,
     chain: int | None = None,
 ) -> list[dict[str, Any]]:
-    """Return each topic's share of the tokens, its words and CVL by language, and any η."""
+    """Return each topic's share of the tokens, its words and CVL by language, and any η.
+
+    In a fit of labels, a topic has the η of the class that it speaks most for.
+    """
     view, known = chain_view(result, chain), result.corpus.languages
     shown = dict.fromkeys(known[language_position(result, lang)] for lang in languages or known)
     with_words = [lang for lang in shown if result.corpus.vocabulary[lang]]
@@ -58,8 +61,11 @@ def topic_records(
         for lang in with_words[1:]
     }
     shares = view.language_topic_counts().sum(axis=0) / result.corpus.num_tokens
-    supervised = view.structure.response is not None
+    supervised = bool(view.structure.response or view.structure.labels)
     table = (result.coefficients if supervised else result.top_words)(num_words, chain)
+    if view.structure.labels is not None:
+        best = table.index.isin(table["eta"].groupby(level="topic").idxmax())
+        table = table[best].reset_index("label")
     effects = table.iloc[:, : -len(known)]  # by position, since `sd` is also a language
     words = table.iloc[:, -len(known) :]
     return [
@@ -72,6 +78,13 @@ def topic_records(
         }
         for topic in table.index
     ]
+
+
+def label_columns(probabilities: pd.DataFrame) -> pd.DataFrame:
+    """Turn the table of `Fit.predict_proba` into ``prediction``, and ``p_LABEL`` for each class."""
+    table = probabilities.set_axis([f"p_{label}" for label in probabilities], axis=1)
+    table.insert(0, "prediction", probabilities.columns[probabilities.to_numpy().argmax(axis=1)])
+    return table
 
 
 def inferred_lines(

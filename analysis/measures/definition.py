@@ -82,6 +82,12 @@ class Trial:
         return topic_shares(view, self.test, np.arange(len(self.test)), **self.inference)
 
     @cached_property
+    def probabilities(self) -> Floats:
+        """The target's test documents' (document, class) table of `Fit.predict_proba`."""
+        documents = self.test.documents[self.is_target]
+        return self.result.predict_proba(documents, chain=self.chain, **self.inference).to_numpy()
+
+    @cached_property
     def transfer(self) -> pd.DataFrame:
         """The table of `transfer` for the word pairs."""
         return transfer(self.result, self.pairs, cardinality=self.cardinality, **self.between)
@@ -137,6 +143,10 @@ NEEDS: dict[str, tuple[str, Callable[[Trial], Any]]] = {
         "a model of responses",
         lambda trial: run_of(trial.result).layout.structure.response is not None,
     ),
+    "classes": (
+        "a model of labels",
+        lambda trial: run_of(trial.result).layout.structure.labels is not None,
+    ),
     "reference": ("reference documents", lambda trial: trial.reference is not None),
     "pairs": (
         "word pairs",
@@ -162,7 +172,8 @@ class Measure:
         Its direction.
     needs
         Any of ``"test"`` (documents); ``"links"``, ``"labels"`` or ``"responses"`` in them;
-        ``"reference"`` (documents); ``"pairs"``; and ``"supervision"`` (a model of responses).
+        ``"reference"`` (documents); ``"pairs"``; ``"supervision"`` (a model of responses); and
+        ``"classes"`` (a model of labels).
     limits
         The values that it can take, to which its intervals are cut.
     priority

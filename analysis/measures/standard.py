@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crosstopic.analysis.measures.classes import accuracy, calibration
 from crosstopic.analysis.measures.classifiers import language_accuracy
 from crosstopic.analysis.measures.definition import Measure, Score, Trial
 from crosstopic.analysis.measures.domain_adaptation import (
@@ -170,6 +171,20 @@ _MEASURES = (
         limits=(0, math.inf),
         priority=4,
         relative=True,
+    ),
+    _share(
+        "accuracy",
+        accuracy,
+        "How often a model of labels predicts the right one in the target language.",
+        needs=("labels", "classes"),
+        priority=5,
+    ),
+    _share(
+        "calibration_error",
+        calibration,
+        "The mean gap between a predicted label's probability and how often such labels are right.",
+        higher_is_better=False,
+        needs=("labels", "classes"),
     ),
     _share(
         "segregation",

@@ -22,7 +22,7 @@ from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Lexico
 from crosstopic.corpus.internal import Documents, as_documents
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import chain_view, language_position, run_of, whole_number
-from crosstopic.models.internal import document_lengths
+from crosstopic.models.internal import document_lengths, label_keys
 
 _Value = TypeVar("_Value")
 _OFTEN_APART = 0.25
@@ -58,6 +58,7 @@ class Measures:
     targets: list[Target] = field(default_factory=list)
     convergence: Convergence | None = None
     prediction: pd.DataFrame | None = None
+    classification: pd.DataFrame | None = None
     notes: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def note(self, section: str, *lines: str) -> None:
@@ -128,6 +129,10 @@ def take_measures(
     if test is not None and run_of(result).layout.structure.response is not None:
         found.prediction = found.attempt(
             "response", "test", partial(_prediction, result, test, seed)
+        )
+    if test is not None and run_of(result).layout.structure.labels is not None:
+        found.classification = found.attempt(
+            "labels", "test", partial(_classification, result, test, seed)
         )
     return found
 
@@ -282,4 +287,23 @@ def _prediction(result: Fit, test: Corpus, seed: int) -> pd.DataFrame:
     for lang, own in rated.groupby("lang", sort=False):
         (mse,) = evaluate(result, "mse", test=own, target=str(lang), seed=seed).scores["mse"]
         rows[lang] = {"error": mse.value**0.5, "baseline": mse.baseline**0.5, "documents": len(own)}
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("lang")
+
+
+def _classification(result: Fit, test: Corpus, seed: int) -> pd.DataFrame:
+    """Return each language's accuracy and calibration error on labelled test documents."""
+    labelled = test.documents[pd.notna(label_keys(test))]
+    if labelled.empty:
+        raise CrosstopicError("none of the test documents has a label")
+    rows, names = {}, ["accuracy", "calibration_error"]
+    for lang, own in labelled.groupby("lang", sort=False):
+        table = evaluate(result, names, test=own, target=str(lang), seed=seed).table
+        rows[lang] = {
+            "accuracy": table.at["accuracy", "value"],
+            "low": table.at["accuracy", "low"],
+            "baseline": table.at["accuracy", "baseline"],
+            "calibration_error": table.at["calibration_error", "value"],
+            "calibration_baseline": table.at["calibration_error", "baseline"],
+            "documents": len(own),
+        }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("lang")

@@ -45,6 +45,7 @@ def findings(found: Measures) -> list[Finding]:
         _segregation(found),
         _classifier(found),
         _response(found),
+        _labels(found),
         _bounds(found),
     )
     return [*_transfer(found), *filter(None, rest)]
@@ -174,6 +175,25 @@ def _response(found: Measures) -> Finding | None:
         tone = "good" if len(better) == len(test) else "fair"
     errors = f"The test error (RMSE) is {_span(test['error'])}, against {_span(test['baseline'])}."
     return Finding("response", "response", tone, headline, f"{errors} {detail}")
+
+
+def _labels(found: Measures) -> Finding | None:
+    if (labels := run_of(found.result).layout.structure.labels) is None:
+        return None
+    if (test := found.classification) is None:
+        headline = "The predicted labels have not been tested on unseen documents."
+        detail = f"The fit learned {labels.num_classes:,} classes from its topics."
+        return Finding("labels", "labels", "plain", headline, detail)
+    better = [language_name(lang) for lang in test.index[test["low"] > test["baseline"]]]
+    headline, tone = "Topics are not shown to predict labels better than a constant.", "bad"
+    if better:
+        headline = f"Topics predict labels better than a constant in {listed(better)}."
+        tone = "good" if len(better) == len(test) else "fair"
+    detail = (
+        f"They label {_span(test['accuracy'], percent)} of the test documents right; always naming "
+        f"the commonest training class would get {_span(test['baseline'], percent)}."
+    )
+    return Finding("labels", "labels", tone, headline, detail)
 
 
 def _bounds(found: Measures) -> Finding | None:

@@ -122,10 +122,20 @@ def write_report(
         top_words=result.top_words(num_words, chain),
         worst={own.lang: _worst_pairs(own) for own in found.targets},
         coefficients=result.coefficients(min(num_words, 6), chain) if supervised else None,
+        classes=_class_topics(result, min(num_words, 6), chain),
         figures=_figures(found, top_pairs),
         about=summary_rows(run, result.log_joint),
     )
     return write_page(destination, page)
+
+
+def _class_topics(result: Fit, num_words: int, chain: int) -> pd.DataFrame | None:
+    """Return each class's best topic, and up to two more that surely speak for it."""
+    if run_of(result).layout.structure.labels is None:
+        return None
+    table = result.coefficients(num_words, chain)
+    ranks = np.arange(len(table)) % result.num_topics
+    return table[(ranks == 0) | ((ranks < 3) & (table["lower"] > 0))]
 
 
 def _topic_figures(found: Measures, top_pairs: pd.DataFrame | None) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from crosstopic.analysis.reports.findings import findings
 
 def measures_record(found: Measures) -> dict[str, Any]:
     """Return the findings and their figures as plain values."""
-    prediction = found.prediction
+    prediction, classes = found.prediction, found.classification
     return {
         "findings": list(map(dataclasses.asdict, findings(found))),
         "chain": found.chain,
@@ -17,6 +17,7 @@ def measures_record(found: Measures) -> dict[str, Any]:
         "targets": {own.lang: _target_record(own) for own in found.targets},
         "convergence": _single_values(found.convergence),
         "prediction": None if prediction is None else prediction.reset_index(),
+        "classification": None if classes is None else classes.reset_index(),
         "notes": [line for lines in found.notes.values() for line in lines],
     }
 

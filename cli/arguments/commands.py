@@ -43,6 +43,7 @@ _FIT: Command = (
             "--topics": (v.TOPICS, "(default: 50)"),
             **g.MODEL,
             **g.ENCODER,
+            "--target": ({"choices": g.TARGETS}, "mlslda: the column to learn (default: response)"),
             "--source": (v.CODE, "softlink: the language to borrow from"),
         },
         "lexicon, for the models that take one": g.LEXICON,
@@ -60,7 +61,7 @@ _FIT: Command = (
 _TOPICS: Command = (
     """Show a fit's topics, with the languages side by side.
 
-    A supervised fit lists them by eta, the response that a topic predicts.""",
+    A supervised fit lists them by eta, the response or the class that a topic predicts.""",
     {
         "": {
             **g.SAVED_FIT,
@@ -72,7 +73,7 @@ _TOPICS: Command = (
     },
 )
 _INFER: Command = (
-    """Infer the topic shares of new documents and, with a supervised fit, predict their responses.
+    """Infer the topic shares of new documents and, with a supervised fit, their response or label.
 
     The result is CSV with a row for each document, in the order read.""",
     {
@@ -138,7 +139,11 @@ _COMPARE: Command = (
         "lexicon, for the models that take one, and for CVL": g.LEXICON,
         "comparison": {
             **g.SOURCE,
-            "--target": (v.CODE, "the language that it goes to (default: second)"),
+            "--target": (
+                v.CODE,
+                "the language that it goes to (default: second), the column that mlslda learns, or "
+                "both, as in label,de",
+            ),
             "--links": (v.listed(v.NATURAL), "train on so many; 50,100,200 gives a learning curve"),
             "--lexicon-share": (v.listed(v.SHARE), "train on this share; several give a curve"),
             "--subsets": (v.COUNT, "draws of those two (default: 3)"),

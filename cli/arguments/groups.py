@@ -16,6 +16,7 @@ MODELS = (
     "cbilda",
     "softlink",
 )
+TARGETS = ("response", "label")
 STARTS = ("auto", "linked", "random")
 _BOUNDS = v.listed(v.by_language(v.COUNT_OR_SHARE), repeatable=True)
 _STEMS = v.listed(v.by_language(v.YES_OR_NO), repeatable=True)
@@ -84,6 +85,7 @@ SETTINGS: Group = PRIORS | {
         v.kind(str, "FORMULA"),
         "columns that topics' shares follow, as in 'party + bs(year, df=4)'",
     ),
+    "--seeds": (v.FILE, "words that name the first topics: CSV of topic,lang,word, or JSON"),
     "--emission": (v.POSITIVE, "with a forest: the prior of a word among its synonyms"),
     "--growth": (v.POSITIVE, "with an ontology: the priors' factor at each level"),
     "--max-paths": (v.COUNT, "with a forest: the most for a word"),

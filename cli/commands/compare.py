@@ -15,7 +15,7 @@ from crosstopic.corpus.internal import writing
 from crosstopic.models.internal import catalogue
 
 _SUFFIXES = (".html", ".csv", ".json")
-_OPTIONS = ("--folds", "--subsets", "--source", "--target", "--margin", *modelling.DRAWS)
+_OPTIONS = ("--folds", "--subsets", "--source", "--margin", *modelling.DRAWS)
 _FINDINGS = ("conclusion", "best", "best_level", "advice", "notes")
 
 
@@ -43,7 +43,7 @@ def run(args: Namespace) -> None:
             options[name] = amounts if len(amounts) > 1 else amounts[0]
         if not modelling.takes_lexicon(*names):
             options["pairs"] = lexicon
-        options |= given(args, *_OPTIONS)
+        options |= given(args, *_OPTIONS) | {"target": modelling.targets(args)[1]}
         options |= inputs.held_out_documents(args) | inputs.corpus_options(args, documents)
         note(args, f"fitting {'; '.join(models)}")
         table = compare(models, documents, **options)

@@ -22,7 +22,7 @@ from crosstopic.models.internal import catalogue
 
 _FIXED_ON_RESUME = (
     *("--model", "--topics", "--chains", "--seed", "--init", "--moves"),
-    *("--record-every", "--source"),
+    *("--record-every", "--source", "--target"),
     *(groups.SPLIT | groups.READING | groups.PREPROCESSING | groups.LEXICON | groups.MODEL),
     *groups.ENCODER,
 )

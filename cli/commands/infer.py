@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from crosstopic.analysis.internal import inferred_lines
+from crosstopic.analysis.internal import inferred_lines, label_columns
 from crosstopic.cli.console import note
 from crosstopic.cli.inputs import documents_of
 from crosstopic.cli.options import claim, given, output, refuse
@@ -22,12 +22,16 @@ def run(args: Namespace) -> None:
     claim(args, args.out)
     result = load(args.run)
     predicting = given(args, "--interval", "--center")
-    supervised = run_of(result).layout.structure.response is not None
-    if not supervised:
+    structure = run_of(result).layout.structure
+    if structure.response is None:
         refuse(args, ["--interval", "--center"], "applies only to a fit with responses")
     documents = documents_of(args, args.files, args.split)
     encoded, options = result.corpus.encode(documents), given(args, "--chain", "--seed", "--sweeps")
-    predictions = result.predict(documents, **options, **predicting) if supervised else None
+    predictions = None
+    if structure.response is not None:
+        predictions = result.predict(documents, **options, **predicting)
+    elif structure.labels is not None:
+        predictions = label_columns(result.predict_proba(documents, **options))
     options |= given(args, "--linked", "--smooth")
     suffix = ".json" if args.json else suffix
     lines = inferred_lines(result, documents, encoded, predictions, suffix, **options)

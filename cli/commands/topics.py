@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from crosstopic.analysis.internal import as_json, topic_records
-from crosstopic.cli.console import side_by_side, width_of
+from crosstopic.cli.console import printable, side_by_side, width_of
 from crosstopic.cli.options import claim, given, output
 from crosstopic.inference import load
 
@@ -40,6 +40,8 @@ def topic_lines(records: list[dict[str, Any]]) -> Iterator[str]:
         title = f"Topic {record['topic']}: {record['share']:.1%} of the tokens"
         if "eta" in record:
             title += ", eta {eta:.3g} (90%: {lower:.3g} to {upper:.3g})".format_map(record)
+        if "label" in record:
+            title += f" for {printable(str(record['label']))}"
         yield title
         yield from side_by_side(columns, widths)
     if losses := records[0]["cvl"]:

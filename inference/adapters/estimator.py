@@ -4,12 +4,15 @@ import copy
 import dataclasses
 from collections.abc import Iterable
 from concurrent.futures import Executor
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.metrics import r2_score
+from sklearn.utils import ClassifierTags, RegressorTags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from crosstopic.corpus import CrosstopicError
@@ -20,6 +23,7 @@ from crosstopic.inference.results.fits import Fit, run_of
 from crosstopic.inference.running.options import Monitor
 from crosstopic.inference.structure.model import Floats
 from crosstopic.inference.structure.tracing import Model
+from crosstopic.models.internal import catalogue, label_keys
 
 _CORPUS_DEFAULTS = {
     "min_df": 1,
@@ -31,11 +35,23 @@ _CORPUS_DEFAULTS = {
     "phrases": False,
     "markup": "auto",
 }
-_NOT_NUMBERS = "a supervised model needs y to hold one number for each document, or NaN if unrated"
+_NEEDS = {
+    "response": "a model of responses needs y to hold one number for each document, or NaN",
+    "label": "a model of labels needs y to hold one class for each document, or None if unlabelled",
+}
+_UNAVAILABLE = {
+    "predict": "this model has no response or label to predict; use one such as MLSLDA",
+    "predict_proba": "this model has no classes; use MLSLDA with target='label'",
+}
+_UNKNOWN = "unknown"  # the target of a program of your own, until it is fitted
+
+
+class _UnavailableError(CrosstopicError, AttributeError):
+    """The model lacks a method, as `hasattr` needs to be told."""
 
 
 class TopicModel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Any model as a scikit-learn transformer and, if it has a response, as a regressor.
+    """Any model as a scikit-learn transformer and, if supervised, as a regressor or a classifier.
 
     ``X`` is documents or a `Corpus`, or in one language: strings, lists of tokens, or a
     (document, word) matrix of counts. A zoo model's fields are the parameters ``model__<field>``.
@@ -49,15 +65,17 @@ class TopicModel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     min_df, max_df, stem, stop_words, tokenizer, extra_stop_words, phrases, markup
         As in `Corpus`. A corpus or a matrix is past them, and refuses any but the defaults.
     num_sweeps, num_chains, seed, init, moves, sampler, workers, record_every, keep, monitors, \
-checkpoint, checkpoint_every, progress, executor
+checkpoint, checkpoint_every, progress, executor, until
         As in `fit`. ``seed`` also decides `transform`, `predict` and `score`.
 
     Attributes
     ----------
     result_ : Fit
         For top words, analysis and saving.
-    n_features_in_ : int
-        The number of columns, if ``X`` was a matrix.
+    n_features_in_, feature_names_in_
+        The number of columns of a matrix or a DataFrame ``X``, and a DataFrame's names for them.
+    classes_ : (class,) array
+        The labels, for a model of labels.
 
     Examples
     --------
@@ -82,6 +100,7 @@ checkpoint, checkpoint_every, progress, executor
         phrases: Any = False,
         markup: Any = "auto",
         num_sweeps: int = 1000,
+        until: str | None = None,
         num_chains: int = 4,
         seed: int = 0,
         init: str | Fit = "auto",
@@ -101,13 +120,13 @@ checkpoint, checkpoint_every, progress, executor
         self.stem, self.stop_words, self.tokenizer = stem, stop_words, tokenizer
         self.extra_stop_words, self.phrases, self.markup = extra_stop_words, phrases, markup
         self.num_sweeps, self.num_chains, self.seed, self.init = num_sweeps, num_chains, seed, init
-        self.moves, self.sampler = moves, sampler
+        self.moves, self.sampler, self.until = moves, sampler, until
         self.record_every, self.keep, self.monitors = record_every, keep, monitors
         self.checkpoint, self.checkpoint_every = checkpoint, checkpoint_every
         self.workers, self.progress, self.executor = workers, progress, executor
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit the model. ``y`` replaces the column ``response``, which most models ignore."""
+        """Fit the model. ``y`` replaces the column that a supervised model learns from."""
         options = self.get_params(deep=False)
         model, lang = options.pop("model"), options.pop("lang")
         pipeline = {name: options.pop(name) for name in _CORPUS_DEFAULTS}
@@ -116,21 +135,23 @@ checkpoint, checkpoint_every, progress, executor
             for name, value in pipeline.items()
             if not _is(value, _CORPUS_DEFAULTS[name])
         }
-        data, responses = inputs.read(X, lang), inputs.as_responses(y)
-        corpus = inputs.training_corpus(data, responses, changed)
-        unusable = y is not None and responses is None
+        data, target = inputs.read(X, lang), _declared_target(model)
+        columns = inputs.target_columns(y, {None: [], _UNKNOWN: list(_NEEDS)}.get(target, [target]))
+        if y is not None and target in _NEEDS and target not in columns:
+            raise CrosstopicError(_NEEDS[target])
         try:
-            result = fit(model, corpus, **options)
+            result = fit(model, inputs.training_corpus(data, columns, changed), **options)
         except CrosstopicError as error:
-            if unusable:
-                error.add_note(f"y was not used: {_NOT_NUMBERS}")
+            for name in _NEEDS if y is not None and target == _UNKNOWN else ():
+                if name not in columns:
+                    error.add_note(f"y was not used as a {name}: {_NEEDS[name]}")
             raise
-        if unusable and _is_supervised(result):
-            raise CrosstopicError(_NOT_NUMBERS)
+        if y is not None and (learned := _fitted_target(result)) and learned not in columns:
+            raise CrosstopicError(_NEEDS[learned])
         self.result_ = result
-        self.__dict__.pop("n_features_in_", None)
-        if isinstance(data, inputs.CountMatrix):
-            self.n_features_in_ = data.matrix.shape[1]
+        for name in ("n_features_in_", "feature_names_in_"):
+            self.__dict__.pop(name, None)
+        self.__dict__.update(inputs.features(X, data))
         return self
 
     def transform(self, X: Any) -> Floats:
@@ -138,25 +159,45 @@ checkpoint, checkpoint_every, progress, executor
         documents = self._unseen(X)
         return self.result_.transform(documents, seed=self.seed)
 
-    def predict(self, X: Any) -> Floats:
-        """Return the (document,) responses of a supervised model, on their own scale."""
+    @available_if(lambda self: self._target() is not None)  # type: ignore[untyped-decorator]
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the (document,) responses, on their own scale, or labels of a supervised model."""
         documents = self._unseen(X)
         return np.asarray(self.result_.predict(documents, seed=self.seed))
 
-    def score(self, X: Any, y: Any = None) -> float:
-        """Return the held-out log-likelihood per token or, for a supervised model, R².
+    @available_if(lambda self: self._target() in ("label", _UNKNOWN))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the (document, class) probabilities of a model of labels, as in ``classes_``."""
+        documents = self._unseen(X)
+        return self.result_.predict_proba(documents, seed=self.seed).to_numpy(copy=True)
 
-        R² is over the rated documents, by ``y`` or else by the column ``response``.
+    def score(self, X: Any, y: Any = None) -> float:
+        """Return the held-out log-likelihood per token or, for a supervised model, R² or accuracy.
+
+        Those two are over the documents with a value in ``y``, or else in their own column.
         """
         documents = self._unseen(X)
-        if not _is_supervised(self.result_):
+        if (target := _fitted_target(self.result_)) is None:
             return self.result_.score(documents, seed=self.seed)
         encoded = self.result_.corpus.encode(documents)
-        truth = encoded.responses if y is None else inputs.as_responses(y)
-        if truth is None or len(truth) != len(encoded) or np.isnan(truth).all():
-            raise CrosstopicError(_NOT_NUMBERS)
-        rated = ~np.isnan(truth)
-        return float(r2_score(truth[rated], self.predict(X)[rated]))
+        if y is None:
+            y = label_keys(encoded) if target == "label" else encoded.responses
+        truth = inputs.target_columns(y, [target]).get(target)
+        given = np.zeros(0, bool) if truth is None else pd.notna(inputs.keys(truth))
+        if truth is None or len(given) != len(encoded) or not given.any():
+            raise CrosstopicError(_NEEDS[target])
+        predicted = self.predict(X)[given]
+        if target == "label":
+            return float(np.mean(inputs.keys(truth[given]) == inputs.keys(predicted)))
+        return float(r2_score(truth[given], predicted))
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The (class,) labels of a model of labels."""
+        check_is_fitted(self, "result_")
+        if (labels := run_of(self.result_).layout.structure.labels) is None:
+            raise _UnavailableError(_UNAVAILABLE["predict_proba"])
+        return np.asarray(labels.classes(self.result_.corpus))
 
     @property
     def components_(self) -> Floats:
@@ -167,6 +208,7 @@ checkpoint, checkpoint_every, progress, executor
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Return ``topic0``, ``topic1`` and so on."""
         check_is_fitted(self, "result_")
+        inputs.check_feature_names(input_features, vars(self))
         return np.array([f"topic{topic}" for topic in range(self.result_.num_topics)], object)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -201,11 +243,35 @@ checkpoint, checkpoint_every, progress, executor
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.string = tags.input_tags.dict = True
         tags.input_tags.positive_only = True
+        # As for MultinomialNB, the score is poor on scikit-learn's data, which are no counts.
+        if self._target() == "response":
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags(poor_score=True)
+        elif self._target() == "label":
+            tags.estimator_type, tags.classifier_tags = (
+                "classifier",
+                ClassifierTags(poor_score=True),
+            )
         return tags
+
+    if not TYPE_CHECKING:  # where it would make every name an attribute
+
+        def __getattr__(self, name: str) -> Any:
+            if name in _UNAVAILABLE:
+                raise _UnavailableError(_UNAVAILABLE[name])
+            return object.__getattribute__(self, name)
+
+    def _target(self) -> str | None:
+        """Return the column that the model learns from, if any."""
+        target = _declared_target(self.model)
+        return (
+            _fitted_target(self.result_)
+            if target == _UNKNOWN and "result_" in vars(self)
+            else target
+        )
 
     def _unseen(self, X: Any) -> Any:
         check_is_fitted(self, "result_")
-        return inputs.unseen_documents(X, self.lang, self.result_.corpus)
+        return inputs.unseen_documents(X, self.lang, self.result_.corpus, type(self).__name__)
 
 
 def _fields(model: Any) -> list[str]:
@@ -223,5 +289,12 @@ def _is(value: Any, default: Any) -> bool:
     return type(value) is type(default) and bool(value == default)
 
 
-def _is_supervised(result: Fit) -> bool:
-    return run_of(result).layout.structure.response is not None
+def _declared_target(model: Any) -> str | None:
+    if isinstance(model, tuple(catalogue.ZOO.values())):
+        return getattr(model, "target", None)
+    return _UNKNOWN
+
+
+def _fitted_target(result: Fit) -> str | None:
+    structure = run_of(result).layout.structure
+    return "response" if structure.response else "label" if structure.labels else None

@@ -151,6 +151,11 @@ class _Dirichlets(_Simplices):
         return floats(self.original.concentration).expand(self.shape())
 
 
+class _SeededDirichlets(_Dirichlets):
+    def concentrations(self) -> Any:
+        return super().concentrations() + floats(self.original.excess.toarray())
+
+
 class _SoftLinkedDirichlets(_Dirichlets):
     def concentrations(self) -> Any:
         original = self.original
@@ -176,7 +181,7 @@ class _DirichletForest(_Simplices):
         emits = torch.tensor(np.array(forest.edge_emits))
         scales = torch.where(emits, floats(original.emission), floats(original.beta))
         depths, weights = floats(forest.edge_depths), floats(forest.edge_weights)
-        return scales * floats(original.growth) ** depths * weights
+        return scales * floats(original.growth) ** depths * weights + floats(original.excess())
 
 
 class _LanguageShares(_Simplices):
@@ -264,9 +269,7 @@ class _Responses(_Twin):
 
     def _normal(self) -> Any:
         original, tokens = self.original, self.original.tokens
-        homes = indices(tokens.documents)
-        if tokens.destinations is not None:
-            homes = indices(tokens.destinations)[homes, indices(tokens.languages)]
+        homes = _homes_of(tokens)
         effects = floats(original.eta)[_topics_of(tokens)]
         totals = effects.new_zeros(original.num_documents).index_add(0, homes, effects)
         means = totals / homes.bincount(minlength=original.num_documents).clamp(min=1)
@@ -277,6 +280,29 @@ class _Responses(_Twin):
 
     def log_prob(self, value: Any) -> Any:
         return self._normal().log_prob(floats(value))
+
+
+class _Labels(_Choices):
+    def _categorical(self) -> Any:
+        original, tokens = self.original, self.original.tokens
+        counts = torch.zeros(original.num_documents, tokens.num_topics, dtype=torch.float64)
+        counts = counts.index_put((_homes_of(tokens), _topics_of(tokens)), floats(1), True)
+        counts = counts[indices(original.labelled)]
+        shares = counts / counts.sum(-1, keepdim=True).clamp(min=1)
+        return dist.Categorical(logits=shares @ floats(original.eta))
+
+    def sample(self, sample_shape: Any = ()) -> Any:
+        return self._categorical().sample(sample_shape)
+
+    def log_prob(self, value: Any) -> Any:
+        return self._categorical().log_prob(indices(value))
+
+
+def _homes_of(tokens: typed.TokenTopics) -> Any:
+    documents = indices(tokens.documents)
+    if tokens.destinations is None:
+        return documents
+    return indices(tokens.destinations)[documents, indices(tokens.languages)]
 
 
 def _topics_of(tokens: typed.TokenTopics) -> Any:
@@ -290,6 +316,7 @@ def _topics_of(tokens: typed.TokenTopics) -> Any:
 
 _TWINS: dict[type, type[_Twin]] = {
     typed.Dirichlets: _Dirichlets,
+    typed.SeededDirichlets: _SeededDirichlets,
     typed.SoftLinkedDirichlets: _SoftLinkedDirichlets,
     FeatureDirichlets: _FeatureDirichlets,
     typed.DirichletForest: _DirichletForest,
@@ -298,4 +325,5 @@ _TWINS: dict[type, type[_Twin]] = {
     typed.Languages: _Languages,
     typed.Words: _Words,
     typed.Responses: _Responses,
+    typed.Labels: _Labels,
 }

@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import Documents, StrPath
-from crosstopic.inference.results import naming, prediction, ranking, unseen
-from crosstopic.inference.results.posterior.intervals import tail_of
+from crosstopic.inference.results import classification, naming, prediction, ranking, unseen
 from crosstopic.inference.results.posterior.pooling import PooledView
 from crosstopic.inference.results.posterior.summaries import Posterior
 from crosstopic.inference.results.summary import summary_rows
@@ -208,7 +207,7 @@ class Fit:
         num_sweeps: int = 100,
         seed: int = 0,
     ) -> Any:
-        """Predict responses on their own scale, averaged over all chains unless one is named.
+        """Predict responses on their own scale, or labels, from all chains unless one is named.
 
         Parameters
         ----------
@@ -227,31 +226,29 @@ class Fit:
         A (document,) array or, with ``interval``, a DataFrame of ``prediction``, ``lower`` and
         ``upper``.
         """
-        response = prediction.response_of(self._run.layout.structure)
-        tail = None if interval is None else tail_of(interval, "interval")
+        structure, views = self._run.layout.structure, self._chosen_views(chain)
+        prediction.check_options(structure, interval, center)
         pieces = Unseen.of(unseen.encoded(self.corpus, documents))
-        tokens = pieces.tokens
-        by_chain = []
-        for view in self._views if chain is None else [chain_view(self, chain)]:
-            topics = prediction.with_senses_spread(view) if spread_senses else view
-            shares = unseen.infer_shares(
-                topics, pieces, num_sweeps=num_sweeps, seed=seed, smooth=False
-            )
-            mean, spread = response.predictive_moments(view.tallies, view.parameters, shares)
-            for language in np.unique(tokens.document_languages) if center else ():
-                rows = tokens.document_languages == language
-                mean[rows] -= mean[rows].mean()
-            by_chain.append((mean, spread + view.parameters["sigma2"]))
-        means, variances = (np.array(each) for each in zip(*by_chain, strict=True))
-        if tail is None:
-            return response.on_own_scale(means.mean(axis=0))
-        lower, upper = (
-            prediction.mixture_quantile(means, variances, at) for at in (tail, 1 - tail)
-        )
-        columns = {"prediction": means.mean(axis=0), "lower": lower, "upper": upper}
-        return pd.DataFrame(
-            {name: response.on_own_scale(values) for name, values in columns.items()}
-        )
+        shares = prediction.shares_by_chain(views, pieces, spread_senses, num_sweeps, seed)
+        if structure.labels is not None:
+            table = classification.class_probabilities(self.corpus, views, shares)
+            return structure.labels.classes(self.corpus)[table.to_numpy().argmax(axis=1)]
+        languages = pieces.tokens.document_languages if center else None
+        return prediction.predicted_responses(views, shares, interval, languages)
+
+    def predict_proba(
+        self,
+        documents: Documents | Corpus,
+        *,
+        spread_senses: bool = True,
+        chain: int | None = None,
+        num_sweeps: int = 100,
+        seed: int = 0,
+    ) -> pd.DataFrame:
+        """Return the probabilities behind `predict`'s labels, with a column for each class."""
+        views, pieces = self._chosen_views(chain), Unseen.of(unseen.encoded(self.corpus, documents))
+        shares = prediction.shares_by_chain(views, pieces, spread_senses, num_sweeps, seed)
+        return classification.class_probabilities(self.corpus, views, shares)
 
     def coefficients(
         self, n: int = 10, chain: int | None = None, *, interval: float = 0.9
@@ -261,18 +258,14 @@ class Fit:
         ``eta`` is on the responses' own scale: the prediction for a document of that topic alone.
         ``sd``, ``lower`` and ``upper`` give its uncertainty within and between the matched chains.
         For one named ``chain`` they hold only what is left given that chain's last sweep.
+        Labels have one such list for each class, under the index (``label``, ``topic``), and
+        ``eta`` is the log-odds of the class against the average class.
         """
-        tail = tail_of(interval, "interval")
-        prediction.response_of(self._run.layout.structure)
-        if chain is None:
-            columns = prediction.pooled_coefficients(self._pooled, tail)
-            words = self.posterior.top_words(n)
-        else:
-            mean, variance = prediction.eta_moments(chain_view(self, chain))[:, None]
-            columns = prediction.coefficient_columns(mean, variance, tail)
-            words = self.top_words(n, chain)
-        table = pd.concat([pd.DataFrame(columns).rename_axis("topic"), words], axis=1)
-        return table.iloc[np.argsort(-columns["eta"], kind="stable")]
+        view = self._pooled if chain is None else chain_view(self, chain)
+        table = prediction.coefficient_table(self.corpus, view, interval)
+        words = self.posterior.top_words(n) if chain is None else self.top_words(n, chain)
+        words = words.iloc[table.index.get_level_values("topic")]
+        return pd.concat([table, words.set_axis(table.index)], axis=1)
 
     def resume(
         self,
@@ -333,6 +326,9 @@ class Fit:
     @cached_property
     def _pooled(self) -> PooledView:
         return PooledView(self._views, self.best_chain, self.num_sweeps)
+
+    def _chosen_views(self, chain: int | None) -> list[ChainView]:
+        return self._views if chain is None else [chain_view(self, chain)]
 
     def _names(self, chain: int | None) -> Mapping[int, str]:
         names, named = self._run.topic_names, self._run.named_chain

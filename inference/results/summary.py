@@ -1,10 +1,14 @@
 """A fit in a few lines."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from crosstopic.inference.structure.model import Floats
 from crosstopic.inference.structure.run import BY_MCMC, Run
 from crosstopic.models.internal import Features
+
+_MOST_NAMED = 8
 
 
 def summary_rows(run: Run, log_joints: Floats) -> dict[str, str]:
@@ -31,6 +35,11 @@ def summary_rows(run: Run, log_joints: Floats) -> dict[str, str]:
         rows |= structure.soft_links.record
     if (prior := structure.factor("feature_prior")) is not None:
         rows |= _feature_rows(prior.features)
+    if (seeds := structure.words.seed_words) is not None:
+        rows["seeds"] = f"{len(seeds.words):,} words"
+    if (labels := structure.labels) is not None:
+        labelled = f"{np.count_nonzero(labels.values >= 0):,} documents"
+        rows["labels"] = f"{labelled} in {labels.num_classes:,} classes: {_some(labels.keys)}"
     for name, value in {**structure.fixed, **run.chains[best].values}.items():
         if structure.roles_of(name) == ["growth"] and not structure.forest.edge_depths.any():
             continue  # it has no effect without a hierarchy
@@ -79,6 +88,11 @@ def _feature_rows(features: Features) -> dict[str, str]:
     if features.encoder is not None:
         rows["encoder"] = f"{features.encoder_name} ({features.encoder.means.shape[1]} components)"
     return rows
+
+
+def _some(names: Iterable[str]) -> str:
+    shown = [f"{name!r:.40}" for name in names]
+    return ", ".join(shown[:_MOST_NAMED]) + (" and more" if len(shown) > _MOST_NAMED else "")
 
 
 def _span(values: Floats) -> str:

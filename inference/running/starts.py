@@ -28,10 +28,19 @@ def linked_across_languages(layout: Layout) -> NDArray[np.bool_]:
 
 
 def random_chain(layout: Layout, seed: int, number: int) -> Chain:
-    """Give each token any topic and any of its paths. Each chain has a stream of its own."""
+    """Give each token any of its paths, and any topic that it seeds or else any at all.
+
+    Each chain has a stream of its own.
+    """
     generator = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(number,)))
     forest, words = layout.structure.forest, layout.tokens.words
     topics = generator.integers(layout.num_topics, size=len(words), dtype=np.uint16)
+    if (seeds := layout.structure.words.seed_words) is not None:
+        order = np.argsort(seeds.words, kind="stable")
+        first = np.searchsorted(seeds.words[order], words, "left")
+        stop = np.searchsorted(seeds.words[order], words, "right")
+        seeded = first < stop
+        topics[seeded] = seeds.topics[order[generator.integers(first[seeded], stop[seeded])]]
     paths = np.zeros(0, np.int64)
     if not forest.is_flat:
         paths = generator.integers(forest.word_paths[words], forest.word_paths[words + 1])

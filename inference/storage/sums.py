@@ -44,6 +44,9 @@ def restore_sums(about: Mapping[str, Any], arrays: Arrays, layout: Layout, like:
         )
         for number, (last, size) in enumerate(about["blocks"])
     )
+    for name in ("topics", "senses", *(f"values/{at}" for at in range(len(like)))):
+        if about["draws"]:
+            require(arrays[f"draws/{name}"].shape[:1] == (len(about["draws"]),), "kept draws")
     draws = tuple(
         Draw(
             whole_number("a sweep", sweep, 1),

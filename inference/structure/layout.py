@@ -63,6 +63,15 @@ class Layout:
         shape = self.num_rows, len(self.key_steps)
         return sparse.csr_array((np.ones(len(paths), np.int32), cells), shape)
 
+    @cached_property
+    def seed_counts(self) -> Any:
+        """The sparse (row, topic) part of ``seeds`` that seed words give: whole tokens' worth."""
+        words = self.structure.words
+        if words.seed_words is None:
+            return sparse.csr_array((self.num_rows, self.num_topics), dtype=np.int32)
+        by_path = words.seed_words.on_paths(words.forest, self.num_topics)
+        return (self.row_paths @ by_path).astype(np.int32)
+
     def row_priors(self, parameters: Values) -> Floats:
         """Return each row's prior, less what it has in ``seeds``. A node's is its edges' sum."""
         words, priors = self.structure.words, np.empty(self.num_rows)

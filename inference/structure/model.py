@@ -113,6 +113,11 @@ class Structure:
         """The factor of numeric responses, or None."""
         return self.factor("response")
 
+    @property
+    def labels(self) -> Any:
+        """The factor of class labels, or None."""
+        return self.factor("labels")
+
     def factor(self, kind: str) -> Any:
         """Return the factor of a kind, or None."""
         return next((each for each in self.factors if each.kind == kind), None)

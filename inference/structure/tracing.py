@@ -88,6 +88,7 @@ class _AbstractLatents(Messenger):  # type: ignore[misc]
     def __init__(self, model: Model, anchor: Any) -> None:
         super().__init__(model)
         self.anchor, self.last_site = anchor, ""
+        self.names: set[str] = set()
 
     def process_message(self, message: dict[str, Any]) -> None:
         name = message.get("name", "")
@@ -96,6 +97,9 @@ class _AbstractLatents(Messenger):  # type: ignore[misc]
         if message["type"] in ("param", "mutable"):
             _refuse(name, "is a parameter to optimise; give a number or a prior instead")
         if message["type"] == "sample":
+            if name in self.names:
+                _refuse(name, "is declared twice")
+            self.names.add(name)
             self.last_site = name
             if message["value"] is None:
                 kind = int if getattr(message["fn"].support, "is_discrete", False) else float

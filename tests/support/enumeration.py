@@ -22,6 +22,7 @@ class Oracle:
 
     ``beta`` broadcasts to (topic, word) in a flat model, ``links`` are dense (document, document)
     soft links, and ``responses`` are standardised; by default they are the corpus's.
+    ``target`` and ``seeds`` are as the models take them.
     """
 
     corpus: Any
@@ -38,6 +39,8 @@ class Oracle:
     sigma2: float | None = None
     responses: Any = None
     document_alpha: Any = None  # (document, topic), in place of alpha
+    target: str = "response"
+    seeds: Any = None
 
     @cached_property
     def documents(self):
@@ -63,11 +66,18 @@ class Oracle:
     @cached_property
     def edge_priors(self):
         """(topic, edge) Dirichlet parameters. In a flat model each word is an edge."""
-        if (forest := self.forest) is None:
-            return np.broadcast_to(self.beta, (self.num_topics, len(self.word_languages)))
-        scales = np.where(forest.edge_emits, self.emission, self.beta)
-        priors = scales * forest.edge_weights * float(self.growth) ** forest.edge_depths
-        return np.tile(priors, (self.num_topics, 1))
+        priors = self.beta
+        if (forest := self.forest) is not None:
+            scales = np.where(forest.edge_emits, self.emission, self.beta)
+            priors = scales * forest.edge_weights * float(self.growth) ** forest.edge_depths
+        priors = priors + np.zeros((self.num_topics, len(self.edge_nodes)))
+        spelled = [(lang, word) for lang, own in self.corpus.vocabulary.items() for word in own]
+        for topic, by_language in enumerate((self.seeds or {}).values()):
+            for word, (lang, spelling) in enumerate(spelled):
+                if spelling in by_language.get(lang, ()):
+                    paths, count = self.paths_of(word), np.ceil((self.words == word).sum() / 20)
+                    priors[topic] += np.ceil(count / len(paths)) * self.path_edges[paths].sum(0)
+        return priors
 
     @cached_property
     def edge_nodes(self):
@@ -139,6 +149,8 @@ class Oracle:
         total = np.zeros(len(topics))
         if self.eta is None:
             return total
+        if self.target == "label":
+            return self.labels(topics)
         values = self.responses
         if values is None:
             given = self.corpus.responses
@@ -147,6 +159,14 @@ class Oracle:
             if not np.isnan(values[document]):
                 means = np.asarray(self.eta)[topics[:, self.documents == document]].mean(1)
                 total += stats.norm.logpdf(values[document], means, np.sqrt(self.sigma2))
+        return total
+
+    def labels(self, topics):
+        total, column = np.zeros(len(topics)), self.corpus.documents["label"]
+        given = column[np.unique(self.documents)].dropna()
+        for document, label in given.items():
+            odds = np.exp(np.asarray(self.eta)[topics[:, self.documents == document]].mean(1))
+            total += np.log(odds[:, sorted(set(given)).index(label)] / odds.sum(1))
         return total
 
     def conditional(self, state, token):

@@ -1,6 +1,7 @@
 """Corpora and lexicons that are small enough to enumerate, and a few with planted topics."""
 
 import numpy as np
+import pandas as pd
 
 from crosstopic.corpus import Corpus, Lexicon
 from crosstopic.models import LDA, MLSLDA, PLTM, CBiLDA, SoftLink, TreePLTM, WordTransfer
@@ -9,15 +10,20 @@ ZOO = ["LDA", "PLTM", "WordTransfer", "TreePLTM", "MLSLDA", "CBiLDA", "SoftLink"
 
 
 def documents(*lines):
-    """Read documents from lines like ``en#1=4.5: a b``: language, link, response and tokens."""
+    """Read documents from lines like ``en#1=4.5: a b``: language, link, response and tokens.
+
+    ``en@sport: a b`` has a label.
+    """
     rows = []
     for line in lines:
         head, _, tokens = line.partition(":")
+        head, _, label = head.partition("@")
         head, _, response = head.partition("=")
         lang, _, link = head.partition("#")
         rating = float(response) if response else None
         rows.append(
             {"lang": lang, "link": link or None, "response": rating, "tokens": tokens.split()}
+            | ({"label": label} if label else {})
         )
     return rows
 
@@ -60,6 +66,14 @@ def planted_documents(num_pairs=24, num_topics=3, length=12, seed=0):
                 }
             )
     return rows
+
+
+def labelled_documents(names=("a", "b", "c"), num_pairs=40):
+    """Return the planted pairs, without links, and labelled by their commonest topic."""
+    rows = planted_documents(num_pairs, len(names))
+    for row in rows:
+        row["label"] = names[np.bincount([int(word[2]) for word in row["tokens"]]).argmax()]
+    return pd.DataFrame(rows).drop(columns=["link", "response"])
 
 
 def planted_lexicon(num_topics=3):

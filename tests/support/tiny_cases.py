@@ -107,7 +107,9 @@ class Case:
         else:
             tokens = models.independent_documents(corpus, size, self.alpha)
         models.observe_words(corpus, words, tokens)
-        if "eta" in extras:
+        if "target" in extras:
+            models.observe_labels(corpus, tokens, extras["eta"])
+        elif "eta" in extras:
             models.observe_responses(corpus, tokens, extras["eta"], extras["sigma2"])
 
 
@@ -149,6 +151,8 @@ SYNONYMS = tiny.lexicon("en:a,b de:x", "en:a de:x")
 DIAMOND = tiny.lexicon("", "en:a de:x", "en:b de:x", "en:b de:y", parents=[[], [0], [0], [1, 2]])
 PARTIAL = tiny.lexicon("en:a de:x es:u", "en:a de:y", "de:x es:v")
 _RESPONSE = {"eta": np.array([-1.2, 0.8]), "sigma2": 0.7}
+_LABELS = {"target": "label", "eta": np.array([[2.5, -1.0, 0.3], [-2.0, 1.5, 0.0]])}
+_SEEDS = {"seeds": {"one": {"en": ["a"], "de": ["y"]}, "two": {"en": ["b"], "de": ["y"]}}}
 _SEEDED = np.array([[2.0, 0.2, 0.3, 0.3], [0.2, 0.2, 1.5, 0.1]])
 
 CASES = {
@@ -185,6 +189,22 @@ CASES = {
         extras={"eta": np.array([-40.0, 0.5, 0.5001]), "sigma2": 1e-4},
     ),
     "forest response": Case("MLSLDA", ["en=1: a b", "de=2: x y"], AMBIGUOUS, extras=_RESPONSE),
+    "labels": Case(
+        "MLSLDA", ["en#1@q: a b a", "de#1@p: x", "en: a", "de@r: y", "de@s:"], extras=_LABELS
+    ),
+    "forest labels": Case(
+        "MLSLDA", ["en@q: a b", "de@p: x", "de@r: y"], AMBIGUOUS, extras=_LABELS | _SEEDS
+    ),
+    "seed words": Case("PLTM", ["en#1: a b a", "de#1: x y"], extras=_SEEDS),
+    "seed words in a hierarchy": Case(
+        "WordTransfer", ["en: a b", "de: x y"], DIAMOND, extras=_SEEDS
+    ),
+    "seed words among synonyms": Case(
+        "WordTransfer", ["en: a b", "de: x y"], SYNONYMS, extras=_SEEDS
+    ),
+    "seeded beta and seed words": Case(
+        "PLTM", ["en#1: a b a", "de#1: x y"], beta=_SEEDED, extras=_SEEDS
+    ),
     "cbilda": Case(
         "CBiLDA", ["en#1: a", "de#1: x y", "en#1: b", "de#2: x", "en#2:"], extras={"chi": 0.5}
     ),

@@ -37,7 +37,8 @@ class CollapsedBatch(Batch):
         self.sampler, self._loaded = sampler, list(chains)
         self.state, tree = self._empty_state(), sampler.tree
         most = (int(np.diff(each).max()) for each in (tree.language_branches, tree.word_paths))
-        self.work = empty_work(len(chains), sampler.width, *most)  # screening brings its own
+        classes = self.state.class_eta.shape[2]
+        self.work = empty_work(len(chains), sampler.width, *most, classes=classes)
         for position, chain in enumerate(chains):
             self._enter(position, chain)
 
@@ -101,6 +102,7 @@ class CollapsedBatch(Batch):
             generator=np.zeros(1, np.uint64),
             alpha=np.zeros((1, len(alpha), self.sampler.width), np.float32),
             responses=np.full((1, len(schedule.documents)), np.nan),
+            labels=np.full((1, len(schedule.documents)), -1, np.int32),
         )
         _write(state, 0, {"alpha": alpha})
         burn_in = num_sweeps if totals is None else num_sweeps // 5
@@ -127,8 +129,20 @@ class CollapsedBatch(Batch):
             state.paths[position] = chain.paths[self.schedule.tokens]
         state.generator[position], self.values[position] = chain.generator, chain.values
         state.list_topics[position] = self.layout.num_topics
+        self._enter_seeds(position)
         count_words(sampler.flags(), self.schedule.text, sampler.tree, state, position)
         self._set_inputs(position, self.layout.structure.factors)
+
+    def _enter_seeds(self, position: int) -> None:
+        """Count the seed words' priors as tokens that never move, which every kernel can weigh."""
+        state, sampler, seeds = self.state, self.sampler, self.sampler.seed_counts
+        dense = seeds.rows < sampler.num_dense_rows
+        state.table[position, seeds.rows[dense], seeds.topics[dense]] = seeds.counts[dense]
+        listed = np.flatnonzero(~dense)
+        rows = seeds.rows[listed]
+        slots = sampler.list_offsets[rows - sampler.num_dense_rows] + listed - seeds.offsets[rows]
+        state.list_topics[position, slots] = seeds.topics[listed]
+        state.list_counts[position, slots] = seeds.counts[listed]
 
     def _set_inputs(self, position: int, factors: Sequence[Factor]) -> None:
         parameters = self.layout.structure.parameters(self.values[position])
@@ -145,12 +159,17 @@ class CollapsedBatch(Batch):
         read = partial(
             read_words, table, sampler.tree.key_lists, state.list_topics[position], lists
         )
-        return Counts.written_by(read, self.layout.num_rows, self.layout.num_topics, most)
+        layout, seeds = self.layout, self.sampler.seed_counts
+        counts = Counts.written_by(
+            read, layout.num_rows, layout.num_topics, most + len(seeds.counts)
+        )
+        return Counts.of(counts.matrix() - seeds.matrix()) if len(seeds.counts) else counts
 
     def _empty_state(self) -> State:
         sampler, structure, chains = self.sampler, self.layout.structure, len(self)
         size, slots = len(self.schedule.tokens), int(sampler.list_offsets[-1])
         prior_rows = len(structure.prior.table(structure.parameters(self.values[0])))
+        classes = 0 if structure.labels is None else structure.labels.num_classes
         return State(
             topics=aligned((chains, size), np.uint16),
             paths=aligned((chains, 0 if structure.forest.is_flat else size), np.uint32),
@@ -165,6 +184,8 @@ class CollapsedBatch(Batch):
             responses=np.full((chains, len(self.schedule.documents)), np.nan),
             eta=aligned((chains, sampler.width), np.float64),
             variance=aligned((chains,), np.float64),
+            labels=np.full((chains, len(self.schedule.documents)), -1, np.int32),
+            class_eta=aligned((chains, self.layout.num_topics, classes), np.float64),
         )
 
 

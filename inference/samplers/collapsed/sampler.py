@@ -14,6 +14,7 @@ from crosstopic.inference.samplers.collapsed.kernels.arrays import (
     Flags,
     Tree,
 )
+from crosstopic.inference.structure.counts import Counts
 from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.model import Floats
 from crosstopic.inference.structure.run import Chain
@@ -41,6 +42,7 @@ class CollapsedSampler:
         # The end of a list is marked by topic K, so that must be a column too.
         self.width = -(-(layout.num_topics + self.sparse) // lanes) * lanes
         self.num_dense_rows = layout.num_rows - (layout.num_keys if self.sparse else 0)
+        self.seed_counts = Counts.of(layout.seed_counts)
         self.list_offsets = self._list_offsets()
         self.tree = self._tree()
 
@@ -97,7 +99,9 @@ class CollapsedSampler:
         layout, forest = self.layout, self.layout.structure.forest
         frequencies = np.bincount(layout.tokens.words, minlength=len(forest.word_paths) - 1)
         keys = layout.steps.edges[layout.key_steps] - self.num_dense_rows
-        most = np.minimum(np.bincount(keys, frequencies[forest.path_words]), layout.num_topics)
+        seeded = np.diff(self.seed_counts.offsets)[self.num_dense_rows :]
+        tokens = np.bincount(keys, frequencies[forest.path_words])
+        most = np.minimum(tokens + seeded, layout.num_topics)
         return offsets_of((most.astype(np.int64) // BLOCK + 1) * BLOCK)
 
     def _tree(self) -> Tree:
@@ -119,7 +123,9 @@ class CollapsedSampler:
         )
         branches["trunk"], branches["key"] = steps.edges[firsts[examples]], key_rows[examples]
         seeds = np.zeros((len(layout.seeds), self.width), np.float32)
-        seeds[:, : layout.num_topics] = layout.seeds
+        uncounted, counted = layout.seeds.copy(), self.seed_counts
+        uncounted[layout.row_seeds[counted.rows], counted.topics] -= counted.counts
+        seeds[:, : layout.num_topics] = uncounted
         return Tree(
             layout.num_topics,
             layout.num_nodes,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from crosstopic.corpus import Corpus
 from crosstopic.inference.structure import jax_terms
@@ -15,7 +16,6 @@ from crosstopic.inference.structure.checks import require
 from crosstopic.inference.structure.factor import Role
 from crosstopic.inference.structure.factors.words import BETA_START, WordLevel
 from crosstopic.inference.structure.model import Floats, Structure, Values
-from crosstopic.models.internal import Indices
 from crosstopic.models.internal import distributions as typed
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class FlatWords(WordLevel):
         """Read each language's φ."""
         if not trace.words.forest.is_flat:
             return None
-        factor, user = cls(trace.words.forest), trace.words_site
+        factor, user = cls(trace.words.forest, trace.words.seeds), trace.words_site
         roles = [role for role, _ in factor._languages()]
         tables = [trace.latent(user, part, typed.Dirichlets) for part in trace.words.parts]
         trace.same(user, len({name for name, _ in tables}), len(roles))
@@ -69,16 +69,14 @@ class FlatWords(WordLevel):
             edges[words.start : words.stop] = np.atleast_2d(parameters[role]).min(axis=0)
         return edges
 
-    def seeds(self, fixed: Values, num_topics: int) -> tuple[Indices, Floats]:
-        """Return the words whose β differs by topic, and by how much it exceeds their least."""
-        edges, excesses = ([each] for each in super().seeds(fixed, num_topics))
+    def excess(self, fixed: Values, num_topics: int) -> Any:
+        """Add by how much a β that differs by topic exceeds each word's least."""
+        blocks = []
         for role, words in self._languages():
-            if len(beta := np.atleast_2d(fixed.get(role, 0.0))) > 1:
-                excess = np.broadcast_to((beta - beta.min(axis=0)).T, (len(words), num_topics))
-                seeded = np.flatnonzero(excess.any(axis=1))
-                edges.append(words.start + seeded)
-                excesses.append(excess[seeded])
-        return np.concatenate(edges), np.concatenate(excesses)
+            beta, shape = np.atleast_2d(fixed.get(role, 0.0)), (len(words), num_topics)
+            own = np.broadcast_to((beta - beta.min(axis=0)).T, shape) if len(beta) > 1 else shape
+            blocks.append(sparse.csr_array(own))
+        return sparse.csr_array(super().excess(fixed, num_topics) + sparse.vstack(blocks))
 
     def is_even(self, fixed: Values) -> bool:
         """Tell whether each language has a single β."""

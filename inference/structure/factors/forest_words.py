@@ -35,7 +35,7 @@ class ForestWords(WordLevel):
         name, edges = trace.latent(trace.words_site, trace.words.parts[0], typed.DirichletForest)
         for role in _ROLES:
             trace.parameter(name, role, getattr(edges, role))
-        return cls(edges.forest)
+        return cls(edges.forest, edges.seeds)
 
     def roles(self, structure: Structure) -> dict[str, Role]:
         """Return the three scales."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from crosstopic.corpus import Corpus
 from crosstopic.inference.kernels.tallies import log_rising
@@ -16,7 +17,7 @@ from crosstopic.inference.structure.checks import MAX_TOKENS, check_indices, req
 from crosstopic.inference.structure.factor import Factor
 from crosstopic.inference.structure.model import Floats, Structure, Values
 from crosstopic.models import Forest
-from crosstopic.models.internal import Indices, positive_array, word_offsets
+from crosstopic.models.internal import Indices, Seeds, positive_array, word_offsets
 
 if TYPE_CHECKING:
     from crosstopic.inference.structure.counts import Tallies
@@ -25,12 +26,15 @@ if TYPE_CHECKING:
 BETA_START = (0.01, 0.1)
 """Under a large β, random assignments look right, and topics are slow to form."""
 
+_SEED_ARRAYS = ("words", "topics", "counts")
+
 
 @dataclass(frozen=True, eq=False)
 class WordLevel(Factor):
-    """A Dirichlet forest, whose subclasses say what the edges' priors are."""
+    """A Dirichlet forest, whose subclasses give the edges' priors. Seed words add to those."""
 
     forest: Forest
+    seed_words: Seeds | None = None
 
     level = "word"
     saved_arrays = (
@@ -50,10 +54,18 @@ class WordLevel(Factor):
 
     def seeds(self, fixed: Values, num_topics: int) -> tuple[Indices, Floats]:
         """Return the edges whose prior differs by topic, and their (edge, topic) excess."""
-        return np.zeros(0, np.int64), np.zeros((0, num_topics))
+        excess = self.excess(fixed, num_topics)
+        edges = np.flatnonzero(np.diff(excess.indptr))
+        return edges, excess[edges].toarray()
+
+    def excess(self, fixed: Values, num_topics: int) -> Any:
+        """Return the sparse (edge, topic) priors beyond `edge_priors`."""
+        if self.seed_words is None:
+            return sparse.csr_array((len(self.forest.edge_nodes), num_topics))
+        return self.seed_words.on_edges(self.forest, num_topics).astype(np.float64)
 
     def is_even(self, fixed: Values) -> bool:
-        """Tell whether the keys of a branch all have one prior, as the fast kernels assume."""
+        """Tell whether the keys of a branch all have one prior, but for the seed words'."""
         return True
 
     def log_term(self, tallies: Tallies, parameters: Values) -> float:
@@ -76,15 +88,24 @@ class WordLevel(Factor):
         return side.in_forest(edges, priors) - side.in_forest(nodes, priors)
 
     def jax_edge_term(self, priors: Any, counts: Any) -> Any:
-        """Return `log_term` in JAX, from the (edge, topic) priors and counts."""
+        """Return `log_term` in JAX, from the (edge, topic) unseeded priors and counts."""
+        if self.seed_words is not None:
+            priors = priors + self.seed_words.on_edges(self.forest, counts.shape[1]).toarray()
         nodes, edge_nodes = np.unique(self.forest.edge_nodes, return_inverse=True)
         totals = (jax_terms.sums(each, edge_nodes, len(nodes)) for each in (priors, counts))
         return jax_terms.log_rising(priors, counts) - jax_terms.log_rising(*totals)
 
     def saved(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        """Return the forest's arrays."""
+        """Return the forest's arrays, and any seed words."""
         arrays = {name: getattr(self.forest, name) for name in self.saved_arrays}
-        return {"num_concepts": self.forest.num_concepts, "record": self.forest.record}, arrays
+        settings: dict[str, Any] = {
+            "num_concepts": self.forest.num_concepts,
+            "record": self.forest.record,
+        }
+        if self.seed_words is not None:
+            settings["seed_names"] = self.seed_words.names
+            arrays |= {f"seed_{name}": getattr(self.seed_words, name) for name in _SEED_ARRAYS}
+        return settings, arrays
 
     @classmethod
     def restored(
@@ -93,8 +114,12 @@ class WordLevel(Factor):
         """Undo `saved`."""
         size = whole_number("num_concepts", settings["num_concepts"], 0)
         fields = {name: arrays[name] for name in cls.saved_arrays}
+        seeds = None
+        if "seed_names" in settings:
+            names = tuple(map(str, settings["seed_names"]))
+            seeds = Seeds(names, *(arrays[f"seed_{name}"] for name in _SEED_ARRAYS))
         record = {name: str(line) for name, line in settings.get("record", {}).items()}
-        return cls(Forest(corpus.languages, num_concepts=size, record=record, **fields))
+        return cls(Forest(corpus.languages, num_concepts=size, record=record, **fields), seeds)
 
     def check(self, structure: Structure, corpus: Corpus) -> None:
         """Require paths from each language's root to each of its words."""
@@ -117,6 +142,14 @@ class WordLevel(Factor):
         require(len(forest.word_paths) == forest.word_offsets[-1] + 1, "words of the forest")
         trunks = forest.step_edges[forest.path_steps[:-1]]
         require(forest.edge_nodes[trunks] == forest.path_languages, "roots of the forest")
+        if (seeds := self.seed_words) is not None:
+            size = seeds.words.size
+            require(size > 0 and len(seeds.names) <= structure.num_topics, "seed words")
+            check_indices(seeds.words, size, forest.word_offsets[-1], "seed words")
+            check_indices(seeds.topics, size, len(seeds.names), "seed words")
+            check_indices(seeds.counts - 1, size, corpus.num_tokens, "seed words")
+            on_paths = seeds.on_paths(forest, structure.num_topics).sum(axis=0).max()
+            require(on_paths + corpus.num_tokens <= MAX_TOKENS, "number of tokens with the seeds")
 
 
 def _check_offsets(offsets: Any, total: int) -> None:

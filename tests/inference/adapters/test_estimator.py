@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import tiny
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.utils import estimator_checks
 
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
 from crosstopic.inference import TopicModel, fit
@@ -122,7 +123,7 @@ def test_matrices_of_every_kind():
     assert {top[0] for top in estimator.result_.top_words(1)["und"]} >= {"cats"}
     np.testing.assert_array_equal(estimator.transform(table.iloc[:, ::-1]), shares)
     np.testing.assert_allclose(estimator.transform(0 * counts[:2]), 0.5)
-    with pytest.raises(CrosstopicError, match="has 3 columns"):
+    with pytest.raises(CrosstopicError, match="has 3 features"):
         estimator.transform(counts[:, :3])
 
 
@@ -148,3 +149,64 @@ def test_a_multilingual_fit_needs_to_be_told_the_language(fitted):
         fitted.transform(TEXTS)
     with pytest.raises(CrosstopicError, match="response"):
         fitted.predict(DOCUMENTS)
+
+
+@pytest.mark.parametrize("target", [None, "response", "label"])
+def test_it_is_a_regressor_or_a_classifier_as_its_model_is(target):
+    model = MLSLDA(3, target=target) if target else LDA(3)
+    own = TopicModel(lambda corpus: model(corpus), num_sweeps=1, num_chains=1)
+    for estimator in (TopicModel(model), own.fit(DOCUMENTS, np.arange(80) % 2)):
+        assert is_regressor(estimator) == (target == "response")
+        assert (
+            is_classifier(estimator) == hasattr(estimator, "predict_proba") == (target == "label")
+        )
+        assert hasattr(estimator, "predict") == (target is not None)
+    assert hasattr(own, "classes_") == (target == "label")
+    assert list(own.feature_names_in_) == list(DOCUMENTS.columns)
+    assert not hasattr(own.fit(Corpus(DOCUMENTS), np.arange(80) % 2), "feature_names_in_")
+
+
+def test_y_holds_the_labels_of_a_classifier():
+    documents = tiny.labelled_documents((30, 4, 100))
+    X, y = documents.drop(columns="label"), documents["label"]
+    model = MLSLDA(3, tiny.planted_lexicon(), target="label", **PRIORS)
+    estimator = TopicModel(model, num_sweeps=60, num_chains=2).fit(X, y.where(X.lang == "en"))
+    assert estimator.classes_.tolist() == [4, 30, 100]
+    best = estimator.classes_[estimator.predict_proba(X).argmax(axis=1)]
+    np.testing.assert_array_equal(best, estimator.predict(X))
+    assert estimator.score(X, y) == estimator.score(documents) == np.mean(best == y) > 0.85
+    assert cross_val_score(estimator, X, y, cv=2, scoring="roc_auc_ovr").min() > 0.9
+    with pytest.raises(CrosstopicError, match="one class for each"):
+        estimator.fit(X, np.ones((80, 2)))
+
+
+class OnCounts(TopicModel):
+    """Asks scikit-learn's checks for whole numbers, which they only make for categories."""
+
+    def __sklearn_tags__(self):
+        tags = super().__sklearn_tags__()
+        tags.input_tags.categorical = True
+        return tags
+
+
+CANNOT_APPLY = {
+    None: {},
+    "response": {"check_fit2d_1sample": "responses are all equal"},
+    "label": dict.fromkeys(
+        ["check_estimators_pickle", "check_pipeline_consistency"], "one class only"
+    ),
+}
+
+
+@pytest.mark.filterwarnings("ignore::crosstopic.corpus.CrosstopicWarning")
+@pytest.mark.parametrize("target", CANNOT_APPLY)
+def test_scikit_learns_own_checks(target):
+    """The manual says why those that are listed cannot apply."""
+    model = MLSLDA(2, target=target, **PRIORS) if target else LDA(2, **PRIORS)
+    estimator = OnCounts(model, lang="en", num_sweeps=1, num_chains=1)
+    results = estimator_checks.check_estimator(estimator, on_fail=None, on_skip=None)
+    assert len(results) > 40
+    for each in results:
+        if each["status"] == "failed":
+            expected = CANNOT_APPLY[target].get(each["check_name"])
+            assert expected and expected in str(each["exception"]), each

@@ -38,6 +38,10 @@ PROGRAMS["own sites"] = own_sites, RATED
 PROGRAMS["prevalence"] = models.LDA(2, alpha=dist.Gamma(2.0, 2.0), prevalence="lang"), RATED
 for each in (CASES["seeded response"], SOFT_CASES["soft links with forest and response"]):
     PROGRAMS[each.kind] = each.model, each.corpus
+PROGRAMS |= {
+    name: (CASES[name].model, CASES[name].corpus) for name in ("forest labels", "seed words")
+}
+PROGRAMS["sampled labels"] = models.MLSLDA(2, target="label"), CASES["labels"].corpus
 
 
 def sites_of(program, corpus):

@@ -34,7 +34,7 @@ def test_one_chain_samples_the_posterior(name, sparse):
 
 @pytest.mark.parametrize(
     ("name", "num_chains"),
-    [("pltm", 2), ("missing translation", 3), ("small alpha", 4), ("pltm", 5)],
+    [("pltm", 2), ("missing translation", 3), ("seed words", 3), ("small alpha", 4), ("pltm", 5)],
 )
 def test_chains_in_lockstep_sample_the_posterior(name, num_chains):
     case = CASES[name]

@@ -59,6 +59,9 @@ def test_the_weights_of_words_are_gamma_draws(beta):
 @pytest.mark.parametrize(
     "name",
     [
+        "labels",
+        "forest labels",
+        "seed words",
         "repeated language",
         "extreme priors",  # whose Gammas underflow
         "seeded beta",

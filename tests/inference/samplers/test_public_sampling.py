@@ -51,6 +51,7 @@ def test_the_trace_of_a_fit_samples_the_posterior(case, keep):
     [
         "pltm",
         "seeded beta",
+        "forest labels",
         "several concepts",
         "synonyms",
         "hierarchy",

@@ -31,6 +31,9 @@ SCORED = {
 }
 RATED = ["en#1=1: a b a", "de#1=2: x y", "de=4: y x", "en=3: b"]
 REGRESSION = {"eta": np.array([-1.0, 0.2, 0.9]), "sigma2": 0.8}
+LABELLED = ["en#1@p: a b a", "de#1@p: x y", "de@q: y x", "en@q: b"]
+CLASSES = {"target": "label", "eta": np.array([[2.0, -1.0], [0.0, 0.5], [-2.0, 1.0]])}
+SEEDS = {"seeds": {"one": {"en": ["a"], "de": ["y"]}}}
 PLANTED = Corpus(tiny.planted_documents(num_pairs=80, num_topics=6, length=30))
 LEXICON = tiny.planted_lexicon(6)
 
@@ -58,8 +61,9 @@ def test_without_a_response_the_scores_are_the_changes_of_the_log_joint(name):
         np.testing.assert_allclose(totals - totals[0], exact - exact[0], atol=1e-8)
 
 
-def test_renumbering_only_reorders_the_rough_scores_of_a_response():
-    case = Case("MLSLDA", RATED, None, 3, extras=REGRESSION)
+@pytest.mark.parametrize(("lines", "extras"), [(RATED, REGRESSION), (LABELLED, CLASSES)])
+def test_renumbering_only_reorders_the_rough_scores_of_a_response(lines, extras):
+    case = Case("MLSLDA", lines, None, 3, extras=extras)
     chain = random_chain(case.layout, 0, 0)
     scores = scores_of(case, chain, 1)
     for order, other in zip(*renumbered(case, chain, 1), strict=True):
@@ -70,9 +74,10 @@ def test_renumbering_only_reorders_the_rough_scores_of_a_response():
     "case",
     [
         Case("MLSLDA", RATED, AMBIGUOUS, 3, extras=REGRESSION),
+        Case("MLSLDA", LABELLED, None, 3, extras=CLASSES | SEEDS),
         Case("SoftLink", ["de: x y x", "en: a b a", "de: y"], PAIR, 3),
     ],
-    ids=["links, forest and response", "soft links"],
+    ids=["links, forest and response", "labels and seeds", "soft links"],
 )
 def test_the_move_alone_visits_the_renumberings_as_the_posterior_does(case):
     chain = random_chain(case.layout, 0, 0)
@@ -122,9 +127,16 @@ def test_a_chain_with_one_language_permuted_regains_its_log_joint(model):
     assert batch.tallies(0).log_joint({}) > floor
 
 
-def test_responses_alone_pair_the_languages():
+@pytest.mark.parametrize(
+    "options",
+    [{"eta": np.array([-1.5, 0.0, 1.5]), "sigma2": 0.1}, {"target": "label", "eta": 8 * np.eye(3)}],
+    ids=["responses", "labels"],
+)
+def test_responses_alone_pair_the_languages(options):
     rows = [{**row, "link": None} for row in tiny.planted_documents(num_pairs=60, length=30)]
-    corpus, model = Corpus(rows), MLSLDA(3, eta=np.array([-1.5, 0.0, 1.5]), sigma2=0.1)
+    for row in rows:
+        row["label"] = np.bincount([int(word[2]) for word in row["tokens"]]).argmax()
+    corpus, model = Corpus(rows), MLSLDA(3, **options)
     truth = np.array([int(word[2]) for row in rows for word in row["tokens"]])
     start = from_assignments(model, corpus, (truth + (corpus.tokens().lang == "de")) % 3)
     result = fit(model, corpus, num_sweeps=1, num_chains=1, init=start)

@@ -118,6 +118,9 @@ def random_simplices(generator, rows, segments):
         "tree pltm",
         "response",
         "forest response",
+        "labels",
+        "forest labels",
+        "seed words",
         "cbilda",
         "comparable ontology response",
         "soft links",
@@ -166,7 +169,7 @@ def test_the_log_joint_is_the_programs_density_with_the_dirichlets_integrated_ou
         assert float(program(sites)) == pytest.approx(special.logsumexp(terms) + rest, abs=1e-9)
 
 
-@pytest.mark.parametrize("name", ["pltm", "synonyms", "hierarchy"])
+@pytest.mark.parametrize("name", ["pltm", "synonyms", "hierarchy", "seed words among synonyms"])
 def test_both_kernels_keep_the_same_counts(name):
     case = CASES[name]
     for state in case.oracle.states()[::7]:

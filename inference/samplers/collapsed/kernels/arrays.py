@@ -22,7 +22,7 @@ class Flags(NamedTuple):
 
     flat: bool  # each word is one path of one step
     sparse: bool  # keys are counted in lists of their non-zero topics, not in dense rows
-    plain: bool  # no language factor and no response
+    plain: bool  # no language factor, no response and no labels
     learn: bool  # word counts follow the tokens; otherwise the topics are fixed
     screened: int  # the width of a dense row if tokens are screened (see `screening`), or else 0
     chains: int  # how many run in lockstep; more than one only if tokens are screened
@@ -60,6 +60,8 @@ class State(NamedTuple):
     responses: Array  # (document,) standardised; NaN where there is none
     eta: Array  # (padded topic,)
     variance: Array  # ()
+    labels: Array  # (document,) classes; -1 where there is none
+    class_eta: Array  # (topic, class)
 
 
 class Work(NamedTuple):
@@ -71,6 +73,8 @@ class Work(NamedTuple):
     language_prior: Array  # () chi times the group's languages
     tilt: Array  # (padded topic,) the response factor at the reference residual
     response: Array  # () a RESPONSE record
+    label: Array  # () a LABEL record
+    class_totals: Array  # (class,) η summed over the document's tokens
     coefficients: Array  # (branch, padded topic) every factor but the key's count and the tail
     own_coefficients: Array  # (padded topic,) for screening: with one token of the topic removed
     coefficient_sums: Array  # (branch,)
@@ -89,6 +93,9 @@ RESPONSE = np.dtype(
         (name, np.float64)
         for name in ("per_token", "residual", "reference", "lowest", "highest", "precision")
     ]
+)
+LABEL = np.dtype(
+    [("observed", np.int64), ("per_token", np.float64), ("log_likelihood", np.float64)]
 )
 # What a token needs of a path lies in one record, and so in one cache line.
 PATH = np.dtype(

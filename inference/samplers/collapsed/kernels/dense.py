@@ -14,7 +14,13 @@ from crosstopic.inference.samplers.collapsed.kernels.arrays import (
     Tree,
     Work,
 )
-from crosstopic.inference.samplers.collapsed.kernels.skeleton import accepts, assign, count, remove
+from crosstopic.inference.samplers.collapsed.kernels.skeleton import (
+    accepts,
+    assign,
+    count,
+    may_leave,
+    remove,
+)
 from crosstopic.inference.samplers.collapsed.kernels.words import (
     branch_of,
     key_of,
@@ -40,7 +46,8 @@ def resample_dense(
     for _ in range(ATTEMPTS):
         drawn = _draw(flags, tree, state, work, chain, word, filled)
         if drawn and accepts(flags, state, work, chain):
-            path, topic = assign(flags, state, work, word, token, chain)
+            if may_leave(flags, state, work, chain, topic):
+                path, topic = assign(flags, state, work, word, token, chain)
             break
     count(flags, tree, state, work, chain, language, path, topic, 1)
 

@@ -11,7 +11,7 @@ from numba.extending import intrinsic
 
 from crosstopic.inference.kernels.compiling import Array
 from crosstopic.inference.kernels.vectors import BLOCK
-from crosstopic.inference.samplers.collapsed.kernels.arrays import CHOICE, RESPONSE, Work
+from crosstopic.inference.samplers.collapsed.kernels.arrays import CHOICE, LABEL, RESPONSE, Work
 
 _CACHE_LINE = 64
 
@@ -23,7 +23,9 @@ def aligned(shape: Sequence[int], dtype: Any) -> Array:
     return np.ndarray(shape, dtype, memory, _CACHE_LINE + -memory.ctypes.data % _CACHE_LINE)
 
 
-def empty_work(chains: int, width: int, branches: int = 1, paths: int = 1) -> Work:
+def empty_work(
+    chains: int, width: int, branches: int = 1, paths: int = 1, classes: int = 1
+) -> Work:
     """Make room for the most ``branches`` that a language has, and ``paths`` that a word has."""
     candidates = paths * width
     return Work(
@@ -33,6 +35,8 @@ def empty_work(chains: int, width: int, branches: int = 1, paths: int = 1) -> Wo
         language_prior=aligned((chains,), np.float32),
         tilt=aligned((chains, width), np.float32),
         response=aligned((chains,), RESPONSE),
+        label=aligned((chains,), LABEL),
+        class_totals=aligned((chains, classes), np.float64),
         coefficients=aligned((chains, branches, width), np.float32),
         own_coefficients=aligned((chains, width), np.float32),
         coefficient_sums=aligned((chains, branches), np.float64),

@@ -3,6 +3,7 @@
 from crosstopic.inference.kernels.compiling import inlined
 from crosstopic.inference.samplers.collapsed.kernels.arrays import Flags, State, Tree, Work
 from crosstopic.inference.samplers.collapsed.kernels.documents import count_in_group
+from crosstopic.inference.samplers.collapsed.kernels.labels import move_in_label
 from crosstopic.inference.samplers.collapsed.kernels.response import (
     count_in_response,
     renew_tilt,
@@ -40,6 +41,12 @@ def remove(
 def accepts(flags: Flags, state: State, work: Work, chain: int) -> bool:
     """Correct the choice for a factor that the weights hold only roughly."""
     return flags.plain or response_accepts(state, work, chain, work.choice[chain]["topic"])
+
+
+@inlined
+def may_leave(flags: Flags, state: State, work: Work, chain: int, topic: int) -> bool:
+    """Test the choice against a factor that the weights leave out. If it fails, the token stays."""
+    return flags.plain or move_in_label(state, work, chain, topic, work.choice[chain]["topic"])
 
 
 @inlined

@@ -31,7 +31,13 @@ from crosstopic.inference.samplers.collapsed.kernels.arrays import (
     Tree,
     Work,
 )
-from crosstopic.inference.samplers.collapsed.kernels.skeleton import accepts, assign, count, remove
+from crosstopic.inference.samplers.collapsed.kernels.skeleton import (
+    accepts,
+    assign,
+    count,
+    may_leave,
+    remove,
+)
 from crosstopic.inference.samplers.collapsed.kernels.words import (
     branch_of,
     key_of,
@@ -65,7 +71,8 @@ def resample_sparse(
         drawn = _draw(flags, tree, state, work, chain, word, filled, mass)
         if drawn and accepts(flags, state, work, chain):
             # The processor bets that the token stays, and starts on the next one before it knows.
-            if not (flags.flat and choice["slot"] == choice["old_slot"]):
+            stays = flags.flat and choice["slot"] == choice["old_slot"]
+            if not stays and may_leave(flags, state, work, chain, topic):
                 path, topic = assign(flags, state, work, word, token, chain)
                 if flags.learn:
                     _move_in_lists(flags, tree, state, work, chain)

@@ -10,6 +10,7 @@ from crosstopic.inference.kernels.draws import scramble, uniform
 from crosstopic.inference.samplers.collapsed.kernels.arrays import Flags, State, Tree, Work
 from crosstopic.inference.samplers.collapsed.kernels.dense import resample_dense
 from crosstopic.inference.samplers.collapsed.kernels.documents import open_group, open_language
+from crosstopic.inference.samplers.collapsed.kernels.labels import open_label
 from crosstopic.inference.samplers.collapsed.kernels.response import open_response
 from crosstopic.inference.samplers.collapsed.kernels.scratch import work_on_stack
 from crosstopic.inference.samplers.collapsed.kernels.screening import resample_screened, screen
@@ -45,6 +46,7 @@ def _visit_group(
             if state.chi[0] > 0:
                 open_language(text, state, work, group, document)
             open_response(text, state, work, 0, document, tree.num_topics)
+            open_label(text, state, work, 0, document)
         for chain in range(flags.chains):
             refresh_all(flags, tree, state, work, chain, language)
         for token in range(text.document_tokens[document], text.document_tokens[document + 1]):

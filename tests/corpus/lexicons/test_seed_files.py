@@ -1,0 +1,49 @@
+import json
+
+import pytest
+
+from crosstopic.corpus import CrosstopicError, limits, read_seeds
+
+SEEDS = {"sport": {"en": ["goal", "team"], "de": ["Tor"]}, "NA": {"de": ["Öl"]}}
+
+
+def read(tmp_path, text):
+    (tmp_path / "seeds").write_text(text, "utf-8")
+    return read_seeds(tmp_path / "seeds")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps(SEEDS, indent=1),
+        "topic,lang,word\nsport,en,goal\nNA,de,Öl\nsport,German,Tor\nsport,EN, team \n",
+        "\ufeffSeeds\n\nWords;Language;Topic;note\ngoal, team;en;sport;x\nTor;de;sport\nÖl;de;NA",
+        "topic\tEnglish\tde\t\r\nsport\tgoal team\tTor\t\r\nNA\t\tÖl\t\r\n",
+    ],
+)
+def test_every_form_gives_the_same_seeds_in_order(text, tmp_path):
+    assert list(read(tmp_path, text).items()) == list(SEEDS.items())
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "seeds: has no seed words"),
+        ("sport,en,goal\n", "row 1: a table of seeds needs the header"),
+        ("topic,word\nsport,goal\n", "row 1: a table of seeds needs the header"),
+        ("topic,lang,word\nsport,en,goal,team\n", "row 2: has more cells"),
+        ("topic,lang,word\nsport,en,goal\n,de,Tor\n", "row 3: the topic has no name"),
+        ("topic,lang,word\nsport,,goal\n", "row 2: the language is missing"),
+        ("topic,en,comment\nsport,goal,checked\n", "'comment' is not a language"),
+        ("topic,en\nsport,goal\nart,\n", "row 3: the topic 'art' has no words"),
+        ('{"sport": {"en": ["goal"]', "not valid JSON.*line 1"),
+        ('{"sport": ["goal"]}', "topic 'sport': give its words by language"),
+        ('{"sport": {"en": "goal"}}', "'en' needs a list of words"),
+        ("[]", "must have the form"),
+        pytest.param("[" * 100_000, "not valid JSON", id="nested"),
+        pytest.param(" " * (limits.MAX_SEEDS_LENGTH + 1), "longer than the limit", id="long"),
+    ],
+)
+def test_mistakes_name_the_place_and_the_cause(text, message, tmp_path):
+    with pytest.raises(CrosstopicError, match=message):
+        read(tmp_path, text)

@@ -11,9 +11,8 @@ def test_cleaning_options_reach_the_fit_and_its_summary(tmp_path, monkeypatch):
     Path("more.txt").write_text("hello")
     Path("phrases.txt").write_text("new york")
     stop = "--extra-stop-words said,mr --extra-stop-words en=more.txt"
-    succeed(
-        f"fit en.csv --out run --model lda --sweeps 0 {stop} --phrase-list phrases.txt --markup strip"
-    )
+    text = f"{stop} --phrase-list phrases.txt --markup strip"
+    succeed(f"fit en.csv --out run --model lda --sweeps 0 {text}")
     result = load("run")
     assert result.corpus.vocabulary["en"] == ("new_york", "smith", "today")
     for part in ("markup strip", "(said mr hello)", "phrases given (1)", "1 tag, 1 entity"):

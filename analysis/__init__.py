@@ -13,6 +13,7 @@ from crosstopic.analysis.exploration.neighbours import (
 )
 from crosstopic.analysis.exploration.topic_tables import topic_table
 from crosstopic.analysis.exports.formats import export
+from crosstopic.analysis.exports.shares import write_shares
 from crosstopic.analysis.measures.cooccurrence import coherence, cooccurrence_pairs
 from crosstopic.analysis.measures.definition import Measure, Trial
 from crosstopic.analysis.measures.document_pairs import document_bounds
@@ -76,4 +77,5 @@ __all__ = [
     "transfer_verdict",
     "translations",
     "word_vectors",
+    "write_shares",
 ]

@@ -3,6 +3,7 @@
 import warnings
 from argparse import Namespace
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from crosstopic.cli.arguments.groups import LEXICON, PREPROCESSING, READING
 from crosstopic.cli.console import note, progress
 from crosstopic.cli.options import for_languages, given, name_of, only_with, refuse
 from crosstopic.corpus import (
+    Corpus,
     CrosstopicError,
     CrosstopicWarning,
     Encoder,
@@ -20,7 +22,7 @@ from crosstopic.corpus import (
     read_lexicon,
     read_vectors,
 )
-from crosstopic.corpus.internal import normalize_language
+from crosstopic.corpus.internal import corpus_of_shards, metadata_of, normalize_language
 
 
 def documents_of(
@@ -30,16 +32,13 @@ def documents_of(
 
     Files that are ``held_out`` may be of another number than the others, and lack a language.
     """
-    options = given(args, *(flag for flag in READING if flag not in ("--columns", "--keep-lang")))
+    options = _reading_options(args)
     if held_out and "files" in args:
         # These may have a value for each of the other files.
         for name in ["vocabulary"] if args.format == "wide" else ["vocabulary", "lang"]:
             if len(options.get(name, ())) == len(args.files) not in (1, len(files)):
                 del options[name]
-    columns: dict[str, list[str]] = {}
-    for ours, theirs in args.columns or ():
-        columns.setdefault(ours, []).append(theirs)
-    frame = read_documents(*files, columns=columns, **options)
+    frame = read_documents(*files, **options)
     names = ", ".join(map(str, files))
     if split is not None:
         if "split" not in frame:
@@ -50,6 +49,27 @@ def documents_of(
         present = [lang for lang in wanted if (frame["lang"] == lang).any()]
         frame = _rows_with(frame, "lang", present if held_out and present else wanted, names)
     return frame
+
+
+def corpus_without_text(args: Namespace) -> Corpus:
+    """Read the files one at a time, and keep the rows of ``--split`` and of ``--keep-lang``."""
+    languages = list(map(normalize_language, args.keep_lang or ()))
+
+    def select(frame: pd.DataFrame) -> pd.DataFrame:
+        if "text" not in frame:
+            _refuse_options_for_text(args)
+        if args.split is not None:
+            if "split" not in frame:
+                raise CrosstopicError(f"there is no split column to find {args.split!r} in")
+            frame = frame[_folded(frame["split"]).isin([args.split.lower()])]
+        return frame[frame["lang"].isin(languages)] if languages else frame
+
+    preprocessing = partial(_preprocessing, args, some=True)
+    corpus = corpus_of_shards(args.files, _reading_options(args), preprocessing, select)
+    # Only now can it be said whether a language that the options name is missing.
+    _rows_with(metadata_of(corpus), "lang", languages, ", ".join(map(str, args.files)))
+    _preprocessing(args, corpus.languages)
+    return corpus
 
 
 def held_out_documents(args: Namespace) -> dict[str, pd.DataFrame]:
@@ -75,16 +95,24 @@ def warn_of_split(documents: pd.DataFrame, split: str, consequence: str) -> None
 def corpus_options(args: Namespace, documents: pd.DataFrame) -> dict[str, Any]:
     """Return the options for `Corpus`."""
     if "text" not in documents:
-        for_text = [flag for flag in PREPROCESSING if not flag.endswith("-df")]
-        refuse(args, for_text, "does not apply to documents given as tokens")
+        _refuse_options_for_text(args)
+    return _preprocessing(args, list(documents["lang"].unique()))
+
+
+def _refuse_options_for_text(args: Namespace) -> None:
+    for_text = [flag for flag in PREPROCESSING if not flag.endswith("-df")]
+    refuse(args, for_text, "does not apply to documents given as tokens")
+
+
+def _preprocessing(args: Namespace, languages: Sequence[str], some: bool = False) -> dict[str, Any]:
     if args.phrases:
         refuse(args, ["--phrase-list"], "does not go with --phrases, which finds its own")
-    languages = list(documents["lang"].unique())
     options = given(args, "--phrases")
     for flag in PREPROCESSING:
         if flag != "--phrases" and given(args, flag):
             name = "phrases" if flag == "--phrase-list" else name_of(flag)
-            options[name] = for_languages(args, flag, languages, add=name == "extra_stop_words")
+            add = name == "extra_stop_words"
+            options[name] = for_languages(args, flag, languages, add=add, some=some)
     return options
 
 
@@ -114,6 +142,14 @@ def encoder_of(args: Namespace) -> Encoder | None:
         raise CrosstopicError("--vectors needs each file's language, as in en=wiki.en.align.vec")
     note(args, f"reading {', '.join(map(str, files))}")
     return read_vectors(*files, languages=languages)
+
+
+def _reading_options(args: Namespace) -> dict[str, Any]:
+    columns: dict[str, list[str]] = {}
+    for ours, theirs in args.columns or ():
+        columns.setdefault(ours, []).append(theirs)
+    flags = [flag for flag in READING if flag not in ("--columns", "--keep-lang")]
+    return given(args, *flags) | {"columns": columns}
 
 
 def _folded(column: pd.Series) -> pd.Series:

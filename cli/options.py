@@ -45,17 +45,18 @@ def only_with(args: Namespace, flags: Iterable[str], *needed: str) -> None:
 
 
 def for_languages(
-    args: Namespace, flag: str, languages: Sequence[str], *, add: bool = False
+    args: Namespace, flag: str, languages: Sequence[str], *, add: bool = False, some: bool = False
 ) -> Any:
     """Return an option that takes ``LANG=VALUE``: one value, or a mapping by language.
 
-    With ``add``, the values are lists, and a language gets all those that apply to it.
+    With ``add``, the values are lists, and a language gets all those that apply to it. If the
+    ``languages`` are only ``some`` of the documents', it may name others.
     """
     pairs = getattr(args, name_of(flag))
     values = {code and normalize_language(code): value for code, value in pairs}
     if len(values) < len(pairs) and not add:
         raise CrosstopicError(f"{flag} has two values for a language; write them as en=1,de=2")
-    if unknown := [code for code in values if code and code not in languages]:
+    if not some and (unknown := [code for code in values if code and code not in languages]):
         raise CrosstopicError(
             f"{flag} names {unknown[0]}, but the documents are in {', '.join(languages)}"
         )

@@ -8,6 +8,7 @@ from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 from crosstopic.corpus.lexicons.lexicon import Lexicon
 from crosstopic.corpus.lexicons.reading import read_lexicon
 from crosstopic.corpus.lexicons.seed_files import read_seeds
+from crosstopic.corpus.shards import read_corpus
 from crosstopic.corpus.vectors.encoder import Encoder
 from crosstopic.corpus.vectors.word2vec import read_vectors
 
@@ -18,6 +19,7 @@ __all__ = [
     "Encoder",
     "Lexicon",
     "load_xquad",
+    "read_corpus",
     "read_documents",
     "read_lexicon",
     "read_seeds",

@@ -127,11 +127,6 @@ class Corpus:
             "markup": markup,
         }
         vocabularies, tokens, messages = indexing.learn(frame, options)
-        if len(tokens.word_ids) == 0:
-            raise CrosstopicError(
-                "the corpus has no tokens: every document is empty, or stop_words, min_df and "
-                "max_df removed every word"
-            )
         for message in messages:
             warnings.warn(message, CrosstopicWarning, stacklevel=2)
         self._fill(frame, vocabularies, tokens)
@@ -374,6 +369,11 @@ class Corpus:
         starts = offsets_of([len(words) for words in self.vocabulary.values()])
         lengths = np.diff(self.document_offsets)
         return np.repeat(starts[self.document_languages], lengths) + self.word_ids
+
+
+def metadata_of(corpus: Corpus) -> pd.DataFrame:
+    """Return the documents without their text or tokens, which may first have to be spelled out."""
+    return corpus._frame.drop(columns=["text", "tokens"], errors="ignore")
 
 
 def _frozen(values: NDArray[_Scalar]) -> NDArray[_Scalar]:

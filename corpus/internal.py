@@ -1,10 +1,12 @@
 """What the layers above may import beside the public names. Any of it can change."""
 
+from crosstopic.corpus.corpus import metadata_of
 from crosstopic.corpus.documents.frame import Documents, as_documents, as_frame, as_key, is_missing
 from crosstopic.corpus.errors import InterruptedWarning, UnknownWordsWarning
 from crosstopic.corpus.files import StrPath, read_lines
 from crosstopic.corpus.languages import language_among, language_name, normalize_language
 from crosstopic.corpus.lexicons.lexicon import require_shared_concept
+from crosstopic.corpus.shards import corpus_of_shards
 from crosstopic.corpus.tokens.splitting import offsets_of
 from crosstopic.corpus.writing import (
     check_writable,
@@ -23,10 +25,12 @@ __all__ = [
     "as_frame",
     "as_key",
     "check_writable",
+    "corpus_of_shards",
     "is_missing",
     "language_among",
     "language_name",
     "make_folder",
+    "metadata_of",
     "normalize_language",
     "offsets_of",
     "read_lines",

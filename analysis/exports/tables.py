@@ -6,6 +6,7 @@ from itertools import repeat
 import numpy as np
 
 from crosstopic.analysis.exports.text import csv_lines, own_columns, unbroken
+from crosstopic.corpus.internal import metadata_of
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
     KEEPABLE,
@@ -48,7 +49,7 @@ def topics(
 
 def documents(result: Fit, chain: int | None = None, threshold: float = 0.0) -> Iterator[str]:
     """Yield the topics that each document uses. An empty one lists all, with the prior mean."""
-    view, frame = chain_view(result, chain), result.corpus.documents
+    view, frame = chain_view(result, chain), metadata_of(result.corpus)
     counts, lengths = view.tallies.documents, view.layout.tokens.lengths
     rows = np.zeros(len(frame), np.int64)
     rows[view.schedule.documents] = np.arange(len(view.schedule.documents))

@@ -12,7 +12,9 @@ FORMATS = (
     *("mallet-state", "mallet-keys", "mallet-doc-topics"),
     *("topics-csv", "documents-csv", "trace-csv", "word2vec", "pyldavis"),
 )
+SHARES = "shares-parquet"
 _START = v.kind(lambda text: text if text in g.STARTS else v.path(text), "START")
+_DROP_TEXT: g.Group = {"--drop-text": (v.SWITCH, "read one file at a time, and keep no text")}
 _SAVED = g.output("the one file that holds the fit", v.RUN, required=True) | {
     "--json": (v.SWITCH, "print the summary as JSON")
 }
@@ -54,7 +56,7 @@ _FIT: Command = (
             "--checkpoint-every": (v.COUNT, "sweeps between saves (default: 100)"),
             "--trace-cvl": (v.SWITCH, "record the mean CVL in the trace"),
         },
-        "reading documents": g.READING | g.SPLIT,
+        "reading documents": g.READING | g.SPLIT | _DROP_TEXT,
         g.BY_LANGUAGE: g.PREPROCESSING,
     },
 )
@@ -196,7 +198,10 @@ _EXPORT: Command = (
     {
         "": {
             **g.SAVED_FIT,
-            "--format": (v.NAME | {"choices": FORMATS, "required": True}, ", ".join(FORMATS)),
+            "--format": (
+                v.NAME | {"choices": (*FORMATS, SHARES), "required": True},
+                f"{', '.join(FORMATS)}, or {SHARES}, whose --out is a folder",
+            ),
             "--lang": (v.CODE, "one language, for pyldavis, word2vec and topics-csv"),
             "--words": (v.COUNT, "per topic: mallet-keys, topics-csv (default: 20), pyldavis (30)"),
             "--threshold": (v.SHARE, "the least share in mallet-doc-topics and documents-csv"),

@@ -3,13 +3,21 @@
 import sys
 from argparse import Namespace
 
-from crosstopic.analysis import export
-from crosstopic.cli.options import claim, given
+from crosstopic.analysis import export, write_shares
+from crosstopic.cli.arguments.commands import SHARES
+from crosstopic.cli.options import claim, given, refuse
+from crosstopic.corpus import CrosstopicError
 from crosstopic.inference import load
 
 
 def run(args: Namespace) -> None:
     """Write a fit for another tool."""
+    if args.format == SHARES:
+        refuse(args, ["--lang", "--words", "--threshold"], f"does not apply to {SHARES}")
+        if args.out is None:
+            raise CrosstopicError(f"{SHARES} needs a folder as --out")
+        write_shares(load(args.run), args.out, **given(args, "--chain", "--overwrite"))
+        return
     claim(args, args.out)
     options = given(args, "--chain", "--lang", "--words", "--threshold")
     export(load(args.run), args.out or sys.stdout, args.format, **options)

@@ -15,14 +15,14 @@ from crosstopic.cli.arguments import groups
 from crosstopic.cli.console import note
 from crosstopic.cli.options import claim, given, refuse
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import InterruptedWarning
+from crosstopic.corpus.internal import InterruptedWarning, metadata_of
 from crosstopic.inference import Fit, fit, load
 from crosstopic.inference.internal import changed_setting, has_first_defaults
 from crosstopic.models.internal import catalogue
 
 _FIXED_ON_RESUME = (
     *("--model", "--topics", "--chains", "--seed", "--init", "--moves"),
-    *("--record-every", "--source", "--target"),
+    *("--record-every", "--source", "--target", "--drop-text"),
     *(groups.SPLIT | groups.READING | groups.PREPROCESSING | groups.LEXICON | groups.MODEL),
     *groups.ENCODER,
 )
@@ -71,10 +71,14 @@ def _check_arguments(args: Namespace, resuming: bool) -> None:
 
 
 def _model_and_corpus(args: Namespace) -> tuple[Any, Corpus]:
-    documents = inputs.documents_of(args, args.files, args.split)
+    if args.drop_text:
+        corpus = inputs.corpus_without_text(args)
+    else:
+        documents = inputs.documents_of(args, args.files, args.split)
+        corpus = Corpus(documents, **inputs.corpus_options(args, documents))
     if args.split is None:
-        inputs.warn_of_split(documents, "test", "are fitted too; --split train would hold them out")
-    corpus = Corpus(documents, **inputs.corpus_options(args, documents))
+        advice = "--split train would hold them out"
+        inputs.warn_of_split(metadata_of(corpus), "test", f"are fitted too; {advice}")
     if len(corpus.languages) < 2:
         refuse(args, ["--trace-cvl"], "needs two languages")
     name, size = args.model or catalogue.DEFAULT_MODEL, args.topics or catalogue.DEFAULT_TOPICS

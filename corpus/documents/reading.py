@@ -27,6 +27,10 @@ from crosstopic.corpus.files import StrPath, checked_paths
 from crosstopic.corpus.languages import normalize_language
 
 
+class NoDocumentsError(CrosstopicError):
+    """The files are sound, but empty."""
+
+
 def read_documents(
     *paths: StrPath,
     lang: str | Sequence[str | None] | None = None,
@@ -96,7 +100,7 @@ def read_documents(
     found = [table for table in detection.read_tables(sources, format) if len(table)]
     found = [wide.as_long(own_columns.without_missing(table)) for table in found]
     if not (found := [table for table in found if len(table)]):
-        raise CrosstopicError(f"{', '.join(map(str, files))}: no documents found")
+        raise NoDocumentsError(f"{', '.join(map(str, files))}: no documents found")
     for table in found:
         if table.source.languages:
             raise CrosstopicError(

@@ -1,6 +1,7 @@
 """Turn a frame of documents into word ids, with new vocabularies or with known ones."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -45,28 +46,34 @@ class Part(NamedTuple):
     word_ids: NDArray[np.int32]  # (token,)
 
 
+class Split(NamedTuple):
+    """One language's documents as numbered words, before anything is learned from them."""
+
+    rows: NDArray[np.int64]  # (document,)
+    given: bool  # as tokens
+    numbered: NumberedWords
+    removed: Counter[str]
+    with_markup: int  # how many documents had some
+
+
 def learn(
     frame: pd.DataFrame, options: Mapping[str, Any]
 ) -> tuple[dict[str, Vocabulary], TokenIds, list[str]]:
     """Learn each language's vocabulary. Also return the tokens, and the text of any warnings."""
-    rows_of = _rows_by_language(frame)
-    settings, messages = _settings_by_language(options, list(rows_of))
-    vocabularies, parts = {}, []
-    for lang, rows in rows_of.items():
-        own, documents = settings[lang], frame.iloc[rows]
-        pipeline, pipeline_messages = build_pipeline(lang, own, _comes_as_tokens(documents, lang))
-        messages += pipeline_messages
-        record = own.record(pipeline)
-        if pipeline.splitting == "given":
-            numbered = splitting.number_tokens(documents)
-        else:
-            pipeline, numbered, record["removed"] = _split(documents, pipeline, own, messages)
-        vocabulary, ids = learn_vocabulary(pipeline, numbered, own.min_df, own.max_df)
-        vocabularies[lang] = dataclasses.replace(vocabulary, record=record)
-        parts.append(Part(rows, numbered.lengths, ids[numbered.codes]))
-        if numbered.distinct and not vocabulary.words:
-            messages.append(f"stop_words, min_df and max_df leave no word of {lang!r}")
-    return vocabularies, merge(parts, len(frame)), messages
+    settings, messages = _settings_by_language(options, list(_rows_by_language(frame)))
+    return _learn(_split(frame, settings), settings, messages)
+
+
+def split(frame: pd.DataFrame, options: Mapping[str, Any]) -> dict[str, Split]:
+    """Do the part of `learn` that needs the text, and needs no other documents."""
+    return _split(frame, _settings_by_language(options, list(_rows_by_language(frame)))[0])
+
+
+def learn_from(
+    splits: dict[str, Split], options: Mapping[str, Any]
+) -> tuple[dict[str, Vocabulary], TokenIds, list[str]]:
+    """Do the rest of `learn`. It empties ``splits``, to free their memory early."""
+    return _learn(splits, *_settings_by_language(options, list(splits)))
 
 
 def learn_again(
@@ -155,19 +162,56 @@ def merge(parts: list[Part], num_documents: int) -> TokenIds:
     return TokenIds(word_ids, offsets_of(lengths), unknown_counts)
 
 
-def _split(
-    documents: pd.DataFrame, pipeline: Pipeline, options: Options, messages: list[str]
+def _split(frame: pd.DataFrame, settings: Mapping[str, Options]) -> dict[str, Split]:
+    splits = {}
+    for lang, rows in _rows_by_language(frame).items():
+        own, documents = settings[lang], frame.iloc[rows]
+        pipeline, _ = build_pipeline(lang, own, given := _comes_as_tokens(documents, lang))
+        if given:
+            splits[lang] = Split(rows, given, splitting.number_tokens(documents), Counter(), 0)
+        else:
+            texts = splitting.clean_texts(documents, pipeline)
+            numbered = splitting.number_texts(texts, pipeline, bool(own.phrases))
+            splits[lang] = Split(rows, given, numbered, texts.removed, texts.with_markup)
+    return splits
+
+
+def _learn(
+    splits: dict[str, Split], settings: Mapping[str, Options], messages: list[str]
+) -> tuple[dict[str, Vocabulary], TokenIds, list[str]]:
+    vocabularies, parts = {}, []
+    for lang in list(splits):
+        own, found = settings[lang], splits.pop(lang)
+        pipeline, pipeline_messages = build_pipeline(lang, own, found.given)
+        messages += pipeline_messages
+        record, numbered = own.record(pipeline), found.numbered
+        if not found.given:
+            pipeline, numbered, record["removed"] = _finish(found, pipeline, own, messages)
+        vocabulary, ids = learn_vocabulary(pipeline, numbered, own.min_df, own.max_df)
+        vocabularies[lang] = dataclasses.replace(vocabulary, record=record)
+        parts.append(Part(found.rows, numbered.lengths, ids[numbered.codes]))
+        if numbered.distinct and not vocabulary.words:
+            messages.append(f"stop_words, min_df and max_df leave no word of {lang!r}")
+    tokens = merge(parts, sum(len(part.rows) for part in parts))
+    if len(tokens.word_ids) == 0:
+        raise CrosstopicError(
+            "the corpus has no tokens: every document is empty, or stop_words, min_df and "
+            "max_df removed every word"
+        )
+    return vocabularies, tokens, messages
+
+
+def _finish(
+    found: Split, pipeline: Pipeline, options: Options, messages: list[str]
 ) -> tuple[Pipeline, NumberedWords, dict[str, int]]:
     """Return the pipeline with the phrases that it finds, the words, and what was removed."""
-    lang = pipeline.lang
-    texts = splitting.clean_texts(documents, pipeline)
-    removed = {kind: count for kind, count in sorted(texts.removed.items()) if count}
-    if pipeline.markup == "auto" and texts.with_markup > _NOTABLE_SHARE * len(documents):
+    lang, numbered = pipeline.lang, found.numbered
+    removed = {kind: count for kind, count in sorted(found.removed.items()) if count}
+    if pipeline.markup == "auto" and found.with_markup > _NOTABLE_SHARE * len(found.rows):
         messages.append(
-            f"{texts.with_markup:,} of the {len(documents):,} documents in {lang!r} have markup "
+            f"{found.with_markup:,} of the {len(found.rows):,} documents in {lang!r} have markup "
             f'({describe_removed(removed)} removed): pass markup="strip" to agree, or "keep"'
         )
-    numbered = splitting.number_texts(texts, pipeline, bool(options.phrases))
     if pipeline.splitting == "builtin" and _lacks_segmenter(numbered, lang):
         extra = f"{segmenters.install_command(lang)}, or " if lang in segmenters.EXTRAS else ""
         messages.append(

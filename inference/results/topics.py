@@ -60,6 +60,10 @@ class TopicView(ABC):
     def document_alpha(self) -> Floats:
         """Return the (document, topic) α."""
 
+    def alpha_of(self, documents: Indices) -> Floats:
+        """Return some rows of `document_alpha`."""
+        return self.document_alpha()[documents]
+
     @abstractmethod
     def word_probabilities(self, words: Indices) -> Floats:
         """Return the (word, topic) p(word | topic), with the priors."""

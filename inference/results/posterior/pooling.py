@@ -109,6 +109,11 @@ class PooledView(TopicView):
         alpha: Floats = self.pooled(mean.document_alpha() for mean in self.means)
         return alpha
 
+    def alpha_of(self, documents: Indices) -> Floats:
+        """Return some rows of `document_alpha`, without making all of it."""
+        alpha: Floats = self.pooled(mean.alpha_of(documents) for mean in self.means)
+        return alpha
+
     def word_probabilities(self, words: Indices) -> Floats:
         """Return the (word, topic) p(word | topic)."""
         phi: Floats = self.pooled(mean.word_probabilities(words) for mean in self.means)

@@ -1,0 +1,73 @@
+"""`write_shares`: the documents' topic shares, as a folder of Parquet files."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosstopic.analysis.exports.text import own_columns
+from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus.internal import StrPath, make_folder, metadata_of, replacing
+from crosstopic.inference import Fit
+from crosstopic.inference.internal import all_names, chunks, given_names, normalised, topic_view
+from crosstopic.models.internal import Indices, document_lengths
+
+
+def write_shares(
+    result: Fit, folder: StrPath, *, chain: int | None = None, overwrite: bool = False
+) -> list[Path]:
+    """Write each document's shares, piece by piece, so that no (document, topic) array is held.
+
+    There is a file for each value of the column ``shard``, which `read_corpus` fills, or else one
+    file. A row has ``id``, ``lang``, a column for each topic, and the document's other columns.
+    The topics' names are in the file's metadata, which pandas reads as ``attrs``.
+
+    Parameters
+    ----------
+    chain
+        One chain, for its last sweep. By default the shares are `Fit.posterior`'s.
+    overwrite
+        Whether to replace the ``shares-*.parquet`` files that the folder has.
+
+    Returns
+    -------
+    The files, in the order in which their shards first occur.
+    """
+    import pyarrow
+    import pyarrow.parquet
+
+    view, frame, target = topic_view(result, chain), metadata_of(result.corpus), make_folder(folder)
+    if (earlier := set(target.glob("shares-*.parquet"))) and not overwrite:
+        raise CrosstopicError(f"{target}: has shares already; overwrite them, or name another")
+    topics = [f"topic_{number}" for number in range(result.num_topics)]
+    own = own_columns(frame, ["id", "lang", *topics])
+    # A column of Python objects may mix types, which Parquet cannot.
+    columns = pd.concat([frame[["id", "lang"]], own], axis=1)
+    columns = columns.astype(dict.fromkeys(columns.columns[columns.dtypes == "object"], "string"))
+    shards = pd.factorize(frame["shard"])[0] if "shard" in frame else np.zeros(len(frame), int)
+    empty = np.flatnonzero(document_lengths(result.corpus) == 0)
+    priors = view.alpha_of(empty)
+    names = all_names(given_names(result, chain), result.num_topics)
+
+    def table_of(rows: Indices) -> pyarrow.Table:
+        counts = view.document_counts[rows].astype(np.float64).toarray()
+        is_empty = ~counts.any(axis=1)
+        counts[is_empty] = priors[np.searchsorted(empty, rows[is_empty])]
+        shares = pd.DataFrame(normalised(counts).astype(np.float32), columns=topics)
+        known = columns.iloc[rows].reset_index(drop=True)
+        table = pd.concat([known.iloc[:, :2], shares, known.iloc[:, 2:]], axis=1)
+        table.attrs["topic_names"] = names
+        return pyarrow.Table.from_pandas(table, preserve_index=False)
+
+    files = []
+    for number, rows in enumerate(frame.groupby(shards, sort=False).indices.values()):
+        files.append(target / f"shares-{number:05}.parquet")
+        tables = (table_of(rows[piece]) for piece in chunks(len(rows), result.num_topics))
+        first = next(tables)
+        with replacing(files[-1]) as file, pyarrow.parquet.ParquetWriter(file, first.schema) as out:
+            out.write_table(first)
+            for table in tables:
+                out.write_table(table)
+    for path in earlier.difference(files):
+        path.unlink()
+    return files

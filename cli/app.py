@@ -7,11 +7,13 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any, NoReturn
 
 from crosstopic.cli.arguments.commands import COMMANDS
 from crosstopic.cli.arguments.groups import Group
 from crosstopic.cli.console import say, use_utf8
+from crosstopic.cli.endings import Terminated, endings_raised
 
 MISTAKE, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 _EXCLUSIVE = ({"--overwrite", "--resume"}, {"--workers", "--scheduler"})
@@ -79,14 +81,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, by default that of ``sys.argv``, and return its exit status."""
     use_utf8()
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), endings_raised():
             say_once = functools.cache(say)
             warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {message}")
             _run(argv)
         sys.stdout.flush()
     except KeyboardInterrupt as interrupt:
         say(str(interrupt) or "interrupted")
-        return INTERRUPTED
+        return interrupt.status if isinstance(interrupt, Terminated) else INTERRUPTED
     except BrokenPipeError:
         _drop_output()
         return PIPE_CLOSED
@@ -109,7 +111,8 @@ def _run(argv: Sequence[str] | None) -> None:
         parser.print_help()
     else:
         module = args.command.replace("-", "_")
-        importlib.import_module(f"crosstopic.cli.commands.{module}").run(args)
+        with ExitStack() as args.claims:  # the files that `claim` holds until the command ends
+            importlib.import_module(f"crosstopic.cli.commands.{module}").run(args)
 
 
 def _explained(error: Exception) -> str:

@@ -8,7 +8,13 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from crosstopic.corpus import CrosstopicError
-from crosstopic.corpus.internal import check_writable, normalize_language, remove_partials, writing
+from crosstopic.corpus.internal import (
+    check_writable,
+    normalize_language,
+    remove_partials,
+    reserved,
+    writing,
+)
 
 _IN_THE_LIBRARY = {
     "--sweeps": "num_sweeps",
@@ -72,11 +78,12 @@ def for_languages(
 
 
 def claim(args: Namespace, target: Path | None, *, replace: bool = False) -> None:
-    """Refuse a file that may not or cannot be written, and clear away what killed saves left."""
+    """Reserve a file, unless it may not or cannot be written, and clear away killed saves."""
     only_with(args, ["--overwrite"], "--out")
     if target is None:
         return
     check_writable(target, _paths([value for name, value in vars(args).items() if name != "out"]))
+    args.claims.enter_context(reserved(target))
     if target.exists() and not (replace or args.overwrite):
         way_out = "add --resume to go on" if "resume" in args else "choose another --out"
         raise CrosstopicError(f"{target}: exists already; {way_out}, or add --overwrite")

@@ -4,7 +4,6 @@ import functools
 import hashlib
 import itertools
 import json
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Self, TypeVar
@@ -14,7 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from crosstopic.corpus.documents.frame import Documents, as_documents, text_column
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.languages import language_among
 from crosstopic.corpus.text.markup import Markup
 from crosstopic.corpus.text.options import Phrases, Stem, StopWords
@@ -128,7 +127,7 @@ class Corpus:
         }
         vocabularies, tokens, messages = indexing.learn(frame, options)
         for message in messages:
-            warnings.warn(message, CrosstopicWarning, stacklevel=2)
+            warn(message, stacklevel=2)
         self._fill(frame, vocabularies, tokens)
 
     @classmethod

@@ -8,7 +8,6 @@ import itertools
 import lzma
 import os
 import re
-import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -20,7 +19,8 @@ from typing import IO, Any, BinaryIO, TextIO
 import chardet
 
 from crosstopic.corpus import limits
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.errors import CrosstopicError, collected_warnings, warn
+from crosstopic.corpus.reserving import check_not_reserved
 
 StrPath = str | os.PathLike[str]
 
@@ -65,6 +65,7 @@ def open_binary(path: StrPath) -> Iterator[BinaryIO]:
     Gzip, bzip2, xz and a zip archive of one file are unpacked. Failures to open or to read raise
     `CrosstopicError`.
     """
+    check_not_reserved(path)
     with ExitStack() as stack:
         with _explained(path):
             file = stack.enter_context(Path(path).open("rb"))
@@ -111,7 +112,7 @@ def read_lines(
 def read_head(path: StrPath, encoding: str | None, size: int) -> str:
     """Return the first characters of a file, from which to tell its format."""
     # The reader of that format will warn about a guessed encoding.
-    with warnings.catch_warnings(action="ignore"), open_text(path, encoding) as file:
+    with collected_warnings(), open_text(path, encoding) as file:
         return file.read(size)
 
 
@@ -312,7 +313,7 @@ def _choose_encoding(path: StrPath, head: bytes, given: str | None, remedy: str)
         if found is None:
             raise CrosstopicError(f"{path}: is not a text file in a known encoding; {remedy}")
         message = f"{path}: is not UTF-8, and was read as {found}; if that is wrong, {remedy}"
-        warnings.warn(message, CrosstopicWarning, stacklevel=2)
+        warn(message, stacklevel=2)
     return found
 
 

@@ -2,10 +2,17 @@
 
 from crosstopic.corpus.corpus import metadata_of
 from crosstopic.corpus.documents.frame import Documents, as_documents, as_frame, as_key, is_missing
-from crosstopic.corpus.errors import InterruptedWarning, UnknownWordsWarning
+from crosstopic.corpus.errors import (
+    InterruptedWarning,
+    UnknownWordsWarning,
+    collected_warnings,
+    ignored_warnings,
+    warn,
+)
 from crosstopic.corpus.files import StrPath, read_lines
 from crosstopic.corpus.languages import language_among, language_name, normalize_language
 from crosstopic.corpus.lexicons.lexicon import require_shared_concept
+from crosstopic.corpus.reserving import reserved
 from crosstopic.corpus.shards import corpus_of_shards
 from crosstopic.corpus.tokens.splitting import offsets_of
 from crosstopic.corpus.writing import (
@@ -25,7 +32,9 @@ __all__ = [
     "as_frame",
     "as_key",
     "check_writable",
+    "collected_warnings",
     "corpus_of_shards",
+    "ignored_warnings",
     "is_missing",
     "language_among",
     "language_name",
@@ -37,5 +46,7 @@ __all__ = [
     "remove_partials",
     "replacing",
     "require_shared_concept",
+    "reserved",
+    "warn",
     "writing",
 ]

@@ -18,7 +18,7 @@ from crosstopic.inference.results.view import ChainView
 from crosstopic.inference.running.loop import drive, runner_for
 from crosstopic.inference.running.options import Monitor, Options
 from crosstopic.inference.running.starts import random_chain
-from crosstopic.inference.running.workers import deferred_interrupt
+from crosstopic.inference.running.stopping import stoppable
 from crosstopic.inference.structure.checks import check_indices
 from crosstopic.inference.structure.history import History
 from crosstopic.inference.structure.tracing import Model
@@ -75,7 +75,8 @@ def fit(
         Functions from a one-chain `Fit` to ``{name: number or array}``, called at each recorded
         sweep. Their values go into the trace, with NaN where they give none.
     checkpoint, checkpoint_every
-        A file that the fit is saved to after every so many sweeps, and at the end.
+        A file that the fit is saved to after every so many sweeps, at the end, and on SIGTERM.
+        While one run writes it, another is refused.
     progress
         Whether to show a bar on standard error. By default, in a terminal or a notebook.
     executor
@@ -116,7 +117,7 @@ def fit(
 def fit_with(model: Model, corpus: Corpus, options: Options) -> Fit:
     """Do what `fit` does, with its options as one object."""
     run, init, num_chains = plan_run(model, corpus, options), options.init, options.num_chains
-    with deferred_interrupt() as stop:
+    with stoppable(options.checkpoint) as stop:
         runner = runner_for(run, options, stop, num_chains)
         if isinstance(init, Fit):
             chains = [carried_over(init, run, number) for number in range(num_chains)]

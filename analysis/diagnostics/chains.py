@@ -1,7 +1,6 @@
 """Whether the chains can be trusted: a trend test, ArviZ's diagnostics, and agreement by topic."""
 
 import html
-import warnings
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from crosstopic.analysis.diagnostics.monitors import FIXED_CVL, TOP_WORD_CVL
 from crosstopic.corpus import CrosstopicWarning
+from crosstopic.corpus.internal import warn
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
     FEW_DRAWS,
@@ -104,7 +104,7 @@ def convergence(result: Fit) -> Convergence:
     draws = len(run.history.draws)
     notes = _caveats(result.num_chains, draws)
     for caveat in notes:
-        warnings.warn(caveat, ConvergenceWarning, stacklevel=2)
+        warn(caveat, ConvergenceWarning, stacklevel=2)
     has_r_hat = result.num_chains > 1 and run.layout.structure.soft_links is None
     quantities, left_out = _label_free(result) if draws >= FEWEST_DRAWS else ({}, [])
     summary, matching = _summarise(quantities, has_r_hat), pooled_view(result).matching

@@ -1,7 +1,6 @@
 """A fit, its topics, and new documents' topic shares, as plain records and lines of text."""
 
 import itertools
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ import pandas as pd
 from crosstopic.analysis.exports.text import as_json, csv_lines, own_columns
 from crosstopic.analysis.measures.transfer_bound import transfer_by_topic
 from crosstopic.corpus import Corpus
-from crosstopic.corpus.internal import UnknownWordsWarning
+from crosstopic.corpus.internal import UnknownWordsWarning, collected_warnings
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
     chain_view,
@@ -129,8 +128,7 @@ def _shares(result: Fit, documents: pd.DataFrame, options: dict[str, Any]) -> It
     step = len(documents) if options.get("linked") else max(1, _CELLS_AT_ONCE // result.num_topics)
 
     def piece(start: int) -> Any:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UnknownWordsWarning)  # said once, of them all
+        with collected_warnings(UnknownWordsWarning):  # said once, of them all
             return result.transform(documents.iloc[start : start + step], **options)
 
     first = piece(0)  # so that a wrong option is refused before anything is written

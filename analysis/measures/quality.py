@@ -1,14 +1,13 @@
 """Are topics distinct, do the languages share them, and do they find a document's translation?"""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from crosstopic.analysis.measures.inputs import encoded, language_pair, linked_rows, topic_shares
-from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
-from crosstopic.corpus.internal import Documents
+from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus.internal import Documents, warn
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
     chain_segregation,
@@ -92,7 +91,7 @@ def retrieval_hits(
     _, all_queries = linked_rows(documents, languages, "retrieval", with_blanks=True)
     if num_blank := len(all_queries) - len(queries):
         message = f"retrieval leaves out {num_blank:,} pair(s) with a blank document"
-        warnings.warn(message, CrosstopicWarning, stacklevel=3)
+        warn(message, stacklevel=3)
     if len(np.unique(groups[queries])) < 2:
         raise CrosstopicError("retrieval needs two links or more to choose between, but has one")
     rows = np.concatenate([candidates, queries])

@@ -2,11 +2,10 @@
 
 import functools
 import unicodedata
-import warnings
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from crosstopic.corpus import CrosstopicWarning
+from crosstopic.corpus.internal import warn
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -103,10 +102,9 @@ def make_literal(texts: Iterable["Text"]) -> None:
                 text.set_text(text.get_text().replace(letter, f"<U+{ord(letter):04X}>"))
         text.set_fontfamily(list(families))
     if lacking:
-        warnings.warn(
+        warn(
             f"no font that Matplotlib knows has {''.join(sorted(lacking)[:5])!r}, so code points "
             "are drawn instead; install the Noto fonts, and delete Matplotlib's font cache",
-            CrosstopicWarning,
             stacklevel=3,
         )
 

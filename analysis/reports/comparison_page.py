@@ -9,13 +9,14 @@ import pandas as pd
 from crosstopic.analysis.measures.standard import STANDARD
 from crosstopic.analysis.plots.comparisons import measures_of, plot_comparison
 from crosstopic.analysis.reports.findings import TONES
-from crosstopic.analysis.reports.pages import embed_figure, render, write_page
+from crosstopic.analysis.reports.pages import embed_figure, in_turn, render, write_page
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import StrPath, check_writable
 
 _ALSO_PLOTTED = ("cvl", "cnpmi", "heldout")  # beside the deciding measures, and the user's own
 
 
+@in_turn()
 def comparison_report(
     table: pd.DataFrame, path: StrPath, *, title: str = "Comparison of models"
 ) -> Path:

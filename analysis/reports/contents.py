@@ -1,6 +1,5 @@
 """Take a report's measures. One that fails leaves its reason, and the others go on."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -19,7 +18,7 @@ from crosstopic.analysis.measures.transfer_bound import transfer
 from crosstopic.analysis.measures.verdict import TransferVerdict, transfer_verdict
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Lexicon
-from crosstopic.corpus.internal import Documents, as_documents
+from crosstopic.corpus.internal import Documents, as_documents, collected_warnings, warn
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import chain_view, language_position, run_of, whole_number
 from crosstopic.models.internal import document_lengths, label_keys
@@ -69,22 +68,17 @@ class Measures:
     def attempt(self, section: str, what: str, measure: Callable[[], _Value]) -> _Value | None:
         """Return a measure, or note why there is none. Its warnings become notes as well."""
         value, fault = None, None
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", CrosstopicWarning)
+        with collected_warnings() as messages:
             try:
                 value = measure()
             except CrosstopicError as error:
                 self.note(section, f"No {what}: {error}")
             except Exception as error:
                 fault = f"No {what}: it failed with {type(error).__name__}: {error}"
-        for each in caught:
-            if issubclass(each.category, CrosstopicWarning):
-                self.note(section, str(each.message))
-            else:
-                warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
+        self.note(section, *messages)
         if fault:
             self.note(section, fault)
-            warnings.warn(fault, MeasureWarning, stacklevel=2)
+            warn(fault, MeasureWarning, stacklevel=2)
         return value
 
 

@@ -18,6 +18,7 @@ from crosstopic.analysis.reports.findings import TONES, findings, listed
 from crosstopic.analysis.reports.pages import (
     counted,
     embed_figure,
+    in_turn,
     language_name,
     render,
     write_page,
@@ -37,6 +38,7 @@ _WORST_PAIRS = 8
 _FEWEST_TOKENS = 5
 
 
+@in_turn()
 def report(
     result: Fit,
     path: StrPath,

@@ -7,7 +7,9 @@ import base64
 import functools
 import io
 import math
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -28,6 +30,18 @@ _FIGURE_STYLE: Any = {
     "ytick.color": "#566270",
     "svg.hashsalt": "crosstopic",  # The same fit gives the same file.
 }
+_TURN = threading.RLock()
+
+
+@contextmanager
+def in_turn() -> Iterator[None]:
+    """Let one thread at a time work on a page.
+
+    Matplotlib's settings and the warning filters belong to the process. We, pandas and scikit-learn
+    save and restore them, which leaves them changed if two threads overlap.
+    """
+    with _TURN:
+        yield
 
 
 def render(template: str, **context: Any) -> str:
@@ -52,7 +66,7 @@ def embed_figure(draw: Callable[["Axes"], Any], size: tuple[float, float] = (4.8
     from matplotlib.figure import Figure
 
     file = io.BytesIO()
-    with style.context(["default", _FIGURE_STYLE]):
+    with in_turn(), style.context(["default", _FIGURE_STYLE]):
         figure = Figure(figsize=size, layout="constrained")
         draw(figure.add_subplot())
         figure.savefig(file, format="svg", dpi=200, metadata={"Date": None, "Creator": None})

@@ -1,8 +1,9 @@
 """``crosstopic fit``."""
 
 import shlex
-import warnings
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,10 @@ from crosstopic.analysis.internal import as_json, fit_record
 from crosstopic.cli import inputs, modelling
 from crosstopic.cli.arguments import groups
 from crosstopic.cli.console import note
+from crosstopic.cli.endings import Terminated
 from crosstopic.cli.options import claim, given, refuse
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import InterruptedWarning, metadata_of
+from crosstopic.corpus.internal import InterruptedWarning, collected_warnings, metadata_of
 from crosstopic.inference import Fit, fit, load
 from crosstopic.inference.internal import changed_setting, has_first_defaults
 from crosstopic.models.internal import catalogue
@@ -35,15 +37,9 @@ def run(args: Namespace) -> None:
     settings = given(args, *modelling.DRAWS)
     if isinstance(args.init, Path):
         settings["init"] = load(args.init)
-    with modelling.running_options(args) as options, warnings.catch_warnings():
-        warnings.simplefilter("ignore", InterruptedWarning)  # said below, with what to do
+    with modelling.running_options(args) as options, _resumable(args.out):
         options |= {"checkpoint": args.out, "monitors": [cvl_monitor()] if args.trace_cvl else []}
         result = (_resume if resuming else _start)(args, settings, options)
-    if result.num_sweeps < result.planned_sweeps:
-        raise KeyboardInterrupt(
-            f"interrupted after {result.num_sweeps:,} of {result.planned_sweeps:,} sweeps, which "
-            f"are saved; go on with: crosstopic fit --resume --out {shlex.quote(str(args.out))}"
-        )
     print_summary(args, result)
 
 
@@ -51,6 +47,22 @@ def print_summary(args: Namespace, result: Fit) -> None:
     """Describe a fit that was just saved."""
     print(as_json(fit_record(result)) if args.json else result.summary())
     note(args, f"saved; read it with: crosstopic topics {shlex.quote(str(args.out))}")
+
+
+@contextmanager
+def _resumable(out: Path) -> Iterator[None]:
+    """End the command if the run was stopped early, and say how to go on."""
+    ending = KeyboardInterrupt()
+    with collected_warnings(InterruptedWarning) as stops:
+        try:
+            yield
+        except Terminated as terminated:
+            if not stops:
+                raise
+            ending = terminated
+    if stops:
+        ending.args = (f"{stops[0]} with: crosstopic fit --resume --out {shlex.quote(str(out))}",)
+        raise ending
 
 
 def _check_arguments(args: Namespace, resuming: bool) -> None:

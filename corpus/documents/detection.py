@@ -21,6 +21,7 @@ from crosstopic.corpus.documents.tabular import (
 )
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.files import is_saved_fit, open_binary, read_head
+from crosstopic.corpus.reserving import check_not_reserved
 
 Reader = Callable[[Sequence[DocumentSource]], list[Table]]
 
@@ -77,6 +78,7 @@ def read_tables(sources: Sequence[DocumentSource], format: str | None) -> list[T
     sources = counts.without_vocabularies(sources)
     groups: dict[str, list[DocumentSource]] = {}
     for source in sources:
+        check_not_reserved(source.path)
         groups.setdefault(format or _detect(source), []).append(source)
     for option, formats in _USES.items():
         if getattr(sources[0], option) is not None and formats.isdisjoint(groups):

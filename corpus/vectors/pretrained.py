@@ -15,6 +15,7 @@ from tqdm.auto import tqdm
 
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 from crosstopic.corpus.languages import normalize_language
+from crosstopic.corpus.reserving import check_not_reserved
 from crosstopic.corpus.vectors.cache import Cache, cache_folder
 
 Vectors = NDArray[np.float32]
@@ -35,6 +36,8 @@ class Pretrained:
         self.is_folder = folder.is_dir()
         if not self.is_folder and (folder.exists() or model.startswith((".", "~", os.sep))):
             raise CrosstopicError(f"{model}: an encoder must be a folder or a name on the hub")
+        for file in folder.rglob("*") if self.is_folder else ():
+            check_not_reserved(file)
         self.name = str(folder.resolve()) if self.is_folder else model
         self.progress = progress
         self._model: Any = None

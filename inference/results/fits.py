@@ -20,7 +20,7 @@ from crosstopic.inference.results.topics import TopicView, position_of
 from crosstopic.inference.results.view import ChainView, Levels
 from crosstopic.inference.running.loop import drive, runner_for
 from crosstopic.inference.running.options import Monitor, Options
-from crosstopic.inference.running.workers import deferred_interrupt
+from crosstopic.inference.running.stopping import stoppable
 from crosstopic.inference.storage.schema import read_run, write_run
 from crosstopic.inference.structure.checks import whole_number
 from crosstopic.inference.structure.counts import Tallies
@@ -293,7 +293,7 @@ class Fit:
         )
         planned = self.num_sweeps + whole_number("num_sweeps", num_sweeps, 0)
         run = replace(self._run, planned_sweeps=planned, until=until, sampler=options.sampler)
-        with deferred_interrupt() as stop:
+        with stoppable(options.checkpoint) as stop:
             return Fit(drive(run, options, runner_for(run, options, stop, self.num_chains), Fit))
 
     def save(self, path: StrPath) -> None:
@@ -315,8 +315,7 @@ class Fit:
         for lang in self.corpus.languages:
             topics[lang] = topics[lang].map(" ".join)
         plain = {"border": 0, "classes": "tex2jax_ignore mathjax_ignore"}  # $x$ stays a word
-        with pd.option_context("display.max_colwidth", None):
-            tables = rows.to_html(header=False, **plain), topics.to_html(max_rows=30, **plain)
+        tables = rows.to_html(header=False, **plain), topics.to_html(max_rows=30, **plain)
         cell = '<td dir="auto" style="text-align: start; word-break: keep-all">'
         return "".join(tables).replace("<td>", cell)
 

@@ -1,11 +1,9 @@
 """Infer and score documents that a chain has not seen, with its topics fixed."""
 
-import warnings
-
 import numpy as np
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import Documents, UnknownWordsWarning
+from crosstopic.corpus.internal import Documents, UnknownWordsWarning, warn
 from crosstopic.inference.results.topics import TopicView, chunks
 from crosstopic.inference.structure.checks import whole_number
 from crosstopic.inference.structure.model import Floats, Tokens, Unseen
@@ -18,7 +16,7 @@ def warn_of_unknown_words(unseen: Corpus) -> None:
     """Warn if some documents have words, but none that the fit knows."""
     lost = np.flatnonzero((unseen.unknown_counts > 0) & (document_lengths(unseen) == 0))
     if len(lost):
-        warnings.warn(
+        warn(
             f"{len(lost):,} of {len(unseen):,} documents have only unknown words and get the prior "
             f"mean (the first has the id {unseen.documents['id'].iloc[lost[0]]!r}); "
             f"{unseen.unknown_counts.sum():,} unknown tokens were skipped in all",

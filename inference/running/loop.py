@@ -2,7 +2,6 @@
 
 import math
 import threading
-import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
@@ -10,8 +9,8 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from crosstopic.corpus import CrosstopicError, CrosstopicWarning
-from crosstopic.corpus.internal import InterruptedWarning
+from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus.internal import InterruptedWarning, warn
 from crosstopic.inference.running.memory import check_memory
 from crosstopic.inference.running.options import Options
 from crosstopic.inference.running.settling import (
@@ -109,17 +108,16 @@ def drive(
                 run = caught_up(run)
     run = caught_up(run)
     if done < run.planned_sweeps:
-        warnings.warn(
+        warn(
             f"interrupted after {done:,} of {run.planned_sweeps:,} sweeps; the fit holds them, and "
             "can be resumed",
             InterruptedWarning,
             stacklevel=3,
         )
     elif run.until and not settled():
-        warnings.warn(
+        warn(
             f"the chains have not been shown to settle within {done:,} sweeps; resume the fit, or "
             f"allow more (the test needs {FEWEST_SETTLED_SWEEPS} sweeps and {FEW_DRAWS} records)",
-            CrosstopicWarning,
             stacklevel=3,
         )
     return run

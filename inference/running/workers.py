@@ -1,11 +1,9 @@
 """Advance chains by a segment of sweeps: on threads, or through any executor."""
 
 import os
-import signal
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent import futures
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -181,26 +179,6 @@ def _advance_alone(
     (observations,) = advance(batch, sums, segment)
     without_counts = [Observation(each.record, each.chain) for each in observations]
     return replace(batch.chain(0), sums=sums[0]), without_counts
-
-
-@contextmanager
-def deferred_interrupt() -> Iterator[threading.Event]:
-    """Turn the first Ctrl-C into a flag, so that it never lands in the middle of a sweep."""
-    stop = threading.Event()
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield stop
-        return
-
-    def note(*_: object) -> None:
-        stop.set()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    signal.signal(signal.SIGINT, note)
-    try:
-        yield stop
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def default_workers(sampler: Sampler) -> int:

@@ -1,6 +1,5 @@
 """What a run records, as an xarray Dataset over (chain, draw)."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus.internal import ignored_warnings
 
 if TYPE_CHECKING:
     import xarray
@@ -81,7 +81,6 @@ class History:
 
 def import_arviz() -> Any:
     """Return ArviZ, without the notice about its next version that 0.23 prints on import."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FutureWarning)
+    with ignored_warnings("arviz", FutureWarning):
         import arviz
     return arviz

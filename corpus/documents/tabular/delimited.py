@@ -2,6 +2,7 @@
 
 import csv
 import re
+import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ SEPARATORS = ("\t", ";", "|", ",")
 #: How many non-empty rows are searched for the header.
 MAX_TITLE_ROWS = 50
 
+_ONE_LIMIT = threading.RLock()  # the csv module has one limit for all threads
 _DECLARATION = re.compile(r'"?sep=([^"\w])"?[\t;|, ]*', re.IGNORECASE)
 _SPACED_HEADER = re.compile(r'"[^"]*"( "[^"]*")+')
 _NO_SEPARATOR = "\0"
@@ -146,8 +148,9 @@ def _parse_quoted(
 @contextmanager
 def _long_cells() -> Iterator[None]:
     """Lift the csv module's limit, which one long article exceeds, and then put it back."""
-    previous = csv.field_size_limit(limits.MAX_LINE_LENGTH)
-    try:
-        yield
-    finally:
-        csv.field_size_limit(previous)
+    with _ONE_LIMIT:
+        previous = csv.field_size_limit(limits.MAX_LINE_LENGTH)
+        try:
+            yield
+        finally:
+            csv.field_size_limit(previous)

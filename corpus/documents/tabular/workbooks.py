@@ -1,7 +1,6 @@
 """Documents in Excel workbooks."""
 
 import re
-import warnings
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from crosstopic.corpus import limits
 from crosstopic.corpus.documents import names, tables
 from crosstopic.corpus.documents.tables import DocumentSource, Table
 from crosstopic.corpus.documents.tabular import delimited, grids, headers
-from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.errors import CrosstopicError, ignored_warnings
 from crosstopic.corpus.files import check_archive, check_expansion, open_binary
 
 _OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
@@ -110,9 +109,8 @@ def _cells(path: Path, *, computed: bool) -> Sheets:
 
     sheets: Sheets = {}
     size, packed_size = 0, path.stat().st_size
-    with path.open("rb") as file, warnings.catch_warnings():
-        # These are about styles and other features that openpyxl would not write back.
-        warnings.filterwarnings("ignore", module="openpyxl")
+    # Its warnings are about styles and other features that it would not write back.
+    with path.open("rb") as file, ignored_warnings("openpyxl"):
         for sheet in openpyxl.load_workbook(file, read_only=True, data_only=computed).worksheets:
             sheet.reset_dimensions()  # Some writers state a wrong size, which would cut rows off.
             rows = sheets[sheet.title] = []

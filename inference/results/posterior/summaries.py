@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
-from crosstopic.corpus.internal import Documents
+from crosstopic.corpus.internal import Documents, warn
 from crosstopic.inference.results import ranking, unseen
 from crosstopic.inference.results.posterior import intervals
 from crosstopic.inference.results.posterior.arviz import to_arviz
@@ -76,7 +75,7 @@ class Posterior:
                 "is very short, was imported, or was saved in format version 1); resume it to "
                 "collect them"
             )
-            warnings.warn(f"the posterior has {self.note}", LastSweepWarning, stacklevel=4)
+            warn(f"the posterior has {self.note}", LastSweepWarning, stacklevel=4)
 
     def topic_word(self, lang: str) -> Floats:
         """Return the (topic, word) probabilities over ``corpus.vocabulary[lang]``, with priors."""

@@ -247,3 +247,15 @@ def test_a_notebook_shows_the_verdict_as_text(plain):
     found = convergence(with_trace(plain, 0.001 * noise((4, 400)), **{"<b>": noise((4, 400))}))
     assert repr(found).startswith("mixed: ")
     assert "&lt;b&gt;" in found._repr_html_()
+
+
+def test_ess_tail_is_that_of_the_5_and_95_percent_quantiles_in_every_arviz(plain):
+    draws = signal.lfilter([1], [1, -0.8], np.random.default_rng(0).normal(size=(4, 200)))
+    late = draws[:, 100:]
+    below = xarray.Dataset(
+        {str(q): (("chain", "draw"), 1.0 * (late <= np.quantile(late, q))) for q in (0.05, 0.95)}
+    )
+    sizes = import_arviz().ess(below, method="mean")
+    with warnings.catch_warnings(action="ignore"):
+        summary = convergence(with_trace(plain, draws)).summary
+    assert summary["ess_tail"].iloc[0] == pytest.approx(min(float(sizes[q]) for q in below))

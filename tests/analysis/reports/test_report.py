@@ -2,7 +2,13 @@ import html
 import re
 import shutil
 import subprocess
+import threading
+import time
+import warnings
+from concurrent import futures
+from contextlib import suppress
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,8 +17,9 @@ from browser import browser
 from crosstopic.analysis import MeasureWarning, report, transfer, transfer_verdict
 from crosstopic.analysis.reports import contents
 from crosstopic.analysis.reports import fit_page as reporting
+from crosstopic.analysis.reports.pages import embed_figure
 from crosstopic.corpus import Corpus, sample_documents, sample_lexicon
-from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.inference import fit
 from crosstopic.models import LDA, MLSLDA, PLTM, CBiLDA, SoftLink, TreePLTM, WordTransfer
 
@@ -258,3 +265,36 @@ def test_chinese_is_drawn_in_a_font_that_has_it(tab, page):
     tab.open(page)
     (font,) = tab.fonts("#topic-table [lang=zh] bdi")
     assert font in listing.decode()
+
+
+def test_two_threads_leave_warnings_and_matplotlib_as_they_were(result, tmp_path, monkeypatch):
+    def state():
+        return list(warnings.filters), warnings._showwarnmsg_impl, repr(dict(matplotlib.rcParams))
+
+    def meet():
+        """Wait for the other thread, if it can get here, so that the first in is the first out."""
+        with suppress(threading.BrokenBarrierError):
+            time.sleep(0.02 * barrier.wait(0.2))
+        barrier.reset()
+
+    def measure(_):
+        meet()
+        warn(f"note of {threading.current_thread().name}", stacklevel=1)
+        raise CrosstopicError("none")
+
+    def figures(found, top_pairs):
+        return {"trace": embed_figure(lambda ax: meet())}
+
+    def write(name):
+        threading.current_thread().name = name
+        return report(result, tmp_path / name, target="zh").read_text("utf-8")
+
+    barrier = threading.Barrier(2)
+    monkeypatch.setattr(contents, "convergence", measure)
+    monkeypatch.setattr(reporting, "_figures", figures)
+    with futures.ThreadPoolExecutor(2) as pool:
+        pool.submit(write, "first").result()  # since libraries add filters when they are imported
+        before = state()
+        pages = list(pool.map(write, "ab"))
+    assert state() == before
+    assert [re.findall(r"Note of (\w+)", page) for page in pages] == [["a"], ["b"]]

@@ -283,3 +283,25 @@ def test_a_topic_counts_past_single_precision():
     counts = np.bincount(words[result.assignments[0] == 1]) + 0.01
     assert counts.sum() > size - 100  # one draw in 2**24 is 0, and takes any weight above none
     np.testing.assert_allclose(result.topic_word("en")[1], counts / counts.sum(), rtol=1e-12)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and locks")
+def test_a_checkpoint_has_one_writer_and_is_saved_before_sigterm_takes_its_course(tmp_path):
+    path, seen = tmp_path / "run", []
+
+    def intrude(now):
+        if now.num_sweeps == 20:
+            with futures.ThreadPoolExecutor(1) as pool:
+                second = pool.submit(fit, MODEL, CORPUS, num_sweeps=1, checkpoint=path)
+            seen.append(str(second.exception()))
+            signal.raise_signal(signal.SIGTERM)
+            signal.raise_signal(signal.SIGTERM)
+        return {}
+
+    before = signal.signal(signal.SIGTERM, lambda *_: sys.exit(load(path).num_sweeps))
+    try:
+        with pytest.raises(SystemExit, match="20"), pytest.warns(CrosstopicWarning, match="20 of"):
+            fit(MODEL, CORPUS, num_chains=1, monitors=[intrude], checkpoint=path)
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    assert "another run is writing" in seen[0] and list(tmp_path.iterdir()) == [path]

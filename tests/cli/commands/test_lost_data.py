@@ -1,0 +1,91 @@
+"""No command replaces what it reads or what another is writing, or drops finished sweeps."""
+
+import shutil
+import signal
+import sys
+from concurrent import futures
+from pathlib import Path
+
+import pytest
+from command_line import call, mistake, succeed
+from scipy import sparse
+
+from crosstopic.corpus.internal import reserved
+from crosstopic.inference import load
+from crosstopic.inference.running.workers import Threads
+
+pytestmark = pytest.mark.usefixtures("here")
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and locks")
+FIT = "fit --topics 2 --chains 1 --sweeps 2"
+
+
+@pytest.fixture(autouse=True)
+def folders(here):
+    for folder in ("data", "texts/en", "matrix", "encoder"):
+        Path(folder).mkdir(parents=True)
+    for name in ("en.csv", "de.csv"):
+        shutil.copy(name, "data")
+    sparse.save_npz("matrix/en.npz", sparse.csr_array([[1, 2], [3, 0], [1, 1]]))
+    for name in ("texts/en/a.txt", "matrix/en.vocab", "eng-deu.dict", "encoder/config.json"):
+        Path(name).write_text("dog\ncat\n")
+    Path("eng-deu.index").write_text("dog\tA\tI\n")
+    Path("shortcut.csv").symlink_to("data/de.csv")
+
+
+@pytest.mark.parametrize(
+    ("command", "out"),
+    [
+        ("infer run data", "data/en.csv"),
+        ("infer run data", "shortcut.csv"),
+        ("infer run texts", "texts/en/a.txt"),
+        ("analyze run --test data", "data/de.csv"),
+        ("compare data", "data/en.csv"),
+        (f"{FIT} --model lda matrix", "matrix/en.npz"),
+        (f"{FIT} --model lda matrix/en.npz", "matrix/en.vocab"),
+        (f"{FIT} data --model word-transfer --lexicon eng-deu.index", "eng-deu.dict"),
+        ("compare data --encoder encoder", "encoder/config.json"),
+    ],
+)
+def test_an_input_that_is_not_named_is_never_replaced(command, out):
+    before = Path(out).read_bytes()
+    assert "also an input" in mistake(f"{command} --out {out} --overwrite")
+    assert Path(out).read_bytes() == before and not list(Path().rglob(".*"))
+
+
+def test_a_run_inside_its_input_folder_is_no_document():
+    for more in ("", "--overwrite", "--resume --sweeps 4"):
+        assert "skipped" not in succeed(f"{FIT} data --out data/run {more}").err
+    assert (load("data/run").num_sweeps, len(load("data/run").corpus)) == (4, 8)
+
+
+@posix
+@pytest.mark.parametrize("command", [f"{FIT} data", f"{FIT} data --overwrite", "topics run"])
+def test_a_file_has_one_writer_at_a_time(command):
+    Path(".out.0123abcd.partial").touch()
+    with reserved("out"), futures.ThreadPoolExecutor(1) as pool:
+        assert (
+            "out: another run is writing" in pool.submit(mistake, f"{command} --out out").result()
+        )
+    assert [file.name for file in Path().glob(".*")] == [".out.0123abcd.partial"]
+    succeed(f"{command} --out out")
+
+
+@posix
+@pytest.mark.parametrize(("name", "status"), [("SIGTERM", 143), ("SIGHUP", 129)])
+def test_a_signal_to_end_saves_the_finished_sweeps(monkeypatch, name, status):
+    number, advance = getattr(signal, name), Threads.advance
+
+    def signalled(runner, segment):
+        assert signal.getsignal(number) != signal.SIG_DFL
+        signal.raise_signal(number)
+        return advance(runner, segment)
+
+    monkeypatch.setattr(Threads, "advance", signalled)
+    before = signal.signal(number, signal.SIG_DFL)
+    try:
+        outcome = call(f"{FIT} data --sweeps 5000 --checkpoint-every 4000 --out out")
+    finally:
+        assert signal.signal(number, before) == signal.SIG_DFL
+    assert (outcome.status, load("out").num_sweeps) == (status, 1000)
+    assert "after 1,000 of 5,000 sweeps" in outcome.err and "--resume --out out" in outcome.err
+    assert not list(Path().glob(".*"))

@@ -22,10 +22,9 @@ def endings_raised() -> Iterator[None]:
     def end(number: int, _: object) -> NoReturn:
         raise Terminated(number)
 
+    in_main_thread = threading.current_thread() is threading.main_thread()
     with ExitStack() as stack:
-        for number in (
-            signal.Signals if threading.current_thread() is threading.main_thread() else ()
-        ):
+        for number in signal.Signals if in_main_thread else ():
             if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
                 stack.callback(signal.signal, number, signal.signal(number, end))
         yield

@@ -1,11 +1,12 @@
 """Soft links: how much each target document borrows from each source document."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from crosstopic.corpus import Corpus, Lexicon
+from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
 from crosstopic.models.tokens import (
     document_lengths,
     token_documents,
@@ -14,7 +15,10 @@ from crosstopic.models.tokens import (
 )
 
 _FOCUS = 0.8  # a weight below this share of its row's largest is dropped
-_SCORES_AT_ONCE = 2_000_000
+_SCORES_AT_ONCE = 1_000_000
+_COMMON, _MOST_COMMON_WORDS = 0.005, 256  # a common word matches in this share of all pairs
+_MOST_PAIRS = 4 * 10**10
+_LINKS_ALLOWED, _LINKS_PER_DOCUMENT = 5_000_000, 200
 
 
 def soft_links(
@@ -27,6 +31,13 @@ def soft_links(
     Beside the weights comes a line for the fit's summary.
     """
     sources, source_types = _word_types(corpus, source)
+    num_targets = len(corpus) - len(sources)
+    if len(sources) * num_targets > _MOST_PAIRS:
+        raise CrosstopicError(
+            f"SoftLink compares each of {num_targets:,} documents with {len(sources):,} in "
+            f"{source}, which is past its limit of {_MOST_PAIRS:,} pairs; use WordTransfer"
+        )
+    num_links, most_links = 0, max(_LINKS_ALLOWED, _LINKS_PER_DOCUMENT * num_targets)
     source_sizes = source_types.sum(axis=1)
     rows, columns, weights = [], [], []
     offsets = dict(zip(corpus.languages, word_offsets(corpus), strict=False))
@@ -41,20 +52,17 @@ def soft_links(
         covered[paired] = counts[paired]
         shape = (target_types.shape[1], source_types.shape[1])
         translations = sparse.csr_array((np.ones(len(pairs)), tuple(pairs.T)), shape=shape)
-        translated_in = ((translations @ source_types.T) > 0).astype(np.float64).tocsr()
-        step = max(1, _SCORES_AT_ONCE // max(1, len(sources)))
-        for start in range(0, len(targets), step):
-            block = target_types[start : start + step]
-            matches = (block @ translated_in).tocoo()
-            scores = matches.data / (block.sum(axis=1)[matches.row] + source_sizes[matches.col])
-            best = np.zeros(block.shape[0])
-            np.maximum.at(best, matches.row, scores)
-            # A tie stays, however it was rounded.
-            kept = scores >= _FOCUS * best[matches.row] * (1 - 1e-12)
-            row, scores = matches.row[kept], scores[kept]
-            rows.append(targets[start + row])
-            columns.append(sources[matches.col[kept]])
-            weights.append(scores / np.bincount(row, scores)[row])
+        translated_in = ((translations @ source_types.T) > 0).astype(np.float32).tocsr()
+        for row, column, weight in _best_matches(target_types, translated_in, source_sizes):
+            rows.append(targets[row].astype(np.int32))
+            columns.append(sources[column].astype(np.int32))
+            weights.append(weight)
+            if (num_links := num_links + len(row)) > most_links:
+                raise CrosstopicError(
+                    f"SoftLink would pass its limit of {most_links:,} links, since many {source} "
+                    f"documents match a {target} one equally well; drop repeated and very short "
+                    "documents, or use WordTransfer"
+                )
     entries = (np.concatenate(weights), (np.concatenate(rows), np.concatenate(columns)))
     ends = list(offsets.values())[1:]
     shares = ", ".join(
@@ -67,6 +75,37 @@ def soft_links(
     return sparse.csr_array(entries, shape=(len(corpus), len(corpus))), record
 
 
+def _best_matches(
+    types: Any, translated_in: Any, source_sizes: Any
+) -> Iterator[tuple[Any, Any, Any]]:
+    """Yield the rows, columns and weights of the links, for a block of target documents at a time.
+
+    ``types`` is (target, word) and ``translated_in`` is (word, source), both sparse.
+    """
+    sizes, num_sources = types.sum(axis=1), len(source_sizes)
+    # A few common words make most matches, and count far faster in a dense product.
+    matched = types.sum(axis=0) * np.diff(translated_in.indptr) / (len(sizes) * num_sources)
+    by_matches = np.argsort(-matched, kind="stable")
+    common, rare = np.split(by_matches, [min(np.sum(matched > _COMMON), _MOST_COMMON_WORDS)])
+    common_types, common_in = types[:, common], translated_in[common].toarray()
+    rare_types, rare_in = types[:, rare], translated_in[rare]
+    step = max(1, _SCORES_AT_ONCE // num_sources)
+    for start in range(0, len(sizes), step):
+        block = slice(start, start + step)
+        matches = common_types[block].toarray() @ common_in
+        matches += (rare_types[block] @ rare_in).toarray()
+        # Single precision finds the candidates, and double precision decides.
+        rough = matches / np.add.outer(np.maximum(sizes[block], 1), source_sizes)
+        least = np.maximum(0.999 * _FOCUS * rough.max(axis=1, keepdims=True), 1e-30)
+        row, column = np.divmod(np.flatnonzero(rough >= least), num_sources)
+        scores = matches[row, column] / (sizes[start + row].astype(float) + source_sizes[column])
+        best = np.zeros(len(matches))
+        np.maximum.at(best, row, scores)
+        kept = scores >= _FOCUS * best[row] * (1 - 1e-12)  # a tie stays, however it was rounded
+        row, scores = row[kept], scores[kept]
+        yield start + row, column[kept], scores / np.bincount(row, scores)[row]
+
+
 def _word_types(corpus: Corpus, lang: str) -> tuple[Any, Any]:
     """Return a language's documents, and the sparse (document, word) table of which occur."""
     in_language = corpus.document_languages == corpus.languages.index(lang)
@@ -74,4 +113,4 @@ def _word_types(corpus: Corpus, lang: str) -> tuple[Any, Any]:
     rows = (np.cumsum(in_language) - 1)[token_documents(corpus)[tokens]]
     shape = (in_language.sum(), len(corpus.vocabulary[lang]))
     counts = sparse.csr_array((np.ones(len(rows)), (rows, corpus.word_ids[tokens])), shape=shape)
-    return np.flatnonzero(in_language), (counts > 0).astype(np.float64)
+    return np.flatnonzero(in_language), (counts > 0).astype(np.float32)

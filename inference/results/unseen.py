@@ -10,6 +10,7 @@ from crosstopic.inference.structure.model import Floats, Tokens, Unseen
 from crosstopic.models.internal import Indices, document_lengths, offsets_of, runs, token_documents
 
 _MOST_SWEEPS = 10**9
+_SMALL_GROUP = 24  # documents
 
 
 def warn_of_unknown_words(unseen: Corpus) -> None:
@@ -96,23 +97,45 @@ def crosslingual_scores(
     Returns each document's log-likelihood and its number of tokens, both summed over its partners.
     """
     tokens, groups, languages = Tokens.of(unseen), unseen.document_groups, unseen.document_languages
-    by_group, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
-    scored = np.repeat(np.arange(len(unseen)), sizes[groups])
-    partners = by_group[runs(offsets_of(sizes)[groups], sizes[groups])]
-    lengths = tokens.lengths
-    kept = (
-        (languages[scored] != languages[partners]) & (lengths[scored] > 0) & (lengths[partners] > 0)
-    )
-    if not kept.any():
+    filled = tokens.lengths > 0
+    cells = groups.astype(np.int64) * len(unseen.languages) + languages
+    sizes, own_language = (np.bincount(each, filled).astype(np.int64) for each in (groups, cells))
+    num_scored = (sizes[groups] - own_language[cells]) * tokens.lengths
+    if not num_scored.any():
         raise CrosstopicError(
             "a crosslingual score needs documents with known words that are linked across languages"
         )
-    scored, partners = scored[kept], partners[kept]
     shares = infer_shares(view, Unseen.of(unseen), num_sweeps=num_sweeps, seed=seed, smooth=True)
-    words = tokens.words[runs(tokens.document_offsets[scored], lengths[scored])]
-    scores = log_likelihoods(view, shares, np.repeat(partners, lengths[scored]), words)
-    owners, size = np.repeat(scored, lengths[scored]), len(unseen)
-    return np.bincount(owners, scores, size).astype(np.float64), np.bincount(owners, minlength=size)
+    members = np.flatnonzero(filled)[np.argsort(groups[filled], kind="stable")]
+    starts, documents = offsets_of(sizes), token_documents(unseen)
+    scores, token_groups = np.zeros(len(documents)), groups[documents]
+    # Small groups go all at once: each token meets its group's first member, then its second...
+    waiting = np.flatnonzero(sizes[token_groups] <= _SMALL_GROUP)
+    for rank in range(min(sizes.max(), _SMALL_GROUP)):
+        waiting = waiting[sizes[token_groups[waiting]] > rank]
+        partners = members[starts[token_groups[waiting]] + rank]
+        foreign = languages[partners] != languages[documents[waiting]]
+        scored = waiting[foreign]
+        scores[scored] += log_likelihoods(view, shares, partners[foreign], tokens.words[scored])
+    for group in np.flatnonzero(sizes > _SMALL_GROUP):
+        linked = members[starts[group] : starts[group + 1]]
+        for language in np.unique(languages[linked]):
+            own = languages[linked] == language
+            scored = runs(tokens.document_offsets[linked[own]], tokens.lengths[linked[own]])
+            scores[scored] = _summed_over_partners(view, shares[linked[~own]], tokens.words[scored])
+    return np.bincount(documents, scores, len(unseen)).astype(np.float64), num_scored
+
+
+def _summed_over_partners(view: TopicView, partners: Floats, words: Indices) -> Floats:
+    """Return each token's log probability, summed over (partner, topic) shares.
+
+    A word is scored once however often it occurs, so the cost is partners times vocabulary.
+    """
+    distinct, inverse = np.unique(words, return_inverse=True)
+    sums = np.empty(len(distinct))
+    for piece in chunks(len(distinct), max(partners.shape)):
+        sums[piece] = np.log(view.word_probabilities(distinct[piece]) @ partners.T).sum(axis=1)
+    return sums[inverse]
 
 
 def log_likelihoods(view: TopicView, shares: Floats, rows: Indices, words: Indices) -> Floats:

@@ -200,9 +200,10 @@ def words_from(spellings):
     st.lists(words_from("vwxyz"), max_size=4),
     st.lists(words_from("stu"), max_size=2),
     st.sampled_from([1, 7, 10**6]),
+    st.sampled_from([0, 1, 256]),
     st.randoms(use_true_random=False),
 )
-def test_soft_links_follow_their_definition(english, german, spanish, block, random):
+def test_soft_links_follow_their_definition(english, german, spanish, block, dense, random):
     lines = ["en: a", "de: x", "es: u"]
     for lang, texts in (("en", english), ("de", german), ("es", spanish)):
         lines += [f"{lang}: {text}" for text in texts]
@@ -211,5 +212,16 @@ def test_soft_links_follow_their_definition(english, german, spanish, block, ran
     lexicon = tiny.lexicon("en:a,b de:x es:u", "en:b de:y,z", "en:c de:z", "en:d es:t")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(soft_links, "_SCORES_AT_ONCE", block)
+        patch.setattr(soft_links, "_MOST_COMMON_WORDS", dense)
         found, _ = soft_links.soft_links(corpus, lexicon, "en")
     np.testing.assert_allclose(found.toarray(), literal_soft_links(corpus, lexicon, "en"))
+
+
+def test_soft_links_state_their_limits(monkeypatch):
+    corpus, lexicon = tiny.corpus(*["en: a", "de: x"] * 2300), tiny.lexicon("en:a de:x")
+    with pytest.raises(CrosstopicError, match="limit of 5,000,000 links, since many en documents"):
+        soft_links.soft_links(corpus, lexicon, "en")
+    monkeypatch.setattr(soft_links, "_MOST_PAIRS", 2300**2 - 1)
+    monkeypatch.delattr(soft_links, "_best_matches")
+    with pytest.raises(CrosstopicError, match="each of 2,300 documents with 2,300 in en"):
+        soft_links.soft_links(corpus, lexicon, "en")

@@ -17,6 +17,7 @@ from crosstopic.analysis import (
     transfer,
     transfer_by_topic,
 )
+from crosstopic.analysis.measures import document_pairs
 from crosstopic.analysis.measures.document_pairs import pair_bounds
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
 from crosstopic.inference import fit
@@ -100,7 +101,10 @@ def test_the_monitor_equals_definition_1(name):
 
 
 @pytest.mark.parametrize("name", ["linked", "supervised forest", "comparable", "soft"])
-def test_document_bounds_equal_their_definitions(name):
+@pytest.mark.parametrize("few_pairs", [0, 16])
+def test_document_bounds_equal_their_definitions(name, few_pairs, monkeypatch):
+    monkeypatch.setattr(document_pairs, "_FEW_PAIRS", few_pairs)
+    monkeypatch.setattr(topics, "CELLS_AT_ONCE", 4)
     result, literal = fitted(name)
     table, rows = document_bounds(result), CORPUS.documents.set_index(["lang", "id"])
     assert table.link.tolist() == ["1", "2", "2"]
@@ -131,6 +135,18 @@ def test_document_bounds_take_unseen_documents():
         document_bounds(result, tiny.documents("en: a", "de: x"))
     with pytest.raises(CrosstopicError, match="a word that the fit knows"):
         document_bounds(result, tiny.documents("en#1: a", "de#1: new"))
+    with pytest.raises(CrosstopicError, match=r"10,240,000 are past the limit.*link '1'"):
+        document_bounds(result, tiny.documents(*["en#1: a", "de#1: x"] * 3200))
+
+
+def test_a_large_link_is_bounded_at_once_as_its_pairs_are_one_by_one(monkeypatch):
+    result, _ = fitted("linked")
+    texts = ["en#1: a b", "de#1: x", "en#1: c c a", "de#1: y x y", "en#1: new", "en#2: b"]
+    unseen = tiny.documents(*texts * 3, "de#2: y", "de#1: y")
+    together = document_bounds(result, unseen)
+    monkeypatch.setattr(document_pairs, "_FEW_PAIRS", 100)
+    pd.testing.assert_frame_equal(together, document_bounds(result, unseen))
+    assert len(together) == 6 * 7 + 3
 
 
 @settings(max_examples=150)

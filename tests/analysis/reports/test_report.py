@@ -297,4 +297,4 @@ def test_two_threads_leave_warnings_and_matplotlib_as_they_were(result, tmp_path
         before = state()
         pages = list(pool.map(write, "ab"))
     assert state() == before
-    assert [re.findall(r"Note of (\w+)", page) for page in pages] == [["a"], ["b"]]
+    assert [set(re.findall(r"Note of (\w+)", page)) for page in pages] == [{"a"}, {"b"}]

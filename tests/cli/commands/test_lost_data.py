@@ -42,7 +42,7 @@ def folders(here):
         ("compare data", "data/en.csv"),
         (f"{FIT} --model lda matrix", "matrix/en.npz"),
         (f"{FIT} --model lda matrix/en.npz", "matrix/en.vocab"),
-        (f"{FIT} data --model word-transfer --lexicon eng-deu.index", "eng-deu.dict"),
+        ("analyze run --lexicon eng-deu.index --lexicon-format dictd", "eng-deu.dict"),
         ("compare data --encoder encoder", "encoder/config.json"),
     ],
 )

@@ -1,0 +1,99 @@
+"""Time what could grow faster than its input, at one and at ten times a size.
+
+    python benchmarks/growth.py [score] [bounds] [soft-links] [ties] [transfer] [report]
+
+The words are synthetic, and follow Zipf's law. Times are CPU seconds. Memory is the peak that
+NumPy and Python allocate, in a second call.
+"""
+
+import argparse
+import tempfile
+import time
+import tracemalloc
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosstopic.analysis import document_bounds, report, transfer
+from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
+from crosstopic.inference import fit
+from crosstopic.models import PLTM
+from crosstopic.models.soft_links import soft_links
+
+LANGUAGES = "en de fr es it pt nl sv da fi pl cs hu ro tr ru uk el bg id".split()  # noqa: SIM905
+WORDS = np.array([f"w{number}" for number in range(5000)])
+
+
+def documents(size, num_languages=2, length=50, num_words=5000):
+    """Return ``size`` linked documents in each language."""
+    generator, weights = np.random.default_rng(0), 1 / np.arange(10, 10 + num_words)
+    drawn = generator.choice(num_words, (num_languages * size, length), p=weights / weights.sum())
+    languages = np.repeat(LANGUAGES[:num_languages], size)
+    links = np.tile(np.arange(size), num_languages)
+    return pd.DataFrame({"lang": languages, "link": links, "tokens": WORDS[drawn].tolist()})
+
+
+def fitted(frame, num_topics=50):
+    return fit(PLTM(num_topics), Corpus(frame), num_sweeps=10, num_chains=1, workers=1)
+
+
+def one_link(measure, size):
+    result = fitted(documents(1000))
+    return partial(measure, result, result.corpus.encode(documents(size).assign(link=0)))
+
+
+def linking(size, **shape):
+    lexicon = Lexicon.from_concepts({"en": [word], "de": [word]} for word in WORDS.tolist())
+    return partial(soft_links, Corpus(documents(size, **shape)), lexicon, "en", False)
+
+
+def reporting(num_languages, folder):
+    result, test = fitted(documents(300, num_languages)), documents(100, num_languages)
+    return partial(report, result, Path(folder, "report.html"), test=test)
+
+
+def score(result, unseen):
+    return result.score(unseen, crosslingual=True)
+
+
+def cases(folder):
+    """Return each job's unit, smaller size, and a function that prepares it for a size."""
+    return {
+        "score": ("documents a side", 1000, partial(one_link, score)),
+        "bounds": ("documents a side", 100, partial(one_link, document_bounds)),
+        "soft-links": ("documents a side", 2000, linking),
+        "ties": ("documents a side", 400, partial(linking, num_words=3)),
+        "transfer": ("topics", 100, lambda size: partial(transfer, fitted(documents(3000), size))),
+        "report": ("languages", 2, partial(reporting, folder=folder)),
+    }
+
+
+def outcome(job):
+    try:
+        job()
+    except CrosstopicError:
+        return "refused after "
+    return ""
+
+
+def measured(job):
+    start = time.process_time()
+    ending, seconds = outcome(job), time.process_time() - start
+    tracemalloc.start()
+    outcome(job)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return f"{ending}{seconds:.2f} s, {peak / 1e6:,.0f} MB"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*")
+    with tempfile.TemporaryDirectory() as folder:
+        for name in parser.parse_args().names or cases(folder):
+            unit, size, prepare = cases(folder)[name]
+            outcome(smaller := prepare(size))  # loads the compiled code
+            print(f"{name}, {size:,} {unit}: {measured(smaller)}", flush=True)
+            print(f"{name}, {10 * size:,} {unit}: {measured(prepare(10 * size))}", flush=True)

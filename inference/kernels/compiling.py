@@ -3,12 +3,15 @@
 import hashlib
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit
 from numpy.typing import NDArray
+
+from crosstopic.inference.kernels.caching import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Array = NDArray[Any]
@@ -24,10 +27,7 @@ def inlined(function: Function) -> Function:
 
 
 def inlined_and_cached(function: Function) -> Function:
-    """Also cache a step that every sweep calls, so that a new sweep compiles in a second.
-
-    It must have one signature: processes that cache several at once can mix up their files.
-    """
+    """Also cache a step that every sweep calls, so that a new sweep compiles in a second."""
     return _cached(function, "", _INLINED)
 
 
@@ -51,7 +51,7 @@ def _cached(function: Function, name: str, options: dict[str, bool]) -> Function
     # those that it inlines. They lie in its own folder or in this one.
     digest = source_digest(Path(__file__).parent, Path(inspect.getfile(function)).parent)
     function.__qualname__ = f"{function.__name__}{name}_{digest}"
-    try:
-        return cast(Function, njit(cache=True, **_OPTIONS, **options)(function))
-    except RuntimeError:  # no writable folder for the cache
-        return cast(Function, njit(**_OPTIONS, **options)(function))
+    compiled = njit(**_OPTIONS, **options)(function)
+    with suppress(RuntimeError, OSError):  # no writable folder for the cache
+        compiled._cache = KernelCache(function)
+    return cast(Function, compiled)

@@ -1,5 +1,6 @@
 """Read a fit: transfer, bounds, quality, convergence, comparisons, plots and reports."""
 
+from crosstopic.analysis.comparison.choosing import TopicChoice, choose_topics
 from crosstopic.analysis.comparison.cluster import connect
 from crosstopic.analysis.comparison.comparing import compare
 from crosstopic.analysis.comparison.splits import LeakageWarning
@@ -19,7 +20,7 @@ from crosstopic.analysis.measures.definition import Measure, Trial
 from crosstopic.analysis.measures.document_pairs import document_bounds
 from crosstopic.analysis.measures.domain_adaptation import Adaptation, adaptation
 from crosstopic.analysis.measures.evaluation import Evaluation, evaluate
-from crosstopic.analysis.measures.quality import diversity, retrieval, segregation
+from crosstopic.analysis.measures.quality import diversity, retrieval, segregation, topic_quality
 from crosstopic.analysis.measures.transfer_bound import transfer, transfer_by_topic
 from crosstopic.analysis.measures.verdict import TransferVerdict, transfer_verdict
 from crosstopic.analysis.plots.bounds import (
@@ -42,9 +43,11 @@ __all__ = [
     "LeakageWarning",
     "Measure",
     "MeasureWarning",
+    "TopicChoice",
     "TransferVerdict",
     "Trial",
     "adaptation",
+    "choose_topics",
     "coherence",
     "compare",
     "comparison_report",
@@ -71,6 +74,7 @@ __all__ = [
     "segregation",
     "similar_documents",
     "top_documents",
+    "topic_quality",
     "topic_table",
     "transfer",
     "transfer_by_topic",

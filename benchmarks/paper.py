@@ -81,7 +81,7 @@ def show_levels(arguments):
         "both": TreePLTM(50, lexicon, alpha=1.0),
     }
     options = {"links": [314, 3144], "subsets": 1, "num_chains": 3, "num_sweeps": 500}
-    table = compare(models, documents, **options, **shared(arguments))
+    table = compare(models, documents, chain="each", **options, **shared(arguments))
     show_comparison("levels", table, arguments)
     figure = Figure(figsize=(9, 3.4), layout="constrained")
     for ax, measure in zip(figure.subplots(1, 2), ("retrieval", "target_risk"), strict=True):
@@ -91,7 +91,7 @@ def show_levels(arguments):
 
 def show_low_resource(arguments):
     documents = paper_data.low_resource(arguments.data)
-    table = compare({"PLTM": PLTM(50)}, documents, **shared(arguments))
+    table = compare({"PLTM": PLTM(50)}, documents, chain="each", **shared(arguments))
     show_comparison("low-resource", table, arguments)
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from crosstopic.analysis import connect
-from crosstopic.cli.arguments.groups import ENCODER, MODEL, SETTINGS, TARGETS
+from crosstopic.cli.arguments.groups import ENCODER, MODEL, SETTINGS, STARTS, TARGETS
 from crosstopic.cli.console import progress
 from crosstopic.cli.options import for_languages, given, name_of, only_with, refuse
 from crosstopic.corpus import CrosstopicError, Encoder, Lexicon, read_seeds
@@ -30,7 +30,9 @@ def takes_lexicon(*names: str) -> bool:
 
 def targets(args: Namespace) -> tuple[str | None, str | None]:
     """Return the column to learn and the language to transfer to. ``--target`` names both."""
-    values = [each.strip() for each in args.target.split(",")] if args.target else []
+    if not isinstance(args.target, str):  # an experiment's is a list of languages
+        return None, None
+    values = [each.strip() for each in args.target.split(",")]
     columns = [each for each in values if each in TARGETS]
     languages = [each for each in values if each not in TARGETS]
     if len(columns) > 1 or len(languages) > 1:
@@ -40,19 +42,20 @@ def targets(args: Namespace) -> tuple[str | None, str | None]:
 
 def check_model_options(args: Namespace, *names: str) -> None:
     """Refuse an option that applies to none of the models, before any file is read."""
+    induce = getattr(args, "induce", None) or ()  # experiments have no such option
     for name in names:
-        if catalogue.needs_lexicon(name, bool(args.induce)) and not args.lexicon:
+        if catalogue.needs_lexicon(name, bool(induce)) and not args.lexicon:
             other = ", or --induce" if "induce" in catalogue.settings_of(name) else ""
             raise CrosstopicError(f"the model {name} needs a --lexicon{other}")
     for has_lexicon, hint in ((True, ""), (bool(args.lexicon), " without a --lexicon")):
         used = {
             each
             for name in names
-            for each in catalogue.settings_of(name, has_lexicon, bool(args.induce))
+            for each in catalogue.settings_of(name, has_lexicon, bool(induce))
         }
         unused = [flag for flag in SETTINGS if name_of(flag) not in used]
         refuse(args, unused, f"does not apply to {' or '.join(names)}{hint}")
-    if "encoder" not in used and "encoder" not in (args.induce or ()):
+    if "encoder" not in used and "encoder" not in induce:
         refuse(args, ENCODER, f"does not apply to {' or '.join(names)}; try encoder-transfer")
     if given(args, "--prevalence", *ENCODER) or "encoder-transfer" in names:
         refuse(args, ["--alpha-by-topic"], "does not apply, as features give topics their sizes")
@@ -68,6 +71,17 @@ def check_model_options(args: Namespace, *names: str) -> None:
         refuse(args, ["--sample-priors"], "has nothing to sample, as each prior is given a value")
     if "alpha" not in sampled:
         refuse(args, ["--alpha-by-topic"], "does not apply with --alpha, or to softlink")
+
+
+def check_single_model(args: Namespace, name: str) -> None:
+    """Refuse an option that does not apply to the one model of a command."""
+    check_model_options(args, name)
+    if not takes_lexicon(name):
+        refuse(args, ["--lexicon"], f"does not apply to {name}; choose another --model")
+    if "source" not in catalogue.settings_of(name):
+        refuse(args, ["--source"], f"does not apply to {name}")
+    elif args.init in STARTS:
+        refuse(args, ["--init"], f"{args.init} does not apply to {name}, which has its own start")
 
 
 def model_of(

@@ -35,7 +35,7 @@ def main():
     print(table.attrs["conclusion"])
 
     result = load(table.attrs["files"]["links"][0])
-    again = evaluate(result, SAME_TOPIC, test=documents[documents.split == "test"], chain="each")
+    again = evaluate(result, SAME_TOPIC, test=documents[documents.split == "test"])
     print(again)
     return table, again
 

@@ -13,8 +13,7 @@ from crosstopic.corpus.internal import StrPath
 from crosstopic.inference.planning import plan_run
 from crosstopic.inference.results.carrying_over import carried_over
 from crosstopic.inference.results.fits import Fit, chain_view
-from crosstopic.inference.results.topics import normalised
-from crosstopic.inference.results.view import ChainView
+from crosstopic.inference.results.topics import TopicView, normalised
 from crosstopic.inference.running.loop import drive, runner_for
 from crosstopic.inference.running.options import Monitor, Options
 from crosstopic.inference.running.starts import random_chain
@@ -144,7 +143,7 @@ def from_assignments(
     return Fit(replace(run, chains=tuple(chains), history=history, num_sweeps=run.planned_sweeps))
 
 
-def chain_segregation(view: ChainView, languages: list[int] | None = None) -> float:
+def chain_segregation(view: TopicView, languages: list[int] | None = None) -> float:
     """Return the largest total variation between two languages' shares of tokens by topic."""
     counts = view.language_topic_counts()[languages or slice(None)]
     shares = normalised(counts[counts.any(axis=1)])

@@ -23,7 +23,7 @@ from crosstopic.inference.results.unseen import (
     warn_of_unknown_words,
 )
 from crosstopic.inference.results.view import ChainView
-from crosstopic.inference.resuming import changed_setting, has_first_defaults
+from crosstopic.inference.resuming import changed_setting, has_first_defaults, is_settled
 from crosstopic.inference.running.options import Monitor, Options
 from crosstopic.inference.running.settling import FEW_DRAWS, FEWEST_SETTLED_SWEEPS, drift, trends
 from crosstopic.inference.structure.checks import whole_number
@@ -60,6 +60,7 @@ __all__ = [
     "has_first_defaults",
     "import_arviz",
     "infer_shares",
+    "is_settled",
     "language_position",
     "move_counts",
     "normalised",

@@ -13,6 +13,7 @@ from crosstopic.inference.fitting import fit
 from crosstopic.inference.planning import name_of
 from crosstopic.inference.results.fits import Fit, run_of
 from crosstopic.inference.running.options import move_names
+from crosstopic.inference.running.settling import has_settled
 from crosstopic.inference.samplers.choosing import useful_moves
 from crosstopic.inference.structure.run import FROM_A_FIT
 from crosstopic.inference.structure.tracing import Model, read_structure
@@ -35,6 +36,7 @@ def changed_setting(earlier: Fit, model: Model, corpus: Corpus, **options: Any) 
         ("the seed", run.seed, asked["seed"]),
         ("the start", run.start, FROM_A_FIT if isinstance(init, Fit) else init),
         ("the interval between records", run.record_every, asked["record_every"]),
+        ("the rule for stopping", run.until or "none", asked["until"] or "none"),
     ):
         if before != now:
             return f"{what} was {before} and is now {now}"
@@ -64,6 +66,12 @@ def has_first_defaults(earlier: Fit) -> bool:
     structure = run_of(earlier).layout.structure
     matched = structure.soft_links or structure.forest
     return (structure.soft_links is not None or not structure.forest.is_flat) and not matched.record
+
+
+def is_settled(result: Fit) -> bool:
+    """Tell whether ``until="settled"`` has ended a fit, or would."""
+    log_joints = run_of(result).history.variables["log_joint"]
+    return has_settled(log_joints, result.corpus.num_tokens, result.num_sweeps)
 
 
 def _same(first: Any, second: Any) -> bool:

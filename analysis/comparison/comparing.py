@@ -15,17 +15,19 @@ from crosstopic.analysis.comparison.conclusion import (
     Candidate,
     advise,
     conclude,
+    differing_sizes,
     still_climbing,
     what_more_buys,
 )
 from crosstopic.analysis.comparison.grid import Grid, Job
-from crosstopic.analysis.comparison.judging import commonest
+from crosstopic.analysis.comparison.judging import Chain, commonest, scores_of
 from crosstopic.analysis.comparison.plan import Amount, Cell, Plan, amounts_of
 from crosstopic.analysis.comparison.splits import given_split, warn_of_repeats, with_tests
 from crosstopic.analysis.comparison.unseen_pairs import lexicon_of
 from crosstopic.analysis.measures.definition import Measure
-from crosstopic.analysis.measures.estimates import Estimate, estimate
-from crosstopic.analysis.measures.evaluation import evaluate, named_measures
+from crosstopic.analysis.measures.estimates import Estimate, estimate, posterior_estimate
+from crosstopic.analysis.measures.evaluation import named_measures
+from crosstopic.analysis.measures.inputs import as_list
 from crosstopic.analysis.measures.standard import STANDARD
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
@@ -38,7 +40,8 @@ _LINKED_ONLY = dataclasses.replace(
     STANDARD["retrieval"], name="retrieval_linked_only", priority=None
 )
 _WORDS = ("level", "transfer", "verdict")
-_OTHER_COLUMNS = ("model", *Amount._fields, _LINKED_ONLY.name, *_WORDS, "seconds", "error")
+_ABOUT = ("source", "target", "conclusion", "advice")
+_OTHER_COLUMNS = ("model", *Amount._fields, _LINKED_ONLY.name, *_WORDS, "seconds", "error", *_ABOUT)
 _SUBSETS = 3
 _WITH_WORDS = ("word", "both", "word+encoder", "all")
 _SPREADS = ("_sd", "_low", "_high")
@@ -59,6 +62,7 @@ def compare(
     source: str | None = None,
     target: str | None = None,
     margin: float = 0.02,
+    chain: Chain = None,
     num_sweeps: int = 1000,
     store: StrPath | None = None,
     executor: Executor | None = None,
@@ -69,7 +73,8 @@ def compare(
     Parameters
     ----------
     models
-        Models by name, or a list, which is named by class. They may differ in K.
+        Models by name, or a list, which is named by class. They may differ in K, but
+        `choose_topics` is the way to choose it.
     documents
         A ``split`` column of ``train``, ``reference`` and ``test`` is followed. Without test
         documents, a seeded fifth of the link groups is held out.
@@ -92,6 +97,9 @@ def compare(
         The languages that are measured, by default the first two. All are trained on.
     margin
         The least gap that matters: in shares, in nats per token, or as a share of the MSE.
+    chain
+        By default the posterior is measured. ``"each"`` gives the mean of the chains' last sweeps,
+        and a number one of them.
     store
         A folder that keeps each finished fit, so that none is sampled twice.
     executor
@@ -103,12 +111,13 @@ def compare(
     Returns
     -------
     DataFrame
-        A row per model: the means over chains of those measures that the data allows, then
+        A row per model: those measures that the data allows, then
         ``level``, ``transfer`` (the verdict on transfer), ``verdict`` (on convergence), ``seconds``
         and ``error``, which is empty unless the variant failed. Each measure has its deviation
-        over chains in ``NAME_sd``, and a 95% interval in ``NAME_low`` and ``NAME_high``. ``attrs``
-        hold ``conclusion``, ``best``, ``best_level``, ``advice``, ``notes``, ``pairs``, and the
-        ``files`` of the stored fits.
+        over chains in ``NAME_sd``, and a 95% interval in ``NAME_low`` and ``NAME_high``. The last
+        columns let a saved or joined table keep its meaning: ``NAME_better`` for your own measures,
+        ``source``, ``target``, ``conclusion`` and ``advice``. ``attrs`` hold those four, ``best``,
+        ``best_level``, ``notes``, ``pairs``, and the ``files`` of the stored fits.
 
     Examples
     --------
@@ -139,6 +148,10 @@ def compare(
     # A short run still needs enough draws for a verdict.
     options = {"record_every": min(10, max(1, num_sweeps // 20))} | options
     grid = Grid(store, num_sweeps=num_sweeps, executor=executor, **options)
+    if chain not in (None, "each"):
+        chain = whole_number("chain", chain, 0)
+        if chain > (last := grid.options.num_chains - 1):
+            raise CrosstopicError(f"there is no chain {chain}: the chains are 0 to {last}")
     splits = with_tests(given_split(documents, reference, test), folds, grid.seed)
     if test is None:
         warn_of_repeats(splits[0].test, splits[0].train, "test")
@@ -147,14 +160,14 @@ def compare(
             splits[0].test, grid.options.init.corpus.documents, "test", "the corpus of init"
         )
     plan = Plan(named, splits, (source, target), amounts, subsets, grid)
-    jobs, pairs_note = plan.jobs(pairs, own)
+    jobs, pairs_note = plan.jobs(pairs, [*STANDARD, *own], chain)  # names survive pickling
     jobs = dict(zip(jobs, grid.run(list(jobs.values())), strict=True))
-    _try_linked_alone(plan, jobs)
+    _try_linked_alone(plan, jobs, chain)
     curves = {"links": links, "lexicon_share": lexicon_share}
     axes = [name for name, option in curves.items() if isinstance(option, Iterable)]
     table = _table(plan, jobs, [*STANDARD.values(), _LINKED_ONLY, *own], axes, float(margin))
     table.attrs["notes"] = [_sizes_note(plan, grid), pairs_note, *_fit_notes(plan, jobs)]
-    table.attrs["measures"] = {each.name: [each.meaning, each.higher_is_better] for each in own}
+    table.attrs["measures"] = {each.name: each.meaning for each in own}
     table.attrs["files"] = _files(grid, jobs)
     return table
 
@@ -174,7 +187,7 @@ def _check_start(models: Mapping[Any, Model], init: Any) -> None:
 def _own_measures(measures: Any) -> list[Measure]:
     own = [each for name, each in named_measures(measures).items() if name not in STANDARD]
     for name in (each.name for each in own):
-        if name in _OTHER_COLUMNS or name.endswith(_SPREADS):
+        if name in _OTHER_COLUMNS or name.endswith((*_SPREADS, "_better")):
             raise CrosstopicError(f"the table has another use for the name {name}; rename yours")
     return own
 
@@ -204,7 +217,7 @@ def _named(models: Any) -> dict[Any, Model]:
     return named
 
 
-def _try_linked_alone(plan: Plan, jobs: Mapping[Cell, Job]) -> None:
+def _try_linked_alone(plan: Plan, jobs: Mapping[Cell, Job], chain: Chain) -> None:
     """Add what the linked documents alone retrieve, since many unlinked ones can drown them."""
     sweep, smaller, errors = plan.grid.options.num_sweeps, {}, dict[Cell, Exception]()
     for cell, job in jobs.items():
@@ -214,33 +227,37 @@ def _try_linked_alone(plan: Plan, jobs: Mapping[Cell, Job]) -> None:
                 and job.measured[sweep].uses_links
                 and (corpus := plan.linked_alone(cell))
             ):
-                measure = partial(_retrieval_scores, **plan.held_out[cell.fold])
+                measure = partial(
+                    scores_of, measures=[_LINKED_ONLY], chain=chain, **plan.held_out[cell.fold]
+                )
                 smaller[cell] = dataclasses.replace(job, corpus=corpus, measure=measure)
         except CrosstopicError as error:  # as when min_df leaves so few documents no word
             errors[cell] = error
     for cell, job in zip(smaller, plan.grid.run(list(smaller.values())), strict=True):
         if job.error is not None:
             errors[cell] = job.error
-        jobs[cell].measured[sweep].scores[_LINKED_ONLY.name] = job.measured.get(sweep, [])
+            continue
+        scores, posterior, _ = job.measured[sweep]
+        jobs[cell].measured[sweep].scores |= scores
+        jobs[cell].measured[sweep].posterior |= posterior
     for cell, cause in errors.items():
         note = f"The fit on the linked documents alone failed: {cause}"
         jobs[cell].measured[sweep].notes.append(note)
 
 
-def _retrieval_scores(result: Fit, **options: Any) -> Any:
-    return evaluate(result, "retrieval", chain="each", **options).scores["retrieval"]
-
-
 def _candidate(name: Any, jobs: Sequence[Sequence[Job]], measures: Sequence[Measure]) -> Candidate:
     """Pool a row's (fold, subset) fits."""
-    for error in (each.error for fold in jobs for each in fold if each.error is not None):
-        kind = "" if isinstance(error, CrosstopicError) else f"{type(error).__name__}: "
-        return Candidate(name, words={"error": f"{kind}{error}"})
+    for failed in (each for fold in jobs for each in fold if each.error is not None):
+        return Candidate(name, words={"error": failed.failure})
     folds = [[own for each in fold for own in each.measured.values()] for fold in jobs]
-    variant = Candidate(name, words={"error": ""})
+    variant = Candidate(name, words={"error": ""}, num_topics=folds[0][0].num_topics)
     for measure in measures:
         scores = [[each.scores.get(measure.name, []) for each in fold] for fold in folds]
-        if pooled := estimate(measure, scores):
+        pooled = estimate(measure, scores)
+        if measure.name in folds[0][0].posterior:
+            scores = [[each.posterior.get(measure.name, []) for each in fold] for fold in folds]
+            pooled = posterior_estimate(measure, scores, pooled)
+        if pooled:
             variant.estimates[measure.name] = pooled
     for column in _WORDS:
         if words := [each.words[column] for fold in folds for each in fold if column in each.words]:
@@ -270,6 +287,12 @@ def _table(
     table.attrs = _findings(variants, plan.amounts, axes, margin)
     table.attrs["pairs"] = plan.pairs.to_numpy().tolist()
     table.attrs.update(zip(("source", "target"), plan.languages, strict=True))
+    for each in measures:
+        if each.name in found and each.name not in (*STANDARD, _LINKED_ONLY.name):
+            table[f"{each.name}_better"] = "higher" if each.higher_is_better else "lower"
+    # Files and `pandas.concat` drop the attrs, so what a reader must know is in columns too.
+    for name in _ABOUT:
+        table[name] = "\n".join(as_list(table.attrs[name]))
     return table
 
 
@@ -303,11 +326,12 @@ def _findings(
         if len(ends) == 2:
             curves = {name: [variants[name, end] for end in ends] for name, _ in variants}
             advice += what_more_buys(curves, f"From {axis}={values[0]:g} to {values[1]:g}", margin)
+    every = list(variants.values())
     return {
         "conclusion": "\n".join(texts),
         "best": conclusion.best,
         "best_level": conclusion.best_level,
-        "advice": advice + still_climbing(list(variants.values())),
+        "advice": advice + still_climbing(every) + differing_sizes(every),
     }
 
 

@@ -27,6 +27,7 @@ class Candidate:
     name: Any
     estimates: dict[str, Estimate] = field(default_factory=dict)
     words: dict[str, str] = field(default_factory=dict)  # level, verdicts and error
+    num_topics: int | None = None
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,16 @@ def still_climbing(variants: Sequence[Candidate]) -> list[str]:
     if not climbing:
         return []
     return [f"Sample longer: chains of {_names(list(climbing.values()))} are still climbing."]
+
+
+def differing_sizes(variants: Sequence[Candidate]) -> list[str]:
+    """Warn that a comparison is no way to choose K."""
+    if len({each.num_topics for each in variants} - {None}) < 2:
+        return []
+    return [
+        "The models differ in K, and the deciding measures can favour many topics even when those "
+        "make no sense. To choose K, use choose_topics or `crosstopic choose-topics`."
+    ]
 
 
 def what_more_buys(

@@ -35,6 +35,12 @@ class Job:
     error: Exception | None = field(default=None, init=False)
     key: str = field(default="", init=False)
 
+    @property
+    def failure(self) -> str:
+        """The error in words."""
+        kind = "" if isinstance(self.error, CrosstopicError) else f"{type(self.error).__name__}: "
+        return f"{kind}{self.error}"
+
 
 class Grid:
     """The options of `fit` and of `Corpus` that all jobs share, and where the fits are kept."""
@@ -50,6 +56,8 @@ class Grid:
                 f"and corpora take {', '.join(of_corpus)}"
             )
         self.options = Options(**{name: options[name] for name in of_fit if name in options})
+        if self.options.until is not None:
+            raise CrosstopicError("until does not apply here, since all fits run equally long")
         self.corpus_options = {name: options[name] for name in of_corpus if name in options}
         self.seed = self.options.seed
         self.checkpoints = None if checkpoint is None else Store(checkpoint)

@@ -1,52 +1,82 @@
-"""What a comparison learns of one fit: its measures in each chain, and its verdicts in words."""
+"""What a comparison learns of one fit: its measures, and its verdicts in words."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
 from crosstopic.analysis.diagnostics.chains import convergence
-from crosstopic.analysis.measures.definition import Score
-from crosstopic.analysis.measures.evaluation import evaluate
+from crosstopic.analysis.measures.definition import Measure, Score
+from crosstopic.analysis.measures.evaluation import evaluate, named_measures
 from crosstopic.analysis.measures.verdict import transfer_verdict
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import chain_view
 
+Chain = int | Literal["each"] | None
 _LEVELS = {(): "none", ("document", "word"): "both", ("document", "word", "encoder"): "all"}
 
 
 @dataclass(eq=False)
 class Judgement:
-    """A fit's scores by measure and chain, and its ``level``, ``transfer`` and ``verdict``."""
+    """A fit's scores by measure, and its ``level``, ``transfer`` and ``verdict``.
+
+    ``scores`` has one for each chain, and ``posterior`` one in all.
+    """
 
     scores: dict[str, list[Score]]
+    posterior: dict[str, list[Score]]
     words: dict[str, str]
     notes: list[str]
     uses_links: bool
+    num_topics: int
 
 
-def judge(result: Fit, *, pairs: pd.DataFrame, **options: Any) -> Judgement:
-    """Evaluate each chain with the options of `evaluate`, and add the verdicts."""
-    found, view = evaluate(result, pairs=pairs, chain="each", **options), chain_view(result, 0)
+def scores_of(
+    result: Fit, measures: Sequence[Measure | str], chain: Chain, **options: Any
+) -> tuple[dict[str, list[Score]], dict[str, list[Score]], list[str]]:
+    """Return the scores by chain, those of the posterior unless a ``chain`` is named, and notes."""
+    wanted = named_measures(measures).values()
+    pooled = [each for each in wanted if chain is None and not each.by_chain]
+    # The chains give the posterior's scores a spread, which a single one cannot.
+    single = [each for each in wanted if result.num_chains > 1 or each not in pooled]
+    single = [each for each in single if "chains" not in each.needs or each not in pooled]
+    chains = evaluate(result, [], extra=single, chain="each" if chain is None else chain, **options)
+    if not pooled:
+        return chains.scores, {}, chains.notes
+    whole = evaluate(result, [], extra=pooled, **options)
+    return chains.scores, whole.scores, list(dict.fromkeys(chains.notes + whole.notes))
+
+
+def judge(
+    result: Fit,
+    *,
+    pairs: pd.DataFrame,
+    measures: Sequence[Measure | str],
+    chain: Chain,
+    **options: Any,
+) -> Judgement:
+    """Take measures with the options of `evaluate`, and add the verdicts."""
+    scores, posterior, notes = scores_of(result, measures, chain, pairs=pairs, **options)
+    view, judged = chain_view(result, 0), range(result.num_chains)
     words = {"level": _LEVELS.get(view.transfer_levels, "+".join(view.transfer_levels))}
     shared = {name: options[name] for name in ("source", "target", "seed")}
     verdicts: dict[str, Callable[[], str]] = {
         "verdict": lambda: convergence(result).verdict,
         "transfer": lambda: commonest(
-            transfer_verdict(result, pairs if len(pairs) else None, chain=chain, **shared).verdict
-            for chain in range(result.num_chains)
+            transfer_verdict(result, pairs if len(pairs) else None, chain=each, **shared).verdict
+            for each in ([chain] if isinstance(chain, int) else judged)
         ),
     }
     for column, verdict in verdicts.items():
         try:
             words[column] = verdict()
         except CrosstopicError as error:
-            found.notes.append(f"There is no {column}: {error}.")
+            notes.append(f"There is no {column}: {error}.")
     uses_links = view.structure.soft_links is None and "document" in view.transfer_levels
-    return Judgement(found.scores, words, found.notes, uses_links)
+    return Judgement(scores, posterior, words, notes, uses_links, result.num_topics)
 
 
 def commonest(words: Iterable[str]) -> str:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from crosstopic.analysis.comparison.grid import Grid, Job
-from crosstopic.analysis.comparison.judging import judge
+from crosstopic.analysis.comparison.judging import Chain, judge
 from crosstopic.analysis.comparison.splits import Split, count_links, keep_links, linked
 from crosstopic.analysis.comparison.unseen_pairs import (
     evaluation_pairs,
@@ -92,7 +92,9 @@ class Plan:
             for fold in range(len(self.splits))
         ]
 
-    def jobs(self, pairs: Pairs | None, extra: Sequence[Measure]) -> tuple[dict[Cell, Job], str]:
+    def jobs(
+        self, pairs: Pairs | None, measures: Sequence[Measure | str], chain: Chain
+    ) -> tuple[dict[Cell, Job], str]:
         """Choose the word pairs. Return every distinct cell's job, and a note on the pairs."""
         rows = [self.cells(*row) for row in itertools.product(self.models, self.amounts)]
         corpora = {cell: self._corpus_of(cell) for row in rows for fold in row for cell in fold}
@@ -128,7 +130,9 @@ class Plan:
             }
             self.held_out.append(own)
             more: Any = {"vocabulary": test, "reference": usable if len(usable) else None}
-            judges.append(partial(judge, pairs=self.pairs, extra=extra, **own, **more))
+            judges.append(
+                partial(judge, pairs=self.pairs, measures=measures, chain=chain, **own, **more)
+            )
         sweeps = (self.grid.options.num_sweeps,)
         return {
             cell: Job(self._model(cell), corpus, sweeps, judges[cell.fold], cell.subset)

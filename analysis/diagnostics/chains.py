@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from crosstopic.analysis.diagnostics.monitors import FIXED_CVL, TOP_WORD_CVL
+from crosstopic.analysis.measures.inputs import quiet_posterior, with_names
 from crosstopic.corpus import CrosstopicWarning
 from crosstopic.corpus.internal import warn
 from crosstopic.inference import Fit
@@ -54,9 +55,10 @@ class Convergence:
         A row per chain: the ``drift`` of its log joint per token over the second half, the
         ``p_value`` of that, and whether it is ``trending``.
     agreement : DataFrame
-        A row per topic of the best chain: its `Posterior.stability` (``agreement``), and its
-        ``lowest`` similarity with its match in another chain. A sampled η adds ``eta_spread``, the
-        range of the chains' means on the responses' scale, and ``eta_r_hat``. Empty for one chain.
+        A row per topic of the best chain: its `Posterior.stability` (``agreement``), its
+        ``lowest`` similarity with its match in another chain, and `Posterior.recurring`. A sampled
+        η adds ``eta_spread``, the range of the chains' means on the responses' scale, and
+        ``eta_r_hat``. Empty for one chain.
     matching : (chain, topic) array
         Each chain's number for each topic of the best chain.
     notes : tuple of str
@@ -121,9 +123,9 @@ def convergence(result: Fit) -> Convergence:
     if verdict == "settled" and result.num_sweeps < FEWEST_SETTLED_SWEEPS:
         verdict, advice = _too_short(result)
     if len(agreement):
-        recurring = int((agreement["agreement"] >= RECURRING).sum())
+        recurring = int(agreement["recurring"].sum())
         advice += (
-            f" Topics that recur across the chains (agreement of {RECURRING} or more): "
+            f" Topics that recur across the chains (stability of {RECURRING} or more): "
             f"{recurring:,} of {result.num_topics:,}."
         )
     if run.layout.structure.soft_links is not None:
@@ -135,13 +137,15 @@ def convergence(result: Fit) -> Convergence:
 
 
 def topic_agreement(result: Fit) -> pd.DataFrame:
-    """Return each topic's mean and lowest similarity with its matches; no rows for one chain."""
-    view = pooled_view(result)
-    others = np.delete(view.similarity, view.reference, axis=0)
-    if not len(others):
-        return pd.DataFrame({"agreement": [], "lowest": []}, dtype=float).rename_axis("topic")
-    columns = {"agreement": others.mean(axis=0), "lowest": others.min(axis=0)}
-    return pd.DataFrame(columns).rename_axis("topic")
+    """Return how alike each topic and its matches are, and if it recurs; no rows for one chain."""
+    posterior = quiet_posterior(result)
+    columns = {
+        "agreement": posterior.stability,
+        "lowest": posterior.similarity.min(axis=0),
+        "recurring": posterior.recurring,
+    }
+    table = with_names(pd.DataFrame(columns).rename_axis("topic"), result, None)
+    return table if result.num_chains > 1 else table.iloc[:0]
 
 
 def second_half(values: NDArray[Any]) -> NDArray[Any]:

@@ -5,15 +5,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from crosstopic.analysis.measures.inputs import document_key
+from crosstopic.analysis.measures.inputs import (
+    document_key,
+    shown_view,
+    topic_shares,
+    with_names,
+)
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
-    ChainView,
     Floats,
-    chain_view,
+    all_names,
+    chunks,
+    given_names,
     language_position,
     whole_number,
 )
@@ -37,19 +42,25 @@ def top_documents(
     Returns
     -------
     DataFrame
-        ``topic``, ``document`` (the row in the corpus), ``share`` (the document's own, without α),
-        ``length`` in tokens, the number of such ``copies``, and the documents' own columns.
+        ``topic``, any ``name``, ``document`` (the row in the corpus), ``share`` (the document's
+        own, without α), ``length`` in tokens, the number of such ``copies``, and the documents' own
+        columns.
     """
-    view, n = chain_view(result, chain), whole_number("n", n, 1)
-    counts = _document_counts(result, view).tocoo()
+    view, n = shown_view(result, chain), whole_number("n", n, 1)
+    counts = view.document_counts.astype(np.float64).tocoo()
     kept = np.ones(counts.nnz, bool)
     if topic is not None:
         kept &= counts.col == topic_number(result, topic)
     if lang is not None:
         kept &= result.corpus.document_languages[counts.row] == language_position(result, lang)
     rows, topics, own = counts.row[kept], counts.col[kept], counts.data[kept]
-    alpha, lengths = view.structure.alpha(view.chain.values), view.layout.tokens.lengths[rows]
-    order = np.lexsort((rows, -(own + alpha[topics]) / (lengths + alpha.sum()), topics))
+    lengths, smoothed = view.layout.tokens.lengths[rows], np.empty(len(rows))
+    for piece in chunks(len(result.corpus), result.num_topics):
+        entries = slice(*np.searchsorted(rows, [piece.start, piece.stop]))
+        alpha, places = view.alpha_of(piece), rows[entries] - piece.start
+        total = lengths[entries] + alpha.sum(axis=1)[places]
+        smoothed[entries] = (own[entries] + alpha[places, topics[entries]]) / total
+    order = np.lexsort((rows, -smoothed, topics))
     texts, copies = _distinct_texts(result.corpus)
     _, firsts = np.unique(
         (topics.astype(np.int64) * len(copies) + texts[rows])[order], return_index=True
@@ -58,7 +69,8 @@ def top_documents(
     best = order[np.arange(len(order)) - np.searchsorted(topics[order], topics[order]) < n]
     found = {"topic": topics, "document": rows, "share": own / lengths, "length": lengths}
     found["copies"] = copies[texts[rows]]
-    return _with_documents(result, {name: values[best] for name, values in found.items()})
+    table = pd.DataFrame({name: values[best] for name, values in found.items()})
+    return _with_documents(result, with_names(table, result, chain))
 
 
 def word_vectors(result: Fit, lang: str | None = None, *, chain: int | None = None) -> pd.DataFrame:
@@ -68,9 +80,9 @@ def word_vectors(result: Fit, lang: str | None = None, *, chain: int | None = No
     -------
     DataFrame
         A column per topic, and a row per word of ``lang`` or, by default, per (lang, word). A word
-        without a token has no row.
+        without a token has no row. If some topics have names, the columns go by name.
     """
-    view = chain_view(result, chain)
+    view = shown_view(result, chain)
     if lang is None:
         tables = {each: word_vectors(result, each, chain=chain) for each in result.corpus.languages}
         return pd.concat(tables, names=["lang"])
@@ -79,7 +91,9 @@ def word_vectors(result: Fit, lang: str | None = None, *, chain: int | None = No
     sizes = counts.sum(axis=1)
     seen = np.flatnonzero(sizes)
     words = pd.Index(result.corpus.vocabulary[result.corpus.languages[position]], name="word")
-    topics = pd.RangeIndex(result.num_topics, name="topic")
+    names = given_names(result, chain)
+    labels = all_names(names, result.num_topics) if names else range(result.num_topics)
+    topics = pd.Index(labels, name="topic")
     return pd.DataFrame(counts[seen].toarray() / sizes[seen, None], words[seen], topics)
 
 
@@ -109,7 +123,7 @@ def translations(
     DataFrame
         ``lang``, ``word``, ``similarity`` and ``count``, best first within each language.
     """
-    view, n, corpus = chain_view(result, chain), whole_number("n", n, 1), result.corpus
+    view, n, corpus = shown_view(result, chain), whole_number("n", n, 1), result.corpus
     origin = 0 if source is None else language_position(result, source)
     number = corpus.lookup(corpus.languages[origin], [word])[0]
     own = view.word_topic_counts[view.words_of(origin)]
@@ -130,7 +144,9 @@ def translations(
             similarity[number] = 0
         best = _best(similarity, similarity > 0, n)
         words = [corpus.vocabulary[lang][each] for each in best]
-        found = {"lang": lang, "word": words, "similarity": similarity[best], "count": sizes[best]}
+        tokens = np.bincount(view.layout.tokens.words, minlength=view.word_topic_counts.shape[0])
+        found = {"lang": lang, "word": words, "similarity": similarity[best]}
+        found["count"] = tokens[view.words_of(position)[best]]
         tables.append(pd.DataFrame(found))
     return pd.concat(tables, ignore_index=True)
 
@@ -161,15 +177,16 @@ def similar_documents(
         ``document`` (the row in the corpus), ``distance`` (Hellinger's, between topic shares
         without α: 0 to 1) and the documents' own columns, nearest first within each language.
     """
-    view, n, corpus = chain_view(result, chain), whole_number("n", n, 1), result.corpus
-    counts, lengths = _document_counts(result, view), view.layout.tokens.lengths
+    view, n, corpus = shown_view(result, chain), whole_number("n", n, 1), result.corpus
+    counts, lengths = view.document_counts.astype(np.float64), view.layout.tokens.lengths
     candidates = lengths > 0
     if isinstance(document, Mapping | pd.Series):
         lang = source or document.get("lang", corpus.languages[0])
         new = corpus.encode([{**document, "lang": lang}])
         if new.num_tokens == 0:
             raise CrosstopicError("the document has no word that the fit knows")
-        origin, shares = new.document_languages[0], result.transform(new, chain=chain)[0]
+        origin = new.document_languages[0]
+        (shares,) = topic_shares(view, new, np.arange(1), num_sweeps=100, seed=0)
     else:
         row = _row_of(result, document, source)
         origin, shares = corpus.document_languages[row], counts[[row]].toarray()[0] / lengths[row]
@@ -182,7 +199,7 @@ def similar_documents(
         ]
     )
     distances = np.sqrt(np.maximum(1 - closeness[rows], 0))
-    return _with_documents(result, {"document": rows, "distance": distances})
+    return _with_documents(result, pd.DataFrame({"document": rows, "distance": distances}))
 
 
 def tsne(shares: Floats, seed: int) -> Floats:
@@ -210,13 +227,6 @@ def _distinct_texts(corpus: Corpus) -> tuple[Indices, Indices]:
     keys = (document_key(corpus, row) for row in range(len(corpus)))
     texts = np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
     return texts, np.bincount(texts)
-
-
-def _document_counts(result: Fit, view: ChainView) -> Any:
-    """Return the sparse (document, topic) counts, in the corpus's order."""
-    own, shape = view.tallies.documents, (len(result.corpus), result.num_topics)
-    cells = view.schedule.documents[own.rows], own.topics
-    return sparse.csr_array((own.counts.astype(np.float64), cells), shape)
 
 
 def _targets(result: Fit, origin: int, target: str | None) -> list[int]:
@@ -252,8 +262,8 @@ def _best(scores: Floats, allowed: Any, n: int) -> Indices:
     return candidates[np.argsort(-scores[candidates], kind="stable")[:n]]
 
 
-def _with_documents(result: Fit, found: dict[str, Any]) -> pd.DataFrame:
+def _with_documents(result: Fit, found: pd.DataFrame) -> pd.DataFrame:
     """Put the documents' own columns after those found. One of the same name gets a suffix."""
     own = result.corpus.documents.iloc[found["document"]].reset_index(drop=True)
     own = own.rename(columns={name: f"{name}_own" for name in found})
-    return pd.concat([pd.DataFrame(found), own], axis=1)
+    return pd.concat([found, own], axis=1)

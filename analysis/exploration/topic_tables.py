@@ -7,6 +7,7 @@ from typing import Literal, overload
 import pandas as pd
 
 from crosstopic.analysis.exploration.neighbours import topic_number
+from crosstopic.analysis.measures.inputs import with_names
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import chain_view, language_position
@@ -33,6 +34,7 @@ def topic_table(
     format: None = ...,
     topics: Iterable[int] | None = ...,
     languages: Iterable[str] | None = ...,
+    by: str = ...,
     chain: int | None = ...,
 ) -> pd.DataFrame: ...
 @overload
@@ -43,6 +45,7 @@ def topic_table(
     format: Literal["latex", "markdown"],
     topics: Iterable[int] | None = ...,
     languages: Iterable[str] | None = ...,
+    by: str = ...,
     chain: int | None = ...,
 ) -> str: ...
 def topic_table(
@@ -52,9 +55,10 @@ def topic_table(
     format: str | None = None,
     topics: Iterable[int] | None = None,
     languages: Iterable[str] | None = None,
+    by: str = "probability",
     chain: int | None = None,
 ) -> pd.DataFrame | str:
-    """Return each topic's ``n`` likeliest words: a row per topic, a column per language.
+    """Return each topic's ``n`` best words: a column per language, after one of any names.
 
     Parameters
     ----------
@@ -63,11 +67,15 @@ def topic_table(
         word is escaped. The LaTeX table fills the line, wraps its cells, and needs no package.
     topics, languages
         The rows and columns to show, in order. By default all.
+    by
+        The ranking, as in `Fit.top_words`.
+    chain
+        One chain's last sweep, in place of the posterior.
     """
     chain_view(result, chain)
     if format not in (None, "latex", "markdown"):
         raise CrosstopicError(f"format must be 'latex', 'markdown' or None, not {format!r}")
-    table = result.top_words(n, chain)[list(result.corpus.languages)].map(", ".join)
+    table = top_words(result, n, chain, by)[list(result.corpus.languages)].map(", ".join)
     if topics is not None:
         numbers = topics if isinstance(topics, Iterable) else [topics]
         table = table.iloc[[topic_number(result, topic) for topic in numbers]]
@@ -76,11 +84,19 @@ def topic_table(
         table = table.iloc[:, [language_position(result, lang) for lang in codes]]
     if len(table.columns) == 0:
         raise CrosstopicError("languages is empty, so the table would have no words")
+    table = with_names(table.copy(), result, chain)
     if format is None:
         return table
-    rows = [["Topic", *table.columns], *table.itertuples()]
+    rows = [["Topic", *table.rename(columns={"name": "Name"})], *table.itertuples()]
     cells = [[" ".join(str(cell).split()) for cell in row] for row in rows]
     return _latex(cells) if format == "latex" else _markdown(cells)
+
+
+def top_words(result: Fit, n: int, chain: int | None, by: str = "probability") -> pd.DataFrame:
+    """Return the posterior's table of top words or, if a chain is named, that of its last sweep."""
+    if chain is None:
+        return result.posterior.top_words(n, by=by)
+    return result.top_words(n, chain, by=by)
 
 
 def _latex(rows: list[list[str]]) -> str:

@@ -45,7 +45,8 @@ def export(
         ``"mallet-state"``, ``"mallet-keys"``, ``"mallet-doc-topics"``, ``"topics-csv"``,
         ``"documents-csv"``, ``"trace-csv"``, ``"word2vec"`` or ``"pyldavis"``.
     chain
-        By default the best. ``"trace-csv"`` has all chains.
+        One chain's last sweep, in place of the posterior. MALLET's three files always describe one
+        sweep, by default of the best chain, and ``"trace-csv"`` has all chains.
     lang
         The language of ``"pyldavis"``, or the only one of ``"word2vec"`` and ``"topics-csv"``.
     num_words

@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from crosstopic.analysis.measures.inputs import shown_view
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
-    ChainView,
     Floats,
-    chain_view,
+    TopicView,
+    all_names,
     chunks,
+    given_names,
     language_position,
     whole_number,
 )
@@ -30,7 +32,7 @@ def prepared_data(
     languages = result.corpus.languages
     if lang is None and len(languages) > 1:
         raise CrosstopicError(f"pyLDAvis shows one language; choose lang of {', '.join(languages)}")
-    view, position = chain_view(result, chain), language_position(result, lang or languages[0])
+    view, position = shown_view(result, chain), language_position(result, lang or languages[0])
     words, sizes = view.words_of(position), view.language_topic_counts()[position]
     if not sizes.any():
         raise CrosstopicError(f"the fit has no tokens in {languages[position]}")
@@ -66,11 +68,13 @@ def prepared_data(
         "plot.opts": {"xlab": "PC1", "ylab": "PC2"},
         "topic.order": numbers,
     }
+    if given := given_names(result, chain):
+        data["topic.names"] = all_names(given, result.num_topics)
     text = json.dumps(data, allow_nan=False, default=np.ndarray.tolist)
     yield text.replace("<", "\\u003c") + "\n"  # pyLDAvis pastes this into a script element
 
 
-def _over_all_words(view: ChainView, words: Indices, sizes: Floats) -> tuple[Floats, ...]:
+def _over_all_words(view: TopicView, words: Indices, sizes: Floats) -> tuple[Floats, ...]:
     """Return the words' expected counts and saliency, and the topics' JS divergences."""
     totals, saliency = np.empty(len(words)), np.empty(len(words))
     used, shares = sizes > 0, sizes / sizes.sum()
@@ -88,7 +92,7 @@ def _over_all_words(view: ChainView, words: Indices, sizes: Floats) -> tuple[Flo
     return totals, saliency, distances + distances.T
 
 
-def _topic_rows(view: ChainView, words: Indices) -> Iterator[Floats]:
+def _topic_rows(view: TopicView, words: Indices) -> Iterator[Floats]:
     """Yield each topic's (word,) probabilities, holding those of a few topics at a time."""
     step = max(1, _CELLS_AT_ONCE // len(words))
     for first in range(0, view.num_topics, step):
@@ -112,7 +116,7 @@ def _relevant_words(logs: Floats, lifts: Floats, count: int) -> Indices:
 
 
 def _token_table(
-    view: ChainView, words: Indices, sizes: Floats, terms: Any, shown: Indices
+    view: TopicView, words: Indices, sizes: Floats, terms: Any, shown: Indices
 ) -> dict[str, Any]:
     """Return the share of each shown word's tokens in each topic that has any."""
     parts = []

@@ -1,18 +1,20 @@
 """A fit, its topics, and new documents' topic shares, as plain records and lines of text."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
+from crosstopic.analysis.exploration.topic_tables import top_words
 from crosstopic.analysis.exports.text import as_json, csv_lines, own_columns
+from crosstopic.analysis.measures.inputs import quiet_posterior, shown_view
 from crosstopic.analysis.measures.transfer_bound import transfer_by_topic
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.internal import UnknownWordsWarning, collected_warnings
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
-    chain_view,
+    given_names,
     language_position,
     move_counts,
     run_of,
@@ -47,12 +49,13 @@ def topic_records(
     languages: Sequence[str] | None = None,
     num_words: int = 10,
     chain: int | None = None,
+    by: str = "probability",
 ) -> list[dict[str, Any]]:
-    """Return each topic's share of the tokens, its words and CVL by language, and any η.
+    """Return each topic's share, its words and CVL by language, and any name, stability and η.
 
     In a fit of labels, a topic has the η of the class that it speaks most for.
     """
-    view, known = chain_view(result, chain), result.corpus.languages
+    view, known = shown_view(result, chain), result.corpus.languages
     shown = dict.fromkeys(known[language_position(result, lang)] for lang in languages or known)
     with_words = [lang for lang in shown if result.corpus.vocabulary[lang]]
     losses = {
@@ -61,16 +64,19 @@ def topic_records(
     }
     shares = view.language_topic_counts().sum(axis=0) / result.corpus.num_tokens
     supervised = bool(view.structure.response or view.structure.labels)
-    table = (result.coefficients if supervised else result.top_words)(num_words, chain)
+    words = top_words(result, num_words, chain, by)
+    table = result.coefficients(1, chain) if supervised else words
     if view.structure.labels is not None:
         best = table.index.isin(table["eta"].groupby(level="topic").idxmax())
         table = table[best].reset_index("label")
     effects = table.iloc[:, : -len(known)]  # by position, since `sd` is also a language
-    words = table.iloc[:, -len(known) :]
+    effects = effects.drop(columns="name", errors="ignore")
+    about = _about_topics(result, chain)
     return [
         {
             "topic": topic,
             "share": shares[topic],
+            **about[topic],
             **effects.loc[topic].to_dict(),
             "words": {lang: words.at[topic, lang] for lang in shown},
             "cvl": {lang: loss.get(topic) for lang, loss in losses.items()},
@@ -86,6 +92,19 @@ def label_columns(probabilities: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
+def _about_topics(result: Fit, chain: int | None) -> list[dict[str, Any]]:
+    """Return each topic's name, if it has one, and its stability, if there are several chains."""
+    about: list[dict[str, Any]] = [{} for _ in range(result.num_topics)]
+    for topic, name in given_names(result, chain).items():
+        about[topic]["name"] = name
+    if result.num_chains > 1:
+        posterior = quiet_posterior(result)
+        own = posterior.matching[result.best_chain if chain is None else chain]
+        for topic, value, recurs in zip(own, posterior.stability, posterior.recurring, strict=True):
+            about[topic].update(stability=float(value), recurring=bool(recurs))
+    return about
+
+
 def inferred_lines(
     result: Fit,
     documents: pd.DataFrame,
@@ -96,7 +115,8 @@ def inferred_lines(
 ) -> Iterator[str]:
     """Return a row for each new document: as JSON or TSV if the suffix says so, and else as CSV.
 
-    ``encoded`` holds the same documents. The options are those of `Fit.transform`.
+    ``encoded`` holds the same documents. The options are those of `Posterior.transform` or, with
+    a ``chain``, of `Fit.transform`.
     """
     frame = encoded.documents
     columns = {name: frame[name].tolist() for name in ("id", "lang", "link") if name in frame}
@@ -107,7 +127,12 @@ def inferred_lines(
     elif predictions is not None:
         columns["prediction"] = predictions.tolist()
     warn_of_unknown_words(encoded)
-    topics = ["topics"] if suffix == ".json" else [f"topic_{k}" for k in range(result.num_topics)]
+    names, size = given_names(result, options.get("chain")), result.num_topics
+    topics = [f"topic_{k}_{names[k]}" if k in names else f"topic_{k}" for k in range(size)]
+    if options.get("side_by_side"):
+        topics = [f"chain_{n}_{topic}" for n in range(result.num_chains) for topic in topics]
+    if suffix == ".json":
+        topics = ["topics", "named_topics"] if names else ["topics"]
     own = own_columns(frame.drop(columns="link", errors="ignore"), [*columns, *topics, "empty"])
     last = {"empty": [length == 0 for length in columns["known_tokens"]]}
     last |= {name: column.tolist() for name, column in own.items()}
@@ -115,21 +140,30 @@ def inferred_lines(
     parts = zip(*columns.values(), strict=True), zip(*last.values(), strict=True)
     rows = zip(*parts, _shares(result, documents, options), strict=True)
     if suffix == ".json":
-        records = ([*before, shares, *after] for before, after, shares in rows)
+        records = (
+            [*before, *_json_shares(shares, names, size), *after] for before, after, shares in rows
+        )
         return _json_list(dict(zip(header, row, strict=True)) for row in records)
     table = ([*before, *shares.tolist(), *after] for before, after, shares in rows)
     separator = "\t" if suffix == ".tsv" else ","
     return (csv_lines([row], separator) for row in itertools.chain([header], table))
 
 
+def _json_shares(shares: Any, names: Mapping[int, str], num_topics: int) -> list[Any]:
+    """Return the shares and, if some topics have names, theirs by name, summed over any chains."""
+    named = {name: shares[topic::num_topics].sum() for topic, name in names.items()}
+    return [shares, named] if names else [shares]
+
+
 def _shares(result: Fit, documents: pd.DataFrame, options: dict[str, Any]) -> Iterator[Any]:
     """Infer the rows piece by piece, so that memory does not grow with documents times topics."""
     # Unless links tie them, no row depends on another.
     step = len(documents) if options.get("linked") else max(1, _CELLS_AT_ONCE // result.num_topics)
+    transform: Any = result.transform if "chain" in options else result.posterior.transform
 
     def piece(start: int) -> Any:
         with collected_warnings(UnknownWordsWarning):  # said once, of them all
-            return result.transform(documents.iloc[start : start + step], **options)
+            return transform(documents.iloc[start : start + step], **options)
 
     first = piece(0)  # so that a wrong option is refused before anything is written
     rest = map(piece, range(step, len(documents), step))

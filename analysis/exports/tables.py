@@ -6,12 +6,14 @@ from itertools import repeat
 import numpy as np
 
 from crosstopic.analysis.exports.text import csv_lines, own_columns, unbroken
+from crosstopic.analysis.measures.inputs import shown_view
 from crosstopic.corpus.internal import metadata_of
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
     KEEPABLE,
-    chain_view,
+    all_names,
     chunks,
+    given_names,
     language_position,
     normalised,
     run_of,
@@ -26,9 +28,10 @@ def topics(
     result: Fit, chain: int | None = None, lang: str | None = None, num_words: int = 20
 ) -> Iterator[str]:
     """Yield each topic's likeliest words in each language, with their counts and probabilities."""
-    view, num_words = chain_view(result, chain), whole_number("num_words", num_words, 1)
+    view, num_words = shown_view(result, chain), whole_number("num_words", num_words, 1)
     languages = _languages(result, lang)
-    yield csv_lines([["topic", "lang", "rank", "word", "count", "probability"]])
+    heading, names = _name_cells(result, chain)
+    yield csv_lines([["topic", "lang", "rank", "word", "count", "probability", *heading]])
     for position, code in languages.items():
         words, numbers = result.corpus.vocabulary[code], view.words_of(position)
         for topic, best in enumerate(view.top_words(position, num_words) if words else ()):
@@ -40,7 +43,7 @@ def topics(
             )
             counts = view.word_topic_counts[numbers[best]][:, [topic]].toarray().ravel()
             yield csv_lines(
-                (topic, code, rank, words[word], count, chance)
+                (topic, code, rank, words[word], _count(count), chance, *names[topic])
                 for rank, (word, count, chance) in enumerate(
                     zip(best, counts.tolist(), chances.tolist(), strict=True), 1
                 )
@@ -49,50 +52,55 @@ def topics(
 
 def documents(result: Fit, chain: int | None = None, threshold: float = 0.0) -> Iterator[str]:
     """Yield the topics that each document uses. An empty one lists all, with the prior mean."""
-    view, frame = chain_view(result, chain), metadata_of(result.corpus)
-    counts, lengths = view.tallies.documents, view.layout.tokens.lengths
-    rows = np.zeros(len(frame), np.int64)
-    rows[view.schedule.documents] = np.arange(len(view.schedule.documents))
-    alpha = view.structure.document_alpha(view.chain.values)
-    header = ["id", "lang", "tuple", "topic", "count", "share"]
+    view, frame = shown_view(result, chain), metadata_of(result.corpus)
+    heading, names = _name_cells(result, chain)
+    header = ["id", "lang", "tuple", "topic", "count", "share", *heading]
     others = own_columns(frame, header)
     yield csv_lines([[*header, *others]])
     step = _CELLS_AT_ONCE // result.num_topics
     for start in range(0, len(frame), step):
-        piece = slice(start, start + step)
-        filled = lengths[piece, None] > 0
-        table = counts.dense(rows[piece]) * filled
-        shares = normalised(np.where(filled, table, alpha[piece]))
+        table = view.document_counts[start : start + step].toarray()
+        weights = table.astype(np.float64)
+        if len(empty := np.flatnonzero(~table.any(axis=1))):
+            weights[empty] = view.alpha_of(start + empty)
+        shares = normalised(weights)
         own, used = np.nonzero((shares > 0) & (shares >= threshold))
         columns = (
             frame["id"].iloc[start + own],
             frame["lang"].iloc[start + own],
             view.structure.groups[start + own],
             used,
-            table[own, used].astype(np.int64),
+            table[own, used],
             shares[own, used],
             *(column.iloc[start + own] for _, column in others.items()),
         )
-        yield csv_lines(zip(*(column.tolist() for column in columns), strict=True))
+        rows = zip(*(column.tolist() for column in columns), strict=True)
+        yield csv_lines(
+            (name, lang, group, topic, _count(count), share, *names[topic], *rest)
+            for name, lang, group, topic, count, share, *rest in rows
+        )
 
 
 def trace(result: Fit) -> Iterator[str]:
     """Yield what each chain recorded at each sweep, except the assignments of single tokens."""
     history = run_of(result).history
-    yield csv_lines([["chain", "sweep", "variable", "topic", "value"]])
+    headings, names = zip(*(_name_cells(result, n) for n in range(result.num_chains)), strict=True)
+    yield csv_lines([["chain", "sweep", "variable", "topic", "value", *headings[0]]])
     for name, values in history.variables.items():
         for chain, draw in () if name in KEEPABLE else np.ndindex(values.shape[:2]):
             numbers = np.atleast_1d(values[chain, draw]).tolist()
             labels = range(len(numbers)) if values.ndim > 2 else repeat(None)
+            by_topic = values.shape[2:] == (result.num_topics,)
+            cells = names[chain] if by_topic else repeat([None] * len(headings[0]))
             yield csv_lines(
-                (chain, history.draws[draw], name, topic, number)
-                for topic, number in zip(labels, numbers, strict=False)
+                (chain, history.draws[draw], name, topic, number, *own)
+                for topic, number, own in zip(labels, numbers, cells, strict=False)
             )
 
 
 def word2vec(result: Fit, chain: int | None = None, lang: str | None = None) -> Iterator[str]:
     """Yield the `word_vectors`, commonest first. Without ``lang``, a key reads ``en:dog``."""
-    view, frequencies = chain_view(result, chain), word_frequencies(result.corpus)
+    view, frequencies = shown_view(result, chain), word_frequencies(result.corpus)
     languages = _languages(result, lang)
     size = sum(np.count_nonzero(frequencies[view.words_of(position)]) for position in languages)
     yield f"{size} {result.num_topics}\n"
@@ -106,6 +114,19 @@ def word2vec(result: Fit, chain: int | None = None, lang: str | None = None) -> 
             vectors = normalised(view.word_topic_counts[numbers[order[piece]]].toarray())
             for word, vector in zip(order[piece], vectors, strict=True):
                 yield f"{prefix}{words[word]}{template % tuple(vector.tolist())}\n"
+
+
+def _name_cells(result: Fit, chain: int | None) -> tuple[list[str], list[list[str]]]:
+    """Return the heading of a column and each topic's cell in it: none, if none is named."""
+    names = given_names(result, chain)
+    every = all_names(names, result.num_topics)
+    return ["name"] * bool(names), [[name] * bool(names) for name in every]
+
+
+def _count(tokens: float) -> float:
+    """Write a mean count to three places, and a whole one without any."""
+    tokens = round(float(tokens), 3)
+    return int(tokens) if tokens.is_integer() else tokens
 
 
 def _languages(result: Fit, lang: str | None) -> dict[int, str]:

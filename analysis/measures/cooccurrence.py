@@ -1,5 +1,7 @@
 """Words that occur together in linked documents: likely translations, and CNPMI."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -11,6 +13,7 @@ from crosstopic.analysis.measures.inputs import (
     language_pair,
     link_occurrences,
     linked_rows,
+    with_names,
 )
 from crosstopic.analysis.measures.word_pairs import Pairs, WordPairs, choose_pairs
 from crosstopic.corpus import Corpus, CrosstopicError
@@ -75,8 +78,10 @@ def coherence(
     for piece in chunks(len(ids), max(1, int(alone.mean()))):
         both[piece] = sources[ids[piece, 0]].multiply(targets[ids[piece, 1]]).sum(axis=1)
     table = pairs if isinstance(pairs, pd.DataFrame) else chosen.table()
+    if pairs is None:
+        table = with_names(table, result, chain)
     table = table.assign(
-        cnpmi=_cnpmi(alone, both, num_links, never_together),
+        cnpmi=npmi(alone, both, num_links, never_together),
         links_source=alone[:, 0],
         links_target=alone[:, 1],
         links_both=both,
@@ -171,7 +176,8 @@ def _training_links(
     return np.array([bool(sides[0][link] & sides[1][link]) for link in sorted(sides[0])])
 
 
-def _cnpmi(alone: Indices, both: Indices, num_links: int, never_together: float) -> Floats:
+def npmi(alone: Any, both: Any, num_links: int, never_together: float = -1.0) -> Floats:
+    """Return NPMI from how many links, or documents, hold each word of a pair, and both."""
     scores = np.where(both == num_links, 1.0, float(never_together))
     some = (both > 0) & (both < num_links)
     joint = np.log(both[some] / num_links)

@@ -1,4 +1,4 @@
-"""What a measure is: a function of one chain and held-out data, and how to read its value."""
+"""What a measure is: a function of a fit and held-out data, and how to read its value."""
 
 import math
 from collections.abc import Callable
@@ -11,17 +11,18 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from crosstopic.analysis.measures.cooccurrence import coherence
-from crosstopic.analysis.measures.inputs import is_blank, topic_shares
+from crosstopic.analysis.measures.inputs import chain_or_posterior, is_blank, topic_shares
+from crosstopic.analysis.measures.quality import topic_quality
 from crosstopic.analysis.measures.transfer_bound import transfer
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import Floats, chain_view, run_of
+from crosstopic.inference.internal import Floats, run_of, topic_view
 
 
 @dataclass(frozen=True, eq=False)
 class Score:
-    """A measure's value in one chain, and the ``baseline`` that chance or a constant would get.
+    """A measure's value, and the ``baseline`` that chance or a constant would get.
 
     A mean over ``num_groups`` link groups has each test group's ``influence`` on it. The sum of
     their squares is the value's variance over test sets.
@@ -35,10 +36,11 @@ class Score:
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """One chain of a fit and the held-out data: what a `Measure` is given.
+    """A fit and the held-out data: what a `Measure` is given.
 
-    Its attributes are the arguments of `evaluate`. ``test`` and ``reference`` are each a `Corpus`
-    of the source's and the target's documents in the fit's vocabulary, or None.
+    Its attributes are the arguments of `evaluate`. ``chain`` is None for the posterior. ``test``
+    and ``reference`` are each a `Corpus` of the source's and the target's documents in the fit's
+    vocabulary, or None.
     """
 
     result: Fit
@@ -59,6 +61,11 @@ class Trial:
         return {"source": self.source, "target": self.target, "chain": self.chain}
 
     @property
+    def pooling(self) -> dict[str, Any]:
+        """`between`, for the measures that can pool chains, such as `retrieval`."""
+        return self.between | {"chain": chain_or_posterior(self.chain)}
+
+    @property
     def inference(self) -> dict[str, Any]:
         """``num_sweeps`` and ``seed``, as keyword arguments."""
         return {"num_sweeps": self.num_sweeps, "seed": self.seed}
@@ -77,8 +84,8 @@ class Trial:
 
     @cached_property
     def shares(self) -> Floats:
-        """The test documents' (document, topic) shares, as `Fit.transform` infers them."""
-        view = chain_view(self.result, self.chain)
+        """The test documents' (document, topic) shares, in the posterior or in the chain."""
+        view = topic_view(self.result, self.chain)
         return topic_shares(view, self.test, np.arange(len(self.test)), **self.inference)
 
     @cached_property
@@ -96,6 +103,12 @@ class Trial:
     def coherence(self) -> pd.DataFrame:
         """The table of `coherence` for the top words."""
         return coherence(self.result, self.reference, cardinality=self.cardinality, **self.between)
+
+    @cached_property
+    def quality(self) -> pd.DataFrame:
+        """The rows of `topic_quality` for the two languages, on the fit's own documents."""
+        table = topic_quality(self.result, chain=self.chain)
+        return table[table["lang"].isin([self.source, self.target])]
 
     def mean(
         self,
@@ -116,10 +129,17 @@ class Trial:
                 f"a mean needs a value for each of one or more rows, but has {sums.size:,} for "
                 f"{len(groups):,}"
             )
-        weights = np.broadcast_to(np.asarray(sizes, np.float64), sums.shape)
-        value = float(sums.sum() / weights.sum())
-        residuals = np.bincount(groups, sums - value * weights, self.test.document_groups.max() + 1)
-        return Score(value, baseline, residuals / weights.sum(), len(np.unique(groups)))
+        return grouped_mean(sums, sizes, groups, self.test.document_groups.max() + 1, baseline)
+
+
+def grouped_mean(
+    sums: Floats, sizes: ArrayLike, groups: Any, num_groups: int = 0, baseline: float = math.nan
+) -> Score:
+    """Return the documents' mean per unit of size, with each link group's influence on it."""
+    weights = np.broadcast_to(np.asarray(sizes, np.float64), sums.shape)
+    value = float(sums.sum() / weights.sum())
+    residuals = np.bincount(groups, sums - value * weights, num_groups)
+    return Score(value, baseline, residuals / weights.sum(), len(np.unique(groups)))
 
 
 def _target_has(column: str, trial: Trial) -> bool:
@@ -147,6 +167,10 @@ NEEDS: dict[str, tuple[str, Callable[[Trial], Any]]] = {
         "a model of labels",
         lambda trial: run_of(trial.result).layout.structure.labels is not None,
     ),
+    "chains": (
+        "the posterior of two or more chains",
+        lambda trial: trial.chain is None and trial.result.num_chains > 1,
+    ),
     "reference": ("reference documents", lambda trial: trial.reference is not None),
     "pairs": (
         "word pairs",
@@ -172,8 +196,8 @@ class Measure:
         Its direction.
     needs
         Any of ``"test"`` (documents); ``"links"``, ``"labels"`` or ``"responses"`` in them;
-        ``"reference"`` (documents); ``"pairs"``; ``"supervision"`` (a model of responses); and
-        ``"classes"`` (a model of labels).
+        ``"reference"`` (documents); ``"pairs"``; ``"chains"`` (the posterior of several);
+        ``"supervision"`` (a model of responses); and ``"classes"`` (a model of labels).
     limits
         The values that it can take, to which its intervals are cut.
     priority
@@ -181,6 +205,9 @@ class Measure:
         measures have 1 and up.
     relative
         Whether it is on the user's own scale, so that `compare`'s margin is a share of its value.
+    by_chain
+        Whether it exists only for a chain's last sweep, as CVL does. `compare` then gives its mean
+        over the chains, in place of the posterior's value.
     """
 
     name: str
@@ -192,6 +219,7 @@ class Measure:
     limits: tuple[float, float] = (-math.inf, math.inf)
     priority: float | None = None
     relative: bool = False
+    by_chain: bool = False
 
     def __post_init__(self) -> None:
         if not (isinstance(self.name, str) and self.name and callable(self.function)):

@@ -18,10 +18,12 @@ from crosstopic.analysis.measures.classifiers import (
 )
 from crosstopic.analysis.measures.inputs import (
     Languages,
+    Which,
     as_list,
     check_delta,
     encoded,
     language_pair,
+    measured_view,
     rows_in,
     topic_shares,
 )
@@ -29,7 +31,7 @@ from crosstopic.analysis.measures.word_pairs import word_shares
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import Documents
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import ChainView, Floats, chain_view, whole_number
+from crosstopic.inference.internal import Floats, TopicView, whole_number
 from crosstopic.models.internal import Indices, document_lengths
 
 _RISKS = ("source_risk", "target_risk", "joint_risk")
@@ -121,7 +123,7 @@ def adaptation(
     target: str | None = None,
     delta: float = 0.05,
     labels: Iterable[Any] | None = None,
-    chain: int | None = None,
+    chain: Which = None,
     num_sweeps: int = 100,
     seed: int = 0,
 ) -> Adaptation:
@@ -139,7 +141,7 @@ def adaptation(
     num_sweeps
         For inferring the documents' topic shares.
     """
-    view, languages = chain_view(result, chain), language_pair(result.corpus, source, target)
+    view, languages = measured_view(result, chain), language_pair(result.corpus, source, target)
     delta, seed = check_delta(delta), whole_number("seed", seed, 0)
     documents = encoded(result.corpus, documents, languages)
     rows, listing = chosen_documents(documents.documents, languages, labels)
@@ -163,7 +165,7 @@ def adaptation(
     risks["bound"] = risks["source_risk"] + divergence + risks["joint_risk"] + complexity
     risks["vacuous"] = risks["bound"] >= 1
     overall, counts = risks.iloc[-1], np.bincount(labelled[1])
-    by_fit = _fit_accuracies(result, view, chain, languages, seed, notes)
+    by_fit = _fit_accuracies(result, view, languages, seed, notes)
     return Adaptation(
         source=languages[0],
         target=languages[1],
@@ -306,8 +308,7 @@ def _risks(
 
 def _fit_accuracies(
     result: Fit,
-    view: ChainView,
-    chain: int | None,
+    view: TopicView,
     languages: Languages,
     seed: int,
     notes: list[str],
@@ -323,7 +324,7 @@ def _fit_accuracies(
     words = [generator.permutation(own[occurs[own]])[:_MOST_FROM_THE_FIT] for own in words]
     all_rows, all_words = np.concatenate(rows), np.concatenate(words)
     samples = {
-        "training": (rows, result.doc_topic(chain)[all_rows], corpus.document_groups[all_rows]),
+        "training": (rows, view.doc_topic(False)[all_rows], corpus.document_groups[all_rows]),
         "words": (words, word_shares(view, all_words), all_words),
     }
     accuracies = {}

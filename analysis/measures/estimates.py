@@ -1,7 +1,7 @@
 """Pool a measure over chains, subsets and folds, and tell a difference from noise."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -15,7 +15,7 @@ FEWEST_GROUPS = 5
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """A mean, with two independent sources of error.
+    """A measure's value, with two independent sources of error.
 
     Attributes
     ----------
@@ -83,6 +83,25 @@ def estimate(measure: Measure, scores: Sequence[Sequence[Sequence[Score]]]) -> E
         influence=np.concatenate(influence),
         num_groups=sum(fold[0][0].num_groups for fold in scores),
     )
+
+
+def posterior_estimate(
+    measure: Measure, scores: Sequence[Sequence[Sequence[Score]]], chains: Estimate | None
+) -> Estimate | None:
+    """Pool the (fold, subset, 1) scores of posteriors, given the estimate from their chains.
+
+    Several subsets show the luck of a run themselves. Otherwise a posterior counts as varying as
+    much as one chain, since its topics are those of the best chain, which luck picks.
+    """
+    pooled = estimate(measure, scores)
+    if pooled is None:
+        return None
+    if chains is not None:
+        pooled = replace(pooled, spread=chains.spread)
+        if len(scores[0]) == 1 and chains.run_freedom:
+            variance = chains.spread**2 / len(scores)
+            pooled = replace(pooled, run_variance=variance, run_freedom=chains.run_freedom)
+    return pooled
 
 
 def _half_width(estimates: Sequence[Estimate], influence: Floats, chance: float) -> float:

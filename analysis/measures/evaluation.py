@@ -9,7 +9,13 @@ import pandas as pd
 
 from crosstopic.analysis.measures.definition import Measure, Score, Trial
 from crosstopic.analysis.measures.estimates import estimate
-from crosstopic.analysis.measures.inputs import Languages, as_list, encoded, language_pair
+from crosstopic.analysis.measures.inputs import (
+    Languages,
+    as_list,
+    encoded,
+    language_pair,
+    posterior_lack,
+)
 from crosstopic.analysis.measures.standard import STANDARD
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.corpus import Corpus, CrosstopicError
@@ -25,11 +31,11 @@ class Evaluation:
     Attributes
     ----------
     notes : list of str
-        Why a measure is missing.
+        Why a measure is missing, and what the posterior lacks.
     """
 
     measures: dict[str, Measure]
-    scores: dict[str, list[Score]]  # one for each chain
+    scores: dict[str, list[Score]]  # one for each chain, or the posterior's
     notes: list[str]
 
     @property
@@ -86,8 +92,8 @@ def evaluate(
     pairs, source, target, cardinality
         As in `transfer`: without ``pairs``, CVL is that of the top words.
     chain
-        A chain, or ``"each"`` for the mean and the spread over all. By default the fit as a whole,
-        whose topics are its best chain's and whose predictions average all chains.
+        A chain, or ``"each"`` for the mean and the spread over all. By default the posterior, but
+        CVL, its kin and CNPMI are always those of a last sweep, and then the best chain's.
     vocabulary
         A corpus that knows more words than the fit, whose tokens count in the held-out scores too.
     num_sweeps, seed
@@ -135,6 +141,8 @@ def evaluate(
                 raise
             refused.setdefault(str(error), []).append(name)
     notes = [f"There is no {' or '.join(names)}: {why}." for why, names in refused.items()]
+    if chain is None and (lack := posterior_lack(result)):
+        notes.append(lack)
     return Evaluation(wanted, scores, notes)
 
 

@@ -1,23 +1,32 @@
 """What every measure starts from: two languages, and documents in them."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import Documents, as_documents, language_among
+from crosstopic.corpus.internal import Documents, as_documents, collected_warnings, language_among
+from crosstopic.inference import Fit, Posterior
 from crosstopic.inference.internal import (
-    ChainView,
     Floats,
+    LastSweepWarning,
+    TopicView,
     Unseen,
+    all_names,
+    chain_view,
+    given_names,
     infer_shares,
+    pooled_view,
+    topic_view,
     warn_of_unknown_words,
 )
 from crosstopic.models.internal import Indices, document_lengths, runs
 
+Which = int | Literal["posterior"] | None
 Languages = tuple[str, str]
 """The source and the target."""
 
@@ -38,6 +47,47 @@ def language_pair(corpus: Corpus, source: str | None, target: str | None) -> Lan
     if source == target:
         raise CrosstopicError(f"source and target must differ, but both are {source!r}")
     return source, target
+
+
+def measured_view(result: Fit, chain: Which) -> TopicView:
+    """Return the reader of a chain's last sweep, by default the best's, or of ``"posterior"``."""
+    return pooled_view(result) if chain == "posterior" else chain_view(result, chain)
+
+
+def chain_or_posterior(chain: int | None) -> Which:
+    """Translate the ``chain`` of `evaluate` or of a report into that of a single measure."""
+    return "posterior" if chain is None else chain
+
+
+def shown_view(result: Fit, chain: int | None) -> TopicView:
+    """Return `topic_view`. A posterior that rests on last sweeps alone warns, once for each fit."""
+    view = topic_view(result, chain)
+    if chain is None:
+        result.posterior  # noqa: B018
+    return view
+
+
+def posterior_lack(result: Fit) -> str:
+    """Say so, in place of a warning, if a fit's posterior rests on last sweeps alone."""
+    if pooled_view(result).lasts[0].chain.sums.blocks:
+        return ""
+    return f"The posterior has {quiet_posterior(result).note}."
+
+
+def quiet_posterior(result: Fit) -> Posterior:
+    """Return `Fit.posterior`, for a caller that tells what it lacks in a note of its own."""
+    with collected_warnings(LastSweepWarning):
+        return result.posterior
+
+
+def with_names(table: pd.DataFrame, result: Fit, chain: int | None) -> pd.DataFrame:
+    """Add a ``name`` after a table's ``topic``, be that a column or the index, if any is named."""
+    if names := given_names(result, chain):
+        topics = table.get("topic", table.index)
+        place = list(table).index("topic") + 1 if "topic" in table else 0
+        every = np.array(all_names(names, result.num_topics), object)
+        table.insert(place, "name", every[topics.to_numpy(np.int64)])
+    return table
 
 
 def as_list(given: Any) -> list[Any]:
@@ -119,9 +169,9 @@ def link_occurrences(documents: Corpus, languages: Languages, what: str) -> tupl
 
 
 def topic_shares(
-    view: ChainView, documents: Corpus, rows: Indices, *, num_sweeps: int, seed: int
+    view: TopicView, documents: Corpus, rows: Indices, *, num_sweeps: int, seed: int
 ) -> Floats:
-    """Return what `Fit.transform` gives for some rows of encoded documents."""
+    """Return what ``transform`` gives for some rows of encoded documents."""
     warn_of_unknown_words(documents)
     return infer_shares(
         view, Unseen.of(documents, rows), num_sweeps=num_sweeps, seed=seed, smooth=False

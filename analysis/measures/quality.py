@@ -1,35 +1,105 @@
-"""Are topics distinct, do the languages share them, and do they find a document's translation?"""
+"""Are topics coherent and distinct, do the languages share them, and do they find translations?"""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from crosstopic.analysis.measures.inputs import encoded, language_pair, linked_rows, topic_shares
+from crosstopic.analysis.measures.cooccurrence import npmi
+from crosstopic.analysis.measures.inputs import (
+    Which,
+    encoded,
+    language_pair,
+    linked_rows,
+    measured_view,
+    rows_in,
+    topic_shares,
+    with_names,
+    word_counts,
+)
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import Documents, warn
+from crosstopic.corpus.internal import Documents, as_documents, warn
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
+    Floats,
     chain_segregation,
-    chain_view,
     chunks,
     language_position,
+    topic_view,
     whole_number,
 )
-from crosstopic.models.internal import document_lengths
+from crosstopic.models.internal import Indices, document_lengths
 
 _TIE = 1e-12
 
 
+def topic_quality(
+    result: Fit,
+    reference: Documents | Corpus | None = None,
+    *,
+    cardinality: int = 10,
+    chain: int | None = None,
+) -> pd.DataFrame:
+    """Judge each topic in each language by its top words. One language is enough.
+
+    Parameters
+    ----------
+    reference
+        The documents in which words are seen together, by default the fit's own. They need no
+        links, but should be many: two words that never meet score −1.
+    cardinality
+        The number of top words, from 2 up. Words without a token in the topic are left out.
+    chain
+        One chain's last sweep, in place of the posterior.
+
+    Returns
+    -------
+    DataFrame
+        ``topic``, any ``name``, and ``lang``. ``npmi`` is the mean over the pairs of top words,
+        from −1 to 1, where 0 is chance; a pair with a word that the reference lacks scores 0.
+        ``exclusivity`` is the mean share of a top word's tokens that are in this topic. ``share``
+        is the topic's share of the language's tokens. What cannot be measured is NaN.
+
+    Examples
+    --------
+    >>> from crosstopic.corpus import sample_documents
+    >>> from crosstopic.inference import fit
+    >>> from crosstopic.models import LDA
+    >>> result = fit(LDA(8), Corpus(sample_documents(["en"])), num_sweeps=50)
+    >>> list(topic_quality(result))
+    ['topic', 'lang', 'npmi', 'exclusivity', 'share']
+    """
+    view, cardinality = topic_view(result, chain), whole_number("cardinality", cardinality, 2)
+    documents, topics = _reference(result.corpus, reference), np.arange(result.num_topics)
+    sizes, tables = view.language_topic_counts(), []
+    for position, lang in enumerate(result.corpus.languages):
+        table = pd.DataFrame({"topic": topics, "lang": lang})
+        table[["npmi", "exclusivity", "share"]] = np.nan
+        tables.append(table)
+        if not sizes[position].any():
+            continue
+        top = view.top_words(position, cardinality)
+        counts = view.word_topic_counts[view.words_of(position)]
+        own = counts[top.ravel(), topics.repeat(top.shape[1])].reshape(top.shape)
+        if len(rows := rows_in(documents, lang)):
+            occurrences = word_counts(documents, rows, lang).sign().T.tocsr()
+            table["npmi"] = [_mean_npmi(occurrences, top[k][own[k] > 0]) for k in topics]
+        parts = np.where(own > 0, own, np.nan) / counts.sum(axis=1)[top]
+        table["exclusivity"] = pd.DataFrame(parts).mean(axis=1)
+        table["share"] = sizes[position] / sizes[position].sum()
+    table = pd.concat(tables).sort_values("topic", kind="stable", ignore_index=True)
+    return with_names(table, result, chain)
+
+
 def diversity(
-    result: Fit, *, cardinality: int = 25, lang: str | None = None, chain: int | None = None
+    result: Fit, *, cardinality: int = 25, lang: str | None = None, chain: Which = None
 ) -> float:
     """Return the share of distinct words among all topics' top words, from 1 / K to 1.
 
     ``cardinality`` is the number of top words in each topic. Without ``lang``, this is the mean
     over the languages.
     """
-    view, cardinality = chain_view(result, chain), whole_number("cardinality", cardinality, 1)
+    view, cardinality = measured_view(result, chain), whole_number("cardinality", cardinality, 1)
     chosen = result.corpus.languages if lang is None else [lang]
     tops = [view.top_words(language_position(result, each), cardinality) for each in chosen]
     shares = [len(np.unique(top)) / top.size for top in tops if top.size]
@@ -39,14 +109,14 @@ def diversity(
 
 
 def segregation(
-    result: Fit, *, source: str | None = None, target: str | None = None, chain: int | None = None
+    result: Fit, *, source: str | None = None, target: str | None = None, chain: Which = None
 ) -> float:
     """Return the total variation between two languages' shares of tokens by topic, from 0 to 1.
 
     Near 1, each topic belongs to one language. A low value does not show that topics line up.
     If no language is named, this is the largest value over all pairs of languages.
     """
-    view, languages = chain_view(result, chain), language_pair(result.corpus, source, target)
+    view, languages = measured_view(result, chain), language_pair(result.corpus, source, target)
     if source is None and target is None:
         return chain_segregation(view)
     return chain_segregation(view, [language_position(result, lang) for lang in languages])
@@ -58,7 +128,7 @@ def retrieval(
     *,
     source: str | None = None,
     target: str | None = None,
-    chain: int | None = None,
+    chain: Which = None,
     num_sweeps: int = 100,
     seed: int = 0,
 ) -> float:
@@ -66,7 +136,8 @@ def retrieval(
 
     The candidates are the partners of all queries. Distance is Hellinger's, between topic shares
     that are inferred for each document alone, without α. A tie among n candidates earns 1 / n.
-    Pairs with a blank document are left out, and counted in a warning.
+    Pairs with a blank document are left out, and counted in a warning. ``chain="posterior"`` pools
+    the chains, here and in `diversity`, `segregation` and `adaptation`.
     """
     between: dict[str, Any] = {"source": source, "target": target, "chain": chain}
     hits = retrieval_hits(result, documents, **between, num_sweeps=num_sweeps, seed=seed)
@@ -79,12 +150,12 @@ def retrieval_hits(
     *,
     source: str | None = None,
     target: str | None = None,
-    chain: int | None = None,
+    chain: Which = None,
     num_sweeps: int = 100,
     seed: int = 0,
 ) -> pd.Series:
     """Return each query's credit in `retrieval`, from 0 to 1, indexed by its link."""
-    view, languages = chain_view(result, chain), language_pair(result.corpus, source, target)
+    view, languages = measured_view(result, chain), language_pair(result.corpus, source, target)
     documents = encoded(result.corpus, documents, languages)
     candidates, queries = linked_rows(documents, languages, "retrieval")
     groups = documents.document_groups
@@ -106,3 +177,24 @@ def retrieval_hits(
         partners = groups[queries[piece], None] == groups[candidates]
         hits[piece] = (nearest & partners).sum(axis=1) / nearest.sum(axis=1)
     return pd.Series(hits, pd.Index(documents.documents["link"].iloc[queries]), name="hit")
+
+
+def _reference(corpus: Corpus, reference: Documents | Corpus | None) -> Corpus:
+    if reference is None:
+        return corpus
+    frame: Any = reference.documents if isinstance(reference, Corpus) else reference
+    present = set(as_documents(frame, lenient=True)["lang"])
+    if not (languages := [lang for lang in corpus.languages if lang in present]):
+        raise CrosstopicError(f"no reference document is in {' or '.join(corpus.languages)}")
+    return encoded(corpus, reference, languages)
+
+
+def _mean_npmi(occurrences: Any, words: Indices) -> float:
+    """Return the mean over the pairs of some rows of a sparse (word, document) table of ones."""
+    if len(words) < 2:
+        return np.nan
+    own = occurrences[words]
+    together: Floats = (own @ own.T).toarray()
+    pairs = np.column_stack(np.triu_indices(len(words), 1))
+    both = together[pairs[:, 0], pairs[:, 1]]
+    return float(npmi(together.diagonal()[pairs], both, occurrences.shape[1]).mean())

@@ -16,9 +16,10 @@ from crosstopic.analysis.measures.domain_adaptation import (
     check_sizes,
     label_classifier,
 )
+from crosstopic.analysis.measures.inputs import quiet_posterior
 from crosstopic.analysis.measures.quality import diversity, retrieval_hits, segregation
 from crosstopic.corpus import CrosstopicError
-from crosstopic.inference.internal import Floats, chain_view, completion_scores, crosslingual_scores
+from crosstopic.inference.internal import Floats, completion_scores, crosslingual_scores, topic_view
 from crosstopic.models.internal import Indices, document_lengths
 
 _SAME_LEVELS = "Compare it only between models of the same levels."
@@ -38,7 +39,7 @@ def _mse(trial: Trial) -> Score:
 
 
 def _retrieval(trial: Trial) -> Score:
-    hits = retrieval_hits(trial.result, trial.test, **trial.between, **trial.inference)
+    hits = retrieval_hits(trial.result, trial.test, **trial.pooling, **trial.inference)
     return trial.mean(hits, trial.is_target & trial.is_linked, baseline=1 / hits.index.nunique())
 
 
@@ -71,7 +72,7 @@ def _likelihood(trial: Trial, scorer: Callable[..., tuple[Floats, Any]], scored:
     test, whole = trial.test, trial.vocabulary
     if test.num_tokens == 0:
         raise CrosstopicError("the test documents have no word of the training documents")
-    sums, sizes = scorer(chain_view(trial.result, trial.chain), test, **trial.inference)
+    sums, sizes = scorer(topic_view(trial.result, trial.chain), test, **trial.inference)
     known = document_lengths(test)
     times = sizes / np.maximum(known, 1)
     new = np.maximum(document_lengths(whole) - known, 0) * times
@@ -92,6 +93,7 @@ def _of_pairs(name: str, meaning: str, most: float = math.inf, *, higher: bool =
         higher_is_better=higher,
         needs=("pairs",),
         limits=(0, most),
+        by_chain=True,
     )
 
 
@@ -121,10 +123,28 @@ _MEASURES = (
         "How often each topic's top words occur together in linked documents.",
         needs=("reference",),
         limits=(-1, 1),
+        by_chain=True,
+    ),
+    Measure(
+        "coherence",
+        lambda trial: trial.quality["npmi"].mean(),
+        "How often a topic's top words of one language meet in the training documents (NPMI).",
+        limits=(-1, 1),
+    ),
+    _share(
+        "exclusivity",
+        lambda trial: trial.quality["exclusivity"].mean(),
+        "The share of a top word's tokens that are in its topic.",
+    ),
+    _share(
+        "stability",
+        lambda trial: quiet_posterior(trial.result).stability.mean(),
+        "How alike the chains' matched topics are, from 0 to 1.",
+        needs=("chains",),
     ),
     _share(
         "diversity",
-        lambda trial: diversity(trial.result, chain=trial.chain),
+        lambda trial: diversity(trial.result, chain=trial.pooling["chain"]),
         "The share of distinct words among the topics' top words.",
     ),
     _log_likelihood(
@@ -188,7 +208,7 @@ _MEASURES = (
     ),
     _share(
         "segregation",
-        lambda trial: segregation(trial.result, **trial.between),
+        lambda trial: segregation(trial.result, **trial.pooling),
         "How far the languages use different topics, from 0 to 1.",
         higher_is_better=False,
     ),

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crosstopic.analysis.measures.inputs import check_delta
+from crosstopic.analysis.measures.inputs import check_delta, with_names
 from crosstopic.analysis.measures.word_pairs import (
     WORD_COLUMNS,
     Pairs,
@@ -105,7 +105,7 @@ def transfer(
         lemma_gap=cvl - (1 - inner_product),
     )
     table.attrs.update(transfer_levels=view.transfer_levels, notes=notes)
-    return table
+    return with_names(table, result, chain) if pairs is None else table
 
 
 def transfer_by_topic(
@@ -126,14 +126,14 @@ def transfer_by_topic(
     options: dict[str, Any] = {"cardinality": cardinality, "delta": delta, "chain": chain, "kl": kl}
     table = transfer(result, source=source, target=target, **options)
     counts = chain_view(result, chain).language_topic_counts()
-    summary = table.drop(columns=WORD_COLUMNS).groupby("topic").mean()
+    summary = table.drop(columns=WORD_COLUMNS).groupby("topic").mean(numeric_only=True)
     for position, side in enumerate(("source", "target")):
         own = counts[result.corpus.languages.index(table.attrs[side])]
         words = table.groupby("topic")[f"{side}_word"].agg(lambda each: list(dict.fromkeys(each)))
         summary.insert(position, f"{side}_words", words)
         summary.insert(2 * position + 1, f"{side}_share", (own / own.sum())[summary.index])
     summary.attrs = table.attrs
-    return summary
+    return with_names(summary, result, chain)
 
 
 def _error_term(kls: Floats, sizes: Indices, delta: float) -> Floats:

@@ -15,6 +15,7 @@ from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
     ChainView,
     Floats,
+    TopicView,
     chain_view,
     chunks,
     normalised,
@@ -114,7 +115,7 @@ def given_pairs(corpus: Corpus, pairs: Pairs, languages: Languages) -> WordPairs
     return found
 
 
-def word_shares(view: ChainView, words: Indices) -> Floats:
+def word_shares(view: TopicView, words: Indices) -> Floats:
     """Return the (word, topic) φ̂: each word's topic counts over its frequency."""
     return normalised(view.word_topic_counts[words].toarray().astype(np.float64))
 

@@ -85,6 +85,8 @@ def plot_transfer_bound(table: pd.DataFrame, *, ax: "Axes | None" = None) -> "Ax
     table = table.sort_values("bound", kind="stable")
     if len(table) <= _MOST_BARS:
         names = [f"{table.index.name or 'row'} {each}" for each in table.index]
+        if "name" in table:
+            names = list(table["name"])
         if "source_word" in table and "target_word" in table:
             # The marks keep the source word on the left, whatever the two scripts' directions.
             pairs = zip(table["source_word"], table["target_word"], strict=True)

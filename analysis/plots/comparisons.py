@@ -16,12 +16,24 @@ if TYPE_CHECKING:
 _AXIS_LABELS = {"links": "links in training", "lexicon_share": "share of the lexicon"}
 
 
-def measures_of(table: pd.DataFrame) -> dict[str, tuple[str, bool]]:
-    """Return the meaning and the direction of a table's measures, the deciding ones first."""
+def indexed(table: pd.DataFrame) -> pd.DataFrame:
+    """Return `compare`'s table with its index, which a file gives back among the columns."""
+    if isinstance(table, pd.DataFrame) and "model" in table:
+        table = table.set_index(["model", *(axis for axis in _AXIS_LABELS if axis in table)])
     if not isinstance(table, pd.DataFrame) or table.index.names[0] != "model":
         raise CrosstopicError(f"the table from compare is needed, not {table!r:.40}")
+    return table
+
+
+def measures_of(table: pd.DataFrame) -> dict[str, tuple[str, bool]]:
+    """Return the meaning and the direction of a table's measures, the deciding ones first."""
     known = {name: (each.meaning, each.higher_is_better) for name, each in STANDARD.items()}
-    known |= table.attrs.get("measures", {})
+    meanings = table.attrs.get("measures", {})
+    for column in (str(each) for each in table if str(each).endswith("_better")):
+        name, ends = column.removesuffix("_better"), set(table[column].dropna())
+        if len(ends) > 1:
+            raise CrosstopicError(f"the rows disagree on whether a higher {name} is better")
+        known[name] = meanings.get(name, ""), ends == {"higher"}
     return {name: known[name] for name in [*deciding(STANDARD.values()), *known] if name in table}
 
 
@@ -33,6 +45,7 @@ def plot_comparison(
     A table over ``links`` or ``lexicon_share`` gives learning curves. By default the measure is the
     first that the table has of retrieval, crosslingual held-out score, target risk and MSE.
     """
+    table = indexed(table)
     measures = measures_of(table)
     if not measures:
         raise CrosstopicError("every variant failed, so there is nothing to plot")

@@ -8,7 +8,16 @@ import pandas as pd
 from crosstopic.analysis.diagnostics.chains import mean_error
 from crosstopic.analysis.diagnostics.monitors import FIXED_CVL, TOP_WORD_CVL
 from crosstopic.analysis.exploration.neighbours import tsne
-from crosstopic.analysis.plots.style import GREY, add_legend, colour, marker, prepared
+from crosstopic.analysis.measures.inputs import shown_view, topic_shares
+from crosstopic.analysis.plots.style import (
+    GREY,
+    add_legend,
+    colour,
+    marker,
+    name_columns,
+    prepared,
+    shortened,
+)
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import Documents
 from crosstopic.inference import Fit
@@ -16,6 +25,7 @@ from crosstopic.inference.internal import (
     KEEPABLE,
     Floats,
     chain_view,
+    given_names,
     normalised,
     run_of,
     whole_number,
@@ -41,15 +51,17 @@ def plot_trace(
     sweeps, values = _recorded(result, name, whole_number("burn_in", burn_in, 0))
     if name == "log_joint":
         name, values = "log joint per token", values / result.corpus.num_tokens
-    kind = "chain"
+    labels = [f"chain {chain}" for chain in range(result.num_chains)]
     if values.ndim == 3:
-        kind, name = "topic", f"{name} in chain {result.best_chain}"
+        by_topic = values.shape[2] == result.num_topics
+        labels = result.topic_names if by_topic else list(map(str, range(values.shape[2])))
+        name = f"{name} in chain {result.best_chain}"
         values = values[result.best_chain].T
     ax, entries = prepared(ax, "sweep", name), []
     for position, own in enumerate(values):
         style: Any = {"marker": "o", "markersize": 2.5} if len(sweeps) < 30 else {}
         (line,) = ax.plot(sweeps, own, color=colour(position), linewidth=1.1, **style)
-        entries.append((line, f"{kind} {position}"))
+        entries.append((line, shortened(labels[position])))
     if 1 < len(entries) <= 7:
         add_legend(ax, entries)
     ax.ticklabel_format(useOffset=False)
@@ -111,7 +123,7 @@ def plot_topic_shares(result: Fit, *, chain: int | None = None, ax: "Axes | None
 
     Where a topic's marks lie far apart, it belongs to some languages more than to others.
     """
-    counts = chain_view(result, chain).language_topic_counts()
+    counts = shown_view(result, chain).language_topic_counts()
     spoken = np.flatnonzero(counts.any(axis=1))
     shares = normalised(counts[spoken])
     order = np.argsort(-shares.mean(axis=0), kind="stable")
@@ -123,7 +135,10 @@ def plot_topic_shares(result: Fit, *, chain: int | None = None, ax: "Axes | None
     for position, own in zip(spoken.tolist(), shares, strict=True):
         marks = ax.scatter(places + 1, own, size, colour(position), marker=marker(position), lw=0)
         entries.append((marks, result.corpus.languages[position]))
-    if numbered:
+    if names := given_names(result, chain):
+        labels = [names.get(topic, str(topic) if numbered else "") for topic in order.tolist()]
+        name_columns(ax, {place: label for place, label in enumerate(labels, 1) if label})
+    elif numbered:
         ax.set_xticks(places + 1, [str(topic) for topic in order])
     ax.set_ylim(0, 1.08 * shares.max())
     ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
@@ -156,7 +171,7 @@ def plot_tsne(
     max_documents
         The size of the random sample that is drawn from more documents.
     """
-    chain_view(result, chain)
+    view = shown_view(result, chain)
     limit, seed = whole_number("max_documents", max_documents, 4), whole_number("seed", seed, 0)
     corpus = result.corpus if documents is None else result.corpus.encode(documents)
     frame, rows = corpus.documents, np.flatnonzero(document_lengths(corpus))
@@ -169,9 +184,9 @@ def plot_tsne(
     if len(rows) < 4:
         raise CrosstopicError(f"t-SNE needs 4 documents with known words, and has {len(rows)}")
     if documents is None:
-        shares = result.doc_topic(chain)[rows]
+        shares = view.doc_topic(smooth=False)[rows]
     else:
-        shares = result.transform(frame.iloc[rows], chain=chain, seed=seed)
+        shares = topic_shares(view, corpus, rows, num_sweeps=100, seed=seed)
     if not np.ptp(shares, axis=0).any():
         raise CrosstopicError(
             "all documents have the same topic shares, so there is nothing to map"
@@ -193,7 +208,7 @@ def _scatter_groups(ax: "Axes", points: Floats, groups: pd.Series, known: tuple[
         style = known.index(name) if known else position
         x, y = points[(names == name).to_numpy(bool)].T
         marks = ax.scatter(x, y, size, colour(style), marker=marker(style), alpha=0.7, lw=0)
-        entries.append((marks, name if len(name) <= 28 else f"{name[:27]}…"))
+        entries.append((marks, shortened(name)))
     if (rest := ~names.isin(shown).to_numpy()).any():
         marks = ax.scatter(points[rest, 0], points[rest, 1], size, "#cbd2d9", lw=0, zorder=0)
         entries.append((marks, "(other or none)"))

@@ -2,7 +2,7 @@
 
 import functools
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from crosstopic.corpus.internal import warn
@@ -76,6 +76,20 @@ def name_rows(ax: "Axes", names: Sequence[str]) -> None:
     make_literal(labels)
     # Drawing would undo a change to a label's text.
     ax.set_yticks(range(len(names)), [label.get_text() for label in labels])
+
+
+def name_columns(ax: "Axes", names: Mapping[int, str]) -> None:
+    """Write users' names, as text and aslant, at some places on the horizontal axis."""
+    slant: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(list(names), list(map(shortened, names.values())), **slant)
+    labels = ax.get_xticklabels()
+    make_literal(labels)
+    ax.set_xticks(list(names), [label.get_text() for label in labels])
+
+
+def shortened(name: str) -> str:
+    """Cut a name that would leave a plot no room."""
+    return name if len(name) <= 28 else f"{name[:27]}…"
 
 
 def make_literal(texts: Iterable["Text"]) -> None:

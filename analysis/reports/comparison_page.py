@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from crosstopic.analysis.measures.standard import STANDARD
-from crosstopic.analysis.plots.comparisons import measures_of, plot_comparison
+from crosstopic.analysis.plots.comparisons import indexed, measures_of, plot_comparison
 from crosstopic.analysis.reports.findings import TONES
 from crosstopic.analysis.reports.pages import embed_figure, in_turn, render, write_page
 from crosstopic.corpus import CrosstopicError
@@ -20,10 +20,14 @@ _ALSO_PLOTTED = ("cvl", "cnpmi", "heldout")  # beside the deciding measures, and
 def comparison_report(
     table: pd.DataFrame, path: StrPath, *, title: str = "Comparison of models"
 ) -> Path:
-    """Write `compare`'s conclusion, table and plots as one HTML file that works offline."""
+    """Write `compare`'s conclusion, table and plots as one HTML file that works offline.
+
+    The table may have been read from a file, or joined with others. Each keeps its own conclusion.
+    """
+    table = indexed(table)
     measures = measures_of(table)
-    if "conclusion" not in table.attrs:
-        raise CrosstopicError("the table has lost its attrs; pass it as compare returned it")
+    if "conclusion" not in table and "conclusion" not in table.attrs:
+        raise CrosstopicError("the table has lost its conclusion; keep all that compare returned")
     check_writable(path)
     height = 3.2 if table.index.nlevels > 1 else min(1.1 + 0.35 * len(table), 12)
     figures = {
@@ -34,9 +38,11 @@ def comparison_report(
     page = render(
         "comparison.html",
         title=title,
-        about=table.attrs,
+        about=_about(table),
         axes=list(table.index.names[1:]),
-        rows=table.reset_index().to_dict("records"),
+        rows=table.assign(error=table["error"].astype(object).fillna(""))
+        .reset_index()
+        .to_dict("records"),
         measures=measures,
         higher={name: higher for name, (_, higher) in measures.items()},
         meanings={name: meaning for name, (meaning, _) in measures.items()},
@@ -44,6 +50,25 @@ def comparison_report(
         tones=TONES,
     )
     return write_page(path, page)
+
+
+def _about(table: pd.DataFrame) -> dict[str, Any]:
+    """Return the directions, conclusions and advice of a table, each once, and any notes."""
+    if "conclusion" not in table:  # a table of version 0.1
+        advice = "\n".join(table.attrs["advice"])
+        about = {name: table.attrs[name] for name in ("source", "target", "conclusion")}
+        table = table.assign(**about, advice=advice)
+    notes = list(table.attrs.get("notes", ()))
+    found = table.groupby(["source", "target", "conclusion"], sort=False)
+    if found.ngroups > 1:
+        notes.append("The table joins several comparisons, and no conclusion spans them.")
+    advice = "\n".join(table["advice"].dropna().unique())
+    return {
+        "directions": list(dict.fromkeys(zip(table["source"], table["target"], strict=True))),
+        "conclusions": "\n".join(table["conclusion"].unique()).splitlines(),
+        "advice": list(dict.fromkeys(filter(None, advice.splitlines()))),
+        "notes": notes,
+    }
 
 
 def _draw(table: pd.DataFrame, measure: str, ax: Any) -> None:

@@ -13,7 +13,14 @@ from crosstopic.analysis.diagnostics.chains import Convergence, convergence
 from crosstopic.analysis.measures.cooccurrence import coherence
 from crosstopic.analysis.measures.domain_adaptation import Adaptation, adaptation
 from crosstopic.analysis.measures.evaluation import evaluate
-from crosstopic.analysis.measures.inputs import check_delta, document_key, language_pair, rows_in
+from crosstopic.analysis.measures.inputs import (
+    chain_or_posterior,
+    check_delta,
+    document_key,
+    language_pair,
+    posterior_lack,
+    rows_in,
+)
 from crosstopic.analysis.measures.transfer_bound import transfer
 from crosstopic.analysis.measures.verdict import TransferVerdict, transfer_verdict
 from crosstopic.analysis.measures.word_pairs import Pairs
@@ -50,7 +57,7 @@ class Measures:
     """All that a report says of a fit, and each section's notes on what it cannot say."""
 
     result: Fit
-    chain: int
+    chain: int | None  # None is the posterior
     source: str
     has_reference: bool
     has_test: bool
@@ -59,6 +66,11 @@ class Measures:
     prediction: pd.DataFrame | None = None
     classification: pd.DataFrame | None = None
     notes: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    @property
+    def sweep_chain(self) -> int:
+        """The chain whose last sweep gives the measures of single tokens, such as CVL."""
+        return self.result.best_chain if self.chain is None else self.chain
 
     def note(self, section: str, *lines: str) -> None:
         """Add lines to a section's notes, once each."""
@@ -103,10 +115,11 @@ def take_measures(
 ) -> Measures:
     """Measure from the source to the target, or to each other language."""
     chain_view(result, chain)
-    chain = result.best_chain if chain is None else chain
     delta, seed = check_delta(delta), whole_number("seed", seed, 0)
     source, targets, pairs_by_target = _directions(result, pairs, source, target)
     found = Measures(result, chain, source, reference is not None, test is not None)
+    if chain is None and (lack := posterior_lack(result)):
+        found.note("topics", lack)
     reference, test = _encoded(found, reference, "reference"), _encoded(found, test, "test")
     held_out = _joined(result.corpus, [each for each in (reference, test) if each is not None])
     labels = list(labels) if isinstance(labels, Iterator) else labels
@@ -266,7 +279,8 @@ def _measure_test(
     if (hits := found.attempt("transfer", f"retrieval for {own.lang}", search)) is not None:
         (score,) = hits.scores["retrieval"]
         own.retrieval, own.retrieval_chance = score.value, score.baseline
-    classify = partial(adaptation, result, test, **between, labels=labels, delta=delta, seed=seed)
+    pooling = between | {"chain": chain_or_posterior(between["chain"])}
+    classify = partial(adaptation, result, test, **pooling, labels=labels, delta=delta, seed=seed)
     own.adaptation = found.attempt("adaptation", f"classifier for {own.lang}", classify)
     if own.adaptation is not None:
         found.note("adaptation", *own.adaptation.notes)

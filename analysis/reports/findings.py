@@ -9,7 +9,7 @@ import numpy as np
 from crosstopic.analysis.reports.contents import Measures, Target, sentence
 from crosstopic.analysis.reports.pages import number, percent
 from crosstopic.corpus.internal import language_name
-from crosstopic.inference.internal import run_of
+from crosstopic.inference.internal import given_names, run_of
 
 TONES = {
     "transfer": "good",
@@ -161,9 +161,11 @@ def _response(found: Measures) -> Finding | None:
     if run_of(found.result).layout.structure.response is None:
         return None
     table = found.result.coefficients(1, found.chain)
+    names = given_names(found.result, found.chain)
+    top, bottom = (f"{k} ({names[k]})" if k in names else k for k in table.index[[0, -1]])
     detail = (
-        f"Topic {table.index[0]} predicts the highest response ({number(table['eta'].iloc[0])}), "
-        f"and topic {table.index[-1]} the lowest ({number(table['eta'].iloc[-1])})."
+        f"Topic {top} predicts the highest response ({number(table['eta'].iloc[0])}), "
+        f"and topic {bottom} the lowest ({number(table['eta'].iloc[-1])})."
     )
     if (test := found.prediction) is None:
         headline = "The response model has not been tested on unseen documents."

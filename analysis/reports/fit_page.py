@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crosstopic.analysis.diagnostics.chains import topic_agreement
 from crosstopic.analysis.diagnostics.monitors import FIXED_CVL, TOP_WORD_CVL
+from crosstopic.analysis.exploration.topic_tables import top_words
+from crosstopic.analysis.measures.inputs import quiet_posterior
+from crosstopic.analysis.measures.quality import topic_quality
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.analysis.plots import bounds as transfer_plots
 from crosstopic.analysis.plots import fits as plots
@@ -27,10 +29,10 @@ from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import Documents, StrPath, check_writable
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
-    chain_view,
-    pooled_view,
+    given_names,
     run_of,
     summary_rows,
+    topic_view,
     whole_number,
 )
 
@@ -78,6 +80,8 @@ def report(
         The page's heading.
     num_words
         How many words to show of each topic in each language.
+    chain
+        One chain's last sweep, in place of the posterior.
     """
     if labels is not None and test is None:
         raise CrosstopicError("labels applies only with test documents")
@@ -121,7 +125,9 @@ def write_report(
         tones=TONES,
         findings=findings(found),
         topics=_topic_figures(found, top_pairs),
-        top_words=result.top_words(num_words, chain),
+        posterior=quiet_posterior(result),
+        topic_names=given_names(result, chain),
+        top_words=top_words(result, num_words, chain),
         worst={own.lang: _worst_pairs(own) for own in found.targets},
         coefficients=result.coefficients(min(num_words, 6), chain) if supervised else None,
         classes=_class_topics(result, min(num_words, 6), chain),
@@ -143,15 +149,18 @@ def _class_topics(result: Fit, num_words: int, chain: int) -> pd.DataFrame | Non
 def _topic_figures(found: Measures, top_pairs: pd.DataFrame | None) -> pd.DataFrame:
     """Return a row per topic: its share of the tokens, and its means over all targets' pairs."""
     result = found.result
-    counts = chain_view(result, found.chain).language_topic_counts().sum(axis=0)
+    counts = topic_view(result, found.chain).language_topic_counts().sum(axis=0)
     table = pd.DataFrame({"share": counts / counts.sum()})
     if top_pairs is not None:
         table = table.join(
             top_pairs.groupby("topic")[top_pairs.columns.intersection(["cvl", "cnpmi"])].mean()
         )
+    table["npmi"] = topic_quality(result, chain=found.chain).groupby("topic")["npmi"].mean()
     if result.num_chains > 1:
-        own = pooled_view(result).matching[found.chain]
-        table["agreement"] = topic_agreement(result)["agreement"].set_axis(own)
+        posterior = quiet_posterior(result)
+        own = posterior.matching[found.sweep_chain]
+        table["stability"] = pd.Series(posterior.stability, own)
+        table["recurring"] = pd.Series(posterior.recurring, own)
     return table
 
 
@@ -190,7 +199,7 @@ def _figures(found: Measures, top_pairs: pd.DataFrame | None) -> dict[str, str |
         wanted["trace"] = "convergence", partial(plots.plot_trace, result)
         if FIXED_CVL in history.variables or TOP_WORD_CVL in history.variables:
             wanted["cvl"] = "convergence", partial(plots.plot_cvl, result, chain=found.chain)
-    if found.convergence is not None:
+    if found.convergence is not None and len(found.convergence.summary):
         burn_in = int(history.draws[len(history.draws) // 2 - 1])
         wanted["late"] = "convergence", partial(plots.plot_trace, result, burn_in=burn_in)
     return {

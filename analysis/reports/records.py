@@ -12,7 +12,8 @@ def measures_record(found: Measures) -> dict[str, Any]:
     prediction, classes = found.prediction, found.classification
     return {
         "findings": list(map(dataclasses.asdict, findings(found))),
-        "chain": found.chain,
+        "chain": found.sweep_chain,
+        "posterior": found.chain is None,
         "source": found.source,
         "targets": {own.lang: _target_record(own) for own in found.targets},
         "convergence": _single_values(found.convergence),

@@ -15,6 +15,8 @@ FORMATS = (
 SHARES = "shares-parquet"
 _START = v.kind(lambda text: text if text in g.STARTS else v.path(text), "START")
 _DROP_TEXT: g.Group = {"--drop-text": (v.SWITCH, "read one file at a time, and keep no text")}
+_CHAIN = v.kind(lambda text: text if text == "each" else v.NATURAL["type"](text), "N")
+RANKINGS = ("probability", "frex", "relevance", "lift")
 _SAVED = g.output("the one file that holds the fit", v.RUN, required=True) | {
     "--json": (v.SWITCH, "print the summary as JSON")
 }
@@ -52,6 +54,7 @@ _FIT: Command = (
         "sampling": {
             **g.sampling(),
             "--init": (_START, f"{', '.join(g.STARTS)} or a saved fit (default: auto)"),
+            "--until": ({"choices": ["settled"]}, "stop then; --sweeps is the most"),
             "--record-every": (v.COUNT, "sweeps between draws of the trace (default: 10)"),
             "--checkpoint-every": (v.COUNT, "sweeps between saves (default: 100)"),
             "--trace-cvl": (v.SWITCH, "record the mean CVL in the trace"),
@@ -68,9 +71,22 @@ _TOPICS: Command = (
         "": {
             **g.SAVED_FIT,
             "--words": (v.COUNT, "for each topic (default: 10)"),
+            "--by": ({"choices": RANKINGS}, "how words are ranked (default: probability)"),
             "--lang": (v.REPEATABLE_CODES, "the languages to show; CVL compares with the first"),
             "--json": (v.SWITCH, "write JSON"),
             **g.output("(default: standard output)"),
+        }
+    },
+)
+_RENAME: Command = (
+    """Give topics names, which reach every table, plot and export.
+
+    The fit is changed in place, unless there is an --out.""",
+    {
+        "": {
+            "run": (v.RUN, "a saved fit"),
+            "names": (v.TOPIC_NAMES, "as in 3=sport or sport=games; 3= takes a name away"),
+            **g.output("another file for the renamed fit", v.RUN),
         }
     },
 )
@@ -86,6 +102,7 @@ _INFER: Command = (
             "--json": (v.SWITCH, "write JSON"),
             "--sweeps": (v.COUNT, "for each document (default: 100)"),
             **g.SEED,
+            "--side-by-side": (v.SWITCH, "give each chain's shares, which make better features"),
             "--linked": (v.SWITCH, "infer the shares of linked documents jointly"),
             "--smooth": (v.SWITCH, "add alpha to the counts behind the shares"),
             "--interval": (v.SHARE, "give each prediction a central interval of this mass"),
@@ -151,8 +168,39 @@ _COMPARE: Command = (
             "--subsets": (v.COUNT, "draws of those two (default: 3)"),
             "--folds": (v.COUNT, "cross-validate by link"),
             "--margin": (v.kind(float, "X"), "the least gap that matters (default: 0.02)"),
+            "--chain": (_CHAIN, "one chain, or 'each' for a mean (default: the posterior)"),
         },
         "held-out documents": g.HELD_OUT,
+        "sampling": g.sampling() | g.many_fits(),
+        "reading documents": g.READING,
+        g.BY_LANGUAGE: g.PREPROCESSING,
+    },
+)
+_CHOOSE_TOPICS: Command = (
+    """Fit a model at several numbers of topics, and recommend one.
+
+    A fifth of the links is held out. Of the K whose topics are readable, it takes the smallest that
+    predicts those about as well as any.""",
+    {
+        "": {
+            **g.DOCUMENTS,
+            **g.output("the plot as .png, .pdf or .svg, or the table as .csv or .json"),
+            "--json": (v.SWITCH, "print the table and the recommendation as JSON"),
+        },
+        "model": {
+            "--model": ({"choices": g.MODELS}, "(default: pltm; for one language, lda)"),
+            "--topics": (v.listed(v.TOPICS, repeatable=True), "(default: 5,10,20,40,80)"),
+            **g.MODEL,
+            **g.ENCODER,
+            "--source": (v.CODE, "softlink: the language to borrow from"),
+            "--target": ({"choices": g.TARGETS}, "mlslda: the column to learn (default: response)"),
+        },
+        "lexicon, for the models that take one": g.LEXICON,
+        "held-out documents": g.HELD_OUT
+        | {
+            "--reference": (g.HELD_OUT["--reference"][0], "for coherence (default: those fitted)"),
+            "--test": (g.HELD_OUT["--test"][0], "to hold out in place of the fifth"),
+        },
         "sampling": g.sampling() | g.many_fits(),
         "reading documents": g.READING,
         g.BY_LANGUAGE: g.PREPROCESSING,
@@ -232,9 +280,11 @@ COMMANDS = {
     "demo": _DEMO,
     "fit": _FIT,
     "topics": _TOPICS,
+    "rename": _RENAME,
     "infer": _INFER,
     "analyze": _ANALYZE,
     "compare": _COMPARE,
+    "choose-topics": _CHOOSE_TOPICS,
     "experiment": _EXPERIMENT,
     "export": _EXPORT,
     "import-mallet": _IMPORT_MALLET,

@@ -30,7 +30,7 @@ _HELD_OUT = v.FILES | {"action": "extend"}
 DOCUMENTS: Group = {"files": (v.FILES, "files or folders of documents")}
 SAVED_FIT: Group = {
     "run": (v.RUN, "a saved fit"),
-    "--chain": (v.NATURAL, "the chain, from 0 (default: the best)"),
+    "--chain": (v.NATURAL, "the last sweep of this chain, from 0 (default: the posterior)"),
 }
 SEED: Group = {"--seed": (v.NATURAL, "decides every draw (default: 0)")}
 SOURCE: Group = {"--source": (v.CODE, "the language that knowledge comes from (default: first)")}

@@ -84,6 +84,13 @@ def _column(text: str) -> tuple[str, str]:
     return ours.strip(), theirs.strip()
 
 
+def _topic_name(text: str) -> tuple[int | str, str | None]:
+    topic, equals, name = text.partition("=")
+    if not (topic and equals):
+        raise ArgumentTypeError(f"needs TOPIC=NAME, such as 3=sport, not {text!r}")
+    return NATURAL["type"](topic) if topic.isdecimal() else topic, name or None
+
+
 def _stop_list(text: str) -> Path | str | None:
     return {"none": None, "default": text}[text] if text in ("none", "default") else path(text)
 
@@ -109,6 +116,7 @@ CODE = kind(str, "CODE")
 CODES = listed(kind(str, "CODES"))
 REPEATABLE_CODES = listed(kind(str, "CODES"), repeatable=True)
 COLUMNS = listed(kind(_column, "OURS=THEIRS"), repeatable=True)
+TOPIC_NAMES = kind(_topic_name, "TOPIC=NAME") | {"nargs": "+"}
 FILE = kind(path, "FILE")
 FILES = FILE | {"nargs": "+"}
 REPEATABLE_FILE = FILE | {"action": "append"}

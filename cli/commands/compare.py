@@ -15,7 +15,7 @@ from crosstopic.corpus.internal import writing
 from crosstopic.models.internal import catalogue
 
 _SUFFIXES = (".html", ".csv", ".json")
-_OPTIONS = ("--folds", "--subsets", "--source", "--margin", *modelling.DRAWS)
+_OPTIONS = ("--folds", "--subsets", "--source", "--margin", "--chain", *modelling.DRAWS)
 _FINDINGS = ("conclusion", "best", "best_level", "advice", "notes")
 
 
@@ -73,7 +73,7 @@ def _as_json(table: pd.DataFrame) -> str:
 def _in_words(table: pd.DataFrame) -> str:
     """Return the table with a column for each model, and then what follows from it."""
     shown = table[[name for name in table if not name.endswith(("_sd", "_low", "_high"))]]
-    shown = shown.drop(columns="error").map(_figure, na_action="ignore")
+    shown = shown.loc[:, :"seconds"].map(_figure, na_action="ignore")
     for name in shown:
         if f"{name}_sd" in table:
             shown[name] += table[f"{name}_sd"].map(" ±{:.3f}".format, na_action="ignore").fillna("")

@@ -19,7 +19,7 @@ from crosstopic.cli.options import claim, given, refuse
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import InterruptedWarning, collected_warnings, metadata_of
 from crosstopic.inference import Fit, fit, load
-from crosstopic.inference.internal import changed_setting, has_first_defaults
+from crosstopic.inference.internal import changed_setting, has_first_defaults, is_settled, run_of
 from crosstopic.models.internal import catalogue
 
 _FIXED_ON_RESUME = (
@@ -34,7 +34,7 @@ def run(args: Namespace) -> None:
     """Fit a model, or go on with a saved fit."""
     resuming = args.resume and args.out.exists()
     _check_arguments(args, resuming)
-    settings = given(args, *modelling.DRAWS)
+    settings = given(args, *modelling.DRAWS, "--until")
     if isinstance(args.init, Path):
         settings["init"] = load(args.init)
     with modelling.running_options(args) as options, _resumable(args.out):
@@ -72,14 +72,7 @@ def _check_arguments(args: Namespace, resuming: bool) -> None:
             raise CrosstopicError(f"{cause}give the files of documents to fit")
         refuse(args, _FIXED_ON_RESUME, "cannot change on --resume; leave it out")
     claim(args, args.out, replace=resuming)
-    name = args.model or catalogue.DEFAULT_MODEL
-    modelling.check_model_options(args, name)
-    if not modelling.takes_lexicon(name):
-        refuse(args, ["--lexicon"], f"does not apply to {name}; choose another --model")
-    if "source" not in catalogue.settings_of(name):
-        refuse(args, ["--source"], f"does not apply to {name}")
-    elif args.init in groups.STARTS:
-        refuse(args, ["--init"], f"{args.init} does not apply to {name}, which has its own start")
+    modelling.check_single_model(args, args.model or catalogue.DEFAULT_MODEL)
 
 
 def _model_and_corpus(args: Namespace) -> tuple[Any, Corpus]:
@@ -126,8 +119,13 @@ def _resume(args: Namespace, settings: dict[str, Any], options: dict[str, Any]) 
                 f"{args.out}: cannot resume, since {change}; repeat the first command, or start "
                 "anew with --overwrite"
             )
+    finished = earlier.num_sweeps == earlier.planned_sweeps
+    until = args.until if finished else args.until or run_of(earlier).until
+    if until and finished and is_settled(earlier):
+        note(args, f"the chains have settled after {earlier.num_sweeps:,} sweeps")
+        return earlier
     if goal == earlier.planned_sweeps == earlier.num_sweeps:
         note(args, f"all {goal:,} sweeps are done; a larger --sweeps would go on")
         return earlier
     note(args, f"resuming after {earlier.num_sweeps:,} of {goal:,} sweeps")
-    return earlier.resume(goal - earlier.num_sweeps, sampler=args.sampler, **options)
+    return earlier.resume(goal - earlier.num_sweeps, until=until, sampler=args.sampler, **options)

@@ -20,6 +20,8 @@ def run(args: Namespace) -> None:
     if suffix in _NOT_TEXT:
         raise CrosstopicError(f"{args.out}: the result is text, so name it .csv, .tsv or .json")
     claim(args, args.out)
+    if args.chain is not None:
+        refuse(args, ["--side-by-side"], "gives all chains, so it does not go with --chain")
     result = load(args.run)
     predicting = given(args, "--interval", "--center")
     structure = run_of(result).layout.structure
@@ -32,7 +34,7 @@ def run(args: Namespace) -> None:
         predictions = result.predict(documents, **options, **predicting)
     elif structure.labels is not None:
         predictions = label_columns(result.predict_proba(documents, **options))
-    options |= given(args, "--linked", "--smooth")
+    options |= given(args, "--linked", "--smooth", "--side-by-side")
     suffix = ".json" if args.json else suffix
     lines = inferred_lines(result, documents, encoded, predictions, suffix, **options)
     with output(args.out) as file:

@@ -17,7 +17,7 @@ A low CVL marks a tight topic. Whether anything transferred is for `crosstopic a
 def run(args: Namespace) -> None:
     """Show a fit's topics."""
     claim(args, args.out)
-    records = topic_records(load(args.run), args.lang, **given(args, "--words", "--chain"))
+    records = topic_records(load(args.run), args.lang, **given(args, "--words", "--chain", "--by"))
     as_data = args.json or (args.out and args.out.suffix == ".json")
     with output(args.out) as file:
         print(as_json(records) if as_data else "\n".join(topic_lines(records)), file=file)
@@ -37,13 +37,19 @@ def topic_lines(records: list[dict[str, Any]]) -> Iterator[str]:
         for columns in zip(*blocks, strict=True)
     ]
     for record, columns in zip(records, blocks, strict=True):
-        title = f"Topic {record['topic']}: {record['share']:.1%} of the tokens"
+        name = f" ({printable(record['name'])})" if "name" in record else ""
+        title = f"Topic {record['topic']}{name}: {record['share']:.1%} of the tokens"
+        if "stability" in record:
+            title += f", stability {record['stability']:.2f}"
+            title += "" if record["recurring"] else " (does not recur)"
         if "eta" in record:
             title += ", eta {eta:.3g} (90%: {lower:.3g} to {upper:.3g})".format_map(record)
         if "label" in record:
             title += f" for {printable(str(record['label']))}"
         yield title
         yield from side_by_side(columns, widths)
+    if "stability" in records[0]:
+        yield "Stability says how alike the other chains found a topic, from 0 to 1."
     if losses := records[0]["cvl"]:
         yield _LEGEND.format(
             source=next(each for each in records[0]["words"] if each not in losses)

@@ -122,7 +122,8 @@ class PooledView(TopicView):
     def infer(self, unseen: Unseen, num_sweeps: int, seed: int, smooth: bool) -> Floats:
         """Return the (piece, topic) shares of unseen documents, inferred in each chain."""
         by_chain = (mean.infer(unseen, num_sweeps, seed, smooth) for mean in self.means)
-        return normalised(self.pooled(by_chain))
+        # Rows that lie together in memory are summed alike, however many there are.
+        return normalised(np.ascontiguousarray(self.pooled(by_chain)))
 
     def pooled(self, tables: Iterator[Any]) -> Any:
         """Pool each chain's dense or sparse (row, topic) table."""

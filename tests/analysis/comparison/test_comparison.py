@@ -1,5 +1,7 @@
+import html
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -21,6 +23,7 @@ from crosstopic.analysis import (
 from crosstopic.analysis.comparison import grid
 from crosstopic.analysis.measures.verdict import in_forest
 from crosstopic.analysis.measures.word_pairs import given_pairs
+from crosstopic.analysis.reports import comparison_page
 from crosstopic.corpus import Corpus, CrosstopicError, Lexicon, sample_documents, sample_lexicon
 from crosstopic.inference import fit, load
 from crosstopic.inference.internal import fit_with
@@ -75,24 +78,42 @@ def seen(monkeypatch):
     return calls
 
 
-def test_the_figures_are_those_of_the_plain_functions(table):
+def test_the_figures_are_those_of_the_plain_functions(table, store):
     assert list(table.index) == list(MODELS)
     result, row = fit(MODELS["<b>$x$"], Corpus(TRAIN), **OPTIONS), table.loc["<b>$x$"]
+    each, second = (
+        compare({"one": MODELS["<b>$x$"]}, DOCUMENTS, store=store, chain=chain, **OPTIONS).iloc[0]
+        for chain in ("each", 1)
+    )
+
+    def score(chain, **options):
+        if chain == "posterior":
+            return result.posterior.score(TEST, **options)
+        return result.score(TEST, chain=chain, **options)
+
     measures = {
         "cvl": lambda **at: transfer(result, table.attrs["pairs"], **at).cvl.mean(),
         "cnpmi": lambda **at: coherence(result, REFERENCE, **at).cnpmi.mean(),
-        "heldout": lambda **at: result.score(TEST, **at),
-        "heldout_crosslingual": lambda **at: result.score(TEST, crosslingual=True, **at),
+        "heldout": score,
+        "heldout_crosslingual": partial(score, crosslingual=True),
         "retrieval": lambda **at: retrieval(result, TEST, **at),
         "target_risk": lambda **at: adaptation(result, TEST, **at).target_risk,
     }
     for name, measure in measures.items():
         values = [measure(chain=chain) for chain in range(3)]
-        assert row[name] == pytest.approx(np.mean(values))
+        whole = np.mean(values) if name in ("cvl", "cnpmi") else measure(chain="posterior")
+        assert row[name] == pytest.approx(whole)
+        if name != "cvl":  # its pairs come from the other models' lexicons
+            assert (each[name], second[name]) == pytest.approx((np.mean(values), values[1]))
         assert row[f"{name}_sd"] == pytest.approx(np.std(values, ddof=1), abs=1e-12)
         assert row[f"{name}_low"] <= row[name] <= row[f"{name}_high"]
     assert 0 <= table.retrieval_low.min() < table.retrieval_high.max() <= 1
     assert list(table.mse.dropna().index) == ["rated"]
+    german = TEST[TEST.lang == "de"]
+    errors = load(*table.attrs["files"]["rated"]).predict(german) - german.response
+    assert table.mse["rated"] == pytest.approx((errors**2).mean())
+    assert row.stability == result.posterior.stability.mean() and np.isnan(row.stability_low)
+    assert "use choose_topics" in table.attrs["advice"][-1]
     assert list(table.level[:5]) == ["none", "document", "document", "word", "both"]
     assert list(table.transfer[["none", "<b>$x$"]]) == ["no transfer", "transfer"]
     assert set(table.verdict[:5]) <= {"climbing", "settled", "mixed"}
@@ -107,6 +128,7 @@ def test_a_failure_stays_in_its_row(table):
 def test_a_second_call_samples_nothing(table, store, seen):
     again = compare({"words": MODELS["words"]}, DOCUMENTS, store=store, **OPTIONS)
     assert seen == []
+    again = again.drop(columns=["conclusion", "advice"])
     pd.testing.assert_frame_equal(again, table.loc[["words"], again.columns])
 
 
@@ -160,6 +182,8 @@ def test_own_measures_see_what_monitors_and_keep_record(tmp_path, seen):
     trace = load(*table.attrs["files"]["PLTM"]).trace
     assert table["last <cvl>"].item() == trace.cvl.item(-1)
     assert trace.assignments.shape[:2] == (1, 10)
+    table.to_csv(tmp_path / "table.csv")
+    table = pd.read_csv(tmp_path / "table.csv")
     ax = plot_comparison(table, "last <cvl>", ax=Figure().add_subplot())
     assert ax.get_xlabel() == "last <cvl> (lower is better)"
     assert "last &lt;cvl&gt; ↓" in comparison_report(table, tmp_path / "page.html").read_text(
@@ -259,6 +283,8 @@ def test_the_fit_on_linked_documents_alone_sinks_nothing(min_df):
         ({"folds": 0}, "folds must be"),
         ({"subsets": 2}, "only with links or lexicon_share"),
         ({"margin": -1}, "margin must be"),
+        ({"chain": 4}, "no chain 4"),
+        ({"until": "settled"}, "until does not apply"),
         ({"num_chains": 0}, "num_chains must be"),
         ({"init": "best"}, "init must be"),
         ({"sweeps": 5}, "no option 'sweeps'"),
@@ -293,6 +319,16 @@ def test_the_page_holds_the_results_as_text(table, tmp_path):
     assert "ZeroDivisionError" in page
     assert f"{table.retrieval['words']:.3f}" in page
     assert page.count("<img") == 7
+
+
+def test_joined_tables_keep_their_own_conclusions(table, tmp_path, monkeypatch):
+    monkeypatch.setattr(comparison_page, "embed_figure", lambda *_: "data:,")
+    other = compare({"broken": MODELS["broken"]}, DOCUMENTS)
+    page = comparison_report(pd.concat([table, other]), tmp_path / "page.html").read_text("utf-8")
+    assert table.attrs["conclusion"] in html.unescape(page)
+    assert "Every variant failed" in page and "no conclusion spans them" in page
+    with pytest.raises(CrosstopicError, match="disagree on whether a higher cvl is better"):
+        plot_comparison(table.assign(cvl_better=["higher", "lower"] * 3))
 
 
 def test_a_page_can_show_nothing_but_failures(tmp_path):

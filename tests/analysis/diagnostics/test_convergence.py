@@ -11,9 +11,10 @@ from crosstopic.analysis import ConvergenceWarning, convergence
 from crosstopic.corpus import Corpus, read_documents, sample_documents, sample_lexicon
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.inference import Fit, fit
-from crosstopic.inference.internal import drift, import_arviz
+from crosstopic.inference.internal import drift, import_arviz, pooled_view
 from crosstopic.inference.results.fits import run_of
 from crosstopic.inference.structure.history import History
+from crosstopic.inference.structure.sums import Sums
 from crosstopic.models import MLSLDA, PLTM, SoftLink
 
 pytestmark = pytest.mark.arviz
@@ -84,7 +85,7 @@ def test_one_topic_leaves_nothing_to_mix():
 
 def test_chains_that_differ_only_in_numbering_agree_fully(supervised):
     run, new_numbers = run_of(supervised), np.array([2, 0, 1, 5, 3, 4])
-    first, old_numbers = run.chains[0], np.argsort(new_numbers)
+    first, old_numbers = replace(run.chains[0], sums=Sums()), np.argsort(new_numbers)
     values = {k: v[old_numbers] if np.ndim(v) else v for k, v in first.values.items()}
     second = replace(first, topics=new_numbers[first.topics].astype(np.uint16), values=values)
     variables = {
@@ -99,20 +100,18 @@ def test_chains_that_differ_only_in_numbering_agree_fully(supervised):
 
 
 def test_agreement_is_the_bhattacharyya_coefficient_over_all_languages(supervised):
-    found, tokens = convergence(supervised), supervised.corpus.tokens()
-    best, other = supervised.best_chain, 1 - supervised.best_chain
-    for topic, match in enumerate(found.matching[other]):
-        ours, theirs = (
-            tokens[supervised.assignments[chain] == number][["lang", "word"]].value_counts(
-                normalize=True
-            )
-            for chain, number in ((best, topic), (other, match))
-        )
+    found, best = convergence(supervised), supervised.best_chain
+    counts = [mean.word_topic_counts.toarray() for mean in pooled_view(supervised).means]
+    shares = [each / each.sum(axis=0) for each in counts]
+    for topic, match in enumerate(found.matching[1 - best]):
+        ours, theirs = shares[best][:, topic], shares[1 - best][:, match]
         assert found.agreement.agreement[topic] == pytest.approx(np.sqrt(ours * theirs).sum())
 
 
 def test_empty_topics_agree_with_each_other():
-    found = convergence(fit(PLTM(30), Corpus(TINY), num_sweeps=200, num_chains=2))
+    run = run_of(fit(PLTM(30), Corpus(TINY), num_sweeps=200, num_chains=2))
+    last_sweeps = tuple(replace(chain, sums=Sums()) for chain in run.chains)
+    found = convergence(Fit(replace(run, chains=last_sweeps)))
     assert np.isfinite(found.agreement).all(axis=None)
     assert (found.agreement.agreement == 1).sum() >= 20
 

@@ -1,5 +1,6 @@
 import html
 import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,10 +9,14 @@ import pytest
 from crosstopic.analysis import (
     similar_documents,
     top_documents,
+    topic_quality,
     topic_table,
+    transfer,
+    transfer_by_topic,
     translations,
     word_vectors,
 )
+from crosstopic.analysis.diagnostics.chains import topic_agreement
 from crosstopic.corpus import Corpus, sample_documents, sample_lexicon
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.inference import fit
@@ -41,18 +46,21 @@ def counts_of(result, lang, chain):
     return pd.crosstab(tokens.word, tokens.topic).reindex(columns=range(10), fill_value=0)
 
 
-@pytest.mark.parametrize("chain", [0, 1])
+@pytest.mark.parametrize("chain", [None, 1])
 def test_top_documents_are_ranked_by_smoothed_share(result, chain):
+    doc_topic = result.posterior.doc_topic if chain is None else partial(result.doc_topic, chain)
     table = top_documents(result, 3, n=4, lang="DE", chain=chain)
-    documents = result.corpus.documents.assign(smooth=result.doc_topic(chain, smooth=True)[:, 3])
+    documents = result.corpus.documents.assign(smooth=doc_topic(smooth=True)[:, 3])
     expected = documents[documents.lang == "de"].smooth.nlargest(4)
     np.testing.assert_allclose(documents.smooth[table.document], expected)
-    np.testing.assert_allclose(table.share, result.doc_topic(chain)[table.document, 3])
+    np.testing.assert_allclose(table.share, doc_topic()[table.document, 3])
     assert table.text.tolist() == documents.text[table.document].tolist()
 
 
 def test_top_documents_of_every_topic(result):
-    sizes = np.count_nonzero(result.doc_topic()[result.corpus.documents.id != "empty"], axis=0)
+    sizes = np.count_nonzero(
+        result.posterior.doc_topic()[result.corpus.documents.id != "empty"], axis=0
+    )
     expected = np.repeat(range(10), np.minimum(sizes, 2))
     np.testing.assert_array_equal(top_documents(result, n=2).topic, expected)
     assert "empty" not in top_documents(result, n=10_000).id.tolist()
@@ -107,7 +115,7 @@ def test_translations_find_the_dictionarys(result):
 
 
 def test_similar_documents_are_nearest_by_hellinger_distance(result):
-    documents, roots = result.corpus.documents, np.sqrt(result.doc_topic())
+    documents, roots = result.corpus.documents, np.sqrt(result.posterior.doc_topic())
     distances = pd.Series(np.linalg.norm(roots - roots[2], axis=1) / np.sqrt(2))
     table = similar_documents(result, documents.id[2], target="zh", n=4)
     np.testing.assert_allclose(table.distance, distances[documents.lang == "zh"].nsmallest(4))
@@ -120,7 +128,7 @@ def test_a_new_document_finds_its_nearest_in_the_other_languages(result):
     text, languages = new.text.item(), result.corpus.documents.lang.to_numpy()
     table = similar_documents(result, {"text": text}, "de", n=1)
     assert table.lang.tolist() == ["en", "zh"]
-    gaps = np.sqrt(result.doc_topic()) - np.sqrt(result.transform(new))
+    gaps = np.sqrt(result.posterior.doc_topic()) - np.sqrt(result.posterior.transform(new))
     distances = np.linalg.norm(gaps, axis=1) / np.sqrt(2)
     nearest = [distances[languages == lang].min() for lang in table.lang]
     np.testing.assert_allclose(table.distance, nearest, atol=1e-6)
@@ -158,6 +166,20 @@ def test_the_topic_table_takes_rows_and_columns_in_order(result):
     table = topic_table(result, 3, topics=[4, 1], languages=["zh", "EN"], chain=1)
     assert (table.index.tolist(), table.columns.tolist()) == ([4, 1], ["zh", "en"])
     assert table.en[4] == ", ".join(result.top_words(3, 1).en[4])
+    frex = result.posterior.top_words(3, by="frex")
+    assert topic_table(result, 3, by="frex").equals(frex.map(", ".join))
+
+
+def test_names_reach_the_tables_as_text(result):
+    named, other = result.rename({3: "50% <b>"}), 1 - result.best_chain
+    assert topic_table(named, 1).name.tolist() == named.topic_names
+    assert r"3 & 50\% \textless{}b" in topic_table(named, 1, format="latex")
+    assert "| 3 | 50% &lt;b&gt; |" in topic_table(named, 1, format="markdown")
+    assert set(top_documents(named, 3).name) == {"50% <b>"}
+    assert word_vectors(named, "en")["50% <b>"].equals(word_vectors(result, "en")[3])
+    for table in (transfer(named, chain=other), topic_quality(named, chain=other)):
+        assert set(table.topic[table.name == "50% <b>"]) == {named.posterior.matching[other, 3]}
+    assert transfer_by_topic(named).name[3] == topic_agreement(named).name[3] == "50% <b>"
 
 
 def test_markdown_keeps_words_literal(odd):

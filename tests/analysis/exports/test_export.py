@@ -115,6 +115,22 @@ def test_the_trace_is_tidy(result):
     ]
 
 
+def test_names_are_a_column_and_no_formula(result):
+    named = result.resume(10, monitors=[lambda _: {"own": np.arange(3)}]).rename({2: "=x"})
+    for format, topic in (("topics-csv", 0), ("documents-csv", 3), ("trace-csv", 3)):
+        header, *rows = rows_of(named, format)
+        assert {row[topic] for row in rows if row[header.index("name")] == "'=x"} == {"2"}
+    assert json.loads(text_of(named, "pyldavis", lang="en"))["topic.names"] == named.topic_names
+
+
+def test_a_fit_without_sums_says_so_once():
+    bare = from_assignments(LDA(3), Corpus(DOCUMENTS), TOPICS)
+    with pytest.warns(CrosstopicWarning, match="only the last sweep") as caught:
+        for format in ("mallet-keys", "topics-csv", "documents-csv"):
+            text_of(bare, format)
+    assert len(caught) == 1
+
+
 def test_word2vec_holds_the_word_vectors(result):
     header, *lines = text_of(result, "word2vec").splitlines()
     vectors = {key: list(map(float, rest)) for key, *rest in map(str.split, lines)}

@@ -3,13 +3,14 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from crosstopic.analysis import Measure, evaluate, retrieval, transfer
+from crosstopic.analysis import Measure, evaluate, retrieval, topic_quality, transfer
 from crosstopic.corpus import Corpus, CrosstopicError, sample_documents
 from crosstopic.inference import fit
 from crosstopic.models import LDA, MLSLDA
 
 DOCUMENTS = sample_documents(["en", "de", "ru"])
 TRAIN, TEST = (DOCUMENTS[DOCUMENTS.split == name] for name in ("train", "test"))
+QUALITY = ["coherence", "exclusivity"]
 GERMAN = TEST[TEST.lang == "de"]
 
 
@@ -21,8 +22,10 @@ def result():
 def test_the_standard_measures_are_those_that_the_data_allows(result):
     bare = evaluate(result)
     of_pairs = ["cvl", "error_term", "crosslingual_entropy", "monolingual_entropy"]
-    assert list(bare.table.index) == [*of_pairs, "diversity", "segregation"]
+    assert list(bare.table.index) == [*of_pairs, *QUALITY, "stability", "diversity", "segregation"]
     assert bare["cvl"] == transfer(result).cvl.mean()
+    assert bare["coherence"] == topic_quality(result).query("lang != 'ru'").npmi.mean()
+    assert bare["stability"] == result.posterior.stability.mean()
     assert bare.notes == []
     few = evaluate(result, test=TEST[TEST.link.isin(GERMAN.link[:3])])
     assert {"retrieval", "mse"} <= set(few.table.index)
@@ -33,8 +36,10 @@ def test_a_third_language_changes_no_figure(result):
     names = ["retrieval", "heldout_crosslingual"]
     found = evaluate(result, names, test=result.corpus.encode(TEST), target="ru")
     two = TEST[TEST.lang != "de"]
-    assert found["retrieval"] == retrieval(result, two, target="ru")
-    assert found["heldout_crosslingual"] == pytest.approx(result.score(two, crosslingual=True))
+    assert found["retrieval"] == retrieval(result, two, target="ru", chain="posterior")
+    assert found["heldout_crosslingual"] == pytest.approx(
+        result.posterior.score(two, crosslingual=True)
+    )
     assert found.table.baseline["retrieval"] == 1 / (two.lang == "ru").sum()
 
 
@@ -64,8 +69,8 @@ def test_a_fit_that_knows_fewer_words_gains_nothing_by_it():
 def test_a_fit_of_one_language_has_the_measures_that_need_no_other():
     english = fit(LDA(2), Corpus(TRAIN[TRAIN.lang == "en"]), num_sweeps=1, num_chains=1)
     found = evaluate(english, test=TEST)
-    assert list(found.table.index) == ["diversity", "heldout"]
-    assert found["heldout"] == pytest.approx(english.score(TEST[TEST.lang == "en"]))
+    assert list(found.table.index) == [*QUALITY, "diversity", "heldout"]
+    assert found["heldout"] == pytest.approx(english.posterior.score(TEST[TEST.lang == "en"]))
     assert "needs two languages" in found.notes[0]
 
 

@@ -6,7 +6,14 @@ import pandas as pd
 import pytest
 import tiny
 
-from crosstopic.analysis import coherence, diversity, retrieval, segregation, transfer
+from crosstopic.analysis import (
+    coherence,
+    diversity,
+    retrieval,
+    segregation,
+    topic_quality,
+    transfer,
+)
 from crosstopic.analysis.comparison.splits import count_links
 from crosstopic.analysis.measures.quality import retrieval_hits
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, sample_documents
@@ -38,6 +45,24 @@ TEST = DOCUMENTS[DOCUMENTS.split == "test"]
 def result():
     corpus = Corpus(DOCUMENTS[DOCUMENTS.split == "train"])
     return fit(PLTM(8, alpha=0.3), corpus, num_sweeps=50, num_chains=1)
+
+
+def test_topic_quality_by_hand():
+    corpus = tiny.corpus("en: a a b", "en: a b c", "en: c d", "en: a", "de: x")
+    own = from_assignments(LDA(3), corpus, [0, 0, 0, 1, 0, 1, 1, 1, 0, 0])
+    table = topic_quality(own).set_index(["lang", "topic"])
+
+    def npmi(first, second, both):
+        return math.log(both * 4 / (first * second)) / -math.log(both / 4)
+
+    second = np.mean([npmi(3, 2, 1), -1, npmi(2, 1, 1)])
+    expected = [[npmi(3, 2, 2), (3 / 4 + 1) / 2, 5 / 9], [second, (1 / 4 + 2) / 3, 4 / 9]]
+    np.testing.assert_allclose(table.loc["en"], [*expected, [np.nan, np.nan, 0]])
+    np.testing.assert_allclose(table.loc["de", 0], [np.nan, 1, 1])
+    elsewhere = topic_quality(own, tiny.documents("en: a", "en: b", "fr: a"), cardinality=2)
+    assert elsewhere.npmi[0] == -1
+    with pytest.raises(CrosstopicError, match="no reference document is in en or de"):
+        topic_quality(own, tiny.documents("fr: a"))
 
 
 def test_cnpmi_at_its_edges():

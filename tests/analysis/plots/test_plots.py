@@ -132,6 +132,11 @@ def test_topic_shares_are_each_languages_own(result, ax):
         np.testing.assert_allclose(marks.get_offsets()[:, 1], shares.loc[lang, topics])
 
 
+def test_names_are_drawn_as_written(result, ax):
+    plot_topic_shares(result.rename({1: r"$\nonsense$"}), ax=ax).figure.draw_without_rendering()
+    assert {r"$\nonsense$", "0"} <= {label.get_text() for label in ax.get_xticklabels()}
+
+
 def test_tsne_colours_one_map_by_language_or_by_label(result):
     documents = TEST.assign(label=TEST.label.where(TEST.label != "sport"))
     by_language, by_label = (

@@ -131,6 +131,16 @@ def test_a_bare_report_says_how_to_get_the_rest(sections, result):
     assert " ".join(result.top_words(2, 1 - result.best_chain).loc[3].sum()) in text["topics"]
 
 
+def test_the_topics_are_the_posteriors_with_their_names(sections, result):
+    highest = int(result.coefficients().index[0])
+    text = sections(result.rename({highest: HOSTILE}), target="zh", num_words=4)
+    words = " ".join(result.posterior.top_words(4).loc[highest].sum())
+    assert f"{highest} {HOSTILE} {words}" in text["topics"]
+    assert f"{highest} {HOSTILE}" in text["response"] and HOSTILE in text["findings"]
+    recurring = f"0.5 or more): {result.posterior.recurring.sum()} of 10"
+    assert recurring in text["convergence"] and recurring.replace(")", "") in text["topics"]
+
+
 def test_documents_that_are_both_reference_and_test_count_once(sections):
     result, both = quick_fit(PLTM(8, alpha=0.3)), pd.concat([REFERENCE, TEST])
     once = transfer_verdict(result, documents=both)
@@ -141,7 +151,7 @@ def test_documents_that_are_both_reference_and_test_count_once(sections):
 def test_a_small_reference_is_named_as_a_cause_of_low_coherence(sections):
     result = quick_fit(PLTM(2))
     apart = [
-        {"lang": lang, "link": link, "text": " ".join(words) if lang == link else ""}
+        {"lang": lang, "link": link, "text": " ".join(words) if lang == link else "unheard"}
         for lang, words in result.corpus.vocabulary.items()
         for link in ("en", "zh")
     ]
@@ -158,8 +168,9 @@ def test_documents_that_the_fit_cannot_read_are_named(sections, result):
 def test_one_language_and_no_draws(sections):
     text = sections(quick_fit(LDA(1), ["en"], num_sweeps=0), test=TEST)
     assert list(text) == ["findings", "topics", "convergence", "about"]
+    assert " ".join(text.values()).count("only the last sweep") == 1
     assert "The fit has only English" in text["findings"]
-    assert "too few draws" in text["convergence"]
+    assert "Too few draws" in text["convergence"]
 
 
 def test_unusable_inputs_are_explained_on_the_page(sections, result):
@@ -225,7 +236,7 @@ def test_markup_stays_text(tab, page):
 @pytest.mark.parametrize("width", [1280, 360])
 def test_search_finds_words_in_any_language(tab, page, result, width):
     tab.open(page, width)
-    top = result.top_words(10)
+    top = result.posterior.top_words(10)
     for word, query in [(top.zh[2][0],) * 2, (top.ar[5][0],) * 2, ("Ünïcode", "UNICODE")]:
         tab.type("#search", query)
         having = [str(topic) for topic in top.index if word in " ".join(top.loc[topic].sum())]

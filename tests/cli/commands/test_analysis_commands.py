@@ -134,6 +134,16 @@ def test_compare_gives_each_model_the_options_that_it_takes(monkeypatch):
     assert found["pairs"].translations("bread", "en", "de")
 
 
+def test_choose_topics_prints_its_reason_and_writes_a_plot(here):
+    options = "--keep-lang de --topics 10,2 --alpha 0.3 --sweeps 30 --chains 2 --store store"
+    facts = succeed(f"choose-topics sample.jsonl {options} --json --out k.csv").json()
+    assert (facts["recommended"], [row["topics"] for row in facts["table"]]) == (10, [2, 10])
+    assert (here / "k.csv").read_text().startswith("topics,heldout,")
+    out = succeed(f"choose-topics sample.jsonl {options} --out k.svg").out
+    assert facts["reason"] in " ".join(out.split()) and (here / "k.svg").is_file()
+    assert "two or more values" in mistake("choose-topics sample.jsonl --topics 5")
+
+
 def test_an_experiment_writes_its_table_and_figure_once(here):
     command = f"experiment sampling {SMALL} --measure-at 5 --out results"
     assert succeed(f"{command} --json").json()["findings"][0]["target"] == "de"

@@ -11,10 +11,10 @@ from wcwidth import wcswidth
 from crosstopic.analysis import transfer_by_topic
 from crosstopic.analysis.exports.formats import WRITERS
 from crosstopic.cli.app import build_parser
-from crosstopic.cli.arguments.commands import FORMATS
+from crosstopic.cli.arguments.commands import FORMATS, RANKINGS
 from crosstopic.cli.inputs import held_out_documents
 from crosstopic.corpus import CrosstopicWarning, read_documents
-from crosstopic.inference import Fit, load
+from crosstopic.inference import Posterior, internal, load
 
 pytestmark = pytest.mark.usefixtures("here")
 NEW = "id,lang,text\n007,en,bread zzz cheese\n=1+1,de,\nnull,en,zzz qqq\n-5,zh,面包、奶酪\n"
@@ -28,6 +28,33 @@ def test_topics_as_json_are_the_librarys():
     assert [topic["share"] for topic in topics] == pytest.approx(
         np.bincount(result.assignments[1]) / result.corpus.num_tokens
     )
+
+
+def test_topics_lead_with_the_posterior():
+    topics, posterior = succeed("topics run --json --by lift").json(), load("run").posterior
+    assert [each["words"] for each in topics] == posterior.top_words(by="lift").to_dict("records")
+    assert [each["stability"] for each in topics] == posterior.stability.tolist()
+    assert [each["recurring"] for each in topics] == posterior.recurring.tolist()
+    assert RANKINGS == internal.RANKINGS
+
+
+def test_names_are_saved_and_shown():
+    succeed("rename rated 3==a 4=b --out named")
+    succeed("rename named b=c 5=d")
+    succeed("rename named d=")
+    assert load("named").topic_names[3:6] == ["=a", "c", "topic 5"]
+    assert load("rated").topic_names[3] == "topic 3"
+    assert "Topic 3 (=a): " in succeed("topics named").out
+    assert ",topic_2,topic_3_=a,topic_4_c," in succeed("infer named en.csv").out
+    record = succeed("infer named en.csv --json").json()[0]
+    assert record["named_topics"] == {"=a": record["topics"][3], "c": record["topics"][4]}
+
+
+def test_infer_sets_the_chains_side_by_side():
+    header, *rows = csv.reader(io.StringIO(succeed("infer run en.csv --side-by-side").out))
+    own = slice(header.index("chain_0_topic_0"), header.index("chain_1_topic_9") + 1)
+    expected = load("run").posterior.transform(read_documents("en.csv"), side_by_side=True)
+    np.testing.assert_array_equal(np.array([row[own] for row in rows], float), expected)
 
 
 def test_a_supervised_fit_lists_topics_by_eta():
@@ -70,7 +97,9 @@ def test_infer_keeps_ids_counts_unknown_words_and_writes_no_formula(here):
     assert [row[-1] for row in [header, *rows]] == ["empty", "False", "True", "True", "False"]
     assert shares[1:3] == pytest.approx(0.1)
     with pytest.warns(CrosstopicWarning, match="only unknown words"):
-        np.testing.assert_array_equal(shares, load("run").transform(read_documents("new.csv")))
+        np.testing.assert_array_equal(
+            shares, load("run").posterior.transform(read_documents("new.csv"))
+        )
     assert "3 of 7 tokens were unknown" in err
     records = succeed("infer run new.csv --json").json()
     assert [record["id"] for record in records] == ["007", "=1+1", "null", "-5"]
@@ -126,13 +155,13 @@ def test_infer_hands_its_options_on(flags, options):
 
 def test_infer_holds_few_rows_at_once_and_writes_the_same(here, monkeypatch):
     (here / "new.csv").write_text(NEW, "utf-8")
-    whole, sizes, transform = succeed("infer run new.csv"), [], Fit.transform
+    whole, sizes, transform = succeed("infer run new.csv"), [], Posterior.transform
 
     def counted(result, documents, **options):
         sizes.append(len(documents))
         return transform(result, documents, **options)
 
-    monkeypatch.setattr(Fit, "transform", counted)
+    monkeypatch.setattr(Posterior, "transform", counted)
     monkeypatch.setattr("crosstopic.analysis.exports.records._CELLS_AT_ONCE", 30)
     pieces = succeed("infer run new.csv")
     assert sizes == [3, 1] and pieces.out == whole.out
@@ -161,7 +190,7 @@ def test_export_offers_every_format_and_hands_its_options_on():
     assert succeed(f"{command} --chain 0").out != succeed(f"{command} --chain 1").out
     assert succeed(command).out.count("\n") == 1 + 10 * 2
     lines = succeed("export run --format documents-csv --threshold 0.5").out.splitlines()
-    assert len(lines) == 1 + (load("run").doc_topic() >= 0.5).sum()
+    assert len(lines) == 1 + (load("run").posterior.doc_topic() >= 0.5).sum()
 
 
 def test_a_state_goes_out_comes_back_and_goes_on():
@@ -197,6 +226,10 @@ def test_mallets_own_run_is_imported_written_back_and_improved(here, data_dir):
         ("topics run --overwrite", "only with --out"),
         ("topics missing --out en.csv", "exists already"),
         ("topics run --out run --overwrite", "also an input"),
+        ("rename run 10=x", "there is no topic 10"),
+        ("rename run sport", "needs TOPIC=NAME"),
+        ("rename run 1=x 1=y", "two names"),
+        ("infer run en.csv --side-by-side --chain 0", "does not go with --chain"),
         ("infer run en.csv --interval 0.9", "only to a fit with responses"),
         ("infer rated en.csv --interval 1", "interval"),
         ("infer run en.csv --lang fr", "the corpus has en, de, zh"),

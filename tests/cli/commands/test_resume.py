@@ -68,6 +68,17 @@ def test_induced_pairs_need_no_lexicon_and_are_recorded():
     assert "1 from spelling" in summary and "emission_by_frequency=True" in summary
 
 
+def test_a_run_until_settled_keeps_its_rule_and_then_stays_done(monkeypatch):
+    command = f"{FIT} --sweeps 5000 --until settled --resume --out out"
+    after_first_save(monkeypatch, lambda: signal.raise_signal(signal.SIGINT))
+    assert call(command)[0] == 130
+    assert "stopping was settled" in mistake(f"{FIT} --resume --out out")
+    succeed("fit --resume --out out")
+    assert 200 <= (done := load("out").num_sweeps) < 5000
+    assert f"have settled after {done:,} sweeps" in succeed(command).err
+    assert succeed(f"fit --resume --out out --sweeps {done + 5} --json").json()["num_sweeps"] > done
+
+
 def test_changed_data_or_settings_are_refused(here):
     command = f"{FIT} --model tree-pltm --lexicon en-de.txt --sweeps 2 --resume --out out"
     succeed(command)

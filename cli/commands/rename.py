@@ -1,0 +1,17 @@
+"""``crosstopic rename``."""
+
+from argparse import Namespace
+
+from crosstopic.cli.console import note
+from crosstopic.cli.options import claim
+from crosstopic.corpus import CrosstopicError
+from crosstopic.inference import load
+
+
+def run(args: Namespace) -> None:
+    """Name some of a fit's topics, and save it."""
+    claim(args, args.out)
+    if len(names := dict(args.names)) < len(args.names):
+        raise CrosstopicError("a topic is given two names")
+    load(args.run).rename(names).save(args.out or args.run)
+    note(args, f"saved {args.out or args.run}")

@@ -35,6 +35,7 @@ nav:
   - index.md
   - tutorial.md
   - Guide:
+      - documents.md
       - corpus.md
       - models.md
       - lexicons.md
@@ -58,7 +59,6 @@ nav:
   - Reference:
       - cli.md
       - api.md
-      - documents.md
       - formats.md
       - kernels.md
       - architecture.md

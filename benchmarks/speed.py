@@ -147,9 +147,6 @@ class Benchmark:
             for num_topics in (50, 500):
                 ratio = alone(jobs.transform, self.folder, num_topics)
                 row(f"`transform`, K = {num_topics}", f"{ratio:.2f}× the speed of fitting")
-            for lang in LANGUAGES:
-                speed = alone(jobs.preprocessing, self.options.data, lang)
-                row(f"Preprocessing, {lang}", f"{speed / 1e6:.2f} million words per CPU second")
         files = [self.folder / f"{lang}.txt" for lang in LANGUAGES]
         command = [
             sys.executable,

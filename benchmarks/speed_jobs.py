@@ -116,11 +116,3 @@ def transform(folder, num_topics):
     result, documents = run(), corpus.documents
     result.transform(documents.head(1))
     return timed(lambda: result.resume(100))[1] / timed(lambda: result.transform(documents))[1]
-
-
-def preprocessing(data, lang):
-    """Words of raw text per CPU second."""
-    documents = read_documents(data / "corpora" / "webis-cls10" / f"{lang}.jsonl.gz")
-    return (
-        sum(len(text.split()) for text in documents["text"]) / timed(lambda: Corpus(documents))[1]
-    )

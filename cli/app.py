@@ -111,6 +111,7 @@ def _run(argv: Sequence[str] | None) -> None:
         parser.print_help()
     else:
         module = args.command.replace("-", "_")
+        args.words_given = list(sys.argv[1:] if argv is None else argv)[1:]
         with ExitStack() as args.claims:  # the files that `claim` holds until the command ends
             importlib.import_module(f"crosstopic.cli.commands.{module}").run(args)
 

@@ -5,6 +5,7 @@ from crosstopic.corpus.datasets.sample import sample_documents, sample_lexicon
 from crosstopic.corpus.datasets.xquad import load_xquad
 from crosstopic.corpus.documents.reading import read_documents
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.inspection.inspecting import Inspection, inspect_documents
 from crosstopic.corpus.lexicons.lexicon import Lexicon
 from crosstopic.corpus.lexicons.reading import read_lexicon
 from crosstopic.corpus.lexicons.seed_files import read_seeds
@@ -17,7 +18,9 @@ __all__ = [
     "CrosstopicError",
     "CrosstopicWarning",
     "Encoder",
+    "Inspection",
     "Lexicon",
+    "inspect_documents",
     "load_xquad",
     "read_corpus",
     "read_documents",

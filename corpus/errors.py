@@ -20,6 +20,10 @@ class InterruptedWarning(CrosstopicWarning):
     """Ctrl-C or SIGTERM ended a run early. The fit holds the sweeps done so far."""
 
 
+class LeakageWarning(CrosstopicWarning):
+    """A model sees some of the held-out data, which flatters its scores."""
+
+
 class UnknownWordsWarning(CrosstopicWarning):
     """Some unseen documents have no word that the fit knows."""
 

@@ -31,6 +31,19 @@ _DEMO: Command = (
         )
     },
 )
+_INSPECT: Command = (
+    "Show what was read from files, what looks wrong with it, and the fit command to run next.",
+    {
+        "": {
+            **g.DOCUMENTS,
+            "--words": (v.COUNT, "each language's commonest (default: 10)"),
+            "--json": (v.SWITCH, "write JSON"),
+        },
+        "lexicon, whose coverage is measured": g.LEXICON,
+        "reading documents": g.READING | g.SPLIT,
+        g.BY_LANGUAGE: g.PREPROCESSING,
+    },
+)
 _FIT: Command = (
     """Fit a topic model to documents, and save it.
 
@@ -278,6 +291,7 @@ _IMPORT_MALLET: Command = (
 
 COMMANDS = {
     "demo": _DEMO,
+    "inspect": _INSPECT,
     "fit": _FIT,
     "topics": _TOPICS,
     "rename": _RENAME,

@@ -76,6 +76,15 @@ def as_documents(
     return frame
 
 
+def contents_of(frame: pd.DataFrame) -> list[str]:
+    """Return what each document in standard form says, whether as text or as tokens."""
+    texts, tokens = (frame.get(name, [None] * len(frame)) for name in ("text", "tokens"))
+    return [
+        " ".join(words) if not is_missing(words) else "" if is_missing(text) else text
+        for text, words in zip(texts, tokens, strict=True)
+    ]
+
+
 def text_column(values: list[str | None]) -> pd.Series:
     """Return text in pandas' default type for it, with missing values left missing."""
     # The extra string makes an empty or wholly missing column text too.

@@ -15,6 +15,8 @@ _MIN_SHARE = 0.05
 _MAX_LENGTH = 1000
 # Varieties that win plain Chinese, Arabic and English too often, and "no language".
 _LEFT_OUT = ("wuu", "yue", "arz", "ary", "pcm", "zxx")
+# Languages that the identifier takes for each other.
+_KIN = ({"bs", "hr", "sr"}, {"id", "ms"}, {"nn", "no"})
 _NOT_WORDS = re.compile(r"<[^<>]*>|&#?\w+;|https?://\S+|[@#]\w+")
 
 
@@ -24,8 +26,7 @@ def identify_languages(texts: Sequence[str]) -> tuple[list[str], list[float]]:
     A text gets the likeliest of the languages that some texts show clearly, so that a few short
     ones add no language of their own.
     """
-    samples = [_NOT_WORDS.sub(" ", text[: 4 * _MAX_LENGTH])[:_MAX_LENGTH] for text in texts]
-    identifier = _identifier()
+    samples, identifier = list(map(_sample, texts)), _identifier()
     guesses = [identifier.classify(sample) for sample in samples]
     likely = Counter(lang for lang, probability in guesses if probability >= DOUBTFUL)
     present = {lang for lang, probability in guesses if probability >= _CERTAIN}
@@ -37,6 +38,21 @@ def identify_languages(texts: Sequence[str]) -> tuple[list[str], list[float]]:
                 each for each in identifier.rank(samples[row]) if each[0] in present
             )
     return [normalize_language(lang) for lang, _ in guesses], [chance for _, chance in guesses]
+
+
+def other_languages(texts: Sequence[str], lang: str) -> list[str]:
+    """Return the language of each text that is clearly not in ``lang``, if that is a known one."""
+    identifier = _identifier()
+    if lang not in map(normalize_language, identifier.labels):
+        return []
+    alike = next((kin for kin in _KIN if lang in kin), {lang})
+    guesses = (identifier.classify(_sample(text)) for text in texts)
+    clear = (normalize_language(guess) for guess, chance in guesses if chance >= _CERTAIN)
+    return [other for other in clear if other not in alike]
+
+
+def _sample(text: str) -> str:
+    return _NOT_WORDS.sub(" ", text[: 4 * _MAX_LENGTH])[:_MAX_LENGTH]
 
 
 @functools.cache

@@ -1,14 +1,14 @@
 """Values that programs spell in several ways: missing ones, links, and splits."""
 
 import re
+import statistics
 import unicodedata
-import warnings
 from collections import Counter
 from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
-from crosstopic.corpus.errors import CrosstopicWarning
+from crosstopic.corpus.errors import warn
 
 #: How R, pandas, databases and spreadsheets write a missing value, in lower case.
 MARKERS = frozenset(
@@ -19,6 +19,9 @@ _PLACEHOLDERS = frozenset(
     {"", ".", "-", "--", "–", "—", "?", "none", "nil", "n.a.", "missing", "undefined"}
     | {"#ref!", "#div/0!", "#value!", "#name?", "#num!"}
 )
+# These are real links too, unless they tie far more documents than the others do.
+_CODES = frozenset({"0", "-1", "-9", "-99", "-999", "999", "9999", "false", "unknown", "unlinked"})
+_FAR_MORE = 20
 _WHOLE_NUMBER = re.compile(r"-?\d{1,30}\.0+|-?\d(\.\d{1,20}[eE]\+?|[eE]\+)\d\d?", re.ASCII)
 _ROUNDED_BY_EXCEL = re.compile(r"\d[.,]\d{1,5}E\+(1[1-9]|[2-9]\d)")
 
@@ -38,16 +41,16 @@ def standard_links(
     suspects = {
         link for link in distinct if means_missing(link) or _ROUNDED_BY_EXCEL.fullmatch(link)
     }
+    suspects |= _outsized_codes(links, languages, distinct)
     sizes = Counter(pair for pair in zip(links, languages, strict=True) if pair[0] in suspects)
     repeated = list(dict.fromkeys(link for (link, _), size in sizes.items() if size > 1))
     if repeated:
         count = sum(size for (link, _), size in sizes.items() if link in repeated)
-        is_missing = means_missing(str(repeated[0]))
-        cause = "stands for a missing value" if is_missing else "was rounded by a spreadsheet"
-        warnings.warn(
+        is_rounded = _ROUNDED_BY_EXCEL.fullmatch(str(repeated[0]))
+        cause = "was rounded by a spreadsheet" if is_rounded else "stands for a missing value"
+        warn(
             f"{where(links.index(repeated[0]))}: the link {repeated[0]!r} {cause}, so {count:,} "
             "documents have no link; if they belong together, give them another one",
-            CrosstopicWarning,
             stacklevel=3,
         )
         spellings |= dict.fromkeys(repeated)
@@ -60,6 +63,17 @@ def in_one_case(splits: list[Any]) -> list[Any] | None:
     if len({name.strip().lower() for name in names}) == len(names):
         return None
     return [split.strip().lower() if isinstance(split, str) else split for split in splits]
+
+
+def _outsized_codes(links: list[str | None], languages: list[str], distinct: set[str]) -> set[str]:
+    """Find a code such as -1 that a language repeats, where most other links occur once."""
+    if not (codes := {link for link in distinct if link.lower().removesuffix(".0") in _CODES}):
+        return codes
+    sizes = Counter(pair for pair in zip(links, languages, strict=True) if pair[0])
+    others = [size for (link, _), size in sizes.items() if link not in codes]
+    if not others or statistics.median(others) > 1:
+        return set()
+    return {code for code in codes for lang in set(languages) if sizes[code, lang] >= _FAR_MORE}
 
 
 def _respelled(links: set[str]) -> dict[Any, str]:

@@ -1,16 +1,15 @@
 """What a reader is given, what it hands back, and how a file's columns get our names."""
 
 import unicodedata
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from crosstopic.corpus import limits
+from crosstopic.corpus import errors, limits
 from crosstopic.corpus.documents.cells import are_counts, as_tokens
 from crosstopic.corpus.documents.frame import as_key, is_missing
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.files import check_expansion
 
 COLUMNS = ("id", "lang", "text", "tokens", "link", "label", "response", "split")
@@ -77,7 +76,7 @@ def numbered(place: object, unit: str, numbers: Sequence[int]) -> Callable[[int]
 
 def warn(message: str) -> None:
     """Give a `CrosstopicWarning`."""
-    warnings.warn(message, CrosstopicWarning, stacklevel=2)
+    errors.warn(message, stacklevel=2)
 
 
 def name_key(name: object) -> str:

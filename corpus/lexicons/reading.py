@@ -1,11 +1,10 @@
 """`read_lexicon`: from files in any of the known formats to one `Lexicon`."""
 
 import re
-import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.files import StrPath, checked_paths
 from crosstopic.corpus.languages import normalize_language
 from crosstopic.corpus.lexicons.concepts import MALFORMED, ConceptBuilder, ConceptGraph, FileReport
@@ -60,7 +59,7 @@ def read_lexicon(
     if lacks_index_map(graphs):
         if not any(graph.table.is_multilingual() for graph in graphs):
             raise CrosstopicError(f"{names}: {MISSING_MAP}")
-        warnings.warn(f"{names}: {MISSING_MAP}", CrosstopicWarning, stacklevel=2)
+        warn(f"{names}: {MISSING_MAP}", stacklevel=2)
     lexicon = Lexicon(graphs, reports)
     if missing := [lang for lang in keep or () if lang not in lexicon.languages]:
         raise CrosstopicError(f"{names}: no entries in {', '.join(missing)}")
@@ -139,9 +138,9 @@ def _read(
         wanted = f" in {', '.join(keep)}" if keep else ""
         raise CrosstopicError(f"{report}; it has no usable entries{wanted}")
     if builder.skipped[MALFORMED] > _MALFORMED_SHARE * (report.read + report.skipped):
-        warnings.warn(str(report), CrosstopicWarning, stacklevel=4)
+        warn(str(report), stacklevel=4)
     if found := builder.doubts + doubts(graph.table):
         message = f"{path} looks wrong: {'; '.join(found)}"
         advice = "" if builder.doubts else ". Check its format, encoding and order of languages"
-        warnings.warn(message + advice, CrosstopicWarning, stacklevel=4)
+        warn(message + advice, stacklevel=4)
     return graph, report

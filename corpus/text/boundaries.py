@@ -12,6 +12,7 @@ _RUN = r"[\p{L}\p{Nd}][\p{L}\p{M}\p{Nd}]*"
 _END = r"(?![\p{L}\p{M}\p{Nd}])"
 _SHORT = r"(?:\p{L}\p{M}?){1,2}"
 _ABBREVIATION = rf"(?:{_SHORT}\.)+{_SHORT}(?=\.)|(?:\p{{L}}\.)+\p{{L}}{_END}|ph\.d{_END}"
+_PROGRAMMING = r"(?:[cg]\+\+|[cf]#)(?!\p{L})"
 _JOINERS = (
     r"\p{Word_Break=ExtendNumLet}++",  # climate_change
     r"[.,](?<=\d.)(?=\d)",  # 3.5mm
@@ -66,7 +67,7 @@ def _rules(
     if version == 1:
         return [], regex.compile(_RUN if lang in ELIDING else rf"{_RUN}(?:'{_RUN})*")
     joiners = "|".join([*_JOINERS, _APOSTROPHE_IN_A_WORD if lang in ELIDING else "'"])
-    word = rf"(?:{_ABBREVIATION}|{_RUN})(?:(?:{joiners}){_RUN})*"
+    word = rf"{_PROGRAMMING}|(?:{_ABBREVIATION}|{_RUN})(?:(?:{joiners}){_RUN})*"
     rewrites = [_OTHER_APOSTROPHES, *_REWRITES.get(lang, [])]
     return (
         [(regex.compile(pattern), replacement) for pattern, replacement in rewrites],

@@ -17,7 +17,7 @@ _INLINE = frozenset({
     "i", "ins", "kbd", "mark", "nobr", "q", "rb", "ruby", "s", "samp", "small", "span", "strike",
     "strong", "sub", "time", "tt", "u", "var", "wbr", "rt", "rp",
 })  # fmt: skip
-_UNSEEN = frozenset({"script", "style", "template", "rt", "rp"})
+_UNSEEN = frozenset({"script", "style", "template", "noscript", "rt", "rp"})
 _OTHER_ELEMENTS = frozenset({
     "article", "aside", "blockquote", "body", "br", "center", "dd", "div", "dl", "dt",
     "figcaption", "figure", "footer", "h1", "h2", "h3", "h4", "h5", "h6", "head", "hr", "html",
@@ -35,7 +35,7 @@ _FLAGS = frozenset({
 _ANGLE = regex.compile(
     r"""<(?:
         (?P<name>/?[A-Za-z][\w:.-]*+)(?<!:)
-        (?:\s++(?:[\w:.-]++\s*+=\s*+(?:(?P<quoted>"[^"]*+"|'[^']*+')|[^\s<>"']++)
+        (?:\s++(?:[\w:.-]++\s*+=\s*+(?:(?P<quoted>"[^"]*+"|'[^']*+')|(?P<bare>[^\s<>"']++))
                 |(?P<flag>[\w:.-]++)))*+
         \s*+(?P<empty>/)?>
       | (?P<other>!--(?:(?!<!--|-->).)*+-->|(?i:!doctype|\?xml)[^<>]*+>)
@@ -58,6 +58,9 @@ _WIKI_TARGET = r"\[\[[^][|\n]++\|(?=[^][\n]++\]\])"
 _BRACKET_MARKUP = re.compile(f"{_MARKDOWN}|{_BBCODE}|{_WIKI_TARGET}", re.MULTILINE)
 _REFERENCE = re.compile(r"^ {0,3}(\[[^][\n]++\]):", re.MULTILINE)
 _SECOND_BRACKET = re.compile(r"(?<=\])\[[^][\n]++\]")
+_TEMPLATE = re.compile(r"\{\{[^{}|]*+\|[^{}]*+\}\}")  # {{cite web|url=...}}
+# A line end that an export left escaped, unlike the start of \nu or of C:\new.
+_ESCAPED_BREAK = re.compile(r"\\(?:[nrt](?![a-z])|(?<=[.,!?]\\)n|(?<=\\[nr]\\)n)")
 _FENCE = re.compile(r"^```[\w+#-]++[ \r]*+$", re.MULTILINE)
 
 # Scripts without spaces go straight on after an address, so their letters end it.
@@ -89,6 +92,12 @@ def remove_markup(text: str, mode: Markup, removed: Counter[str]) -> str:
             text = _without_tags(text, mode, removed)
     if "]" in text:
         text = _without_brackets(text, removed)
+    if "{{" in text:
+        text, templates = _TEMPLATE.subn(" ", text)
+        removed["tags"] += templates
+    if "\\" in text:
+        text, breaks = _ESCAPED_BREAK.subn("\n", text)
+        removed["entities"] += breaks
     if "```" in text:
         text, fences = _FENCE.subn("", text)
         removed["tags"] += fences
@@ -156,7 +165,7 @@ def _is_tag(angle: regex.Match[str], closed: set[str], mode: Markup) -> bool:
         return True
     if not _FLAGS.issuperset(flag.lower() for flag in angle.captures("flag")):
         return False
-    is_known = name in _ELEMENTS or name in closed
+    is_known = name in _ELEMENTS or name in closed or bool(angle["bare"])
     return is_known or name.startswith("/") or bool(angle["empty"]) or mode == "strip"
 
 

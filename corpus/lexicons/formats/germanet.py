@@ -1,14 +1,13 @@
 """Reads GermaNet: synsets, their hierarchy, and the links from German units to English."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.lexicons.concepts import DANGLING, MALFORMED, ConceptBuilder
 from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile
 from crosstopic.corpus.lexicons.formats.wordnet import OFFSET, offset_key
@@ -53,13 +52,12 @@ def read_germanet(files: Sequence[LexiconFile], builder: ConceptBuilder) -> None
             # A release may hold a mere placeholder for the English links.
             if not file.path.name.lower().startswith("interlingualindex"):
                 raise
-            warnings.warn(f"{error}; English links are missing", CrosstopicWarning, stacklevel=2)
+            warn(f"{error}; English links are missing", stacklevel=2)
     if not net.positions:
         raise CrosstopicError(f"{files[0].path}: no GermaNet synsets; give the whole folder")
     if not net.links:
-        warnings.warn(
+        warn(
             f"{files[0].path.parent}: GermaNet has no hierarchy without gn_relations.xml",
-            CrosstopicWarning,
             stacklevel=2,
         )
     net.finish()

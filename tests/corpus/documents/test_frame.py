@@ -178,3 +178,15 @@ def test_any_rows_give_our_error_or_a_fixed_point(rows):
     except CrosstopicError:
         return
     pd.testing.assert_frame_equal(as_documents(once), once)
+
+
+@pytest.mark.parametrize("code", [-1, 0, "unknown"])
+def test_a_code_that_ties_far_more_documents_than_other_links_is_no_link(code):
+    def links(own):
+        rows = [{"lang": lang, "text": "a", "link": link} for lang in ("en", "de") for link in own]
+        return as_documents(rows)["link"]
+
+    with pytest.warns(CrosstopicWarning, match=f"the link '{code}' stands for a missing value"):
+        assert links([code] * 20 + [1, 2]).count() == 4
+    assert links([code] * 20 + [1, 2] * 20).count() == 120
+    assert links([code, code, 1, 2]).count() == 8

@@ -27,6 +27,9 @@ def words(text, lang="en", **options):
         ("<td nowrap class=cell>cell</td><img src=a/b.png alt='unseen'>", "cell"),
         ("<!DOCTYPE html><style>p {color: red}</style>a<!-- <b>note</b> -->rm", "arm"),
         ("<script>if (a<b) { run('<p>') }</script>seen", "seen"),
+        ("<link rel=stylesheet href=a.css><noscript>Enable it</noscript>page", "page"),
+        ("fact{{cite web|url=x|title=Source}} here", "fact here"),
+        (r"One.\nnext\r\n\nthird\nFourth", "one next third fourth"),
         ("use the <script> tag", "use the tag"),
         ("<?xml version='1.0'?><headline><![CDATA[Big news]]></headline><o:p></o:p>", "big news"),
         ("&lt;p&gt;caf&amp;eacute;&lt;/p&gt;", "café"),
@@ -58,6 +61,7 @@ def test_a_readers_words_remain(text, expected):
         "vector<int> and <filename>",
         "AT&T; this&notthat fish&chips;",
         "either/or km/h items[i](x) [sic] apples @ noon",
+        r"C:\new\table and $\nu$ {{name}}",
         "an unclosed <!-- comment",
     ],
 )
@@ -135,7 +139,9 @@ def test_a_pile_of_marks_is_cut_before_it_is_normalised(monkeypatch):
     assert 0 < max(lengths) < 1000
 
 
-@pytest.mark.parametrize("unit", ["<", "&", "<a b='", "<!--", "[", "](", "a.", "a@", "&amp;"])
+@pytest.mark.parametrize(
+    "unit", ["<", "&", "<a b='", "<!--", "[", "](", "a.", "a@", "&amp;", "{{|"]
+)
 def test_long_runs_of_one_mark_lose_no_word(unit):
     found = words(f"<p>first {unit * 20_000} last", markup="strip").split()
     assert (found[0], found[-1]) == ("first", "last")

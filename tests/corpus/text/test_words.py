@@ -25,6 +25,7 @@ def words(corpus):
         ("en", "U.S. and U.S.A., Ph.D. the end.Next", "u.s and u.s.a ph.d the end next"),
         ("en", "climate_change __init__ R&D AT&T f**k", "climate_change init r&d at&t f**k"),
         ("en", "3.5mm 1,000 1_000 Node.js don`t", "3.5mm node.js don't"),
+        ("en", "C++, C# and C++11 abc++", "c++ c# and c++ abc"),
         ("fr", "aujourd’hui l'eau presqu'île", "aujourd'hui l eau presqu'île"),
         ("fr", "étudiant·e·s étudiant.e.s étudiant(e)s", "étudiantes " * 3),
         ("de", "Bürger*innen Bürger:innen Bürger_innen Bürger/-innen", "bürgerinnen " * 4),

@@ -1,0 +1,1 @@
+"""What was read, what looks wrong with it, and how to fit it."""

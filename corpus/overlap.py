@@ -1,0 +1,148 @@
+"""Which held-out documents a model was trained on, by their text or by their id."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from crosstopic.corpus.corpus import Corpus
+from crosstopic.corpus.documents.frame import contents_of
+from crosstopic.corpus.errors import LeakageWarning, warn
+
+Mask = NDArray[np.bool_]
+_Hashes = NDArray[np.uint64]
+
+# Shorter texts, such as "Great product", recur by chance.
+_FEWEST_WORDS = 5
+_RUN_LENGTH = 4
+_FEWEST_RUNS = 3
+_UNSPACED = "\u0e00-\u0eff\u2e80-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\s!-/:-@[-`{{-~{_UNSPACED}]+")
+_NUMBERED = re.compile(r"(\D*)0*(\d+)'*")
+
+
+class Overlap(NamedTuple):
+    """What training documents and held-out ones have in common."""
+
+    trained: Mask  # (training document,) which are among the held-out ones
+    seen: Mask  # (held-out document,) which were trained on
+    namesakes: Mask  # (held-out document,) which share nothing but an id that is no mere count
+
+    def describe(self, name: str, where: str = "the training set") -> str:
+        """Count the documents that were seen, in words."""
+        return f"{self.seen.sum():,} of {len(self.seen):,} {name} documents are in {where} too"
+
+    def warn_of_namesakes(self, name: str) -> None:
+        """Say that some documents may have been trained on, in another wording."""
+        if count := self.namesakes.sum():
+            warn(
+                f"{count:,} {name} documents have the id of a training document but other words; "
+                "if they are the same documents, their scores are not held out",
+                LeakageWarning,
+                stacklevel=3,
+            )
+
+
+def overlap(training: Corpus, held_out: Corpus) -> Overlap:
+    """Find the training documents among others that are encoded in the same vocabulary.
+
+    Two documents of a language are one if they have the same words, in any order, or the same id
+    and half of the shorter one's runs of four words. A very short text needs the same id too,
+    unless most of its language's documents are copies.
+    """
+    own_ids, ids = _id_hashes(training), _id_hashes(held_out)
+    own_bags, bags = _bag_hashes(training), _bag_hashes(held_out)
+    lengths, languages = np.diff(held_out.document_offsets), held_out.document_languages
+    copies, named = np.isin(bags, own_bags) & (lengths > 0), np.isin(ids, own_ids)
+    most = 2 * np.bincount(languages, copies) > np.bincount(languages, lengths > 0)
+    is_long = lengths >= np.maximum(_FEWEST_WORDS, held_out.unknown_counts)
+    copies &= is_long | most[languages] | np.isin(bags + ids, own_bags + own_ids)
+    edited = _edited(training, own_ids, held_out, ids, named & ~copies)
+    namesakes = named & ~copies & ~edited & (lengths > 0)
+    if namesakes.any() and _are_counted(training) and _are_counted(held_out):
+        namesakes[:] = False
+    trained = np.isin(own_bags, bags[copies]) | np.isin(own_ids, ids[edited])
+    return Overlap(trained, copies | edited, namesakes)
+
+
+def overlap_of_documents(training: pd.DataFrame, held_out: pd.DataFrame) -> Overlap:
+    """Return the `overlap` of documents in standard form, whatever their preprocessing will be."""
+    own, others = _plain(training), _plain(held_out)
+    known = others["lang"].isin(own["lang"]).to_numpy(bool)
+    seen, namesakes = np.zeros((2, len(others)), bool)
+    if not known.any() or not any(own["tokens"]):
+        return Overlap(np.zeros(len(own), bool), seen, namesakes)
+    corpus = Corpus(own)
+    trained, seen[known], namesakes[known] = overlap(corpus, corpus.encode(others[known]))
+    return Overlap(trained, seen, namesakes)
+
+
+def mark_if_trained_on(training: Corpus, held_out: Corpus, what: str) -> None:
+    """Warn if ``what`` is taken on encoded documents, some of which were trained on."""
+    found = overlap(training, held_out)
+    found.warn_of_namesakes("given")
+    if found.seen.any():
+        message = f"{found.describe('given')}, so {what} is not held out"
+        warn(message, LeakageWarning, stacklevel=3)
+
+
+def _plain(frame: pd.DataFrame) -> pd.DataFrame:
+    tokens = [_WORD.findall(text.casefold()) for text in contents_of(frame)]
+    return frame[["id", "lang"]].assign(tokens=pd.Series(tokens, frame.index, object))
+
+
+def _mixed(values: NDArray[np.integer]) -> _Hashes:
+    return np.asarray(pd.util.hash_array(values.astype(np.uint64) + np.uint64(1)))
+
+
+def _id_hashes(documents: Corpus) -> _Hashes:
+    ids = np.array([key.encode(errors="replace") for key in documents._frame["id"]], object)
+    return _mixed(pd.util.hash_array(ids, categorize=False) + _mixed(documents.document_languages))
+
+
+def _bag_hashes(documents: Corpus) -> _Hashes:
+    sums = np.zeros(documents.num_tokens + 1, np.uint64)
+    np.cumsum(_mixed(documents.word_ids), out=sums[1:])
+    bags = np.diff(sums[documents.document_offsets])
+    return _mixed(_mixed(bags) + documents.document_languages.astype(np.uint64))
+
+
+def _edited(training: Corpus, own_ids: _Hashes, held_out: Corpus, ids: _Hashes, rows: Mask) -> Mask:
+    """Tell which of some held-out documents are a version of the training one with their id."""
+    if not rows.any():
+        return rows
+    own_runs, _ = _runs(training, own_ids, np.isin(own_ids, ids[rows]))
+    runs, owners = _runs(held_out, ids, rows)
+    shared = np.bincount(owners, pd.Series(runs).isin(own_runs), len(ids))
+    own_lengths = pd.Series(np.diff(training.document_offsets)).groupby(own_ids).max()
+    shorter = np.fmin(np.diff(held_out.document_offsets), own_lengths.reindex(ids).to_numpy())
+    return np.asarray((shared >= _FEWEST_RUNS) & (2 * shared >= shorter - _RUN_LENGTH + 1))
+
+
+def _runs(documents: Corpus, ids: _Hashes, rows: Mask) -> tuple[_Hashes, NDArray[np.intp]]:
+    """Hash each run of words with its document's id. Return the hashes, and the documents' rows.
+
+    Runs that say a word twice over are left out, since count matrices give little else.
+    """
+    lengths = np.diff(documents.document_offsets)
+    words = documents.word_ids[np.repeat(rows, lengths)]
+    owners = np.repeat(np.flatnonzero(rows), lengths[rows])
+    starts = np.flatnonzero(owners[: 1 - _RUN_LENGTH] == owners[_RUN_LENGTH - 1 :])
+    for step in range(1, _RUN_LENGTH):
+        starts = starts[words[starts + step] != words[starts + step - 1]]
+    hashes = ids[owners[starts]]
+    for step in range(_RUN_LENGTH):
+        hashes = _mixed(hashes + words[starts + step].astype(np.uint64))
+    return hashes, owners[starts]
+
+
+def _are_counted(documents: Corpus) -> bool:
+    """Tell whether ids only count a file's rows, from its start or as we make them up."""
+    frame = documents._frame
+    matches = [_NUMBERED.fullmatch(key) for key in frame["id"]]
+    return any(
+        match and (match[2] in ("0", "1") or match[1] == f"{lang}-")
+        for match, lang in zip(matches, frame["lang"], strict=True)
+    )

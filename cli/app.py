@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import gc
 import importlib
 import os
 import sys
@@ -113,7 +114,19 @@ def _run(argv: Sequence[str] | None) -> None:
         module = args.command.replace("-", "_")
         args.words_given = list(sys.argv[1:] if argv is None else argv)[1:]
         with ExitStack() as args.claims:  # the files that `claim` holds until the command ends
-            importlib.import_module(f"crosstopic.cli.commands.{module}").run(args)
+            _imported(f"crosstopic.cli.commands.{module}").run(args)
+
+
+def _imported(name: str) -> Any:
+    """Import a command. The libraries make many objects, which are not worth collecting."""
+    if "jax" in sys.modules or not gc.isenabled():  # then this is part of a larger program
+        return importlib.import_module(name)
+    gc.disable()
+    try:
+        return importlib.import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _explained(error: Exception) -> str:

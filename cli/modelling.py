@@ -7,11 +7,13 @@ from typing import Any
 
 from crosstopic.analysis import connect
 from crosstopic.cli.arguments.groups import ENCODER, MODEL, SETTINGS, STARTS, TARGETS
-from crosstopic.cli.console import progress
+from crosstopic.cli.console import note, progress
 from crosstopic.cli.options import for_languages, given, name_of, only_with, refuse
 from crosstopic.corpus import CrosstopicError, Encoder, Lexicon, read_seeds
+from crosstopic.inference.internal import on_compiling
 from crosstopic.models.internal import catalogue
 
+_COMPILING = "compiling the sampler, which can take a minute; later runs skip this"
 DRAWS = ("--sweeps", "--chains", "--seed", "--init", "--moves", "--sampler", "--record-every")
 
 
@@ -19,7 +21,10 @@ DRAWS = ("--sweeps", "--chains", "--seed", "--init", "--moves", "--sampler", "--
 def running_options(args: Namespace) -> Iterator[dict[str, Any]]:
     """Yield the library's options for where chains run, connected to any scheduler."""
     options = given(args, "--workers", "--store", "--checkpoint-every")
-    with nullcontext() if args.scheduler is None else connect(args.scheduler) as client:
+    with (
+        on_compiling(lambda: note(args, _COMPILING)),
+        nullcontext() if args.scheduler is None else connect(args.scheduler) as client,
+    ):
         yield options | {"progress": progress(args), "executor": client}
 
 

@@ -12,6 +12,7 @@ from crosstopic.corpus.errors import (
 from crosstopic.corpus.files import StrPath, read_lines
 from crosstopic.corpus.languages import language_among, language_name, normalize_language
 from crosstopic.corpus.lexicons.lexicon import require_shared_concept
+from crosstopic.corpus.pieces import pieces
 from crosstopic.corpus.reserving import reserved
 from crosstopic.corpus.shards import corpus_of_shards
 from crosstopic.corpus.tokens.splitting import offsets_of
@@ -42,6 +43,7 @@ __all__ = [
     "metadata_of",
     "normalize_language",
     "offsets_of",
+    "pieces",
     "read_lines",
     "remove_partials",
     "replacing",

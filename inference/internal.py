@@ -24,6 +24,7 @@ from crosstopic.inference.results.unseen import (
 )
 from crosstopic.inference.results.view import ChainView
 from crosstopic.inference.resuming import changed_setting, has_first_defaults, is_settled
+from crosstopic.inference.running.notices import on_compiling
 from crosstopic.inference.running.options import Monitor, Options
 from crosstopic.inference.running.settling import FEW_DRAWS, FEWEST_SETTLED_SWEEPS, drift, trends
 from crosstopic.inference.structure.checks import whole_number
@@ -64,6 +65,7 @@ __all__ = [
     "language_position",
     "move_counts",
     "normalised",
+    "on_compiling",
     "pooled_view",
     "ranked",
     "read_structure",

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.pieces import pieces
 from crosstopic.corpus.text.pipeline import Pipeline, has_snowball
 
 UNKNOWN = -1
@@ -25,6 +26,13 @@ class NumberedWords(NamedTuple):
     distinct: list[str]
     codes: NDArray[np.int32]  # (token,)
     lengths: NDArray[np.int64]  # (document,)
+
+    def counts(self) -> NDArray[np.int64]:
+        """Return how often each distinct word occurs."""
+        counts = np.zeros(len(self.distinct), np.int64)
+        for _, tokens in pieces(self.lengths):
+            counts += np.bincount(self.codes[tokens], minlength=len(counts))
+        return counts
 
     def documents(self) -> NDArray[np.int32]:
         """Return each token's document."""
@@ -120,7 +128,7 @@ def learn_vocabulary(
     words = numbered.distinct
     terms: list[Any] = pipeline.terms(words)
     names, term_of_word, _ = number_words([terms])
-    counts = np.bincount(numbered.codes, minlength=len(words))
+    counts = numbered.counts()
     alphabetical = np.argsort(sorted(range(len(words)), key=words.__getitem__))
     # Of equally common forms, the shortest is most often the dictionary's.
     forms = np.lexsort((alphabetical, np.fromiter(map(len, words), int), -counts))
@@ -142,10 +150,16 @@ def learn_vocabulary(
 def _document_frequencies(
     ids: NDArray[np.int32], numbered: NumberedWords, num_terms: int
 ) -> NDArray[np.int64]:
-    pairs = numbered.documents() * np.int64(num_terms) + ids[numbered.codes]
-    pairs.sort()
-    first = np.diff(pairs, prepend=-1) > 0
-    return np.bincount(pairs[first] % max(num_terms, 1), minlength=num_terms)
+    spread = np.zeros(num_terms, np.int64)
+    for documents, tokens in pieces(numbered.lengths):
+        lengths = numbered.lengths[documents]
+        pairs = (
+            np.repeat(np.arange(len(lengths)) * num_terms, lengths) + ids[numbered.codes[tokens]]
+        )
+        pairs.sort()
+        first = np.diff(pairs, prepend=-1) > 0
+        spread += np.bincount(pairs[first] % max(num_terms, 1), minlength=num_terms)
+    return spread
 
 
 def _as_count(name: str, value: object, num_documents: int) -> float:

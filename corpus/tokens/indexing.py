@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.languages import language_among, normalize_language
+from crosstopic.corpus.pieces import pieces
 from crosstopic.corpus.text import segmenters
 from crosstopic.corpus.text.options import Options, build_pipeline
 from crosstopic.corpus.text.phrases import find_phrases, join_phrases
@@ -148,12 +149,10 @@ def merge(parts: list[Part], num_documents: int) -> TokenIds:
     unknown_counts = np.zeros(num_documents, np.int64)
     owners = np.zeros(num_documents, np.min_scalar_type(len(parts)))
     for number, part in enumerate(parts):
-        bounds = offsets_of(part.lengths)
-        for counts, chosen in (
-            (lengths, part.word_ids >= 0),
-            (unknown_counts, part.word_ids == UNKNOWN),
-        ):
-            counts[part.rows] = np.diff(np.searchsorted(np.flatnonzero(chosen), bounds))
+        for documents, tokens in pieces(part.lengths):
+            bounds, ids = offsets_of(part.lengths[documents]), part.word_ids[tokens]
+            for counts, chosen in ((lengths, ids >= 0), (unknown_counts, ids == UNKNOWN)):
+                counts[part.rows[documents]] = np.diff(np.flatnonzero(chosen).searchsorted(bounds))
         owners[part.rows] = number
     token_owners = np.repeat(owners, lengths)
     word_ids = np.empty(len(token_owners), np.int32)
@@ -275,5 +274,5 @@ def _lacks_segmenter(numbered: NumberedWords, lang: str) -> bool:
     )
     if not unspaced.any():
         return False
-    letters = np.bincount(numbered.codes) * np.array([len(word) for word in numbered.distinct])
+    letters = numbered.counts() * np.array([len(word) for word in numbered.distinct])
     return bool(letters[unspaced].sum() > letters.sum() / 4)

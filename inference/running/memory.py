@@ -30,4 +30,4 @@ def check_memory(sampler: Sampler, num_chains: int, num_records: int, num_kept: 
 def _sums_bytes(layout: Layout) -> int:
     """Estimate a chain's sums: two blocks, in which a token has been in up to three topics."""
     tokens, rows = len(layout.tokens.words), len(layout.structure.groups) + layout.num_rows
-    return 2 * 12 * min(rows * layout.num_topics, 3 * tokens) + 2 * num_draws(tokens) * tokens
+    return 2 * 8 * min(rows * layout.num_topics, 3 * tokens) + 2 * num_draws(tokens) * tokens

@@ -4,14 +4,21 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from crosstopic.inference.samplers.protocol import Batch
 from crosstopic.inference.structure.counts import Tallies
 from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.model import Values
 from crosstopic.inference.structure.run import Chain
-from crosstopic.inference.structure.sums import Block, Draw, Sums, is_drawn, is_summed, num_draws
+from crosstopic.inference.structure.sums import (
+    Block,
+    Draw,
+    Sums,
+    compact,
+    is_drawn,
+    is_summed,
+    num_draws,
+)
 
 
 def is_due(layout: Layout, sweep: int) -> bool:
@@ -33,7 +40,7 @@ def block_of(sweep: int, tallies: Tallies, values: Values) -> Block:
     tables = {"documents": tallies.by_document(), "words": tallies.by_word()}
     if not tallies.layout.structure.forest.is_flat:
         tables["rows"] = tallies.words.matrix()
-    return Block(sweep, 1, {name: _widened(table) for name, table in tables.items()}, values)
+    return Block(sweep, 1, {name: compact(table) for name, table in tables.items()}, values)
 
 
 def draw_of(sweep: int, layout: Layout, chain: Chain) -> Draw:
@@ -53,8 +60,3 @@ def chain_of(draw: Draw, layout: Layout, last: Chain) -> Chain:
 
 def _first_paths(layout: Layout, size: int) -> Any:
     return layout.steps.word_paths[layout.tokens.words[:size]]
-
-
-def _widened(table: Any) -> Any:
-    """Return a table whose sums cannot overflow."""
-    return sparse.csr_array((table.data.astype(np.int64), table.indices, table.indptr), table.shape)

@@ -4,7 +4,7 @@ import json
 import math
 import zipfile
 from collections.abc import Mapping
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from crosstopic.corpus.internal import StrPath, replacing
 from crosstopic.inference.structure.checks import usable_bytes
 
 _MANIFEST = "manifest.json"
+_PIECE = 2**22
 Arrays = Mapping[str, NDArray[Any]]
 
 
@@ -26,7 +27,19 @@ def write_archive(path: StrPath, manifest: Mapping[str, Any], arrays: Arrays) ->
         archive.writestr(_MANIFEST, json.dumps(manifest))
         for name, values in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, values, version=(1, 0), allow_pickle=False)
+                if isinstance(values, list):
+                    _write_stacked(member, values)
+                else:
+                    np.lib.format.write_array(member, values, version=(1, 0), allow_pickle=False)
+
+
+def _write_stacked(member: IO[bytes], rows: list[NDArray[Any]]) -> None:
+    """Write flat arrays as the rows of one, without a copy of them all."""
+    dtype, shape = np.result_type(*rows), (len(rows), len(rows[0]))
+    header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(member, header)
+    for row in rows:
+        member.write(np.ascontiguousarray(row, dtype).data)
 
 
 def read_manifest(archive: zipfile.ZipFile) -> Any:
@@ -46,9 +59,12 @@ def read_arrays(archive: zipfile.ZipFile) -> dict[str, NDArray[Any]]:
         with archive.open(member) as file:
             np.lib.format.read_magic(file)
             shape, by_column, dtype = np.lib.format.read_array_header_1_0(file)
-            data = file.read()  # to the end, so that the checksum is compared
+            data = bytearray()  # which an array can keep, unlike bytes
+            while piece := file.read(_PIECE):  # to the end, so that the checksum is compared
+                data += piece
         if dtype.kind not in "biuf" or math.prod(shape) * dtype.itemsize != len(data):
             raise CrosstopicError(f"{member.filename} is not a whole numeric array")
         values = np.frombuffer(data, dtype).reshape(shape, order="F" if by_column else "C")
-        arrays[member.filename.removesuffix(".npy")] = values.astype(dtype.newbyteorder("="), "C")
+        native = values.astype(dtype.newbyteorder("="), "C", copy=False)
+        arrays[member.filename.removesuffix(".npy")] = native
     return arrays

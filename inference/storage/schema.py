@@ -181,7 +181,9 @@ def _restore_chain(
     check_chain(structure, corpus, topics, paths)
     check_values(structure, values)
     require(whole_number("a generator", generator, 0) < 2**64, "generator")
-    return Chain(topics.astype(np.uint16), paths.astype(np.uint32), generator, values)
+    return Chain(
+        topics.astype(np.uint16, copy=False), paths.astype(np.uint32, copy=False), generator, values
+    )
 
 
 def _with_attempts(chains: tuple[Chain, ...], attempts: Any) -> tuple[Chain, ...]:

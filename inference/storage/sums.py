@@ -4,29 +4,28 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from crosstopic.inference.storage.archive import Arrays
 from crosstopic.inference.structure.checks import check_indices, check_values, require, whole_number
 from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.model import Values
-from crosstopic.inference.structure.sums import Block, Draw, Sums
+from crosstopic.inference.structure.sums import Block, Draw, Sums, compact
 
 _PARTS = ("data", "indices", "indptr")
 
 
-def describe_sums(sums: Sums) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+def describe_sums(sums: Sums) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return the JSON and the arrays. The draws are stacked, and values are numbered by name."""
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for number, block in enumerate(sums.blocks):
         for name, table in block.tables.items():
             arrays |= {f"blocks/{number}/{name}/{part}": getattr(table, part) for part in _PARTS}
         for at, name in enumerate(sorted(block.values)):
             arrays[f"blocks/{number}/values/{at}"] = np.asarray(block.values[name])
     if sums.draws:
-        arrays["draws/topics"] = np.stack([draw.topics for draw in sums.draws])
-        arrays["draws/senses"] = np.stack([draw.senses for draw in sums.draws])
+        arrays["draws/topics"] = [draw.topics for draw in sums.draws]
+        arrays["draws/senses"] = [draw.senses for draw in sums.draws]
         for at, name in enumerate(sorted(sums.draws[0].values)):
             arrays[f"draws/values/{at}"] = np.stack([draw.values[name] for draw in sums.draws])
     blocks = [[block.last, block.size] for block in sums.blocks]
@@ -81,6 +80,7 @@ def _tables(folder: str, size: int, arrays: Arrays, layout: Layout) -> dict[str,
         check_indices(offsets, height + 1, len(counts) + 1, "sums")
         require(offsets[0] == 0 and offsets[-1] == len(counts), "sums")
         require(offsets[1:] >= offsets[:-1], "sums")
-        entries = counts.astype(np.int64), topics, offsets
-        tables[name] = sparse.csr_array(entries, (height, layout.num_topics))
+        tables[name] = compact(
+            sparse.csr_array((counts, topics, offsets), (height, layout.num_topics))
+        )
     return tables

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
+from operator import add
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,8 @@ from crosstopic.inference.structure.model import Floats, Values
 from crosstopic.inference.structure.run import Chain
 from crosstopic.inference.structure.schedule import Schedule
 from crosstopic.models.internal import Indices, offsets_of, runs
+
+_FEWEST_AT_ONCE, _MOST_PARTS = 2**20, 16  # counting takes 20 bytes a token for a moment
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +134,11 @@ class Tallies:
 
 def word_counts(layout: Layout, chain: Chain, tokens: Indices) -> Counts:
     """Count some of a chain's tokens in each row of the forest."""
-    paths = (chain.paths if len(chain.paths) else layout.tokens.words)[tokens]
-    entries = np.ones(len(tokens), np.int32), (paths, chain.topics[tokens])
-    by_path = sparse.csr_array(entries, (len(layout.key_steps), layout.num_topics))
-    return Counts.of(layout.row_paths @ by_path)
+    paths = chain.paths if len(chain.paths) else layout.tokens.words
+
+    def by_path(some: Indices) -> Any:
+        entries = np.ones(len(some), np.int32), (paths[some], chain.topics[some])
+        return sparse.csr_array(entries, (len(layout.key_steps), layout.num_topics))
+
+    parts = np.array_split(tokens, min(1 + len(tokens) // _FEWEST_AT_ONCE, _MOST_PARTS))
+    return Counts.of(layout.row_paths @ reduce(add, map(by_path, parts)))

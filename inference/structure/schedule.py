@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from crosstopic.corpus.internal import pieces
 from crosstopic.inference.structure.factors.documents import DocumentPrior
 from crosstopic.inference.structure.model import Tokens
 from crosstopic.models.internal import Indices, offsets_of, runs
@@ -111,9 +112,7 @@ def make_schedule(
     documents = np.flatnonzero(lengths > 0 if chosen is None else chosen & (lengths > 0))
     documents = documents[np.lexsort((tokens.document_languages[documents], groups[documents]))]
     lengths, languages = lengths[documents], tokens.document_languages[documents]
-    order = runs(tokens.document_offsets[documents], lengths)
-    keys = np.repeat(np.arange(len(documents)) << 32, lengths) | tokens.words[order]
-    order = order[np.argsort(keys, kind="stable")].astype(np.int32)
+    order, words = _sorted_by_word(tokens, documents, lengths)
 
     opens_group = np.diff(groups[documents], prepend=-1) != 0
     opens_cell = opens_group | (np.diff(languages, prepend=-1) != 0)
@@ -122,7 +121,7 @@ def make_schedule(
     if (links := prior.borrowing()) is not None:  # then each group is one document
         weights = links[documents][:, documents].tocsr().sorted_indices()
     text = Text(
-        words=np.append(tokens.words[order], np.zeros(LOOKAHEAD, np.int32)).astype(np.uint32),
+        words=words,
         document_tokens=offsets_of(lengths).astype(np.uint32),
         document_languages=languages.astype(np.uint32),
         group_documents=group_documents.astype(np.uint32),
@@ -133,6 +132,20 @@ def make_schedule(
         link_weights=weights.data.astype(np.float64),
     )
     return Schedule(text, order, documents, np.append(np.flatnonzero(opens_cell), len(documents)))
+
+
+def _sorted_by_word(
+    tokens: Tokens, documents: Indices, lengths: Indices
+) -> tuple[Indices, Indices]:
+    """Return some documents' tokens, each one's in the order of their words, and those words."""
+    size = int(lengths.sum())
+    order, words = np.empty(size, np.int32), np.zeros(size + LOOKAHEAD, np.uint32)
+    for some, positions in pieces(lengths):
+        own = runs(tokens.document_offsets[documents[some]], lengths[some])
+        keys = np.repeat(np.arange(some.stop - some.start) << 32, lengths[some]) | tokens.words[own]
+        order[positions] = own = own[np.argsort(keys, kind="stable")]
+        words[positions] = tokens.words[own]
+    return order, words
 
 
 def _owners(offsets: Indices) -> Indices:

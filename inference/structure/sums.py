@@ -15,6 +15,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from crosstopic.inference.structure.model import Values
 from crosstopic.models.internal import Indices
@@ -33,7 +34,7 @@ class Block:
     values: Values
 
     def __add__(self, later: "Block") -> "Block":
-        tables = {name: table + later.tables[name] for name, table in self.tables.items()}
+        tables = {name: _added(table, later.tables[name]) for name, table in self.tables.items()}
         values = {name: value + later.values[name] for name, value in self.values.items()}
         return Block(later.last, self.size + later.size, tables, values)
 
@@ -69,6 +70,13 @@ class Sums:
         return replace(self, draws=(*later, new)[-most:])
 
 
+def compact(table: Any) -> Any:
+    """Return a sparse table of counts in 32-bit integers, unless they need more."""
+    counts = table.data.astype(_kind_for(table.data.max(initial=0)), copy=False)
+    indices = (each.astype(np.int32, copy=False) for each in (table.indices, table.indptr))
+    return sparse.csr_array((counts, *indices), table.shape) if table.nnz < 2**31 else table
+
+
 def is_summed(sweep: int) -> bool:
     """Tell whether a sweep's counts join the sums."""
     return sweep % (_FIRST_BLOCK if sweep < _SHORT_RUN else _SUM_EVERY) == 0
@@ -82,6 +90,16 @@ def num_draws(num_tokens: int) -> int:
 def is_drawn(sweep: int, most: int) -> bool:
     """Tell whether a sweep is kept whole, if ``most`` are kept as the run's length doubles."""
     return sweep > 1 and int(most * math.log2(sweep)) > int(most * math.log2(sweep - 1))
+
+
+def _added(first: Any, second: Any) -> Any:
+    most = int(first.data.max(initial=0)) + int(second.data.max(initial=0))
+    # SciPy's sum keeps room for the entries of both, and its copy does not.
+    return compact((first.astype(_kind_for(most), copy=False) + second).copy())
+
+
+def _kind_for(count: int) -> type:
+    return np.int32 if count < 2**31 else np.int64
 
 
 def _block_start(sweep: int) -> int:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import inspect
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -16,7 +15,7 @@ from crosstopic.corpus.documents.corpora import folders
 from crosstopic.corpus.documents.frame import as_documents
 from crosstopic.corpus.documents.names import unpacked_name
 from crosstopic.corpus.documents.reading import NoDocumentsError, read_documents
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.errors import CrosstopicError, collected_warnings, warn
 from crosstopic.corpus.files import StrPath, checked_paths
 from crosstopic.corpus.text.options import Options
 from crosstopic.corpus.text.vocabulary import NumberedWords
@@ -36,6 +35,7 @@ class _Shard(NamedTuple):
     frame: pd.DataFrame  # without the text
     splits: dict[str, Split]
     has_own_ids: bool
+    warnings: list[str]  # which a worker could not show
 
 
 def read_corpus(
@@ -87,7 +87,7 @@ def corpus_of_shards(
     frame, splits = _joined(filter(None, found), ", ".join(map(str, given)))
     vocabularies, tokens, messages = indexing.learn_from(splits, preprocessing(list(splits)))
     for message in messages:
-        warnings.warn(message, CrosstopicWarning, stacklevel=3)
+        warn(message, stacklevel=3)
     return Corpus._assemble(frame, vocabularies, tokens)
 
 
@@ -126,7 +126,8 @@ def _read(
 ) -> _Shard | None:
     path, reading = file
     try:
-        frame = read_documents(path, **reading)
+        with collected_warnings() as messages:
+            frame = read_documents(path, **reading)
     except NoDocumentsError:
         return None
     numbers = frame.groupby("lang", sort=False).cumcount().astype(str)
@@ -139,13 +140,15 @@ def _read(
     except CrosstopicError as error:
         raise CrosstopicError(f"{path}: {error}") from None
     columns = frame.drop(columns=["text", "tokens"], errors="ignore")
-    return _Shard(path, columns.copy(), splits, has_own_ids)
+    return _Shard(path, columns.copy(), splits, has_own_ids, messages)
 
 
 def _joined(shards: Iterable[_Shard], place: str) -> tuple[pd.DataFrame, dict[str, Split]]:
     frames, paths, size = [], [], 0
     languages: dict[str, _Language] = {}
     for shard in shards:
+        for message in shard.warnings:
+            warn(message, stacklevel=4)
         for lang, own in shard.splits.items():
             languages.setdefault(lang, _Language()).add(own, size, f"{shard.path}: {lang!r}")
         # Ids that were made up for one file would repeat in the next.

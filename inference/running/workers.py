@@ -1,6 +1,5 @@
 """Advance chains by a segment of sweeps: on threads, or through any executor."""
 
-import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent import futures
@@ -13,6 +12,7 @@ from crosstopic.inference.running.starts import start_chain
 from crosstopic.inference.running.summing import is_due, summed
 from crosstopic.inference.samplers.choosing import begin_moves, moves_for
 from crosstopic.inference.samplers.protocol import Batch, Sampler
+from crosstopic.inference.samplers.spreading import usable_cores
 from crosstopic.inference.structure.counts import Tallies
 from crosstopic.inference.structure.history import Record
 from crosstopic.inference.structure.run import Chain
@@ -185,4 +185,4 @@ def default_workers(sampler: Sampler) -> int:
     """Return one thread for each usable core, unless the corpus is tiny."""
     if len(sampler.layout.tokens.words) < _FEW_TOKENS:
         return 1
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return usable_cores()

@@ -10,6 +10,7 @@ from crosstopic.analysis import write_shares
 from crosstopic.corpus import (
     Corpus,
     CrosstopicError,
+    CrosstopicWarning,
     read_corpus,
     read_documents,
     sample_documents,
@@ -59,6 +60,12 @@ def test_a_fault_names_its_file(second, message, tmp_path):
     (tmp_path / "en.2.jsonl").write_text(second)
     with pytest.raises(CrosstopicError, match=message):
         read_corpus(tmp_path, lang="en")
+
+
+def test_a_warning_in_a_worker_reaches_the_caller(tmp_path):
+    (tmp_path / "en.csv").write_text("text,link\ndog,NA\ncat,NA\n")
+    with ThreadPoolExecutor(1) as pool, pytest.warns(CrosstopicWarning, match="'NA' stands for"):
+        read_corpus(tmp_path, executor=pool)
 
 
 def test_other_mistakes(folder, tmp_path):

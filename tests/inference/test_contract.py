@@ -11,6 +11,7 @@ import tiny
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 from crosstopic.inference import fit, load
+from crosstopic.inference.samplers import spreading
 
 LEXICON = tiny.planted_lexicon()
 DOCUMENTS = [
@@ -90,6 +91,16 @@ def test_a_transformed_row_depends_on_no_other(result):
     np.testing.assert_allclose(shares.sum(1), 1)
     np.testing.assert_array_equal(result.transform(UNSEEN[::-1], num_sweeps=10), shares[::-1])
     np.testing.assert_array_equal(result.transform(UNSEEN[3:4], num_sweeps=10), shares[3:4])
+
+
+def test_threads_change_no_transformed_row(result, monkeypatch):
+    monkeypatch.setattr(spreading, "_FEWEST_DRAWS", 1)
+    monkeypatch.setattr(spreading, "usable_cores", lambda: 3)
+    found = []
+    for limit in ("1", ""):
+        monkeypatch.setenv("OMP_NUM_THREADS", limit)
+        found.append([each.transform(UNSEEN, linked=True) for each in (result, result.posterior)])
+    np.testing.assert_array_equal(*found)
 
 
 def test_empty_and_foreign_documents_get_the_prior_mean(result):

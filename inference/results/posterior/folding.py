@@ -7,6 +7,8 @@ import numpy as np
 from crosstopic.inference.kernels.compiling import Array, inlined, kernel
 from crosstopic.inference.kernels.draws import pick, scramble, uniform
 from crosstopic.inference.kernels.vectors import WIDE, floats, load, store, total, zeros
+from crosstopic.inference.samplers.collapsed.kernels.scratch import aligned
+from crosstopic.inference.samplers.spreading import spread
 from crosstopic.inference.structure.schedule import Text
 
 _NONE = -1  # the topic of a token that has not been placed
@@ -36,12 +38,20 @@ def expected_counts(
     `padded`. Conditionals are summed in place of draws, which is less noisy.
     """
     width, burn_in = phi.shape[1], num_sweeps // 5
-    counts, weights = np.zeros(width, np.int32), np.zeros((2, width), np.float32)
     topics = np.full(len(lines), _NONE, np.int32)
-    scratch = Scratch(np.zeros(1, np.uint64), topics, counts, weights[:1], weights[1])
     totals = np.zeros((len(text.document_languages), width))
     bits = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
-    _fold_in(text, phi, lines, alpha, scratch, bits, burn_in, num_sweeps, totals)
+
+    def sample(groups: range) -> None:
+        counts, weights = aligned((width,), np.int32), aligned((2, width), np.float32)
+        scratch = Scratch(aligned((1,), np.uint64), topics, counts, weights[:1], weights[1])
+        own = text._replace(
+            group_documents=text.group_documents[groups.start : groups.stop + 1],
+            group_priors=text.group_priors[groups.start : groups.stop],
+        )
+        _fold_in(own, phi, lines, alpha, scratch, bits, burn_in, num_sweeps, totals)
+
+    spread(sample, text.document_tokens[text.group_documents], num_sweeps)
     return totals / (num_sweeps - burn_in)
 
 

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from crosstopic.inference.kernels.compiling import Array
-from crosstopic.inference.samplers.collapsed.kernels.arrays import State
+from crosstopic.inference.samplers.collapsed.kernels.arrays import State, Work
 from crosstopic.inference.samplers.collapsed.kernels.loading import count_words, read_words
 from crosstopic.inference.samplers.collapsed.kernels.scratch import aligned, empty_work
 from crosstopic.inference.samplers.collapsed.kernels.sweep import fold_in_kernel, sweep_kernel
 from crosstopic.inference.samplers.protocol import Batch
+from crosstopic.inference.samplers.spreading import spread
 from crosstopic.inference.structure.counts import Counts, Tallies
 from crosstopic.inference.structure.factor import Factor
 from crosstopic.inference.structure.factors.documents import DocumentPrior
@@ -35,10 +36,8 @@ class CollapsedBatch(Batch):
         assert len(chains) <= sampler.largest_batch
         super().__init__(sampler.layout, chains, schedule)
         self.sampler, self._loaded = sampler, list(chains)
-        self.state, tree = self._empty_state(), sampler.tree
-        most = (int(np.diff(each).max()) for each in (tree.language_branches, tree.word_paths))
-        classes = self.state.class_eta.shape[2]
-        self.work = empty_work(len(chains), sampler.width, *most, classes=classes)
+        self.state = self._empty_state()
+        self.work = self._empty_work()
         for position, chain in enumerate(chains):
             self._enter(position, chain)
 
@@ -99,26 +98,33 @@ class CollapsedBatch(Batch):
         state = self.state._replace(
             topics=np.zeros((1, size), np.uint16),
             paths=np.zeros((1, 0 if structure.forest.is_flat else size), np.uint32),
-            generator=np.zeros(1, np.uint64),
             alpha=np.zeros((1, len(alpha), self.sampler.width), np.float32),
             responses=np.full((1, len(schedule.documents)), np.nan),
             labels=np.full((1, len(schedule.documents)), -1, np.int32),
         )
         _write(state, 0, {"alpha": alpha})
         burn_in = num_sweeps if totals is None else num_sweeps // 5
-        fold_in_kernel(self.sampler.flags(learn=False))(
-            schedule.text,
-            self.sampler.tree,
-            state,
-            self.work,
-            schedule.all_groups,
-            np.random.SeedSequence(seed).generate_state(1, np.uint64)[0],
-            burn_in,
-            num_sweeps,
-            schedule.documents,
-            np.zeros((0, 0)) if totals is None else totals,
-        )
-        if totals is not None:
+        kernel = fold_in_kernel(self.sampler.flags(learn=False))
+        bits = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
+
+        def sample(groups: range) -> None:
+            kernel(
+                schedule.text,
+                self.sampler.tree,
+                state._replace(generator=aligned((1,), np.uint64)),
+                self._empty_work(),
+                schedule.all_groups[groups.start : groups.stop],
+                bits,
+                burn_in,
+                num_sweeps,
+                schedule.documents,
+                np.zeros((0, 0)) if totals is None else totals,
+            )
+
+        if totals is None:  # a chain's start, whose threads are the run's to choose
+            sample(range(len(schedule.all_groups)))
+        else:
+            spread(sample, schedule.group_tokens, num_sweeps)
             totals /= num_sweeps - burn_in
         return state.topics[0], state.paths[0]
 
@@ -164,6 +170,11 @@ class CollapsedBatch(Batch):
             read, layout.num_rows, layout.num_topics, most + len(seeds.counts)
         )
         return Counts.of(counts.matrix() - seeds.matrix()) if len(seeds.counts) else counts
+
+    def _empty_work(self) -> Work:
+        tree, classes = self.sampler.tree, self.state.class_eta.shape[2]
+        most = (int(np.diff(each).max()) for each in (tree.language_branches, tree.word_paths))
+        return empty_work(len(self), self.sampler.width, *most, classes=classes)
 
     def _empty_state(self) -> State:
         sampler, structure, chains = self.sampler, self.layout.structure, len(self)

@@ -17,7 +17,7 @@ from crosstopic.inference.kernels.compiling import Array
 from crosstopic.inference.samplers.partial.batch import PartialBatch, next_generator
 from crosstopic.inference.samplers.partial.resident import Resident, StaleShardError, added
 from crosstopic.inference.samplers.partial.sampler import PartialSampler
-from crosstopic.inference.samplers.partial.sweeper import even_cuts
+from crosstopic.inference.samplers.spreading import even_cuts
 from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.model import Values
 from crosstopic.inference.structure.run import Chain

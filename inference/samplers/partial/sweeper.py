@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -27,6 +26,7 @@ from crosstopic.inference.samplers.partial.kernels.steps import (
     WEIGH,
     run_tasks,
 )
+from crosstopic.inference.samplers.spreading import even_cuts
 from crosstopic.models.internal import Indices, offsets_of, runs
 
 STEPS = (DRAW, SCALE, WEIGH, SWEEP, COUNT)
@@ -37,12 +37,6 @@ _SMALLEST_TASK = 20_000  # tokens, or cells of a table; less is not worth waking
 def padded(num_topics: int) -> int:
     """Return the width of a row of topics."""
     return -(-num_topics // WIDE) * WIDE
-
-
-def even_cuts(costs: Indices, shares: Sequence[int]) -> list[range]:
-    """Cut items into at most one range for each share of their costs, which come as offsets."""
-    cuts = np.searchsorted(costs, np.cumsum(shares)[:-1] / sum(shares) * costs[-1])
-    return [range(*ends) for ends in pairwise(sorted({0, *cuts.tolist(), len(costs) - 1}))]
 
 
 def _with_word_order(shard: Shard, num_words: int) -> Shard:

@@ -43,6 +43,8 @@ nav:
       - fitting.md
       - scaling.md
       - ratings.md
+      - effects.md
+      - alignment.md
       - analysis.md
       - convergence.md
       - exploring.md

@@ -6,6 +6,8 @@ from crosstopic.analysis.comparison.comparing import compare
 from crosstopic.analysis.comparison.splits import LeakageWarning
 from crosstopic.analysis.diagnostics.chains import Convergence, ConvergenceWarning, convergence
 from crosstopic.analysis.diagnostics.monitors import cvl_monitor, monitor
+from crosstopic.analysis.diagnostics.topic_alignment import alignment
+from crosstopic.analysis.exploration.covariates import AlignmentWarning, effects, prevalence
 from crosstopic.analysis.exploration.neighbours import (
     similar_documents,
     top_documents,
@@ -30,6 +32,7 @@ from crosstopic.analysis.plots.bounds import (
     plot_transfer_bound,
 )
 from crosstopic.analysis.plots.comparisons import plot_comparison
+from crosstopic.analysis.plots.covariates import plot_effects, plot_prevalence
 from crosstopic.analysis.plots.fits import plot_cvl, plot_topic_shares, plot_trace, plot_tsne
 from crosstopic.analysis.reports.comparison_page import comparison_report
 from crosstopic.analysis.reports.contents import MeasureWarning
@@ -37,6 +40,7 @@ from crosstopic.analysis.reports.fit_page import report
 
 __all__ = [
     "Adaptation",
+    "AlignmentWarning",
     "Convergence",
     "ConvergenceWarning",
     "Evaluation",
@@ -47,6 +51,7 @@ __all__ = [
     "TransferVerdict",
     "Trial",
     "adaptation",
+    "alignment",
     "choose_topics",
     "coherence",
     "compare",
@@ -57,6 +62,7 @@ __all__ = [
     "cvl_monitor",
     "diversity",
     "document_bounds",
+    "effects",
     "evaluate",
     "export",
     "monitor",
@@ -64,11 +70,14 @@ __all__ = [
     "plot_comparison",
     "plot_cvl",
     "plot_cvl_cnpmi",
+    "plot_effects",
     "plot_entropy",
+    "plot_prevalence",
     "plot_topic_shares",
     "plot_trace",
     "plot_transfer_bound",
     "plot_tsne",
+    "prevalence",
     "report",
     "retrieval",
     "segregation",

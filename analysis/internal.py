@@ -1,5 +1,6 @@
 """What the layers above may import beside the public names. Any of it can change."""
 
+from crosstopic.analysis.diagnostics.topic_alignment import alignment_summary
 from crosstopic.analysis.exports.records import (
     fit_record,
     inferred_lines,
@@ -7,11 +8,13 @@ from crosstopic.analysis.exports.records import (
     topic_records,
 )
 from crosstopic.analysis.exports.text import as_json, csv_table
+from crosstopic.analysis.plots.covariates import topic_labels
 from crosstopic.analysis.reports.contents import take_measures
 from crosstopic.analysis.reports.fit_page import write_report
 from crosstopic.analysis.reports.records import measures_record
 
 __all__ = [
+    "alignment_summary",
     "as_json",
     "csv_table",
     "fit_record",
@@ -19,6 +22,7 @@ __all__ = [
     "label_columns",
     "measures_record",
     "take_measures",
+    "topic_labels",
     "topic_records",
     "write_report",
 ]

@@ -77,7 +77,7 @@ def held_out_documents(args: Namespace) -> dict[str, pd.DataFrame]:
     found = {}
     for name in ("reference", "test"):
         only_with(args, [f"--{name}-split"], f"--{name}")
-        if files := getattr(args, name):
+        if files := getattr(args, name, None):
             split, advice = getattr(args, f"{name}_split"), f"--{name}-split would choose one"
             found[name] = documents_of(args, files, split, held_out=True)
             if split is None:

@@ -245,6 +245,14 @@ class Corpus:
         )
         return self._assemble(frame, self._vocabularies, tokens)
 
+    def _without_links(self, chosen: NDArray[np.bool_]) -> Self:
+        """Return the same corpus, in which the ``chosen`` documents are linked to no other."""
+        if not chosen.any():
+            return self
+        frame = self._frame.assign(link=self._frame["link"].mask(chosen))
+        tokens = indexing.TokenIds(self.word_ids, self.document_offsets, self.unknown_counts)
+        return self._assemble(frame, self._vocabularies, tokens)
+
     def lookup(self, lang: str, words: Iterable[str]) -> NDArray[np.int32]:
         """Return the ids of words, or -1 where the vocabulary lacks one.
 

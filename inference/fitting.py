@@ -44,6 +44,7 @@ def fit(
     progress: bool | None = None,
     executor: Executor | None = None,
     until: str | None = None,
+    hold_back: float = 0.0,
 ) -> Fit:
     """Sample a model's topics by exact Gibbs sweeps.
 
@@ -84,6 +85,9 @@ def fit(
     until
         ``"settled"`` stops once no chain's log joint drifts any more, which is tested every 50
         sweeps from 200 on. ``num_sweeps`` is then the most that are run.
+    hold_back
+        The share, such as 0.2, of the links and of the words in the model's ``lexicon`` that the
+        model is not given. `crosstopic.analysis.alignment` then judges the topics by them.
 
     Examples
     --------
@@ -109,6 +113,7 @@ def fit(
         until=until,
         moves=moves,
         sampler=sampler,
+        hold_back=hold_back,
     )
     return fit_with(model, corpus, options)
 

@@ -1,6 +1,7 @@
 """What the layers above may import beside the public names. Any of it can change."""
 
 from crosstopic.inference.fitting import chain_segregation, fit_with
+from crosstopic.inference.holding_back import lexicon_of
 from crosstopic.inference.results.fits import (
     chain_view,
     given_names,
@@ -63,6 +64,7 @@ __all__ = [
     "infer_shares",
     "is_settled",
     "language_position",
+    "lexicon_of",
     "move_counts",
     "normalised",
     "on_compiling",

@@ -3,6 +3,7 @@
 import warnings
 
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
+from crosstopic.inference.holding_back import read_holding_back
 from crosstopic.inference.results.fits import Fit
 from crosstopic.inference.results.naming import renamed
 from crosstopic.inference.running.options import Options
@@ -12,12 +13,13 @@ from crosstopic.inference.structure.history import History
 from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.model import Tokens
 from crosstopic.inference.structure.run import FROM_A_FIT, Run
-from crosstopic.inference.structure.tracing import Model, read_structure
+from crosstopic.inference.structure.tracing import Model
 
 
 def plan_run(model: Model, corpus: Corpus, options: Options) -> Run:
     """Return a run without chains."""
-    layout, init = Layout(read_structure(model, corpus), Tokens.of(corpus)), options.init
+    structure, held_pairs = read_holding_back(model, corpus, options.hold_back, options.seed)
+    layout, init = Layout(structure, Tokens.of(corpus)), options.init
     if "paths" in options.keep and layout.structure.forest.is_flat:
         raise CrosstopicError("there are no paths to keep, since the model has no lexicon")
     if isinstance(init, Fit) and init.num_topics != layout.num_topics:
@@ -45,6 +47,8 @@ def plan_run(model: Model, corpus: Corpus, options: Options) -> Run:
         sampler=options.sampler,
         until=options.until,
         topic_names=renamed({}, names, layout.num_topics),
+        hold_back=options.hold_back,
+        held_pairs=held_pairs,
         start=FROM_A_FIT if isinstance(init, Fit) else init,
         moves=useful_moves(layout, options.moves or ()),
     )

@@ -10,13 +10,14 @@ from scipy import sparse
 
 from crosstopic.corpus import Corpus
 from crosstopic.inference.fitting import fit
+from crosstopic.inference.holding_back import read_holding_back
 from crosstopic.inference.planning import name_of
 from crosstopic.inference.results.fits import Fit, run_of
 from crosstopic.inference.running.options import move_names
 from crosstopic.inference.running.settling import has_settled
 from crosstopic.inference.samplers.choosing import useful_moves
 from crosstopic.inference.structure.run import FROM_A_FIT
-from crosstopic.inference.structure.tracing import Model, read_structure
+from crosstopic.inference.structure.tracing import Model
 
 
 def changed_setting(earlier: Fit, model: Model, corpus: Corpus, **options: Any) -> str | None:
@@ -26,13 +27,14 @@ def changed_setting(earlier: Fit, model: Model, corpus: Corpus, **options: Any) 
     """
     run, defaults = run_of(earlier), inspect.signature(fit).parameters
     corpus = corpus._by_the_rules_of(run.corpus)
-    old, new = run.layout.structure, read_structure(model, corpus)
     asked = {name: each.default for name, each in defaults.items()} | options
-    init = asked["init"]
+    init, old = asked["init"], run.layout.structure
+    new, _ = read_holding_back(model, corpus, asked["hold_back"], asked["seed"])
     for what, before, now in (
         ("the model", run.model_name, name_of(model)),
         ("the number of topics", old.num_topics, new.num_topics),
         ("the number of chains", earlier.num_chains, asked["num_chains"]),
+        ("the share held back", run.hold_back, asked["hold_back"]),
         ("the seed", run.seed, asked["seed"]),
         ("the start", run.start, FROM_A_FIT if isinstance(init, Fit) else init),
         ("the interval between records", run.record_every, asked["record_every"]),

@@ -141,7 +141,7 @@ def soft_linked_documents(
         )
     check_switch("match_stems", match_stems)
     key = (lexicon, lang, match_stems)
-    links, record = _once(corpus, key, lambda: soft_links(corpus, *key))
+    links, pairs, record = _once(corpus, key, lambda: soft_links(corpus, *key))
     is_source = corpus.document_languages == corpus.languages.index(lang)
     documents = token_documents(corpus)
 
@@ -154,7 +154,15 @@ def soft_linked_documents(
     first = draw("source", Dirichlets(alpha, int(is_source.sum()), num_topics), is_source)
     targets = np.flatnonzero(~is_source)
     borrowing = SoftLinkedDirichlets(
-        alpha, num_topics, links, targets, first[1], documents[first[0]], source_sweeps, record
+        alpha,
+        num_topics,
+        links,
+        targets,
+        first[1],
+        documents[first[0]],
+        source_sweeps,
+        pairs,
+        record,
     )
     parts = (first, draw("target", borrowing, ~is_source))
     return TokenTopics(num_topics, parts, documents, per_token(corpus, corpus.document_languages))

@@ -118,12 +118,13 @@ class SoftLinkedDirichlets(Dirichlets):
         source_topics: Any,
         source_documents: Indices,
         source_sweeps: int,
+        pairs: Indices,
         record: Mapping[str, str],
     ) -> None:
         super().__init__(concentration, len(targets), num_topics)
         self.links, self.targets, self.source_sweeps = links, targets, source_sweeps
         self.source_topics, self.source_documents = source_topics, source_documents
-        self.record = record
+        self.pairs, self.record = pairs, record
 
     def concentrations(self) -> Any:
         """Return the (target document, topic) Dirichlet parameters."""

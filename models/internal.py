@@ -3,6 +3,7 @@
 from crosstopic.models import catalogue, distributions
 from crosstopic.models.backend import Backend, using
 from crosstopic.models.encoder_features import EncoderFeatures
+from crosstopic.models.features.covariates import Covariates, in_order
 from crosstopic.models.features.design import Design
 from crosstopic.models.features.matrix import Features
 from crosstopic.models.features.shares import FeatureDirichlets, feature_alpha
@@ -42,6 +43,7 @@ __all__ = [
     "POSITIVE_FAMILIES",
     "SMALLEST_PRIOR",
     "Backend",
+    "Covariates",
     "Design",
     "EncoderFeatures",
     "FeatureDirichlets",
@@ -57,6 +59,7 @@ __all__ = [
     "distributions",
     "document_lengths",
     "feature_alpha",
+    "in_order",
     "label_keys",
     "mutual_associates",
     "offsets_of",

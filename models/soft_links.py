@@ -8,6 +8,7 @@ from scipy import sparse
 
 from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
 from crosstopic.models.tokens import (
+    Indices,
     document_lengths,
     token_documents,
     word_frequencies,
@@ -23,12 +24,12 @@ _LINKS_ALLOWED, _LINKS_PER_DOCUMENT = 5_000_000, 200
 
 def soft_links(
     corpus: Corpus, lexicon: Lexicon, source: str, match_stems: bool = True
-) -> tuple[Any, dict[str, str]]:
+) -> tuple[Any, Indices, dict[str, str]]:
     """Return the sparse (document, document) weights δ from target rows to source columns.
 
     Before focusing and normalising, a weight is the number of the target document's word types with
     a translation in the source document, over the types in both. A row without a match is zero.
-    Beside the weights comes a line for the fit's summary.
+    Beside the weights come the (pair, 2) words that were used, and a line for the fit's summary.
     """
     sources, source_types = _word_types(corpus, source)
     num_targets = len(corpus) - len(sources)
@@ -39,7 +40,7 @@ def soft_links(
         )
     num_links, most_links = 0, max(_LINKS_ALLOWED, _LINKS_PER_DOCUMENT * num_targets)
     source_sizes = source_types.sum(axis=1)
-    rows, columns, weights = [], [], []
+    rows, columns, weights, used = [], [], [], []
     offsets = dict(zip(corpus.languages, word_offsets(corpus), strict=False))
     counts = word_frequencies(corpus)
     covered = np.zeros_like(counts)
@@ -50,6 +51,7 @@ def soft_links(
         pairs = lexicon.word_pairs(corpus, target, source, match_stems=match_stems)
         paired = pairs + np.array([offsets[target], offsets[source]])
         covered[paired] = counts[paired]
+        used.append(paired)
         shape = (target_types.shape[1], source_types.shape[1])
         translations = sparse.csr_array((np.ones(len(pairs)), tuple(pairs.T)), shape=shape)
         translated_in = ((translations @ source_types.T) > 0).astype(np.float32).tocsr()
@@ -72,7 +74,7 @@ def soft_links(
         )
     )
     record = {"soft links": f"tokens covered: {shares}; match_stems={match_stems}"}
-    return sparse.csr_array(entries, shape=(len(corpus), len(corpus))), record
+    return sparse.csr_array(entries, shape=(len(corpus), len(corpus))), np.concatenate(used), record
 
 
 def _best_matches(

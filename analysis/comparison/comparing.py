@@ -23,7 +23,6 @@ from crosstopic.analysis.comparison.grid import Grid, Job
 from crosstopic.analysis.comparison.judging import Chain, commonest, scores_of
 from crosstopic.analysis.comparison.plan import Amount, Cell, Plan, amounts_of
 from crosstopic.analysis.comparison.splits import given_split, warn_of_repeats, with_tests
-from crosstopic.analysis.comparison.unseen_pairs import lexicon_of
 from crosstopic.analysis.measures.definition import Measure
 from crosstopic.analysis.measures.estimates import Estimate, estimate, posterior_estimate
 from crosstopic.analysis.measures.evaluation import named_measures
@@ -33,7 +32,7 @@ from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
 from crosstopic.corpus.internal import Documents, StrPath
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import Model, whole_number
+from crosstopic.inference.internal import Model, lexicon_of, whole_number
 from crosstopic.models import SoftLink
 
 _LINKED_ONLY = dataclasses.replace(

@@ -1,6 +1,5 @@
 """One set of word pairs for all variants, which none of them has seen."""
 
-import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,19 +12,13 @@ from crosstopic.analysis.measures.cooccurrence import cooccurrence_pairs
 from crosstopic.analysis.measures.inputs import Languages
 from crosstopic.analysis.measures.word_pairs import WORD_COLUMNS, Pairs, WordPairs, given_pairs
 from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
-from crosstopic.inference.internal import Model
+from crosstopic.inference.internal import Model, lexicon_of
 from crosstopic.models.internal import word_frequencies, word_offsets
 
 _MOST_PAIRS = 300
 _ONE_WITHHELD_IN = 5
 _FEWEST_TOKENS = 5  # The CVL of rarer words is mostly noise.
 _ENOUGH_PAIRS = 20
-
-
-def lexicon_of(model: Any) -> Lexicon | None:
-    """Return the lexicon of a model that can be given another one."""
-    lexicon = getattr(model, "lexicon", None) if dataclasses.is_dataclass(model) else None
-    return lexicon if isinstance(lexicon, Lexicon) else None
 
 
 def evaluation_pairs(

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from crosstopic.analysis.diagnostics.topic_alignment import own_marks
 from crosstopic.analysis.exploration.topic_tables import top_words
 from crosstopic.analysis.exports.text import as_json, csv_lines, own_columns
 from crosstopic.analysis.measures.inputs import quiet_posterior, shown_view
@@ -72,6 +73,8 @@ def topic_records(
     effects = table.iloc[:, : -len(known)]  # by position, since `sd` is also a language
     effects = effects.drop(columns="name", errors="ignore")
     about = _about_topics(result, chain)
+    if (marks := own_marks(result, chain)) is not None:
+        about = [own | {"alignment": mark} for own, mark in zip(about, marks, strict=True)]
     return [
         {
             "topic": topic,

@@ -5,6 +5,7 @@ from itertools import repeat
 
 import numpy as np
 
+from crosstopic.analysis.diagnostics.topic_alignment import own_marks
 from crosstopic.analysis.exports.text import csv_lines, own_columns, unbroken
 from crosstopic.analysis.measures.inputs import shown_view
 from crosstopic.corpus.internal import metadata_of
@@ -30,7 +31,7 @@ def topics(
     """Yield each topic's likeliest words in each language, with their counts and probabilities."""
     view, num_words = shown_view(result, chain), whole_number("num_words", num_words, 1)
     languages = _languages(result, lang)
-    heading, names = _name_cells(result, chain)
+    heading, names = _topic_cells(result, chain)
     yield csv_lines([["topic", "lang", "rank", "word", "count", "probability", *heading]])
     for position, code in languages.items():
         words, numbers = result.corpus.vocabulary[code], view.words_of(position)
@@ -121,6 +122,14 @@ def _name_cells(result: Fit, chain: int | None) -> tuple[list[str], list[list[st
     names = given_names(result, chain)
     every = all_names(names, result.num_topics)
     return ["name"] * bool(names), [[name] * bool(names) for name in every]
+
+
+def _topic_cells(result: Fit, chain: int | None) -> tuple[list[str], list[list[str]]]:
+    """Add to `_name_cells` each topic's alignment, if the fit has several languages."""
+    heading, cells = _name_cells(result, chain)
+    if (marks := own_marks(result, chain)) is None:
+        return heading, cells
+    return [*heading, "alignment"], [[*own, mark] for own, mark in zip(cells, marks, strict=True)]
 
 
 def _count(tokens: float) -> float:

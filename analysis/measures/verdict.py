@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from itertools import permutations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -224,8 +225,19 @@ def _outside_forest(evidence: _Evidence, forest: Forest) -> _Evidence:
 
 def in_forest(forest: Forest, words: Indices) -> NDArray[np.bool_]:
     """Tell for each (pair, 2) row of words whether they are in one concept of a forest."""
-    if forest.is_flat:
-        return np.zeros(len(words), bool)
+    concepts = _concepts(forest)
+    return np.asarray(concepts[words[:, 0]].multiply(concepts[words[:, 1]]).sum(axis=1) > 0)
+
+
+def forest_pairs(forest: Forest, sources: Indices, targets: Indices) -> Indices:
+    """Return the (pair, 2) words, of two sets, that are in one concept of a forest."""
+    concepts = _concepts(forest)
+    rows, columns = (concepts[sources] @ concepts[targets].T).nonzero()
+    return np.column_stack([sources[rows], targets[columns]])
+
+
+def _concepts(forest: Forest) -> Any:
+    """Return the sparse (word, edge) table of the edges into each word's concepts."""
     edges, languages = forest.step_edges, forest.path_languages[forest.step_paths]
     one_language = np.zeros(len(forest.edge_nodes), np.int64)
     one_language[edges] = languages
@@ -234,8 +246,7 @@ def in_forest(forest: Forest, words: Indices) -> NDArray[np.bool_]:
     steps = steps[np.diff(forest.step_paths[steps], append=-1) != 0]
     members = (forest.path_words[forest.step_paths[steps]], edges[steps])
     shape = (forest.word_offsets[-1], len(forest.edge_nodes))
-    concepts = sparse.csr_array((np.ones(len(steps)), members), shape)
-    return np.asarray(concepts[words[:, 0]].multiply(concepts[words[:, 1]]).sum(axis=1) > 0)
+    return sparse.csr_array((np.ones(len(steps)), members), shape)
 
 
 def _measured(

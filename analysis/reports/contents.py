@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.analysis.diagnostics.chains import Convergence, convergence
+from crosstopic.analysis.diagnostics.topic_alignment import alignment
+from crosstopic.analysis.exploration.covariates import model_formula
 from crosstopic.analysis.measures.cooccurrence import coherence
 from crosstopic.analysis.measures.domain_adaptation import Adaptation, adaptation
 from crosstopic.analysis.measures.evaluation import evaluate
@@ -24,13 +26,15 @@ from crosstopic.analysis.measures.inputs import (
 from crosstopic.analysis.measures.transfer_bound import transfer
 from crosstopic.analysis.measures.verdict import TransferVerdict, transfer_verdict
 from crosstopic.analysis.measures.word_pairs import Pairs
-from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Lexicon
+from crosstopic.analysis.reports.covariates import measure_covariates
+from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Encoder, Lexicon
 from crosstopic.corpus.internal import Documents, as_documents, collected_warnings, warn
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import chain_view, language_position, run_of, whole_number
 from crosstopic.models.internal import document_lengths, label_keys
 
 _Value = TypeVar("_Value")
+_SIDES = ("source", "target")
 _OFTEN_APART = 0.25
 
 
@@ -65,6 +69,9 @@ class Measures:
     convergence: Convergence | None = None
     prediction: pd.DataFrame | None = None
     classification: pd.DataFrame | None = None
+    alignment: pd.DataFrame | None = None
+    effects: pd.DataFrame | None = None
+    prevalence: dict[str, pd.DataFrame] = field(default_factory=dict)  # by column
     notes: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     @property
@@ -109,6 +116,8 @@ def take_measures(
     source: str | None = None,
     target: str | None = None,
     labels: Iterable[Any] | None = None,
+    encoder: Encoder | None = None,
+    formula: str | None = None,
     chain: int | None = None,
     delta: float = 0.05,
     seed: int = 0,
@@ -123,6 +132,7 @@ def take_measures(
     reference, test = _encoded(found, reference, "reference"), _encoded(found, test, "test")
     held_out = _joined(result.corpus, [each for each in (reference, test) if each is not None])
     labels = list(labels) if isinstance(labels, Iterator) else labels
+    verdicts = []
     for lang in targets:
         own, between = Target(lang), {"source": source, "target": lang, "chain": chain}
         found.targets.append(own)
@@ -130,6 +140,11 @@ def take_measures(
         _measure_topics(found, own, reference, between, delta)
         if test is not None:
             _measure_test(found, own, test, between, labels, delta, seed)
+        evidence = {"pairs": pairs_by_target.get(lang), "documents": held_out, "encoder": encoder}
+        verdicts.append(_alignment(found, evidence, between, seed))
+    if verdicts := [each for each in verdicts if each is not None]:
+        found.alignment = pd.concat(verdicts, ignore_index=True)
+    measure_covariates(found, formula or model_formula(result))
     found.convergence = found.attempt("convergence", "verdict", partial(convergence, result))
     if found.convergence is not None:
         found.note("convergence", *found.convergence.notes)
@@ -237,6 +252,17 @@ def _judge(
     own.verdict = verdict or found.attempt("transfer", f"verdict for {lang}", judge)
     if own.verdict is not None:
         found.note("transfer", *(f"For {lang}: {note}" for note in own.verdict.notes))
+
+
+def _alignment(
+    found: Measures, evidence: dict[str, Any], between: dict[str, Any], seed: int
+) -> pd.DataFrame | None:
+    """Judge the topics by those kinds of evidence that have something to say of the languages."""
+    if (held_out := evidence["documents"]) is not None:
+        groups = (held_out.document_groups[rows_in(held_out, between[each])] for each in _SIDES)
+        evidence["documents"] = held_out if len(np.intersect1d(*groups)) else None
+    judge = partial(alignment, found.result, **evidence, **between, seed=seed)
+    return found.attempt("topics", f"alignment for {between['target']}", judge)
 
 
 def _measure_topics(

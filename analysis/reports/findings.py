@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from crosstopic.analysis.diagnostics.topic_alignment import alignment_summary, topic_marks
 from crosstopic.analysis.reports.contents import Measures, Target, sentence
 from crosstopic.analysis.reports.pages import number, percent
 from crosstopic.corpus.internal import language_name
@@ -15,6 +16,10 @@ TONES = {
     "transfer": "good",
     "inconclusive": "fair",
     "no transfer": "bad",
+    "shared": "good",
+    "unknown": "plain",
+    "one-language": "fair",
+    "misaligned": "bad",
     "mixed": "good",
     "settled": "fair",
     "climbing": "bad",
@@ -41,6 +46,7 @@ class Finding:
 def findings(found: Measures) -> list[Finding]:
     """Say what was measured, the question of transfer first."""
     rest = (
+        _alignment(found),
         _chains(found),
         _segregation(found),
         _classifier(found),
@@ -117,6 +123,22 @@ def _chains(found: Measures) -> Finding:
     if verdict == "climbing" and found.result.num_chains == 1:
         headline = "The chain needs more sweeps."
     return Finding("convergence", verdict, TONES[verdict], headline, found.convergence.advice)
+
+
+def _alignment(found: Measures) -> Finding | None:
+    if found.alignment is None:
+        return None
+    marks = topic_marks(found.alignment)
+    shared, unknown = (marks == "shared").sum(), (marks == "unknown").sum()
+    headline = f"{shared:,} of {len(marks):,} topics are shown to mean the same in all languages."
+    tone = "good" if 2 * shared > len(marks) else "fair" if shared else "bad"
+    if 2 * unknown > len(marks):
+        headline, tone = (
+            "For most topics, it is not known whether the languages share them.",
+            "plain",
+        )
+    detail = " ".join(alignment_summary(found.alignment))
+    return Finding("topics", "alignment", tone, headline, detail)
 
 
 def _segregation(found: Measures) -> Finding | None:

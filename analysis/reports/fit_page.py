@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.analysis.diagnostics.monitors import FIXED_CVL, TOP_WORD_CVL
+from crosstopic.analysis.diagnostics.topic_alignment import topic_marks
 from crosstopic.analysis.exploration.topic_tables import top_words
 from crosstopic.analysis.measures.inputs import quiet_posterior
 from crosstopic.analysis.measures.quality import topic_quality
@@ -16,6 +17,7 @@ from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.analysis.plots import bounds as transfer_plots
 from crosstopic.analysis.plots import fits as plots
 from crosstopic.analysis.reports.contents import Measures, Target, take_measures
+from crosstopic.analysis.reports.covariates import covariate_plots
 from crosstopic.analysis.reports.findings import TONES, findings, listed
 from crosstopic.analysis.reports.pages import (
     counted,
@@ -25,7 +27,7 @@ from crosstopic.analysis.reports.pages import (
     render,
     write_page,
 )
-from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus import Corpus, CrosstopicError, Encoder
 from crosstopic.corpus.internal import Documents, StrPath, check_writable
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
@@ -51,6 +53,8 @@ def report(
     source: str | None = None,
     target: str | None = None,
     labels: Iterable[Any] | None = None,
+    encoder: Encoder | None = None,
+    formula: str | None = None,
     title: str | None = None,
     num_words: int = 10,
     delta: float = 0.05,
@@ -76,6 +80,10 @@ def report(
         By default the first language (for soft links, their source), and each of the others.
     labels, delta
         The classes to keep, and the probability with which a bound may fail, as in `adaptation`.
+    encoder
+        Further evidence for `alignment`, beside the pairs and the unseen documents.
+    formula
+        For `effects`. By default the model's own ``prevalence``.
     title
         The page's heading.
     num_words
@@ -94,6 +102,8 @@ def report(
         source=source,
         target=target,
         labels=labels,
+        encoder=encoder,
+        formula=formula,
         chain=chain,
         delta=delta,
         seed=seed,
@@ -156,6 +166,8 @@ def _topic_figures(found: Measures, top_pairs: pd.DataFrame | None) -> pd.DataFr
             top_pairs.groupby("topic")[top_pairs.columns.intersection(["cvl", "cnpmi"])].mean()
         )
     table["npmi"] = topic_quality(result, chain=found.chain).groupby("topic")["npmi"].mean()
+    if found.alignment is not None:
+        table["alignment"] = topic_marks(found.alignment)
     if result.num_chains > 1:
         posterior = quiet_posterior(result)
         own = posterior.matching[found.sweep_chain]
@@ -202,11 +214,14 @@ def _figures(found: Measures, top_pairs: pd.DataFrame | None) -> dict[str, str |
     if found.convergence is not None and len(found.convergence.summary):
         burn_in = int(history.draws[len(history.draws) // 2 - 1])
         wanted["late"] = "convergence", partial(plots.plot_trace, result, burn_in=burn_in)
-    return {
+    figures = {
         name: found.attempt(section, "figure", partial(_embedded, plot))
         for name, (section, plot) in wanted.items()
     }
+    for name, plot in covariate_plots(found):
+        figures[name] = found.attempt("effects", "figure", partial(_embedded, plot, (6.4, 4.4)))
+    return figures
 
 
-def _embedded(plot: Callable[..., Any]) -> str:
-    return embed_figure(lambda ax: plot(ax=ax))
+def _embedded(plot: Callable[..., Any], *size: tuple[float, float]) -> str:
+    return embed_figure(lambda ax: plot(ax=ax), *size)

@@ -19,6 +19,8 @@ def measures_record(found: Measures) -> dict[str, Any]:
         "convergence": _single_values(found.convergence),
         "prediction": None if prediction is None else prediction.reset_index(),
         "classification": None if classes is None else classes.reset_index(),
+        "alignment": found.alignment,
+        "effects": found.effects,
         "notes": [line for lines in found.notes.values() for line in lines],
     }
 

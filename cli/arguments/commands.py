@@ -16,6 +16,7 @@ SHARES = "shares-parquet"
 _START = v.kind(lambda text: text if text in g.STARTS else v.path(text), "START")
 _DROP_TEXT: g.Group = {"--drop-text": (v.SWITCH, "read one file at a time, and keep no text")}
 _CHAIN = v.kind(lambda text: text if text == "each" else v.NATURAL["type"](text), "N")
+_FORMULA = v.kind(str, "FORMULA")
 RANKINGS = ("probability", "frex", "relevance", "lift")
 _SAVED = g.output("the one file that holds the fit", v.RUN, required=True) | {
     "--json": (v.SWITCH, "print the summary as JSON")
@@ -67,6 +68,7 @@ _FIT: Command = (
         "sampling": {
             **g.sampling(),
             "--init": (_START, f"{', '.join(g.STARTS)} or a saved fit (default: auto)"),
+            "--hold-back": (v.SHARE, "keep this share of the lexicon and links for `alignment`"),
             "--until": ({"choices": ["settled"]}, "stop then; --sweeps is the most"),
             "--record-every": (v.COUNT, "sweeps between draws of the trace (default: 10)"),
             "--checkpoint-every": (v.COUNT, "sweeps between saves (default: 100)"),
@@ -139,12 +141,50 @@ _ANALYZE: Command = (
             "--labels": (v.NAMES, "the --test classes to keep"),
             "--delta": (v.SHARE, "the probability with which a bound may fail (default: 0.05)"),
             **g.SEED,
+            "--formula": (_FORMULA, "for effects (default: the model's --prevalence)"),
+            **g.ENCODER,
             "--title": (v.kind(str, "TEXT"), "the report's heading"),
             "--words": (v.COUNT, "for each topic there (default: 10)"),
         },
         "held-out documents": g.HELD_OUT,
         "lexicon, whose translations test the transfer": g.LEXICON,
         "reading documents": g.READING,
+    },
+)
+_ALIGNMENT: Command = (
+    """Judge whether each topic means the same in the languages.
+
+    Only what the fit never saw can confirm that: what --hold-back kept from it, or a lexicon,
+    linked documents or an encoder that you give here.""",
+    {
+        "": {
+            **g.SAVED_FIT,
+            **g.output("a .csv or .json file"),
+            "--json": (v.SWITCH, "print JSON"),
+            **g.SOURCE,
+            "--target": (v.CODE, "the language to compare it with (default: each other one)"),
+            **g.SEED,
+        },
+        "evidence": {
+            "--test": (g.HELD_OUT["--test"][0], "unseen linked documents"),
+            "--test-split": g.HELD_OUT["--test-split"],
+            **g.LEXICON,
+            **g.ENCODER,
+        },
+        "reading documents": g.READING,
+    },
+)
+_EFFECTS: Command = (
+    """Estimate how topics' shares change with the documents' own columns, with intervals.""",
+    {
+        "": {
+            "run": (v.RUN, "a saved fit"),
+            "--formula": (_FORMULA, "as in 'party + year' (default: the model's --prevalence)"),
+            "--by": (v.REPEATABLE_NAMES, "give the shares for each value of these columns instead"),
+            "--level": (v.SHARE, "the intervals' mass (default: 0.9)"),
+            **g.output("the table as .csv or .json, or a plot as .png, .pdf or .svg"),
+            "--json": (v.SWITCH, "print JSON"),
+        }
     },
 )
 _COMPARE: Command = (
@@ -297,6 +337,8 @@ COMMANDS = {
     "rename": _RENAME,
     "infer": _INFER,
     "analyze": _ANALYZE,
+    "alignment": _ALIGNMENT,
+    "effects": _EFFECTS,
     "compare": _COMPARE,
     "choose-topics": _CHOOSE_TOPICS,
     "experiment": _EXPERIMENT,

@@ -26,6 +26,7 @@ def run(args: Namespace) -> None:
     claim(args, args.out)
     result = load(args.run)
     options = given(args, "--source", "--target", "--labels", "--chain", "--delta", "--seed")
+    options |= given(args, "--formula") | {"encoder": inputs.encoder_of(args)}
     options |= inputs.held_out_documents(args) | {"pairs": inputs.lexicon_of(args)}
     note(args, "measuring")
     found = take_measures(result, **options)

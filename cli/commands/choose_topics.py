@@ -5,20 +5,16 @@ from argparse import Namespace
 
 from crosstopic.analysis import TopicChoice, choose_topics
 from crosstopic.analysis.internal import as_json, csv_table
-from crosstopic.cli import inputs, modelling
+from crosstopic.cli import inputs, modelling, tables
 from crosstopic.cli.console import note, printable
 from crosstopic.cli.options import claim, given, refuse
-from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import replacing, writing
 from crosstopic.models.internal import catalogue
-
-_SUFFIXES = (".png", ".pdf", ".svg", ".csv", ".json")
 
 
 def run(args: Namespace) -> None:
     """Fit a model at several K, and print the table and the recommendation."""
-    if args.out is not None and args.out.suffix not in _SUFFIXES:
-        raise CrosstopicError(f"{args.out}: --out must end in one of {', '.join(_SUFFIXES)}")
+    tables.check_suffix(args, *tables.PICTURES, *tables.DATA)
     claim(args, args.out)
     name = args.model or catalogue.DEFAULT_MODEL
     modelling.check_single_model(args, name)

@@ -24,7 +24,7 @@ from crosstopic.models.internal import catalogue
 
 _FIXED_ON_RESUME = (
     *("--model", "--topics", "--chains", "--seed", "--init", "--moves"),
-    *("--record-every", "--source", "--target", "--drop-text"),
+    *("--record-every", "--source", "--target", "--drop-text", "--hold-back"),
     *(groups.SPLIT | groups.READING | groups.PREPROCESSING | groups.LEXICON | groups.MODEL),
     *groups.ENCODER,
 )
@@ -34,7 +34,7 @@ def run(args: Namespace) -> None:
     """Fit a model, or go on with a saved fit."""
     resuming = args.resume and args.out.exists()
     _check_arguments(args, resuming)
-    settings = given(args, *modelling.DRAWS, "--until")
+    settings = given(args, *modelling.DRAWS, "--until", "--hold-back")
     if isinstance(args.init, Path):
         settings["init"] = load(args.init)
     with modelling.running_options(args) as options, _resumable(args.out):

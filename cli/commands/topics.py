@@ -42,6 +42,8 @@ def topic_lines(records: list[dict[str, Any]]) -> Iterator[str]:
         if "stability" in record:
             title += f", stability {record['stability']:.2f}"
             title += "" if record["recurring"] else " (does not recur)"
+        if "alignment" in record:
+            title += f", alignment {record['alignment']}"
         if "eta" in record:
             title += ", eta {eta:.3g} (90%: {lower:.3g} to {upper:.3g})".format_map(record)
         if "label" in record:
@@ -50,6 +52,8 @@ def topic_lines(records: list[dict[str, Any]]) -> Iterator[str]:
         yield from side_by_side(columns, widths)
     if "stability" in records[0]:
         yield "Stability says how alike the other chains found a topic, from 0 to 1."
+    if "alignment" in records[0]:
+        yield "Alignment says whether the languages share a topic; see `crosstopic alignment`."
     if losses := records[0]["cvl"]:
         yield _LEGEND.format(
             source=next(each for each in records[0]["words"] if each not in losses)

@@ -57,6 +57,11 @@ def summary_rows(run: Run, log_joints: Floats) -> dict[str, str]:
         rows["sweeps"] += f"; run until {run.until}"
     if run.sampler != "collapsed":
         rows["sampler"] = run.sampler
+    if run.hold_back:
+        links = len(np.unique(corpus.document_groups)) < len(np.unique(structure.groups))
+        pairs = len(run.held_pairs)
+        held = ["the links"] * links + [f"the lexicon ({pairs:,} pairs)"] * bool(pairs)
+        rows["held back"] = f"{run.hold_back:.0%} of {' and of '.join(held)}"
     if run.topic_names:
         rows["names"] = ", ".join(run.topic_names.values())
     if run.moves:

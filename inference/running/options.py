@@ -1,5 +1,6 @@
 """The options of a run, checked once and handed on as one object."""
 
+import numbers
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -34,6 +35,7 @@ class Options:
     until: str | None = None
     moves: str | Iterable[str] | None = "auto"
     sampler: str = "collapsed"
+    hold_back: float = 0.0
 
     def __post_init__(self) -> None:
         for name in ("num_sweeps", "seed", "num_chains", "record_every", "checkpoint_every"):
@@ -51,6 +53,11 @@ class Options:
         if not (isinstance(self.sampler, str) and self.sampler in SAMPLERS):
             names = " or ".join(map(repr, SAMPLERS))
             raise CrosstopicError(f"sampler must be {names}, not {self.sampler!r}")
+        if not isinstance(self.hold_back, numbers.Real) or not 0 <= self.hold_back <= 0.9:
+            raise CrosstopicError(
+                f"hold_back must be a share from 0 to 0.9, not {self.hold_back!r}"
+            )
+        self.hold_back = float(self.hold_back)
         self.keep = _kept_names(self.keep)
         self.moves = move_names(self.moves)
         self.monitors = _monitors(self.monitors)

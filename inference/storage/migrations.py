@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Manifest = dict[str, Any]
@@ -18,6 +19,7 @@ def _from_version_1(manifest: Manifest, arrays: Members) -> None:
     prior = {"num_topics": structure["num_topics"]}
     if links := structure.pop("soft_links", None):
         factors["soft_links"] = prior | links
+        arrays["soft_links/pairs"] = np.zeros((0, 2), np.int64)
     else:
         factors["shared_prior"] = prior
         arrays["factors/shared_prior/rows"] = arrays["groups"][:0]
@@ -33,8 +35,9 @@ def _from_version_1(manifest: Manifest, arrays: Members) -> None:
     manifest.setdefault("start", "auto")
     manifest["sampler"] = "collapsed"
     manifest["sums"] = [{"blocks": [], "draws": []} for _ in manifest["generators"]]
-    manifest |= {"until": None, "topic_names": [], "named_chain": None}
     manifest["moves"], manifest["attempts"] = [], [{} for _ in manifest["generators"]]
+    manifest |= {"until": None, "topic_names": [], "named_chain": None, "hold_back": 0.0}
+    arrays["held_pairs"] = np.zeros((0, 2), np.int64)
 
 
 MIGRATIONS: dict[int, Callable[[Manifest, Members], None]] = {1: _from_version_1}

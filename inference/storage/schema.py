@@ -21,6 +21,7 @@ from crosstopic.inference.structure.checks import (
     check_indices,
     check_structure,
     check_values,
+    checked_pairs,
     require,
     whole_number,
 )
@@ -61,6 +62,7 @@ def write_run(run: Run, path: StrPath) -> None:
         arrays |= {f"chains/{number}/topics": chain.topics, f"chains/{number}/paths": chain.paths}
         for position, name in enumerate(run.layout.structure.sampled):
             arrays[f"chains/{number}/values/{position}"] = np.asarray(chain.values[name])
+    arrays["held_pairs"] = run.held_pairs
     arrays["trace/draws"] = run.history.draws
     for position, values in enumerate(run.history.variables.values()):
         arrays[f"trace/{position}"] = values
@@ -80,6 +82,7 @@ def write_run(run: Run, path: StrPath) -> None:
         "generators": [chain.generator for chain in run.chains],
         "sums": sums,
         "until": run.until,
+        "hold_back": run.hold_back,
         "topic_names": list(run.topic_names.items()),
         "named_chain": run.named_chain,
         "trace": list(run.history.variables),
@@ -243,6 +246,8 @@ def _restore_run(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> Ru
         start=str(manifest["start"]),
         sampler=manifest["sampler"],
         until=manifest["until"],
+        hold_back=float(manifest["hold_back"]),
+        held_pairs=checked_pairs(arrays["held_pairs"], structure),
         topic_names=names,
         named_chain=manifest["named_chain"],
         moves=moves,

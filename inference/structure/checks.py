@@ -82,6 +82,13 @@ def check_chain(structure: Structure, corpus: Corpus, topics: Any, paths: Any) -
     require(forest.is_flat or forest.path_words[paths] == token_words(corpus), "path assignments")
 
 
+def checked_pairs(pairs: Any, structure: Structure) -> Any:
+    """Return (pair, 2) words, numbered through all languages, or refuse them."""
+    require(pairs.ndim == 2 and pairs.shape[1] == 2, "word pairs")
+    check_indices(pairs.ravel(), pairs.size, structure.forest.word_offsets[-1], "word pairs")
+    return pairs.astype(np.int64)
+
+
 def check_values(structure: Structure, values: Values) -> None:
     """Refuse a chain's sampled values unless they fit their priors."""
     require(set(values) == set(structure.sampled), "sampled parameters")

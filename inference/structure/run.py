@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from crosstopic.corpus import Corpus
 from crosstopic.inference.kernels.compiling import Array
 from crosstopic.inference.structure.history import History
@@ -58,3 +60,5 @@ class Run:
     topic_names: Mapping[int, str] = field(default_factory=dict)
     named_chain: int | None = None  # whose numbers the names have; None if they hold in all
     moves: tuple[str, ...] = ()
+    hold_back: float = 0.0  # as in `fit`
+    held_pairs: Array = field(default_factory=lambda: np.zeros((0, 2), np.int64))  # of words

@@ -213,7 +213,7 @@ def test_soft_links_follow_their_definition(english, german, spanish, block, den
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(soft_links, "_SCORES_AT_ONCE", block)
         patch.setattr(soft_links, "_MOST_COMMON_WORDS", dense)
-        found, _ = soft_links.soft_links(corpus, lexicon, "en")
+        found, *_ = soft_links.soft_links(corpus, lexicon, "en")
     np.testing.assert_allclose(found.toarray(), literal_soft_links(corpus, lexicon, "en"))
 
 

@@ -11,7 +11,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.inference.structure.checks import check_indices, require, whole_number
+from crosstopic.inference.structure.checks import (
+    check_indices,
+    checked_pairs,
+    require,
+    whole_number,
+)
 from crosstopic.inference.structure.factors.documents import DocumentPrior, SharedPrior
 from crosstopic.inference.structure.model import Structure, Unseen
 from crosstopic.models.internal import Indices
@@ -30,6 +35,7 @@ class SoftLinks(SharedPrior):
     weights: Any
     source: int
     source_sweeps: int
+    pairs: Indices = field(compare=False)  # (pair, 2) the words behind the weights, where known
     record: Mapping[str, str] = field(default_factory=dict, compare=False)  # for the summary
 
     kind = "soft_links"
@@ -46,6 +52,7 @@ class SoftLinks(SharedPrior):
             weights=target.links,
             source=int(trace.corpus.document_languages[target.source_documents[0]]),
             source_sweeps=whole_number("source_sweeps", target.source_sweeps, 0),
+            pairs=target.pairs,
             record=target.record,
         )
 
@@ -69,6 +76,7 @@ class SoftLinks(SharedPrior):
         require(np.diff(self.weights.indptr) >= 0, "soft links")
         self.weights.check_format(full_check=True)
         is_source, entries = corpus.document_languages == self.source, self.weights.tocoo()
+        checked_pairs(self.pairs, structure)
         require(is_source.any(), "source language")
         require(is_source[entries.col] & ~is_source[entries.row], "soft links")
         require((entries.data >= 0) & (entries.data <= 1 + 1e-9), "soft links")
@@ -87,7 +95,9 @@ class SoftLinks(SharedPrior):
         """Return the weights in compressed sparse row form."""
         names = ("num_topics", "source", "source_sweeps", "record")
         settings = {name: getattr(self, name) for name in names}
-        return settings, {name: getattr(self.weights, name) for name in _PARTS}
+        return settings, {name: getattr(self.weights, name) for name in _PARTS} | {
+            "pairs": self.pairs
+        }
 
     @classmethod
     def restored(
@@ -104,5 +114,6 @@ class SoftLinks(SharedPrior):
             weights=sparse.csr_array((data, indices, offsets), (len(corpus), len(corpus))),
             source=whole_number("source", settings["source"], 0),
             source_sweeps=whole_number("source_sweeps", settings["source_sweeps"], 0),
+            pairs=arrays["pairs"],
             record={name: str(line) for name, line in settings.get("record", {}).items()},
         )

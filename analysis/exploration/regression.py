@@ -1,0 +1,124 @@
+"""Regress topic shares on covariates, with intervals that hold what the topics leave open.
+
+A document's posterior shares are drawn towards its prior: that flattens effects, or repeats what a
+``prevalence`` formula has assumed. So the outcome here is free of the prior. The mean s of
+p(topic | word) over a document's tokens has the expectation θC, where C[k, j] is the mean of
+p(j | word) over topic k's words, and sC⁻¹ is unbiased for θ given the topics. Hopkins and King
+(2010) correct class proportions in the same way.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse, special
+
+from crosstopic.corpus import CrosstopicError
+from crosstopic.inference import Fit
+from crosstopic.inference.internal import Floats, TopicView, across_chains, pooled_view
+from crosstopic.models.internal import Indices, token_documents, token_words, word_offsets
+
+_LEAST_DISTINCT = 0.1  # so that twin topics' difference grows tenfold at most
+_MOST_DRAWS = 9
+_LARGEST_LEVERAGE = 0.99
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """Each with the axes (contrast, topic)."""
+
+    estimate: Floats
+    lower: Floats
+    upper: Floats
+    chains_agreeing: Floats
+
+
+def units_of(result: Fit, by_language: bool) -> Indices:
+    """Return each document's observation: its link group, or that group in its language."""
+    corpus = result.corpus
+    keys = corpus.document_groups.astype(np.int64) * len(corpus.languages)
+    return np.unique(keys + by_language * corpus.document_languages, return_inverse=True)[1]
+
+
+def regress(
+    result: Fit, units: Indices, design: Floats, contrasts: Floats, tail: float
+) -> Estimates:
+    """Estimate (contrast, column) combinations of the coefficients of a (unit, column) design."""
+    corpus, view, by_chain = result.corpus, pooled_view(result), []
+    owners, languages = units[token_documents(corpus)], len(corpus.languages)
+    totals = np.bincount(owners, minlength=len(design))
+    filled, firsts = np.flatnonzero(totals), np.unique(units, return_index=True)[1]
+    cells, shape = (owners, token_words(corpus)), (len(design), word_offsets(corpus)[-1])
+    frequencies = sparse.csr_array((1 / totals[owners], cells), shape)[filled].tocsc()
+    clusters = corpus.document_groups[firsts[filled]]
+    least_squares = _LeastSquares(design[filled], contrasts, clusters, tail)
+    of_words = least_squares.influence @ frequencies
+    for chain, own in enumerate(view.matching):
+        mean, variance = least_squares.fit(_shares(frequencies, view.means[chain], languages))
+        # The topics are uncertain too: the estimate moves with each kept sweep's word counts.
+        draws = list(view.draws(chain))[::-1]
+        draws = draws[:: -(-len(draws) // _MOST_DRAWS)]
+        again = [_shares(of_words, draw, languages) for _, draw in draws]
+        variance += np.var(again, axis=0, ddof=len(again) > 1)
+        by_chain.append((mean[:, own], variance[:, own]))
+    means, variances = np.array(by_chain).swapaxes(0, 1)
+    has_topic = np.broadcast_to(view.weights[:, None, :] > 0, means.shape)
+    _, lower, upper = across_chains(means, variances, tail, has_topic)
+    estimate = means.mean(axis=0, where=has_topic)
+    agreeing = has_topic & (np.sign(means) == np.sign(estimate))
+    return Estimates(estimate, lower, upper, agreeing.mean(axis=0))
+
+
+class _LeastSquares:
+    """One design, for many (unit, topic) outcomes."""
+
+    def __init__(self, design: Floats, contrasts: Floats, clusters: Indices, tail: float) -> None:
+        self.basis, triangle = np.linalg.qr(design)
+        scales = np.maximum(np.linalg.norm(design, axis=0), 1e-300)
+        if len(design) <= design.shape[1] or (np.abs(np.diag(triangle)) < 1e-9 * scales).any():
+            raise CrosstopicError(
+                f"{len(design):,} documents or link groups have words, and those are too few to "
+                f"tell {design.shape[1]} terms or values apart; merge levels, or leave one out"
+            )
+        self.influence = linalg.solve_triangular(triangle, contrasts.T, "T").T @ self.basis.T
+        self.leverages = (self.basis**2).sum(axis=1)
+        self.clusters = np.unique(clusters, return_inverse=True)[1]
+        # A level with few documents has a variance that is itself uncertain.
+        weights = self.influence**2
+        freedom = weights.sum(axis=1) ** 2 / np.maximum((weights**2).sum(axis=1), 1e-300) - 1
+        self.widening = (special.stdtrit(np.maximum(freedom, 2), tail) / special.ndtri(tail)) ** 2
+
+    def fit(self, outcomes: Floats) -> tuple[Floats, Floats]:
+        """Return the (contrast, topic) estimates and their HC2 variances."""
+        errors = outcomes - self.basis @ (self.basis.T @ outcomes)
+        alone = self.leverages > _LARGEST_LEVERAGE  # its own residual says nothing
+        errors /= np.sqrt(np.where(alone, np.inf, 1 - self.leverages))[:, None]
+        errors[alone] = np.sqrt((errors[~alone] ** 2).mean(axis=0))
+        if self.clusters.max() + 1 == len(errors):
+            variances = self.influence**2 @ errors**2
+        else:
+            cells = self.clusters, np.arange(len(errors))
+            sums = (sparse.csr_array((row, cells)) @ errors for row in self.influence)
+            variances = np.array([(each**2).sum(axis=0) for each in sums])
+        return self.influence @ outcomes, variances * self.widening[:, None]
+
+
+def _unmixing(view: TopicView, languages: int) -> Iterator[tuple[Indices, Any, Floats]]:
+    """Yield each language's words, their sparse p(topic | word), and its (topic, topic) C⁻¹."""
+    for position in range(languages):
+        words = view.words_of(position)
+        counts = view.word_topic_counts[words]
+        topics = sparse.diags_array(1 / np.maximum(counts.sum(axis=1), 1e-300)) @ counts
+        roots = np.sqrt(counts.sum(axis=0))
+        scales = 1 / np.where(roots > 0, roots, np.inf)
+        # C is similar to this symmetric matrix, whose eigenvalues lie between 0 and 1.
+        values, axes = np.linalg.eigh(scales[:, None] * (counts.T @ topics).toarray() * scales)
+        inverse = (axes / np.maximum(values, _LEAST_DISTINCT)) @ axes.T
+        yield words, topics, scales[:, None] * inverse * roots
+
+
+def _shares(frequencies: Any, view: TopicView, languages: int) -> Floats:
+    """Turn (row, word) relative frequencies, or contrasts of them, into (row, topic) shares."""
+    parts = _unmixing(view, languages)
+    return np.asarray(sum(frequencies[:, words] @ own @ inverse for words, own, inverse in parts))

@@ -1,0 +1,228 @@
+"""Plots of effects, and of topic shares by group and over time."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from crosstopic.analysis.exploration.covariates import effects, prevalence
+from crosstopic.analysis.measures.inputs import as_list
+from crosstopic.analysis.plots.style import (
+    GREY,
+    add_legend,
+    colour,
+    marker,
+    name_rows,
+    prepared,
+)
+from crosstopic.corpus import CrosstopicError
+from crosstopic.inference import Fit
+from crosstopic.inference.internal import given_names, topic_view
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_ROWS, _MOST_LINES, _MOST_GROUPED = 15, 5, 8
+_OWN_COLUMNS = ("topic", "name", "share", "lower", "upper", "chains_agreeing")
+
+
+def plot_effects(
+    found: Fit | pd.DataFrame,
+    formula: str | None = None,
+    *,
+    term: str | None = None,
+    topics: Iterable[int] | None = None,
+    level: float = 0.9,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw effects with their intervals. One on which the chains disagree is hollow and grey.
+
+    Parameters
+    ----------
+    found, formula, level
+        A table from `effects`, or a fit and what `effects` takes.
+    term, topics
+        What to draw. By default the 15 largest effects, of any term but the intercept.
+    """
+    table = (
+        effects(found, formula, level=level)
+        if isinstance(found, Fit)
+        else _checked(found, "estimate", "effects")
+    )
+    terms = table["term"].unique().tolist()
+    if term is not None and term not in terms:
+        raise CrosstopicError(f"there is no term {term!r}; they are {', '.join(terms):.300}")
+    table = table[table["term"] == term] if term else table[table["term"] != "Intercept"]
+    if topics is None:
+        table = table.loc[table["estimate"].abs().nlargest(_MOST_ROWS).index]
+    table, labels = _of_topics(table, topics).sort_values("estimate"), topic_labels(found, table)
+    rows = [labels[topic] for topic in table["topic"]]
+    change = "Change in topic share"
+    if table["term"].nunique() > 1:
+        rows = [f"{row}  |  {own}" for row, own in zip(rows, table["term"], strict=True)]
+    else:
+        change += f" with {table['term'].iloc[0]}"
+    ax, entries = _tall(ax, len(rows), change), []
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    agreed = (table["chains_agreeing"] == 1).to_numpy()
+    for chosen, label, tone, face in (
+        (agreed, "all chains agree", colour(0), colour(0)),
+        (~agreed, "the chains disagree", GREY, "white"),
+    ):
+        if chosen.any():
+            marks = _intervals(
+                ax, table[chosen], "estimate", np.flatnonzero(chosen), tone, markerfacecolor=face
+            )
+            entries.append((marks, label))
+    name_rows(ax, rows)
+    if not agreed.all():
+        add_legend(ax, entries)
+    return ax
+
+
+def plot_prevalence(
+    found: Fit | pd.DataFrame,
+    by: str | Sequence[str] | None = None,
+    *,
+    topics: Iterable[int] | None = None,
+    level: float = 0.9,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw topic shares with their intervals: as lines over numbers or dates, or else as points.
+
+    Parameters
+    ----------
+    found, by, level
+        A table from `prevalence`, or a fit and what `prevalence` takes.
+    topics
+        By default those whose share varies most.
+    """
+    table = (
+        prevalence(found, by or (), level=level)
+        if isinstance(found, Fit)
+        else _checked(found, "share", "prevalence")
+    )
+    columns = [name for name in table if name not in _OWN_COLUMNS] or ["name"]
+    axis = next((name for name in columns if _positions(table[name]) is not None), None)
+    others = [name for name in columns if name != axis]
+    groups = (
+        table[others].astype(str).agg(", ".join, axis=1) if others else pd.Series("", table.index)
+    )
+    if topics is None:
+        most = max(1, _MOST_LINES // groups.nunique()) if axis else _MOST_GROUPED
+        topics = table.groupby("topic")["share"].std().fillna(0).nlargest(most).index
+    table, labels = _of_topics(table.assign(_group=groups), topics), topic_labels(found, table)
+    return (
+        _points(ax, table, labels, ", ".join(others))
+        if axis is None
+        else _lines(ax, table, labels, axis)
+    )
+
+
+def topic_labels(
+    found: Fit | pd.DataFrame, table: pd.DataFrame, chain: int | None = None
+) -> dict[int, str]:
+    """Return each topic's name, or else its number and, given a fit, its top words."""
+    if not isinstance(found, Fit):
+        names = table["name"] if "name" in table else "topic " + table["topic"].astype(str)
+        return dict(zip(table["topic"], names, strict=True))
+    position, words = next(
+        (at, each) for at, each in enumerate(found.corpus.vocabulary.values()) if each
+    )
+    best = topic_view(found, chain).top_words(position, 3)
+    labels = {
+        topic: f"{topic}: {' '.join(words[word] for word in row)}" for topic, row in enumerate(best)
+    }
+    return labels | dict(given_names(found, chain))
+
+
+def _lines(ax: "Axes | None", table: pd.DataFrame, labels: dict[int, str], axis: str) -> "Axes":
+    ax, entries = prepared(ax, axis, "Mean share of a document"), []
+    for at, ((topic, group), rows) in enumerate(table.groupby(["topic", "_group"], sort=False)):
+        places = _positions(table[axis]).loc[rows.index]
+        (line,) = ax.plot(
+            places,
+            rows["share"],
+            color=colour(at),
+            marker=marker(at),
+            markersize=4,
+            markevery=max(1, len(rows) // 10),
+        )
+        ax.fill_between(
+            places, rows["lower"], rows["upper"], color=colour(at), alpha=0.18, linewidth=0
+        )
+        entries.append((line, f"{labels[topic]} ({group})" if group else labels[topic]))
+    if pd.api.types.is_integer_dtype(table[axis]):
+        ax.locator_params("x", integer=True)
+    ax.set_ylim(bottom=0)
+    add_legend(ax, entries)
+    return ax
+
+
+def _points(ax: "Axes | None", table: pd.DataFrame, labels: dict[int, str], by: str) -> "Axes":
+    topics, groups = pd.Index(table["topic"].unique()[::-1]), table.groupby("_group", sort=False)
+    ax, entries = (
+        _tall(ax, len(topics) * max(1, len(groups) / 3), f"Mean share of a document, by {by}"),
+        [],
+    )
+    for at, (group, rows) in enumerate(groups):
+        places = topics.get_indexer(rows["topic"]) + 0.7 * ((len(groups) - 1) / 2 - at) / len(
+            groups
+        )
+        entries.append(
+            (_intervals(ax, rows, "share", places, colour(at), marker=marker(at)), str(group))
+        )
+    for between in np.arange(len(topics) - 1) + 0.5:
+        ax.axhline(between, color=GREY, linewidth=0.3)
+    name_rows(ax, [labels[topic] for topic in topics])
+    ax.set_xlim(left=0)
+    add_legend(ax, entries, beside=len(entries) > 6)
+    return ax
+
+
+def _intervals(
+    ax: "Axes", rows: pd.DataFrame, value: str, places: Any, tone: str, **style: Any
+) -> Any:
+    ax.hlines(places, rows["lower"], rows["upper"], color=tone, linewidth=1.4)
+    return ax.plot(
+        rows[value], places, linestyle="", color=tone, markersize=5, **{"marker": "o", **style}
+    )[0]
+
+
+def _tall(ax: "Axes | None", rows: float, label: str) -> "Axes":
+    """Return the given axes, or those of a new figure with room for so many rows."""
+    axes = prepared(ax, label, "")
+    if ax is None:
+        axes.figure.set_size_inches(7.2, min(1.4 + 0.3 * rows, 40))  # type: ignore[union-attr]
+    return axes
+
+
+def _positions(values: pd.Series) -> Any:
+    """Return a column as numbers or dates, or None if it is to be drawn as categories."""
+    if (
+        values.name in ("label", "lang")
+        or values.dtype in ("category", bool)
+        or values.nunique() < 4
+    ):
+        return None
+    if pd.api.types.is_datetime64_any_dtype(values):
+        return values
+    for read in (pd.to_numeric, partial(pd.to_datetime, format="ISO8601")):
+        if (places := read(values.astype(str), errors="coerce")).notna().all():
+            return places
+    return None
+
+
+def _of_topics(table: pd.DataFrame, topics: Iterable[int] | None) -> pd.DataFrame:
+    chosen = table["topic"].unique().tolist() if topics is None else as_list(topics)
+    if not chosen or not set(chosen) <= set(table["topic"]):
+        raise CrosstopicError(f"topics must be some of the table's, not {topics!r:.60}")
+    return pd.concat([table[table["topic"] == topic] for topic in dict.fromkeys(chosen)])
+
+
+def _checked(table: Any, column: str, maker: str) -> pd.DataFrame:
+    if not isinstance(table, pd.DataFrame) or not {"topic", column, "lower", "upper"} <= set(table):
+        raise CrosstopicError(f"a Fit or a table from {maker} is needed, not {table!r:.40}")
+    return table.reset_index(drop=True)

@@ -1,0 +1,47 @@
+"""A report's part on who talks about what: shares by language and by covariate, and effects."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from crosstopic.analysis.exploration.covariates import effects, formula_columns, prevalence
+from crosstopic.analysis.plots.covariates import plot_effects, plot_prevalence, topic_labels
+
+if TYPE_CHECKING:
+    from crosstopic.analysis.reports.contents import Measures
+
+_MOST_COLUMNS, _MOST_LANGUAGES = 4, 7
+
+
+def measure_covariates(found: Measures, formula: str | None) -> None:
+    """Estimate the effects of a formula, and the shares by each of its columns and by language."""
+    result = found.result
+    if found.chain is not None:
+        found.note("effects", "Effects rest on all chains, so a report of one chain has none")
+        return
+    columns = [] if formula is None else formula_columns(result, formula)
+    if formula is not None:
+        estimate = partial(effects, result, formula, verdicts=found.alignment)
+        found.effects = found.attempt("effects", "effects", estimate)
+    if found.alignment is not None and len(result.corpus.languages) <= _MOST_LANGUAGES:
+        columns.insert(0, "lang")
+    for column in list(dict.fromkeys(columns))[:_MOST_COLUMNS]:
+        estimate = partial(prevalence, result, column, verdicts=found.alignment)
+        if (table := found.attempt("effects", f"shares by {column}", estimate)) is not None:
+            found.prevalence[column] = table
+
+
+def covariate_plots(found: Measures) -> Iterator[tuple[str, Callable[..., Any]]]:
+    """Yield the name and the plot of each table."""
+
+    def named(table: pd.DataFrame) -> pd.DataFrame:
+        return table.assign(name=table["topic"].map(topic_labels(found.result, table)))
+
+    if found.effects is not None:
+        yield "effects", partial(plot_effects, named(found.effects))
+    for column, table in found.prevalence.items():
+        yield f"by {column}", partial(plot_prevalence, named(table))

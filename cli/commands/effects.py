@@ -1,0 +1,37 @@
+"""``crosstopic effects``."""
+
+from argparse import Namespace
+from functools import partial
+
+from crosstopic.analysis import effects, plot_effects, plot_prevalence, prevalence
+from crosstopic.analysis.internal import topic_labels
+from crosstopic.cli import tables
+from crosstopic.cli.options import claim, given, refuse
+from crosstopic.inference import load
+
+_LEGEND = (
+    "Units are shares of a document, with {level:.0%} intervals. ! marks where chains disagree."
+)
+
+
+def run(args: Namespace) -> None:
+    """Print or write a fit's effects, or its topics' shares by some columns."""
+    tables.check_suffix(args, *tables.DATA, *tables.PICTURES)
+    claim(args, args.out)
+    if args.formula is not None:
+        refuse(args, ["--by"], "takes the place of a formula; give one of them")
+    result, options = load(args.run), given(args, "--level")
+    if args.by:
+        table, plot = prevalence(result, args.by, **options), plot_prevalence
+    else:
+        table, plot = effects(result, args.formula, **options), plot_effects
+    labels = topic_labels(result, table)
+    named = table.assign(name=table["topic"].map(labels))
+    if tables.written(args, table, partial(plot, named)):
+        return
+    shown = named.assign(topic=named.pop("name"))
+    shown[""] = (shown["chains_agreeing"] < 1).map({True: "!", False: ""})
+    if not args.by and shown["term"].nunique() > 1:
+        shown = shown[shown["term"] != "Intercept"]
+    print("\n".join(tables.lines(shown)))
+    print(_LEGEND.format(level=args.level or 0.9))

@@ -1,0 +1,108 @@
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from scipy import stats
+
+from crosstopic.analysis import effects, plot_effects, plot_prevalence, prevalence
+from crosstopic.analysis.exploration.regression import _shares
+from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.inference import fit
+from crosstopic.inference.internal import chain_view
+from crosstopic.models import LDA, PLTM
+
+MEANS = np.array([[0.5, 0.3, 0.2], [0.3, 0.3, 0.4]])
+# Half of each topic's tokens are words that all topics share.
+PHI = np.hstack([np.kron(np.eye(3), np.full(8, 1 / 16)), np.full((3, 8), 1 / 16)])
+OPTIONS = {"num_sweeps": 100, "num_chains": 2, "workers": 1}
+
+
+def documents(seed, size=200):
+    generator = np.random.default_rng(seed)
+    parties = generator.integers(2, size=size)
+    words = (generator.choice(32, 30, p=generator.dirichlet(MEANS[n]) @ PHI) for n in parties)
+    columns = {"party": np.array(["a", "$b^$"])[parties], "noise": generator.normal(size=size)}
+    tokens = [[str(word) for word in own] for own in words]
+    return pd.DataFrame({"lang": "en", "link": range(size), "tokens": tokens, **columns})
+
+
+def planted_order(result):
+    words = np.array(result.corpus.vocabulary["en"], int)
+    return (PHI[:, words] @ result.posterior.topic_word("en").T).argmax(axis=1)
+
+
+@pytest.fixture(scope="module")
+def result():
+    return fit(LDA(3, alpha=1 / 3, beta=0.1), Corpus(documents(0)), **OPTIONS)
+
+
+@pytest.mark.parametrize("formula", [None, "party + noise"])
+def test_intervals_hold_planted_effects_and_flag_noise_as_often_as_they_claim(formula):
+    truths = {"party[T.a]": MEANS[0] - MEANS[1], "noise": np.zeros(3)}
+    errors = []
+    for seed in range(12):
+        model = LDA(3, alpha=1 / 3, beta=0.1, prevalence=formula)
+        result = fit(model, Corpus(documents(seed)), seed=seed, **OPTIONS)
+        table = effects(result, "party + noise").set_index(["term", "topic"])
+        for term, truth in truths.items():
+            own = table.loc[term].loc[planted_order(result)]
+            errors.append((own.estimate - truth) / (own.upper - own.lower) * 2 * 1.645)
+    # Three shares sum to one, so each term has two free errors.
+    limits = stats.chi2.ppf([1e-3, 1 - 1e-3], 48) / 48
+    assert limits[0] < np.mean(np.square(errors)) < limits[1]
+
+
+def test_shares_are_unbiased_given_the_topics(result):
+    view = chain_view(result)
+    counts, theta = view.word_topic_counts.toarray(), np.array([[1, 0, 0], [0.2, 0.3, 0.5]])
+    np.testing.assert_allclose(
+        _shares(theta @ (counts / counts.sum(axis=0)).T, view, 1), theta, atol=1e-9
+    )
+
+
+def test_translations_count_once(result):
+    english = documents(0)
+    both = Corpus(pd.concat([english, english.assign(lang="de")], ignore_index=True))
+    widths = []
+    for each in (result, fit(PLTM(3, alpha=1 / 3, beta=0.1), both, **OPTIONS)):
+        table = effects(each, "party").query("term != 'Intercept'").iloc[planted_order(each)]
+        widths.append((table.upper - table.lower).to_numpy())
+    assert (widths[1] > 0.8 * widths[0]).all()
+
+
+def test_shares_by_group_differ_by_the_effect_and_sum_to_one(result):
+    shares = prevalence(result, "party").pivot(index="topic", columns="party", values="share")
+    effect = effects(result, "party").query("term != 'Intercept'").estimate
+    np.testing.assert_allclose(shares["a"] - shares["$b^$"], effect)
+    np.testing.assert_allclose(shares.sum(), 1)
+    trend = prevalence(result, ["noise", "party"])
+    assert ((trend.lower <= trend.share) & (trend.share <= trend.upper)).all()
+
+
+def test_plots_keep_text_as_text_and_mark_disagreement(result):
+    table = effects(result.rename({0: "$x^$"}), "party + noise")
+    table.loc[1, "chains_agreeing"] = 0.5
+    for plot, arguments in (
+        (plot_prevalence, (result, "party")),
+        (plot_prevalence, (result, ["noise", "party"])),
+        (plot_effects, (table,)),
+    ):
+        ax = plot(*arguments, ax=Figure().add_subplot())
+        ax.figure.draw_without_rendering()
+    assert "the chains disagree" in [each.get_text() for each in ax.get_legend().get_texts()]
+
+
+@pytest.mark.parametrize(
+    ("call", "argument", "message"),
+    [
+        (effects, None, "no prevalence formula"),
+        (effects, "age", "'age'.*no such column"),
+        (effects, "__import__('os')", "__import__"),
+        (effects, "lang", "constant|one level"),
+        (prevalence, "id", "looks like an id"),
+        (prevalence, [], "one or more"),
+    ],
+)
+def test_mistakes(result, call, argument, message):
+    with pytest.raises(CrosstopicError, match=message):
+        call(result, argument)

@@ -1,0 +1,37 @@
+import pandas as pd
+import pytest
+from command_line import mistake, succeed
+
+from crosstopic.analysis import alignment, effects
+from crosstopic.inference import load
+
+pytestmark = pytest.mark.usefixtures("here")
+
+
+def test_effects_are_the_librarys_in_every_form(here):
+    succeed("effects run --formula response --level 0.5 --out effects.csv")
+    expected = effects(load("run"), "response", level=0.5)
+    pd.testing.assert_frame_equal(pd.read_csv("effects.csv"), expected, check_dtype=False)
+    assert "! marks" in succeed("effects run --formula response").out
+    assert len(succeed("effects run --by lang --json --out shares.png").json()) == 30
+    assert (here / "shares.png").read_bytes().startswith(b"\x89PNG")
+    assert (
+        len(succeed("analyze run --formula response --json --out a.html").json()["effects"]) == 20
+    )
+    assert "The largest effects" in (here / "a.html").read_text("utf-8")
+    assert "no prevalence formula" in mistake("effects run")
+    assert "one of them" in mistake("effects run --formula response --by lang")
+
+
+def test_held_back_links_mark_the_topics_everywhere():
+    command = "fit sample.jsonl --keep-lang en,de --topics 8 --alpha 0.3 --chains 1 --out held"
+    succeed(f"{command} --sweeps 60 --hold-back 0.4")
+    verdicts = alignment(load("held")).verdict.tolist()
+    assert "shared" in verdicts
+    assert [each["verdict"] for each in succeed("alignment held --json").json()] == verdicts
+    assert [each["alignment"] for each in succeed("topics held --json").json()] == verdicts
+    succeed("export held --format topics-csv --out topics.csv")
+    assert pd.read_csv("topics.csv").groupby("topic").alignment.first().tolist() == verdicts
+    assert "Evidence: word pairs" in succeed("alignment held --lexicon sample.en-de.tsv").out
+    assert "held back" in mistake(f"{command} --sweeps 70 --resume")
+    succeed(f"{command} --sweeps 70 --resume --hold-back 0.4")

@@ -3,7 +3,6 @@
 from crosstopic.analysis.comparison.choosing import TopicChoice, choose_topics
 from crosstopic.analysis.comparison.cluster import connect
 from crosstopic.analysis.comparison.comparing import compare
-from crosstopic.analysis.comparison.splits import LeakageWarning
 from crosstopic.analysis.diagnostics.chains import Convergence, ConvergenceWarning, convergence
 from crosstopic.analysis.diagnostics.monitors import cvl_monitor, monitor
 from crosstopic.analysis.diagnostics.topic_alignment import alignment
@@ -37,6 +36,7 @@ from crosstopic.analysis.plots.fits import plot_cvl, plot_topic_shares, plot_tra
 from crosstopic.analysis.reports.comparison_page import comparison_report
 from crosstopic.analysis.reports.contents import MeasureWarning
 from crosstopic.analysis.reports.fit_page import report
+from crosstopic.corpus.internal import LeakageWarning
 
 __all__ = [
     "Adaptation",

@@ -1,9 +1,17 @@
 """What the layers above may import beside the public names. Any of it can change."""
 
 from crosstopic.corpus.corpus import metadata_of
-from crosstopic.corpus.documents.frame import Documents, as_documents, as_frame, as_key, is_missing
+from crosstopic.corpus.documents.frame import (
+    Documents,
+    as_documents,
+    as_frame,
+    as_key,
+    contents_of,
+    is_missing,
+)
 from crosstopic.corpus.errors import (
     InterruptedWarning,
+    LeakageWarning,
     UnknownWordsWarning,
     collected_warnings,
     ignored_warnings,
@@ -12,6 +20,7 @@ from crosstopic.corpus.errors import (
 from crosstopic.corpus.files import StrPath, read_lines
 from crosstopic.corpus.languages import language_among, language_name, normalize_language
 from crosstopic.corpus.lexicons.lexicon import require_shared_concept
+from crosstopic.corpus.overlap import mark_if_trained_on, overlap, overlap_of_documents, unseen_part
 from crosstopic.corpus.pieces import pieces
 from crosstopic.corpus.reserving import reserved
 from crosstopic.corpus.shards import corpus_of_shards
@@ -27,6 +36,7 @@ from crosstopic.corpus.writing import (
 __all__ = [
     "Documents",
     "InterruptedWarning",
+    "LeakageWarning",
     "StrPath",
     "UnknownWordsWarning",
     "as_documents",
@@ -34,21 +44,26 @@ __all__ = [
     "as_key",
     "check_writable",
     "collected_warnings",
+    "contents_of",
     "corpus_of_shards",
     "ignored_warnings",
     "is_missing",
     "language_among",
     "language_name",
     "make_folder",
+    "mark_if_trained_on",
     "metadata_of",
     "normalize_language",
     "offsets_of",
+    "overlap",
+    "overlap_of_documents",
     "pieces",
     "read_lines",
     "remove_partials",
     "replacing",
     "require_shared_concept",
     "reserved",
+    "unseen_part",
     "warn",
     "writing",
 ]

@@ -16,6 +16,7 @@ _Hashes = NDArray[np.uint64]
 
 # Shorter texts, such as "Great product", recur by chance.
 _FEWEST_WORDS = 5
+_FEW_REPEATS = 0.05
 _RUN_LENGTH = 4
 _FEWEST_RUNS = 3
 _UNSPACED = "\u0e00-\u0eff\u2e80-\u9fff"
@@ -33,6 +34,11 @@ class Overlap(NamedTuple):
     def describe(self, name: str, where: str = "the training set") -> str:
         """Count the documents that were seen, in words."""
         return f"{self.seen.sum():,} of {len(self.seen):,} {name} documents are in {where} too"
+
+    def flattery(self, name: str, where: str = "the training set") -> str:
+        """Say so if more than a few documents were seen, and are used all the same."""
+        is_many = self.seen.sum() > _FEW_REPEATS * len(self.seen)
+        return f"{self.describe(name, where)}, which flatters the scores" if is_many else ""
 
     def warn_of_namesakes(self, name: str) -> None:
         """Say that some documents may have been trained on, in another wording."""
@@ -86,6 +92,18 @@ def mark_if_trained_on(training: Corpus, held_out: Corpus, what: str) -> None:
     if found.seen.any():
         message = f"{found.describe('given')}, so {what} is not held out"
         warn(message, LeakageWarning, stacklevel=3)
+
+
+def unseen_part(training: Corpus, test: Corpus) -> tuple[Corpus | None, str]:
+    """Return the encoded test documents that were not trained on, and a note if some were."""
+    found = overlap(training, test)
+    found.warn_of_namesakes("test")
+    if not found.seen.any():
+        return test, ""
+    is_any_left = np.diff(test.document_offsets)[~found.seen].any()
+    note = f"{found.describe('test')}, so {'they are not' if is_any_left else 'none is'} scored"
+    warn(note, LeakageWarning, stacklevel=3)
+    return training.encode(test.documents[~found.seen]) if is_any_left else None, note
 
 
 def _plain(frame: pd.DataFrame) -> pd.DataFrame:

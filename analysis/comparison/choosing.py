@@ -12,7 +12,7 @@ import pandas as pd
 
 from crosstopic.analysis.comparison.grid import Grid, Job
 from crosstopic.analysis.comparison.recommending import SizeScores, recommend, scores_at
-from crosstopic.analysis.comparison.splits import carve, given_split
+from crosstopic.analysis.comparison.splits import Split, apart, carve, given_split
 from crosstopic.analysis.measures.estimates import FEWEST_GROUPS
 from crosstopic.analysis.measures.inputs import as_list
 from crosstopic.analysis.plots.sizes import plot_sizes
@@ -160,6 +160,8 @@ def _parted(documents: Documents, test: Documents | None, grid: Grid) -> tuple[C
         )
     split = given_split(documents, test=test)
     train, held_out = carve(split.train, grid.seed) if test is None else (split.train, split.test)
+    parted = apart(Split(train, split.reference, held_out))
+    train, held_out = parted.train, parted.test
     corpus = Corpus(train, **grid.corpus_options)
     encoded = corpus.encode(held_out[held_out["lang"].isin(corpus.languages)])
     groups = len(np.unique(encoded.document_groups[document_lengths(encoded) > 0]))
@@ -171,4 +173,4 @@ def _parted(documents: Documents, test: Documents | None, grid: Grid) -> tuple[C
     note = f"There are {len(train):,} training documents, and {len(encoded):,} held-out ones."
     if unused := len(split.reference) + len(split.test) * (test is None):
         note += f" The {unused:,} that are marked as test or reference were not used."
-    return corpus, encoded, note
+    return corpus, encoded, f"{note} {parted.note}".rstrip()

@@ -152,12 +152,10 @@ def compare(
         if chain > (last := grid.options.num_chains - 1):
             raise CrosstopicError(f"there is no chain {chain}: the chains are 0 to {last}")
     splits = with_tests(given_split(documents, reference, test), folds, grid.seed)
-    if test is None:
-        warn_of_repeats(splits[0].test, splits[0].train, "test")
+    leaks = [splits[0].note]
     if isinstance(grid.options.init, Fit):
-        warn_of_repeats(
-            splits[0].test, grid.options.init.corpus.documents, "test", "the corpus of init"
-        )
+        seen = grid.options.init.corpus.documents
+        leaks.append(warn_of_repeats(splits[0].test, seen, "test", "the corpus of init"))
     plan = Plan(named, splits, (source, target), amounts, subsets, grid)
     jobs, pairs_note = plan.jobs(pairs, [*STANDARD, *own], chain)  # names survive pickling
     jobs = dict(zip(jobs, grid.run(list(jobs.values())), strict=True))
@@ -166,6 +164,7 @@ def compare(
     axes = [name for name, option in curves.items() if isinstance(option, Iterable)]
     table = _table(plan, jobs, [*STANDARD.values(), _LINKED_ONLY, *own], axes, float(margin))
     table.attrs["notes"] = [_sizes_note(plan, grid), pairs_note, *_fit_notes(plan, jobs)]
+    table.attrs["notes"] += filter(None, leaks)
     table.attrs["measures"] = {each.name: each.meaning for each in own}
     table.attrs["files"] = _files(grid, jobs)
     return table

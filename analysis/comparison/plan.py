@@ -127,6 +127,7 @@ class Plan:
                 "source": source,
                 "target": target,
                 "seed": self.seed,
+                "keep_seen": True,  # The split is apart, and all fits must score the same rows.
             }
             self.held_out.append(own)
             more: Any = {"vocabulary": test, "reference": usable if len(usable) else None}

@@ -1,24 +1,27 @@
 """Part documents by link: into training, reference and test sets, and into nested subsets."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
-from crosstopic.corpus.internal import Documents, as_documents, is_missing, normalize_language
+from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus.internal import (
+    Documents,
+    LeakageWarning,
+    as_documents,
+    contents_of,
+    is_missing,
+    normalize_language,
+    overlap_of_documents,
+    warn,
+)
 
 _PARTS = ("train", "reference", "test")
 _ONE_HELD_OUT_IN = 5
-_FEW_REPEATS = 0.05  # Real corpora repeat some short texts by chance.
 _SPLIT_NAMES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 _SPLIT_NAMES |= dict.fromkeys(("reference", "dev", "valid", "validation"), "reference")
-
-
-class LeakageWarning(CrosstopicWarning):
-    """A model sees some of the held-out data, which flatters its scores."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,7 @@ class Split:
     train: pd.DataFrame
     reference: pd.DataFrame
     test: pd.DataFrame
+    note: str = ""  # what was done about test documents in the training set
 
 
 def link_groups(frame: pd.DataFrame) -> NDArray[np.int64]:
@@ -77,17 +81,16 @@ def given_split(
         raise CrosstopicError("there is no training document")
     train, own_reference, own_test = (frame[names == name] for name in _PARTS)
     if crossing := _shared_links(train, frame[names != "train"]):
-        warnings.warn(
+        warn(
             f"{len(crossing):,} links (such as {min(crossing)!r}) join training documents with "
             "held-out ones, which flatters the scores; give linked documents one split",
             LeakageWarning,
             stacklevel=3,
         )
-    return Split(
-        train,
-        own_reference if reference is None else _separate(reference, train, "reference"),
-        own_test if test is None else _separate(test, train, "test"),
-    )
+    if reference is not None:
+        own_reference = _separate(reference, "reference")
+        warn_of_repeats(own_reference, train, "reference")
+    return Split(train, own_reference, own_test if test is None else _separate(test, "test"))
 
 
 def carve(frame: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -100,12 +103,14 @@ def with_tests(split: Split, folds: int, seed: int) -> list[Split]:
     """Return the split with a test set or, for several folds, each fold's split in turn."""
     if folds == 1:
         if len(split.test):
-            return [split]
+            return [apart(split)]
         train, test = carve(split.train, seed)
-        return [Split(train, split.reference, test)]
+        return [apart(Split(train, split.reference, test))]
     pool = as_documents(pd.concat([split.train, split.test]))
     parts = _parts(pool, folds, seed)
-    return [Split(pool[parts != at], split.reference, pool[parts == at]) for at in range(folds)]
+    return [
+        apart(Split(pool[parts != at], split.reference, pool[parts == at])) for at in range(folds)
+    ]
 
 
 def keep_links(
@@ -130,19 +135,37 @@ def keep_links(
     return frame[kept | (languages == staying).to_numpy(bool)]
 
 
+def apart(split: Split) -> Split:
+    """Leave no document in both the training and the test set.
+
+    It leaves the test set, unless most of that would go: then its link leaves the training set.
+    """
+    found = overlap_of_documents(split.train, split.test)
+    found.warn_of_namesakes("test")
+    if not found.seen.any():
+        return split
+    train, test, groups = split.train, split.test, link_groups(split.train)
+    if 2 * found.seen.sum() <= len(test):
+        test, note = test[~found.seen], f"{found.describe('test')}, so they are not scored"
+    else:
+        train = train[~np.isin(groups, groups[found.trained])]
+        note = f"{found.describe('test')}, so they are taken out of it"
+    if not _is_filled(train).any():
+        raise CrosstopicError(
+            f"{found.describe('test')}, and it has no others; give test documents of their own, or "
+            "none to have some held out"
+        )
+    warn(note, LeakageWarning, stacklevel=3)
+    return Split(train, split.reference, test, f"{note}.")
+
+
 def warn_of_repeats(
     held_out: pd.DataFrame, seen: pd.DataFrame, name: str, where: str = "the training set"
-) -> None:
-    """Warn if more than a few held-out documents are copies of some that a model sees."""
-    known = set(_contents(seen)) - {""}
-    repeats = sum(content in known for content in _contents(held_out))
-    if repeats > _FEW_REPEATS * len(held_out):
-        warnings.warn(
-            f"{repeats:,} of {len(held_out):,} {name} documents are in {where} too, which "
-            "flatters the scores",
-            LeakageWarning,
-            stacklevel=3,
-        )
+) -> str:
+    """Warn if more than a few held-out documents are some that a model sees, and return that."""
+    if note := overlap_of_documents(seen, held_out).flattery(name, where):
+        warn(note, LeakageWarning, stacklevel=3)
+    return note and f"{note}."
 
 
 def _parts(frame: pd.DataFrame, count: int, seed: int) -> NDArray[np.int64]:
@@ -156,26 +179,16 @@ def _parts(frame: pd.DataFrame, count: int, seed: int) -> NDArray[np.int64]:
     return np.asarray((np.argsort(order) + 1) % count)[groups]
 
 
-def _separate(documents: Documents | Corpus, train: pd.DataFrame, name: str) -> pd.DataFrame:
+def _separate(documents: Documents | Corpus, name: str) -> pd.DataFrame:
     """Return held-out documents of their own file, whose links and ids may be numbered afresh."""
     frame = _in_standard_form(documents)
     if len(frame) == 0:
         raise CrosstopicError(f"there is no {name} document")
-    warn_of_repeats(frame, train, name)
     return frame
 
 
-def _contents(frame: pd.DataFrame) -> list[str]:
-    """Return what each document says, whether it is given as text or as tokens."""
-    texts, tokens = (frame.get(name, [None] * len(frame)) for name in ("text", "tokens"))
-    return [
-        " ".join(words) if not is_missing(words) else "" if is_missing(text) else text
-        for text, words in zip(texts, tokens, strict=True)
-    ]
-
-
 def _is_filled(frame: pd.DataFrame) -> NDArray[np.bool_]:
-    return np.array([bool(text.strip()) for text in _contents(frame)], bool)
+    return np.array([bool(text.strip()) for text in contents_of(frame)], bool)
 
 
 def _split_names(frame: pd.DataFrame) -> NDArray[np.str_]:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.analysis.comparison.grid import Grid, Job
-from crosstopic.analysis.comparison.splits import given_split
+from crosstopic.analysis.comparison.splits import apart, given_split
 from crosstopic.analysis.experiments.protocol import (
     PAPER_MODEL,
     PAPER_OPTIONS,
@@ -77,7 +77,7 @@ def downstream(
     grid = Grid(store, executor=executor, **{**PAPER_OPTIONS, **options})
     sweeps, folder = measured_sweeps(num_sweeps, measure_at), make_folder(out) if out else None
     test_sweeps = whole_number("test_sweeps", test_sweeps, 1)
-    split = given_split(documents, None, test)
+    split = apart(given_split(documents, None, test))
     pairs = language_pairs(split, "test", source, targets, grid)
     labels = None if labels is None else as_list(labels)
     jobs, sizes = [], []

@@ -141,7 +141,7 @@ def _rated(frame: pd.DataFrame, lang: str, kind: str) -> pd.DataFrame:
 
 
 def _mse(result: Fit, **options: Any) -> float:
-    return evaluate(result, "mse", **options)["mse"]
+    return evaluate(result, "mse", keep_seen=True, **options)["mse"]
 
 
 def _ridge(train: Corpus, test: Corpus) -> Floats:

@@ -29,7 +29,7 @@ from crosstopic.analysis.measures.inputs import (
 )
 from crosstopic.analysis.measures.word_pairs import word_shares
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import Documents
+from crosstopic.corpus.internal import Documents, mark_if_trained_on
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import Floats, TopicView, whole_number
 from crosstopic.models.internal import Indices, document_lengths
@@ -149,6 +149,7 @@ def adaptation(
     groups, (codes, classes) = documents.document_groups[rows], pd.factorize(listing["label"])
     check_sizes(sides, groups, languages, "documents")
     notes = _label_notes(codes, sides, languages)
+    mark_if_trained_on(result.corpus, documents, "the risk")
     features = topic_shares(view, documents, rows, num_sweeps=num_sweeps, seed=seed)
     accuracy = language_accuracy(features, sides, groups, seed)
     divergence = 2 * max(0.0, 2 * accuracy - 1)

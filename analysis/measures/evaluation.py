@@ -19,7 +19,7 @@ from crosstopic.analysis.measures.inputs import (
 from crosstopic.analysis.measures.standard import STANDARD
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import Documents, as_documents
+from crosstopic.corpus.internal import Documents, as_documents, overlap, unseen_part
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import chain_view, language_position, whole_number
 
@@ -31,7 +31,7 @@ class Evaluation:
     Attributes
     ----------
     notes : list of str
-        Why a measure is missing, and what the posterior lacks.
+        Why a measure is missing, which documents were trained on, and what the posterior lacks.
     """
 
     measures: dict[str, Measure]
@@ -77,6 +77,7 @@ def evaluate(
     cardinality: int = 5,
     num_sweeps: int = 100,
     seed: int = 0,
+    keep_seen: bool = False,
 ) -> Evaluation:
     """Take measures of a fit on held-out data.
 
@@ -98,6 +99,8 @@ def evaluate(
         A corpus that knows more words than the fit, whose tokens count in the held-out scores too.
     num_sweeps, seed
         For inferring the test documents' topic shares.
+    keep_seen
+        Score the test documents that were trained on too, which are otherwise left out.
 
     Examples
     --------
@@ -116,10 +119,16 @@ def evaluate(
         [*(STANDARD if measures is None else must_have.values()), *as_list(extra)]
     )
     corpus, languages = result.corpus, _languages(result, source, target)
-    own_test = _in_languages(corpus, test, languages)
+    own_test, reference = (_in_languages(corpus, each, languages) for each in (test, reference))
+    leak = flattery = ""
+    if own_test is not None and not keep_seen:
+        own_test, leak = unseen_part(corpus, own_test)
+        test = own_test if leak else test
+    if reference is not None and not keep_seen:
+        flattery = overlap(corpus, reference).flattery("reference")
     data: dict[str, Any] = {
         "test": own_test,
-        "reference": _in_languages(corpus, reference, languages),
+        "reference": reference,
         "pairs": list(pairs) if isinstance(pairs, Iterator) else pairs,
         "vocabulary": _in_languages(vocabulary, test, languages) if vocabulary else own_test,
         "cardinality": whole_number("cardinality", cardinality, 1),
@@ -134,13 +143,15 @@ def evaluate(
             continue
         try:
             if lack:
-                raise CrosstopicError(f"{name} needs {lack}")
+                cause = leak and f"; {leak} without keep_seen=True"
+                raise CrosstopicError(f"{name} needs {lack}{cause}")
             scores[name] = [_score(measure, trial) for trial in trials]
         except CrosstopicError as error:
             if name in must_have:
                 raise
             refused.setdefault(str(error), []).append(name)
-    notes = [f"There is no {' or '.join(names)}: {why}." for why, names in refused.items()]
+    notes = [f"{note}." for note in (leak, flattery) if note]
+    notes += [f"There is no {' or '.join(names)}: {why}." for why, names in refused.items()]
     if chain is None and (lack := posterior_lack(result)):
         notes.append(lack)
     return Evaluation(wanted, scores, notes)

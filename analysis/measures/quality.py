@@ -18,7 +18,7 @@ from crosstopic.analysis.measures.inputs import (
     word_counts,
 )
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import Documents, as_documents, warn
+from crosstopic.corpus.internal import Documents, as_documents, mark_if_trained_on, warn
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
     Floats,
@@ -140,7 +140,9 @@ def retrieval(
     the chains, here and in `diversity`, `segregation` and `adaptation`.
     """
     between: dict[str, Any] = {"source": source, "target": target, "chain": chain}
+    documents = encoded(result.corpus, documents, language_pair(result.corpus, source, target))
     hits = retrieval_hits(result, documents, **between, num_sweeps=num_sweeps, seed=seed)
+    mark_if_trained_on(result.corpus, documents, "retrieval")
     return float(hits.mean())
 
 

@@ -28,7 +28,14 @@ from crosstopic.analysis.measures.verdict import TransferVerdict, transfer_verdi
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.analysis.reports.covariates import measure_covariates
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Encoder, Lexicon
-from crosstopic.corpus.internal import Documents, as_documents, collected_warnings, warn
+from crosstopic.corpus.internal import (
+    Documents,
+    as_documents,
+    collected_warnings,
+    overlap,
+    unseen_part,
+    warn,
+)
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import chain_view, language_position, run_of, whole_number
 from crosstopic.models.internal import document_lengths, label_keys
@@ -131,6 +138,7 @@ def take_measures(
         found.note("topics", lack)
     reference, test = _encoded(found, reference, "reference"), _encoded(found, test, "test")
     held_out = _joined(result.corpus, [each for each in (reference, test) if each is not None])
+    test = _without_leaks(found, reference, test)
     labels = list(labels) if isinstance(labels, Iterator) else labels
     verdicts = []
     for lang in targets:
@@ -207,6 +215,19 @@ def _encoded(found: Measures, documents: Documents | Corpus | None, name: str) -
                 f"the {name} documents; check that they were prepared like its own",
             )
     return encoded
+
+
+def _without_leaks(found: Measures, reference: Corpus | None, test: Corpus | None) -> Corpus | None:
+    """Return the test documents that were not trained on, and note those of both sets that were."""
+    corpus = found.result.corpus
+    if reference is not None and (note := overlap(corpus, reference).flattery("reference")):
+        found.note("topics", note)
+    if test is not None:
+        test, note = unseen_part(corpus, test)
+        found.has_test = test is not None
+        if note:
+            found.note("transfer" if len(corpus.languages) > 1 else "about", note)
+    return test
 
 
 def _joined(corpus: Corpus, parts: list[Corpus]) -> Corpus | None:

@@ -146,7 +146,7 @@ def _headed_columns(table: Table) -> Texts:
     if asked := [tables.name_key(name) for name in source.asked("text", "tokens")]:
         rests = asked if set(asked) <= set(rests) else []
     elif plain := [rest for rest in ("", "text") if rest in rests]:
-        rests = plain[:1]
+        rests = [plain[0]]
     elif not source.is_wide:
         rests = [
             rest for rest in rests if any(is_prose(table.columns[n]) for n, _ in by_rest[rest])

@@ -88,7 +88,7 @@ class Facts:
 
     def _words(self, lang: str) -> NDArray[np.int32]:
         is_own = np.repeat(self.rows["lang"].to_numpy() == lang, self.rows["tokens"].to_numpy())
-        return self.corpus.word_ids[is_own]
+        return np.asarray(self.corpus.word_ids[is_own])
 
     def _frequencies(self, lang: str) -> NDArray[np.intp]:
         return np.bincount(self._words(lang), minlength=len(self.corpus.vocabulary[lang]))

@@ -113,7 +113,7 @@ def remove_markup(text: str, mode: Markup, removed: Counter[str]) -> str:
 
 class _VisibleText(html.parser.HTMLParser):
     # A script that is never closed is someone writing about scripts, and hides nothing.
-    CDATA_CONTENT_ELEMENTS = RCDATA_CONTENT_ELEMENTS = ()  # type: ignore[assignment,misc]
+    CDATA_CONTENT_ELEMENTS = RCDATA_CONTENT_ELEMENTS = ()  # type: ignore[misc]
 
     def __init__(self) -> None:
         super().__init__()

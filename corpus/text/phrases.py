@@ -23,7 +23,7 @@ def find_phrases(pipeline: Pipeline, numbered: NumberedWords) -> frozenset[tuple
     ]
     names, term_of_word, _ = number_words([["", *terms]])
     tokens = term_of_word[1:][numbered.codes].astype(np.int64)  # 0 is no word.
-    size, total = len(names), np.count_nonzero(tokens)
+    size, total = len(names), int(np.count_nonzero(tokens))
 
     firsts, seconds = tokens[:-1], tokens[1:]
     is_pair = (firsts > 0) & (seconds > 0) & (firsts != seconds)
@@ -71,10 +71,10 @@ def join_phrases(pipeline: Pipeline, numbered: NumberedWords) -> NumberedWords:
                 break
 
     # A word that only ever stood in a phrase is gone.
-    used, codes = np.unique(codes[kept], return_inverse=True)
+    used, renumbered = np.unique(codes[kept], return_inverse=True)
     words = list(code_of)
     lengths = np.bincount(documents[kept], minlength=len(numbered.lengths))
-    return NumberedWords([words[code] for code in used], codes.astype(np.int32), lengths)
+    return NumberedWords([words[code] for code in used], renumbered.astype(np.int32), lengths)
 
 
 def _possible_starts(

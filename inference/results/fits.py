@@ -192,6 +192,7 @@ class Fit:
 
         Each random half of a document is scored from the shares of the other half or, if
         ``crosslingual``, each document from those of its linked partners in other languages.
+        Documents that were trained on get a warning.
         """
         view = chain_view(self, chain)
         return unseen.score(view, self.corpus, documents, crosslingual, num_sweeps, seed)

@@ -17,6 +17,7 @@ def summary_rows(run: Run, log_joints: Floats) -> dict[str, str]:
     best = int(np.argmax(log_joints))
     documents = np.bincount(corpus.document_languages, minlength=len(corpus.languages))
     topics = "1 topic" if structure.num_topics == 1 else f"{structure.num_topics} topics"
+    steps = corpus.preprocessing
     rows = {
         "model": f"{run.model_name} with {topics}",
         "corpus": f"{len(corpus):,} documents, {corpus.num_tokens:,} tokens",
@@ -24,7 +25,8 @@ def summary_rows(run: Run, log_joints: Floats) -> dict[str, str]:
             f"{lang} ({size:,} documents, {len(corpus.vocabulary[lang]):,} words)"
             for lang, size in zip(corpus.languages, documents, strict=True)
         ),
-        **corpus.preprocessing,
+        "text": steps.pop("preprocessing"),
+        **steps,
     }
     if not structure.forest.is_flat:
         shares = structure.forest.summary(corpus).token_share

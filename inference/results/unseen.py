@@ -3,7 +3,7 @@
 import numpy as np
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import Documents, UnknownWordsWarning, warn
+from crosstopic.corpus.internal import Documents, UnknownWordsWarning, mark_if_trained_on, warn
 from crosstopic.inference.results.topics import TopicView, chunks
 from crosstopic.inference.structure.checks import whole_number
 from crosstopic.inference.structure.model import Floats, Tokens, Unseen
@@ -58,6 +58,7 @@ def score(
     )
     if unseen.num_tokens == 0:
         raise CrosstopicError("the documents have no word that the fit knows, so nothing to score")
+    mark_if_trained_on(corpus, unseen, "the score")
     scores, sizes = scorer(view, unseen, num_sweeps=num_sweeps, seed=seed)
     return float(scores.sum() / sizes.sum())
 

@@ -17,11 +17,11 @@ def test_accuracy_matches_labels_by_their_text_and_counts_unknown_ones_as_wrong(
     test = train.assign(label=train.label.astype(str))
     test.loc[[1, 3], "label"] = ["4", None]
     scored = test[test.lang == "de"].dropna()
-    table = evaluate(result, ["accuracy", "calibration_error"], test=test).table
+    table = evaluate(result, ["accuracy", "calibration_error"], test=test, keep_seen=True).table
     assert table.value["accuracy"] == np.mean(result.predict(scored).astype(str) == scored.label)
     assert table.baseline["accuracy"] == np.mean(scored.label == str(train.label.mode()[0]))
     with pytest.raises(CrosstopicError, match="no test document in de has a class of the fit"):
-        evaluate(result, "accuracy", test=test.assign(label="other"))
+        evaluate(result, "accuracy", test=test.assign(label="other"), keep_seen=True)
 
 
 @pytest.mark.parametrize("excess", [0.0, 0.2])

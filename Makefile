@@ -2,19 +2,29 @@ PYTHON ?= python3
 VENV ?= .venv
 # The extras that `make test` installs. Add pyro or encoder to test those too; each brings in torch.
 EXTRAS ?= test,dask,japanese,thai
+LOWEST ?= $(VENV)-lowest
 BIN := $(VENV)/bin
 PACKAGES := analysis cli corpus inference models
+pytest = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(1)/pytest -n auto --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)
 
-.PHONY: demo test test-quick lint docs tree
+.PHONY: demo test test-quick test-lowest lint docs tree
 
 demo: $(VENV)/installed
 	$(BIN)/crosstopic demo
 
 test: $(VENV)/installed-$(EXTRAS)
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)
+	$(call pytest,$(BIN))
 
 test-quick: PYTEST_ARGS += -m quick
 test-quick: test
+
+# The tests again, with each dependency at the lowest version that pyproject.toml allows.
+test-lowest:
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/python -m pip install --quiet uv
+	$(LOWEST)/bin/uv pip install --quiet --system-certs --python $(LOWEST) \
+		--resolution lowest-direct --editable ".[$(EXTRAS)]"
+	$(call pytest,$(LOWEST)/bin)
 
 lint: $(VENV)/installed-lint tree
 	$(BIN)/ruff check .

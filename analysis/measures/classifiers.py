@@ -62,9 +62,9 @@ class Classifier:
         return np.array([by_cost[cost][task] for task, cost in enumerate(self.costs)])
 
     def _wrong(self, machine: Any, features: Floats, labels: Indices) -> NDArray[np.bool_]:
-        scores = machine.decision_function(features)
-        if scores.ndim == 1:
-            scores = np.column_stack([-scores, scores])
+        scores = features @ machine.coef_.T + machine.intercept_
+        if scores.shape[1] == 1:
+            scores = np.hstack([-scores, scores])
         claims = np.zeros((len(labels), self._num_classes), bool)
         claims[:, machine.classes_] = scores > 0
         by_class = claims != (labels[:, None] == np.arange(self._num_classes))
@@ -103,7 +103,10 @@ def _folds(labels: Indices, groups: Indices, num_folds: int, seed: int) -> Indic
 
 
 def _fitted(cost: float, features: Floats, labels: Indices, weights: Floats) -> Any:
+    from sklearn import config_context
     from sklearn.svm import LinearSVC
 
-    # The primal solver draws nothing, and needs few steps however large C is.
-    return LinearSVC(C=cost, dual=False, random_state=0).fit(features, labels, weights)
+    # Cross-validation makes many small fits, whose checks would cost more than they do.
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        # The primal solver draws nothing, and needs few steps however large C is.
+        return LinearSVC(C=cost, dual=False, random_state=0).fit(features, labels, weights)

@@ -164,7 +164,8 @@ def _training_links(
 ) -> NDArray[np.bool_]:
     """Tell for each link of encoded documents whether ``groups`` tie the same texts in a corpus."""
     groups_of: dict[tuple[int, bytes], set[int]] = {}
-    for row in np.flatnonzero(np.diff(corpus.document_offsets)).tolist():
+    in_pair = np.isin(corpus.document_languages, list(map(corpus.languages.index, languages)))
+    for row in np.flatnonzero(np.diff(corpus.document_offsets) * in_pair).tolist():
         groups_of.setdefault(document_key(corpus, row), set()).add(int(groups[row]))
     sides: list[dict[int, set[int]]] = [{}, {}]
     for side, rows in zip(

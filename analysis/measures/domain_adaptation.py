@@ -36,6 +36,7 @@ from crosstopic.models.internal import Indices, document_lengths
 
 _RISKS = ("source_risk", "target_risk", "joint_risk")
 _MOST_CLASSES = 200
+_IN_TRAINING = ("language_accuracy_training", "language_accuracy_words")
 _MOST_FROM_THE_FIT = 10_000
 
 
@@ -126,6 +127,7 @@ def adaptation(
     chain: Which = None,
     num_sweeps: int = 100,
     seed: int = 0,
+    in_training: bool = True,
 ) -> Adaptation:
     """Train a classifier on one language's topic shares, test it on another's, and bound its risk.
 
@@ -140,6 +142,9 @@ def adaptation(
         The classes to keep. Documents of other classes are left out; those without a label stay.
     num_sweeps
         For inferring the documents' topic shares.
+    in_training
+        Whether to find ``language_accuracy_training`` and ``language_accuracy_words``, which take
+        most of the time. Otherwise they are NaN.
     """
     view, languages = measured_view(result, chain), language_pair(result.corpus, source, target)
     delta, seed = check_delta(delta), whole_number("seed", seed, 0)
@@ -166,7 +171,9 @@ def adaptation(
     risks["bound"] = risks["source_risk"] + divergence + risks["joint_risk"] + complexity
     risks["vacuous"] = risks["bound"] >= 1
     overall, counts = risks.iloc[-1], np.bincount(labelled[1])
-    by_fit = _fit_accuracies(result, view, languages, seed, notes)
+    by_fit: dict[str, Any] = dict.fromkeys(_IN_TRAINING, math.nan)
+    if in_training:
+        by_fit = _fit_accuracies(result, view, languages, seed, notes)
     return Adaptation(
         source=languages[0],
         target=languages[1],

@@ -208,4 +208,6 @@ def _in_languages(
     present = set(frame["lang"])
     ready = is_corpus and present <= set(languages)
     wanted = [lang for lang in languages if lang in present] or languages
+    if is_corpus and present & set(wanted):  # or each pair would convert all languages' rows
+        frame = frame[frame["lang"].isin(wanted)]
     return encoded(corpus, documents if ready else frame, wanted)

@@ -17,7 +17,7 @@ from crosstopic.analysis.measures.word_pairs import (
 )
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference import Fit, Levels
-from crosstopic.inference.internal import ChainView, Floats, chain_view, chunks, normalised
+from crosstopic.inference.internal import ChainView, Floats, chain_view, chunks
 from crosstopic.models.internal import Indices
 
 _LEVELS = ("document", "word")
@@ -172,32 +172,41 @@ def _token_levels(view: ChainView, words: Indices) -> Iterator[tuple[Indices, In
 
 
 def _log(values: Floats) -> Floats:
-    return np.asarray(np.log(np.maximum(values, _SMALLEST)))
+    logs: Floats = np.maximum(values, _SMALLEST)
+    return np.log(logs, out=logs)
 
 
 def _expected(weights: Floats, values: Floats) -> Floats:
     return np.asarray(np.einsum("tk,tk->t", weights, values))
 
 
-def _conditionals_and_kl(levels: Levels) -> tuple[Floats, Floats]:
-    """Return each token's P, and KL(P ‖ Q)."""
-    posterior = normalised(levels.document * levels.word * levels.response)
-    prior = normalised(levels.foreign_document * levels.foreign_word)
-    return posterior, np.maximum(_expected(posterior, _log(posterior) - _log(prior)), 0)
+def _token_figures(levels: Levels) -> tuple[Floats, Floats, dict[str, Floats]]:
+    """Return each token's P, its KL(P ‖ Q), and its figures of each level.
 
-
-def _level_figures(levels: Levels) -> dict[str, Floats]:
-    kls, entropies = {}, {}
+    Logarithms take most of the time, so those of P and Q are put together from the levels'.
+    """
+    kls, entropies, logs, gaps = {}, {}, {}, {}
     for level in _LEVELS:
-        own, foreign = getattr(levels, level), getattr(levels, f"foreign_{level}")
-        entropy = np.abs(_expected(own, _log(own)))
-        kls[f"{level}_kl"] = np.maximum(-entropy - _expected(own, _log(foreign)), 0)
-        entropies[f"{level}_entropy"] = entropy
+        own = getattr(levels, level)
+        logs[level] = _log(own)
+        gaps[level] = logs[level] - _log(getattr(levels, f"foreign_{level}"))
+        kls[f"{level}_kl"] = np.maximum(_expected(own, gaps[level]), 0)
+        entropies[f"{level}_entropy"] = np.abs(_expected(own, logs[level]))
     sees = levels.document_sees_foreign | levels.word_sees_foreign
     if levels.encoder is not None:  # whose weights hold the counts of all languages
-        gaps = _log(levels.document) - _log(levels.encoder)
-        kls["encoder_kl"], sees = np.maximum(_expected(levels.document, gaps), 0), sees | True
-    return {**kls, **entropies, "foreign_share": sees.astype(np.float64)}
+        gap = logs["document"] - _log(levels.encoder)
+        kls["encoder_kl"], sees = np.maximum(_expected(levels.document, gap), 0), sees | True
+    posterior = levels.document * levels.word
+    if np.any(levels.response != levels.response[:, :1]):  # a uniform factor would cancel
+        posterior *= levels.response
+        gaps["response"] = _log(levels.response)
+    totals = posterior.sum(axis=1)
+    posterior /= totals[:, None]
+    kl = np.log(_expected(levels.foreign_document, levels.foreign_word) / totals)
+    for gap in gaps.values():
+        kl += _expected(posterior, gap)
+    figures = {**kls, **entropies, "foreign_share": sees.astype(np.float64)}
+    return posterior, np.maximum(kl, 0), figures
 
 
 def _word_figures(view: ChainView, words: Indices) -> tuple[Floats, dict[str, Floats], Floats]:
@@ -206,11 +215,11 @@ def _word_figures(view: ChainView, words: Indices) -> tuple[Floats, dict[str, Fl
     sizes, largest = np.zeros(len(words)), np.zeros(len(words))
     sums: dict[str, Floats] = {}
     for present, starts, levels in _token_levels(view, words):
-        posterior, kls = _conditionals_and_kl(levels)
+        posterior, kls, figures = _token_figures(levels)
         means[present] += np.add.reduceat(posterior, starts)
         sizes[present] += np.diff(starts, append=len(kls))
         largest[present] = np.maximum(largest[present], np.maximum.reduceat(kls, starts))
-        for name, values in _level_figures(levels).items():
+        for name, values in figures.items():
             sums.setdefault(name, np.zeros(len(words)))[present] += np.add.reduceat(values, starts)
     return means / sizes[:, None], {name: total / sizes for name, total in sums.items()}, largest
 
@@ -222,7 +231,7 @@ def _kl_at_highest_loss(view: ChainView, words: Indices, shares: Floats, rows: I
     bounds = np.searchsorted(owners[by_owner], np.arange(len(words) + 1))
     lowest, found = np.full(len(owners), np.inf), np.zeros(len(owners))
     for present, starts, levels in _token_levels(view, words):
-        posterior, kls = _conditionals_and_kl(levels)
+        posterior, kls, _ = _token_figures(levels)
         for word, start, stop in zip(present, starts, [*starts[1:], len(kls)], strict=True):
             own = by_owner[bounds[word] : bounds[word + 1]]
             for piece in chunks(len(own), max(stop - start, view.num_topics)):

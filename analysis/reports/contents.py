@@ -128,8 +128,12 @@ def take_measures(
     chain: int | None = None,
     delta: float = 0.05,
     seed: int = 0,
+    in_training: bool = False,
 ) -> Measures:
-    """Measure from the source to the target, or to each other language."""
+    """Measure from the source to the target, or to each other language.
+
+    ``in_training`` is as in `adaptation`. No page shows those figures.
+    """
     chain_view(result, chain)
     delta, seed = check_delta(delta), whole_number("seed", seed, 0)
     source, targets, pairs_by_target = _directions(result, pairs, source, target)
@@ -140,6 +144,7 @@ def take_measures(
     held_out = _joined(result.corpus, [each for each in (reference, test) if each is not None])
     test = _without_leaks(found, reference, test)
     labels = list(labels) if isinstance(labels, Iterator) else labels
+    classifying = {"labels": labels, "delta": delta, "in_training": in_training}
     verdicts = []
     for lang in targets:
         own, between = Target(lang), {"source": source, "target": lang, "chain": chain}
@@ -147,7 +152,7 @@ def take_measures(
         _judge(found, own, pairs_by_target.get(lang), held_out, between, seed)
         _measure_topics(found, own, reference, between, delta)
         if test is not None:
-            _measure_test(found, own, test, between, labels, delta, seed)
+            _measure_test(found, own, test, between, seed, classifying)
         evidence = {"pairs": pairs_by_target.get(lang), "documents": held_out, "encoder": encoder}
         verdicts.append(_alignment(found, evidence, between, seed))
     if verdicts := [each for each in verdicts if each is not None]:
@@ -317,9 +322,8 @@ def _measure_test(
     own: Target,
     test: Corpus,
     between: dict[str, Any],
-    labels: Iterable[Any] | None,
-    delta: float,
     seed: int,
+    classifying: dict[str, Any],
 ) -> None:
     result = found.result
     search = partial(evaluate, result, "retrieval", test=test, **between, seed=seed)
@@ -327,7 +331,7 @@ def _measure_test(
         (score,) = hits.scores["retrieval"]
         own.retrieval, own.retrieval_chance = score.value, score.baseline
     pooling = between | {"chain": chain_or_posterior(between["chain"])}
-    classify = partial(adaptation, result, test, **pooling, labels=labels, delta=delta, seed=seed)
+    classify = partial(adaptation, result, test, **pooling, **classifying, seed=seed)
     own.adaptation = found.attempt("adaptation", f"classifier for {own.lang}", classify)
     if own.adaptation is not None:
         found.note("adaptation", *own.adaptation.notes)

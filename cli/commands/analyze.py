@@ -29,7 +29,7 @@ def run(args: Namespace) -> None:
     options |= given(args, "--formula") | {"encoder": inputs.encoder_of(args)}
     options |= inputs.held_out_documents(args) | {"pairs": inputs.lexicon_of(args)}
     note(args, "measuring")
-    found = take_measures(result, **options)
+    found = take_measures(result, in_training=bool(args.json), **options)
     if args.out is not None:
         write_report(found, args.out, **given(args, "--title", "--words", "--delta"))
     facts = measures_record(found)

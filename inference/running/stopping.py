@@ -32,7 +32,7 @@ def stoppable(checkpoint: StrPath | None) -> Iterator[threading.Event]:
         stop.set()
         endings.append(number)
 
-    handlers: dict[int, Any] = {}
+    handlers: dict[signal.Signals, Any] = {}
     if threading.current_thread() is threading.main_thread():
         if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             handlers[signal.SIGINT] = interrupt

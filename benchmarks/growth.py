@@ -3,7 +3,7 @@
     python benchmarks/growth.py [score] [bounds] [soft-links] [ties] [transfer] [report]
 
 The words are synthetic, and follow Zipf's law. Times are CPU seconds. Memory is the peak that
-NumPy and Python allocate, in a second call.
+NumPy and Python allocate, in a second call if the first was short.
 """
 
 import argparse
@@ -23,6 +23,7 @@ from crosstopic.models import PLTM
 from crosstopic.models.soft_links import soft_links
 
 LANGUAGES = "en de fr es it pt nl sv da fi pl cs hu ro tr ru uk el bg id".split()  # noqa: SIM905
+_TOO_SLOW_TO_TRACE = 5
 WORDS = np.array([f"w{number}" for number in range(5000)])
 
 
@@ -81,6 +82,8 @@ def outcome(job):
 def measured(job):
     start = time.process_time()
     ending, seconds = outcome(job), time.process_time() - start
+    if seconds > _TOO_SLOW_TO_TRACE:
+        return f"{ending}{seconds:.2f} s"
     tracemalloc.start()
     outcome(job)
     peak = tracemalloc.get_traced_memory()[1]

@@ -83,6 +83,8 @@ def positive_array(name: str, value: Any) -> NDArray[np.float64]:
     """Return a fixed prior as an array, or refuse it."""
     try:
         values = np.array(value, np.float64)
+    except OverflowError:
+        values = np.array(np.inf)
     except (TypeError, ValueError):
         values = None
     if values is None or values.size == 0 or isinstance(value, str | bool | None):

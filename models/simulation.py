@@ -38,8 +38,8 @@ def simulate(
     """
     if not isinstance(corpus, Corpus):
         raise CrosstopicError(f"simulate needs a Corpus, not a {type(corpus).__name__}")
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise CrosstopicError(f"seed must be a whole number from 0 up, not {seed!r}")
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**63:
+        raise CrosstopicError(f"seed must be a whole number from 0 up to 2**63 - 1, not {seed!r}")
     if isinstance(model, type) or not callable(model):
         raise CrosstopicError(f"model must be a callable of a corpus, like PLTM(20), not {model!r}")
     shape = corpus

@@ -53,7 +53,7 @@ def amounts_of(links: Any, lexicon_share: Any) -> list[Amount]:
             if (
                 isinstance(share, bool)
                 or not isinstance(share, numbers.Real)
-                or not 0 <= float(share) <= 1
+                or not 0 <= share <= 1
             ):
                 raise CrosstopicError(f"lexicon_share must lie from 0 to 1, not {share!r}")
         shares = sorted(set(map(float, shares)))

@@ -7,6 +7,7 @@ from crosstopic.analysis import export, write_shares
 from crosstopic.cli.arguments.commands import SHARES
 from crosstopic.cli.options import claim, given, refuse
 from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus.internal import check_writable, make_folder
 from crosstopic.inference import load
 
 
@@ -16,7 +17,11 @@ def run(args: Namespace) -> None:
         refuse(args, ["--lang", "--words", "--threshold"], f"does not apply to {SHARES}")
         if args.out is None:
             raise CrosstopicError(f"{SHARES} needs a folder as --out")
-        write_shares(load(args.run), args.out, **given(args, "--chain", "--overwrite"))
+        for earlier in args.out.glob("shares-*.parquet"):
+            check_writable(earlier, [args.run])
+        result = load(args.run)
+        claim(args, make_folder(args.out) / "shares-00000.parquet", replace=True)
+        write_shares(result, args.out, **given(args, "--chain", "--overwrite"))
         return
     claim(args, args.out)
     options = given(args, "--chain", "--lang", "--words", "--threshold")

@@ -164,7 +164,7 @@ def _document_frequencies(
 
 def _as_count(name: str, value: object, num_documents: int) -> float:
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
-        number = float(value)
+        number = float(min(max(value, -1), 2**63))  # no whole number overflows
         if isinstance(value, numbers.Integral) and number >= 0:
             return number
         if 0 <= number <= 1:

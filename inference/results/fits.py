@@ -1,5 +1,6 @@
 """The `Fit`: chains of a model on a corpus, and all that can be read from them."""
 
+import sys
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -292,7 +293,7 @@ class Fit:
             until=until,
             sampler=self._run.sampler if sampler is None else sampler,
         )
-        planned = self.num_sweeps + whole_number("num_sweeps", num_sweeps, 0)
+        planned = self.num_sweeps + whole_number("num_sweeps", num_sweeps, 0, sys.maxsize)
         run = replace(self._run, planned_sweeps=planned, until=until, sampler=options.sampler)
         with stoppable(options.checkpoint) as stop:
             return Fit(drive(run, options, runner_for(run, options, stop, self.num_chains), Fit))

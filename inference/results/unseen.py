@@ -37,10 +37,8 @@ def infer_shares(
     view: TopicView, unseen: Unseen, *, num_sweeps: int, seed: int, smooth: bool
 ) -> Floats:
     """Return (document, topic) shares averaged over sweeps. A group is inferred jointly."""
-    num_sweeps, seed = whole_number("num_sweeps", num_sweeps, 1), whole_number("seed", seed, 0)
-    if num_sweeps > _MOST_SWEEPS:
-        raise CrosstopicError(f"num_sweeps must be at most {_MOST_SWEEPS:,}, not {num_sweeps:,}")
-    return view.infer(unseen, num_sweeps, seed, smooth)
+    num_sweeps = whole_number("num_sweeps", num_sweeps, 1, _MOST_SWEEPS)
+    return view.infer(unseen, num_sweeps, whole_number("seed", seed, 0), smooth)
 
 
 def score(

@@ -40,7 +40,8 @@ class Options:
     def __post_init__(self) -> None:
         for name in ("num_sweeps", "seed", "num_chains", "record_every", "checkpoint_every"):
             least = 0 if name in ("num_sweeps", "seed") else 1
-            setattr(self, name, whole_number(name, getattr(self, name), least))
+            most = sys.maxsize if name in ("num_sweeps", "num_chains") else None
+            setattr(self, name, whole_number(name, getattr(self, name), least, most))
         if self.workers is not None:
             whole_number("workers", self.workers, 1)
         is_fit = hasattr(type(self.init), "resume")

@@ -40,10 +40,12 @@ def require(condition: Any, what: str) -> None:
         raise CrosstopicError(f"inconsistent {what}")
 
 
-def whole_number(name: str, value: Any, least: int) -> int:
-    """Return an option that must be a whole number of at least ``least``."""
+def whole_number(name: str, value: Any, least: int, most: int | None = None) -> int:
+    """Return an option that must be a whole number from ``least`` to ``most``."""
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
         raise CrosstopicError(f"{name} must be a whole number from {least} up, not {value!r}")
+    if most is not None and value > most:
+        raise CrosstopicError(f"{name} must be at most {most:,}")
     return int(value)
 
 

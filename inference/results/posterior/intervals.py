@@ -16,7 +16,7 @@ _SAMPLES = 200  # of each share, behind its quantiles
 
 def tail_of(level: float, name: str = "level") -> float:
     """Return the mass on each side of a central interval."""
-    if not isinstance(level, numbers.Real) or not 0 < float(level) < 1:
+    if not isinstance(level, numbers.Real) or not 0 < level < 1:
         raise CrosstopicError(f"{name} must be a probability such as 0.9, not {level!r}")
     return (1 - float(level)) / 2
 

@@ -126,6 +126,12 @@ def test_missing_labels_give_nan_with_a_note(found):
     assert "no en document has a label" in str(none)
 
 
+def test_the_accuracies_in_training_can_be_spared(found):
+    quick = adaptation(RESULT, TEST, in_training=False)
+    assert np.isnan([quick.language_accuracy_training, quick.language_accuracy_words]).all()
+    assert (quick.bound, quick.notes) == (found.bound, found.notes)
+
+
 def test_labels_keep_some_classes():
     kept = ["class 0", "class 2"]
     chosen = adaptation(RESULT, TEST, labels=kept)

@@ -89,3 +89,13 @@ def test_a_signal_to_end_saves_the_finished_sweeps(monkeypatch, name, status):
     assert (outcome.status, load("out").num_sweeps) == (status, 1000)
     assert "after 1,000 of 5,000 sweeps" in outcome.err and "--resume --out out" in outcome.err
     assert not list(Path().glob(".*"))
+
+
+@posix
+def test_renaming_in_place_and_writing_shares_keep_to_the_same_rules():
+    shares = "export run --format shares-parquet --out data --overwrite"
+    for held, command in {"run": "rename run 0=pets", "data/shares-00000.parquet": shares}.items():
+        with reserved(held), futures.ThreadPoolExecutor(1) as pool:
+            assert "another run is writing" in pool.submit(mistake, command).result()
+    Path("run").rename("data/shares-old.parquet")
+    assert "also an input" in mistake(shares.replace("run", "data/shares-old.parquet"))

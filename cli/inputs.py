@@ -1,6 +1,5 @@
 """Read the documents and the lexicons that the arguments name."""
 
-import warnings
 from argparse import Namespace
 from collections.abc import Sequence
 from functools import partial
@@ -15,14 +14,13 @@ from crosstopic.cli.options import for_languages, given, name_of, only_with, ref
 from crosstopic.corpus import (
     Corpus,
     CrosstopicError,
-    CrosstopicWarning,
     Encoder,
     Lexicon,
     read_documents,
     read_lexicon,
     read_vectors,
 )
-from crosstopic.corpus.internal import corpus_of_shards, metadata_of, normalize_language
+from crosstopic.corpus.internal import corpus_of_shards, metadata_of, normalize_language, warn
 
 
 def documents_of(
@@ -89,7 +87,7 @@ def warn_of_split(documents: pd.DataFrame, split: str, consequence: str) -> None
     """Warn if documents are used that their ``split`` column sets aside for something else."""
     if "split" in documents and split in _folded(documents["split"]).dropna().tolist():
         message = f"the documents of the split {split!r} {consequence}"
-        warnings.warn(message, CrosstopicWarning, stacklevel=2)
+        warn(message, stacklevel=2)
 
 
 def corpus_options(args: Namespace, documents: pd.DataFrame) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """`fit`: from a program and a corpus to chains."""
 
-import warnings
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -8,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crosstopic.corpus import Corpus, CrosstopicWarning
-from crosstopic.corpus.internal import StrPath
+from crosstopic.corpus import Corpus
+from crosstopic.corpus.internal import StrPath, warn
 from crosstopic.inference.planning import plan_run
 from crosstopic.inference.results.carrying_over import carried_over
 from crosstopic.inference.results.fits import Fit, chain_view
@@ -157,9 +156,8 @@ def chain_segregation(view: TopicView, languages: list[int] | None = None) -> fl
 
 def _warn_of_segregation(result: Fit) -> None:
     if not result.forest.is_flat and (split := chain_segregation(chain_view(result))) > _SEGREGATED:
-        warnings.warn(
+        warn(
             f"topics split by language (segregation {split:.2f}, where 1 means that none is "
             "shared); try a larger alpha and beta, a fuller lexicon, or some linked documents",
-            CrosstopicWarning,
             stacklevel=3,
         )

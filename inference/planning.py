@@ -1,8 +1,7 @@
 """Before the first sweep of `fit` or of an adapter: read the program, and check the options."""
 
-import warnings
-
-from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
+from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus.internal import warn
 from crosstopic.inference.holding_back import read_holding_back
 from crosstopic.inference.results.fits import Fit
 from crosstopic.inference.results.naming import renamed
@@ -32,7 +31,7 @@ def plan_run(model: Model, corpus: Corpus, options: Options) -> Run:
     names = {topic: name for topic, name in enumerate(seeds.names if seeds else ()) if name}
     for factor in layout.structure.factors:
         if advice := factor.advice(layout):
-            warnings.warn(advice, CrosstopicWarning, stacklevel=4)
+            warn(advice, stacklevel=4)
     return Run(
         model_name=name_of(model),
         corpus=corpus,

@@ -4,7 +4,6 @@ Any document level goes with any word level and with the response. A prior is a 
 NumPyro distribution (which becomes a site of the prior's name), or the value of your own site.
 """
 
-import warnings
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from itertools import pairwise
@@ -14,8 +13,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import numpyro.distributions as dist
 
-from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Lexicon
-from crosstopic.corpus.internal import language_among
+from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
+from crosstopic.corpus.internal import language_among, warn
 from crosstopic.models.backend import sample
 from crosstopic.models.distributions import (
     DirichletForest,
@@ -323,7 +322,7 @@ def _betas_by_language(corpus: Corpus, num_topics: int, beta: Prior) -> dict[str
             raise CrosstopicError(f"beta has no value for {', '.join(missing)}")
         if unused := [lang for lang in given if lang not in corpus.languages]:
             message = f"beta names {', '.join(unused)}, which the corpus lacks"
-            warnings.warn(message, CrosstopicWarning, stacklevel=3)
+            warn(message, stacklevel=3)
         return {
             lang: _prior(f"beta_{lang}", given[lang], (num_topics, len(words)))
             for lang, words in corpus.vocabulary.items()
@@ -353,9 +352,8 @@ def _warn_of_low_coverage(forest: Forest, corpus: Corpus) -> None:
     low = summary.token_share[(summary.token_share < _LOW_COVERAGE) & (summary.words > 0)]
     if len(low):
         shares = ", ".join(f"{share:.0%} in {lang}" for lang, share in low.items())
-        warnings.warn(
+        warn(
             f"low coverage: the lexicon's concepts cover few of the tokens ({shares}), so topics "
             "may not line up; add another lexicon or linked documents, or induce pairs",
-            CrosstopicWarning,
             stacklevel=3,
         )

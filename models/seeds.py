@@ -1,6 +1,5 @@
 """Seed words: a few words in each language name a topic, and have a raised prior in it."""
 
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -9,8 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
-from crosstopic.corpus.internal import normalize_language
+from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus.internal import normalize_language, warn
 from crosstopic.models.forest.paths import Forest
 from crosstopic.models.tokens import Indices, runs, word_frequencies, word_offsets
 
@@ -129,4 +128,4 @@ def _warn(languages: list[str], absent: list[str], unseeded: list[str]) -> None:
         if items:
             rest = f" and {len(items) - _MOST_NAMED:,} more" if len(items) > _MOST_NAMED else ""
             listed = ", ".join(items[:_MOST_NAMED])
-            warnings.warn(f"{message}: {listed}{rest}", CrosstopicWarning, stacklevel=4)
+            warn(f"{message}: {listed}{rest}", stacklevel=4)

@@ -3,14 +3,14 @@
 In their stories k is a topic, ℓ a language, d a document, g a link group, and w a token's word.
 """
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Encoder, Lexicon
+from crosstopic.corpus import Corpus, CrosstopicError, Encoder, Lexicon
+from crosstopic.corpus.internal import warn
 from crosstopic.models.blocks import (
     EMISSION,
     GROWTH,
@@ -139,7 +139,7 @@ class _ForestModel(_PrevalenceModel):
         for name in LEXICON_SETTINGS if induces else FOREST_SETTINGS:
             if not np.array_equal(getattr(self, name), getattr(type(self), name)):
                 message = f"{name} has no effect without a lexicon"
-                warnings.warn(message, CrosstopicWarning, stacklevel=3)
+                warn(message, stacklevel=3)
 
     def _words(self, corpus: Corpus) -> TopicWords:
         induce = induction_sources(self.induce, getattr(self, "encoder", None))

@@ -1,9 +1,9 @@
 """Connect to a Dask scheduler."""
 
-import warnings
 from typing import Any
 
-from crosstopic.corpus import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus.internal import warn
 
 
 def connect(address: str, *, timeout: float = 5.0) -> Any:
@@ -43,5 +43,5 @@ def connect(address: str, *, timeout: float = 5.0) -> Any:
         ) from error
     if not client.nthreads():
         message = f"{address}: the scheduler has no worker yet, and work will wait for one"
-        warnings.warn(message, CrosstopicWarning, stacklevel=2)
+        warn(message, stacklevel=2)
     return client

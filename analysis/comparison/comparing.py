@@ -3,7 +3,6 @@
 import dataclasses
 import math
 import numbers
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
@@ -29,8 +28,8 @@ from crosstopic.analysis.measures.evaluation import named_measures
 from crosstopic.analysis.measures.inputs import as_list
 from crosstopic.analysis.measures.standard import STANDARD
 from crosstopic.analysis.measures.word_pairs import Pairs
-from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
-from crosstopic.corpus.internal import Documents, StrPath
+from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus.internal import Documents, StrPath, warn
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import Model, lexicon_of, whole_number
 from crosstopic.models import SoftLink
@@ -179,7 +178,7 @@ def _check_start(models: Mapping[Any, Model], init: Any) -> None:
         )
         if len(soft) == len(models):
             raise CrosstopicError(message)
-        warnings.warn(message, CrosstopicWarning, stacklevel=3)
+        warn(message, stacklevel=3)
 
 
 def _own_measures(measures: Any) -> list[Measure]:

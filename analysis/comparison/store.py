@@ -5,7 +5,6 @@ import functools
 import hashlib
 import json
 import pickle
-import warnings
 from collections.abc import Iterator, Mapping
 from importlib import metadata, resources
 from pathlib import Path
@@ -15,8 +14,8 @@ import cloudpickle
 import numpy as np
 from scipy import sparse
 
-from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
-from crosstopic.corpus.internal import StrPath, make_folder, replacing
+from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus.internal import StrPath, make_folder, replacing, warn
 from crosstopic.inference import Fit, load
 from crosstopic.inference.internal import Model, Options, read_structure, run_of
 
@@ -83,7 +82,7 @@ class Store:
                 return self._read(self.path(key, num_sweeps), corpus, num_sweeps)
             except (OSError, ValueError, KeyError, TypeError) as error:
                 message = f"a stored run is damaged, and is sampled again: {error}"
-                warnings.warn(message, CrosstopicWarning, stacklevel=2)
+                warn(message, stacklevel=2)
         return None
 
     def put(self, key: str, timed: TimedFit) -> None:

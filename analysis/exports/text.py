@@ -5,14 +5,12 @@ import io
 import json
 import math
 import re
-import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
-from crosstopic.corpus import CrosstopicWarning
-from crosstopic.corpus.internal import is_missing
+from crosstopic.corpus.internal import is_missing, warn
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _SIGNED_NUMBER = re.compile(r"[+-]\d+(\.\d+)?", re.ASCII)
@@ -58,10 +56,9 @@ def unbroken(words: Sequence[str]) -> list[str]:
         taken.add(word)
         spelled[position] = word
     if broken:
-        warnings.warn(
+        warn(
             f"this format sets words apart by spaces, so {words[broken[0]]!r:.40} is written as "
             f"{spelled[broken[0]]!r:.40} ({len(broken):,} such words in all)",
-            CrosstopicWarning,
             stacklevel=2,
         )
     return spelled

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import unicodedata
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.languages import normalize_language
 from crosstopic.corpus.lexicons.concepts import ConceptBuilder, ConceptGraph, FileReport
 from crosstopic.corpus.lexicons.join import MISSING_MAP, join, lacks_index_map
@@ -80,7 +79,7 @@ class Lexicon:
         graph = builder.build()
         if builder.skipped:
             counts = ", ".join(f"{reason}: {count}" for reason, count in builder.skipped.items())
-            warnings.warn(f"some parents were dropped ({counts})", CrosstopicWarning, stacklevel=2)
+            warn(f"some parents were dropped ({counts})", stacklevel=2)
         return cls((graph,))
 
     @property
@@ -254,7 +253,7 @@ class Lexicon:
             return NotImplemented
         graphs = self._graphs + other._graphs
         if lacks_index_map(graphs):
-            warnings.warn(MISSING_MAP, CrosstopicWarning, stacklevel=2)
+            warn(MISSING_MAP, stacklevel=2)
         return Lexicon(graphs, self.report + other.report)
 
     def __reduce__(self) -> tuple[Any, ...]:

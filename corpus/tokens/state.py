@@ -1,6 +1,5 @@
 """A corpus as JSON data and numeric arrays, and the checks on tokens that come from outside."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.languages import normalize_language
 from crosstopic.corpus.text.pipeline import VERSION, Pipeline, has_snowball
 from crosstopic.corpus.text.segmenters import EXTRAS
@@ -94,7 +93,7 @@ def from_state(
     ):
         if given and not used:
             message = f"{name} is not used, because the corpus was made without such a function"
-            warnings.warn(message, CrosstopicWarning, stacklevel=3)
+            warn(message, stacklevel=3)
     return frame, vocabularies, tokens
 
 

@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import warnings
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import platformdirs
 
-from crosstopic.corpus.errors import CrosstopicWarning
+from crosstopic.corpus.errors import warn
 
 _WAIT_SECONDS = 60
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
@@ -72,7 +71,7 @@ class Cache:
                 self._usable = False
                 outcome = "cannot be used; set CROSSTOPIC_CACHE to a folder that can be written to"
             message = f"{self.path}: the cache of embedded words ({error}) {outcome}"
-            warnings.warn(message, CrosstopicWarning, stacklevel=2)
+            warn(message, stacklevel=2)
 
 
 def _raw(key: str) -> bytes:

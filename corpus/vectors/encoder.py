@@ -1,7 +1,6 @@
 """The encoder: a vector for each word, in a space that languages share."""
 
 import os
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Self
 
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crosstopic.corpus.corpus import Corpus
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.files import StrPath
 from crosstopic.corpus.languages import normalize_language
 from crosstopic.corpus.vectors.pretrained import Pretrained, Vectors
@@ -99,7 +98,7 @@ class Encoder:
             raise CrosstopicError(f"{self.name}: no word in {lang!r} has a vector; {advice}")
         if len(covered) and covered.mean() < _LOW_COVERAGE:
             message = f"only {covered.mean():.0%} of the tokens in {lang!r} have a vector"
-            warnings.warn(f"{self.name}: {message}; {advice}", CrosstopicWarning, stacklevel=4)
+            warn(f"{self.name}: {message}; {advice}", stacklevel=4)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Encoder) and self._key == other._key

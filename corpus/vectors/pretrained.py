@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import threading
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm.auto import tqdm
 
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.languages import normalize_language
 from crosstopic.corpus.reserving import check_not_reserved
 from crosstopic.corpus.vectors.cache import Cache, cache_folder
@@ -140,10 +139,9 @@ class Pretrained:
 
     def _warn_if_lacking(self, lang: str, languages: list[str]) -> None:
         if languages and lang not in languages:
-            warnings.warn(
+            warn(
                 f"the encoder {self.name} was not trained on {lang!r}, so topics may not line up "
                 f"in it; its card lists {', '.join(languages)}. Choose another encoder, or add a "
                 "lexicon or linked documents",
-                CrosstopicWarning,
                 stacklevel=4,
             )

@@ -2,13 +2,12 @@
 
 import itertools
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.files import StrPath, open_binary, read_lines
 from crosstopic.corpus.languages import normalize_language
 from crosstopic.corpus.vectors.encoder import Encoder
@@ -123,4 +122,4 @@ def _parse(line: str, dimensions: int) -> tuple[str, Vectors]:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, CrosstopicWarning, stacklevel=4)
+    warn(message, stacklevel=4)

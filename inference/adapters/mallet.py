@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, read_documents
-from crosstopic.corpus.internal import StrPath, normalize_language, read_lines
+from crosstopic.corpus import Corpus, CrosstopicError, read_documents
+from crosstopic.corpus.internal import StrPath, normalize_language, read_lines, warn
 from crosstopic.inference.fitting import from_assignments
 from crosstopic.inference.results.fits import Fit, chain_view
 from crosstopic.models import LDA, PLTM
@@ -98,10 +97,9 @@ def from_mallet(
     if sizes is not None and not np.array_equal(
         sizes.T, chain_view(result).language_topic_counts()[:, : len(sizes)]
     ):
-        warnings.warn(
+        warn(
             f"{keys}: its topic sizes are not those of {state}, so it is from another run or "
             "sweep; its alpha and beta were used all the same",
-            CrosstopicWarning,
             stacklevel=2,
         )
     return result

@@ -1,11 +1,10 @@
 """The samplers and the moves, by the names that options and saved fits know them by."""
 
 import itertools
-import warnings
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from crosstopic.corpus import CrosstopicWarning
+from crosstopic.corpus.internal import warn
 from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
 from crosstopic.inference.samplers.moves import swaps
 from crosstopic.inference.samplers.moves.parameters import update_parameters
@@ -35,7 +34,7 @@ def useful_moves(layout: Layout, asked: Iterable[str]) -> tuple[str, ...]:
     for name, reason in reasons.items():
         if reason and asked != "auto":
             message = f"the move {name} is left out, since {reason}"
-            warnings.warn(message, CrosstopicWarning, stacklevel=5)
+            warn(message, stacklevel=5)
     return tuple(name for name, reason in reasons.items() if reason is None)
 
 

@@ -7,7 +7,6 @@ how a dependency that the sampler cannot follow is told from a constant.
 
 import numbers
 import threading
-import warnings
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
@@ -17,7 +16,8 @@ import numpy as np
 from numpyro import handlers
 from numpyro.primitives import Messenger
 
-from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
+from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus.internal import warn
 from crosstopic.inference.structure import factors  # noqa: F401 (makes them known)
 from crosstopic.inference.structure.checks import check_structure
 from crosstopic.inference.structure.factor import KINDS, LEVELS
@@ -134,7 +134,7 @@ class Trace:
         for name, site in trace.items():
             if site["type"] == "deterministic":
                 message = f"site '{name}' is deterministic: it changes no draw, and is not recorded"
-                warnings.warn(message, CrosstopicWarning, stacklevel=2)
+                warn(message, stacklevel=2)
         for name, site in self.sites.items():
             if site["scale"] is not None:
                 _refuse(name, "is scaled, but every count must be whole")

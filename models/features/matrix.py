@@ -1,6 +1,5 @@
 """The features of a corpus's groups, and how other documents get theirs."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -10,7 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
+from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus.internal import warn
 from crosstopic.models.encoder_features import EncoderFeatures, unit_rows
 from crosstopic.models.features.covariates import Covariates, Floats
 from crosstopic.models.features.design import INTERCEPT, Design
@@ -143,10 +143,9 @@ class Features:
             else:
                 lacking.append(name)
         if lacking and len(documents):
-            warnings.warn(
+            warn(
                 f"the documents have no column for the features {', '.join(lacking):.200}, so "
                 "their prior takes the fitted documents' mean of each",
-                CrosstopicWarning,
                 stacklevel=6,
             )
         return columns

@@ -1,14 +1,13 @@
 """Cut a lexicon to a corpus: which concepts remain, and which words each of them holds."""
 
-import warnings
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 
 import numpy as np
 
-from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Encoder, Lexicon
-from crosstopic.corpus.internal import require_shared_concept
+from crosstopic.corpus import Corpus, CrosstopicError, Encoder, Lexicon
+from crosstopic.corpus.internal import require_shared_concept, warn
 from crosstopic.models.forest.induction import Words, identical_words, linked_words, nearest_words
 from crosstopic.models.forest.options import ForestOptions
 from crosstopic.models.tokens import word_frequencies, word_offsets
@@ -87,7 +86,7 @@ def _further_concepts(
     if failures and not len(lexicon) and not any(found.values()):
         raise CrosstopicError(failures[0])
     for failure in failures:
-        warnings.warn(failure, CrosstopicWarning, stacklevel=4)
+        warn(failure, stacklevel=4)
     return found
 
 

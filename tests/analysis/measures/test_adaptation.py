@@ -127,7 +127,7 @@ def test_missing_labels_give_nan_with_a_note(found):
 
 
 def test_the_accuracies_in_training_can_be_spared(found):
-    quick = adaptation(RESULT, TEST, in_training=False)
+    quick = adaptation(RESULT, TEST, source="en", target="de", in_training=False)
     assert np.isnan([quick.language_accuracy_training, quick.language_accuracy_words]).all()
     assert (quick.bound, quick.notes) == (found.bound, found.notes)
 

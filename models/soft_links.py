@@ -17,7 +17,8 @@ from crosstopic.models.tokens import (
 
 _FOCUS = 0.8  # a weight below this share of its row's largest is dropped
 _SCORES_AT_ONCE = 1_000_000
-_COMMON, _MOST_COMMON_WORDS = 0.005, 256  # a common word matches in this share of all pairs
+_COMMON = 0.0005  # a common word matches in this share of all pairs
+_MOST_COMMON_WORDS = 255  # so that their matches fit a byte
 _MOST_PAIRS = 4 * 10**10
 _LINKS_ALLOWED, _LINKS_PER_DOCUMENT = 5_000_000, 200
 
@@ -89,13 +90,16 @@ def _best_matches(
     matched = types.sum(axis=0) * np.diff(translated_in.indptr) / (len(sizes) * num_sources)
     by_matches = np.argsort(-matched, kind="stable")
     common, rare = np.split(by_matches, [min(np.sum(matched > _COMMON), _MOST_COMMON_WORDS)])
-    common_types, common_in = types[:, common], translated_in[common].toarray()
+    common_types, common_in = (
+        types[:, common].astype(np.uint8),
+        translated_in[common].astype(np.uint8).toarray(),
+    )
     rare_types, rare_in = types[:, rare], translated_in[rare]
     step = max(1, _SCORES_AT_ONCE // num_sources)
     for start in range(0, len(sizes), step):
         block = slice(start, start + step)
-        matches = common_types[block].toarray() @ common_in
-        matches += (rare_types[block] @ rare_in).toarray()
+        matches = (rare_types[block] @ rare_in).toarray()
+        matches += common_types[block] @ common_in
         # Single precision finds the candidates, and double precision decides.
         rough = matches / np.add.outer(np.maximum(sizes[block], 1), source_sizes)
         least = np.maximum(0.999 * _FOCUS * rough.max(axis=1, keepdims=True), 1e-30)

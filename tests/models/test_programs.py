@@ -200,7 +200,7 @@ def words_from(spellings):
     st.lists(words_from("vwxyz"), max_size=4),
     st.lists(words_from("stu"), max_size=2),
     st.sampled_from([1, 7, 10**6]),
-    st.sampled_from([0, 1, 256]),
+    st.sampled_from([0, 1, 255]),
     st.randoms(use_true_random=False),
 )
 def test_soft_links_follow_their_definition(english, german, spanish, block, dense, random):

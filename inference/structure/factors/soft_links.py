@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
@@ -51,7 +52,7 @@ class SoftLinks(SharedPrior):
             trace.num_topics,
             weights=target.links,
             source=int(trace.corpus.document_languages[target.source_documents[0]]),
-            source_sweeps=whole_number("source_sweeps", target.source_sweeps, 0),
+            source_sweeps=whole_number("source_sweeps", target.source_sweeps, 0, sys.maxsize),
             pairs=target.pairs,
             record=target.record,
         )

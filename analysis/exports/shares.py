@@ -1,5 +1,6 @@
 """`write_shares`: the documents' topic shares, as a folder of Parquet files."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -56,8 +57,9 @@ def write_shares(
         shares = pd.DataFrame(normalised(counts).astype(np.float32), columns=topics)
         known = columns.iloc[rows].reset_index(drop=True)
         table = pd.concat([known.iloc[:, :2], shares, known.iloc[:, 2:]], axis=1)
-        table.attrs["topic_names"] = names
-        return pyarrow.Table.from_pandas(table, preserve_index=False)
+        arrow = pyarrow.Table.from_pandas(table, preserve_index=False)
+        attrs = {"PANDAS_ATTRS": json.dumps({"topic_names": names})}  # as pandas itself writes them
+        return arrow.replace_schema_metadata(arrow.schema.metadata | attrs)
 
     files = []
     for number, rows in enumerate(frame.groupby(shards, sort=False).indices.values()):

@@ -41,6 +41,7 @@ nav:
       - lexicons.md
       - encoders.md
       - fitting.md
+      - posterior.md
       - scaling.md
       - ratings.md
       - effects.md

@@ -63,7 +63,7 @@ def steadiness(data):
     corpus, rows = Corpus(training(data, "debian-descriptions", "en", "de")), []
     for seed in range(3):
         result = fit(PLTM(50), corpus, num_sweeps=100, seed=seed)
-        for sweeps in (200, 300, 470, 500, 950, 1000):  # the sums drop a block after 470 and 950
+        for sweeps in (200, 300, 470, 640, 950, 1000):
             earlier = result.resume(sweeps - result.num_sweeps)
             result, best = earlier.resume(10), earlier.best_chain
             rows.append(
@@ -140,9 +140,7 @@ def coefficients(data):
             for other in others:
                 own = matches(result.posterior.topic_word(lang), other.posterior.topic_word(lang))
                 eta = other.coefficients().eta[own].to_numpy()
-                held.append(
-                    [inside(eta, t.lower.sort_index(), t.upper.sort_index()) for t in tables]
-                )
+                held.append([inside(eta, table.lower, table.upper) for table in tables])
             pooled, single = np.mean(held, axis=(0, 2))
             print(f"{lang}, seed {seed}: pooled {pooled:.3f}, one chain {single:.3f}", flush=True)
 

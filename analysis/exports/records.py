@@ -63,7 +63,7 @@ def topic_records(
         lang: transfer_by_topic(result, source=with_words[0], target=lang, chain=chain)["cvl"]
         for lang in with_words[1:]
     }
-    shares = view.language_topic_counts().sum(axis=0) / result.corpus.num_tokens
+    sizes = view.language_topic_counts().sum(axis=0)
     supervised = bool(view.structure.response or view.structure.labels)
     words = top_words(result, num_words, chain, by)
     table = result.coefficients(1, chain) if supervised else words
@@ -78,7 +78,7 @@ def topic_records(
     return [
         {
             "topic": topic,
-            "share": shares[topic],
+            "share": sizes[topic] / sizes.sum(),
             **about[topic],
             **effects.loc[topic].to_dict(),
             "words": {lang: words.at[topic, lang] for lang in shown},

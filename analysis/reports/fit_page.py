@@ -142,7 +142,7 @@ def write_report(
         coefficients=result.coefficients(min(num_words, 6), chain) if supervised else None,
         classes=_class_topics(result, min(num_words, 6), chain),
         figures=_figures(found, top_pairs),
-        about=summary_rows(run, result.log_joint),
+        about=summary_rows(run, result.log_joint, result.best_chain),
     )
     return write_page(destination, page)
 

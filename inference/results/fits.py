@@ -21,6 +21,7 @@ from crosstopic.inference.results.topics import TopicView, position_of
 from crosstopic.inference.results.view import ChainView, Levels
 from crosstopic.inference.running.loop import drive, runner_for
 from crosstopic.inference.running.options import Monitor, Options
+from crosstopic.inference.running.settling import FEWEST_SETTLED_SWEEPS
 from crosstopic.inference.running.stopping import stoppable
 from crosstopic.inference.storage.schema import read_run, write_run
 from crosstopic.inference.structure.checks import whole_number
@@ -101,8 +102,18 @@ class Fit:
 
     @property
     def best_chain(self) -> int:
-        """The chain of highest log joint."""
-        return 0 if self.num_chains == 1 else int(np.argmax(self.log_joint))
+        """The chain of highest log joint: on average over the trace's second half, or at the end.
+
+        The end decides in runs of under 200 sweeps, which still climb, and in fits without sums.
+        """
+        if self.num_chains == 1:
+            return 0
+        # One sweep's log joint is noisy, and each new winner would renumber the posterior's topics.
+        late = self._run.history.draws > self.num_sweeps / 2
+        has_past = late.any() and self._run.chains[0].sums.blocks
+        if self.num_sweeps < FEWEST_SETTLED_SWEEPS or not has_past:
+            return int(np.argmax(self.log_joint))
+        return int(self._run.history.variables["log_joint"][:, late].mean(axis=1).argmax())
 
     def parameters(self, chain: int | None = None) -> dict[str, Floats]:
         """Return the priors' values by name, fixed or as last sampled. α is per topic."""
@@ -304,7 +315,7 @@ class Fit:
 
     def summary(self) -> str:
         """Describe the model, the corpus, the priors and the chains in a few lines."""
-        rows = summary_rows(self._run, self.log_joint)
+        rows = summary_rows(self._run, self.log_joint, self.best_chain)
         width = max(map(len, rows))
         return "\n".join(f"{label:<{width}}  {line}" for label, line in rows.items())
 
@@ -312,7 +323,7 @@ class Fit:
         return self.summary()
 
     def _repr_html_(self) -> str:
-        rows = pd.Series(summary_rows(self._run, self.log_joint)).to_frame()
+        rows = pd.Series(summary_rows(self._run, self.log_joint, self.best_chain)).to_frame()
         topics = self.top_words(8)
         for lang in self.corpus.languages:
             topics[lang] = topics[lang].map(" ".join)

@@ -11,10 +11,9 @@ from crosstopic.models.internal import Features
 _MOST_NAMED = 8
 
 
-def summary_rows(run: Run, log_joints: Floats) -> dict[str, str]:
+def summary_rows(run: Run, log_joints: Floats, best: int) -> dict[str, str]:
     """Return labelled lines about the model, the corpus, the priors and the chains."""
     structure, corpus = run.layout.structure, run.corpus
-    best = int(np.argmax(log_joints))
     documents = np.bincount(corpus.document_languages, minlength=len(corpus.languages))
     topics = "1 topic" if structure.num_topics == 1 else f"{structure.num_topics} topics"
     steps = corpus.preprocessing
@@ -73,6 +72,8 @@ def summary_rows(run: Run, log_joints: Floats) -> dict[str, str]:
         )
     per_token = ", ".join(f"{value:.4f}" for value in log_joints / corpus.num_tokens)
     rows["log joint"] = f"{per_token} per token; chain {best} is best"
+    if best != np.argmax(log_joints):
+        rows["log joint"] += " on average"
     return rows
 
 

@@ -3,7 +3,7 @@
 Both parts depend on the sweeps' numbers alone, so a resumed chain keeps what an unbroken one does.
 
 Counts are summed in *blocks*, which end at the sweeps 5, 10, 20, 40 and so on. The last block
-counts, and so does the one before it until the last is a third of the run.
+counts fully, and the one before it fades out as the last fills, so that no mean ever jumps.
 
 Whole *draws* are kept at sweeps that grow geometrically, so that the second half of a run of any
 length has the same number of them.
@@ -61,8 +61,16 @@ class Sums:
         start, blocks = _block_start(new.last), self.blocks
         if blocks and blocks[-1].last > start:
             blocks, new = blocks[:-1], blocks[-1] + new
-        earlier = [each for each in blocks if each.last > start / 2 and 2 * new.last < 3 * start]
+        earlier = [each for each in blocks if each.last > start / 2 and new.last < 2 * start]
         return replace(self, blocks=(*earlier, new))
+
+    def weighted(self) -> list[tuple[float, Block]]:
+        """Return each block with the weight of one of its sweeps in a mean."""
+        fading = [
+            (2 - self.blocks[-1].last / _block_start(self.blocks[-1].last), each)
+            for each in self.blocks[:-1]
+        ]
+        return fading + [(1.0, each) for each in self.blocks[-1:]]
 
     def with_draw(self, new: Draw, most: int) -> "Sums":
         """Add a draw, and drop those of the run's first half."""

@@ -1,6 +1,6 @@
 """Each chain's mean counts, and their pool. It is read as one chain's `ChainView` is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, reduce
 from operator import add
@@ -25,13 +25,14 @@ class MeanView(TopicView):
 
     def __init__(self, last: ChainView, num_sweeps: int) -> None:
         super().__init__(last.layout)
-        blocks = list(last.chain.sums.blocks)
-        if not blocks or blocks[-1].last < num_sweeps:
-            blocks.append(block_of(num_sweeps, last.tallies, last.chain.values))
-        total = reduce(add, blocks)
-        self.num_summed: int = total.size
-        self._tables = {name: table / total.size for name, table in total.tables.items()}
-        values = {name: value / total.size for name, value in total.values.items()}
+        blocks = last.chain.sums.weighted()
+        if not blocks or blocks[-1][1].last < num_sweeps:
+            blocks.append((1.0, block_of(num_sweeps, last.tallies, last.chain.values)))
+        self.num_summed: int = sum(block.size for _, block in blocks)
+        total = sum(weight * block.size for weight, block in blocks)
+        weights = [weight / total for weight, _ in blocks]
+        self._tables = _weighted_sums(weights, [block.tables for _, block in blocks])
+        values = _weighted_sums(weights, [block.values for _, block in blocks])
         self._reader = ChainView(last.layout, replace(last.chain, values=values))
         self.parameters = self._reader.parameters
 
@@ -141,3 +142,8 @@ class PooledView(TopicView):
             yield draw.sweep, ChainView(self.layout, chain_of(draw, self.layout, last.chain))
         if not last.chain.sums.draws:
             yield self.num_sweeps, last
+
+
+def _weighted_sums(weights: list[float], parts: list[Mapping[str, Any]]) -> dict[str, Any]:
+    pairs = list(zip(weights, parts, strict=True))
+    return {name: reduce(add, (part[name] * weight for weight, part in pairs)) for name in parts[0]}

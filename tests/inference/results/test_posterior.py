@@ -29,18 +29,20 @@ def result():
 
 
 def test_the_sums_cover_about_the_second_half_and_do_not_grow():
-    sums = Sums()
+    sums, before = Sums(), np.inf
     for sweep in range(1, 3000):
         if is_summed(sweep):
             sums = sums.with_block(Block(sweep, 1, {}, {"sweep": sweep}))
         if is_drawn(sweep, 25):
             sums = sums.with_draw(Draw(sweep, None, None, {}), 25)
         if sweep >= 100:
-            mean = sum(each.values["sweep"] for each in sums.blocks) / sum(
-                each.size for each in sums.blocks
+            mean = sum(weight * each.values["sweep"] for weight, each in sums.weighted()) / sum(
+                weight * each.size for weight, each in sums.weighted()
             )
-            assert len(sums.blocks) <= 2 and 0.55 * sweep < mean < 0.88 * sweep
+            assert len(sums.blocks) <= 2 and 0.65 * sweep < mean < 0.8 * sweep
+            assert mean - before < 15  # a block that is dropped at once would make it jump
             assert 24 <= len(sums.draws) <= 25 and sums.draws[0].sweep > 0.47 * sweep
+            before = mean
 
 
 @pytest.mark.parametrize("name", ["pltm", "several concepts"])
@@ -92,6 +94,16 @@ def test_chains_are_matched_and_a_topic_is_pooled_only_where_it_is_found():
     np.testing.assert_allclose(posterior.topic_word("en")[lost], alone.topic_word("en")[lost])
     lower, upper = posterior.interval("topic_shares")
     assert np.ptp([lower, upper], axis=0).argmin() == np.flatnonzero(posterior.matching[0] == 0)[0]
+
+
+def test_one_lucky_sweep_does_not_renumber_the_topics():
+    run = run_of(fit(PLTM(3), CORPUS, num_sweeps=200, num_chains=2))
+    trailing = int(np.argmin(Fit(run).log_joint))
+    run.history.variables["log_joint"][trailing, :-1] += 1e4
+    assert Fit(run).best_chain == trailing and f"chain {trailing} is best" in Fit(run).summary()
+    assert Fit(run).posterior.matching[trailing].tolist() == [0, 1, 2]
+    without_sums = tuple(replace(chain, sums=Sums()) for chain in run.chains)
+    assert Fit(replace(run, chains=without_sums)).best_chain == 1 - trailing
 
 
 def test_a_fit_of_version_1_says_what_it_lacks():
@@ -214,6 +226,6 @@ def test_monitors_may_return_arrays(tmp_path):
 
     fit(PLTM(3), CORPUS, num_sweeps=20, num_chains=1, monitors=shares).save(tmp_path / "fit")
     saved = load(tmp_path / "fit")
-    np.testing.assert_array_equal(saved.trace["shares"][0, -1], saved.doc_topic()[:2])
+    np.testing.assert_array_equal(saved.trace["shares"][0, -1], saved.doc_topic()[:2].astype("f4"))
     with pytest.raises(CrosstopicError, match="had"):
         saved.resume(10, monitors=lambda one: {"shares": 1.0})

@@ -17,6 +17,7 @@ FEWEST_LINKS = 3
 _CANDIDATES = 10_000  # each language's commonest words
 _SIGNIFICANT = 10.83  # the G statistic at p = 0.001
 _LEAST_COSINE = 0.5
+_BORROWED = 3  # how many times rarer a word is than in the language that it is taken from
 _CELLS_AT_ONCE = 2_000_000
 
 Words = tuple[int, ...]
@@ -51,7 +52,7 @@ def linked_words(corpus: Corpus) -> list[Words]:
 
 def nearest_words(corpus: Corpus, encoder: Encoder) -> list[Words]:
     """Return the words that are each other's nearest by an encoder's vectors."""
-    candidates, vectors = _commonest_words(corpus), {}
+    candidates, vectors = _without_borrowings(corpus, _commonest_words(corpus)), {}
     for language, words in candidates.items():
         lang, start = corpus.languages[language], word_offsets(corpus)[language]
         own = unit_rows(encoder.embed([corpus.vocabulary[lang][at] for at in words - start], lang))
@@ -115,6 +116,22 @@ def _commonest_words(corpus: Corpus) -> dict[int, Indices]:
         for language, (start, stop) in enumerate(bounds)
         if stop > start
     }
+
+
+def _without_borrowings(corpus: Corpus, candidates: dict[int, Indices]) -> dict[int, Indices]:
+    """Drop words like "game" in German text, which would be nearer to "game" than "Spiel" is."""
+    offsets, counts = word_offsets(corpus), word_frequencies(corpus)
+    rates = [own / max(1, own.sum()) for own in np.split(counts, offsets[1:-1])]
+    kept = dict(candidates)
+    for language, other in itertools.permutations(candidates, 2):
+        ids, spellings = (
+            kept[language] - offsets[language],
+            corpus.vocabulary[corpus.languages[language]],
+        )
+        twins = corpus.lookup(corpus.languages[other], [spellings[at] for at in ids])
+        borrowed = (twins >= 0) & (rates[other][twins] > _BORROWED * rates[language][ids])
+        kept[language] = kept[language][~borrowed]
+    return {language: words for language, words in kept.items() if len(words)}
 
 
 def _gathered(candidates: dict[int, Indices], pairs: Callable[[int, int], Indices]) -> list[Words]:

@@ -97,6 +97,14 @@ def test_an_encoder_gives_mutual_neighbours_and_the_fit_records_it(tmp_path):
     assert "match_stems=False" in summary and "100% in de" in summary
 
 
+def test_a_borrowed_word_does_not_take_a_translations_place():
+    english = ["game", "sound"], [[1, 0, 0], [0, 1, 0]]
+    german = ["game", "spiel", "klang"], [[1, 0, 0], [1, 0, 0.3], [0, 1, 0]]
+    corpus = tiny.corpus("en: game sound", "de: game" + " spiel klang" * 5)
+    found = concepts(corpus, induce=Encoder.from_vectors({"en": english, "de": german}))
+    assert found == {"game game", "game spiel", "klang sound"}
+
+
 def test_spelling_alone_needs_no_lexicon():
     result = fit(
         WordTransfer(2, induce="spelling"), tiny.corpus("en: a b", "de: a x"), num_sweeps=0

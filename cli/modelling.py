@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
+import pandas as pd
+
 from crosstopic.analysis import connect
-from crosstopic.cli.arguments.groups import ENCODER, MODEL, SETTINGS, STARTS, TARGETS
+from crosstopic.cli.arguments.groups import AUTO, ENCODER, MODEL, SETTINGS, STARTS, TARGETS
 from crosstopic.cli.console import note, progress
 from crosstopic.cli.options import for_languages, given, name_of, only_with, refuse
 from crosstopic.corpus import CrosstopicError, Encoder, Lexicon, read_seeds
@@ -35,7 +37,7 @@ def takes_lexicon(*names: str) -> bool:
 
 def targets(args: Namespace) -> tuple[str | None, str | None]:
     """Return the column to learn and the language to transfer to. ``--target`` names both."""
-    if not isinstance(args.target, str):  # an experiment's is a list of languages
+    if not isinstance(getattr(args, "target", None), str):  # an experiment's is a list of languages
         return None, None
     values = [each.strip() for each in args.target.split(",")]
     columns = [each for each in values if each in TARGETS]
@@ -80,6 +82,8 @@ def check_model_options(args: Namespace, *names: str) -> None:
 
 def check_single_model(args: Namespace, name: str) -> None:
     """Refuse an option that does not apply to the one model of a command."""
+    if name == AUTO:  # `chosen_model` checks them, once the documents are read
+        return
     check_model_options(args, name)
     if not takes_lexicon(name):
         refuse(args, ["--lexicon"], f"does not apply to {name}; choose another --model")
@@ -87,6 +91,21 @@ def check_single_model(args: Namespace, name: str) -> None:
         refuse(args, ["--source"], f"does not apply to {name}")
     elif args.init in STARTS:
         refuse(args, ["--init"], f"{args.init} does not apply to {name}, which has its own start")
+
+
+def chosen_model(args: Namespace, name: str, documents: pd.DataFrame) -> str:
+    """Return a model's name. For ``auto``, have one chosen, and say why."""
+    if name != AUTO:
+        return name
+    name, reason = catalogue.choose_model(
+        documents,
+        has_lexicon=bool(args.lexicon or args.induce),
+        has_encoder=bool(given(args, *ENCODER)),
+        target=targets(args)[0],
+    )
+    note(args, f"chose the model {name}: {reason}")
+    check_single_model(args, name)
+    return name
 
 
 def model_of(

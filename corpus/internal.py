@@ -20,6 +20,7 @@ from crosstopic.corpus.errors import (
 from crosstopic.corpus.files import StrPath, read_lines
 from crosstopic.corpus.languages import language_among, language_name, normalize_language
 from crosstopic.corpus.lexicons.lexicon import require_shared_concept
+from crosstopic.corpus.lexicons.stand_ins import StandIns
 from crosstopic.corpus.overlap import mark_if_trained_on, overlap, overlap_of_documents, unseen_part
 from crosstopic.corpus.pieces import pieces
 from crosstopic.corpus.reserving import reserved
@@ -37,6 +38,7 @@ __all__ = [
     "Documents",
     "InterruptedWarning",
     "LeakageWarning",
+    "StandIns",
     "StrPath",
     "UnknownWordsWarning",
     "as_documents",

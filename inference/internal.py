@@ -22,6 +22,7 @@ from crosstopic.inference.results.unseen import (
     crosslingual_scores,
     infer_shares,
     warn_of_unknown_words,
+    with_stand_ins,
 )
 from crosstopic.inference.results.view import ChainView
 from crosstopic.inference.resuming import changed_setting, has_first_defaults, is_settled
@@ -78,4 +79,5 @@ __all__ = [
     "trends",
     "warn_of_unknown_words",
     "whole_number",
+    "with_stand_ins",
 ]

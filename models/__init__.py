@@ -13,6 +13,7 @@ from crosstopic.models.blocks import (
     token_topics,
     topic_shares,
 )
+from crosstopic.models.catalogue import models_by_level
 from crosstopic.models.distributions import DirichletForest, Dirichlets
 from crosstopic.models.features.shares import feature_shares
 from crosstopic.models.forest.building import build_forest
@@ -48,6 +49,7 @@ __all__ = [
     "forest_words",
     "independent_documents",
     "linked_documents",
+    "models_by_level",
     "observe_labels",
     "observe_responses",
     "observe_words",

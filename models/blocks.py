@@ -208,6 +208,7 @@ def forest_words(
     match_stems: bool = True,
     match_phrases: bool = True,
     emission_by_frequency: bool = False,
+    private_paths: bool = False,
     induce: Induce = None,
     seeds: SeedWords | None = None,
 ) -> TopicWords:
@@ -225,6 +226,7 @@ def forest_words(
         "match_stems": match_stems,
         "match_phrases": match_phrases,
         "emission_by_frequency": emission_by_frequency,
+        "private_paths": private_paths,
         "induce": induction_sources(induce),
     }
     key = (lexicon, *options.values())

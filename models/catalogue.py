@@ -3,16 +3,17 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import fields, replace
+from importlib.util import find_spec
 from typing import Any
 
+import pandas as pd
 from numpyro.distributions import LogNormal
 
-from crosstopic.corpus import Corpus
+from crosstopic.corpus import Corpus, CrosstopicError, Encoder, Lexicon
+from crosstopic.models.bases import FOREST_SETTINGS, LEXICON_SETTINGS
 from crosstopic.models.tokens import document_lengths
 from crosstopic.models.zoo import (
-    FOREST_SETTINGS,
     LDA,
-    LEXICON_SETTINGS,
     MLSLDA,
     PLTM,
     CBiLDA,
@@ -33,6 +34,7 @@ ZOO: dict[str, Any] = {
     "softlink": SoftLink,
 }
 DEFAULT_MODEL, DEFAULT_TOPICS = "pltm", 50
+_FEW_LINKS = 0.2  # as a share of the largest language's documents
 _FIRST_DEFAULTS = {"match_stems": False, "match_phrases": False}
 # The median of each weak log-normal prior, and the deviation of its logarithm.
 _WEAK_PRIORS = {
@@ -44,10 +46,63 @@ _WEAK_PRIORS = {
 }
 
 
-def models_to_compare(has_lexicon: bool, has_encoder: bool = False) -> list[str]:
+def models_by_level(
+    num_topics: int,
+    lexicon: Lexicon | None = None,
+    encoder: Encoder | None = None,
+    *,
+    links: bool = True,
+) -> dict[str, Any]:
+    """Return a model for each mix of the levels of transfer that the resources allow.
+
+    The keys are those of `compare`'s column ``level``. Pass ``links=False`` for unlinked documents.
+
+    Examples
+    --------
+    >>> list(models_by_level(50, encoder=Encoder()))
+    ['none', 'document', 'encoder', 'document+encoder']
+    """
+    models: dict[str, Any] = {"none": LDA(num_topics)}
+    if links:
+        models["document"] = PLTM(num_topics)
+    if lexicon is not None:
+        models["word"] = WordTransfer(num_topics, lexicon)
+        if links:
+            models["both"] = TreePLTM(num_topics, lexicon)
+    if encoder is not None:
+        models |= encoder_mixes(EncoderTransfer(num_topics, encoder, lexicon), has_links=links)
+    return models
+
+
+def encoder_mixes(model: EncoderTransfer, *, has_links: bool) -> dict[str, EncoderTransfer]:
+    """Return a model's encoder alone, and with its links, its forest and both, by level."""
+    defaults = {name: getattr(EncoderTransfer, name) for name in FOREST_SETTINGS}
+    flat = replace(model, lexicon=None, induce=None, **defaults)
+    has_forest = model.lexicon is not None or bool(model.induce)
+    has_links = has_links and model.use_links
+    mixes = {
+        "encoder": (replace(flat, use_links=False), True),
+        "document+encoder": (flat, has_links),
+        "word+encoder": (replace(model, use_links=False), has_forest),
+        "all": (model, has_links and has_forest),
+    }
+    return {level: mix for level, (mix, is_possible) in mixes.items() if is_possible}
+
+
+def models_to_compare(
+    has_lexicon: bool, has_encoder: bool = False, *, has_links: bool = True
+) -> list[str]:
     """Return the baseline, and a model for each level at which transfer is possible."""
-    of_words = ["word-transfer", "tree-pltm"] if has_lexicon else []
-    return ["lda", "pltm", *of_words, *(["encoder-transfer"] if has_encoder else [])]
+    # With nothing else to compare, PLTM stays, and its error says what is missing.
+    linked = has_links or not (has_lexicon or has_encoder)
+    possible = {
+        "lda": True,
+        "pltm": linked,
+        "word-transfer": has_lexicon,
+        "tree-pltm": has_lexicon and linked,
+        "encoder-transfer": has_encoder,
+    }
+    return [name for name, is_possible in possible.items() if is_possible]
 
 
 def settings_of(name: str, has_lexicon: bool = True, induces: bool = False) -> set[str]:
@@ -113,3 +168,45 @@ def heavy_alpha(total: float, corpus: Corpus) -> str | None:
     if total <= 1.001 * length:  # some defaults equal it
         return None
     return f"alpha sums to {total:.3g}, more than a document's {length:.3g} tokens on average"
+
+
+def choose_model(
+    documents: pd.DataFrame, *, has_lexicon: bool, has_encoder: bool, target: str | None = None
+) -> tuple[str, str]:
+    """Return the name of the model that uses all that there is, and the reason in words.
+
+    ``has_lexicon`` covers induced pairs, and ``target`` is a column that was asked to be learnt.
+    """
+    sizes, links = documents["lang"].value_counts(), count_links(documents)
+    found = {
+        f"{links:,} link{'s' * (links > 1)}": links > 0,
+        "word pairs": has_lexicon,
+        "an encoder": has_encoder,
+    }
+    means = " and ".join(what for what, is_there in found.items() if is_there)
+    tied = f"{means or 'nothing'} can tie the languages together"
+    if target or ("response" in documents and documents["response"].notna().any()):
+        learning = f"there are {target or 'response'}s to learn"
+        return "mlslda", learning if len(sizes) == 1 else f"{learning}, and {tied}"
+    if len(sizes) == 1:
+        return "lda", "the documents are in one language"
+    if has_encoder:
+        return "encoder-transfer", tied
+    if has_lexicon:
+        return "tree-pltm" if links else "word-transfer", tied
+    if links:
+        few = links < _FEW_LINKS * int(sizes.max())
+        return "pltm", tied + "; with so few, a lexicon or an encoder would help" * few
+    if find_spec("sentence_transformers") is None:
+        raise CrosstopicError(
+            f"{tied}: link the documents, give a lexicon or aligned word vectors, or get the "
+            "default encoder with pip install 'crosstopic[encoder]'"
+        )
+    return "encoder-transfer", "without links or a lexicon, it takes the default encoder"
+
+
+def count_links(documents: pd.DataFrame) -> int:
+    """Count the links that join two or more languages."""
+    if "link" not in documents:
+        return 0
+    return int((documents.groupby("link")["lang"].nunique() > 1).sum())

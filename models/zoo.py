@@ -3,163 +3,27 @@
 In their stories k is a topic, ℓ a language, d a document, g a link group, and w a token's word.
 """
 
-from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
-
-import numpy as np
+from typing import ClassVar
 
 from crosstopic.corpus import Corpus, CrosstopicError, Encoder, Lexicon
-from crosstopic.corpus.internal import warn
+from crosstopic.models.bases import BaseModel, ForestModel, PrevalenceModel
 from crosstopic.models.blocks import (
-    EMISSION,
-    GROWTH,
     comparable_documents,
     flat_words,
-    forest_words,
     observe_labels,
     observe_responses,
     observe_words,
     soft_linked_documents,
     token_topics,
-    topic_shares,
 )
-from crosstopic.models.distributions import TopicWords
-from crosstopic.models.features.formulas import parse
-from crosstopic.models.features.shares import feature_shares
 from crosstopic.models.forest.building import check_lexicon
-from crosstopic.models.forest.options import MAX_PATHS, Induce, induction_sources
-from crosstopic.models.priors import Prior, check_num_topics, check_prior
-from crosstopic.models.seeds import SeedWords, check_seeds
-from crosstopic.models.tokens import document_lengths, word_offsets
-
-FOREST_SETTINGS = (
-    "emission",
-    "growth",
-    "identical_strings",
-    "max_paths",
-    "match_stems",
-    "match_phrases",
-    "emission_by_frequency",
-)
-LEXICON_SETTINGS = ("match_stems", "match_phrases")
+from crosstopic.models.forest.options import check_switch
+from crosstopic.models.priors import Prior
 
 
 @dataclass(frozen=True)
-class _Model:
-    """What all models have: K, and the priors α and β, for which None is the model's own value."""
-
-    num_topics: int
-    _: KW_ONLY
-    alpha: Prior = None
-    beta: Prior | Mapping[str, Prior] = None
-    seeds: SeedWords | None = None
-
-    _largest_default_alpha: ClassVar[float | None] = 1.0
-    _default_beta: ClassVar[float] = 0.01
-
-    def __post_init__(self) -> None:
-        check_num_topics(self.num_topics)
-        check_seeds(self.seeds, self.num_topics)
-        for name in ("alpha", "beta", "chi", "emission", "growth", "sigma2"):
-            check_prior(name, getattr(self, name, None))
-
-    def _alpha(self, corpus: Corpus) -> Prior:
-        if self.alpha is not None:
-            return self.alpha
-        if self._largest_default_alpha is None:
-            return 50 / self.num_topics
-        # A prior that outweighs a document's own tokens blurs its topics.
-        length = corpus.num_tokens / max(1, int(np.count_nonzero(document_lengths(corpus))))
-        return min(min(50, length) / self.num_topics, self._largest_default_alpha)
-
-    @property
-    def _beta(self) -> Prior:
-        return self._default_beta if self.beta is None else self.beta
-
-    def _require_links(self, corpus: Corpus) -> None:
-        if np.bincount(corpus.document_groups).max() < 2:
-            raise CrosstopicError(
-                f"{type(self).__name__} needs linked documents, but no two have the same 'link'; "
-                "give translations an equal link, or use WordTransfer with a lexicon, or LDA"
-            )
-
-
-@dataclass(frozen=True)
-class _PrevalenceModel(_Model):
-    """A model in which the prior of a document's topic shares may follow its features."""
-
-    _: KW_ONLY
-    prevalence: str | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.prevalence is not None:
-            parse(self.prevalence)
-        if not isinstance(encoder := getattr(self, "encoder", None), Encoder | None):
-            raise CrosstopicError(
-                f"encoder must be an Encoder(...) or come from read_vectors, not {encoder!r:.60}; "
-                "a lexicon goes by name, as lexicon="
-            )
-
-    def _shares(self, corpus: Corpus, *, linked: bool, encoder: Encoder | None = None) -> Any:
-        alpha = self._alpha(corpus)
-        if self.prevalence is None and encoder is None:
-            return topic_shares(corpus, self.num_topics, alpha, linked=linked)
-        return feature_shares(
-            corpus, self.num_topics, alpha, self.prevalence, encoder=encoder, linked=linked
-        )
-
-
-@dataclass(frozen=True)
-class _ForestModel(_PrevalenceModel):
-    """A model whose word level is the forest of its lexicon, and of the pairs that it induces."""
-
-    lexicon: Lexicon | None = None
-    _: KW_ONLY
-    emission: Prior = EMISSION
-    growth: Prior = GROWTH
-    identical_strings: bool = True
-    max_paths: int = MAX_PATHS
-    match_stems: bool = True
-    match_phrases: bool = True
-    emission_by_frequency: bool = False
-    induce: Induce = None
-
-    _needs_lexicon: ClassVar[bool] = True
-    _default_beta: ClassVar[float] = 0.1
-    _largest_default_beta: ClassVar[float] = 0.5
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        induces = bool(induction_sources(self.induce))
-        if self.lexicon is not None or (self._needs_lexicon and not induces):
-            check_lexicon(self.lexicon, type(self).__name__)
-            return
-        for name in LEXICON_SETTINGS if induces else FOREST_SETTINGS:
-            if not np.array_equal(getattr(self, name), getattr(type(self), name)):
-                message = f"{name} has no effect without a lexicon"
-                warn(message, stacklevel=3)
-
-    def _words(self, corpus: Corpus) -> TopicWords:
-        induce = induction_sources(self.induce, getattr(self, "encoder", None))
-        if self.lexicon is None and not induce:
-            return flat_words(corpus, self.num_topics, self._beta, seeds=self.seeds)
-        settings = {name: getattr(self, name) for name in (*FOREST_SETTINGS, "seeds")}
-        beta = self._forest_beta(corpus)
-        return forest_words(corpus, self.num_topics, beta, self.lexicon, induce=induce, **settings)
-
-    def _forest_beta(self, corpus: Corpus) -> Prior:
-        if self.beta is not None:
-            return self.beta
-        # Under a prior that is slight beside the counts, each language forms its topics alone.
-        words = max(10_000, int(word_offsets(corpus)[-1]))
-        beta = 0.3 * corpus.num_tokens / (self.num_topics * words)
-        return min(max(round(beta, 2), self._default_beta), self._largest_default_beta)
-
-
-@dataclass(frozen=True)
-class LDA(_PrevalenceModel):
+class LDA(PrevalenceModel):
     """Latent Dirichlet allocation (Blei et al., 2003). Nothing crosses between languages.
 
         φ_kℓ ~ Dir(β)    θ_d ~ Dir(α)    z ~ Cat(θ_d)    w ~ Cat(φ_zℓ)
@@ -192,7 +56,7 @@ class LDA(_PrevalenceModel):
 
 
 @dataclass(frozen=True)
-class PLTM(_PrevalenceModel):
+class PLTM(PrevalenceModel):
     """The polylingual topic model (Mimno et al., 2009): linked documents share their topics.
 
         φ_kℓ ~ Dir(β)    θ_g ~ Dir(α)    z ~ Cat(θ_g)    w ~ Cat(φ_zℓ)
@@ -213,7 +77,7 @@ class PLTM(_PrevalenceModel):
 
 
 @dataclass(frozen=True)
-class WordTransfer(_ForestModel):
+class WordTransfer(ForestModel):
     """Word-level transfer: a dictionary or an ontology aligns the topics, without any link.
 
         φ_k ~ DirichletForest(b)    θ_d ~ Dir(α)    z ~ Cat(θ_d)    w ~ Cat(φ_zℓ)
@@ -229,6 +93,8 @@ class WordTransfer(_ForestModel):
         As in `forest_words`. By default β is 0.1, and up to 0.5 where words have many tokens.
     identical_strings, max_paths, match_stems, match_phrases, emission_by_frequency, induce
         As in `build_forest`.
+    private_paths
+        As in `build_forest`. By default only a model with an encoder has them.
     """
 
     def __call__(self, corpus: Corpus) -> None:
@@ -240,7 +106,7 @@ class WordTransfer(_ForestModel):
 
 
 @dataclass(frozen=True)
-class TreePLTM(_ForestModel):
+class TreePLTM(ForestModel):
     """Transfer at both levels: `PLTM`'s links, and the forest and parameters of `WordTransfer`.
 
     It is that model with θ_g for θ_d, and so n_gk for n_dk:
@@ -258,14 +124,14 @@ class TreePLTM(_ForestModel):
 
 
 @dataclass(frozen=True)
-class _EncoderModel(_PrevalenceModel):
+class _EncoderModel(PrevalenceModel):
     """As a last base class, this puts ``encoder`` before ``lexicon`` among the arguments."""
 
     encoder: Encoder | None = None
 
 
 @dataclass(frozen=True)
-class EncoderTransfer(_ForestModel, _EncoderModel):
+class EncoderTransfer(ForestModel, _EncoderModel):
     """Encoder-level transfer: documents that a multilingual encoder finds alike get like priors.
 
         x_g = the mean vector of the group's words    θ_g ~ Dir(A softmax(Λ x_g))
@@ -279,25 +145,31 @@ class EncoderTransfer(_ForestModel, _EncoderModel):
     ----------
     encoder
         An `Encoder`, or what `read_vectors` returns. By default ``Encoder()``.
+    use_links
+        Whether linked documents share one θ. Without that, links are ignored.
     """
+
+    _: KW_ONLY
+    use_links: bool = True
 
     _needs_lexicon: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         if self.encoder is None:
             object.__setattr__(self, "encoder", Encoder())
+        check_switch("use_links", self.use_links)
         super().__post_init__()
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
         phi = self._words(corpus)
-        theta = self._shares(corpus, linked=True, encoder=self.encoder)
+        theta = self._shares(corpus, linked=self.use_links, encoder=self.encoder)
         z = token_topics(corpus, theta)
         observe_words(corpus, phi, z)
 
 
 @dataclass(frozen=True)
-class MLSLDA(_ForestModel):
+class MLSLDA(ForestModel):
     """Multilingual supervised LDA (Boyd-Graber and Resnik, 2010): topics predict a response.
 
         φ, θ, z and w as in TreePLTM    η_k ~ Normal(0, 1)    y_d ~ Normal(η · z̄_d, σ²)
@@ -351,7 +223,7 @@ class MLSLDA(_ForestModel):
 
 
 @dataclass(frozen=True)
-class CBiLDA(_Model):
+class CBiLDA(BaseModel):
     """C-BiLDA, after Heyman et al. (2016): linked documents need not share every topic.
 
         φ, θ, z and w as in PLTM    ψ_gk ~ Dir(χ)    the token's language ℓ ~ Cat(ψ_gz)
@@ -377,7 +249,7 @@ class CBiLDA(_Model):
 
 
 @dataclass(frozen=True)
-class SoftLink(_Model):
+class SoftLink(BaseModel):
     """Soft links, after Hao and Paul (2018): a dictionary finds the documents to borrow from.
 
         source documents s as in LDA    θ_d ~ Dir(α + Σ_s δ_ds n_s)    z and w as in LDA

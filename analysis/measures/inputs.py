@@ -23,6 +23,7 @@ from crosstopic.inference.internal import (
     pooled_view,
     topic_view,
     warn_of_unknown_words,
+    with_stand_ins,
 )
 from crosstopic.models.internal import Indices, document_lengths, runs
 
@@ -173,6 +174,5 @@ def topic_shares(
 ) -> Floats:
     """Return what ``transform`` gives for some rows of encoded documents."""
     warn_of_unknown_words(documents)
-    return infer_shares(
-        view, Unseen.of(documents, rows), num_sweeps=num_sweeps, seed=seed, smooth=False
-    )
+    pieces = with_stand_ins(view, Unseen.of(documents, rows))
+    return infer_shares(view, pieces, num_sweeps=num_sweeps, seed=seed, smooth=False)

@@ -14,6 +14,7 @@ FORMATS = (
 )
 SHARES = "shares-parquet"
 _START = v.kind(lambda text: text if text in g.STARTS else v.path(text), "START")
+_ONE_MODEL: v.Kind = {"choices": (g.AUTO, *g.MODELS)}
 _DROP_TEXT: g.Group = {"--drop-text": (v.SWITCH, "read one file at a time, and keep no text")}
 _CHAIN = v.kind(lambda text: text if text == "each" else v.NATURAL["type"](text), "N")
 _FORMULA = v.kind(str, "FORMULA")
@@ -57,7 +58,7 @@ _FIT: Command = (
             "--resume": (v.SWITCH, "go on from any --out, up to --sweeps in all or as planned"),
         },
         "model": {
-            "--model": ({"choices": g.MODELS}, "(default: pltm)"),
+            "--model": (_ONE_MODEL, "auto picks from what you have, and says why (default: pltm)"),
             "--topics": (v.TOPICS, "(default: 50)"),
             **g.MODEL,
             **g.ENCODER,
@@ -202,7 +203,7 @@ _COMPARE: Command = (
             "--model": (
                 v.listed(v.one_of(g.MODELS, "NAMES"), repeatable=True),
                 f"of {', '.join(g.MODELS)} (default: lda,pltm, and with a lexicon also "
-                "word-transfer,tree-pltm, with an encoder encoder-transfer)",
+                "word-transfer,tree-pltm, with an encoder each mix of encoder-transfer)",
             ),
             "--topics": (v.listed(v.TOPICS, repeatable=True), "one, or several as in 20,50"),
             **g.MODEL,
@@ -241,7 +242,7 @@ _CHOOSE_TOPICS: Command = (
             "--json": (v.SWITCH, "print the table and the recommendation as JSON"),
         },
         "model": {
-            "--model": ({"choices": g.MODELS}, "(default: pltm; for one language, lda)"),
+            "--model": (_ONE_MODEL, "(default: pltm; for one language, lda)"),
             "--topics": (v.listed(v.TOPICS, repeatable=True), "(default: 5,10,20,40,80)"),
             **g.MODEL,
             **g.ENCODER,

@@ -16,6 +16,7 @@ MODELS = (
     "cbilda",
     "softlink",
 )
+AUTO = "auto"
 TARGETS = ("response", "label")
 STARTS = ("auto", "linked", "random")
 _BOUNDS = v.listed(v.by_language(v.COUNT_OR_SHARE), repeatable=True)
@@ -96,6 +97,11 @@ SETTINGS: Group = PRIORS | {
     "--match-stems": (_ON_OR_OFF, "whether an entry matches all unstemmed words of its stem"),
     "--match-phrases": (_ON_OR_OFF, "with a forest: whether the words of short glosses count"),
     "--emission-by-frequency": (_ON_OR_OFF, "with a forest: whether common synonyms weigh more"),
+    "--private-paths": (
+        _ON_OR_OFF,
+        "with a forest: whether a word may also leave its concepts (default: with an encoder)",
+    ),
+    "--use-links": (_ON_OR_OFF, "encoder-transfer: whether linked documents share their topics"),
     "--induce": (
         v.listed(v.one_of(("spelling", "links", "encoder"), "SOURCE"), repeatable=True),
         "find word pairs for a forest, with or without a lexicon: spelling, links or encoder",

@@ -25,6 +25,7 @@ def run(args: Namespace) -> None:
         languages, encoder = list(documents["lang"].unique()), inputs.encoder_of(args)
         if args.model is None and len(languages) == 1:
             name = "lda"
+        name = modelling.chosen_model(args, name, documents)
         options |= given(args, *modelling.DRAWS) | ({"topics": args.topics} if args.topics else {})
         options |= inputs.held_out_documents(args) | inputs.corpus_options(args, documents)
         note(args, f"fitting {name} at each K")

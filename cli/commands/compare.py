@@ -1,5 +1,6 @@
 """``crosstopic compare``."""
 
+import itertools
 from argparse import Namespace
 from typing import Any
 
@@ -10,7 +11,7 @@ from crosstopic.analysis.internal import as_json, csv_table
 from crosstopic.cli import inputs, modelling
 from crosstopic.cli.console import note, printable, say
 from crosstopic.cli.options import claim, given, only_with
-from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus import CrosstopicError, Lexicon
 from crosstopic.corpus.internal import writing
 from crosstopic.models.internal import catalogue
 
@@ -30,15 +31,10 @@ def run(args: Namespace) -> None:
     modelling.check_model_options(args, *names)
     with modelling.running_options(args) as options:
         documents, lexicon = inputs.documents_of(args, args.files), inputs.lexicon_of(args)
-        sizes, languages = args.topics or [catalogue.DEFAULT_TOPICS], list(documents.lang.unique())
-        encoder = inputs.encoder_of(args)
-        models = {
-            f"{name}, K={size}" if len(sizes) > 1 else name: modelling.model_of(
-                args, name, size, languages, lexicon, encoder
-            )
-            for name in names
-            for size in sizes
-        }
+        has_links = catalogue.count_links(documents) > 0
+        if args.model is None:
+            names = catalogue.models_to_compare(*resources, has_links=has_links)
+        models = _models(args, names, list(documents.lang.unique()), lexicon, has_links)
         for name, amounts in given(args, "--links", "--lexicon-share").items():
             options[name] = amounts if len(amounts) > 1 else amounts[0]
         if not modelling.takes_lexicon(*names):
@@ -54,6 +50,25 @@ def run(args: Namespace) -> None:
     if args.out is not None:
         _save(table, args)
     print(_as_json(table) if args.json else _in_words(table))
+
+
+def _models(
+    args: Namespace,
+    names: list[str],
+    languages: list[str],
+    lexicon: Lexicon | None,
+    has_links: bool,
+) -> dict[str, Any]:
+    """Return the models by name. Unless they were asked for, the encoder comes in all its mixes."""
+    sizes, encoder, models = args.topics or [catalogue.DEFAULT_TOPICS], inputs.encoder_of(args), {}
+    for name, size in itertools.product(names, sizes):
+        model = modelling.model_of(args, name, size, languages, lexicon, encoder)
+        mixes = {name: model}
+        if args.model is None and name == "encoder-transfer":
+            mixes = catalogue.encoder_mixes(model, has_links=has_links)
+        ending = f", K={size}" if len(sizes) > 1 else ""
+        models |= {label + ending: mix for label, mix in mixes.items()}
+    return models
 
 
 def _save(table: pd.DataFrame, args: Namespace) -> None:

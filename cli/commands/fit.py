@@ -87,6 +87,7 @@ def _model_and_corpus(args: Namespace) -> tuple[Any, Corpus]:
     if len(corpus.languages) < 2:
         refuse(args, ["--trace-cvl"], "needs two languages")
     name, size = args.model or catalogue.DEFAULT_MODEL, args.topics or catalogue.DEFAULT_TOPICS
+    name = modelling.chosen_model(args, name, metadata_of(corpus))
     resources = inputs.lexicon_of(args), inputs.encoder_of(args)
     return modelling.model_of(args, name, size, corpus.languages, *resources), corpus
 

@@ -57,6 +57,16 @@ class Split(NamedTuple):
     with_markup: int  # how many documents had some
 
 
+class Words(NamedTuple):
+    """Some unseen documents of one language, and the id of each of their distinct words."""
+
+    lang: str
+    rows: NDArray[np.int64]
+    from_text: bool
+    numbered: NumberedWords
+    ids: NDArray[np.int32]
+
+
 def learn(
     frame: pd.DataFrame, options: Mapping[str, Any]
 ) -> tuple[dict[str, Vocabulary], TokenIds, list[str]]:
@@ -110,23 +120,28 @@ def learn_again(
 
 def apply(frame: pd.DataFrame, vocabularies: Mapping[str, Vocabulary]) -> TokenIds:
     """Encode unseen documents with known vocabularies."""
+    parts = [
+        Part(each.rows, each.numbered.lengths, each.ids[each.numbered.codes])
+        for each in numbered_words(frame, vocabularies)
+    ]
+    return merge(parts, len(frame))
+
+
+def numbered_words(frame: pd.DataFrame, vocabularies: Mapping[str, Vocabulary]) -> Iterator[Words]:
+    """Split unseen documents into words, and look those up."""
     has_tokens = _has_tokens(frame)
-    parts = []
     for lang, rows in _rows_by_language(frame).items():
         vocabulary = vocabulary_of(vocabularies, lang)
         pipeline = vocabulary.pipeline
         if len(given := rows[has_tokens[rows]]):
             numbered = splitting.number_tokens(frame.iloc[given])
-            ids = vocabulary.find_shown(numbered.distinct)
-            parts.append(Part(given, numbered.lengths, ids[numbered.codes]))
+            yield Words(lang, given, False, numbered, vocabulary.find_shown(numbered.distinct))
         if len(raw := rows[~has_tokens[rows]]):
             texts = splitting.clean_texts(frame.iloc[raw], pipeline, vocabulary)
             numbered = splitting.number_texts(texts, pipeline, bool(pipeline.phrases))
             if pipeline.phrases:
                 numbered = join_phrases(pipeline, numbered)
-            ids = vocabulary.find_words(numbered.distinct)
-            parts.append(Part(raw, numbered.lengths, ids[numbered.codes]))
-    return merge(parts, len(frame))
+            yield Words(lang, raw, True, numbered, vocabulary.find_words(numbered.distinct))
 
 
 def vocabulary_of(vocabularies: Mapping[str, Vocabulary], lang: object) -> Vocabulary:

@@ -1,10 +1,13 @@
 """Infer and score documents that a chain has not seen, with its topics fixed."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import Documents, UnknownWordsWarning, mark_if_trained_on, warn
 from crosstopic.inference.results.topics import TopicView, chunks
+from crosstopic.inference.results.view import ChainView
 from crosstopic.inference.structure.checks import whole_number
 from crosstopic.inference.structure.model import Floats, Tokens, Unseen
 from crosstopic.models.internal import Indices, document_lengths, offsets_of, runs, token_documents
@@ -31,6 +34,24 @@ def encoded(corpus: Corpus, documents: Documents | Corpus) -> Corpus:
     unseen = corpus.encode(documents)
     warn_of_unknown_words(unseen)
     return unseen
+
+
+def with_stand_ins(view: TopicView, unseen: Unseen) -> Unseen:
+    """Add to whole documents the foreign words that stand in for their unknown ones.
+
+    A chain's sampler cannot take those. A document without any known word stays empty, since a
+    stray name would pass for its subject.
+    """
+    stand_ins, corpus, tokens = view.structure.forest.stand_ins, unseen.corpus, unseen.tokens
+    lacking = np.flatnonzero((corpus.unknown_counts[unseen.sources] > 0) & (tokens.lengths > 0))
+    if stand_ins is None or isinstance(view, ChainView) or not len(lacking):
+        return unseen
+    positions, words = stand_ins.find(corpus, unseen.sources[lacking])
+    pieces = np.append(np.arange(len(unseen.sources)).repeat(tokens.lengths), lacking[positions])
+    words = np.append(tokens.words, words.astype(tokens.words.dtype))
+    offsets = offsets_of(np.bincount(pieces, minlength=len(unseen.sources)))
+    more = Tokens(words[np.argsort(pieces, kind="stable")], offsets, tokens.document_languages)
+    return replace(unseen, tokens=more)
 
 
 def infer_shares(

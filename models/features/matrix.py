@@ -11,9 +11,9 @@ from scipy import sparse
 
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import warn
-from crosstopic.models.encoder_features import EncoderFeatures, unit_rows
 from crosstopic.models.features.covariates import Covariates, Floats
 from crosstopic.models.features.design import INTERCEPT, Design
+from crosstopic.models.features.encoder import EncoderFeatures, unit_rows
 from crosstopic.models.tokens import Indices
 
 MAX_FEATURES = 1024

@@ -11,7 +11,7 @@ from crosstopic.corpus import Corpus, CrosstopicError, Encoder
 from crosstopic.models.backend import sample
 from crosstopic.models.blocks import _once, _prior
 from crosstopic.models.distributions import Dirichlets
-from crosstopic.models.encoder_features import EncoderFeatures
+from crosstopic.models.features.encoder import EncoderFeatures
 from crosstopic.models.features.matrix import Features
 from crosstopic.models.priors import SMALLEST_PRIOR, Prior, check_num_topics
 from crosstopic.models.tokens import Indices

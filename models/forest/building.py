@@ -27,6 +27,7 @@ def build_forest(
     match_stems: bool = True,
     match_phrases: bool = True,
     emission_by_frequency: bool = False,
+    private_paths: bool = False,
     induce: Induce = None,
 ) -> Forest:
     """Build the forest that ties a corpus's words together through a dictionary or an ontology.
@@ -48,6 +49,9 @@ def build_forest(
         Whether the lexicon's `phrases` are concepts too.
     emission_by_frequency
         Whether a concept's words share its emission prior by their counts, or else equally.
+    private_paths
+        Whether a word in a concept also has a path among the words in none. Then it can be
+        commoner in a topic than its translations are, but languages are tied less tightly.
     induce
         Where to find more pairs, with which ``lexicon`` may be None: ``"links"``, an `Encoder`,
         ``"encoder"`` for the default one, ``"spelling"`` for identical strings alone, or a list.
@@ -58,6 +62,7 @@ def build_forest(
         match_stems,
         match_phrases,
         emission_by_frequency,
+        private_paths,
         induction_sources(induce),
     )
     if lexicon is not None or not options.sources:
@@ -71,7 +76,7 @@ def build_forest(
     builder = _Builder(concepts, len(corpus.languages), counts.tolist())
     for languages, members in sorted(groups.items()):
         builder.add_group(languages, members)
-    builder.add_other_words()
+    builder.add_other_words(every_word=private_paths)
     return builder.finish(corpus, options)
 
 
@@ -131,10 +136,10 @@ class _Builder:
                 yield concept, (*route, self.edge(node, depth=len(route)))  # the walk stops here
             pending.extend((node, child, route) for child in children[concept])
 
-    def add_other_words(self) -> None:
+    def add_other_words(self, *, every_word: bool) -> None:
         others: dict[int, list[int]] = defaultdict(list)
         for word, paths in enumerate(self.paths):
-            if not paths:
+            if every_word or not paths:
                 others[self.concepts.word_languages[word]].append(word)
         for language, words in others.items():
             trunk, node = self.edge(language, len(words)), next(self.nodes)
@@ -159,6 +164,7 @@ class _Builder:
             step_edges=np.argsort(order)[steps],
             num_concepts=len(self.concepts.words),
             record={"concepts": ", ".join(origins), "forest options": options.describe()},
+            stand_ins=self.concepts.stand_ins,
         )
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from graphlib import TopologicalSorter
 
 import numpy as np
+import pandas as pd
 
 from crosstopic.corpus import Corpus, CrosstopicError, Encoder, Lexicon
-from crosstopic.corpus.internal import require_shared_concept, warn
+from crosstopic.corpus.internal import StandIns, require_shared_concept, warn
 from crosstopic.models.forest.induction import Words, identical_words, linked_words, nearest_words
 from crosstopic.models.forest.options import ForestOptions
 from crosstopic.models.tokens import word_frequencies, word_offsets
@@ -27,6 +28,7 @@ class Concepts:
     parents: dict[int, tuple[int, ...]]  # of those concepts and all their ancestors
     word_languages: list[int]
     origins: dict[str, int]  # how many concepts came from where
+    stand_ins: StandIns
 
     def languages_of(self, words: Words) -> tuple[int, ...]:
         """Return the languages that some words are in."""
@@ -43,7 +45,8 @@ def select_concepts(lexicon: Lexicon, corpus: Corpus, options: ForestOptions) ->
             f"the lexicon is for {', '.join(lexicon.languages)} and the corpus is in "
             f"{', '.join(corpus.languages)}, but they need two languages in common"
         )
-    words = _multilingual(_lexicon_words(lexicon, corpus, options), languages)
+    matched = _lexicon_words(lexicon, corpus, options)
+    words = _multilingual(matched, languages)
     if len(lexicon) and not words:
         require_shared_concept(lexicon, common)
         raise CrosstopicError(
@@ -61,7 +64,18 @@ def select_concepts(lexicon: Lexicon, corpus: Corpus, options: ForestOptions) ->
     words = _merged(_multilingual(words, languages), routes)
     words = _capped(words, routes, languages, word_frequencies(corpus).tolist(), options.max_paths)
     words = _merged(_multilingual(words, languages), routes)
-    return Concepts(words, parents, languages, Counter(origins[concept] for concept in words))
+    sizes = Counter(origins[concept] for concept in words)
+    stand_ins = StandIns.of(lexicon, corpus, _listed(matched, corpus), options.identical_strings)
+    return Concepts(words, parents, languages, sizes, stand_ins)
+
+
+def _listed(words: dict[int, Words], corpus: Corpus) -> pd.DataFrame:
+    """Return a row for each word of each concept, with its language and its count."""
+    rows = [(concept, word) for concept, own in words.items() for word in own]
+    concepts, ids = np.array(rows, np.int64).reshape(-1, 2).T
+    langs = np.repeat(corpus.languages, np.diff(word_offsets(corpus)))[ids]
+    counts = word_frequencies(corpus)[ids]
+    return pd.DataFrame({"concept": concepts, "lang": langs, "word": ids, "count": counts})
 
 
 def _further_concepts(

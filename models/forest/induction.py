@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse, special
 
 from crosstopic.corpus import Corpus, Encoder
-from crosstopic.models.encoder_features import Floats, unit_rows
+from crosstopic.models.features.encoder import Floats, unit_rows
 from crosstopic.models.tokens import Indices, per_token, word_frequencies, word_offsets
 
 FEWEST_LINKS = 3

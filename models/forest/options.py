@@ -23,6 +23,7 @@ class ForestOptions:
     match_stems: bool
     match_phrases: bool
     emission_by_frequency: bool
+    private_paths: bool
     sources: tuple[str | Encoder, ...]
 
     def __post_init__(self) -> None:
@@ -30,7 +31,7 @@ class ForestOptions:
             raise CrosstopicError(
                 f"max_paths must be a whole number from 1 up, not {self.max_paths!r}"
             )
-        for name in ("match_stems", "match_phrases", "emission_by_frequency"):
+        for name in ("match_stems", "match_phrases", "emission_by_frequency", "private_paths"):
             check_switch(name, getattr(self, name))
         if "spelling" in self.sources and not self.identical_strings:
             raise CrosstopicError('induce="spelling" contradicts identical_strings=False')

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from crosstopic.corpus import Corpus
+from crosstopic.corpus.internal import StandIns
 from crosstopic.models.priors import LARGEST_PRIOR, SMALLEST_PRIOR
 from crosstopic.models.tokens import Indices, word_frequencies, word_offsets
 
@@ -40,6 +41,8 @@ class Forest:
     num_concepts : int
     record : mapping of str to str
         Where the concepts came from and how they were matched, as lines of a fit's summary.
+    stand_ins : object or None
+        The words that replace unknown ones in `Posterior.transform`.
     """
 
     languages: tuple[str, ...]
@@ -53,6 +56,7 @@ class Forest:
     step_edges: Indices
     num_concepts: int
     record: Mapping[str, str] = field(default_factory=dict, compare=False)
+    stand_ins: StandIns | None = field(default=None, compare=False)
 
     @classmethod
     def flat(cls, corpus: Corpus) -> Self:

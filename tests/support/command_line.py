@@ -1,12 +1,15 @@
 """Run the command line in this process, or in one of its own."""
 
 import contextlib
+import inspect
 import io
 import json
 import os
 import subprocess
 import sys
 from typing import NamedTuple
+
+import pytest
 
 from crosstopic.cli import main
 
@@ -52,3 +55,22 @@ def start(command, environment=(), entry=("-m", "crosstopic.cli")):
 
 def _refuse(constant):
     raise AssertionError(f"{constant} is not JSON")
+
+
+class Called(Exception):
+    pass
+
+
+def arguments_of(monkeypatch, module, name, command):
+    """Return what a command hands to a library function, without the cost of running it."""
+    signature = inspect.signature(getattr(module, name))
+
+    def record(*arguments, **options):
+        bound = signature.bind(*arguments, **options).arguments
+        raise Called(bound | bound.get("options", {}))
+
+    record.__signature__ = signature
+    monkeypatch.setattr(module, name, record)
+    with pytest.raises(Called) as caught:
+        succeed(command)
+    return caught.value.args[0]

@@ -2,7 +2,7 @@
 
 import itertools
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,7 @@ class Case:
     alpha: Any = None
     beta: Any = 0.4
     extras: dict[str, Any] = field(default_factory=dict)
+    forest_options: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self):
         if self.alpha is None:
@@ -54,7 +55,7 @@ class Case:
     def model(self):
         if self.kind not in tiny.ZOO:
             return self._program
-        priors = {"alpha": self.alpha, "beta": self.beta, **self.extras}
+        priors = {"alpha": self.alpha, "beta": self.beta, **self.extras, **self.forest_options}
         if self.kind == "SoftLink":
             priors["source"] = "en"
         return tiny.zoo_model(self.kind, self.num_topics, self.lexicon, **priors)
@@ -65,7 +66,7 @@ class Case:
 
     @cached_property
     def oracle(self):
-        soft = self.level == "soft"
+        soft, build = self.level == "soft", partial(models.build_forest, **self.forest_options)
         return Oracle(
             self.corpus,
             self.num_topics,
@@ -73,7 +74,7 @@ class Case:
             self.beta,
             linked=self.level in ("linked", "comparable"),
             links=literal_soft_links(self.corpus, self.lexicon, "en") if soft else None,
-            forest=models.build_forest(self.lexicon, self.corpus) if self.has_forest else None,
+            forest=build(self.lexicon, self.corpus) if self.has_forest else None,
             **self.extras,
         )
 
@@ -170,6 +171,9 @@ CASES = {
     "seeded beta": Case("PLTM", ["en#1: a b a", "de#1: x y"], beta=_SEEDED),
     "several concepts": Case("WordTransfer", ["en: a b", "de: x y"], AMBIGUOUS),
     "synonyms": Case("WordTransfer", ["en: a b a", "de: x"], SYNONYMS, extras={"emission": 0.1}),
+    "private paths": Case(
+        "WordTransfer", ["en: a b", "de: x y"], PAIR, forest_options={"private_paths": True}
+    ),
     "hierarchy": Case("WordTransfer", ["en: a b", "de: x y"], DIAMOND),
     "partial coverage": Case("WordTransfer", ["en: a", "de: x y", "es: u v w"], PARTIAL),
     "tree pltm": Case("TreePLTM", ["en#1: a b", "de#1: x", "de: y"], AMBIGUOUS),

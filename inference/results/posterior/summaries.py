@@ -130,8 +130,12 @@ class Posterior:
         The options are those of `Fit.transform`. Under ``linked``, a group has one θ, also in
         C-BiLDA. Returns (document, topic) shares or, if ``side_by_side``, each chain's own after
         the other's, scaled to sum to 1. Those make better features, but are not one set of topics.
+
+        With a forest, a word that the fit does not know counts as the word of another language
+        that is spelled alike, or else as its commonest translation in the lexicon.
         """
         pieces = Unseen.of(unseen.encoded(self._corpus, documents), linked=linked)
+        pieces = unseen.with_stand_ins(self._view, pieces)
         infer = partial(unseen.infer_shares, num_sweeps=num_sweeps, seed=seed, smooth=smooth)
         if not side_by_side:
             return infer(self._view, pieces)

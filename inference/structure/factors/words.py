@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from crosstopic.corpus import Corpus
+from crosstopic.corpus.internal import StandIns
 from crosstopic.inference.kernels.tallies import log_rising
 from crosstopic.inference.structure import jax_terms
 from crosstopic.inference.structure.checks import MAX_TOKENS, check_indices, require, whole_number
@@ -102,6 +103,8 @@ class WordLevel(Factor):
             "num_concepts": self.forest.num_concepts,
             "record": self.forest.record,
         }
+        if self.forest.stand_ins is not None:
+            settings["stand_ins"] = vars(self.forest.stand_ins)
         if self.seed_words is not None:
             settings["seed_names"] = self.seed_words.names
             arrays |= {f"seed_{name}": getattr(self.seed_words, name) for name in _SEED_ARRAYS}
@@ -119,7 +122,11 @@ class WordLevel(Factor):
             names = tuple(map(str, settings["seed_names"]))
             seeds = Seeds(names, *(arrays[f"seed_{name}"] for name in _SEED_ARRAYS))
         record = {name: str(line) for name, line in settings.get("record", {}).items()}
-        return cls(Forest(corpus.languages, num_concepts=size, record=record, **fields), seeds)
+        stand_ins = StandIns(**settings["stand_ins"]) if "stand_ins" in settings else None
+        forest = Forest(
+            corpus.languages, num_concepts=size, record=record, stand_ins=stand_ins, **fields
+        )
+        return cls(forest, seeds)
 
     def check(self, structure: Structure, corpus: Corpus) -> None:
         """Require paths from each language's root to each of its words."""
@@ -142,6 +149,9 @@ class WordLevel(Factor):
         require(len(forest.word_paths) == forest.word_offsets[-1] + 1, "words of the forest")
         trunks = forest.step_edges[forest.path_steps[:-1]]
         require(forest.edge_nodes[trunks] == forest.path_languages, "roots of the forest")
+        for table in forest.stand_ins.translations.values() if forest.stand_ins else ():
+            words = np.array([0, *table.values()])
+            check_indices(words, len(words), forest.word_offsets[-1], "stand-ins")
         if (seeds := self.seed_words) is not None:
             size = seeds.words.size
             require(size > 0 and len(seeds.names) <= structure.num_topics, "seed words")

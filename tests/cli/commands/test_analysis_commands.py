@@ -1,9 +1,8 @@
 import csv
-import inspect
 import json
 
 import pytest
-from command_line import mistake, succeed
+from command_line import arguments_of, mistake, succeed
 
 from crosstopic.analysis import experiments, transfer_verdict
 from crosstopic.analysis.reports import fit_page
@@ -15,25 +14,6 @@ from crosstopic.models import LDA, MLSLDA, PLTM
 pytestmark = pytest.mark.usefixtures("here")
 SMALL = "sample.jsonl --keep-lang en,de --topics 10 --sweeps 20 --chains 2 --workers 2"
 LEXICON = "--lexicon sample.en-de.tsv --lexicon-lang en,de"
-
-
-class Called(Exception):
-    pass
-
-
-def arguments_of(monkeypatch, module, name, command):
-    """Return what a command hands to a library function, without the cost of running it."""
-    signature = inspect.signature(getattr(module, name))
-
-    def record(*arguments, **options):
-        bound = signature.bind(*arguments, **options).arguments
-        raise Called(bound | bound.get("options", {}))
-
-    record.__signature__ = signature
-    monkeypatch.setattr(module, name, record)
-    with pytest.raises(Called) as caught:
-        succeed(command)
-    return caught.value.args[0]
 
 
 def lines_up(topic):

@@ -42,6 +42,7 @@ OTHER_VALUES = {
     "match_stems": False,
     "match_phrases": False,
     "emission_by_frequency": True,
+    "private_paths": True,
     "induce": Encoder.from_vectors({"en": (["a", "b"], np.eye(2)), "zh": (["x", "z"], np.eye(2))}),
     "eta": np.array([1.0, 0.0, -1.0]),
     "sigma2": 0.01,

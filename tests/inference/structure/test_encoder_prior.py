@@ -9,7 +9,7 @@ from crosstopic.analysis import adaptation, compare, transfer
 from crosstopic.corpus import Corpus, CrosstopicError, Encoder
 from crosstopic.inference import fit, load
 from crosstopic.inference.internal import chain_view
-from crosstopic.models import LDA, MLSLDA, EncoderTransfer
+from crosstopic.models import MLSLDA, EncoderTransfer, models_by_level
 
 TOPICS = 5
 DOCUMENTS = pd.DataFrame(tiny.planted_documents(100, TOPICS, 10))
@@ -94,10 +94,12 @@ def test_it_combines_with_links_a_forest_covariates_and_responses():
     assert np.corrcoef(result.predict(agreeing), agreeing["response"])[0, 1] > 0.8
 
 
-def test_compare_names_the_level():
-    models = {"none": LDA(TOPICS), "encoder": EncoderTransfer(TOPICS, ENCODER)}
-    table = compare(models, UNLINKED, num_sweeps=20, num_chains=1)
-    assert table["level"].tolist() == ["none", "encoder"]
+def test_each_mix_of_levels_is_what_its_name_says():
+    models = models_by_level(TOPICS, tiny.planted_lexicon(TOPICS), ENCODER)
+    table = compare(models, DOCUMENTS.drop(columns="label"), num_sweeps=20, num_chains=1)
+    assert table["level"].tolist() == list(models) and len(models) == 8
+    assert table.loc["encoder", "cvl"] < table.loc["none", "cvl"] / 2
+    assert list(models_by_level(TOPICS, encoder=ENCODER, links=False)) == ["none", "encoder"]
 
 
 def test_a_lexicon_in_the_encoders_place_is_refused():

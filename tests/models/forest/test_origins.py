@@ -6,6 +6,7 @@ import tiny
 
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Encoder, read_lexicon
 from crosstopic.inference import fit, load
+from crosstopic.inference.internal import Unseen, topic_view, with_stand_ins
 from crosstopic.models import SoftLink, WordTransfer, build_forest
 
 INFLECTED = tiny.corpus("en: dog dogs dogs dogs cats", "de: hunde hund katzen maus")
@@ -40,6 +41,13 @@ def test_a_concepts_words_share_its_prior_by_their_counts():
     for by_frequency, weights in ((True, [4 / 3, 2 / 3, 1, 1]), (False, [1, 1, 1, 1])):
         forest = build_forest(ANIMALS, INFLECTED, emission_by_frequency=by_frequency)
         np.testing.assert_allclose(forest.edge_weights[forest.edge_emits], weights)
+
+
+def test_private_paths_add_one_path_to_each_word_of_a_concept():
+    tied, lax = (build_forest(ANIMALS, INFLECTED, private_paths=each) for each in (False, True))
+    np.testing.assert_array_equal(lax.shared_words, tied.shared_words)
+    gained = np.diff(lax.word_paths) - np.diff(tied.word_paths)
+    np.testing.assert_array_equal(gained, tied.shared_words)
 
 
 def test_short_glosses_tie_a_headword_to_their_words(tmp_path):
@@ -134,3 +142,27 @@ def test_the_default_beta_grows_with_a_topics_tokens_for_each_word(length, beta)
     corpus = tiny.corpus("en:" + " dog" * length, "de:" + " hund" * length)
     result = fit(WordTransfer(1, ANIMALS), corpus, num_sweeps=0, num_chains=1)
     assert result.parameters()["beta"] == pytest.approx(beta)
+
+
+def test_an_unknown_word_counts_as_its_twin_or_its_translation(tmp_path):
+    texts = {"en": ["dog cats cats linux"] * 6 + ["bread cheese"] * 6, "de": ["Hund", "Brot"]}
+    rows = [{"lang": lang, "text": text} for lang in texts for text in texts[lang]]
+    lexicon = ANIMALS + tiny.lexicon("en:bread de:Brot", "en:cheese de:Käse", "en:linux de:Käse")
+    lexicon += tiny.lexicon("en:cheese de:Katze")
+
+    def stand_ins(result, *texts):
+        unseen = result.corpus.encode([{"lang": "de", "text": text} for text in texts])
+        tokens = with_stand_ins(topic_view(result, None), Unseen.of(unseen)).tokens
+        words = np.concatenate(list(result.corpus.vocabulary.values()))[tokens.words]
+        return [" ".join(each) for each in np.split(words, tokens.document_offsets[1:-1])]
+
+    options = {"num_sweeps": 40, "num_chains": 1}
+    fit(WordTransfer(2, lexicon, alpha=0.1), Corpus(rows), **options).save(tmp_path / "fit")
+    result = load(tmp_path / "fit")
+    found = stand_ins(result, "Linux", "die Katzen und Brot", "Maus Hund Linux", "Brot")
+    assert found == ["", "brot cats", "hund linux", "brot"]
+    unseen = [{"lang": "de", "text": "Brot" + " Katzen" * 9}, {"lang": "en", "text": "cats"}]
+    shares = result.posterior.transform(unseen)
+    assert shares[0, shares[1].argmax()] > 0.8
+    result = fit(WordTransfer(2, lexicon, identical_strings=False), Corpus(rows), **options)
+    assert stand_ins(result, "Hund Linux Katze") == ["hund cats"]

@@ -5,8 +5,8 @@ import pytest
 import tiny
 
 from crosstopic.corpus import Corpus, CrosstopicError, Encoder
-from crosstopic.models import encoder_features
-from crosstopic.models.encoder_features import EncoderFeatures
+from crosstopic.models.features import encoder as encoder_features
+from crosstopic.models.features.encoder import EncoderFeatures
 
 CORPUS = Corpus([*tiny.planted_documents(), *tiny.documents("en:", "de: unknown")])
 WORDS = [f"{topic}_{word}" for topic in range(3) for word in range(5)]

@@ -1,0 +1,160 @@
+"""What the zoo's models have in common: their settings, checks and default priors."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from crosstopic.corpus import Corpus, CrosstopicError, Encoder, Lexicon
+from crosstopic.corpus.internal import warn
+from crosstopic.models.blocks import (
+    EMISSION,
+    GROWTH,
+    flat_words,
+    forest_words,
+    topic_shares,
+)
+from crosstopic.models.distributions import TopicWords
+from crosstopic.models.features.formulas import parse
+from crosstopic.models.features.shares import feature_shares
+from crosstopic.models.forest.building import check_lexicon
+from crosstopic.models.forest.options import MAX_PATHS, Induce, induction_sources
+from crosstopic.models.priors import Prior, check_num_topics, check_prior
+from crosstopic.models.seeds import SeedWords, check_seeds
+from crosstopic.models.tokens import document_lengths, word_offsets
+
+FOREST_SETTINGS = (
+    "emission",
+    "growth",
+    "identical_strings",
+    "max_paths",
+    "match_stems",
+    "match_phrases",
+    "emission_by_frequency",
+    "private_paths",
+)
+LEXICON_SETTINGS = ("match_stems", "match_phrases")
+_BETA_WITH_ENCODER = 0.03
+
+
+@dataclass(frozen=True)
+class BaseModel:
+    """What all models have: K, and the priors α and β, for which None is the model's own value."""
+
+    num_topics: int
+    _: KW_ONLY
+    alpha: Prior = None
+    beta: Prior | Mapping[str, Prior] = None
+    seeds: SeedWords | None = None
+
+    _largest_default_alpha: ClassVar[float | None] = 1.0
+    _default_beta: ClassVar[float] = 0.01
+
+    def __post_init__(self) -> None:
+        check_num_topics(self.num_topics)
+        check_seeds(self.seeds, self.num_topics)
+        for name in ("alpha", "beta", "chi", "emission", "growth", "sigma2"):
+            check_prior(name, getattr(self, name, None))
+
+    def _alpha(self, corpus: Corpus) -> Prior:
+        if self.alpha is not None:
+            return self.alpha
+        if self._largest_default_alpha is None:
+            return 50 / self.num_topics
+        # A prior that outweighs a document's own tokens blurs its topics.
+        length = corpus.num_tokens / max(1, int(np.count_nonzero(document_lengths(corpus))))
+        return min(min(50, length) / self.num_topics, self._largest_default_alpha)
+
+    @property
+    def _beta(self) -> Prior:
+        return self._default_beta if self.beta is None else self.beta
+
+    def _require_links(self, corpus: Corpus) -> None:
+        if np.bincount(corpus.document_groups).max() < 2:
+            raise CrosstopicError(
+                f"{type(self).__name__} needs linked documents, but no two have the same 'link'; "
+                "give translations an equal link, or use WordTransfer with a lexicon, or LDA"
+            )
+
+
+@dataclass(frozen=True)
+class PrevalenceModel(BaseModel):
+    """A model in which the prior of a document's topic shares may follow its features."""
+
+    _: KW_ONLY
+    prevalence: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.prevalence is not None:
+            parse(self.prevalence)
+        if not isinstance(encoder := getattr(self, "encoder", None), Encoder | None):
+            raise CrosstopicError(
+                f"encoder must be an Encoder(...) or come from read_vectors, not {encoder!r:.60}; "
+                "a lexicon goes by name, as lexicon="
+            )
+
+    def _shares(self, corpus: Corpus, *, linked: bool, encoder: Encoder | None = None) -> Any:
+        alpha = self._alpha(corpus)
+        if self.prevalence is None and encoder is None:
+            return topic_shares(corpus, self.num_topics, alpha, linked=linked)
+        return feature_shares(
+            corpus, self.num_topics, alpha, self.prevalence, encoder=encoder, linked=linked
+        )
+
+
+@dataclass(frozen=True)
+class ForestModel(PrevalenceModel):
+    """A model whose word level is the forest of its lexicon, and of the pairs that it induces."""
+
+    lexicon: Lexicon | None = None
+    _: KW_ONLY
+    emission: Prior = EMISSION
+    growth: Prior = GROWTH
+    identical_strings: bool = True
+    max_paths: int = MAX_PATHS
+    match_stems: bool = True
+    match_phrases: bool = True
+    emission_by_frequency: bool = False
+    private_paths: bool | None = None
+    induce: Induce = None
+
+    _needs_lexicon: ClassVar[bool] = True
+    _default_beta: ClassVar[float] = 0.1
+    _largest_default_beta: ClassVar[float] = 0.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        induces = bool(induction_sources(self.induce))
+        if self.lexicon is not None or (self._needs_lexicon and not induces):
+            check_lexicon(self.lexicon, type(self).__name__)
+            return
+        for name in LEXICON_SETTINGS if induces else FOREST_SETTINGS:
+            if not np.array_equal(getattr(self, name), getattr(type(self), name)):
+                message = f"{name} has no effect without a lexicon"
+                warn(message, stacklevel=3)
+
+    def _words(self, corpus: Corpus) -> TopicWords:
+        induce = induction_sources(self.induce, getattr(self, "encoder", None))
+        if self.lexicon is None and not induce:
+            return flat_words(corpus, self.num_topics, self._beta, seeds=self.seeds)
+        settings = {name: getattr(self, name) for name in (*FOREST_SETTINGS, "seeds")}
+        if self.private_paths is None:
+            settings["private_paths"] = self._has_encoder
+        beta = self._forest_beta(corpus)
+        return forest_words(corpus, self.num_topics, beta, self.lexicon, induce=induce, **settings)
+
+    @property
+    def _has_encoder(self) -> bool:
+        return getattr(self, "encoder", None) is not None
+
+    def _forest_beta(self, corpus: Corpus) -> Prior:
+        if self.beta is not None:
+            return self.beta
+        if self._has_encoder:  # which holds the languages together, so the forest can be lax
+            return _BETA_WITH_ENCODER
+        # Under a prior that is slight beside the counts, each language forms its topics alone.
+        words = max(10_000, int(word_offsets(corpus)[-1]))
+        beta = 0.3 * corpus.num_tokens / (self.num_topics * words)
+        return min(max(round(beta, 2), self._default_beta), self._largest_default_beta)

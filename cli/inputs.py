@@ -79,7 +79,7 @@ def held_out_documents(args: Namespace) -> dict[str, pd.DataFrame]:
             split, advice = getattr(args, f"{name}_split"), f"--{name}-split would choose one"
             found[name] = documents_of(args, files, split, held_out=True)
             if split is None:
-                warn_of_split(found[name], "train", f"count as unseen; {advice}")
+                warn_of_split(found[name], "train", f"count as unseen unless fitted; {advice}")
     return found
 
 

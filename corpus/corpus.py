@@ -348,7 +348,7 @@ class Corpus:
             word_ids=_frozen(tokens.word_ids),
             document_offsets=_frozen(tokens.document_offsets),
             document_languages=_frozen(indexing.language_positions(frame, vocabularies)),
-            document_groups=_frozen(_link_groups(frame)),
+            document_groups=_frozen(indexing.link_groups(frame)),
             responses=_frozen(np.array(responses, np.float64)),
             unknown_counts=_frozen(tokens.unknown_counts),
         )
@@ -386,12 +386,6 @@ def metadata_of(corpus: Corpus) -> pd.DataFrame:
 def _frozen(values: NDArray[_Scalar]) -> NDArray[_Scalar]:
     values.flags.writeable = False
     return values
-
-
-def _link_groups(frame: pd.DataFrame) -> NDArray[np.int32]:
-    alone = -1 - np.arange(len(frame))
-    links = pd.factorize(frame["link"])[0] if "link" in frame else alone
-    return np.asarray(pd.factorize(np.where(links < 0, alone, links))[0], np.int32)
 
 
 def _as_words(words: Iterable[str]) -> Sequence[str]:

@@ -10,6 +10,7 @@ import pandas as pd
 from crosstopic.corpus.documents.identification import other_languages
 from crosstopic.corpus.inspection.facts import Facts
 from crosstopic.corpus.overlap import overlap_of_documents
+from crosstopic.corpus.text.vocabulary import number_words
 
 #: Below this median number of tokens, the default α blurs topics.
 SHORT = 20
@@ -48,7 +49,7 @@ def ids_link(facts: Facts) -> bool:
     rows = facts.rows
     if "link" in facts.corpus.documents:
         return False
-    agreements = _length_agreements(rows.assign(group=rows["id"]))
+    agreements = _length_agreements(rows.assign(group=number_words([rows["id"].tolist()]).codes))
     return bool(agreements) and min(agreements.values()) >= _LENGTHS_AGREE
 
 

@@ -153,6 +153,13 @@ def vocabulary_of(vocabularies: Mapping[str, Vocabulary], lang: object) -> Vocab
     return vocabularies[code]
 
 
+def link_groups(frame: pd.DataFrame) -> NDArray[np.int32]:
+    """Number the link groups by first appearance. A document without a link is its own."""
+    alone = -1 - np.arange(len(frame))
+    links = pd.factorize(frame["link"])[0] if "link" in frame else alone
+    return np.asarray(pd.factorize(np.where(links < 0, alone, links))[0], np.int32)
+
+
 def language_positions(frame: pd.DataFrame, languages: Iterable[str]) -> NDArray[np.int32]:
     """Return each document's position among the languages, or -1 if it has another."""
     return np.asarray(pd.Index(list(languages)).get_indexer(frame["lang"]), np.int32)

@@ -1,6 +1,7 @@
 """One language's documents, cleaned and split into numbered words."""
 
 import functools
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ from crosstopic.corpus.text.vocabulary import UNKNOWN, NumberedWords, Vocabulary
 
 # So many characters hold the common words, of which hyphenated compounds are made.
 _SAMPLE_LENGTH = 1_000_000
+_BATCH_LENGTH = 2**23
 
 
 class Texts(NamedTuple):
@@ -65,8 +67,11 @@ def number_texts(texts: Texts, pipeline: Pipeline, punctuation: bool = False) ->
     if not pipeline.splits_at_spaces:
         return _number(keys, contents, lambda text: pipeline.words(text, punctuation))
 
-    # Python splits at spaces far faster than a pattern finds words, and most pieces recur.
-    pieces = _number(keys, contents, lambda text: text.split(None, limits.MAX_DOCUMENT_TOKENS))
+    # Splitting at spaces is far faster than a pattern that finds words, and most pieces recur.
+    try:
+        pieces = _number_pieces(contents)
+    except UnicodeEncodeError:  # Arrow cannot hold half an emoji.
+        pieces = _number(keys, contents, lambda text: text.split(None, limits.MAX_DOCUMENT_TOKENS))
     words = number_words(pipeline.words_of_pieces(pieces.distinct, punctuation))
     sizes = words.lengths[pieces.codes]
     targets = offsets_of(sizes)
@@ -91,6 +96,27 @@ def check_length(num_tokens: int, name: str) -> None:
             f"{name} has more than {limits.MAX_DOCUMENT_TOKENS:,} tokens, the limit for one "
             "document; split it into parts"
         )
+
+
+def _number_pieces(texts: list[str]) -> NumberedWords:
+    """Number the pieces between spaces, without a Python string for each occurrence."""
+    import pyarrow
+    import pyarrow.compute
+
+    batches = offsets_of(list(map(len, texts)))[:-1] // _BATCH_LENGTH
+    starts = np.flatnonzero(np.diff(batches, prepend=-1)).tolist()
+    index: dict[str, int] = {}
+    codes, lengths = [], []
+    for start, stop in itertools.pairwise([*starts, len(texts)]):
+        batch = pyarrow.array(texts[start:stop], pyarrow.large_string())
+        pieces = pyarrow.compute.utf8_split_whitespace(batch)
+        coded = pieces.values.dictionary_encode()
+        known = [index.setdefault(piece, len(index)) for piece in coded.dictionary.to_pylist()]
+        codes.append(np.array(known, np.int32)[coded.indices.to_numpy()])
+        lengths.append(np.diff(pieces.offsets.to_numpy()))
+    return NumberedWords(
+        list(index), np.concatenate(codes), np.concatenate(lengths, dtype=np.int64)
+    )
 
 
 def _unbroken_words(

@@ -1,10 +1,12 @@
 import sys
+import unicodedata
 
 import numpy as np
 import pytest
 import stopwordsiso
 
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Lexicon
+from crosstopic.corpus.tokens import splitting
 
 pytestmark = pytest.mark.filterwarnings("error::crosstopic.corpus.errors.CrosstopicWarning")
 
@@ -195,3 +197,13 @@ def test_the_options_are_stored_and_described():
         "phrases given (1), Snowball stems, min_df 1, max_df 1.0",
         "removed": "1 tag",
     }
+
+
+def test_texts_split_in_batches_as_they_do_one_by_one(monkeypatch):
+    """Half an emoji sends a language down the slower path."""
+    odd = [chr(code) for code in range(0x10000) if unicodedata.category(chr(code))[0] == "Z"]
+    odd += map(chr, [*range(33), 0x85, 0x180E, 0x200B, 0x2060, 0xFEFF])
+    texts = ["", " ", *(f"{mark}river{mark}{mark}U.S.{mark}w{ord(mark)}" for mark in odd)]
+    monkeypatch.setattr(splitting, "_BATCH_LENGTH", 100)
+    batched, single = (corpus_of("en", *texts, last) for last in ("end", "end \ud83d"))
+    assert batched.fingerprint == single.fingerprint

@@ -27,9 +27,9 @@ _TOO_SLOW_TO_TRACE = 5
 WORDS = np.array([f"w{number}" for number in range(5000)])
 
 
-def documents(size, num_languages=2, length=50, num_words=5000):
+def documents(size, num_languages=2, length=50, num_words=5000, seed=0):
     """Return ``size`` linked documents in each language."""
-    generator, weights = np.random.default_rng(0), 1 / np.arange(10, 10 + num_words)
+    generator, weights = np.random.default_rng(seed), 1 / np.arange(10, 10 + num_words)
     drawn = generator.choice(num_words, (num_languages * size, length), p=weights / weights.sum())
     languages = np.repeat(LANGUAGES[:num_languages], size)
     links = np.tile(np.arange(size), num_languages)
@@ -51,7 +51,7 @@ def linking(size, **shape):
 
 
 def reporting(num_languages, folder):
-    result, test = fitted(documents(300, num_languages)), documents(100, num_languages)
+    result, test = fitted(documents(300, num_languages)), documents(100, num_languages, seed=1)
     return partial(report, result, Path(folder, "report.html"), test=test)
 
 

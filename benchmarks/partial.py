@@ -146,6 +146,8 @@ class Benchmark:
             options = {"sampler": sampler, "num_chains": 1, "workers": 2}
             result = fit(MODEL, corpus, num_sweeps=50, **options)
             while not (reached := result.trace["log_joint"][0] >= level).any():
+                if result.num_sweeps >= 2000:
+                    raise SystemExit(f"the {sampler} sampler has not reached it in 2,000 sweeps")
                 result = result.resume(50)
             options["num_sweeps"] = int(reached["draw"][reached][0])
             times = seconds(lambda options=options: fit(MODEL, corpus, **options))

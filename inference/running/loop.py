@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import InterruptedWarning, warn
-from crosstopic.inference.running.memory import check_memory
+from crosstopic.inference.running.memory import check_memory, release_memory
 from crosstopic.inference.running.options import Options
 from crosstopic.inference.running.settling import (
     CHECK_EVERY,
@@ -69,6 +69,7 @@ def drive(
     def caught_up(run: Run) -> Run:
         history = run.history.extended(records)
         records.clear()
+        release_memory(run.layout)
         run = replace(run, chains=tuple(runner.chains()), history=history, num_sweeps=done)
         if options.checkpoint is not None:
             write_run(run, options.checkpoint)
@@ -82,6 +83,7 @@ def drive(
     bar = tqdm(total=run.planned_sweeps, initial=done, unit="sweep", disable=not options.progress)
     with bar:
         while done < run.planned_sweeps and not stop.is_set():
+            release_memory(run.layout)
             segment = _next_segment(run, done, options, runner)
             try:
                 by_chain = runner.advance(segment)

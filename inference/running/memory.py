@@ -1,12 +1,16 @@
-"""Refuse a run that cannot fit into memory, before it starts."""
+"""Refuse a run that cannot fit into memory, and keep a large one from hoarding it."""
 
+import ctypes
 import math
+import sys
 
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference.samplers.protocol import Sampler
 from crosstopic.inference.structure.checks import usable_bytes
 from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.sums import num_draws
+
+_MANY_TOKENS = 2_000_000
 
 
 def check_memory(sampler: Sampler, num_chains: int, num_records: int, num_kept: int) -> None:
@@ -25,6 +29,13 @@ def check_memory(sampler: Sampler, num_chains: int, num_records: int, num_kept: 
             f"this fit needs about {(chains + trace) / 1e9:,.1f} GB of memory, but only "
             f"{usable / 1e9:,.1f} GB are free; try {advice}"
         )
+
+
+def release_memory(layout: Layout) -> None:
+    """Hand freed pages back to the system. glibc would keep more of them than a run uses."""
+    is_worthwhile = sys.platform == "linux" and len(layout.tokens.words) >= _MANY_TOKENS
+    if is_worthwhile and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(ctypes.c_size_t(0))
 
 
 def _sums_bytes(layout: Layout) -> int:

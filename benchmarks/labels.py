@@ -1,4 +1,4 @@
-"""Measure class labels and seed words on Webis-CLS-10 and ECNews, for docs/labels.md.
+"""Measure class labels and seed words, and the cost of labels and covariates, for docs/figures.md.
 
     python benchmarks/labels.py DATA [--only PART ...]
 
@@ -7,6 +7,7 @@ Only the English training documents keep their labels, and seeded fits see none.
 
 import argparse
 import time
+import tracemalloc
 from functools import cache
 from pathlib import Path
 
@@ -14,10 +15,10 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegressionCV
 
-from crosstopic.analysis import evaluate
+from crosstopic.analysis.measures.classes import calibration_error
 from crosstopic.corpus import Corpus, read_documents, read_lexicon
 from crosstopic.inference import fit
-from crosstopic.models import LDA, MLSLDA, WordTransfer
+from crosstopic.models import LDA, MLSLDA, PLTM, WordTransfer
 
 SOURCES = {
     "webis-cls10": ("de", "muse/en-de.dict.gz"),
@@ -60,31 +61,32 @@ class Benchmark:
             result = fit(MLSLDA(NUM_TOPICS, lexicon, target="label"), corpus, **RUN)
             for target in ("en", lang):
                 own = test[test["lang"] == target]
-                found = evaluate(result, ["accuracy", "calibration_error"], test=own, target=target)
-                print(f"{name}, {target}\n{found}", flush=True)
+                tables = [result.predict_proba(own, chain=c) for c in range(result.num_chains)]
+                show(f"{name}, {target}, MLSLDA", tables, own["label"])
 
     def unsupervised(self):
-        """Logistic regressions on each chain's shares, whose probabilities are averaged."""
+        """A logistic regression on each chain's shares."""
         for name in SOURCES:
             corpus, test, lexicon, lang = self.loaded(name)
             result = fit(WordTransfer(NUM_TOPICS, lexicon), corpus, **RUN)
             train, test = corpus.documents.dropna(subset="label"), test[test["lang"] == lang]
-            total = 0
+            tables = []
             for chain in range(result.num_chains):
-                classifier = LogisticRegressionCV(Cs=4, cv=3, max_iter=300)
+                classifier = LogisticRegressionCV(Cs=[0.1, 1, 10, 100], cv=3, max_iter=300)
                 classifier.fit(result.transform(train, chain=chain), train["label"])
-                total += classifier.predict_proba(result.transform(test, chain=chain))
-            right = classifier.classes_[total.argmax(axis=1)] == test["label"]
-            print(f"{name}, {lang}, classifier on WordTransfer: {right.mean():.3f}", flush=True)
+                table = classifier.predict_proba(result.transform(test, chain=chain))
+                tables.append(pd.DataFrame(table, columns=classifier.classes_))
+            show(f"{name}, {lang}, classifier on WordTransfer", tables, test["label"])
 
     def seeds(self):
         """A review's category is the name of the largest of its seeded topics."""
         corpus, test, *_ = self.loaded("webis-cls10")
         for size in (3, 10, 25):
             result = fit(LDA(size, seeds=SEEDS), corpus, **RUN)
-            named = np.array(list(SEEDS))[result.transform(test)[:, : len(SEEDS)].argmax(axis=1)]
-            right = (test["label"] == named).groupby(test["lang"]).mean()
-            print(f"seeded LDA, K = {size}: {right.round(3).to_dict()}", flush=True)
+            for chain in range(result.num_chains):
+                largest = result.transform(test, chain=chain)[:, : len(SEEDS)].argmax(axis=1)
+                right = (test["label"] == np.array(list(SEEDS))[largest]).groupby(test["lang"])
+                print(f"seeded LDA, K = {size}, chain {chain}: {right.mean().round(3).to_dict()}")
 
     def speed(self):
         corpus, _, lexicon, _ = self.loaded("ecnews")
@@ -92,27 +94,73 @@ class Benchmark:
         rated = corpus.with_tokens(corpus.word_ids, corpus.document_offsets, numbers)
         for name, words in (("flat", None), ("dictionary", lexicon)):
             models = MLSLDA(NUM_TOPICS, words, target="label"), MLSLDA(NUM_TOPICS, words)
-            print(f"ecnews, {name}, labels over ratings: {time_ratio(*models, rated):.2f}")
-        corpus, _, lexicon, _ = self.loaded("webis-cls10")
-        for kind, words in ((LDA, ()), (WordTransfer, (lexicon,))):
-            models = kind(NUM_TOPICS, *words, seeds=SEEDS), kind(NUM_TOPICS, *words)
-            print(f"{kind.__name__}, seeded over unseeded: {time_ratio(*models, corpus):.2f}")
+            print(f"ecnews, {name}, labels over ratings: {time_ratios(*models, rated)}")
+        corpus, *_ = self.loaded("webis-cls10")
+        models = LDA(NUM_TOPICS, seeds=SEEDS), LDA(NUM_TOPICS)
+        print(f"webis-cls10, LDA, seeded over unseeded: {time_ratios(*models, corpus)}")
+
+    def covariates(self):
+        for name in ("libreoffice-help", "debian-descriptions"):
+            corpus = with_noise(self.data / "corpora" / name)
+            length = corpus.num_tokens / len(np.unique(corpus.document_groups))
+            print(f"{name}: {len(corpus):,} documents, {length:.0f} tokens a link group")
+            for chains in (1, 4):
+                ratios = time_ratios(PLTM(50, prevalence=columns(10)), PLTM(50), corpus, chains)
+                print(f"{chains} chains, ten covariates over none: {ratios}")
+        for topics, size in ((50, 10), (50, 100), (200, 10), (200, 100)):
+            tracemalloc.start()
+            model = PLTM(topics, prevalence=columns(size))
+            fit(model, corpus, num_sweeps=4, num_chains=1, init="random")
+            peak = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+            product = 8 * len(np.unique(corpus.document_groups)) * topics * size
+            print(f"K = {topics}, {size} columns: {peak / 1e6:.0f} MB of {product / 1e6:.0f}")
 
 
-def time_ratio(first, second, corpus):
-    """Return the median ratio of two models' CPU times for 20 sweeps, taken in turn."""
-    fits = [fit(model, corpus, num_sweeps=50, num_chains=1) for model in (first, second)]
+def show(title, tables, labels):
+    """Print the figures of the chains' mean probabilities, and each chain's accuracy."""
 
-    def seconds(result):
+    def right(table):
+        return table.idxmax(axis=1).to_numpy() == labels.to_numpy()
+
+    mean = sum(tables) / len(tables)
+    error = calibration_error(mean.max(axis=1).to_numpy(), right(mean))
+    print(
+        f"{title}: accuracy {right(mean).mean():.3f}, confidence {mean.max(axis=1).mean():.3f}, "
+        f"calibration error {error.value:.3f} ({error.baseline:.3f} by chance), chains",
+        *(f"{right(table).mean():.3f}" for table in tables),
+    )
+
+
+def columns(size):
+    return " + ".join(f"x{column}" for column in range(size))
+
+
+def with_noise(folder):
+    """Return the English and German documents, with 100 random numbers for each link group."""
+    documents = read_documents(folder / "en.jsonl.gz", folder / "de.jsonl.gz")
+    documents = documents.dropna(subset="link").reset_index(drop=True)
+    links, names = pd.factorize(documents["link"])
+    noise = np.random.default_rng(0).normal(size=(len(names), 100))[links]
+    return Corpus(documents.join(pd.DataFrame(noise).add_prefix("x")), min_df=3)
+
+
+def time_ratios(first, second, corpus, num_chains=1):
+    """Return three ratios of two models' CPU times for 25 sweeps, taken in turn."""
+    options = {"num_sweeps": 50, "num_chains": num_chains, "workers": 1}
+    fits = [fit(model, corpus, **options) for model in (first, second)]
+
+    def seconds(result, num_sweeps):
         start = time.process_time()
-        result.resume(20)
+        result.resume(num_sweeps, workers=1)
         return time.process_time() - start
 
-    return np.median([seconds(fits[0]) / seconds(fits[1]) for _ in range(3)])
+    times = [[seconds(each, 27) - seconds(each, 2) for each in fits] for _ in range(3)]
+    return ", ".join(f"{one / other:.2f} ({1000 * other / 25:.0f} ms)" for one, other in times)
 
 
 def main():
-    parts = ["labels", "unsupervised", "seeds", "speed"]
+    parts = ["labels", "unsupervised", "seeds", "speed", "covariates"]
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)

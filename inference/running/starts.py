@@ -69,7 +69,7 @@ def start_chain(
         return chain
     # A stream apart from that of the random topics.
     generator = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(number, 0)))
-    if informed := structure.prior.start(structure, generator):
+    if informed := structure.prior.start(layout, generator):
         values = {structure.roles[role]: value for role, value in informed.items()}
         chain = replace(chain, values={**chain.values, **values})
     linked = linked_across_languages(layout)

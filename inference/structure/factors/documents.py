@@ -112,7 +112,7 @@ class DocumentPrior(Factor):
             table[self.rows] if len(self.rows) else table, (size, self.num_topics)
         )
 
-    def start(self, structure: Structure, generator: np.random.Generator) -> dict[str, Floats]:
+    def start(self, layout: Layout, generator: np.random.Generator) -> dict[str, Floats]:
         """Return a better start than the prior's median for some sampled roles."""
         return {}
 

@@ -105,3 +105,19 @@ def test_each_mix_of_levels_is_what_its_name_says():
 def test_a_lexicon_in_the_encoders_place_is_refused():
     with pytest.raises(CrosstopicError, match="a lexicon goes by name"):
         EncoderTransfer(3, tiny.planted_lexicon())
+
+
+def test_seeds_and_labels_go_with_an_encoder():
+    seeds = {"fourth": {"en": [f"en3_{word}" for word in range(5)]}}
+    english = Corpus(UNLINKED.assign(label=UNLINKED["label"].where(UNLINKED["lang"] == "en")))
+    for model in (
+        EncoderTransfer(TOPICS, ENCODER, seeds=seeds),
+        MLSLDA(TOPICS, encoder=ENCODER, seeds=seeds, target="label"),
+    ):
+        result = fit(model, english, num_sweeps=40, num_chains=2)
+        for chain in range(2):
+            first = result.top_words(1, chain).loc[0, ["en", "de"]]
+            assert [top[0][:3] for top in first] == ["en3", "de3"]
+    german = UNLINKED[UNLINKED["lang"] == "de"]
+    commonest = german["label"].value_counts(normalize=True).max()
+    assert (result.predict(german) == german["label"]).mean() > (1 + commonest) / 2

@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse, special
+from scipy import optimize, sparse, special
 
 from crosstopic.corpus import Corpus
 from crosstopic.inference.structure.checks import require
@@ -110,17 +110,31 @@ class FeaturePrior(DocumentPrior):
         rows = self.rows[tallies.schedule.documents[documents]]
         return in_group + self.alpha_of(parameters, self.features.matrix[rows])
 
-    def start(self, structure: Structure, generator: np.random.Generator) -> dict[str, Floats]:
+    def start(self, layout: Layout, generator: np.random.Generator) -> dict[str, Floats]:
         """Point each topic's weights at one k-means centre of the encoder's features."""
-        prior = structure.sampled.get(structure.roles["weights"])
+        prior = layout.structure.sampled.get(layout.structure.roles["weights"])
         if prior is None or self.features.encoder is None:
             return {}
         size = self.features.encoder.means.shape[1]
         chosen = generator.permutation(len(self.features.matrix))[:_CLUSTERED_ROWS]
-        centres = _centres(self.features.matrix[chosen, -size:], self.num_topics, generator)
+        vectors = self.features.matrix[:, -size:]
+        seeded = self._seeded_centres(layout, vectors)
+        centres = _centres(vectors[chosen], self.num_topics, seeded, generator)
         weights = np.array(prior.parameters["loc"])
         weights[: len(centres), -size:] += _START_SHARPNESS * centres
         return {"weights": weights}
+
+    def _seeded_centres(self, layout: Layout, vectors: Floats) -> Floats:
+        """Return the first topics' directions: those of the documents of their seed words."""
+        if (seeds := layout.structure.words.seed_words) is None:
+            return vectors[:0]
+        tokens, sums = layout.tokens, np.zeros((len(seeds.names), vectors.shape[1]))
+        rows = np.repeat(self.rows_of(np.arange(len(tokens.lengths))), tokens.lengths)
+        for topic in np.unique(seeds.topics):
+            own = rows[np.isin(tokens.words, seeds.words[seeds.topics == topic])]
+            sums[topic] = np.bincount(own, minlength=len(vectors)) @ vectors
+        lengths = np.linalg.norm(sums, axis=1, keepdims=True)
+        return np.asarray(np.divide(sums, lengths, out=sums, where=lengths > 0))
 
     def draw(
         self, tallies: Tallies, parameters: Values, generator: np.random.Generator
@@ -189,13 +203,18 @@ class FeaturePrior(DocumentPrior):
         return tables
 
 
-def _centres(vectors: Floats, count: int, generator: np.random.Generator) -> Floats:
-    """Return up to ``count`` centres of length 1, by spherical k-means from k-means++ seeds."""
+def _centres(vectors: Floats, count: int, first: Floats, generator: np.random.Generator) -> Floats:
+    """Return up to ``count`` centres of length 1, by spherical k-means from a k-means++ start.
+
+    The ``first`` centres start as given, in place of those nearest to them.
+    """
     from sklearn.cluster import kmeans_plusplus
 
     # scikit-learn's own KMeans sums in threads, whose order would change the last bits.
     seed = int(generator.integers(2**31))
     centres = kmeans_plusplus(vectors, min(count, len(vectors)), random_state=seed)[0]
+    _, replaced = optimize.linear_sum_assignment(first @ centres.T, maximize=True)
+    centres = np.vstack([first, np.delete(centres, replaced, axis=0)])
     for _ in range(20):
         nearest = (vectors @ centres.T).argmax(axis=1)
         members = np.ones(len(vectors)), (nearest, np.arange(len(vectors)))

@@ -44,6 +44,7 @@ nav:
       - posterior.md
       - scaling.md
       - ratings.md
+      - labels.md
       - effects.md
       - alignment.md
       - analysis.md

@@ -66,17 +66,16 @@ class Benchmark:
 
     def unsupervised(self):
         """A logistic regression on each chain's shares."""
-        for name in SOURCES:
-            corpus, test, lexicon, lang = self.loaded(name)
-            result = fit(WordTransfer(NUM_TOPICS, lexicon), corpus, **RUN)
-            train, test = corpus.documents.dropna(subset="label"), test[test["lang"] == lang]
-            tables = []
-            for chain in range(result.num_chains):
-                classifier = LogisticRegressionCV(Cs=[0.1, 1, 10, 100], cv=3, max_iter=300)
-                classifier.fit(result.transform(train, chain=chain), train["label"])
-                table = classifier.predict_proba(result.transform(test, chain=chain))
-                tables.append(pd.DataFrame(table, columns=classifier.classes_))
-            show(f"{name}, {lang}, classifier on WordTransfer", tables, test["label"])
+        corpus, test, lexicon, lang = self.loaded("ecnews")
+        result = fit(WordTransfer(NUM_TOPICS, lexicon), corpus, **RUN)
+        train, test = corpus.documents.dropna(subset="label"), test[test["lang"] == lang]
+        tables = []
+        for chain in range(result.num_chains):
+            classifier = LogisticRegressionCV(Cs=[0.1, 1, 10, 100], cv=3, max_iter=300)
+            classifier.fit(result.transform(train, chain=chain), train["label"])
+            table = classifier.predict_proba(result.transform(test, chain=chain))
+            tables.append(pd.DataFrame(table, columns=classifier.classes_))
+        show(f"ecnews, {lang}, classifier on WordTransfer", tables, test["label"])
 
     def seeds(self):
         """A review's category is the name of the largest of its seeded topics."""
@@ -97,7 +96,7 @@ class Benchmark:
             print(f"ecnews, {name}, labels over ratings: {time_ratios(*models, rated)}")
         corpus, *_ = self.loaded("webis-cls10")
         models = LDA(NUM_TOPICS, seeds=SEEDS), LDA(NUM_TOPICS)
-        print(f"webis-cls10, LDA, seeded over unseeded: {time_ratios(*models, corpus)}")
+        print(f"webis-cls10, LDA, seeded over unseeded: {time_ratios(*models, corpus, 1, 40)}")
 
     def covariates(self):
         for name in ("libreoffice-help", "debian-descriptions"):
@@ -105,7 +104,9 @@ class Benchmark:
             length = corpus.num_tokens / len(np.unique(corpus.document_groups))
             print(f"{name}: {len(corpus):,} documents, {length:.0f} tokens a link group")
             for chains in (1, 4):
-                ratios = time_ratios(PLTM(50, prevalence=columns(10)), PLTM(50), corpus, chains)
+                ratios = time_ratios(
+                    PLTM(50, prevalence=columns(10)), PLTM(50), corpus, chains, 120 // chains
+                )
                 print(f"{chains} chains, ten covariates over none: {ratios}")
         for topics, size in ((50, 10), (50, 100), (200, 10), (200, 100)):
             tracemalloc.start()
@@ -145,9 +146,9 @@ def with_noise(folder):
     return Corpus(documents.join(pd.DataFrame(noise).add_prefix("x")), min_df=3)
 
 
-def time_ratios(first, second, corpus, num_chains=1):
-    """Return three ratios of two models' CPU times for 25 sweeps, taken in turn."""
-    options = {"num_sweeps": 50, "num_chains": num_chains, "workers": 1}
+def time_ratios(first, second, corpus, num_chains=1, num_sweeps=15):
+    """Return three ratios of two models' CPU times for a sweep, taken in turn, less the set-up."""
+    options = {"num_sweeps": 30, "num_chains": num_chains, "workers": 1}
     fits = [fit(model, corpus, **options) for model in (first, second)]
 
     def seconds(result, num_sweeps):
@@ -155,8 +156,10 @@ def time_ratios(first, second, corpus, num_chains=1):
         result.resume(num_sweeps, workers=1)
         return time.process_time() - start
 
-    times = [[seconds(each, 27) - seconds(each, 2) for each in fits] for _ in range(3)]
-    return ", ".join(f"{one / other:.2f} ({1000 * other / 25:.0f} ms)" for one, other in times)
+    times = [[seconds(each, num_sweeps + 1) - seconds(each, 1) for each in fits] for _ in range(3)]
+    return ", ".join(
+        f"{one / other:.2f} ({1000 * other / num_sweeps:.0f} ms)" for one, other in times
+    )
 
 
 def main():

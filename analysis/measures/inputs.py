@@ -175,4 +175,4 @@ def topic_shares(
     """Return what ``transform`` gives for some rows of encoded documents."""
     warn_of_unknown_words(documents)
     pieces = with_stand_ins(view, Unseen.of(documents, rows))
-    return infer_shares(view, pieces, num_sweeps=num_sweeps, seed=seed, smooth=False)
+    return infer_shares(view.for_shares(), pieces, num_sweeps=num_sweeps, seed=seed, smooth=False)

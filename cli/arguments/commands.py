@@ -119,6 +119,7 @@ _INFER: Command = (
             "--sweeps": (v.COUNT, "for each document (default: 100)"),
             **g.SEED,
             "--side-by-side": (v.SWITCH, "give each chain's shares, which make better features"),
+            "--anchored": (v.ON_OR_OFF, "take the topics' words from the linked documents alone"),
             "--linked": (v.SWITCH, "infer the shares of linked documents jointly"),
             "--smooth": (v.SWITCH, "add alpha to the counts behind the shares"),
             "--interval": (v.SHARE, "give each prediction a central interval of this mass"),

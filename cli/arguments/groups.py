@@ -1,7 +1,5 @@
 """The groups of arguments that commands share. A group maps a flag to its kind and its help."""
 
-from argparse import BooleanOptionalAction
-
 from crosstopic.cli.arguments import values as v
 
 Group = dict[str, tuple[v.Kind, str]]
@@ -25,7 +23,6 @@ _MARKUP = v.listed(
     v.by_language(v.one_of(("auto", "strip", "keep"), "auto|strip|keep")), repeatable=True
 )
 _BETAS = v.listed(v.by_language(v.POSITIVE), repeatable=True)
-_ON_OR_OFF = {"action": BooleanOptionalAction}
 _HELD_OUT = v.FILES | {"action": "extend"}
 
 DOCUMENTS: Group = {"files": (v.FILES, "files or folders of documents")}
@@ -91,17 +88,17 @@ SETTINGS: Group = PRIORS | {
     "--growth": (v.POSITIVE, "with an ontology: the priors' factor at each level"),
     "--max-paths": (v.COUNT, "with a forest: the most for a word"),
     "--identical-strings": (
-        _ON_OR_OFF,
+        v.ON_OR_OFF,
         "with a forest: whether words that are spelled alike count as translations",
     ),
-    "--match-stems": (_ON_OR_OFF, "whether an entry matches all unstemmed words of its stem"),
-    "--match-phrases": (_ON_OR_OFF, "with a forest: whether the words of short glosses count"),
-    "--emission-by-frequency": (_ON_OR_OFF, "with a forest: whether common synonyms weigh more"),
+    "--match-stems": (v.ON_OR_OFF, "whether an entry matches all unstemmed words of its stem"),
+    "--match-phrases": (v.ON_OR_OFF, "with a forest: whether the words of short glosses count"),
+    "--emission-by-frequency": (v.ON_OR_OFF, "with a forest: whether common synonyms weigh more"),
     "--private-paths": (
-        _ON_OR_OFF,
+        v.ON_OR_OFF,
         "with a forest: whether a word may also leave its concepts (default: with an encoder)",
     ),
-    "--use-links": (_ON_OR_OFF, "encoder-transfer: whether linked documents share their topics"),
+    "--use-links": (v.ON_OR_OFF, "encoder-transfer: whether linked documents share their topics"),
     "--induce": (
         v.listed(v.one_of(("spelling", "links", "encoder"), "SOURCE"), repeatable=True),
         "find word pairs for a forest, with or without a lexicon: spelling, links or encoder",

@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from argparse import ArgumentTypeError
+from argparse import ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
@@ -102,6 +102,7 @@ def _words_or_file(text: str) -> list[Path | str]:
 
 # An option that is not given is None, so that the library's default holds.
 SWITCH: Kind = {"action": "store_true", "default": None}
+ON_OR_OFF: Kind = {"action": BooleanOptionalAction}
 NATURAL = kind(_whole(0), "N")
 COUNT = kind(_whole(1), "N")
 TOPICS = kind(_whole(1), "K")

@@ -22,6 +22,7 @@ def run(args: Namespace) -> None:
     claim(args, args.out)
     if args.chain is not None:
         refuse(args, ["--side-by-side"], "gives all chains, so it does not go with --chain")
+        refuse(args, ["--anchored"], "reads the posterior, so it does not go with --chain")
     result = load(args.run)
     predicting = given(args, "--interval", "--center")
     structure = run_of(result).layout.structure
@@ -34,7 +35,7 @@ def run(args: Namespace) -> None:
         predictions = result.predict(documents, **options, **predicting)
     elif structure.labels is not None:
         predictions = label_columns(result.predict_proba(documents, **options))
-    options |= given(args, "--linked", "--smooth", "--side-by-side")
+    options |= given(args, "--linked", "--smooth", "--side-by-side", "--anchored")
     suffix = ".json" if args.json else suffix
     lines = inferred_lines(result, documents, encoded, predictions, suffix, **options)
     with output(args.out) as file:

@@ -72,6 +72,10 @@ class TopicView(ABC):
     def infer(self, unseen: Unseen, num_sweeps: int, seed: int, smooth: bool) -> Floats:
         """Return the (piece, topic) shares of unseen documents, with the topics fixed."""
 
+    def for_shares(self) -> "TopicView":
+        """Return the view that ``transform`` infers against by default."""
+        return self
+
     def doc_topic(self, smooth: bool) -> Floats:
         """Return the (document, topic) shares."""
         counts = self.document_counts.astype(np.float64).toarray()

@@ -1,6 +1,7 @@
 """Each chain's mean counts, and their pool. It is read as one chain's `ChainView` is."""
 
 from collections.abc import Iterator, Mapping
+from copy import copy
 from dataclasses import replace
 from functools import cached_property, reduce
 from operator import add
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from crosstopic.inference.results.posterior import anchoring
 from crosstopic.inference.results.posterior.folding import expected_counts, padded
 from crosstopic.inference.results.posterior.matching import RECURRING, match_chains
 from crosstopic.inference.results.topics import TopicView, normalised, shares_from
@@ -66,6 +68,12 @@ class MeanView(TopicView):
         counts = np.zeros((len(unseen.groups), self.num_topics))
         counts[schedule.documents] = found[:, : self.num_topics]
         return shares_from(counts, prior.by_document(self.parameters, len(counts)), smooth=smooth)
+
+    def anchored(self) -> "MeanView":
+        """Return this view with the word probabilities that the linked documents alone give."""
+        twin, probabilities = copy(self), self._reader.word_probabilities
+        twin._rows = anchoring.anchored_rows(self.layout, self.document_counts, probabilities)
+        return twin
 
     @cached_property
     def _rows(self) -> Counts:
@@ -125,6 +133,17 @@ class PooledView(TopicView):
         by_chain = (mean.infer(unseen, num_sweeps, seed, smooth) for mean in self.means)
         # Rows that lie together in memory are summed alike, however many there are.
         return normalised(np.ascontiguousarray(self.pooled(by_chain)))
+
+    @cached_property
+    def anchored(self) -> "PooledView":
+        """This pool, with each chain `MeanView.anchored`."""
+        twin = copy(self)
+        twin.means = [mean.anchored() for mean in self.means]
+        return twin
+
+    def for_shares(self) -> "PooledView":
+        """Return the view whose shares are best compared across languages."""
+        return self.anchored if anchoring.is_advised(self.layout) else self
 
     def pooled(self, tables: Iterator[Any]) -> Any:
         """Pool each chain's dense or sparse (row, topic) table."""

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
 from crosstopic.corpus.internal import Documents, warn
 from crosstopic.inference.results import ranking, unseen
-from crosstopic.inference.results.posterior import intervals
+from crosstopic.inference.results.posterior import anchoring, intervals
 from crosstopic.inference.results.posterior.arviz import to_arviz
 from crosstopic.inference.results.posterior.matching import RECURRING
 from crosstopic.inference.results.posterior.pooling import PooledView
@@ -120,6 +120,7 @@ class Posterior:
         documents: Documents | Corpus,
         *,
         side_by_side: bool = False,
+        anchored: bool | None = None,
         num_sweeps: int = 100,
         linked: bool = False,
         smooth: bool = False,
@@ -133,13 +134,21 @@ class Posterior:
 
         With a forest, a word that the fit does not know counts as the word of another language
         that is spelled alike, or else as its commonest translation in the lexicon.
+
+        ``anchored`` estimates the topics' words from the linked documents alone, so that shares are
+        comparable across languages. By default it does so where links are all that ties the
+        languages, they hold under three quarters of the tokens, and there are two for each topic.
         """
+        if anchored and (reason := anchoring.why_not(self._view.layout)):
+            raise CrosstopicError(f"the fit cannot be anchored, since {reason}")
+        view = self._view
+        view = view.for_shares() if anchored is None else view.anchored if anchored else view
         pieces = Unseen.of(unseen.encoded(self._corpus, documents), linked=linked)
         pieces = unseen.with_stand_ins(self._view, pieces)
         infer = partial(unseen.infer_shares, num_sweeps=num_sweeps, seed=seed, smooth=smooth)
         if not side_by_side:
-            return infer(self._view, pieces)
-        chains = zip(self._view.means, self.matching, strict=True)
+            return infer(view, pieces)
+        chains = zip(view.means, self.matching, strict=True)
         by_chain = [infer(mean, pieces)[:, own] for mean, own in chains]
         return np.asarray(np.hstack(by_chain) / len(by_chain))
 

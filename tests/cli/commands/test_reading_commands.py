@@ -50,10 +50,12 @@ def test_names_are_saved_and_shown():
     assert record["named_topics"] == {"=a": record["topics"][3], "c": record["topics"][4]}
 
 
-def test_infer_sets_the_chains_side_by_side():
-    header, *rows = csv.reader(io.StringIO(succeed("infer run en.csv --side-by-side").out))
+@pytest.mark.parametrize(("flag", "anchored"), [("", None), ("--anchored", True)])
+def test_infer_sets_the_chains_side_by_side(flag, anchored):
+    header, *rows = csv.reader(io.StringIO(succeed(f"infer run en.csv --side-by-side {flag}").out))
     own = slice(header.index("chain_0_topic_0"), header.index("chain_1_topic_9") + 1)
-    expected = load("run").posterior.transform(read_documents("en.csv"), side_by_side=True)
+    options = {"side_by_side": True, "anchored": anchored}
+    expected = load("run").posterior.transform(read_documents("en.csv"), **options)
     np.testing.assert_array_equal(np.array([row[own] for row in rows], float), expected)
 
 
@@ -230,6 +232,7 @@ def test_mallets_own_run_is_imported_written_back_and_improved(here, data_dir):
         ("rename run sport", "needs TOPIC=NAME"),
         ("rename run 1=x 1=y", "two names"),
         ("infer run en.csv --side-by-side --chain 0", "does not go with --chain"),
+        ("infer run en.csv --no-anchored --chain 0", "does not go with --chain"),
         ("infer run en.csv --interval 0.9", "only to a fit with responses"),
         ("infer rated en.csv --interval 1", "interval"),
         ("infer run en.csv --lang fr", "the corpus has en, de, zh"),

@@ -1,0 +1,179 @@
+"""Measure swaps, pooling, anchoring and sampled priors, for docs/figures.md.
+
+    python benchmarks/modes.py DATA [--parts links unlinked threshold priors trials]
+
+The documents are the English and German ones of debian-descriptions.
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import numpyro.distributions as dist
+import pandas as pd
+import paper_data
+from lexicons import without_translations
+from modes_split_merge import split_merge
+from sklearn.svm import LinearSVC
+
+from crosstopic.analysis.comparison.splits import keep_links, linked
+from crosstopic.corpus import Corpus, read_lexicon
+from crosstopic.inference import Fit, fit
+from crosstopic.inference.internal import move_counts, run_of
+from crosstopic.models import PLTM, WordTransfer
+
+TOPICS = 50
+
+
+def show(name, **figures):
+    print(
+        f"{name}:", ", ".join(f"{what} {value:.3f}" for what, value in figures.items()), flush=True
+    )
+
+
+def pairs_of(documents, split):
+    """Return a split's linked English documents, and then their partners in the same order."""
+    documents = documents[documents.split == split]
+    return documents[linked(documents)].sort_values(["lang", "link"], ascending=[False, True])
+
+
+def with_links(documents, count):
+    return Corpus(keep_links(documents[documents.split == "train"], count, "en", "de", seed=0))
+
+
+def muse(data):
+    return read_lexicon(data / "lexicons" / "muse" / "en-de.dict.gz")
+
+
+def retrieved(shares):
+    english, german = np.split(np.sqrt(shares), 2)
+    return np.mean((german @ english.T).argmax(axis=1) == np.arange(len(german)))
+
+
+def last_sweeps(result, pairs):
+    chains = range(result.num_chains)
+    return np.mean([retrieved(result.transform(pairs, chain=chain)) for chain in chains])
+
+
+def log_joint(result):
+    return result.log_joint.mean() / result.corpus.num_tokens
+
+
+def show_retrieval(name, result, pairs):
+    pairs, transform = result.corpus.encode(pairs), result.posterior.transform
+    show(name, one_chain=last_sweeps(result, pairs), default=retrieved(transform(pairs)))
+    for anchored in (False, True) if result.forest.is_flat else (False,):
+        pooled, apart = (
+            transform(pairs, anchored=anchored, side_by_side=by) for by in (False, True)
+        )
+        show(f"  {anchored=}", pooled=retrieved(pooled), side_by_side=retrieved(apart))
+    print(f"  {result.posterior.recurring.sum()} topics recur;", move_counts(run_of(result)))
+
+
+def show_repair(model, result):
+    """Give each German topic of a chain another number, and sweep 50 times."""
+    run = run_of(result)
+    chain, german = run.chains[0], (result.corpus.tokens().lang == "de").to_numpy()
+    topics = np.where(german, (chain.topics + 1) % TOPICS, chain.topics)
+    permuted = Fit(replace(run, chains=(replace(chain, topics=topics),)))
+    options = {"init": permuted, "num_sweeps": 50, "num_chains": 1}
+    show(
+        "  log joint",
+        before=result.log_joint[0] / result.corpus.num_tokens,
+        deviation=float(result.trace.log_joint[0, -20:].std()) / result.corpus.num_tokens,
+        permuted=log_joint(permuted),
+        without_moves=log_joint(fit(model, result.corpus, moves="none", **options)),
+        with_moves=log_joint(fit(model, result.corpus, **options)),
+    )
+
+
+def links(documents, data):
+    corpus = with_links(documents, 314)
+    for model in (PLTM(TOPICS), WordTransfer(TOPICS, muse(data))):
+        result = fit(model, corpus)
+        show_retrieval(f"{type(model).__name__}, 314 links", result, pairs_of(documents, "test"))
+        show_repair(model, result)
+
+
+def unlinked(documents, data):
+    few = paper_data.low_resource(data).query("split == 'train'")
+    for name, train in (("300 pairs and the rest", few), ("300 pairs alone", few[linked(few)])):
+        show_retrieval(name, fit(PLTM(TOPICS), Corpus(train)), pairs_of(documents, "test"))
+
+
+def threshold(documents, data):
+    """Weigh what anchoring gains across languages against what it loses within English."""
+    pairs = pairs_of(documents, "reference")
+    labels = pairs.label.to_numpy(str)[: len(pairs) // 2]
+    for count in (25, 100, 314, 1200, 2500):
+        result = fit(PLTM(TOPICS), with_links(documents, count), num_sweeps=400, num_chains=1)
+        for anchored in (False, True):
+            shares = result.posterior.transform(pairs, anchored=anchored, num_sweeps=20)
+            english = np.sqrt(shares[: len(labels)])
+            classifier = LinearSVC(dual=False).fit(english[::2], labels[::2])
+            accuracy = classifier.score(english[1::2], labels[1::2])
+            show(f"{count} links, {anchored=}", retrieval=retrieved(shares), accuracy=accuracy)
+
+
+def priors(documents, data):
+    corpus, lexicon = Corpus(without_translations(documents)), muse(data)
+    pairs, wide = corpus.encode(pairs_of(documents, "test")), dist.LogNormal(-1.0, 2.0)
+
+    def show_priors(name, result):
+        alpha, beta = (np.mean(result.parameters()[each]) for each in ("alpha", "beta"))
+        shares = result.transform(pairs)
+        pooled = retrieved(result.posterior.transform(pairs))
+        figures = {"one_chain": retrieved(shares), "posterior": pooled}
+        show(name, alpha=alpha, beta=beta, largest_share=shares.max(axis=1).mean(), **figures)
+
+    for name, sampled in {
+        "neither sampled": {},
+        "beta": {"beta": wide},
+        "alpha, narrowly": {"alpha": dist.LogNormal(0.0, 0.1)},
+        "both": {"alpha": wide, "beta": wide},
+    }.items():
+        result = fit(WordTransfer(30, lexicon, **sampled), corpus, num_sweeps=400, num_chains=1)
+        show_priors(name, result)
+    model = WordTransfer(30, lexicon, beta=float(result.parameters()["beta"]))
+    same = fit(model, corpus, init=result, num_sweeps=0, num_chains=1, moves="none")
+    show("those topics, read with the default alpha", one_chain=last_sweeps(same, pairs))
+
+
+def trials(documents, data):
+    corpus, pairs = with_links(documents, 314), pairs_of(documents, "reference")
+    plain, start = fit(PLTM(TOPICS), corpus, num_sweeps=600), "auto"
+    for beta in (0.08, 0.04, 0.02):
+        start = fit(PLTM(TOPICS, beta=beta), corpus, num_sweeps=100, init=start)
+    annealed = fit(PLTM(TOPICS), corpus, num_sweeps=300, init=start)
+    for name, result in (("plain", plain), ("annealed", annealed)):
+        pooled = retrieved(result.posterior.transform(pairs))
+        spread = result.log_joint.std(ddof=1) / corpus.num_tokens
+        figures = {"one_chain": last_sweeps(result, pairs), "posterior": pooled}
+        show(name, log_joint=log_joint(result), deviation=spread, **figures)
+
+    owners, generator = corpus.tokens().document.to_numpy(), np.random.default_rng(0)
+    words = run_of(plain).layout.tokens.words
+    tokens = corpus.document_groups[owners], words, corpus.document_languages[owners]
+    alpha, beta = (float(plain.parameters()[name]) for name in ("alpha", "beta"))
+    sums = beta * np.array([len(corpus.vocabulary[lang]) for lang in corpus.languages])
+    for result in (fit(PLTM(TOPICS), corpus, num_sweeps=20, num_chains=1), plain):
+        state = result.assignments[0].copy(), tokens, TOPICS, (alpha, beta, sums), generator
+        tries = pd.DataFrame([split_merge(*state) for _ in range(1000)], columns=["ratio", "made"])
+        name = f"1,000 split-merge moves after {result.num_sweeps} sweeps"
+        show(name, accepted=tries.made.sum(), best_log_ratio=tries.ratio.max())
+
+
+def main():
+    parts = {each.__name__: each for each in (links, unlinked, threshold, priors, trials)}
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    options = parser.parse_args()
+    documents = paper_data.read(options.data, "debian-descriptions", "de")
+    for name in options.parts:
+        parts[name](documents, options.data)
+
+
+if __name__ == "__main__":
+    main()

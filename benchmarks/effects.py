@@ -82,7 +82,7 @@ def main():
     table = pd.concat(tables)
     for keys in (["priors", "prevalence"], ["priors", "kind"]):
         print(table.groupby(keys)[["covered", "noise flagged"]].mean().round(3))
-    print("Widths with translations, over without:", np.quantile(ratios, [0, 0.5, 1]).round(2))
+    print("Widths with translations, over without:", np.sort(ratios).round(2))
 
 
 if __name__ == "__main__":

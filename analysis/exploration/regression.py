@@ -16,7 +16,7 @@ from scipy import linalg, sparse, special
 
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import Floats, TopicView, across_chains, pooled_view
+from crosstopic.inference.internal import Floats, TopicView, pooled_view
 from crosstopic.models.internal import Indices, token_documents, token_words, word_offsets
 
 _LEAST_DISTINCT = 0.1  # so that twin topics' difference grows tenfold at most
@@ -64,10 +64,11 @@ def regress(
         by_chain.append((mean[:, own], variance[:, own]))
     means, variances = np.array(by_chain).swapaxes(0, 1)
     has_topic = np.broadcast_to(view.weights[:, None, :] > 0, means.shape)
-    _, lower, upper = across_chains(means, variances, tail, has_topic)
-    estimate = means.mean(axis=0, where=has_topic)
+    estimate, chains = means.mean(axis=0, where=has_topic), has_topic.sum(axis=0)
+    between = means.var(axis=0, where=has_topic) * chains / np.maximum(chains - 1, 1)
+    reach = -special.ndtri(tail) * np.sqrt(variances.mean(axis=0, where=has_topic) + between)
     agreeing = has_topic & (np.sign(means) == np.sign(estimate))
-    return Estimates(estimate, lower, upper, agreeing.mean(axis=0))
+    return Estimates(estimate, estimate - reach, estimate + reach, agreeing.mean(axis=0))
 
 
 class _LeastSquares:

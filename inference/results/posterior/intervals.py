@@ -1,7 +1,6 @@
 """Intervals that hold the spread between the chains as well as that within each."""
 
 import numbers
-from typing import Any
 
 import numpy as np
 from scipy import special
@@ -21,23 +20,18 @@ def tail_of(level: float, name: str = "level") -> float:
     return (1 - float(level)) / 2
 
 
-def across_chains(
-    means: Floats, variances: Floats, tail: float, counted: Any = True
-) -> tuple[Floats, Floats, Floats]:
+def across_chains(means: Floats, variances: Floats, tail: float) -> tuple[Floats, Floats, Floats]:
     """Return the deviation and the interval from each chain's (chain, ...) mean and variance.
 
     These are Rubin's (1987) rules, with the chains as imputations. A few chains say little about
     the spread between modes, so where that spread dominates, the interval is a wide Student's t.
-    ``counted`` masks the chains that take part.
     """
-    counted = np.broadcast_to(counted, means.shape)
-    size, mean = counted.sum(axis=0), means.mean(axis=0, where=counted)
-    freedom = np.maximum(size - 1, 1)
-    between = (size + 1) * means.var(axis=0, where=counted) / freedom
-    total = variances.mean(axis=0, where=counted) + between
+    size, within = len(means), variances.mean(axis=0)
+    between = (1 + 1 / size) * means.var(axis=0, ddof=1) if size > 1 else np.zeros_like(within)
+    total = within + between
     from_chains = np.maximum(between / np.maximum(total, 1e-300), 1e-4)
-    reach = -special.stdtrit(freedom / from_chains**2, tail) * np.sqrt(total)
-    return np.sqrt(total), mean - reach, mean + reach
+    reach = -special.stdtrit(max(size - 1, 1) / from_chains**2, tail) * np.sqrt(total)
+    return np.sqrt(total), means.mean(axis=0) - reach, means.mean(axis=0) + reach
 
 
 def topic_share_interval(view: PooledView, tail: float) -> tuple[Floats, Floats]:

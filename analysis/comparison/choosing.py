@@ -44,7 +44,7 @@ class TopicChoice:
     reason : str
         Why, in words.
     notes : tuple of str
-        The sizes of the split, and any doubts.
+        The sizes of the split, and any caveats.
     """
 
     table: pd.DataFrame
@@ -129,11 +129,11 @@ def choose_topics(
             failed[size] = job.failure
     if not found:
         raise CrosstopicError(f"every fit failed; with K = {sizes[0]}: {failed[sizes[0]]}")
-    table, best, reason, doubts = recommend(found)
+    table, best, reason, caveats = recommend(found)
     table = table.reindex(pd.Index(sizes, name="topics"))
     table["seconds"] = [job.seconds for job in jobs]
     table["error"] = [failed.get(size, "") for size in sizes]
-    notes = [*doubts, *(f"K = {size} failed: {why}" for size, why in failed.items()), note]
+    notes = [*caveats, *(f"K = {size} failed: {why}" for size, why in failed.items()), note]
     return TopicChoice(table, best, reason, tuple(notes))
 
 

@@ -1,10 +1,10 @@
 """Name the best variant, or say that the variants cannot be told apart."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from crosstopic.analysis.measures.definition import Measure
+from crosstopic.analysis.measures.definition import deciding
 from crosstopic.analysis.measures.estimates import FEWEST_GROUPS, Estimate
 from crosstopic.analysis.measures.standard import STANDARD
 
@@ -37,12 +37,6 @@ class Conclusion:
     text: str
     best: Any = None
     best_level: str | None = None
-
-
-def deciding(measures: Iterable[Measure]) -> list[str]:
-    """Return the names of the measures that decide a comparison, in the order in which they do."""
-    ranks = {each.name: each.priority for each in measures if each.priority is not None}
-    return sorted(ranks, key=ranks.__getitem__)
 
 
 def conclude(variants: Sequence[Candidate], margin: float) -> Conclusion:

@@ -56,7 +56,7 @@ def scores_at(result: Fit, *, test: Corpus, reference: Documents | None, seed: i
 
 
 def recommend(found: Mapping[int, SizeScores]) -> tuple[pd.DataFrame, int, str, list[str]]:
-    """Return the table, the recommended K, the reason, and any doubts. The K ascend."""
+    """Return the table, the recommended K, the reason, and any caveats. The K ascend."""
     table = pd.DataFrame(list(found.values()), list(found)).drop(columns=["settled", "heavy_alpha"])
     table["heldout"] = [each.heldout.mean for each in found.values()]
     # Short documents leave many pairs of words apart at any K, so the most coherent K stays in.
@@ -69,7 +69,7 @@ def recommend(found: Mapping[int, SizeScores]) -> tuple[pd.DataFrame, int, str, 
     )
     errors = [each.heldout.noise(found[best].heldout, 0.05) for each in found.values()]
     table.insert(1, "heldout_error", pd.Series(errors, table.index).where(table.index != best, 0))
-    return table, best, _reason(table, best, leader), _doubts(found, best)
+    return table, best, _reason(table, best, leader), _caveats(found, best)
 
 
 def _reason(table: pd.DataFrame, best: int, leader: int) -> str:
@@ -91,19 +91,19 @@ def _reason(table: pd.DataFrame, best: int, leader: int) -> str:
     return f"{reason} Topics that recur across the chains: {table['recurring'][best]} of {best}."
 
 
-def _doubts(found: Mapping[int, SizeScores], best: int) -> list[str]:
-    doubts = []
+def _caveats(found: Mapping[int, SizeScores], best: int) -> list[str]:
+    caveats = []
     if best == max(found):
-        doubts.append("That is the largest K that was tried, so try larger ones.")
+        caveats.append("That is the largest K that was tried, so try larger ones.")
     elif best == min(found) and best > 2:
-        doubts.append("That is the smallest K that was tried, so try smaller ones.")
+        caveats.append("That is the smallest K that was tried, so try smaller ones.")
     if found[best].coherence < 0:
-        doubts.append(
+        caveats.append(
             "Its own coherence is negative, so read its topics with care. With few or short "
             "documents, try a larger min_df, or a larger reference."
         )
     if heavy := found[best].heavy_alpha:
-        doubts.append(f"Its {heavy}, which blurs topics at any K; try a smaller alpha.")
+        caveats.append(f"Its {heavy}, which blurs topics at any K; try a smaller alpha.")
     if moving := [str(size) for size, each in found.items() if not each.settled]:
-        doubts.append(f"The chains are not shown to have settled at K = {', '.join(moving)}.")
-    return doubts
+        caveats.append(f"The chains are not shown to have settled at K = {', '.join(moving)}.")
+    return caveats

@@ -1,7 +1,7 @@
 """What a measure is: a function of a fit and held-out data, and how to read its value."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any
@@ -232,3 +232,9 @@ class Measure:
     def lacks(self, trial: Trial) -> str:
         """Say what the measure needs and the trial lacks, if anything."""
         return " and ".join(NEEDS[need][0] for need in self.needs if not NEEDS[need][1](trial))
+
+
+def deciding(measures: Iterable[Measure]) -> list[str]:
+    """Return the names of the measures that decide a comparison, in the order in which they do."""
+    ranks = {each.name: each.priority for each in measures if each.priority is not None}
+    return sorted(ranks, key=ranks.__getitem__)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from crosstopic.analysis.comparison.conclusion import deciding
+from crosstopic.analysis.measures.definition import deciding
 from crosstopic.analysis.measures.standard import STANDARD
 from crosstopic.analysis.plots.style import add_legend, colour, marker, name_rows, prepared
 from crosstopic.corpus import CrosstopicError

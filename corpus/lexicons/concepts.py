@@ -58,7 +58,7 @@ class ConceptBuilder:
         self.keep = keep
         self.read = 0
         self.skipped: Counter[str] = Counter()
-        self.doubts: list[str] = []
+        self.problems: list[str] = []
         self.index_map: dict[str, str] = {}
         self._size = 0
         self._words = MembershipBuilder()

@@ -23,7 +23,7 @@ _IN_SEVERAL_SCRIPTS = frozenset({"az", "bs", "kk", "ku", "mn", "pa", "sr", "tt",
 _MOST_LANGUAGES = 8
 
 
-def doubts(table: Memberships) -> list[str]:
+def problems(table: Memberships) -> list[str]:
     """Return what looks wrong with the words of one file, each in a sentence."""
     if len(table.languages) > _MOST_LANGUAGES:  # Such files name each word's language.
         return []

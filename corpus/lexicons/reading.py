@@ -15,7 +15,7 @@ from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile
 from crosstopic.corpus.lexicons.formats.wordnet import lexicon_and_base, read_lmf
 from crosstopic.corpus.lexicons.join import MISSING_MAP, lacks_index_map
 from crosstopic.corpus.lexicons.lexicon import Lexicon
-from crosstopic.corpus.lexicons.plausibility import doubts
+from crosstopic.corpus.lexicons.plausibility import problems
 
 # Real dictionaries have a malformed entry in many thousands. More suggests another cause.
 _MALFORMED_SHARE = 0.01
@@ -139,8 +139,8 @@ def _read(
         raise CrosstopicError(f"{report}; it has no usable entries{wanted}")
     if builder.skipped[MALFORMED] > _MALFORMED_SHARE * (report.read + report.skipped):
         warn(str(report), stacklevel=4)
-    if found := builder.doubts + doubts(graph.table):
+    if found := builder.problems + problems(graph.table):
         message = f"{path} looks wrong: {'; '.join(found)}"
-        advice = "" if builder.doubts else ". Check its format, encoding and order of languages"
+        advice = "" if builder.problems else ". Check its format, encoding and order of languages"
         warn(message + advice, stacklevel=4)
     return graph, report

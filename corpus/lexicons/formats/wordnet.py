@@ -124,7 +124,7 @@ class _LmfWordnets:
             doubt = f"extends the wordnet {base!r}; read both files in one call"
             if not self._builder.read:
                 raise CrosstopicError(f"{self.bases[base].path}: {doubt}")
-            self._builder.doubts.append(f"it {doubt}")
+            self._builder.problems.append(f"it {doubt}")
         for child_name, parent_name, lang in dict.fromkeys(self._links):
             child = self._positions.get(child_name)
             # As between files, a synset takes its parents from one wordnet, English if it can.

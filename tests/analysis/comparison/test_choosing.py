@@ -73,8 +73,8 @@ def test_the_rule(rows, expected, words):
         return SizeScores(exact, coherence, 0.5, stability, 1, True, None)
 
     found = {size: scores(*row) for size, row in zip((10, 20, 40), rows, strict=True)}
-    _, best, reason, doubts = recommend(found)
-    assert best == expected and words in " ".join([reason, *doubts])
+    _, best, reason, caveats = recommend(found)
+    assert best == expected and words in " ".join([reason, *caveats])
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from functools import partial
 from numbers import Real
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from crosstopic.analysis.measures.word_pairs import Pairs, WordPairs, choose_pairs, pair_cvl
@@ -69,20 +70,20 @@ def monitor(
     every: int | None = None,
     name: str | None = None,
     fields: Iterable[str] | None = None,
-) -> Callable[[Fit], dict[str, float]]:
+) -> Callable[[Fit], dict[str, Any]]:
     """Return a monitor for `fit` that records any measure at chosen sweeps, and NaN at the others.
 
     Parameters
     ----------
     function
-        A function of a one-chain `Fit`. It may return a number, a mapping of numbers, a DataFrame
-        (the means of its float columns are recorded), or a result such as that of `adaptation`
-        (its float fields are).
+        A function of a one-chain `Fit`. It may return a number or an array, a mapping of those, a
+        DataFrame (the means of its float columns are recorded), or a result such as that of
+        `adaptation` (its float fields are).
     sweeps, every
         The sweeps to record, or how many lie between them. They must be multiples of the fit's
         ``record_every``. By default, all recorded sweeps.
     name
-        The name in the trace of a single number, by default the function's. For several, a prefix.
+        The name in the trace of a single value, by default the function's. For several, a prefix.
     fields
         Which columns or fields to record, if the function returns several.
     """
@@ -105,13 +106,15 @@ def _record(
     name: str | None,
     wanted: list[str] | None,
     result: Fit,
-) -> dict[str, float]:
+) -> dict[str, Any]:
     _check_recorded([step] if step else chosen or (), run_of(result).record_every)
     if result.num_sweeps % (step or 1) or not (chosen is None or result.num_sweeps in chosen):
         return {}
     value = function(result)
     if isinstance(value, Real):
         return {name or _name_of(function): float(value)}
+    if isinstance(value, np.ndarray):
+        return {name or _name_of(function): value}
     prefix = f"{name}_" if name else ""
     return {prefix + key: number for key, number in _numbers(value, wanted).items()}
 

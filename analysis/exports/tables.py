@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import repeat
+from typing import Any
 
 import numpy as np
 
@@ -87,8 +88,8 @@ def trace(result: Fit) -> Iterator[str]:
     history = run_of(result).history
     headings, names = zip(*(_name_cells(result, n) for n in range(result.num_chains)), strict=True)
     yield csv_lines([["chain", "sweep", "variable", "topic", "value", *headings[0]]])
-    for name, values in history.variables.items():
-        for chain, draw in () if name in KEEPABLE else np.ndindex(values.shape[:2]):
+    for name, values in _variables(result):
+        for chain, draw in np.ndindex(values.shape[:2]):
             numbers = np.atleast_1d(values[chain, draw]).tolist()
             labels = range(len(numbers)) if values.ndim > 2 else repeat(None)
             by_topic = values.shape[2:] == (result.num_topics,)
@@ -97,6 +98,21 @@ def trace(result: Fit) -> Iterator[str]:
                 (chain, history.draws[draw], name, topic, number, *own)
                 for topic, number, own in zip(labels, numbers, cells, strict=False)
             )
+
+
+def _variables(result: Fit) -> Iterator[tuple[str, Any]]:
+    """Yield the trace's variables. A matrix gives one for each column, such as ``eta[sport]``."""
+    run = run_of(result)
+    structure = run.layout.structure
+    for name, values in run.history.variables.items():
+        if values.ndim > 3:
+            axes = structure.axes_of(name) if name in structure.sampled else ()
+            labels = structure.axis_labels().get(axes[-1]) if axes else None
+            for column in np.ndindex(values.shape[3:]):
+                label = labels[column[0]] if labels else ",".join(map(str, column))
+                yield f"{name}[{label}]", values[(..., *column)]
+        elif name not in KEEPABLE:
+            yield name, values
 
 
 def word2vec(result: Fit, chain: int | None = None, lang: str | None = None) -> Iterator[str]:

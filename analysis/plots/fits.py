@@ -52,6 +52,8 @@ def plot_trace(
     if name == "log_joint":
         name, values = "log joint per token", values / result.corpus.num_tokens
     labels = [f"chain {chain}" for chain in range(result.num_chains)]
+    if values.ndim > 3:
+        raise CrosstopicError(f"{name!r} is a matrix; plot a part of result.trace[{name!r}]")
     if values.ndim == 3:
         by_topic = values.shape[2] == result.num_topics
         labels = result.topic_names if by_topic else list(map(str, range(values.shape[2])))

@@ -16,7 +16,7 @@ from crosstopic.corpus.internal import Documents, StrPath
 from crosstopic.inference.results import classification, naming, prediction, ranking, unseen
 from crosstopic.inference.results.posterior.pooling import PooledView
 from crosstopic.inference.results.posterior.summaries import Posterior
-from crosstopic.inference.results.summary import summary_rows
+from crosstopic.inference.results.summary import as_html, summary_rows
 from crosstopic.inference.results.topics import TopicView, position_of
 from crosstopic.inference.results.view import ChainView, Levels
 from crosstopic.inference.running.loop import drive, runner_for
@@ -153,9 +153,8 @@ class Fit:
         weight
             That of exclusivity in FREX (0.5), or that of probability in relevance (0.6).
         """
-        return ranking.top_words(
-            chain_view(self, chain), self.corpus, self._names(chain), n, by, weight
-        )
+        view = chain_view(self, chain)
+        return ranking.top_words(view, self.corpus, self._names(chain), n, by, weight)
 
     def conditionals(self, tokens: ArrayLike | None = None, chain: int | None = None) -> Floats:
         """Return the (token, topic) distribution that each token would be redrawn from.
@@ -185,10 +184,8 @@ class Fit:
         are skipped (``corpus.encode(documents).unknown_counts`` counts them), and a document
         without a known word gets the prior mean. Responses and soft links are not used.
         """
-        view, pieces = (
-            chain_view(self, chain),
-            Unseen.of(unseen.encoded(self.corpus, documents), linked=linked),
-        )
+        view = chain_view(self, chain)
+        pieces = Unseen.of(unseen.encoded(self.corpus, documents), linked=linked)
         return unseen.infer_shares(view, pieces, num_sweeps=num_sweeps, seed=seed, smooth=smooth)
 
     def score(
@@ -306,8 +303,10 @@ class Fit:
         )
         planned = self.num_sweeps + whole_number("num_sweeps", num_sweeps, 0, sys.maxsize)
         run = replace(self._run, planned_sweeps=planned, until=until, sampler=options.sampler)
+        names = [self._names(chain) for chain in range(self.num_chains) if options.monitors]
         with stoppable(options.checkpoint) as stop:
-            return Fit(drive(run, options, runner_for(run, options, stop, self.num_chains), Fit))
+            runner = runner_for(run, options, stop, self.num_chains)
+            return Fit(drive(run, options, runner, Fit, names))
 
     def save(self, path: StrPath) -> None:
         """Write the whole fit to one file. A file already there is replaced only on success."""
@@ -323,14 +322,8 @@ class Fit:
         return self.summary()
 
     def _repr_html_(self) -> str:
-        rows = pd.Series(summary_rows(self._run, self.log_joint, self.best_chain)).to_frame()
-        topics = self.top_words(8)
-        for lang in self.corpus.languages:
-            topics[lang] = topics[lang].map(" ".join)
-        plain = {"border": 0, "classes": "tex2jax_ignore mathjax_ignore"}  # $x$ stays a word
-        tables = rows.to_html(header=False, **plain), topics.to_html(max_rows=30, **plain)
-        cell = '<td dir="auto" style="text-align: start; word-break: keep-all">'
-        return "".join(tables).replace("<td>", cell)
+        rows = summary_rows(self._run, self.log_joint, self.best_chain)
+        return as_html(rows, self.top_words(8), self.corpus.languages)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Fit, (self._run,)
@@ -344,13 +337,10 @@ class Fit:
 
     def _names(self, chain: int | None) -> Mapping[int, str]:
         names, named = self._run.topic_names, self._run.named_chain
-        if (
-            not names
-            or named is None
-            or named == (chain := self.best_chain if chain is None else chain)
-        ):
+        if not names or named is None:
             return names
-        return naming.in_chain(names, self._pooled.matching, named, chain)
+        own = self.best_chain if chain is None else chain
+        return names if own == named else naming.in_chain(names, self._pooled.matching, named, own)
 
     def _token_numbers(self, tokens: Any) -> Indices:
         numbers = np.arange(self.corpus.num_tokens)

@@ -55,9 +55,8 @@ def ranked(view: TopicView, language: int, n: int, by: str, weight: float | None
         words, own = by_topic.indices[entries], by_topic.data[entries]
         exclusivity = own / (frequencies[words] + _SHRINKAGE)
         order = np.argsort(-_scores(own, exclusivity, by, weight), kind="stable")
-        row[:] = pd.unique(np.append(words[order[:n]], row))[
-            : len(row)
-        ]  # a small topic is filled up
+        # A small topic is filled up with its likeliest words.
+        row[:] = pd.unique(np.append(words[order[:n]], row))[: len(row)]
     return likeliest
 
 

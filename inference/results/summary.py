@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 
 from crosstopic.inference.structure.model import Floats
 from crosstopic.inference.structure.run import BY_MCMC, Run
@@ -75,6 +76,15 @@ def summary_rows(run: Run, log_joints: Floats, best: int) -> dict[str, str]:
     if best != np.argmax(log_joints):
         rows["log joint"] += " on average"
     return rows
+
+
+def as_html(rows: dict[str, str], words: pd.DataFrame, languages: Iterable[str]) -> str:
+    """Return a summary's rows and a table of top words, for a notebook."""
+    topics = words.assign(**{lang: words[lang].map(" ".join) for lang in languages})
+    plain = {"border": 0, "classes": "tex2jax_ignore mathjax_ignore"}  # $x$ stays a word
+    about = pd.Series(rows).to_frame().to_html(header=False, **plain)
+    cell = '<td dir="auto" style="text-align: start; word-break: keep-all">'
+    return "".join([about, topics.to_html(max_rows=30, **plain)]).replace("<td>", cell)
 
 
 def move_counts(run: Run) -> dict[str, dict[str, int]]:

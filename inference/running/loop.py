@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -59,9 +59,16 @@ def runner_for(
 
 
 def drive(
-    run: Run, options: Options, runner: Threads | Remote, show: Callable[[Run, Tallies | None], Any]
+    run: Run,
+    options: Options,
+    runner: Threads | Remote,
+    show: Callable[[Run, Tallies | None], Any],
+    names: Sequence[Mapping[int, str]] = (),
 ) -> Run:
-    """Sweep until the plan is met or the runner is stopped. ``show`` makes what monitors get."""
+    """Sweep until the plan is met or the runner is stopped.
+
+    ``show`` makes what monitors get. ``names`` are each chain's, where they differ from the run's.
+    """
     stop = runner.stop
     runner.load(run.chains)
     done, records = run.num_sweeps, list[tuple[int, list[Record]]]()
@@ -96,7 +103,9 @@ def drive(
             ):
                 records.append((sweep, [each.record for each in observations]))
                 if segment.snapshots:
-                    _monitor(replace(run, num_sweeps=sweep), observations, options, stop, show)
+                    _monitor(
+                        replace(run, num_sweeps=sweep), observations, options, stop, show, names
+                    )
                 best = (
                     max(each.record["log_joint"] for each in observations) / run.corpus.num_tokens
                 )
@@ -151,11 +160,15 @@ def _monitor(
     options: Options,
     stop: threading.Event,
     show: Callable[[Run, Tallies | None], Any],
+    names: Sequence[Mapping[int, str]],
 ) -> None:
     """Add the monitors' values to each chain's record."""
-    for observation in observations:
+    reserved = (*RESERVED_NAMES, *run.layout.structure.axis_labels())
+    for number, observation in enumerate(observations):
         assert observation.chain is not None
         alone = replace(run, chains=(observation.chain,), history=History.empty(1))
+        if names:
+            alone = replace(alone, topic_names=names[number], named_chain=None)
         shown = show(alone, observation.tallies)
         for monitor in options.monitors:
             try:
@@ -163,22 +176,25 @@ def _monitor(
             except KeyboardInterrupt:
                 stop.set()
                 return
-            observation.record.update(_checked(values, observation.record))
+            observation.record.update(_checked(values, (*reserved, *observation.record)))
 
 
-def _checked(values: Any, record: Record) -> Record:
+def _checked(values: Any, taken: Sequence[str]) -> Record:
     try:
-        numbers = {
-            str(name): np.asarray(value).astype(float, casting="same_kind")
-            for name, value in values.items()
-        }
+        numbers = {str(name): _as_floats(value) for name, value in values.items()}
     except (AttributeError, TypeError, ValueError):
         raise CrosstopicError(
             f"a monitor must return {{name: number or array}}, not {values!r}"
         ) from None
     for name in numbers:
-        if name in record or name in RESERVED_NAMES:
+        if name in taken:
             raise CrosstopicError(
                 f"a monitor returns '{name}', but the trace has that name already"
             )
     return numbers
+
+
+def _as_floats(value: Any) -> Any:
+    if getattr(value, "ndim", 0) or isinstance(value, list | tuple):
+        return np.asarray(value).astype(float, casting="same_kind")
+    return float(value)

@@ -129,5 +129,5 @@ def _check_sampled(structure: Structure, name: str, role: Role) -> None:
         raise CrosstopicError(
             f"site '{name}' serves as {' and as '.join(roles)}; give each its own"
         )
-    if name in RESERVED_NAMES:
+    if name in (*RESERVED_NAMES, *structure.axis_labels()):
         raise CrosstopicError(f"site '{name}' has a name that the trace uses; rename it")

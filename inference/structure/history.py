@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 Record = dict[str, Any]
 KEEPABLE = ("assignments", "paths")
-RESERVED_NAMES = ("log_joint", *KEEPABLE, "chain", "draw", "topic", "token", "feature")
+RESERVED_NAMES = ("log_joint", *KEEPABLE, "chain", "draw", "topic", "token")
 
 
 @dataclass(frozen=True, eq=False)

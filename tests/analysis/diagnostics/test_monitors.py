@@ -1,3 +1,4 @@
+from fractions import Fraction
 from functools import partial
 
 import numpy as np
@@ -63,6 +64,13 @@ def test_any_measure_is_recorded_at_chosen_sweeps():
     assert last.top_bound == pytest.approx(transfer(result, chain=1).bound.mean())
     assert last.lexicon_gain == pytest.approx(transfer_verdict(result, LEXICON, chain=1).gain)
     assert "top_n_source" in trace and "top_cvl" not in trace
+
+
+def test_arrays_and_any_kind_of_number_are_recorded():
+    sizes = monitor(lambda each: np.bincount(each.assignments[0], minlength=3), name="sizes")
+    trace = run(sizes, lambda _: {"feature": Fraction(1, 2)}).trace
+    assert (trace.sizes_dim_0.size, trace.feature.values.tolist()) == (3, [[0.5] * 4] * 2)
+    assert (trace["sizes"].sum("sizes_dim_0") == CORPUS.num_tokens).all()
 
 
 def test_sweeps_count_on_after_resuming():

@@ -10,10 +10,10 @@ import pytest
 from scipy import sparse
 from scipy.spatial import distance
 
-from crosstopic.analysis import export, word_vectors
+from crosstopic.analysis import export, plot_trace, word_vectors
 from crosstopic.analysis.exports.formats import WRITERS
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Lexicon
-from crosstopic.inference import from_mallet
+from crosstopic.inference import fit, from_mallet
 from crosstopic.inference.fitting import from_assignments
 from crosstopic.models import LDA, PLTM, WordTransfer
 
@@ -113,6 +113,19 @@ def test_the_trace_is_tidy(result):
         ["0", "10", "'=mine", "", "7.0"],
         ["0", "20", "'=mine", "", "7.0"],
     ]
+
+
+def test_a_matrix_in_the_trace_has_one_number_a_row():
+    corpus = Corpus([each | {"x": "abc".index(each["link"])} for each in DOCUMENTS])
+    model, monitors = PLTM(3, prevalence="x"), [lambda _: {"own": [[1, 2], [3, 4]]}]
+    traced = fit(model, corpus, num_sweeps=10, num_chains=1, monitors=monitors)
+    values = {(row[2], row[3]): float(row[4]) for row in rows_of(traced, "trace-csv")[1:]}
+    assert (values["own[1]", "0"], values["own[0]", "1"], len(values)) == (2, 3, 1 + 6 + 4)
+    assert values["weights[x]", "2"] == traced.trace.weights.sel(feature="x", topic=2).item()
+    with pytest.raises(CrosstopicError, match="'weights' is a matrix"):
+        plot_trace(traced, "weights")
+    with pytest.raises(CrosstopicError, match="has that name already"):
+        traced.resume(10, monitors=[lambda _: {"feature": 0}])
 
 
 def test_names_are_a_column_and_no_formula(result):

@@ -186,9 +186,10 @@ def test_names_are_saved_and_follow_their_topics(result, tmp_path):
     assert named.topic_names == ["topic 0", "topic 1", "sport"] and "sport" in named.summary()
     assert result.topic_names[2] == "topic 2"
     planted = named.posterior.top_words(1).en[2][0][:3]
-    for table in [named.top_words(1, chain) for chain in range(4)] + [
-        named.resume(30).top_words(1)
-    ]:
+    tables = [named.top_words(1, chain) for chain in range(4)]
+    resumed = named.resume(30, monitors=[lambda each: tables.append(each.top_words(1)) or {}])
+    assert len(tables) == 4 + 3 * 4
+    for table in [*tables, resumed.top_words(1)]:
         assert table.set_index("name").en["sport"][0][:3] == planted
     for wrong in ({3: "a"}, {"b": "a"}, {0: ""}, {0: "sport"}, {0: "topic 1"}, ["a"]):
         with pytest.raises(CrosstopicError):

@@ -30,6 +30,7 @@ def result():
     return supervised(DOCUMENTS)
 
 
+ENCODER = Encoder.from_vectors({"en": (["a", "b"], np.eye(2)), "zh": (["x", "z"], np.eye(2))})
 OTHER_VALUES = {
     "num_topics": 4,
     "alpha": 0.01,
@@ -43,7 +44,11 @@ OTHER_VALUES = {
     "match_phrases": False,
     "emission_by_frequency": True,
     "private_paths": True,
-    "induce": Encoder.from_vectors({"en": (["a", "b"], np.eye(2)), "zh": (["x", "z"], np.eye(2))}),
+    "induce": ENCODER,
+    "encoder": ENCODER,
+    "seeds": {"pets": {"en": ["cat"]}},
+    "prevalence": "year",
+    "target": "label",
     "eta": np.array([1.0, 0.0, -1.0]),
     "sigma2": 0.01,
     "source": "zh",
@@ -56,6 +61,7 @@ OTHER_VALUES = {
 def test_every_option_of_a_model_changes_the_fit(name, tmp_path):
     texts = "en#{0}={0}: a a b cat cats same", "zh#{0}={0}: x y y z same"
     corpus = tiny.corpus(*(text.format(n) for n in range(4) for text in texts), "en: cats", "zh: z")
+    corpus = Corpus(corpus.documents.assign(year=np.arange(10) // 2, label=list("aabbaabbab")))
     (tmp_path / "glosses").write_text("y y [y] /a/b same/")
     lexicon = tiny.lexicon("en:a,b zh:x", "en:a zh:y", "en:cat zh:z", parents=[[], [0], []])
     lexicon += read_lexicon(tmp_path / "glosses", format="cedict")

@@ -5,7 +5,7 @@ import html
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -148,7 +148,7 @@ def _with_topics(model: Any, size: int) -> Model:
         raise CrosstopicError(f"{_WANTED}; with K = {size}, it raised: {error}") from error
     if not callable(made):
         raise CrosstopicError(f"{_WANTED}; with K = {size}, it returned {made!r:.40}")
-    return made
+    return cast(Model, made)
 
 
 def _parted(documents: Documents, test: Documents | None, grid: Grid) -> tuple[Corpus, Corpus, str]:

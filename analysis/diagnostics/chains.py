@@ -23,6 +23,7 @@ from crosstopic.inference.internal import (
     run_of,
     trends,
 )
+from crosstopic.models.internal import Indices
 
 Verdict = Literal["climbing", "settled", "mixed"]
 
@@ -70,7 +71,7 @@ class Convergence:
     summary: pd.DataFrame
     trends: pd.DataFrame
     agreement: pd.DataFrame
-    matching: NDArray[np.int64]
+    matching: Indices
     notes: tuple[str, ...]
 
     def __repr__(self) -> str:
@@ -224,7 +225,7 @@ def _diagnose(function: Any, values: Floats, method: str, **options: Any) -> Any
         return function(dataset, method=method, **options)["values"].to_numpy()[()]
 
 
-def _eta_columns(result: Fit, matching: NDArray[np.int64], has_r_hat: bool) -> dict[str, Floats]:
+def _eta_columns(result: Fit, matching: Indices, has_r_hat: bool) -> dict[str, Floats]:
     run = run_of(result)
     structure = run.layout.structure
     if structure.response is None or structure.roles["eta"] not in structure.sampled:

@@ -92,7 +92,7 @@ class Trial:
     def probabilities(self) -> Floats:
         """The target's test documents' (document, class) table of `Fit.predict_proba`."""
         documents = self.test.documents[self.is_target]
-        return self.result.predict_proba(documents, chain=self.chain, **self.inference).to_numpy()
+        return np.asarray(self.result.predict_proba(documents, chain=self.chain, **self.inference))
 
     @cached_property
     def transfer(self) -> pd.DataFrame:

@@ -40,6 +40,7 @@ class History:
 
         def table(name: str, value_shape: tuple[int, ...]) -> NDArray[Any]:
             if name not in variables:
+                kind: type
                 blank, kind = (-1, np.int32) if name in KEEPABLE else (np.nan, np.float64)
                 kind = np.float32 if len(value_shape) > 1 else kind  # a matrix, in half the room
                 variables[name] = np.full((*shape, *value_shape), blank, kind)

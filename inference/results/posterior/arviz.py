@@ -20,7 +20,8 @@ def to_arviz(view: PooledView, corpus: Corpus, names: list[str], seed: int, scor
 
     generator, structure = np.random.default_rng(seed), view.structure
     chains = [list(view.draws(chain)) for chain in range(len(view.matching))]
-    coordinates = {"chain": np.arange(len(chains)), "draw": [sweep for sweep, _ in chains[0]]}
+    sweeps = [sweep for sweep, _ in chains[0]]
+    coordinates = {"chain": np.arange(len(chains)), "draw": sweeps}
     axes = {"topic_shares": ("topic",), "language_shares": ("language", "topic"), "log_joint": ()}
     axes |= {name: structure.axes_of(name) for name in structure.sampled}
     records, scores = [], []
@@ -31,7 +32,7 @@ def to_arviz(view: PooledView, corpus: Corpus, names: list[str], seed: int, scor
             scores.append(_log_likelihood(draw, corpus, generator) if scored else np.zeros(0))
 
     def stacked(values: list[Any], own_axes: tuple[str, ...]) -> tuple[Any, ...]:
-        shape = (len(chains), len(coordinates["draw"]), *np.shape(values[0]))
+        shape = (len(chains), len(sweeps), *np.shape(values[0]))
         return ("chain", "draw", *own_axes), np.reshape(values, shape)
 
     variables = {name: stacked([each[name] for each in records], axes[name]) for name in axes}

@@ -17,10 +17,10 @@ from crosstopic.corpus.documents.names import unpacked_name
 from crosstopic.corpus.documents.reading import NoDocumentsError, read_documents
 from crosstopic.corpus.errors import CrosstopicError, collected_warnings, warn
 from crosstopic.corpus.files import StrPath, checked_paths
-from crosstopic.corpus.text.options import Options
+from crosstopic.corpus.text.options import TextOptions
 from crosstopic.corpus.text.vocabulary import NumberedWords
 from crosstopic.corpus.tokens import indexing
-from crosstopic.corpus.tokens.indexing import Split
+from crosstopic.corpus.tokens.indexing import LanguageWords
 
 Select = Callable[[pd.DataFrame], pd.DataFrame]
 Preprocessing = Callable[[Sequence[str]], Mapping[str, Any]]
@@ -33,7 +33,7 @@ _MARKS = ("_SUCCESS", "_metadata", "_common_metadata")  # that Spark and Dask le
 class _Shard(NamedTuple):
     path: Path
     frame: pd.DataFrame  # without the text
-    splits: dict[str, Split]
+    splits: dict[str, LanguageWords]
     has_own_ids: bool
     warnings: list[str]  # which a worker could not show
 
@@ -59,7 +59,7 @@ def read_corpus(
         Those of `read_documents` and of `Corpus`. ``min_df``, ``max_df`` and ``phrases`` count
         over all files.
     """
-    of_text = [field.name for field in dataclasses.fields(Options)]
+    of_text = [field.name for field in dataclasses.fields(TextOptions)]
     of_files = list(inspect.signature(read_documents).parameters)[1:]
     if unknown := [name for name in options if name not in (*of_text, *of_files)]:
         raise CrosstopicError(f"{unknown[0]!r} is an option of neither read_documents nor Corpus")
@@ -143,7 +143,7 @@ def _read(
     return _Shard(path, columns.copy(), splits, has_own_ids, messages)
 
 
-def _joined(shards: Iterable[_Shard], place: str) -> tuple[pd.DataFrame, dict[str, Split]]:
+def _joined(shards: Iterable[_Shard], place: str) -> tuple[pd.DataFrame, dict[str, LanguageWords]]:
     frames, paths, size = [], [], 0
     languages: dict[str, _Language] = {}
     for shard in shards:
@@ -174,10 +174,10 @@ class _Language:
 
     def __init__(self) -> None:
         self._numbers: dict[str, int] = {}
-        self._parts: list[Split] = []
+        self._parts: list[LanguageWords] = []
         self._given: bool | None = None
 
-    def add(self, part: Split, first_row: int, name: str) -> None:
+    def add(self, part: LanguageWords, first_row: int, name: str) -> None:
         distinct, codes, lengths = part.numbered
         if distinct and self._given not in (None, part.given):
             raise CrosstopicError(
@@ -189,11 +189,11 @@ class _Language:
         numbered = NumberedWords([], np.array(numbers, np.int32)[codes], lengths)
         self._parts.append(part._replace(rows=part.rows + first_row, numbered=numbered))
 
-    def whole(self) -> Split:
+    def whole(self) -> LanguageWords:
         rows, _, numbered, removed, with_markup = zip(*self._parts, strict=True)
         _, codes, lengths = zip(*numbered, strict=True)
         words = NumberedWords(list(self._numbers), np.concatenate(codes), np.concatenate(lengths))
-        return Split(
+        return LanguageWords(
             np.concatenate(rows),
             bool(self._given),
             words,

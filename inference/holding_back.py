@@ -24,7 +24,7 @@ def read_holding_back(
 
     Documents whose link is held back stay in the fit, each in a group of its own.
     """
-    pairs = np.zeros((0, 2), np.int64)
+    pairs: Indices = np.zeros((0, 2), np.int64)
     if share == 0 or not isinstance(corpus, Corpus):
         return read_structure(model, corpus), pairs
     generator = np.random.default_rng([seed, 1])

@@ -14,7 +14,6 @@ from crosstopic.analysis.comparison.judging import Chain, judge
 from crosstopic.analysis.comparison.splits import Split, count_links, keep_links, linked
 from crosstopic.analysis.comparison.unseen_pairs import (
     evaluation_pairs,
-    lexicon_of,
     share_of,
     withhold,
 )
@@ -22,7 +21,7 @@ from crosstopic.analysis.measures.definition import Measure
 from crosstopic.analysis.measures.inputs import as_list, language_pair
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
-from crosstopic.inference.internal import Model, whole_number
+from crosstopic.inference.internal import Model, lexicon_of, whole_number
 
 
 class Amount(NamedTuple):
@@ -53,7 +52,8 @@ def amounts_of(links: Any, lexicon_share: Any) -> list[Amount]:
             if (
                 isinstance(share, bool)
                 or not isinstance(share, numbers.Real)
-                or not 0 <= share <= 1
+                or share < 0
+                or not share <= 1
             ):
                 raise CrosstopicError(f"lexicon_share must lie from 0 to 1, not {share!r}")
         shares = sorted(set(map(float, shares)))

@@ -75,7 +75,7 @@ def alignment(
     others = [lang for lang, words in corpus.vocabulary.items() if words and lang != source]
     counts = view.language_topic_counts()
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
-    tables, failures = [], []
+    tables, failures = [], list[CrosstopicError]()
     for lang in others if target is None else [first]:
         comparer = Comparer(result, view, (source, lang), seed)
         try:

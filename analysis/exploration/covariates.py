@@ -204,7 +204,7 @@ def _warn_of_unshared_topics(result: Fit, verdicts: pd.DataFrame | None) -> None
         raise CrosstopicError("verdicts must be a table from alignment")
     apart = verdicts["verdict"].isin(["misaligned", "one-language"])
     if not chain_view(result).transfer_levels:  # then only seeds or chance line a topic up
-        seeded = chain_view(result).layout.seeds.any(axis=0)[verdicts["topic"]]
+        seeded = chain_view(result).layout.seeds[:, verdicts["topic"]].any(axis=0)
         apart |= (verdicts["verdict"] == "unknown") & ~seeded
     if len(topics := verdicts["topic"][apart].unique()):
         listed = ", ".join(map(str, sorted(topics)[:20])) + ", …" * (len(topics) > 20)

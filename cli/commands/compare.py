@@ -60,7 +60,8 @@ def _models(
     has_links: bool,
 ) -> dict[str, Any]:
     """Return the models by name. Unless they were asked for, the encoder comes in all its mixes."""
-    sizes, encoder, models = args.topics or [catalogue.DEFAULT_TOPICS], inputs.encoder_of(args), {}
+    sizes, encoder = args.topics or [catalogue.DEFAULT_TOPICS], inputs.encoder_of(args)
+    models: dict[str, Any] = {}
     for name, size in itertools.product(names, sizes):
         model = modelling.model_of(args, name, size, languages, lexicon, encoder)
         mixes = {name: model}

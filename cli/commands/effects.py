@@ -1,7 +1,9 @@
 """``crosstopic effects``."""
 
 from argparse import Namespace
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from crosstopic.analysis import effects, plot_effects, plot_prevalence, prevalence
 from crosstopic.analysis.internal import topic_labels
@@ -21,6 +23,7 @@ def run(args: Namespace) -> None:
     if args.formula is not None:
         refuse(args, ["--by"], "takes the place of a formula; give one of them")
     result, options = load(args.run), given(args, "--level")
+    plot: Callable[..., Any]
     if args.by:
         table, plot = prevalence(result, args.by, **options), plot_prevalence
     else:

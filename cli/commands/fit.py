@@ -99,7 +99,7 @@ def _start(args: Namespace, settings: dict[str, Any], options: dict[str, Any]) -
     total = np.broadcast_to(result.parameters()["alpha"], result.num_topics).sum()
     heavy = catalogue.heavy_alpha(total, corpus)
     if heavy and not given(args, "--alpha", "--sample-priors"):
-        advice = "for sharper topics, add --sample-priors or a smaller --alpha"
+        advice = "for sharper topics, give a smaller --alpha"
         note(args, f"the default {heavy}; {advice}")
     return result
 

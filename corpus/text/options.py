@@ -21,7 +21,7 @@ _UNINFLECTED = frozenset({"km", "lo", "my", "th", "vi", "zh"})
 
 
 @dataclasses.dataclass
-class Options:
+class TextOptions:
     """The options of `Corpus` for one language, checked, and with any files read."""
 
     min_df: float = 1
@@ -72,7 +72,7 @@ class Options:
         }
 
 
-def build_pipeline(lang: str, options: Options, given: bool) -> tuple[Pipeline, list[str]]:
+def build_pipeline(lang: str, options: TextOptions, given: bool) -> tuple[Pipeline, list[str]]:
     """Return a language's pipeline, and the text of any warnings."""
     if given:
         asked = {
@@ -107,7 +107,7 @@ def build_pipeline(lang: str, options: Options, given: bool) -> tuple[Pipeline, 
     return dataclasses.replace(pipeline, stop_words=stop_words, phrases=phrases), messages
 
 
-def _stop_words(pipeline: Pipeline, options: Options, messages: list[str]) -> frozenset[str]:
+def _stop_words(pipeline: Pipeline, options: TextOptions, messages: list[str]) -> frozenset[str]:
     lang, default = pipeline.lang, None
     if options.has_default_list and (default := default_stop_words(lang)) is None:
         messages.append(

@@ -7,7 +7,7 @@ import functools
 import itertools
 import numbers
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -164,7 +164,7 @@ def _document_frequencies(
 
 def _as_count(name: str, value: object, num_documents: int) -> float:
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
-        number = float(min(max(value, -1), 2**63))  # no whole number overflows
+        number = float(min(max(cast(float, value), -1), 2**63))  # no whole number overflows
         if isinstance(value, numbers.Integral) and number >= 0:
             return number
         if 0 <= number <= 1:

@@ -13,7 +13,7 @@ from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.languages import language_among, normalize_language
 from crosstopic.corpus.pieces import pieces
 from crosstopic.corpus.text import segmenters
-from crosstopic.corpus.text.options import Options, build_pipeline
+from crosstopic.corpus.text.options import TextOptions, build_pipeline
 from crosstopic.corpus.text.phrases import find_phrases, join_phrases
 from crosstopic.corpus.text.pipeline import Pipeline
 from crosstopic.corpus.text.stop_words import has_only_published_list
@@ -47,7 +47,7 @@ class Part(NamedTuple):
     word_ids: NDArray[np.int32]  # (token,)
 
 
-class Split(NamedTuple):
+class LanguageWords(NamedTuple):
     """One language's documents as numbered words, before anything is learned from them."""
 
     rows: NDArray[np.int64]  # (document,)
@@ -57,7 +57,7 @@ class Split(NamedTuple):
     with_markup: int  # how many documents had some
 
 
-class Words(NamedTuple):
+class UnseenWords(NamedTuple):
     """Some unseen documents of one language, and the id of each of their distinct words."""
 
     lang: str
@@ -75,13 +75,13 @@ def learn(
     return _learn(_split(frame, settings), settings, messages)
 
 
-def split(frame: pd.DataFrame, options: Mapping[str, Any]) -> dict[str, Split]:
+def split(frame: pd.DataFrame, options: Mapping[str, Any]) -> dict[str, LanguageWords]:
     """Do the part of `learn` that needs the text, and needs no other documents."""
     return _split(frame, _settings_by_language(options, list(_rows_by_language(frame)))[0])
 
 
 def learn_from(
-    splits: dict[str, Split], options: Mapping[str, Any]
+    splits: dict[str, LanguageWords], options: Mapping[str, Any]
 ) -> tuple[dict[str, Vocabulary], TokenIds, list[str]]:
     """Do the rest of `learn`. It empties ``splits``, to free their memory early."""
     return _learn(splits, *_settings_by_language(options, list(splits)))
@@ -127,7 +127,9 @@ def apply(frame: pd.DataFrame, vocabularies: Mapping[str, Vocabulary]) -> TokenI
     return merge(parts, len(frame))
 
 
-def numbered_words(frame: pd.DataFrame, vocabularies: Mapping[str, Vocabulary]) -> Iterator[Words]:
+def numbered_words(
+    frame: pd.DataFrame, vocabularies: Mapping[str, Vocabulary]
+) -> Iterator[UnseenWords]:
     """Split unseen documents into words, and look those up."""
     has_tokens = _has_tokens(frame)
     for lang, rows in _rows_by_language(frame).items():
@@ -135,13 +137,15 @@ def numbered_words(frame: pd.DataFrame, vocabularies: Mapping[str, Vocabulary]) 
         pipeline = vocabulary.pipeline
         if len(given := rows[has_tokens[rows]]):
             numbered = splitting.number_tokens(frame.iloc[given])
-            yield Words(lang, given, False, numbered, vocabulary.find_shown(numbered.distinct))
+            yield UnseenWords(
+                lang, given, False, numbered, vocabulary.find_shown(numbered.distinct)
+            )
         if len(raw := rows[~has_tokens[rows]]):
             texts = splitting.clean_texts(frame.iloc[raw], pipeline, vocabulary)
             numbered = splitting.number_texts(texts, pipeline, bool(pipeline.phrases))
             if pipeline.phrases:
                 numbered = join_phrases(pipeline, numbered)
-            yield Words(lang, raw, True, numbered, vocabulary.find_words(numbered.distinct))
+            yield UnseenWords(lang, raw, True, numbered, vocabulary.find_words(numbered.distinct))
 
 
 def vocabulary_of(vocabularies: Mapping[str, Vocabulary], lang: object) -> Vocabulary:
@@ -183,22 +187,24 @@ def merge(parts: list[Part], num_documents: int) -> TokenIds:
     return TokenIds(word_ids, offsets_of(lengths), unknown_counts)
 
 
-def _split(frame: pd.DataFrame, settings: Mapping[str, Options]) -> dict[str, Split]:
+def _split(frame: pd.DataFrame, settings: Mapping[str, TextOptions]) -> dict[str, LanguageWords]:
     splits = {}
     for lang, rows in _rows_by_language(frame).items():
         own, documents = settings[lang], frame.iloc[rows]
         pipeline, _ = build_pipeline(lang, own, given := _comes_as_tokens(documents, lang))
         if given:
-            splits[lang] = Split(rows, given, splitting.number_tokens(documents), Counter(), 0)
+            splits[lang] = LanguageWords(
+                rows, given, splitting.number_tokens(documents), Counter(), 0
+            )
         else:
             texts = splitting.clean_texts(documents, pipeline)
             numbered = splitting.number_texts(texts, pipeline, bool(own.phrases))
-            splits[lang] = Split(rows, given, numbered, texts.removed, texts.with_markup)
+            splits[lang] = LanguageWords(rows, given, numbered, texts.removed, texts.with_markup)
     return splits
 
 
 def _learn(
-    splits: dict[str, Split], settings: Mapping[str, Options], messages: list[str]
+    splits: dict[str, LanguageWords], settings: Mapping[str, TextOptions], messages: list[str]
 ) -> tuple[dict[str, Vocabulary], TokenIds, list[str]]:
     vocabularies, parts = {}, []
     for lang in list(splits):
@@ -223,7 +229,7 @@ def _learn(
 
 
 def _finish(
-    found: Split, pipeline: Pipeline, options: Options, messages: list[str]
+    found: LanguageWords, pipeline: Pipeline, options: TextOptions, messages: list[str]
 ) -> tuple[Pipeline, NumberedWords, dict[str, int]]:
     """Return the pipeline with the phrases that it finds, the words, and what was removed."""
     lang, numbered = pipeline.lang, found.numbered
@@ -253,7 +259,7 @@ def _rows_by_language(frame: pd.DataFrame) -> dict[str, NDArray[np.int64]]:
 
 def _settings_by_language(
     options: Mapping[str, Any], languages: list[str]
-) -> tuple[dict[str, Options], list[str]]:
+) -> tuple[dict[str, TextOptions], list[str]]:
     settings: dict[str, dict[str, Any]] = {lang: {} for lang in languages}
     messages = []
     for name, option in options.items():
@@ -265,7 +271,7 @@ def _settings_by_language(
                 settings[lang][name] = value
             else:
                 messages.append(f"{name} names {lang!r}, but the corpus has {', '.join(languages)}")
-    return {lang: Options(**own) for lang, own in settings.items()}, messages
+    return {lang: TextOptions(**own) for lang, own in settings.items()}, messages
 
 
 def _has_tokens(frame: pd.DataFrame) -> NDArray[np.bool_]:

@@ -136,7 +136,8 @@ checkpoint, checkpoint_every, progress, executor, until
             if not _is(value, _CORPUS_DEFAULTS[name])
         }
         data, target = inputs.read(X, lang), _declared_target(model)
-        columns = inputs.target_columns(y, {None: [], _UNKNOWN: list(_NEEDS)}.get(target, [target]))
+        wanted = [] if target is None else list(_NEEDS) if target == _UNKNOWN else [target]
+        columns = inputs.target_columns(y, wanted)
         if y is not None and target in _NEEDS and target not in columns:
             raise CrosstopicError(_NEEDS[target])
         try:
@@ -169,7 +170,7 @@ checkpoint, checkpoint_every, progress, executor, until
     def predict_proba(self, X: Any) -> Floats:
         """Return the (document, class) probabilities of a model of labels, as in ``classes_``."""
         documents = self._unseen(X)
-        return self.result_.predict_proba(documents, seed=self.seed).to_numpy(copy=True)
+        return np.array(self.result_.predict_proba(documents, seed=self.seed))
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return the held-out log-likelihood per token or, for a supervised model, R² or accuracy.

@@ -9,18 +9,18 @@ from scipy import special
 
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference.results.view import ChainView
-from crosstopic.inference.structure.factors.labels import Labels
+from crosstopic.inference.structure.factors.labels import ClassLabels
 from crosstopic.inference.structure.model import Floats, Structure
 
 _PREDICTION_DRAWS = 20
 _DRAWN: WeakKeyDictionary[ChainView, dict[int, Floats]] = WeakKeyDictionary()
 
 
-def labels_of(structure: Structure) -> Labels:
+def labels_of(structure: Structure) -> ClassLabels:
     """Return a structure's labels, or say that it has none."""
     if structure.labels is None:
         raise CrosstopicError("this fit has no classes; fit MLSLDA with target='label'")
-    labels: Labels = structure.labels
+    labels: ClassLabels = structure.labels
     return labels
 
 
@@ -42,7 +42,7 @@ def class_moments(view: ChainView, size: int) -> Floats:
     return np.array([draws.mean(axis=0), draws.var(axis=0)])
 
 
-def by_class(corpus: Corpus, labels: Labels, columns: dict[str, Floats]) -> pd.DataFrame:
+def by_class(corpus: Corpus, labels: ClassLabels, columns: dict[str, Floats]) -> pd.DataFrame:
     """Return (topic, class) columns as a table: class by class, the highest η first."""
     classes = pd.Index(labels.classes(corpus))
     topics = np.argsort(-columns["eta"], axis=0, kind="stable").T.ravel()

@@ -60,7 +60,7 @@ class TopicView(ABC):
     def document_alpha(self) -> Floats:
         """Return the (document, topic) α."""
 
-    def alpha_of(self, documents: Indices) -> Floats:
+    def alpha_of(self, documents: Indices | slice) -> Floats:
         """Return some rows of `document_alpha`."""
         return self.document_alpha()[documents]
 

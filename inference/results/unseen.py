@@ -46,7 +46,7 @@ def with_stand_ins(view: TopicView, unseen: Unseen) -> Unseen:
     lacking = np.flatnonzero((corpus.unknown_counts[unseen.sources] > 0) & (tokens.lengths > 0))
     if stand_ins is None or isinstance(view, ChainView) or not len(lacking):
         return unseen
-    positions, words = stand_ins.find(corpus, unseen.sources[lacking])
+    positions, words = stand_ins.find(corpus, unseen.sources[lacking].astype(np.int64))
     pieces = np.append(np.arange(len(unseen.sources)).repeat(tokens.lengths), lacking[positions])
     words = np.append(tokens.words, words.astype(tokens.words.dtype))
     offsets = offsets_of(np.bincount(pieces, minlength=len(unseen.sources)))

@@ -151,7 +151,8 @@ def _basis(natural: pd.DataFrame) -> Floats:
             f"covariate {names[column]!r} is constant: it is {values[0, column]:g} in every row, "
             "so leave it out, or merge levels"
         )
-    triangle = np.linalg.qr((values - means) / deviations / np.sqrt(len(values)), mode="r")
+    standard = (values - means) / deviations / np.sqrt(len(values))
+    triangle = np.asarray(np.linalg.qr(standard, mode="r"))
     for column in np.flatnonzero(np.abs(np.diag(triangle)) < _NEGLIGIBLE)[:1]:
         parts = np.linalg.solve(triangle[:column, :column], triangle[:column, column])
         others = ", ".join(repr(names[each]) for each in np.flatnonzero(np.abs(parts) > 1e-6))

@@ -118,7 +118,7 @@ class PooledView(TopicView):
         alpha: Floats = self.pooled(mean.document_alpha() for mean in self.means)
         return alpha
 
-    def alpha_of(self, documents: Indices) -> Floats:
+    def alpha_of(self, documents: Indices | slice) -> Floats:
         """Return some rows of `document_alpha`, without making all of it."""
         alpha: Floats = self.pooled(mean.alpha_of(documents) for mean in self.means)
         return alpha

@@ -173,8 +173,10 @@ class CollapsedBatch(Batch):
 
     def _empty_work(self) -> Work:
         tree, classes = self.sampler.tree, self.state.class_eta.shape[2]
-        most = (int(np.diff(each).max()) for each in (tree.language_branches, tree.word_paths))
-        return empty_work(len(self), self.sampler.width, *most, classes=classes)
+        branches, paths = (
+            int(np.diff(each).max()) for each in (tree.language_branches, tree.word_paths)
+        )
+        return empty_work(len(self), self.sampler.width, branches, paths, classes)
 
     def _empty_state(self) -> State:
         sampler, structure, chains = self.sampler, self.layout.structure, len(self)

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 from crosstopic.inference.kernels.compiling import Array
 from crosstopic.inference.samplers.partial.kernels.arrays import Inputs, Shard
 from crosstopic.inference.samplers.partial.kernels.gammas import STRIDE
+from crosstopic.inference.samplers.partial.kernels.steps import COUNT
 from crosstopic.inference.samplers.partial.packing import inputs_of, shard_of
-from crosstopic.inference.samplers.partial.sweeper import COUNT, STEPS, Sweeper
+from crosstopic.inference.samplers.partial.sweeper import STEPS, Sweeper
 from crosstopic.inference.samplers.protocol import Batch
 from crosstopic.inference.structure.counts import Counts, Tallies
 from crosstopic.inference.structure.model import Values

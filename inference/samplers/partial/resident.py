@@ -11,7 +11,8 @@ import numpy as np
 
 from crosstopic.inference.kernels.compiling import Array
 from crosstopic.inference.samplers.partial.kernels.arrays import Inputs, PathCounts, Shard, Tree
-from crosstopic.inference.samplers.partial.sweeper import COUNT, STEPS, Sweeper
+from crosstopic.inference.samplers.partial.kernels.steps import COUNT
+from crosstopic.inference.samplers.partial.sweeper import STEPS, Sweeper
 
 
 class StaleShardError(Exception):
@@ -93,4 +94,4 @@ def _writable(fields: Any) -> Any:
 
 def _writable_array(values: Array) -> Array:
     """Copy an array that arrived read-only, since Numba would compile the sweep again for it."""
-    return np.require(values, requirements="CAW")
+    return np.require(values, requirements=["C", "A", "W"])

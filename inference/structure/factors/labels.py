@@ -44,7 +44,7 @@ _USUAL_CURVATURE, _RIDGE, _MODE_STEPS = 1 / 16, 1 / 25, 15  # these only guide t
 
 
 @dataclass(frozen=True, eq=False)
-class Labels(Factor):
+class ClassLabels(Factor):
     """The (document,) classes, numbered from 0, and -1 where there is none.
 
     ``keys`` are the classes' labels as text.
@@ -200,7 +200,7 @@ class _Regression:
 
         def loss(flat: Floats) -> tuple[float, Floats]:
             value, gradient = self.log_likelihood(flat.reshape(shape))
-            return _RIDGE * flat @ flat / 2 - value, _RIDGE * flat - gradient.ravel()
+            return float(_RIDGE * flat @ flat / 2 - value), _RIDGE * flat - gradient.ravel()
 
         start, steps = np.zeros(shape).ravel(), {"maxiter": _MODE_STEPS}
         found = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=steps)

@@ -35,6 +35,7 @@ from crosstopic.inference.structure.schedule import LOOKAHEAD
 
 _LIFT = np.float32(2**30)  # keeps a coefficient times the smallest weight a normal number
 
+Topic = int | np.uint16
 Cell = tuple[Array, np.float32, np.float32]
 """The scales of the open language's root, χ, and χ times the group's languages."""
 
@@ -48,7 +49,7 @@ def _count(shard: Shard, state: State, counts: Array, first: int, stop: int) -> 
 
 
 @inlined
-def _coefficient(scratch: Scratch, cell: Cell, topic: int, without: int) -> np.float32:
+def _coefficient(scratch: Scratch, cell: Cell, topic: Topic, without: int) -> np.float32:
     """Return D[k] times the root's scale, with so many of the topic's tokens left out."""
     scales, chi, all_chi = cell
     count = np.float32(np.int32(scratch.group_counts[topic] - without))
@@ -88,7 +89,7 @@ def _propose(
 
 @inlined
 def _log_likelihood(
-    inputs: Inputs, scratch: Scratch, target: float, length: int, old: int, new: int
+    inputs: Inputs, scratch: Scratch, target: float, length: int, old: int, new: Topic
 ) -> float:
     """Return log Y up to a constant, with one of the document's tokens moved to another topic."""
     eta, scores = inputs.eta, scratch.scores

@@ -40,6 +40,7 @@ _LINKED_ONLY = dataclasses.replace(
 _WORDS = ("level", "transfer", "verdict")
 _ABOUT = ("source", "target", "conclusion", "advice")
 _OTHER_COLUMNS = ("model", *Amount._fields, _LINKED_ONLY.name, *_WORDS, "seconds", "error", *_ABOUT)
+_ENDS = {True: "higher", False: "lower", None: "neither"}
 _SUBSETS = 3
 _WITH_WORDS = ("word", "both", "word+encoder", "all")
 _SPREADS = ("_sd", "_low", "_high")
@@ -286,7 +287,8 @@ def _table(
     table.attrs.update(zip(("source", "target"), plan.languages, strict=True))
     for each in measures:
         if each.name in found and each.name not in (*STANDARD, _LINKED_ONLY.name):
-            table[f"{each.name}_better"] = "higher" if each.higher_is_better else "lower"
+            table[f"{each.name}_better"] = _ENDS[each.higher_is_better]
+            table.attrs.setdefault("titles", {})[each.name] = each.title or each.name
     # Files and `pandas.concat` drop the attrs, so what a reader must know is in columns too.
     for name in _ABOUT:
         table[name] = "\n".join(as_list(table.attrs[name]))

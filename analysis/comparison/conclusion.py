@@ -8,7 +8,7 @@ from crosstopic.analysis.measures.definition import deciding
 from crosstopic.analysis.measures.estimates import FEWEST_GROUPS, Estimate
 from crosstopic.analysis.measures.standard import STANDARD
 
-_LEVEL_WORDS = {
+LEVEL_WORDS = {
     "none": "no transfer",
     "document": "the document level",
     "word": "the word level",
@@ -79,7 +79,7 @@ def conclude(variants: Sequence[Candidate], margin: float) -> Conclusion:
         beaten = [(each, name) for each in variants if (name := wins[best, each])]
         rival, name = min(beaten, key=lambda pair: _closeness(best, criteria, *pair))
         return Conclusion(
-            f"{_names([best])} is best, with {_LEVEL_WORDS[best.words['level']]}: its {name} is "
+            f"{_names([best])} is best, with {LEVEL_WORDS[best.words['level']]}: its {name} is "
             f"{best.estimates[name].mean:.3f}, against {rival.estimates[name].mean:.3f} for "
             f"{_names([rival])}.",
             best.name,
@@ -96,7 +96,7 @@ def conclude(variants: Sequence[Candidate], margin: float) -> Conclusion:
         text += f" {_names(behind)} {'is' if len(behind) == 1 else 'are'} behind."
     if level is None or all(each.words["level"] == level for each in variants):
         return Conclusion(text)
-    return Conclusion(f"{text} The leaders agree on {_LEVEL_WORDS[level]}.", None, level)
+    return Conclusion(f"{text} The leaders agree on {LEVEL_WORDS[level]}.", None, level)
 
 
 def advise(variants: Sequence[Candidate], margin: float) -> list[str]:

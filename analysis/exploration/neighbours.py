@@ -16,6 +16,7 @@ from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
     Floats,
+    TopicView,
     all_names,
     chunks,
     given_names,
@@ -47,30 +48,51 @@ def top_documents(
         columns.
     """
     view, n = shown_view(result, chain), whole_number("n", n, 1)
+    table = ranked_documents(
+        view,
+        result.corpus,
+        n,
+        topic=None if topic is None else topic_number(result, topic),
+        language=None if lang is None else language_position(result, lang),
+    )
+    return _with_documents(result, with_names(table, result, chain))
+
+
+def ranked_documents(
+    view: TopicView,
+    corpus: Corpus,
+    n: int,
+    *,
+    topic: int | None = None,
+    language: int | None = None,
+    by_language: bool = False,
+) -> pd.DataFrame:
+    """Return the figures of `top_documents`: ``n`` for a topic, or for it in each language."""
     counts = view.document_counts.astype(np.float64).tocoo()
     kept = np.ones(counts.nnz, bool)
     if topic is not None:
-        kept &= counts.col == topic_number(result, topic)
-    if lang is not None:
-        kept &= result.corpus.document_languages[counts.row] == language_position(result, lang)
+        kept &= counts.col == topic
+    if language is not None:
+        kept &= corpus.document_languages[counts.row] == language
     rows, topics, own = counts.row[kept], counts.col[kept], counts.data[kept]
     lengths, smoothed = view.layout.tokens.lengths[rows], np.empty(len(rows))
-    for piece in chunks(len(result.corpus), result.num_topics):
+    for piece in chunks(len(corpus), view.num_topics):
         entries = slice(*np.searchsorted(rows, [piece.start, piece.stop]))
-        alpha, places = view.alpha_of(piece), rows[entries] - piece.start
+        alpha = view.alpha_of(np.arange(piece.start, piece.stop))
+        places = rows[entries] - piece.start
         total = lengths[entries] + alpha.sum(axis=1)[places]
         smoothed[entries] = (own[entries] + alpha[places, topics[entries]]) / total
-    order = np.lexsort((rows, -smoothed, topics))
-    texts, copies = _distinct_texts(result.corpus)
-    _, firsts = np.unique(
-        (topics.astype(np.int64) * len(copies) + texts[rows])[order], return_index=True
-    )
+    lists = topics.astype(np.int64)
+    if by_language:
+        lists = lists * len(corpus.languages) + corpus.document_languages[rows]
+    order = np.lexsort((rows, -smoothed, lists))
+    texts, copies = _distinct_texts(corpus)
+    _, firsts = np.unique((lists * len(copies) + texts[rows])[order], return_index=True)
     order = order[np.sort(firsts)]
-    best = order[np.arange(len(order)) - np.searchsorted(topics[order], topics[order]) < n]
+    best = order[np.arange(len(order)) - np.searchsorted(lists[order], lists[order]) < n]
     found = {"topic": topics, "document": rows, "share": own / lengths, "length": lengths}
     found["copies"] = copies[texts[rows]]
-    table = pd.DataFrame({name: values[best] for name, values in found.items()})
-    return _with_documents(result, with_names(table, result, chain))
+    return pd.DataFrame({name: values[best] for name, values in found.items()})
 
 
 def word_vectors(result: Fit, lang: str | None = None, *, chain: int | None = None) -> pd.DataFrame:

@@ -94,6 +94,29 @@ def language_accuracy(features: Floats, languages: Indices, groups: Indices, see
     return float(np.average(right, weights=equal_weights(languages)))
 
 
+def held_out_risks(
+    features: Floats, labels: Indices, sides: Indices, groups: Indices, seed: int
+) -> Floats:
+    """Return the cross-validated error, in languages 0 and 1, of a `Classifier` that learns 0.
+
+    A group stays in one fold, so no document is tested after its translation was learned.
+    """
+    folds, wrong = _folds(labels, groups, _INNER_FOLDS, seed), np.ones(len(labels))
+    for fold in np.unique(folds):
+        train, test = (folds != fold) & (sides == 0), folds == fold
+        if len(np.unique(labels[train])) > 1:
+            classifier = Classifier(
+                features[train],
+                labels[train],
+                groups=groups[train],
+                weights=np.ones(train.sum()),
+                num_classes=labels.max() + 1,
+                seed=seed,
+            )
+            wrong[test] = classifier.predict(features[test]) != labels[test]
+    return np.asarray(np.bincount(sides, wrong) / np.bincount(sides))
+
+
 def _folds(labels: Indices, groups: Indices, num_folds: int, seed: int) -> Indices:
     """Deal whole groups to folds, label by label. A label may be rarer than the folds."""
     distinct, inverse = np.unique(groups, return_inverse=True)

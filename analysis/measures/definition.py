@@ -193,7 +193,9 @@ class Measure:
     meaning
         What it is, in a sentence.
     higher_is_better
-        Its direction.
+        Its direction, or None if it only describes a fit.
+    title
+        Its name in words, for pages and plots.
     needs
         Any of ``"test"`` (documents); ``"links"``, ``"labels"`` or ``"responses"`` in them;
         ``"reference"`` (documents); ``"pairs"``; ``"chains"`` (the posterior of several);
@@ -214,7 +216,8 @@ class Measure:
     function: Callable[[Trial], float | Score]
     meaning: str = ""
     _: KW_ONLY
-    higher_is_better: bool = True
+    higher_is_better: bool | None = True
+    title: str = ""
     needs: tuple[str, ...] = ()
     limits: tuple[float, float] = (-math.inf, math.inf)
     priority: float | None = None
@@ -224,6 +227,8 @@ class Measure:
     def __post_init__(self) -> None:
         if not (isinstance(self.name, str) and self.name and callable(self.function)):
             raise CrosstopicError("a Measure takes a name, and then a function of a Trial")
+        if self.higher_is_better is None and self.priority is not None:
+            raise CrosstopicError(f"{self.name}: a measure without a direction cannot decide")
         if not set(self.needs) <= set(NEEDS):
             raise CrosstopicError(
                 f"{self.name}: needs must be a list of {', '.join(NEEDS)}, not {self.needs!r}"

@@ -30,6 +30,9 @@ from crosstopic.inference.internal import (
 )
 from crosstopic.models.internal import Indices, document_lengths
 
+FIELD = 100
+"""The candidates among which retrieval has one meaning, however many test documents there are."""
+
 _TIE = 1e-12
 
 
@@ -156,7 +159,10 @@ def retrieval_hits(
     num_sweeps: int = 100,
     seed: int = 0,
 ) -> pd.Series:
-    """Return each query's credit in `retrieval`, from 0 to 1, indexed by its link."""
+    """Return each query's credit in `retrieval`, from 0 to 1, indexed by its link.
+
+    ``attrs["in_field"]`` is the mean credit to expect among at most `FIELD` of the candidates.
+    """
     view, languages = measured_view(result, chain), language_pair(result.corpus, source, target)
     documents = encoded(result.corpus, documents, languages)
     candidates, queries = linked_rows(documents, languages, "retrieval")
@@ -172,13 +178,23 @@ def retrieval_hits(
     # All empty documents get the prior mean, which must not pass for a match.
     roots[document_lengths(documents)[rows] == 0] = 0
     candidate_roots, query_roots = np.split(roots, [len(candidates)])
-    hits = np.empty(len(queries))
+    hits, ahead, rivals = np.empty((3, len(queries)))
     for piece in chunks(len(queries), len(candidates)):
         similarity = query_roots[piece] @ candidate_roots.T
         nearest = similarity >= similarity.max(axis=1, keepdims=True) - _TIE
         partners = groups[queries[piece], None] == groups[candidates]
         hits[piece] = (nearest & partners).sum(axis=1) / nearest.sum(axis=1)
-    return pd.Series(hits, pd.Index(documents.documents["link"].iloc[queries]), name="hit")
+        best = np.where(partners, similarity, -1).max(axis=1, keepdims=True)
+        ahead[piece] = ((similarity >= best - _TIE) & ~partners).sum(axis=1)
+        rivals[piece] = (~partners).sum(axis=1)
+    credits = pd.Series(hits, pd.Index(documents.documents["link"].iloc[queries]), name="hit")
+    if len(np.unique(groups[queries])) > FIELD:
+        # The chance that no rival who is ahead is drawn into the field.
+        hits = np.ones(len(queries))
+        for drawn in range(FIELD - 1):
+            hits *= np.maximum(1 - ahead / (rivals - drawn), 0)
+    credits.attrs["in_field"] = float(hits.mean())
+    return credits
 
 
 def _reference(corpus: Corpus, reference: Documents | Corpus | None) -> Corpus:

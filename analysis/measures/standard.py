@@ -84,13 +84,16 @@ def _likelihood(trial: Trial, scorer: Callable[..., tuple[Floats, Any]], scored:
     return trial.mean(sums[scored], scored, sizes=(sizes + new)[scored])
 
 
-def _of_pairs(name: str, meaning: str, most: float = math.inf, *, higher: bool = False) -> Measure:
+def _of_pairs(
+    name: str, meaning: str, *, title: str, most: float = math.inf, higher: bool | None = False
+) -> Measure:
     """Return the mean of a column of `transfer` as a measure."""
     return Measure(
         name,
         lambda trial: trial.transfer[name].mean(),
         meaning,
         higher_is_better=higher,
+        title=title,
         needs=("pairs",),
         limits=(0, most),
         by_chain=True,
@@ -102,25 +105,35 @@ _log_likelihood = partial(Measure, limits=(-math.inf, 0))
 _MEASURES = (
     _of_pairs(
         "cvl",
-        "Circular validation loss on the same translation pairs for all. It is also low for a "
-        "model that uses few topics, so it never decides.",
+        "Circular validation loss: how often a word and its translation differ in topic, on the "
+        "same pairs for all. It is also low for a model that uses few topics, so it never decides.",
+        title="Translation loss (CVL)",
         most=1,
     ),
-    _of_pairs("error_term", "What the PAC-Bayes bound adds to CVL."),
+    _of_pairs(
+        "error_term",
+        "How far the true loss of a pair may exceed its CVL, by the PAC-Bayes bound.",
+        title="Margin of the CVL",
+    ),
     _of_pairs(
         "crosslingual_entropy",
-        "The KL from what the other languages alone say, over the levels that transfer. "
-        + _SAME_LEVELS,
+        "How far a word's topics are from what the other languages alone would give it (KL, over "
+        f"the levels that transfer). {_SAME_LEVELS}",
+        title="Crosslingual entropy",
     ),
     _of_pairs(
         "monolingual_entropy",
-        f"The entropy of the levels that do not transfer. {_SAME_LEVELS}",
-        higher=True,
+        "How undecided a word's topic is by its own language alone (entropy, over the levels that "
+        "do not transfer). Neither end is better: a high value leaves more to the other languages, "
+        "but vague topics have one too.",
+        title="Monolingual entropy",
+        higher=None,
     ),
     Measure(
         "cnpmi",
         lambda trial: trial.coherence["cnpmi"].mean(),
         "How often each topic's top words occur together in linked documents.",
+        title="Coherence across languages",
         needs=("reference",),
         limits=(-1, 1),
         by_chain=True,
@@ -129,34 +142,40 @@ _MEASURES = (
         "coherence",
         lambda trial: trial.quality["npmi"].mean(),
         "How often a topic's top words of one language meet in the training documents (NPMI).",
+        title="Coherence within a language",
         limits=(-1, 1),
     ),
     _share(
         "exclusivity",
         lambda trial: trial.quality["exclusivity"].mean(),
         "The share of a top word's tokens that are in its topic.",
+        title="Exclusivity",
     ),
     _share(
         "stability",
         lambda trial: quiet_posterior(trial.result).stability.mean(),
         "How alike the chains' matched topics are, from 0 to 1.",
+        title="Stability",
         needs=("chains",),
     ),
     _share(
         "diversity",
         lambda trial: diversity(trial.result, chain=trial.pooling["chain"]),
         "The share of distinct words among the topics' top words.",
+        title="Diversity",
     ),
     _log_likelihood(
         "heldout",
         lambda trial: _likelihood(trial, completion_scores, slice(None)),
         "Log-likelihood per token of half a document, given its other half.",
+        title="Held-out likelihood",
         needs=("test",),
     ),
     _log_likelihood(
         "heldout_crosslingual",
         lambda trial: _likelihood(trial, crosslingual_scores, trial.is_linked),
         "Log-likelihood per token of a document, given its partner.",
+        title="Likelihood given the partner",
         needs=("links",),
         priority=2,
     ),
@@ -164,6 +183,7 @@ _MEASURES = (
         "retrieval",
         _retrieval,
         "How often a target document's nearest source document is its partner.",
+        title="Retrieval",
         needs=("links",),
         priority=1,
     ),
@@ -171,6 +191,7 @@ _MEASURES = (
         "language_accuracy",
         _language_accuracy,
         "How well topic shares tell the languages apart; 0.5 is best.",
+        title="Language detection",
         higher_is_better=False,
         needs=("test",),
     ),
@@ -178,6 +199,7 @@ _MEASURES = (
         "target_risk",
         _target_risk,
         "The error on the target of a classifier that was trained on the source.",
+        title="Classifier error",
         higher_is_better=False,
         needs=("labels",),
         priority=3,
@@ -186,6 +208,7 @@ _MEASURES = (
         "mse",
         _mse,
         "The mean squared error of the predicted responses in the target language.",
+        title="Squared error",
         higher_is_better=False,
         needs=("responses", "supervision"),
         limits=(0, math.inf),
@@ -196,6 +219,7 @@ _MEASURES = (
         "accuracy",
         accuracy,
         "How often a model of labels predicts the right one in the target language.",
+        title="Label accuracy",
         needs=("labels", "classes"),
         priority=5,
     ),
@@ -203,6 +227,7 @@ _MEASURES = (
         "calibration_error",
         calibration,
         "The mean gap between a predicted label's probability and how often such labels are right.",
+        title="Calibration error",
         higher_is_better=False,
         needs=("labels", "classes"),
     ),
@@ -210,6 +235,7 @@ _MEASURES = (
         "segregation",
         lambda trial: segregation(trial.result, **trial.pooling),
         "How far the languages use different topics, from 0 to 1.",
+        title="Segregation",
         higher_is_better=False,
     ),
 )

@@ -20,9 +20,18 @@ _MOST_STEPS = 60
 _MOST_VECTOR_POINTS = 300
 _TRANSFER = "transfer(result)"
 _ENTROPY_PLANES = (
-    {"monolingual_entropy": "monolingual entropy", "crosslingual_entropy": "crosslingual entropy"},
-    {"document_entropy": "document-level entropy", "word_entropy": "word-level entropy"},
-    {"document_kl": "document-level KL", "word_kl": "word-level KL"},
+    {
+        "monolingual_entropy": "doubt left by its own language\n(monolingual entropy, nats)",
+        "crosslingual_entropy": "distance from the other languages\n(crosslingual entropy, nats)",
+    },
+    {
+        "document_entropy": "how mixed its documents are\n(document-level entropy, nats)",
+        "word_entropy": "how spread the word is over topics\n(word-level entropy, nats)",
+    },
+    {
+        "document_kl": "distance from linked documents\n(document-level KL, nats)",
+        "word_kl": "distance from translations\n(word-level KL, nats)",
+    },
 )
 _ADAPTATION_TERMS = {
     "source_risk": "source risk",
@@ -65,13 +74,13 @@ def plot_entropy(table: pd.DataFrame, *, ax: "Axes | None" = None) -> "Axes":
     elif table["monolingual_entropy"].isna().all():
         plane = _ENTROPY_PLANES[2]
     (x, x_label), (y, y_label) = plane.items()
-    ax = prepared(ax, f"{x_label} (nats)", f"{y_label} (nats)")
+    ax = prepared(ax, x_label, y_label)
     points = ax.scatter(
         table[x], table[y], c=table["cvl"], cmap="viridis", **_point_style(len(table))
     )
     ax.locator_params(axis="x", nbins=5)
     opaque = ScalarMappable(points.norm, points.cmap)
-    ax.figure.colorbar(opaque, ax=ax, label="CVL", fraction=0.05, pad=0.02)
+    ax.figure.colorbar(opaque, ax=ax, label="loss (CVL)", fraction=0.05, pad=0.02)
     return ax
 
 

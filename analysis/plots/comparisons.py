@@ -1,6 +1,6 @@
 """Plot what `compare` returns: the variants side by side, or their learning curves."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,15 +25,30 @@ def indexed(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def measures_of(table: pd.DataFrame) -> dict[str, tuple[str, bool]]:
-    """Return the meaning and the direction of a table's measures, the deciding ones first."""
-    known = {name: (each.meaning, each.higher_is_better) for name, each in STANDARD.items()}
-    meanings = table.attrs.get("measures", {})
+class Described(NamedTuple):
+    """What a reader must know of a measure."""
+
+    title: str
+    meaning: str
+    higher_is_better: bool | None
+
+
+def measures_of(table: pd.DataFrame) -> dict[str, Described]:
+    """Describe a table's measures, the deciding ones first."""
+    known = {
+        name: Described(each.title, each.meaning, each.higher_is_better)
+        for name, each in STANDARD.items()
+    }
+    known["retrieval_linked_only"] = Described(
+        "Retrieval, from links alone", "Retrieval by a fit without the unlinked documents.", True
+    )
+    meanings, titles = (table.attrs.get(key, {}) for key in ("measures", "titles"))
     for column in (str(each) for each in table if str(each).endswith("_better")):
         name, ends = column.removesuffix("_better"), set(table[column].dropna())
         if len(ends) > 1:
             raise CrosstopicError(f"the rows disagree on whether a higher {name} is better")
-        known[name] = meanings.get(name, ""), ends == {"higher"}
+        higher = None if ends == {"neither"} else ends == {"higher"}
+        known[name] = Described(titles.get(name, name), meanings.get(name, ""), higher)
     return {name: known[name] for name in [*deciding(STANDARD.values()), *known] if name in table}
 
 
@@ -54,7 +69,9 @@ def plot_comparison(
         raise CrosstopicError(
             f"the table has no {measure!r} to plot; choose from {', '.join(measures)}"
         )
-    label = f"{measure} ({'higher' if measures[measure][1] else 'lower'} is better)"
+    label, _, higher = measures[measure]
+    if higher is not None:
+        label += f" ({'higher' if higher else 'lower'} is better)"
     figures = table[[measure, f"{measure}_low", f"{measure}_high"]].set_axis(
         ["mean", "low", "high"], axis=1
     )

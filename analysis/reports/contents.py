@@ -12,8 +12,9 @@ import pandas as pd
 from crosstopic.analysis.diagnostics.chains import Convergence, convergence
 from crosstopic.analysis.diagnostics.topic_alignment import alignment
 from crosstopic.analysis.exploration.covariates import model_formula
+from crosstopic.analysis.measures.classifiers import held_out_risks
 from crosstopic.analysis.measures.cooccurrence import coherence
-from crosstopic.analysis.measures.domain_adaptation import Adaptation, adaptation
+from crosstopic.analysis.measures.domain_adaptation import Adaptation, adaptation, chosen_documents
 from crosstopic.analysis.measures.evaluation import evaluate
 from crosstopic.analysis.measures.inputs import (
     chain_or_posterior,
@@ -21,12 +22,15 @@ from crosstopic.analysis.measures.inputs import (
     document_key,
     language_pair,
     posterior_lack,
+    quiet_posterior,
     rows_in,
 )
+from crosstopic.analysis.measures.quality import retrieval_hits
 from crosstopic.analysis.measures.transfer_bound import transfer
 from crosstopic.analysis.measures.verdict import TransferVerdict, transfer_verdict
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.analysis.reports.covariates import measure_covariates
+from crosstopic.analysis.reports.predictions import label_accuracies, response_errors
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Encoder, Lexicon
 from crosstopic.corpus.internal import (
     Documents,
@@ -36,9 +40,9 @@ from crosstopic.corpus.internal import (
     unseen_part,
     warn,
 )
-from crosstopic.inference import Fit
+from crosstopic.inference import Fit, Posterior
 from crosstopic.inference.internal import chain_view, language_position, run_of, whole_number
-from crosstopic.models.internal import document_lengths, label_keys
+from crosstopic.models.internal import document_lengths
 
 _Value = TypeVar("_Value")
 _SIDES = ("source", "target")
@@ -60,7 +64,11 @@ class Target:
     segregation: float = np.nan
     retrieval: float = np.nan
     retrieval_chance: float = np.nan
+    retrieval_in_field: float = np.nan
     adaptation: Adaptation | None = None
+    carried_risk: float = np.nan  # the classifier's, cross-validated
+    home_risk: float = np.nan  # the same in the source itself
+    home_majority_risk: float = np.nan
 
 
 @dataclass
@@ -72,19 +80,27 @@ class Measures:
     source: str
     has_reference: bool
     has_test: bool
+    seed: int
     targets: list[Target] = field(default_factory=list)
     convergence: Convergence | None = None
     prediction: pd.DataFrame | None = None
     classification: pd.DataFrame | None = None
     alignment: pd.DataFrame | None = None
+    formula: str | None = None
     effects: pd.DataFrame | None = None
     prevalence: dict[str, pd.DataFrame] = field(default_factory=dict)  # by column
+    unread: set[str] = field(default_factory=set)  # languages of mostly unknown held-out words
     notes: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     @property
     def sweep_chain(self) -> int:
         """The chain whose last sweep gives the measures of single tokens, such as CVL."""
         return self.result.best_chain if self.chain is None else self.chain
+
+    @property
+    def posterior(self) -> Posterior:
+        """The fit's posterior, without its warning, which is among the notes."""
+        return quiet_posterior(self.result)
 
     def note(self, section: str, *lines: str) -> None:
         """Add lines to a section's notes, once each."""
@@ -137,7 +153,7 @@ def take_measures(
     chain_view(result, chain)
     delta, seed = check_delta(delta), whole_number("seed", seed, 0)
     source, targets, pairs_by_target = _directions(result, pairs, source, target)
-    found = Measures(result, chain, source, reference is not None, test is not None)
+    found = Measures(result, chain, source, reference is not None, test is not None, seed)
     if chain is None and (lack := posterior_lack(result)):
         found.note("topics", lack)
     reference, test = _encoded(found, reference, "reference"), _encoded(found, test, "test")
@@ -163,11 +179,11 @@ def take_measures(
         found.note("convergence", *found.convergence.notes)
     if test is not None and run_of(result).layout.structure.response is not None:
         found.prediction = found.attempt(
-            "response", "test", partial(_prediction, result, test, seed)
+            "response", "test", partial(response_errors, result, test, seed)
         )
     if test is not None and run_of(result).layout.structure.labels is not None:
         found.classification = found.attempt(
-            "labels", "test", partial(_classification, result, test, seed)
+            "labels", "test", partial(label_accuracies, result, test, seed)
         )
     return found
 
@@ -214,6 +230,7 @@ def _encoded(found: Measures, documents: Documents | Corpus | None, name: str) -
         own = rows_in(encoded, lang)
         unknown, kept = encoded.unknown_counts[own].sum(), document_lengths(encoded)[own].sum()
         if unknown > kept:
+            found.unread.add(lang)
             found.note(
                 "transfer",
                 f"The fit does not know {unknown / (unknown + kept):.0%} of the {lang} tokens in "
@@ -284,6 +301,8 @@ def _alignment(
     found: Measures, evidence: dict[str, Any], between: dict[str, Any], seed: int
 ) -> pd.DataFrame | None:
     """Judge the topics by those kinds of evidence that have something to say of the languages."""
+    if found.unread & {between[each] for each in _SIDES}:
+        evidence["documents"] = None
     if (held_out := evidence["documents"]) is not None:
         groups = (held_out.document_groups[rows_in(held_out, between[each])] for each in _SIDES)
         evidence["documents"] = held_out if len(np.intersect1d(*groups)) else None
@@ -326,43 +345,27 @@ def _measure_test(
     classifying: dict[str, Any],
 ) -> None:
     result = found.result
-    search = partial(evaluate, result, "retrieval", test=test, **between, seed=seed)
+    pooling: dict[str, Any] = between | {"chain": chain_or_posterior(between["chain"])}
+    search = partial(retrieval_hits, result, test, **pooling, seed=seed)
     if (hits := found.attempt("transfer", f"retrieval for {own.lang}", search)) is not None:
-        (score,) = hits.scores["retrieval"]
-        own.retrieval, own.retrieval_chance = score.value, score.baseline
-    pooling = between | {"chain": chain_or_posterior(between["chain"])}
+        own.retrieval, own.retrieval_chance = float(hits.mean()), 1 / hits.index.nunique()
+        own.retrieval_in_field = hits.attrs["in_field"]
     classify = partial(adaptation, result, test, **pooling, **classifying, seed=seed)
     own.adaptation = found.attempt("adaptation", f"classifier for {own.lang}", classify)
     if own.adaptation is not None:
         found.note("adaptation", *own.adaptation.notes)
+        if not np.isnan(own.adaptation.target_risk):
+            _cross_validate(own, own.adaptation, test, classifying["labels"], seed)
 
 
-def _prediction(result: Fit, test: Corpus, seed: int) -> pd.DataFrame:
-    """Return each language's error on rated test documents, and that of the training mean."""
-    rated = test.documents[np.isfinite(test.responses)]
-    if rated.empty:
-        raise CrosstopicError("none of the test documents has a response")
-    rows = {}
-    for lang, own in rated.groupby("lang", sort=False):
-        (mse,) = evaluate(result, "mse", test=own, target=str(lang), seed=seed).scores["mse"]
-        rows[lang] = {"error": mse.value**0.5, "baseline": mse.baseline**0.5, "documents": len(own)}
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("lang")
-
-
-def _classification(result: Fit, test: Corpus, seed: int) -> pd.DataFrame:
-    """Return each language's accuracy and calibration error on labelled test documents."""
-    labelled = test.documents[pd.notna(label_keys(test))]
-    if labelled.empty:
-        raise CrosstopicError("none of the test documents has a label")
-    rows, names = {}, ["accuracy", "calibration_error"]
-    for lang, own in labelled.groupby("lang", sort=False):
-        table = evaluate(result, names, test=own, target=str(lang), seed=seed).table
-        rows[lang] = {
-            "accuracy": table.at["accuracy", "value"],
-            "low": table.at["accuracy", "low"],
-            "baseline": table.at["accuracy", "baseline"],
-            "calibration_error": table.at["calibration_error", "value"],
-            "calibration_baseline": table.at["calibration_error", "baseline"],
-            "documents": len(own),
-        }
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("lang")
+def _cross_validate(
+    own: Target, adapted: Adaptation, test: Corpus, labels: Iterable[Any] | None, seed: int
+) -> None:
+    rows, listing = chosen_documents(test.documents, (adapted.source, own.lang), labels)
+    known = listing["label"].notna().to_numpy()
+    codes = pd.factorize(listing["label"][known])[0]
+    sides = (listing["lang"][known] == own.lang).to_numpy(np.int64)
+    groups = test.document_groups[rows][known]
+    risks = held_out_risks(adapted.features[known], codes, sides, groups, seed)
+    own.home_risk, own.carried_risk = risks.tolist()
+    own.home_majority_risk = float(1 - np.bincount(codes[sides == 0]).max() / np.sum(sides == 0))

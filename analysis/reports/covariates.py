@@ -10,6 +10,7 @@ import pandas as pd
 
 from crosstopic.analysis.exploration.covariates import effects, formula_columns, prevalence
 from crosstopic.analysis.plots.covariates import plot_effects, plot_prevalence, topic_labels
+from crosstopic.corpus.internal import language_name
 
 if TYPE_CHECKING:
     from crosstopic.analysis.reports.contents import Measures
@@ -19,7 +20,7 @@ _MOST_COLUMNS, _MOST_LANGUAGES = 4, 7
 
 def measure_covariates(found: Measures, formula: str | None) -> None:
     """Estimate the effects of a formula, and the shares by each of its columns and by language."""
-    result = found.result
+    result, found.formula = found.result, formula
     if found.chain is not None:
         found.note("effects", "Effects rest on all chains, so a report of one chain has none")
         return
@@ -44,4 +45,7 @@ def covariate_plots(found: Measures) -> Iterator[tuple[str, Callable[..., Any]]]
     if found.effects is not None:
         yield "effects", partial(plot_effects, named(found.effects))
     for column, table in found.prevalence.items():
+        if column == "lang":
+            table = table.assign(lang=table["lang"].map(language_name))
+            table = table.rename(columns={"lang": "language"})
         yield f"by {column}", partial(plot_prevalence, named(table))

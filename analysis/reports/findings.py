@@ -2,20 +2,21 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crosstopic.analysis.diagnostics.topic_alignment import alignment_summary, topic_marks
-from crosstopic.analysis.reports.contents import Measures, Target, sentence
-from crosstopic.analysis.reports.pages import number, percent
+from crosstopic.analysis.reports.contents import Measures, Target
+from crosstopic.analysis.reports.grading import Grading, grading, is_segregated
+from crosstopic.analysis.reports.pages import listed, number, percent
 from crosstopic.corpus.internal import language_name
 from crosstopic.inference.internal import given_names, run_of
 
 TONES = {
-    "transfer": "good",
-    "inconclusive": "fair",
-    "no transfer": "bad",
+    "strong": "good",
+    "moderate": "fair",
+    "weak": "fair",
+    "none": "bad",
     "shared": "good",
     "unknown": "plain",
     "one-language": "fair",
@@ -24,7 +25,7 @@ TONES = {
     "settled": "fair",
     "climbing": "bad",
 }
-_SEGREGATED = 0.5
+_BADGES = {"none": "no transfer", "unknown": "inconclusive"}
 _CHAINS = {
     "climbing": "The chains need more sweeps.",
     "settled": "Sampling has settled.",
@@ -34,33 +35,26 @@ _CHAINS = {
 
 @dataclass(frozen=True)
 class Finding:
-    """A headline with its evidence, and the section that has the details."""
+    """A headline with its evidence, and the section that has the details.
+
+    A finding that is not ``leading`` only supports the verdict on transfer, which has a ``grade``.
+    """
 
     section: str
     badge: str
     tone: str
     headline: str
     detail: str
+    leading: bool = True
+    grade: str | None = None
+    next_steps: tuple[str, ...] = ()
 
 
 def findings(found: Measures) -> list[Finding]:
-    """Say what was measured, the question of transfer first."""
-    rest = (
-        _alignment(found),
-        _chains(found),
-        _segregation(found),
-        _classifier(found),
-        _response(found),
-        _labels(found),
-        _bounds(found),
-    )
-    return [*_transfer(found), *filter(None, rest)]
-
-
-def listed(names: Iterable[str]) -> str:
-    """Join names as in a sentence."""
-    *most, last = names
-    return f"{', '.join(most)} and {last}" if most else last
+    """Say what was measured, the verdict on transfer first."""
+    leading = filter(None, (_chains(found), _response(found), _labels(found)))
+    supporting = filter(None, (_segregation(found), _classifier(found), _bounds(found)))
+    return [*_transfer(found), *leading, *(replace(each, leading=False) for each in supporting)]
 
 
 def _languages(targets: Sequence[Target]) -> str:
@@ -74,44 +68,35 @@ def _span(values: Iterable[float], write: Callable[[float], str] = number) -> st
 
 
 def _transfer(found: Measures) -> Iterable[Finding]:
-    """Give a finding for each group of targets that have the same verdict."""
+    """Give a finding for each group of targets that have the same grade, for the same reason."""
     source = language_name(found.source)
     if not found.targets:
         detail = "Fit documents in two or more languages to measure what crosses between them."
         yield Finding("topics", "one language", "plain", f"The fit has only {source}.", detail)
-    groups: dict[tuple[str, str], list[Target]] = {}
+    groups: dict[tuple[str, str], dict[str, Grading]] = {}
     for own in found.targets:
-        key = ("inconclusive", "the test could not be made; the section on transfer says why")
-        if own.verdict is not None:
-            key = (own.verdict.verdict, own.verdict.reason)
-        groups.setdefault(key, []).append(own)
-    for (verdict, reason), targets in groups.items():
-        between = f"from {source} to {_languages(targets)}"
+        each = grading(found, own)
+        groups.setdefault((each.grade, each.reason), {})[own.lang] = each
+    for (grade, reason), targets in groups.items():
+        between = f"from {source} to {listed(map(language_name, targets))}"
         headline = {
-            "transfer": f"Knowledge transferred {between}.",
-            "no transfer": f"Nothing shows transfer {between}.",
-            "inconclusive": f"Transfer {between} is not established.",
-        }[verdict]
-        detail = " ".join([sentence(reason), *_evidence(targets, source)])
-        yield Finding("transfer", verdict, TONES[verdict], headline, detail)
+            "none": f"Little or no transfer {between}.",
+            "unknown": f"Transfer {between} is not established.",
+        }.get(grade, f"{grade.capitalize()} transfer {between}.")
+        detail = " ".join([reason, *_sizes(targets.values())])
+        steps = tuple(dict.fromkeys(step for each in targets.values() for step in each.steps))
+        badge = _BADGES.get(grade, "transfer")
+        yield Finding("transfer", badge, TONES[grade], headline, detail, True, grade, steps)
 
 
-def _evidence(targets: Sequence[Target], source: str) -> Iterable[str]:
-    if tested := [own.verdict for own in targets if own.verdict and own.verdict.num_pairs]:
-        yield (
-            f"The loss (CVL) of translation pairs is {_span(each.cvl for each in tested)}, against "
-            f"{_span(each.baseline for each in tested)} for words paired at random."
-        )
-    if searched := [own for own in targets if not math.isnan(own.retrieval)]:
-        yield (
-            f"{_span((own.retrieval for own in searched), percent)} of test documents find their "
-            f"{source} partner, where chance gives "
-            f"{_span((own.retrieval_chance for own in searched), _small_percent)}."
-        )
-
-
-def _small_percent(share: float) -> str:
-    return percent(share, max(0, math.ceil(-math.log10(100 * share))))
+def _sizes(gradings: Iterable[Grading]) -> Iterable[str]:
+    sizes: dict[str, list[float]] = {}
+    for reading in (reading for each in gradings for reading in each.readings):
+        if not math.isnan(reading.size):
+            sizes.setdefault(reading.kind, []).append(min(max(reading.size, 0), 1))
+    if sizes:
+        spans = ", ".join(f"{kind} {_span(own)}" for kind, own in sizes.items())
+        yield f"From 0 at chance to 1 at best: {spans}."
 
 
 def _chains(found: Measures) -> Finding:
@@ -125,24 +110,8 @@ def _chains(found: Measures) -> Finding:
     return Finding("convergence", verdict, TONES[verdict], headline, found.convergence.advice)
 
 
-def _alignment(found: Measures) -> Finding | None:
-    if found.alignment is None:
-        return None
-    marks = topic_marks(found.alignment)
-    shared, unknown = (marks == "shared").sum(), (marks == "unknown").sum()
-    headline = f"{shared:,} of {len(marks):,} topics are shown to mean the same in all languages."
-    tone = "good" if 2 * shared > len(marks) else "fair" if shared else "bad"
-    if 2 * unknown > len(marks):
-        headline, tone = (
-            "For most topics, it is not known whether the languages share them.",
-            "plain",
-        )
-    detail = " ".join(alignment_summary(found.alignment))
-    return Finding("topics", "alignment", tone, headline, detail)
-
-
 def _segregation(found: Measures) -> Finding | None:
-    if not (split := [own for own in found.targets if own.segregation > _SEGREGATED]):
+    if not (split := [own for own in found.targets if is_segregated(own)]):
         return None
     return Finding(
         "topics",
@@ -168,8 +137,10 @@ def _classifier(found: Measures) -> Finding | None:
     subject = f"A classifier trained on {language_name(found.source)} topics"
     headline, tone = f"{subject} does not clearly beat a constant guess.", "bad"
     if better:
-        tone = "good" if len(better) == len(scored) else "fair"
-        headline = f"{subject} carries over to {_languages(better)}."
+        sure = [own for own in better if grading(found, own).grade not in _BADGES]
+        tone = "good" if len(sure) == len(scored) else "fair"
+        headline = f"{subject} beats a constant guess in {_languages(better)}"
+        headline += "." if len(sure) == len(better) else ", which alone does not show transfer."
     where = "" if len(better) == len(scored) else f" in {_languages(scored)}"
     detail = (
         f"It mislabels {_span((each.target_risk for each in results), percent)} of the test "
@@ -225,18 +196,15 @@ def _bounds(found: Measures) -> Finding | None:
     if not tables:
         return None
     bounds = np.concatenate(tables)
-    vacuous = int(np.sum(bounds >= 1))
-    claim = {0: "informative for all", len(bounds): "vacuous for all"}.get(
-        vacuous, f"vacuous for {vacuous:,} of"
+    headline = "The theory sets no useful limit on how often top words differ in topic."
+    if bounds.mean() < 1:
+        headline = (
+            "By the theory, two top words of a topic, in different languages, differ in topic at "
+            f"most {percent(bounds.mean())} of the time on average."
+        )
+    detail = (
+        f"This PAC-Bayes bound has a mean of {number(bounds.mean())}, and is below 1 for "
+        f"{np.sum(bounds < 1):,} of the {len(bounds):,} pairs. Top words share a topic by "
+        "construction, so a low bound is no evidence of transfer."
     )
-    headline = f"The PAC-Bayes bound is {claim} {len(bounds):,} pairs of top words."
-    detail = f"Its mean is {number(bounds.mean())}; from 1 up, a bound says nothing."
-    results = [own.adaptation for own in found.targets if own.adaptation]
-    if results := [each for each in results if not math.isnan(each.bound)]:
-        empty = [language_name(each.target) for each in results if each.vacuous]
-        detail += f" Ben-David's bound on the classifier is {_span(each.bound for each in results)}"
-        if len(empty) == len(results):
-            detail += ", which is vacuous."
-        else:
-            detail += f", and vacuous for {listed(empty)}." if empty else ", and not vacuous."
     return Finding("bounds", "bounds", "plain", headline, detail)

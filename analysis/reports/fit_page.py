@@ -9,32 +9,32 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.analysis.diagnostics.monitors import FIXED_CVL, TOP_WORD_CVL
-from crosstopic.analysis.diagnostics.topic_alignment import topic_marks
 from crosstopic.analysis.exploration.topic_tables import top_words
-from crosstopic.analysis.measures.inputs import quiet_posterior
-from crosstopic.analysis.measures.quality import topic_quality
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.analysis.plots import bounds as transfer_plots
 from crosstopic.analysis.plots import fits as plots
 from crosstopic.analysis.reports.contents import Measures, Target, take_measures
 from crosstopic.analysis.reports.covariates import covariate_plots
-from crosstopic.analysis.reports.findings import TONES, findings, listed
+from crosstopic.analysis.reports.findings import TONES, findings
+from crosstopic.analysis.reports.grading import STEPS, grading
+from crosstopic.analysis.reports.methods import methods
 from crosstopic.analysis.reports.pages import (
     counted,
     embed_figure,
     in_turn,
-    language_name,
+    listed,
     render,
     write_page,
 )
+from crosstopic.analysis.reports.topics import topic_context
 from crosstopic.corpus import Corpus, CrosstopicError, Encoder
-from crosstopic.corpus.internal import Documents, StrPath, check_writable
+from crosstopic.corpus.internal import Documents, StrPath, check_writable, language_name
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
+    chain_view,
     given_names,
     run_of,
     summary_rows,
-    topic_view,
     whole_number,
 )
 
@@ -57,14 +57,16 @@ def report(
     formula: str | None = None,
     title: str | None = None,
     num_words: int = 10,
+    examples: int = 2,
     delta: float = 0.05,
     chain: int | None = None,
     seed: int = 0,
 ) -> Path:
     """Write one HTML file about a fit, which works offline, and return its path.
 
-    It opens with the findings in plain words. A section that cannot be computed says why. The file
-    holds words and labels, but no document's text.
+    It opens with one graded verdict on transfer, and the topics. A section that cannot be computed
+    says why. The file holds words, labels, and the ids and first 200 characters of each topic's
+    example documents. With ``examples=0`` it holds no document's id or text.
 
     Parameters
     ----------
@@ -88,12 +90,15 @@ def report(
         The page's heading.
     num_words
         How many words to show of each topic in each language.
+    examples
+        How many documents to quote for each topic in each language.
     chain
         One chain's last sweep, in place of the posterior.
     """
     if labels is not None and test is None:
         raise CrosstopicError("labels applies only with test documents")
     num_words, destination = whole_number("num_words", num_words, 1), check_writable(path)
+    examples = whole_number("examples", examples, 0)
     found = take_measures(
         result,
         reference=reference,
@@ -108,7 +113,9 @@ def report(
         delta=delta,
         seed=seed,
     )
-    return write_report(found, destination, title=title, num_words=num_words, delta=delta)
+    return write_report(
+        found, destination, title=title, num_words=num_words, examples=examples, delta=delta
+    )
 
 
 def write_report(
@@ -117,6 +124,7 @@ def write_report(
     *,
     title: str | None = None,
     num_words: int = 10,
+    examples: int = 2,
     delta: float = 0.05,
 ) -> Path:
     """Write the page of measures that were taken with ``delta``."""
@@ -125,6 +133,7 @@ def write_report(
     tables = [own.top_pairs for own in found.targets if own.top_pairs is not None]
     top_pairs = pd.concat(tables, ignore_index=True) if tables else None
     supervised = run.layout.structure.response is not None
+    said = findings(found)
     page = render(
         "report.html",
         title=title or f"{result.model_name} with {counted(result.num_topics, 'topic')}",
@@ -133,9 +142,13 @@ def write_report(
         found=found,
         delta=delta,
         tones=TONES,
-        findings=findings(found),
-        topics=_topic_figures(found, top_pairs),
-        posterior=quiet_posterior(result),
+        findings=[each for each in said if each.leading],
+        supporting={each.badge: each for each in said if not each.leading},
+        gradings={own.lang: grading(found, own) for own in found.targets},
+        steps=STEPS,
+        levels=chain_view(result).transfer_levels,
+        methods=methods(found),
+        **topic_context(found, top_pairs, examples),
         topic_names=given_names(result, chain),
         top_words=top_words(result, num_words, chain),
         worst={own.lang: _worst_pairs(own) for own in found.targets},
@@ -147,7 +160,7 @@ def write_report(
     return write_page(destination, page)
 
 
-def _class_topics(result: Fit, num_words: int, chain: int) -> pd.DataFrame | None:
+def _class_topics(result: Fit, num_words: int, chain: int | None) -> pd.DataFrame | None:
     """Return each class's best topic, and up to two more that surely speak for it."""
     if run_of(result).layout.structure.labels is None:
         return None
@@ -156,38 +169,19 @@ def _class_topics(result: Fit, num_words: int, chain: int) -> pd.DataFrame | Non
     return table[(ranks == 0) | ((ranks < 3) & (table["lower"] > 0))]
 
 
-def _topic_figures(found: Measures, top_pairs: pd.DataFrame | None) -> pd.DataFrame:
-    """Return a row per topic: its share of the tokens, and its means over all targets' pairs."""
-    result = found.result
-    counts = topic_view(result, found.chain).language_topic_counts().sum(axis=0)
-    table = pd.DataFrame({"share": counts / counts.sum()})
-    if top_pairs is not None:
-        table = table.join(
-            top_pairs.groupby("topic")[top_pairs.columns.intersection(["cvl", "cnpmi"])].mean()
-        )
-    table["npmi"] = topic_quality(result, chain=found.chain).groupby("topic")["npmi"].mean()
-    if found.alignment is not None:
-        table["alignment"] = topic_marks(found.alignment)
-    if result.num_chains > 1:
-        posterior = quiet_posterior(result)
-        own = posterior.matching[found.sweep_chain]
-        table["stability"] = pd.Series(posterior.stability, own)
-        table["recurring"] = pd.Series(posterior.recurring, own)
-    return table
+def _worst_pairs(own: Target) -> pd.DataFrame | None:
+    """Return the given translations of highest CVL, of words that are not too rare to tell.
 
-
-def _worst_pairs(own: Target) -> dict[str, Any] | None:
-    """Return the pairs of highest CVL. A rare word's CVL is mostly noise, so those come last."""
-    translations = own.verdict is not None and own.verdict.num_pairs >= _WORST_PAIRS
-    table = own.verdict.pairs if own.verdict is not None and translations else own.top_pairs
-    if table is None:
+    Pairs that were guessed from documents are no use here: the worst are the wrong guesses.
+    """
+    if own.verdict is None or own.pairs_were_found or not own.verdict.independent:
         return None
-    table = table.drop_duplicates(["source_word", "target_word"])
-    rare = np.minimum(table["n_source"], table["n_target"]) < _FEWEST_TOKENS
-    chosen = table.iloc[np.lexsort((-table["cvl"], rare))[:_WORST_PAIRS]]
-    kind = "likely translations" if own.pairs_were_found else "given translations"
-    kind = kind if translations else "top words of a topic, not translations"
-    return {"kind": kind, "pairs": chosen.sort_values("cvl", ascending=False)}
+    table = own.verdict.pairs
+    table = table[np.minimum(table["n_source"], table["n_target"]) >= _FEWEST_TOKENS]
+    # A dictionary lists rare senses too, so a pair fails only if neither word has a better one.
+    best = [table.groupby(side)["cvl"].transform("min") for side in ("source_word", "target_word")]
+    table = table[(table["cvl"] == best[0]) & (table["cvl"] == best[1])]
+    return table.nlargest(_WORST_PAIRS, "cvl") if len(table) else None
 
 
 def _figures(found: Measures, top_pairs: pd.DataFrame | None) -> dict[str, str | None]:
@@ -195,11 +189,15 @@ def _figures(found: Measures, top_pairs: pd.DataFrame | None) -> dict[str, str |
     result, history = found.result, run_of(found.result).history
     wanted: dict[str, tuple[str, Callable[..., Any]]] = {}
     if top_pairs is not None:
-        wanted["shares"] = "topics", partial(plots.plot_topic_shares, result, chain=found.chain)
+        if "lang" not in found.prevalence:
+            wanted["shares"] = (
+                "effects",
+                partial(plots.plot_topic_shares, result, chain=found.chain),
+            )
         wanted["bound"] = "bounds", partial(transfer_plots.plot_transfer_bound, top_pairs)
         wanted["entropy"] = "bounds", partial(transfer_plots.plot_entropy, top_pairs)
         if "cnpmi" in top_pairs:
-            wanted["cnpmi"] = "topics", partial(transfer_plots.plot_cvl_cnpmi, top_pairs)
+            wanted["cnpmi"] = "bounds", partial(transfer_plots.plot_cvl_cnpmi, top_pairs)
     bounded = {
         language_name(own.lang): own.adaptation
         for own in found.targets

@@ -8,7 +8,7 @@ import functools
 import io
 import math
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from importlib import resources
 from pathlib import Path
@@ -88,6 +88,12 @@ def percent(value: float | None, digits: int = 0) -> str:
 def counted(size: int, noun: str) -> str:
     """Write a number of things."""
     return f"{size:,} {noun}{'s' * (size != 1)}"
+
+
+def listed(names: Iterable[str]) -> str:
+    """Join names as in a sentence."""
+    *most, last = names
+    return f"{', '.join(most)} and {last}" if most else last
 
 
 def _direction(code: str) -> str:

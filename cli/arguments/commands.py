@@ -147,6 +147,7 @@ _ANALYZE: Command = (
             **g.ENCODER,
             "--title": (v.kind(str, "TEXT"), "the report's heading"),
             "--words": (v.COUNT, "for each topic there (default: 10)"),
+            "--examples": (v.NATURAL, "documents it quotes by topic and language (default: 2)"),
         },
         "held-out documents": g.HELD_OUT,
         "lexicon, whose translations test the transfer": g.LEXICON,

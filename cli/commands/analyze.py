@@ -20,7 +20,7 @@ _NO_EVIDENCE = (
 def run(args: Namespace) -> None:
     """Print the findings on a fit, and write any report."""
     if args.out is None:
-        refuse(args, ["--title", "--words"], "applies only to a report; add --out")
+        refuse(args, ["--title", "--words", "--examples"], "applies only to a report; add --out")
     only_with(args, ["--labels"], "--test")
     only_with(args, READING, "--reference", "--test")
     claim(args, args.out)
@@ -31,20 +31,24 @@ def run(args: Namespace) -> None:
     note(args, "measuring")
     found = take_measures(result, in_training=bool(args.json), **options)
     if args.out is not None:
-        write_report(found, args.out, **given(args, "--title", "--words", "--delta"))
+        write_report(found, args.out, **given(args, "--title", "--words", "--examples", "--delta"))
     facts = measures_record(found)
     print(as_json(facts) if args.json else _in_words(facts), flush=True)
     if args.out is not None:
         note(args, f"wrote {args.out}; open it in a browser")
+        if args.examples != 0:
+            note(args, "it shows example documents; --examples 0 leaves out all their ids and text")
     if len(result.corpus.languages) > 1 and not (args.test or args.reference or args.lexicon):
         note(args, _NO_EVIDENCE)
 
 
 def _in_words(facts: dict[str, Any]) -> str:
-    paragraphs = [
-        f"{_wrapped(each['headline'], '')}\n{_wrapped(each['detail'], '  ')}"
-        for each in facts["findings"]
-    ]
+    paragraphs = []
+    for each in facts["findings"]:
+        if each["leading"]:
+            lines = [each["detail"], *(f"Next: {step}" for step in each["next_steps"])]
+            body = (_wrapped(line, "  ") for line in lines)
+            paragraphs.append("\n".join([_wrapped(each["headline"], ""), *body]))
     return "\n\n".join([*paragraphs, *(_wrapped(f"Note: {line}", "") for line in facts["notes"])])
 
 

@@ -24,6 +24,7 @@ FLAGS = [
     "--hide-scrollbars",
     "--remote-debugging-pipe",
 ]
+KEYS = {"Tab": (9, ""), "Enter": (13, "\r"), "Space": (32, " ")}
 PATIENCE = 120  # seconds
 
 
@@ -103,6 +104,14 @@ class Tab:
         self.click(selector)
         self.each(selector, "e.select()")
         self.call("Input.insertText", text=text)
+
+    def press(self, key):
+        """Press Tab, Enter or Space, and return the text of the element that then has the focus."""
+        code, text = KEYS[key]
+        for kind, typed in (("keyDown", text), ("keyUp", "")):
+            event = {"key": " " if key == "Space" else key, "code": key, "text": typed}
+            self.call("Input.dispatchKeyEvent", type=kind, windowsVirtualKeyCode=code, **event)
+        return self.evaluate("document.activeElement.textContent.trim()")
 
     def fonts(self, selector):
         """Return the names of the fonts that draw the first element that a selector matches."""

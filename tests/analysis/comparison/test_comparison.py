@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from browser import browser
 from matplotlib.figure import Figure
 
 from crosstopic.analysis import (
@@ -186,7 +187,7 @@ def test_own_measures_see_what_monitors_and_keep_record(tmp_path, seen):
     table = pd.read_csv(tmp_path / "table.csv")
     ax = plot_comparison(table, "last <cvl>", ax=Figure().add_subplot())
     assert ax.get_xlabel() == "last <cvl> (lower is better)"
-    assert "last &lt;cvl&gt; ↓" in comparison_report(table, tmp_path / "page.html").read_text(
+    assert "last &lt;cvl&gt;\xa0↓" in comparison_report(table, tmp_path / "page.html").read_text(
         "utf-8"
     )
 
@@ -319,6 +320,17 @@ def test_the_page_holds_the_results_as_text(table, tmp_path):
     assert "ZeroDivisionError" in page
     assert f"{table.retrieval['words']:.3f}" in page
     assert page.count("<img") == 7
+    with browser() as tab:
+        for width in (390, 1366):
+            tab.open(tmp_path / "page.html", width)
+            assert tab.evaluate("document.documentElement.scrollWidth") == width
+            assert not any(tab.each(".scroll", "e.scrollWidth - e.clientWidth"))
+        assert "Monolingual entropy" in tab.each("th button")  # without an arrow
+        assert not [text for text in tab.each("th, #conclusion b, figcaption b") if "_" in text]
+        tab.each("th button", "e.textContent.startsWith('Retrieval') && e.focus()")
+        tab.press("Enter")
+        shown = tab.each("td[data-label=Retrieval]", "+e.dataset.value")
+        assert shown == sorted(table.retrieval.dropna(), reverse=True)
 
 
 def test_joined_tables_keep_their_own_conclusions(table, tmp_path, monkeypatch):

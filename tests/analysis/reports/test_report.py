@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from browser import browser
 
-from crosstopic.analysis import MeasureWarning, report, transfer, transfer_verdict
+from crosstopic.analysis import MeasureWarning, report, retrieval, transfer, transfer_verdict
 from crosstopic.analysis.reports import contents
 from crosstopic.analysis.reports import fit_page as reporting
 from crosstopic.analysis.reports.pages import embed_figure
@@ -60,12 +60,14 @@ def tab():
 @pytest.fixture
 def sections(tmp_path, monkeypatch):
     """Return the words of each section of a report, sparing the time for its figures."""
-    monkeypatch.setattr(reporting, "embed_figure", lambda draw: "data:,")
+    monkeypatch.setattr(reporting, "embed_figure", lambda *_: "data:,")
     return lambda result, **options: read(report(result, tmp_path / "report.html", **options))
 
 
 def read(path):
-    found = re.findall(r'<section id="(\w+)">(.*?)</section>', path.read_text("utf-8"), re.DOTALL)
+    found = re.findall(
+        r'<section id="(\w+)"[^>]*>(.*?)</section>', path.read_text("utf-8"), re.DOTALL
+    )
     return {
         name: " ".join(html.unescape(re.sub(r"<[^>]*>", " ", body)).split()) for name, body in found
     }
@@ -79,19 +81,23 @@ def quick_fit(model, languages=("en", "zh"), **options):
 def test_it_opens_with_the_findings_and_its_figures_are_the_librarys(result, page):
     text = read(page)
     assert list(text) == [
-        "findings", "topics", "response", "transfer", "bounds", "convergence", "about",
+        "findings", "topics", "effects", "response", "transfer", "convergence", "bounds", "about",
     ]  # fmt: skip
-    assert "Knowledge transferred from English to Arabic and Chinese." in text["findings"]
-    assert "which is vacuous" in text["findings"]
+    assert "Strong transfer from English to Arabic and Chinese." in text["findings"]
+    assert "PAC-Bayes" not in text["findings"] and "vacuous" in text["bounds"]
     assert "better than its mean in English" in text["findings"]
     for lang, name in (("ar", "Arabic"), ("zh", "Chinese")):
         test = transfer_verdict(result, LEXICON, target=lang)
-        row = f"{name} transfer {test.num_pairs} {test.cvl:.2f} {test.baseline:.2f}"
+        row = f"{name} strong Translations: {test.gain / test.baseline:.2f}, strong, beyond luck."
         assert row in text["transfer"]
         worst = test.pairs.query("n_source >= 5 and n_target >= 5").nlargest(1, "cvl").iloc[0]
         assert f"{worst.source_word} {worst.target_word}" in text["transfer"]
         bounds = transfer(result, target=lang)[["cvl", "error_term", "bound"]].mean()
         assert " ".join([name, *map("{:.2f}".format, bounds)]) in text["bounds"]
+    assert f"{retrieval(result, TEST, chain='posterior'):.0%} of test documents" in text["transfer"]
+    assert text["transfer"].count("Retrieval: not counted") == 1  # the Chinese is not segmented
+    for fact in ("10 topics", "α = 0.3", "200 sweeps in each of 2 chains, seed 0", "R-hat", "η ~"):
+        assert fact in text["about"].partition("Copy the paragraph")[0]
     english = TEST[TEST.lang == "en"]
     error = np.sqrt(np.mean((result.predict(english) - english.response) ** 2))
     assert f"English {len(english)} {error:.2f}" in text["response"]
@@ -100,8 +106,8 @@ def test_it_opens_with_the_findings_and_its_figures_are_the_librarys(result, pag
 @pytest.mark.parametrize(
     ("model", "expected"),
     [
-        (LDA(8), "Nothing shows transfer from English to Chinese"),
-        (PLTM(8, alpha=0.3), "Knowledge transferred from English to Chinese"),
+        (LDA(8), "Little or no transfer from English to Chinese"),
+        (PLTM(8, alpha=0.3), "Strong transfer from English to Chinese"),
         (CBiLDA(8, alpha=0.3), "from English to Chinese"),
         (WordTransfer(8, LEXICON), "from English to Chinese"),
         (TreePLTM(8, LEXICON, alpha=0.3), "from English to Chinese"),
@@ -118,12 +124,17 @@ def test_every_model_has_a_report(sections, model, expected):
     assert not re.search(r"\bnan\b", " ".join(text.values()))
 
 
+def test_the_dictionary_of_soft_links_is_no_evidence(sections):
+    result = quick_fit(SoftLink(8, LEXICON, "zh", alpha=0.3, source_sweeps=50))
+    assert "Translations: not counted" in sections(result, pairs=LEXICON)["transfer"]
+
+
 def test_a_bare_report_says_how_to_get_the_rest(sections, result):
     text = sections(result, target="zh", num_words=2, delta=0.2, chain=1 - result.best_chain)
     assert "Transfer from English to Chinese is not established" in text["findings"]
     assert "Arabic" not in text["transfer"]
-    assert "Give a lexicon as pairs" in text["transfer"]
-    assert "not translations" in text["transfer"]
+    assert "give a lexicon that the model has not seen" in text["transfer"]
+    assert "agree least" not in text["transfer"]
     assert "documents as reference" in text["topics"]
     assert "as test" in text["bounds"]
     assert "as test" in text["response"]
@@ -135,7 +146,7 @@ def test_the_topics_are_the_posteriors_with_their_names(sections, result):
     highest = int(result.coefficients().index[0])
     text = sections(result.rename({highest: HOSTILE}), target="zh", num_words=4)
     words = " ".join(result.posterior.top_words(4).loc[highest].sum())
-    assert f"{highest} {HOSTILE} {words}" in text["topics"]
+    assert re.search(rf"{highest} {HOSTILE} \S+ \S+% {re.escape(words)}", text["topics"])
     assert f"{highest} {HOSTILE}" in text["response"] and HOSTILE in text["findings"]
     recurring = f"0.5 or more): {result.posterior.recurring.sum()} of 10"
     assert recurring in text["convergence"] and recurring.replace(")", "") in text["topics"]
@@ -144,8 +155,9 @@ def test_the_topics_are_the_posteriors_with_their_names(sections, result):
 def test_documents_that_are_both_reference_and_test_count_once(sections):
     result, both = quick_fit(PLTM(8, alpha=0.3)), pd.concat([REFERENCE, TEST])
     once = transfer_verdict(result, documents=both)
-    row = f"Chinese {once.verdict} {once.num_pairs} {once.cvl:.2f} "
-    assert once.num_pairs and row in sections(result, reference=both, test=TEST)["transfer"]
+    said = sections(result, reference=both, test=TEST)["transfer"]
+    assert once.num_pairs and f"{once.baseline:.0%}; from {once.num_pairs} pairs" in said
+    assert "agree least" not in said  # they would be the wrong guesses
 
 
 def test_a_small_reference_is_named_as_a_cause_of_low_coherence(sections):
@@ -167,8 +179,8 @@ def test_documents_that_the_fit_cannot_read_are_named(sections, result):
 
 def test_one_language_and_no_draws(sections):
     text = sections(quick_fit(LDA(1), ["en"], num_sweeps=0), test=TEST)
-    assert list(text) == ["findings", "topics", "convergence", "about"]
-    assert " ".join(text.values()).count("only the last sweep") == 1
+    assert list(text) == ["findings", "topics", "effects", "convergence", "about"]
+    assert text["topics"].count("only the last sweep") == 1
     assert "The fit has only English" in text["findings"]
     assert "Too few draws" in text["convergence"]
 
@@ -186,7 +198,7 @@ def test_unusable_inputs_are_explained_on_the_page(sections, result):
 def test_documents_without_labels_give_no_bound(sections, result):
     text = sections(result, test=TEST.drop(columns="label"), source="zh", target="en")
     assert "no zh document has a label" in text["bounds"]
-    assert "Ben-David" not in text["findings"]
+    assert "classifier" not in text["findings"]
 
 
 def test_a_fault_in_one_measure_does_not_sink_the_page(sections, result, monkeypatch):
@@ -205,6 +217,7 @@ def test_a_fault_in_one_measure_does_not_sink_the_page(sections, result, monkeyp
         ("report.html", {"target": "fr"}, "no language 'fr'"),
         ("report.html", {"source": "fr"}, "no language 'fr'"),
         ("report.html", {"num_words": 0}, "num_words"),
+        ("report.html", {"examples": -1}, "examples"),
         ("report.html", {"test": [{"text": "no language"}]}, "lang"),
     ],
 )
@@ -214,12 +227,14 @@ def test_mistakes_are_refused_and_write_nothing(result, tmp_path, name, options,
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("width", [1280, 360])
+@pytest.mark.parametrize("width", [1366, 390])
 def test_the_page_is_offline_and_fits_the_screen(tab, page, width):
     tab.open(page, width)
     requests = {each["request"]["url"] for each in tab.reported("Network.requestWillBeSent")}
     assert {url for url in requests if not url.startswith("data:")} == {page.as_uri()}
     assert tab.reported("Runtime.exceptionThrown", "Log.entryAdded") == []
+    tab.each("details", "e.open = true")
+    tab.each(".opener", "e.click()")
     assert tab.each("img", "e.naturalWidth > 0") == [True] * 7
     assert tab.evaluate("document.documentElement.scrollWidth") == width
     assert tab.each("#topic-table", "e.offsetWidth <= e.parentElement.offsetWidth") == [True]
@@ -233,14 +248,14 @@ def test_markup_stays_text(tab, page):
     assert HOSTILE in tab.each("#topic-table bdi")
 
 
-@pytest.mark.parametrize("width", [1280, 360])
+@pytest.mark.parametrize("width", [1366, 390])
 def test_search_finds_words_in_any_language(tab, page, result, width):
     tab.open(page, width)
     top = result.posterior.top_words(10)
     for word, query in [(top.zh[2][0],) * 2, (top.ar[5][0],) * 2, ("Ünïcode", "UNICODE")]:
         tab.type("#search", query)
         having = [str(topic) for topic in top.index if word in " ".join(top.loc[topic].sum())]
-        assert tab.each("#topic-table tbody th") == having
+        assert sorted(tab.each("#topic-table tbody th")) == having
         assert word in tab.each(".found")
         assert tab.each("output") == [f"{len(having)} of 10"]
     tab.type("#search", "xylophone")
@@ -249,22 +264,22 @@ def test_search_finds_words_in_any_language(tab, page, result, width):
     assert len(tab.each("#topic-table tbody tr")) == 10
 
 
-@pytest.mark.parametrize("width", [1280, 360])
+@pytest.mark.parametrize("width", [1366, 390])
 def test_headings_sort_by_number(tab, page, result, width):
     tab.open(page, width)
     by_cvl = pd.concat(transfer(result, target=lang) for lang in ("ar", "zh")).groupby("topic").cvl
     expected = [str(topic) for topic in by_cvl.mean().sort_values().index]
     for order in (expected, expected[::-1]):
-        tab.click("#topic-table th:nth-child(6) button")
+        tab.click("#topic-table thead th:last-child button")
         assert tab.each("#topic-table tbody th") == order
-    tab.click("#topic-table th:first-child button")
+    tab.click("#topic-table thead th:first-child button")
     assert tab.each("#topic-table tbody th") == list("0123456789")
 
 
 def test_arabic_reads_right_to_left(tab, page):
     tab.open(page)
     for lang, sign in (("ar", -1), ("zh", 1)):
-        words = f"#topic-table tr:first-child [lang={lang}] bdi"
+        words = f"#topic-0 [lang={lang}] bdi"
         first, second, *_ = tab.each(words, "e.getBoundingClientRect().x")
         assert np.sign(second - first) == sign
 

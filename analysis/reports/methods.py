@@ -1,0 +1,130 @@
+"""A paragraph on how a fit was made, to paste into a paper."""
+
+import platform
+from collections.abc import Iterator
+from importlib import metadata
+
+import numpy as np
+
+from crosstopic.analysis.reports.contents import Measures
+from crosstopic.analysis.reports.pages import counted, listed
+from crosstopic.corpus.internal import language_name
+from crosstopic.inference.internal import run_of, summary_rows
+
+_MODELS = {
+    "LDA": "latent Dirichlet allocation (Blei et al., 2003)",
+    "PLTM": "a polylingual topic model (Mimno et al., 2009)",
+    "WordTransfer": "a topic model whose languages are tied by a tree prior over words",
+    "TreePLTM": "a polylingual topic model (Mimno et al., 2009) with a tree prior over words",
+    "EncoderTransfer": "a topic model whose document priors follow a multilingual encoder",
+    "MLSLDA": "multilingual supervised LDA (Boyd-Graber and Resnik, 2010)",
+    "CBiLDA": "C-BiLDA (after Heyman et al., 2016)",
+    "SoftLink": "a topic model with soft links (after Hao and Paul, 2018)",
+}
+_SYMBOLS = {"alpha": "α", "beta": "β", "chi": "χ", "eta": "η", "sigma2": "σ²"}
+_SAID_ELSEWHERE = (
+    *("model", "corpus", "languages", "text", "removed", "sweeps", "sampler", "held back"),
+    *("names", "moves", "log joint"),
+)
+_SAMPLERS = {"partial": "partially collapsed"}
+_LIBRARIES = {"numpy": "NumPy", "numba": "Numba", "numpyro": "NumPyro", "arviz": "ArviZ"}
+
+
+def methods(found: Measures) -> str:
+    """Say which model, data, priors, sampling, diagnostics, seeds and versions a report has."""
+    rows = summary_rows(run_of(found.result), found.result.log_joint, found.result.best_chain)
+    parts = (_data(found, rows), _model(found, rows), _sampling(found, rows), _diagnostics(found))
+    libraries = ", ".join(f"{name} {_version(each)}" for each, name in _LIBRARIES.items())
+    # A fit does not record the versions that sampled it.
+    versions = (
+        f"The analysis (seed {found.seed}) used crosstopic {_version('crosstopic')} with Python "
+        f"{platform.python_version()}, {libraries}."
+    )
+    return " ".join([*(line for part in parts for line in part), versions])
+
+
+def _data(found: Measures, rows: dict[str, str]) -> Iterator[str]:
+    result, corpus = found.result, found.result.corpus
+    sizes = np.bincount(corpus.document_languages, minlength=len(corpus.languages))
+    languages = listed(
+        f"{language_name(lang)} ({counted(size, 'document')}, {len(words):,} distinct words)"
+        for (lang, words), size in zip(corpus.vocabulary.items(), sizes.tolist(), strict=True)
+    )
+    model = _MODELS.get(result.model_name, f"the topic model {result.model_name}")
+    yield (
+        f"We fitted {model} with {counted(result.num_topics, 'topic')} to "
+        f"{counted(corpus.num_tokens, 'token')} in {languages}."
+    )
+    members = np.bincount(run_of(result).layout.structure.groups)
+    if (linked := members[members > 1]).size:
+        yield f"The model linked {linked.sum():,} documents in {counted(len(linked), 'group')}."
+    if "held back" in rows:
+        yield f"We held back {rows['held back']} to test the topics' alignment."
+    yield f"Preprocessing: {corpus.preprocessing['preprocessing']}."
+    if "removed" in rows:
+        yield f"Cleaning removed {rows['removed']}."
+
+
+def _model(found: Measures, rows: dict[str, str]) -> Iterator[str]:
+    structure = run_of(found.result).layout.structure
+    fixed = [
+        f"{_SYMBOLS.get(name, name)} = {rows[name]}" for name in structure.fixed if name in rows
+    ]
+    if fixed:
+        yield f"The fixed parameters were {'; '.join(fixed)}."
+    sampled = [
+        f"{_SYMBOLS.get(name, name)} ~ {prior.family}("
+        + ", ".join(f"{key} {_span(value)}" for key, value in prior.parameters.items())
+        + ")"
+        for name, prior in structure.sampled.items()
+        if name in rows
+    ]
+    if sampled:
+        yield f"We sampled {listed(sampled)}."
+    said = {*_SAID_ELSEWHERE, *structure.fixed, *structure.sampled}
+    yield from (f"{name.capitalize()}: {line}." for name, line in rows.items() if name not in said)
+
+
+def _sampling(found: Measures, rows: dict[str, str]) -> Iterator[str]:
+    run = run_of(found.result)
+    moves = f" with {listed(run.moves)} moves" if run.moves else ""
+    sweeps = rows["sweeps"].replace(" in ", " sweeps in ", 1)
+    yield f"A {_SAMPLERS.get(run.sampler, run.sampler)} Gibbs sampler{moves} ran for {sweeps}."
+    if found.chain is not None:
+        yield f"Results are those of the last sweep of chain {found.chain}."
+    else:
+        basis = found.posterior.note.partition(", since")[0]
+        matched = ", after matching their topics" * (found.result.num_chains > 1)
+        yield f"Results rest on {basis}{matched}."
+
+
+def _diagnostics(found: Measures) -> Iterator[str]:
+    if (chains := found.convergence) is None or "log_joint" not in chains.summary.index:
+        yield "Convergence could not be judged."
+    else:
+        row = chains.summary.loc["log_joint"]
+        figures = [f"R-hat {row['r_hat']:.2f}"] if "r_hat" in row else []
+        figures.append(f"bulk effective sample size {row['ess_bulk']:,.0f}")
+        state = {
+            "climbing": "was not shown to have levelled off",
+            "settled": "had levelled off, though the chains were not shown to mix",
+            "mixed": "had levelled off, and the chains had mixed",
+        }[chains.verdict]
+        if chains.verdict == "settled" and found.result.num_chains == 1:
+            state = "had levelled off"
+        yield f"In the second half of the run the log joint {state} ({', '.join(figures)})."
+    if found.result.num_chains > 1:
+        recurring = found.posterior.recurring
+        yield f"Of the {len(recurring):,} topics, {recurring.sum():,} recurred across the chains."
+
+
+def _span(values: np.typing.ArrayLike) -> str:
+    low, high = np.min(values), np.max(values)
+    return f"{low:.4g}" if low == high else f"{low:.4g} to {high:.4g}"
+
+
+def _version(name: str) -> str:
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:
+        return "(version unknown)"

@@ -1,0 +1,94 @@
+"""What a report shows of each topic."""
+
+from collections import defaultdict
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crosstopic.analysis.diagnostics.topic_alignment import topic_marks
+from crosstopic.analysis.exploration.neighbours import ranked_documents
+from crosstopic.analysis.measures.quality import topic_quality
+from crosstopic.analysis.reports.contents import Measures
+from crosstopic.inference.internal import topic_view
+
+EXCERPT = 200
+"""The most characters that a page quotes of a document."""
+
+Grouped = dict[Any, list[dict[Any, Any]]]
+
+
+def topic_context(found: Measures, top_pairs: pd.DataFrame | None, examples: int) -> dict[str, Any]:
+    """Return the topics' figures, largest first, and the rows of each topic's details."""
+    counts = topic_view(found.result, found.chain).language_topic_counts()
+    shares = pd.DataFrame(counts.T, columns=list(found.result.corpus.languages))
+    listing = None
+    if examples:
+        listing = found.attempt("topics", "examples", partial(_examples, found, examples))
+    effects = found.effects
+    if effects is not None:
+        effects = effects[effects["term"] != "Intercept"]
+        effects = effects.assign(nonzero=(effects["lower"] > 0) | (effects["upper"] < 0))
+        # Enough decimals of a percentage point to show the interval's width.
+        width = (effects["upper"] - effects["lower"]).fillna(1).clip(1e-12, 0.1)
+        effects["digits"] = np.ceil(-np.log10(width) - 1).astype(int)
+    return {
+        "topics": _figures(found, top_pairs).sort_values("share", ascending=False, kind="stable"),
+        "language_shares": (shares / shares.sum()).fillna(0).to_dict("list"),
+        "verdicts": _grouped(found.alignment, "topic", "target"),
+        "examples": _grouped(listing, "topic", "lang"),
+        "num_listed": 0 if listing is None else listing["document"].nunique(),
+        "num_quoted": 0
+        if listing is None
+        else listing["document"][listing["text"] != ""].nunique(),
+        "excerpt": EXCERPT,
+        "effects": effects,
+        "topic_effects": _grouped(effects, "topic"),
+    }
+
+
+def _figures(found: Measures, top_pairs: pd.DataFrame | None) -> pd.DataFrame:
+    """Return a row per topic: its share of the tokens, and its means over all targets' pairs."""
+    result = found.result
+    counts = topic_view(result, found.chain).language_topic_counts().sum(axis=0)
+    table = pd.DataFrame({"share": counts / counts.sum()})
+    if top_pairs is not None:
+        table = table.join(
+            top_pairs.groupby("topic")[top_pairs.columns.intersection(["cvl", "cnpmi"])].mean()
+        )
+    table["npmi"] = topic_quality(result, chain=found.chain).groupby("topic")["npmi"].mean()
+    if found.alignment is not None:
+        table["alignment"] = topic_marks(found.alignment)
+    if result.num_chains > 1:
+        own = found.posterior.matching[found.sweep_chain]
+        table["stability"] = pd.Series(found.posterior.stability, own)
+        table["recurring"] = pd.Series(found.posterior.recurring, own)
+    return table
+
+
+def _examples(found: Measures, size: int) -> pd.DataFrame:
+    """Return each topic's best documents in each language, with any text's beginning."""
+    corpus = found.result.corpus
+    table = ranked_documents(topic_view(found.result, found.chain), corpus, size, by_language=True)
+    own = corpus.documents.iloc[table["document"]].reindex(columns=["id", "lang", "text"])
+    quoted = [_excerpt(text) for text in own["text"]]
+    return table.assign(id=own["id"].to_numpy(), lang=own["lang"].to_numpy(), text=quoted)
+
+
+def _excerpt(text: Any) -> str:
+    if not isinstance(text, str):
+        return ""
+    line = " ".join(text.split())
+    if len(line) <= EXCERPT:
+        return line
+    space = line.rfind(" ", EXCERPT // 2, EXCERPT)
+    return line[: space if space > 0 else EXCERPT - 1] + "…"
+
+
+def _grouped(table: pd.DataFrame | None, *keys: str) -> Grouped:
+    groups: Grouped = defaultdict(list)
+    if table is not None:
+        for row in table.astype(object).where(table.notna(), None).to_dict("records"):
+            groups[tuple(row[key] for key in keys) if keys[1:] else row[keys[0]]].append(row)
+    return groups

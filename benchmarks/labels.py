@@ -96,19 +96,17 @@ class Benchmark:
             print(f"ecnews, {name}, labels over ratings: {time_ratios(*models, rated)}")
         corpus, *_ = self.loaded("webis-cls10")
         models = LDA(NUM_TOPICS, seeds=SEEDS), LDA(NUM_TOPICS)
-        print(f"webis-cls10, LDA, seeded over unseeded: {time_ratios(*models, corpus, 1, 40)}")
+        print(f"webis-cls10, LDA, seeded over unseeded: {time_ratios(*models, corpus, 40)}")
 
     def covariates(self):
         for name in ("libreoffice-help", "debian-descriptions"):
             corpus = with_noise(self.data / "corpora" / name)
             length = corpus.num_tokens / len(np.unique(corpus.document_groups))
             print(f"{name}: {len(corpus):,} documents, {length:.0f} tokens a link group")
-            for chains in (1, 4):
-                ratios = time_ratios(
-                    PLTM(50, prevalence=columns(10)), PLTM(50), corpus, chains, 120 // chains
-                )
-                print(f"{chains} chains, ten covariates over none: {ratios}")
-        for topics, size in ((50, 10), (50, 100), (200, 10), (200, 100)):
+            ratios = time_ratios(PLTM(50, prevalence=columns(10)), PLTM(50), corpus, 120)
+            print(f"ten covariates over none: {ratios}")
+        topics = 200
+        for size in (10, 100):
             tracemalloc.start()
             model = PLTM(topics, prevalence=columns(size))
             fit(model, corpus, num_sweeps=4, num_chains=1, init="random")
@@ -146,9 +144,9 @@ def with_noise(folder):
     return Corpus(documents.join(pd.DataFrame(noise).add_prefix("x")), min_df=3)
 
 
-def time_ratios(first, second, corpus, num_chains=1, num_sweeps=15):
+def time_ratios(first, second, corpus, num_sweeps=15):
     """Return three ratios of two models' CPU times for a sweep, taken in turn, less the set-up."""
-    options = {"num_sweeps": 30, "num_chains": num_chains, "workers": 1}
+    options = {"num_sweeps": 30, "num_chains": 1, "workers": 1}
     fits = [fit(model, corpus, **options) for model in (first, second)]
 
     def seconds(result, num_sweeps):

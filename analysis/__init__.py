@@ -1,5 +1,6 @@
 """Read a fit: transfer, bounds, quality, convergence, comparisons, plots and reports."""
 
+from crosstopic.analysis.comparison.choosing import TopicChoice, choose_topics
 from crosstopic.analysis.comparison.cluster import connect
 from crosstopic.analysis.comparison.comparing import compare
 from crosstopic.analysis.diagnostics.chains import Convergence, ConvergenceWarning, convergence
@@ -35,7 +36,6 @@ from crosstopic.analysis.plots.fits import plot_cvl, plot_topic_shares, plot_tra
 from crosstopic.analysis.reports.comparison_page import comparison_report
 from crosstopic.analysis.reports.contents import MeasureWarning
 from crosstopic.analysis.reports.fit_page import report
-from crosstopic.analysis.sizing.choosing import TopicChoice, choose_topics
 from crosstopic.corpus.internal import LeakageWarning
 
 __all__ = [

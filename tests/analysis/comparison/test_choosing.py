@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 from planted import planted
 
 from crosstopic.analysis import choose_topics, topic_quality
+from crosstopic.analysis.comparison.recommending import SizeScores, recommend
 from crosstopic.analysis.measures.estimates import Estimate
 from crosstopic.analysis.measures.standard import STANDARD
-from crosstopic.analysis.sizing.recommending import SizeScores, recommend
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference import load
 from crosstopic.models import LDA, PLTM

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.analysis.comparison.grid import Grid, Job
+from crosstopic.analysis.comparison.recommending import SizeScores, recommend, scores_at
 from crosstopic.analysis.comparison.splits import Split, apart, carve, given_split
 from crosstopic.analysis.measures.estimates import FEWEST_GROUPS
 from crosstopic.analysis.measures.inputs import as_list
 from crosstopic.analysis.plots.sizes import plot_sizes
-from crosstopic.analysis.sizing.recommending import SizeScores, recommend, scores_at
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import Documents, StrPath
 from crosstopic.inference.internal import Model, whole_number

@@ -19,14 +19,14 @@ def lexicon_of(model: Any) -> Lexicon | None:
 
 def read_holding_back(
     model: Model, corpus: Corpus, share: float, seed: int
-) -> tuple[Structure, Indices]:
-    """Return the structure of a model without that share, and the (pair, 2) words that it lacks.
+) -> tuple[Structure, Indices, Indices]:
+    """Return a model's structure without that share, the (pair, 2) words and the untied documents.
 
     Documents whose link is held back stay in the fit, each in a group of its own.
     """
     pairs: Indices = np.zeros((0, 2), np.int64)
     if share == 0 or not isinstance(corpus, Corpus):
-        return read_structure(model, corpus), pairs
+        return read_structure(model, corpus), pairs, np.zeros(0, np.int64)
     generator = np.random.default_rng([seed, 1])
     if (lexicon := lexicon_of(model)) is not None:
         lexicon, pairs = _without_words(lexicon, corpus, share, generator)
@@ -37,7 +37,7 @@ def read_holding_back(
             f"hold_back={share:g} finds nothing to hold back: it needs a model with a lexicon, or "
             "enough documents that are linked across languages"
         )
-    return read_structure(model, corpus._without_links(unlinked)), pairs
+    return read_structure(model, corpus._without_links(unlinked)), pairs, np.flatnonzero(unlinked)
 
 
 def _without_words(

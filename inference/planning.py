@@ -1,9 +1,11 @@
 """Before the first sweep of `fit` or of an adapter: read the program, and check the options."""
 
+import numpy as np
+
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import warn
 from crosstopic.inference.holding_back import read_holding_back
-from crosstopic.inference.results.fits import Fit
+from crosstopic.inference.results.fits import Fit, chain_view, run_of
 from crosstopic.inference.results.naming import renamed
 from crosstopic.inference.running.options import Options
 from crosstopic.inference.running.starts import linked_across_languages
@@ -17,7 +19,7 @@ from crosstopic.inference.structure.tracing import Model
 
 def plan_run(model: Model, corpus: Corpus, options: Options) -> Run:
     """Return a run without chains."""
-    structure, held_pairs = read_holding_back(model, corpus, options.hold_back, options.seed)
+    structure, pairs, untied = read_holding_back(model, corpus, options.hold_back, options.seed)
     layout, init = Layout(structure, Tokens.of(corpus)), options.init
     if "paths" in options.keep and layout.structure.forest.is_flat:
         raise CrosstopicError("there are no paths to keep, since the model has no lexicon")
@@ -27,6 +29,14 @@ def plan_run(model: Model, corpus: Corpus, options: Options) -> Run:
         )
     if init == "linked" and not linked_across_languages(layout).any():
         raise CrosstopicError("init='linked' needs a model that links documents across languages")
+    if isinstance(init, Fit) and options.hold_back and chain_view(init).transfer_levels:
+        earlier = run_of(init)
+        if not all(map(np.array_equal, (earlier.held_pairs, earlier.untied), (pairs, untied))):
+            warn(
+                "init may have seen what hold_back keeps from this fit, so alignment can call too "
+                "many topics shared; give both fits the same hold_back and seed",
+                stacklevel=4,
+            )
     seeds = layout.structure.words.seed_words
     names = {topic: name for topic, name in enumerate(seeds.names if seeds else ()) if name}
     for factor in layout.structure.factors:
@@ -47,7 +57,8 @@ def plan_run(model: Model, corpus: Corpus, options: Options) -> Run:
         until=options.until,
         topic_names=renamed({}, names, layout.num_topics),
         hold_back=options.hold_back,
-        held_pairs=held_pairs,
+        held_pairs=pairs,
+        untied=untied,
         start=FROM_A_FIT if isinstance(init, Fit) else init,
         moves=useful_moves(layout, options.moves or ()),
     )

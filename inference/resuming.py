@@ -29,7 +29,7 @@ def changed_setting(earlier: Fit, model: Model, corpus: Corpus, **options: Any) 
     corpus = corpus._by_the_rules_of(run.corpus)
     asked = {name: each.default for name, each in defaults.items()} | options
     init, old = asked["init"], run.layout.structure
-    new, _ = read_holding_back(model, corpus, asked["hold_back"], asked["seed"])
+    new = read_holding_back(model, corpus, asked["hold_back"], asked["seed"])[0]
     for what, before, now in (
         ("the model", run.model_name, name_of(model)),
         ("the number of topics", old.num_topics, new.num_topics),

@@ -187,7 +187,8 @@ def choose_model(
     tied = f"{means or 'nothing'} can tie the languages together"
     if target or ("response" in documents and documents["response"].notna().any()):
         learning = f"there are {target or 'response'}s to learn"
-        return "mlslda", learning if len(sizes) == 1 else f"{learning}, and {tied}"
+        advice = "; a lexicon or an encoder would" * (not means)
+        return "mlslda", learning if len(sizes) == 1 else f"{learning}, and {tied}{advice}"
     if len(sizes) == 1:
         return "lda", "the documents are in one language"
     if has_encoder:

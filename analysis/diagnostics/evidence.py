@@ -3,8 +3,9 @@
 Each language's own counts are used, since a forest's φ agrees across languages by construction.
 """
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,7 @@ class Comparer:
     def __init__(self, result: Fit, view: TopicView, languages: Languages, seed: int) -> None:
         self.corpus, self.view, self.languages, self.seed = result.corpus, view, languages, seed
         self.held_pairs, self.structure = run_of(result).held_pairs, view.structure
+        self.untied = run_of(result).untied
         self.words = [view.words_in(lang) for lang in languages]
 
     def of_pairs(self, pairs: Pairs) -> Evidence:
@@ -60,7 +62,7 @@ class Comparer:
         """Weigh linked documents, each inferred alone, likewise."""
         test = encoded(self.corpus, documents, self.languages)
         rows = np.concatenate(linked_rows(test, self.languages, "alignment"))
-        joined = {document_key(self.corpus, row) for row in self._linked(self.structure.groups)}
+        joined = {document_key(self.corpus, row) for row in self._used_links()}
         used = [test.document_groups[row] for row in rows if document_key(test, row) in joined]
         fresh = rows[~np.isin(test.document_groups[rows], used)]
         seen = len(used) > 0 and len(np.unique(test.document_groups[fresh])) < FEWEST
@@ -75,8 +77,7 @@ class Comparer:
 
     def of_the_fit(self) -> Iterator[Evidence]:
         """Yield what the fit holds itself: first what it was kept from, and then what it used."""
-        linked = self._linked(self.corpus.document_groups)
-        joined = self._linked(self.structure.groups)
+        linked, joined = self._linked(self.corpus.document_groups), self._used_links()
         if (
             len(np.unique(self.corpus.document_groups[unused := np.setdiff1d(linked, joined)]))
             >= FEWEST
@@ -104,6 +105,12 @@ class Comparer:
     def _encoders(self) -> list[str]:
         features = getattr(self.structure.prior, "features", None)
         return [getattr(features, "encoder_name", ""), *self.structure.forest.record.values()]
+
+    def _used_links(self) -> Indices:
+        """Return the documents whose link shares a θ, or gave the forest pairs."""
+        if re.search(r"\d from links\b", self.structure.forest.record.get("concepts", "")):
+            return np.setdiff1d(self._linked(self.corpus.document_groups), self.untied)
+        return self._linked(self.structure.groups)
 
     def _linked(self, groups: Indices) -> Indices:
         """Return the documents that are in one group with a document of the other language."""
@@ -143,7 +150,8 @@ class Comparer:
         roots, supports = [], []
         for side in (is_source, ~is_source):
             chosen = side & np.isin(groups, links)
-            pieces = Unseen.of(documents, rows[chosen])
+            # A prior from features would make the two sides agree, whatever their topics' words.
+            pieces = replace(Unseen.of(documents, rows[chosen]), words_alone=True)
             shares = np.zeros((len(links), self.view.num_topics))
             if len(links):
                 own = infer_shares(

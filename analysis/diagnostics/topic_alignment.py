@@ -1,6 +1,8 @@
 """Whether each topic means the same in two languages."""
 
 import itertools
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +11,7 @@ from crosstopic.analysis.diagnostics.evidence import Comparer, Evidence
 from crosstopic.analysis.measures.inputs import language_pair, with_names
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.corpus import Corpus, CrosstopicError, Encoder
-from crosstopic.corpus.internal import Documents
+from crosstopic.corpus.internal import Documents, language_among
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import Floats, topic_view, whole_number
 
@@ -71,17 +73,17 @@ def alignment(
     view, corpus, seed = topic_view(result, chain), result.corpus, whole_number("seed", seed, 0)
     if isinstance(pairs, pd.DataFrame):  # one of our tables knows its languages
         source, target = source or pairs.attrs.get("source"), target or pairs.attrs.get("target")
-    source, first = language_pair(corpus, source, target)
-    others = [lang for lang, words in corpus.vocabulary.items() if words and lang != source]
+    filled = [lang for lang, words in corpus.vocabulary.items() if words]
+    if target is None and len(filled) > 1:
+        source = language_among(source or filled[0], corpus.languages)
+        couples = [language_pair(corpus, source, lang) for lang in filled if lang != source]
+    else:
+        couples = [language_pair(corpus, source, target)]
+    comparers = [Comparer(result, view, couple, seed) for couple in couples]
     counts = view.language_topic_counts()
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
-    tables, failures = [], list[CrosstopicError]()
-    for lang in others if target is None else [first]:
-        comparer = Comparer(result, view, (source, lang), seed)
-        try:
-            found = _gathered(comparer, pairs, documents, encoder)
-        except CrosstopicError as error:  # the evidence may cover only some of the languages
-            found, failures = [], [*failures, error]
+    tables, gathered = [], _gathered(comparers, pairs, documents, encoder)
+    for (source, lang), found in zip(couples, gathered, strict=True):
         own, other = (shares[corpus.languages.index(each)] for each in (source, lang))
         balance = np.minimum(own, other) / np.maximum(np.maximum(own, other), 1e-300)
         table = _strongest([judged(each, balance) for each in found], result.num_topics)
@@ -89,8 +91,6 @@ def alignment(
         table.loc[(balance < limit) & (own + other > 0), "verdict"] = "one-language"
         head = {"topic": table.index, "target": lang, "share_source": own, "share_target": other}
         tables.append(pd.DataFrame(head).join(table))
-    if len(failures) == len(tables):
-        raise failures[0]
     return with_names(pd.concat(tables, ignore_index=True), result, chain)
 
 
@@ -124,22 +124,32 @@ def alignment_summary(verdicts: pd.DataFrame) -> list[str]:
 
 
 def _gathered(
-    comparer: Comparer,
+    comparers: list[Comparer],
     pairs: Pairs | None,
     documents: Documents | Corpus | None,
     encoder: Encoder | None,
-) -> list[Evidence]:
-    found = []
-    if pairs is not None:
-        found.append(comparer.of_pairs(pairs))
-    if documents is not None:
-        found.append(comparer.of_documents(documents))
-    if encoder is not None:
-        found.append(comparer.of_encoder(encoder))
-    if all(each.seen for each in found):
-        own = itertools.islice(comparer.of_the_fit(), 1)
-        found.extend(each for each in own if not (found and each.seen))
-    return found
+) -> list[list[Evidence]]:
+    """Return each target's evidence. What is given must cover one target, but not all."""
+    gathered: list[list[Evidence]] = [[] for _ in comparers]
+    kinds: list[tuple[Any, Any]] = [
+        (Comparer.of_pairs, list(pairs) if isinstance(pairs, Iterator) else pairs),
+        (Comparer.of_documents, documents),
+        (Comparer.of_encoder, encoder),
+    ]
+    for weigh, given in (kind for kind in kinds if kind[1] is not None):
+        failures = []
+        for comparer, found in zip(comparers, gathered, strict=True):
+            try:
+                found.append(weigh(comparer, given))
+            except CrosstopicError as error:
+                failures.append(error)
+        if len(failures) == len(comparers):
+            raise failures[0]
+    for comparer, found in zip(comparers, gathered, strict=True):
+        if all(each.seen for each in found):
+            own = itertools.islice(comparer.of_the_fit(), 1)
+            found.extend(each for each in own if not (found and each.seen))
+    return gathered
 
 
 def judged(evidence: Evidence, balance: Floats) -> pd.DataFrame:

@@ -20,6 +20,7 @@ from crosstopic.inference.internal import (
 )
 from crosstopic.models.internal import Covariates, Design, Indices, in_order
 
+PREVALENCE_COLUMNS = ("topic", "name", "share", "lower", "upper", "chains_agreeing")
 _MOST_VALUES, _MOST_CELLS, _MOST_POINTS = 30, 500, 100
 _TREND = "bs(x, df=5)"
 
@@ -96,16 +97,13 @@ def prevalence(
     Returns
     -------
     A DataFrame with a row for each ``topic`` and value of ``by``: the ``share``, ``lower`` and
-    ``upper``, and ``chains_agreeing``, here the share of the chains that have the topic.
+    ``upper``, and ``chains_agreeing``, here the share of the chains that have the topic. As in the
+    exports, a column of ``by`` with one of those names, or ``name``, gets the suffix ``_own``.
     """
     tail, names = tail_of(level), [by] if isinstance(by, str) else by
     run_of(result)
     if not isinstance(names, Sequence) or not names or len(set(names)) < len(names):
         raise CrosstopicError(f"by must name one or more different columns, not {by!r:.60}")
-    if taken := {"topic", "share", "lower", "upper", "chains_agreeing"} & set(names):
-        raise CrosstopicError(
-            f"the result has its own column {min(taken)!r}; rename the documents'"
-        )
     units = units_of(result, by_language="lang" in names)
     covariates, firsts = Covariates(result.corpus.documents), np.unique(units, return_index=True)[1]
     codes, trends = {}, {}
@@ -123,6 +121,7 @@ def prevalence(
         _warn_of_unshared_topics(result, verdicts)
     found = regress(result, units, design, design[shown], tail)
     values = result.corpus.documents[list(names)].iloc[firsts[shown]].reset_index(drop=True)
+    values.columns = [f"{name}_own" if name in PREVALENCE_COLUMNS else name for name in names]
     table = _table(result, values, found, "share")
     table[["share", "lower", "upper"]] = table[["share", "lower", "upper"]].clip(0, 1)
     has_topic = pooled_view(result).weights > 0

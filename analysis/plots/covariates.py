@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from crosstopic.analysis.exploration.covariates import effects, prevalence
+from crosstopic.analysis.exploration.covariates import PREVALENCE_COLUMNS, effects, prevalence
 from crosstopic.analysis.measures.inputs import as_list
 from crosstopic.analysis.plots.style import (
     GREY,
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_ROWS, _MOST_LINES, _MOST_GROUPED = 15, 5, 8
-_OWN_COLUMNS = ("topic", "name", "share", "lower", "upper", "chains_agreeing")
 
 
 def plot_effects(
@@ -54,7 +53,8 @@ def plot_effects(
     terms = table["term"].unique().tolist()
     if term is not None and term not in terms:
         raise CrosstopicError(f"there is no term {term!r}; they are {', '.join(terms):.300}")
-    table = table[table["term"] == term] if term else table[table["term"] != "Intercept"]
+    if term or len(terms) > 1:
+        table = table[table["term"] == term] if term else table[table["term"] != "Intercept"]
     if topics is None:
         table = table.loc[table["estimate"].abs().nlargest(_MOST_ROWS).index]
     table, labels = _of_topics(table, topics).sort_values("estimate"), topic_labels(found, table)
@@ -104,7 +104,7 @@ def plot_prevalence(
         if isinstance(found, Fit)
         else _checked(found, "share", "prevalence")
     )
-    columns = [name for name in table if name not in _OWN_COLUMNS] or ["name"]
+    columns = [name for name in table if name not in PREVALENCE_COLUMNS]
     axis = next((name for name in columns if _positions(table[name]) is not None), None)
     others = [name for name in columns if name != axis]
     groups = (
@@ -209,8 +209,11 @@ def _positions(values: pd.Series) -> Any:
         return None
     if pd.api.types.is_datetime64_any_dtype(values):
         return values
-    for read in (pd.to_numeric, partial(pd.to_datetime, format="ISO8601")):
-        if (places := read(values.astype(str), errors="coerce")).notna().all():
+    if isinstance(values.dtype, pd.PeriodDtype):
+        return values.dt.start_time
+    texts = values.astype(str).str.replace(r"^([-+]?\d+),(?!\d{3}$)", r"\1.", regex=True)
+    for read in (pd.to_numeric, partial(pd.to_datetime, format="ISO8601", utc=True)):
+        if (places := read(texts, errors="coerce")).notna().all():
             return places
     return None
 

@@ -63,6 +63,8 @@ def write_run(run: Run, path: StrPath) -> None:
         for position, name in enumerate(run.layout.structure.sampled):
             arrays[f"chains/{number}/values/{position}"] = np.asarray(chain.values[name])
     arrays["held_pairs"] = run.held_pairs
+    if len(run.untied):
+        arrays["untied"] = run.untied
     arrays["trace/draws"] = run.history.draws
     for position, values in enumerate(run.history.variables.values()):
         arrays[f"trace/{position}"] = values
@@ -202,7 +204,10 @@ def _with_attempts(chains: tuple[Chain, ...], attempts: Any) -> tuple[Chain, ...
 def _restore_run(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> Run:
     own = _out_of("corpus", arrays)
     corpus = Corpus._from_state(manifest["corpus"], own, tokenizer=tokenizer, stem=stem)
-    structure = _restore_structure(manifest["structure"], arrays, corpus)
+    untied = arrays.get("untied", np.zeros(0, np.int64))
+    check_indices(untied, len(untied), len(corpus), "documents that were held back")
+    as_fitted = corpus._without_links(np.isin(np.arange(len(corpus)), untied))
+    structure = _restore_structure(manifest["structure"], arrays, as_fitted)
     chains = tuple(
         _restore_chain(number, generator, arrays, structure, corpus)
         for number, generator in enumerate(manifest["generators"])
@@ -248,6 +253,7 @@ def _restore_run(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> Ru
         until=manifest["until"],
         hold_back=float(manifest["hold_back"]),
         held_pairs=checked_pairs(arrays["held_pairs"], structure),
+        untied=untied,
         topic_names=names,
         named_chain=manifest["named_chain"],
         moves=moves,

@@ -55,12 +55,15 @@ class Unseen:
         The pieces.
     sources, groups : (piece,) arrays
         The document that each piece is from, and which pieces are inferred jointly.
+    words_alone
+        Whether to leave out of the prior what covariates or an encoder say of the documents.
     """
 
     corpus: Corpus
     tokens: Tokens
     sources: Indices
     groups: Indices
+    words_alone: bool = False
 
     @classmethod
     def of(cls, corpus: Corpus, rows: Indices | None = None, *, linked: bool = False) -> Self:

@@ -62,3 +62,4 @@ class Run:
     moves: tuple[str, ...] = ()
     hold_back: float = 0.0  # as in `fit`
     held_pairs: Array = field(default_factory=lambda: np.zeros((0, 2), np.int64))  # of words
+    untied: Array = field(default_factory=lambda: np.zeros(0, np.int64))  # documents, by hold_back

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from crosstopic.analysis import AlignmentWarning, alignment, effects
-from crosstopic.corpus import Corpus, CrosstopicError, Encoder, Lexicon
+from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Encoder, Lexicon
 from crosstopic.inference import Fit, fit, load
 from crosstopic.inference.internal import run_of
 from crosstopic.inference.structure.sums import Sums
@@ -32,12 +32,13 @@ ENCODER = Encoder.from_vectors(
     {lang: ([f"{lang}{n}" for n in WORDS], VECTORS) for lang in LANGUAGES}
 )
 EVIDENCE = {"pairs": LEXICON, "documents": documents(1, 80), "encoder": ENCODER}
-ALL = list(range(TOPICS))
+ALL, BRIEF = list(range(TOPICS)), {"num_sweeps": 4, "num_chains": 1}
 
 
 def planted(model, german=ALL, **options):
     """Return a fit at the true topics, with the German ones numbered as given."""
-    corpus = LINKED if isinstance(model, PLTM) else UNLINKED  # unused links would be evidence
+    uses_links = isinstance(model, PLTM) or getattr(model, "induce", None)
+    corpus = LINKED if uses_links else UNLINKED  # unused links would be evidence
     run = run_of(fit(model, corpus, num_sweeps=0, num_chains=1, **options))
     tokens = corpus.tokens()
     truth = tokens.word.str[2:].astype(int).to_numpy() // EACH
@@ -58,6 +59,8 @@ def test_each_kind_of_evidence_finds_permuted_topics_and_their_matches(kind):
         (PLTM(TOPICS), {}),
         (PLTM(TOPICS), {"documents": documents(0)}),
         (WordTransfer(TOPICS, LEXICON), {"pairs": LEXICON}),
+        (WordTransfer(TOPICS, induce="links"), {}),
+        (WordTransfer(TOPICS, induce="links"), {"documents": documents(0)}),
         (SoftLink(TOPICS, LEXICON), {"pairs": LEXICON}),
         (EncoderTransfer(TOPICS, ENCODER), {"encoder": ENCODER}),
     ],
@@ -75,6 +78,49 @@ def test_held_back_links_are_untied_and_confirm(tmp_path):
     assert len(np.unique(run_of(result).layout.structure.groups)) == 150 + 2 * 50
     assert "25% of the links" in result.summary()
     assert (alignment(result).verdict == "shared").all()
+
+
+def test_links_that_were_kept_from_the_induction_confirm(tmp_path):
+    planted(WordTransfer(TOPICS, induce="links"), hold_back=0.25).save(tmp_path / "fit")
+    assert (alignment(load(tmp_path / "fit")).verdict == "shared").all()
+
+
+def test_held_back_links_stay_out_of_a_loaded_fits_features(tmp_path):
+    result = fit(EncoderTransfer(TOPICS, ENCODER), LINKED, hold_back=0.25, **BRIEF)
+    result.save(tmp_path / "fit")
+    np.testing.assert_array_equal(
+        load(tmp_path / "fit").resume(2).assignments, result.resume(2).assignments
+    )
+
+
+def test_a_start_that_saw_what_is_held_back_warns():
+    fit(PLTM(TOPICS), LINKED, hold_back=0.25, init=planted(PLTM(TOPICS), hold_back=0.25), **BRIEF)
+    with pytest.warns(CrosstopicWarning, match="init may have seen"):
+        fit(PLTM(TOPICS), LINKED, hold_back=0.25, init=planted(PLTM(TOPICS)), **BRIEF)
+
+
+def test_covariates_do_not_confirm_topics_whose_words_say_nothing():
+    generator, rows = np.random.default_rng(0), []
+    for link in range(600):
+        for lang, first in (("en", link % TOPICS * EACH), ("de", 0)):  # German is noise
+            tokens = [f"{lang}{first + n}" for n in generator.integers(EACH, size=5)]
+            rows.append((lang, link, f"p{link % TOPICS}", tokens))
+    frame = pd.DataFrame(rows, columns=["lang", "link", "party", "tokens"])
+    model, test = PLTM(TOPICS, alpha=0.3, beta=0.1, prevalence="party"), frame[800:]
+    result = fit(model, Corpus(frame[:800]), num_sweeps=100, num_chains=1)
+    assert "shared" not in alignment(result, documents=test).verdict.tolist()
+    assert len(alignment(result, documents=test.drop(columns="party"))) == TOPICS
+
+
+def test_each_language_takes_the_evidence_that_covers_it():
+    frame = documents(0).assign(lang=lambda own: own.lang.mask(own.index % 4 == 3, "es"))
+    blank = pd.DataFrame([{"lang": "cs", "tokens": []}])
+    result = fit(PLTM(TOPICS), Corpus(pd.concat([blank, frame])), hold_back=0.4, **BRIEF)
+    table = alignment(result, pairs=LEXICON)
+    assert dict(zip(table.target, table.evidence, strict=True)) == {
+        "de": "word pairs",
+        "es": "linked documents",
+    }
 
 
 def test_held_back_words_leave_the_forest_and_confirm(tmp_path):

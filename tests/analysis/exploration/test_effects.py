@@ -92,6 +92,23 @@ def test_plots_keep_text_as_text_and_mark_disagreement(result):
     assert "the chains disagree" in [each.get_text() for each in ax.get_legend().get_texts()]
 
 
+def test_columns_may_be_named_like_the_tables_and_written_in_any_way():
+    days = pd.date_range("2020-01-01", periods=200, freq="5D", tz="Europe/Berlin")
+    axes = {
+        "time": days.map(pd.Timestamp.isoformat),  # summer time changes the offset
+        "quarter": days.tz_localize(None).to_period("Q"),
+        "price": [f"{n},5" for n in range(200)],
+    }
+    frame = documents(0).rename(columns={"party": "name", "noise": "topic"}).assign(**axes)
+    result = fit(LDA(3), Corpus(frame), **OPTIONS).rename({0: "sport"})
+    table = prevalence(result, ["name", "topic"])
+    assert list(table)[:4] == ["topic", "name", "name_own", "topic_own"]
+    assert set(table.name_own) == set(frame.name) and table.name[0] == "sport"
+    for name in axes:
+        assert plot_prevalence(result, name, ax=Figure().add_subplot()).get_xlabel() == name
+    assert "Intercept" in plot_effects(result, "1", ax=Figure().add_subplot()).get_xlabel()
+
+
 @pytest.mark.parametrize(
     ("call", "argument", "message"),
     [

@@ -98,6 +98,10 @@ class FeaturePrior(DocumentPrior):
 
     def for_unseen(self, unseen: Unseen) -> DocumentPrior:
         """Return the prior of pieces, from their documents' columns and their own words alone."""
+        if unseen.words_alone:
+            rows, blank = np.zeros_like(unseen.sources), np.zeros((1, len(self.features.names)))
+            features = replace(self.features, matrix=blank, rows=rows)
+            return replace(self, rows=rows, features=features)
         tokens = unseen.tokens
         words = tokens.words, tokens.document_offsets, tokens.document_languages
         features = self.features.for_unseen(unseen.corpus, unseen.sources, unseen.groups, *words)

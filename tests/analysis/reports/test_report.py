@@ -96,6 +96,7 @@ def test_it_opens_with_the_findings_and_its_figures_are_the_librarys(result, pag
         assert " ".join([name, *map("{:.2f}".format, bounds)]) in text["bounds"]
     assert f"{retrieval(result, TEST, chain='posterior'):.0%} of test documents" in text["transfer"]
     assert text["transfer"].count("Retrieval: not counted") == 1  # the Chinese is not segmented
+    assert "have only their ids" in text["topics"] and "but no text" in text["about"]
     for fact in ("10 topics", "α = 0.3", "200 sweeps in each of 2 chains, seed 0", "R-hat", "η ~"):
         assert fact in text["about"].partition("Copy the paragraph")[0]
     english = TEST[TEST.lang == "en"]

@@ -20,7 +20,7 @@ from scipy import sparse
 from crosstopic.inference.structure.model import Values
 from crosstopic.models.internal import Indices
 
-_FIRST_BLOCK, _SUM_EVERY, _SHORT_RUN = 5, 10, 160
+_FIRST_BLOCK, _SHORT_RUN = 5, 160
 _FEWEST_DRAWS, _MOST_DRAWS, _TOKENS_OF_ALL_DRAWS = 8, 25, 8_000_000
 
 
@@ -86,8 +86,8 @@ def compact(table: Any) -> Any:
 
 
 def is_summed(sweep: int) -> bool:
-    """Tell whether a sweep's counts join the sums."""
-    return sweep % (_FIRST_BLOCK if sweep < _SHORT_RUN else _SUM_EVERY) == 0
+    """Tell whether a sweep's counts join the sums. That costs about as much as the sweep did."""
+    return sweep % (5 if sweep < _SHORT_RUN else 10 if sweep < 2 * _SHORT_RUN else 20) == 0
 
 
 def num_draws(num_tokens: int) -> int:

@@ -83,7 +83,8 @@ def _parse(formula: str) -> Formula:
     try:
         parsed = Parsed(formula)
     except Exception as error:  # formulaic lets the errors of Python's own parser through
-        refuse(f"cannot be read: {str(error).strip().partition(chr(10))[0]}")
+        cause = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
+        refuse(f"cannot be read: {cause} (write an odd name between backticks, like `vote share`)")
     if not isinstance(parsed, SimpleFormula):
         refuse("must be the covariates alone, with nothing before a ~ and no |")
     terms = [term.factors for term in parsed if str(term) != "1"]

@@ -33,6 +33,19 @@ def test_seeds_alone_name_topics_and_tie_the_languages():
     assert "8 words" in result.summary() and result.topic_names == ["last", "first", "topic 2"]
 
 
+@pytest.mark.parametrize("first", ["012", "120", "021"])
+def test_seeds_name_the_earlier_fits_topics_that_hold_them(first):
+    others = {t: {lang: [f"{lang}{t}_0", f"{lang}{t}_1"] for lang in ("en", "de")} for t in first}
+    alpha = dist.LogNormal(-2.0, 0.3).expand([3])
+    earlier = fit(LDA(3, alpha=alpha, seeds=others), PLANTED, num_sweeps=30, num_chains=1)
+    result = fit(
+        LDA(3, alpha=alpha, seeds=SEEDS), PLANTED, num_sweeps=0, num_chains=1, init=earlier
+    )
+    assert [words[0][2] for words in result.top_words(1).en] == list("201")
+    order = [first.index(topic) for topic in "201"]
+    assert result.parameters()["alpha"].tolist() == earlier.parameters()["alpha"][order].tolist()
+
+
 @pytest.mark.parametrize("name", tiny.ZOO)
 def test_every_model_starts_the_seeds_in_their_topics(name):
     result = start(tiny.zoo_model(name, 3, tiny.planted_lexicon(), seeds=SEEDS), PLANTED)

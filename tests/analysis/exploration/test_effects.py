@@ -115,6 +115,7 @@ def test_columns_may_be_named_like_the_tables_and_written_in_any_way():
         (effects, None, "no prevalence formula"),
         (effects, "age", "'age'.*no such column"),
         (effects, "__import__('os')", "__import__"),
+        (effects, "vote share", "backticks"),
         (effects, "lang", "constant|one level"),
         (prevalence, "id", "looks like an id"),
         (prevalence, [], "one or more"),

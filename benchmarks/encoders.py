@@ -195,6 +195,7 @@ class Benchmark:
         models = {
             "dictionary": TreePLTM(TOPICS, lexicon),
             "both": EncoderTransfer(TOPICS, ENCODER, lexicon),
+            "induced": EncoderTransfer(TOPICS, ENCODER, lexicon, induce=["links", "encoder"]),
         }
         self.baselines("packages", corpus, lexicon, partial(retrieval, test=test))
         self.models(
@@ -246,7 +247,9 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument(
-        "--models", nargs="+", choices=["baselines", "none", "dictionary", "encoder", "both"]
+        "--models",
+        nargs="+",
+        choices=["baselines", "none", "dictionary", "encoder", "both", "induced"],
     )
     parser.add_argument("--validation", action="store_true")
     parser.add_argument("--documents", type=int, default=10**6, help="at most, in each language")

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from crosstopic.inference.structure.tracing import Trace
 
 # Updates of Λ may take this share of the sweeps' time. An encoder's topics hang on them.
-_ALLOWANCE, _ENCODER_ALLOWANCE = 0.25, 1.2
+_ALLOWANCE, _ENCODER_ALLOWANCE = 0.25, 0.9
 _RAREST_UPDATE = 0.05
 _START_SHARPNESS = 8.0
 _CLUSTERED_ROWS = 20_000

@@ -195,7 +195,6 @@ class Benchmark:
         models = {
             "dictionary": TreePLTM(TOPICS, lexicon),
             "both": EncoderTransfer(TOPICS, ENCODER, lexicon),
-            "induced": EncoderTransfer(TOPICS, ENCODER, lexicon, induce=["links", "encoder"]),
         }
         self.baselines("packages", corpus, lexicon, partial(retrieval, test=test))
         self.models(
@@ -249,7 +248,7 @@ def main():
     parser.add_argument(
         "--models",
         nargs="+",
-        choices=["baselines", "none", "dictionary", "encoder", "both", "induced"],
+        choices=["baselines", "none", "dictionary", "encoder", "both"],
     )
     parser.add_argument("--validation", action="store_true")
     parser.add_argument("--documents", type=int, default=10**6, help="at most, in each language")

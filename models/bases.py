@@ -35,7 +35,7 @@ FOREST_SETTINGS = (
     "private_paths",
 )
 LEXICON_SETTINGS = ("match_stems", "match_phrases")
-_BETA_WITH_ENCODER = 0.03
+_BETAS_WITH_ENCODER = (0.01, 0.03)
 
 
 @dataclass(frozen=True)
@@ -153,7 +153,11 @@ class ForestModel(PrevalenceModel):
         if self.beta is not None:
             return self.beta
         if self._has_encoder:  # which holds the languages together, so the forest can be lax
-            return _BETA_WITH_ENCODER
+            # The prior of the private paths must not drown a small language's few tokens.
+            tokens = np.bincount(corpus.document_languages, document_lengths(corpus))
+            words_of = np.diff(word_offsets(corpus))[: len(tokens)]
+            rate = (tokens[tokens > 0] / words_of[tokens > 0]).min() / self.num_topics
+            return float(np.clip(round(0.15 * rate, 2), *_BETAS_WITH_ENCODER))
         # Under a prior that is slight beside the counts, each language forms its topics alone.
         words = max(10_000, int(word_offsets(corpus)[-1]))
         beta = 0.3 * corpus.num_tokens / (self.num_topics * words)

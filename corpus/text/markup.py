@@ -35,7 +35,9 @@ _FLAGS = frozenset({
 _ANGLE = regex.compile(
     r"""<(?:
         (?P<name>/?[A-Za-z][\w:.-]*+)(?<!:)
-        (?:\s++(?:[\w:.-]++\s*+=\s*+(?:(?P<quoted>"[^"]*+"|'[^']*+')|(?P<bare>[^\s<>"']++))
+        (?:\s++(?:[\w:.-]++\s*+=\s*+(?:
+                   # An export may have left the quotes doubled or escaped.
+                   (?P<quoted>""[^"<>]++""|\\?"[^"]*+"|'[^']*+')|(?P<bare>[^\s<>"']++))
                 |(?P<flag>[\w:.-]++)))*+
         \s*+(?P<empty>/)?>
       | (?P<other>!--(?:(?!<!--|-->).)*+-->|(?i:!doctype|\?xml)[^<>]*+>)
@@ -45,7 +47,7 @@ _ANGLE = regex.compile(
 _END_TAG = re.compile(r"</([A-Za-z][\w:.-]*+)\s*+>")
 _ESCAPED_TAG = re.compile(r"&(?:amp;)?lt;(?:/[A-Za-z]|br\b|p&|img )")
 _ENTITY = re.compile(
-    r"&(?:amp;)*+(?:#\d{1,7};|#[xX][\da-fA-F]{1,6};|[A-Za-z][A-Za-z\d]{1,30};|(?:nbsp|quot)\b)?"
+    r"&(?:amp;)*+(?:#\d{1,7};|#[xX][\da-fA-F]{1,6};|[A-Za-z][A-Za-z\d]{1,30};|(?:nbsp|quot|amp)\b)?"
 )
 
 _TARGET = r"\((?=[^()\s]*?[./#:])(?:[^()\s]|\([^()\s]*+\))++(?:\s++\"[^\"\[\n]*+\")?\)"
@@ -61,6 +63,8 @@ _SECOND_BRACKET = re.compile(r"(?<=\])\[[^][\n]++\]")
 _TEMPLATE = re.compile(r"\{\{[^{}|]*+\|[^{}]*+\}\}")  # {{cite web|url=...}}
 # A line end that an export left escaped, unlike the start of \nu or of C:\new.
 _ESCAPED_BREAK = re.compile(r"\\(?:[nrt](?![a-z])|(?<=[.,!?]\\)n|(?<=\\[nr]\\)n)")
+# R writes a character that its locale lacks so, and Excel a control character.
+_CODE_POINT = re.compile(r"<U\+([\dA-F]{8}|[\dA-F]{4})>|_x(00[01][\dA-F])_")
 _FENCE = re.compile(r"^```[\w+#-]++[ \r]*+$", re.MULTILINE)
 
 # Scripts without spaces go straight on after an address, so their letters end it.
@@ -82,6 +86,11 @@ def remove_markup(text: str, mode: Markup, removed: Counter[str]) -> str:
     if mode == "keep":
         return text
     tags = removed["tags"]
+    if "<U+" in text or "_x00" in text:
+        text, codes = _CODE_POINT.subn(
+            lambda code: html.unescape(f"&#x{code[1]};") if code[1] else " ", text
+        )
+        removed["entities"] += codes
     if "<" in text:
         text = _without_tags(text, mode, removed)
     if "&" in text:
@@ -163,7 +172,8 @@ def _is_tag(angle: regex.Match[str], closed: set[str], mode: Markup) -> bool:
     name = angle["name"].lower()
     if angle["quoted"]:
         return True
-    if not _FLAGS.issuperset(flag.lower() for flag in angle.captures("flag")):
+    flags = (flag.lower() for flag in angle.captures("flag"))
+    if not all(flag in _FLAGS or flag.startswith(("data-", "aria-")) for flag in flags):
         return False
     is_known = name in _ELEMENTS or name in closed or bool(angle["bare"])
     return is_known or name.startswith("/") or bool(angle["empty"]) or mode == "strip"

@@ -47,11 +47,16 @@ def clean_texts(
         before = removed.total()
         texts[row] = scripts.repair_glyphs(remove_markup(text, pipeline.markup, removed))
         with_markup += removed.total() > before
-    if broken := [row for row, text in enumerate(texts) if hyphenation.has_broken_word(text)]:
-        vocabulary = vocabulary or _unbroken_words(ids, texts, broken, pipeline)
+    lang = pipeline.lang
+    broken = [row for row, text in enumerate(texts) if hyphenation.has_broken_word(text)]
+    spaced = [row for row, text in enumerate(texts) if hyphenation.may_have_spaced_word(text, lang)]
+    if broken or spaced:
+        vocabulary = vocabulary or _unbroken_words(ids, texts, broken, spaced, pipeline)
         is_known = functools.cache(functools.partial(_is_known, vocabulary))
         for row in broken:
-            texts[row] = hyphenation.join_broken_words(texts[row], pipeline.lang, is_known, removed)
+            texts[row] = hyphenation.join_broken_words(texts[row], lang, is_known, removed)
+        for row in spaced:
+            texts[row] = hyphenation.join_spaced_words(texts[row], lang, is_known, removed)
     return Texts(ids, texts, removed, with_markup)
 
 
@@ -120,11 +125,11 @@ def _number_pieces(texts: list[str]) -> NumberedWords:
 
 
 def _unbroken_words(
-    ids: list[str], texts: list[str], broken: list[int], pipeline: Pipeline
+    ids: list[str], texts: list[str], broken: list[int], spaced: list[int], pipeline: Pipeline
 ) -> Vocabulary:
     """Return the whole words of the texts that have broken ones, and of a sample of the rest."""
     step = 1 + sum(map(len, texts)) // _SAMPLE_LENGTH
-    whole = {row: texts[row] for row in range(0, len(texts), step)}
+    whole = {row: texts[row] for row in (*range(0, len(texts), step), *spaced)}
     whole |= {row: hyphenation.without_broken_words(texts[row]) for row in broken}
     sample = Texts([ids[row] for row in whole], list(whole.values()), Counter(), 0)
     terms = tuple(filter(None, pipeline.terms(number_texts(sample, pipeline).distinct)))

@@ -30,6 +30,8 @@ def words(text, lang="en", **options):
         ("<link rel=stylesheet href=a.css><noscript>Enable it</noscript>page", "page"),
         ("fact{{cite web|url=x|title=Source}} here", "fact here"),
         (r"One.\nnext\r\n\nthird\nFourth", "one next third fourth"),
+        (r'<p data-x style=""color: red"">a</p><a href=\"x y.html\">b</a>', "a b"),
+        ("caf<U+00E9> <U+0001F600> one_x000D_two &amp three", "café one two three"),
         ("use the <script> tag", "use the tag"),
         ("<?xml version='1.0'?><headline><![CDATA[Big news]]></headline><o:p></o:p>", "big news"),
         ("&lt;p&gt;caf&amp;eacute;&lt;/p&gt;", "café"),
@@ -103,6 +105,10 @@ def test_what_was_removed_is_counted_and_rare_markup_raises_no_warning():
         ("en", "a dash -\nthen 1990-\n1995", "a dash then"),
         ("de", "Bundes-\nregierung Ein-\nund Ausgang", "bundesregierung ein und ausgang"),
         ("de", "f¨ur (cid:12)Sie", "für sie"),
+        ("en", "govern- ment or government", "government or government"),
+        ("en", "pre- and post-war, min- or max, minor", "pre and post war min or max minor"),
+        ("en", "great- really, car- Pet, carpet", "great really car pet carpet"),
+        ("de", "Ver- trag, Vertrag, Ein- und Ausgang", "vertrag vertrag ein und ausgang"),
         ("ru", "прави-\nтельство", "правительство"),
     ],
 )
@@ -113,6 +119,7 @@ def test_text_from_pdfs(lang, text, expected):
 def test_new_text_is_cleaned_alike_and_tokens_are_not():
     corpus = Corpus([{"lang": "en", "text": "government is well known"}])
     new = corpus.encode([{"lang": "en", "text": "<p>govern-\nment</p> well-\nknown @ann"}])
+    assert corpus.encode([{"lang": "en", "text": "govern- ment"}]).num_tokens == 1
     assert new.tokens()["word"].tolist() == ["government", "well", "known"]
     assert new.unknown_counts.tolist() == [0]
 

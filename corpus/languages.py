@@ -104,8 +104,11 @@ def language_by_name(name: str) -> str | None:
     words = _folded(re.sub(r"\.(\d+|utf-?8)$", "", name, flags=re.IGNORECASE)).split()
     for size in range(len(words), 0, -1):
         for own, rest in ((words[:size], words[size:]), (words[-size:], words[:-size])):
-            if (tag := _tags_by_name().get(" ".join(own))) and _is_variety(" ".join(rest)):
-                return _normalize(tag)
+            if tag := _tags_by_name().get(" ".join(own)):
+                # A form may name a language twice, as "Deutsch (German)" or "deu - German".
+                lang, other = _normalize(tag), " ".join(rest)
+                if _is_variety(other) or _normalize(_tags_by_name().get(other, other)) == lang:
+                    return lang
     return None
 
 

@@ -34,10 +34,10 @@ def find_header(source: DocumentSource, rows: Sequence[Cells]) -> tuple[int, int
     scores = [_score(source, cells) for cells in rows[: 1 if is_wide else None]]
     best = scores.index(max(scores))
     widths = [sum(cell != "" for cell in cells) for cells in rows]
-    for position, cells in enumerate(rows[: best if scores[best] else None]):
+    for position in range(best if scores[best] else len(rows)):
         # Below rows as full as itself, "it" and "es" are a word and its translation.
         is_first = sum(width >= widths[position] for width in widths[:position]) <= 1
-        if widths[position] > 1 and is_first and wide.names_languages(source, cells):
+        if widths[position] > 1 and is_first and _heads_languages(source, rows[position:]):
             return _WIDE_SCORE, position
     return scores[best], best
 
@@ -58,7 +58,8 @@ def with_one_header(
 ) -> tuple[DocumentSource, list[Row]]:
     """Return the rows below just one row of headings, and the source with columns by name."""
     header, sample = rows[0][1], [cells for _, cells in rows[:_SAMPLE_SIZE]]
-    if source.header_rows != 0 and names_text(source, header):
+    is_named = any(map(source.is_content, header)) or _heads_languages(source, sample)
+    if source.header_rows != 0 and is_named:
         has_header = True
     elif source.header_rows is not None:
         has_header = source.header_rows > 0
@@ -124,6 +125,17 @@ def _score(source: DocumentSource, cells: Cells) -> int:
         for name in source.standard_names(str(cell)[:200])
     }
     return len(found) + 1 if found & {"text", "tokens"} else len(found) * (len(found) > 1)
+
+
+def _heads_languages(source: DocumentSource, rows: Sequence[Cells]) -> bool:
+    """Tell a wide table's header from a row of data such as ``fr, BE``, with more codes below."""
+    first, *body = rows
+    if not wide.names_languages(source, first):
+        return False
+    columns = zip(first, _columns(body, len(first)), strict=True)
+    return len(body) < 2 or wide.names_languages(
+        source, ["" if are_languages(own) else cell for cell, own in columns]
+    )
 
 
 def _heading(header: Cells, name: str) -> str:
@@ -226,7 +238,9 @@ def _are_numbers(cells: Cells, least: int = 1) -> bool:
 
 
 def _are_ids(cells: Cells, may_repeat: bool) -> bool:
-    return (may_repeat or len(set(cells)) == len(cells)) and not is_prose(cells)
+    # A phrase book opens with sentences such as "Go.", which are too short for prose.
+    is_text = is_prose(cells) or 2 * sum(_ends_a_sentence(str(cell)) for cell in cells) > len(cells)
+    return (may_repeat or len(set(cells)) == len(cells)) and not is_text
 
 
 def _shape(cell: Any) -> str:

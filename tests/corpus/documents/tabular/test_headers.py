@@ -36,11 +36,22 @@ def test_a_plain_table_needs_no_header(save, name, row, columns):
         (lines("spam\t{text}"), "no header names"),
         ("doc\tspeech\n" + lines("s{n}\t{text}"), r"no 'text' .*found: 'doc', 'speech'"),
         ("doc\tparty\tspeech\n" + lines("s{n}\tSPD\t{text}"), "no 'text' .*'party'"),
+        ("from\tinto\tspeech\n" + 2 * lines("en\tde\t{n} {text}"), "no 'text' .*'speech'"),
+        ("said\tcountry\tspeech\n" + 2 * lines("fr\tBE\t{n} {text}"), "no 'text' .*'speech'"),
+        (2 * lines("en\tde\t{text}\t{text}"), "no header names"),
     ],
 )
 def test_other_tables_are_not_taken_for_mallets(save, content, message):
     with pytest.raises(CrosstopicError, match=message):
         read_documents(save("en.txt", content))
+
+
+def test_short_sentences_are_not_taken_for_ids(save):
+    path = save("pairs.txt", "Go.\tGeh.\tCC-BY by Ann\nRun!\tLauf!\tCC-BY by Bob\n")
+    with pytest.raises(CrosstopicError, match="give the columns option"):
+        read_documents(path, lang=("en", "de"))
+    documents = read_documents(path, lang=("en", "de"), columns={"text": [1, 2]})
+    assert documents.text.tolist() == ["Go.", "Geh.", "Run!", "Lauf!"]
 
 
 @pytest.mark.parametrize("label", ["EN", "cat"])

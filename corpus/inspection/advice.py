@@ -23,9 +23,13 @@ def fit_options(facts: Facts) -> dict[str, str | None]:
     if len(names := splits[splits.isin(["train", "training"])].unique()) == 1:
         options["--split"], rows = names[0], rows[splits == names[0]]
     root = math.sqrt(rows["id" if by_id else "group"].nunique() / 2)
-    options |= {"--model": model, "--topics": str(min(_SIZES, key=lambda size: abs(size - root)))}
+    num_topics = min(_SIZES, key=lambda size: abs(size - root))
+    options |= {"--model": model, "--topics": str(num_topics)}
     if rows["lang"].value_counts().min() >= _ENOUGH_TO_PRUNE:
         options["--min-df"] = "2"
-    if table["median"].min() < SHORT:
+    if (length := table["median"].min()) < SHORT and has_links:
+        # It sums to a quarter of a pair's tokens. A sampled α harms comparisons across languages.
+        options["--alpha"] = f"{max(length, 1) / num_topics / 2:.2g}"
+    elif length < SHORT:
         options["--sample-priors"] = None
     return options

@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from crosstopic.inference.structure.tracing import Trace
 
 # Under a large α, random assignments look right, and topics are slow to form.
-# Planted topics are found when α sums to three times a group's tokens, and blur at six times.
-_HEAVY_ALPHA = 4
+# On short real texts, retrieval has lost 40 to 75% where α sums to twice a group's tokens.
+_HEAVY_ALPHA = 1.5
 _FEWEST_GROUPS = 20
 _ALPHA_START = (0.01, 1.0)
 

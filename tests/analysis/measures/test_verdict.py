@@ -51,6 +51,8 @@ def test_short_texts_under_the_default_alpha_are_told_the_cause():
     with pytest.warns(CrosstopicWarning, match="α sums to 50, but a document has 8 tokens"):
         result = fit(PLTM(10), corpus, num_sweeps=1, num_chains=1)
     assert "α sums to 50" in transfer_verdict(result).reason
+    with pytest.warns(CrosstopicWarning, match="α sums to 16,"):
+        fit(PLTM(10, alpha=1.6), corpus, num_sweeps=1, num_chains=1)
     light = fit(PLTM(10, alpha=0.2), corpus, num_sweeps=1, num_chains=1)
     assert "α" not in transfer_verdict(light).reason
 

@@ -50,7 +50,7 @@ def test_the_counts_are_those_of_the_documents():
     assert record["commonest_words"]["en"] == ["cats", "dogs"]
     assert record["columns"] == {"year": "2020.0 (2), 3 missing"}
     assert "markup" in found.problems[0]
-    assert "--model tree-pltm --topics 5 --sample-priors" in str(found)
+    assert "--model tree-pltm --topics 5 --alpha 0.1" in str(found)
 
 
 def test_sound_documents_raise_no_doubt():

@@ -151,7 +151,9 @@ class Comparer:
         for side in (is_source, ~is_source):
             chosen = side & np.isin(groups, links)
             # A prior from features would make the two sides agree, whatever their topics' words.
-            pieces = replace(Unseen.of(documents, rows[chosen]), words_alone=True)
+            pieces = replace(
+                Unseen.of(documents, rows[chosen]), with_columns=False, with_encoder=False
+            )
             shares = np.zeros((len(links), self.view.num_topics))
             if len(links):
                 own = infer_shares(

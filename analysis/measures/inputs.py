@@ -1,6 +1,7 @@
 """What every measure starts from: two languages, and documents in them."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -172,7 +173,10 @@ def link_occurrences(documents: Corpus, languages: Languages, what: str) -> tupl
 def topic_shares(
     view: TopicView, documents: Corpus, rows: Indices, *, num_sweeps: int, seed: int
 ) -> Floats:
-    """Return what ``transform`` gives for some rows of encoded documents."""
+    """Return what ``transform`` gives for some rows of encoded documents, without their covariates.
+
+    Translations share those, and a label may be among them, so they would pass for transfer.
+    """
     warn_of_unknown_words(documents)
-    pieces = with_stand_ins(view, Unseen.of(documents, rows))
+    pieces = with_stand_ins(view, replace(Unseen.of(documents, rows), with_columns=False))
     return infer_shares(view.for_shares(), pieces, num_sweeps=num_sweeps, seed=seed, smooth=False)

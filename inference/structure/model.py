@@ -55,15 +55,17 @@ class Unseen:
         The pieces.
     sources, groups : (piece,) arrays
         The document that each piece is from, and which pieces are inferred jointly.
-    words_alone
-        Whether to leave out of the prior what covariates or an encoder say of the documents.
+    with_columns, with_encoder
+        Whether a prior from features takes the documents' columns, and their words' vectors. If
+        not, it takes those of an average document.
     """
 
     corpus: Corpus
     tokens: Tokens
     sources: Indices
     groups: Indices
-    words_alone: bool = False
+    with_columns: bool = True
+    with_encoder: bool = True
 
     @classmethod
     def of(cls, corpus: Corpus, rows: Indices | None = None, *, linked: bool = False) -> Self:

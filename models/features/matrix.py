@@ -67,21 +67,33 @@ class Features:
         return cls(names, linked, np.zeros(0), np.arange(0), design, encoder, given)._filled(corpus)
 
     def for_unseen(
-        self, corpus: Corpus, sources: Indices, groups: Indices, *tokens: Indices
+        self,
+        corpus: Corpus,
+        sources: Indices,
+        groups: Indices,
+        *tokens: Indices,
+        with_columns: bool = True,
+        with_encoder: bool = True,
     ) -> Self:
         """Return the features of pieces of documents, with one of ``rows`` for each piece.
 
         Each piece is from one of the ``sources``, and in one of the ``groups``. ``tokens`` are the
-        pieces' words, offsets and languages, which are all that an encoder sees of them.
+        pieces' words, offsets and languages, which are all that an encoder sees of them. A part
+        that is left out has the value of an average document.
         """
         _, firsts, groups = np.unique(groups, return_index=True, return_inverse=True)
         own = np.ones((len(firsts), 1))
-        if self.design is not None or self.given is not None:
+        if not with_columns:
+            width = len(self.names) - (0 if self.encoder is None else self.encoder.means.shape[1])
+            own = own * (np.bincount(self.rows) @ self.matrix[:, :width] / len(self.rows))
+        elif self.design is not None or self.given is not None:
             # Documents that are inferred jointly must agree, just as in a fit.
             joined = np.arange(len(corpus))
             joined[sources] = sources[firsts][groups]
             own = self._columns(corpus.documents, joined)[sources[firsts]]
         vectors = None if self.encoder is None else self.encoder.for_documents(*tokens)
+        if vectors is not None and not with_encoder:
+            vectors = np.zeros_like(vectors)
         return self._with_rows(own, vectors, groups)
 
     def saved(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crosstopic.analysis import AlignmentWarning, alignment, effects
+from crosstopic.analysis import AlignmentWarning, adaptation, alignment, effects
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Encoder, Lexicon
 from crosstopic.inference import Fit, fit, load
 from crosstopic.inference.internal import run_of
@@ -105,11 +105,13 @@ def test_covariates_do_not_confirm_topics_whose_words_say_nothing():
         for lang, first in (("en", link % TOPICS * EACH), ("de", 0)):  # German is noise
             tokens = [f"{lang}{first + n}" for n in generator.integers(EACH, size=5)]
             rows.append((lang, link, f"p{link % TOPICS}", tokens))
-    frame = pd.DataFrame(rows, columns=["lang", "link", "party", "tokens"])
-    model, test = PLTM(TOPICS, alpha=0.3, beta=0.1, prevalence="party"), frame[800:]
+    frame = pd.DataFrame(rows, columns=["lang", "link", "label", "tokens"])
+    model, test = PLTM(TOPICS, alpha=0.3, beta=0.1, prevalence="label"), frame[800:]
     result = fit(model, Corpus(frame[:800]), num_sweeps=100, num_chains=1)
     assert "shared" not in alignment(result, documents=test).verdict.tolist()
-    assert len(alignment(result, documents=test.drop(columns="party"))) == TOPICS
+    assert len(alignment(result, documents=test.drop(columns="label"))) == TOPICS
+    risks = adaptation(result, test, in_training=False)
+    assert risks.source_risk < 0.1 and risks.target_risk > 0.7  # chance is 5/6
 
 
 def test_each_language_takes_the_evidence_that_covers_it():

@@ -98,13 +98,12 @@ class FeaturePrior(DocumentPrior):
 
     def for_unseen(self, unseen: Unseen) -> DocumentPrior:
         """Return the prior of pieces, from their documents' columns and their own words alone."""
-        if unseen.words_alone:
-            rows, blank = np.zeros_like(unseen.sources), np.zeros((1, len(self.features.names)))
-            features = replace(self.features, matrix=blank, rows=rows)
-            return replace(self, rows=rows, features=features)
         tokens = unseen.tokens
         words = tokens.words, tokens.document_offsets, tokens.document_languages
-        features = self.features.for_unseen(unseen.corpus, unseen.sources, unseen.groups, *words)
+        parts = {"with_columns": unseen.with_columns, "with_encoder": unseen.with_encoder}
+        features = self.features.for_unseen(
+            unseen.corpus, unseen.sources, unseen.groups, *words, **parts
+        )
         return replace(self, rows=features.rows, features=features)
 
     def document_weights(

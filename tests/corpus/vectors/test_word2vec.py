@@ -28,7 +28,7 @@ def read(tmp_path, content, **options):
         ROWS.replace(" ", "\t"),
         ROWS.title(),
         ROWS + "dog 9 9 9\n\xa0 1 1 1\nNew York 1 1 1\n",
-        gzip.compress(ROWS.encode()),
+        gzip.compress(ROWS.encode(), mtime=0),
         ROWS.encode("utf-16"),
     ],
 )

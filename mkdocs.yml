@@ -33,36 +33,14 @@ plugins:
 
 nav:
   - index.md
-  - tutorial.md
-  - Guide:
-      - documents.md
-      - corpus.md
-      - models.md
-      - lexicons.md
-      - encoders.md
-      - fitting.md
-      - posterior.md
-      - scaling.md
-      - ratings.md
-      - labels.md
-      - effects.md
-      - alignment.md
-      - analysis.md
-      - convergence.md
-      - exploring.md
-      - comparing.md
-  - Other tools:
-      - mallet.md
-      - frameworks.md
-      - extending.md
-  - Results:
-      - figures.md
-      - speed.md
-      - experiments.md
-      - paper-corpora.md
-  - Reference:
-      - cli.md
-      - api.md
-      - formats.md
-      - kernels.md
-      - architecture.md
+  - Tutorial: tutorial.md
+  - Prepare a corpus: [documents.md, corpus.md, lexicons.md]
+  - Choose a model: [models.md, encoders.md, labels.md]
+  - Fit: [fitting.md, mallet.md]
+  - Read topics: [posterior.md, exploring.md]
+  - Check alignment: [alignment.md, analysis.md]
+  - Estimate effects: [effects.md]
+  - Compare: [comparing.md, experiments.md]
+  - Scale and export: [scaling.md, exports.md]
+  - Extend: [extending.md, frameworks.md]
+  - Reference: [figures.md, cli.md, api.md, formats.md, kernels.md, architecture.md]

@@ -1,4 +1,4 @@
-"""Measure word-level transfer without any link, for docs/models.md.
+"""Measure word-level transfer without any link, for docs/figures.md.
 
     python benchmarks/lexicons.py DATA [--sweeps 1000] [--chains 1]
 

@@ -1,4 +1,4 @@
-"""Make the figures and tables of docs/experiments.md.
+"""Make the figures and tables of docs/figures.md.
 
     python benchmarks/paper.py DATA [PART ...]
 

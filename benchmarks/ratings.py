@@ -1,4 +1,4 @@
-"""Measure MLSLDA on the English and German reviews of Webis-CLS-10, for docs/ratings.md.
+"""Measure MLSLDA on the English and German reviews of Webis-CLS-10, for docs/figures.md.
 
     python benchmarks/ratings.py DATA [--only PART ...] [--sweeps 250]
 

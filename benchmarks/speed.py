@@ -1,4 +1,4 @@
-"""Measure crosstopic beside MALLET 2.0.8 and tomotopy, and print the tables of docs/speed.md.
+"""Measure crosstopic beside MALLET 2.0.8 and tomotopy, and print the tables of docs/figures.md.
 
     python benchmarks/speed.py DATA --mallet PATH/TO/bin/mallet [--only PART ...] [--repeats 3]
 

@@ -59,16 +59,17 @@ def alignment(
 
     Returns
     -------
-    A DataFrame with a row for each ``topic`` and ``target``:
+    DataFrame
+        A row for each ``topic`` and ``target``:
 
-    - ``share_source``, ``share_target``: the topic's share of each language's tokens;
-    - ``similarity``: that of its two halves, at most 1;
-    - ``score``: by how many deviations that exceeds the rest of its row and column;
-    - ``better_match``: the target topic that is more like the source's half, if there is one;
-    - ``evidence``: what decided;
-    - ``verdict``: ``shared``; ``misaligned``; ``one-language``, if one share is under a fifth of
-      the other (a third, where the halves differ); or ``unknown``, if the evidence is
-      too thin or was the fit's own.
+        - ``share_source``, ``share_target``: the topic's share of each language's tokens;
+        - ``similarity``: that of its two halves, at most 1;
+        - ``score``: by how many deviations that exceeds the rest of its row and column;
+        - ``better_match``: the target topic that is more like the source's half, if there is one;
+        - ``evidence``: what decided;
+        - ``verdict``: ``shared``; ``misaligned``; ``one-language``, if one share is under a fifth
+          of the other (a third, where the halves differ); or ``unknown``, if the evidence is too
+          thin or was the fit's own.
     """
     view, corpus, seed = topic_view(result, chain), result.corpus, whole_number("seed", seed, 0)
     if isinstance(pairs, pd.DataFrame):  # one of our tables knows its languages

@@ -122,7 +122,6 @@ class ForestModel(PrevalenceModel):
 
     _needs_lexicon: ClassVar[bool] = True
     _default_beta: ClassVar[float] = 0.1
-    _largest_default_beta: ClassVar[float] = 0.5
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -144,6 +143,10 @@ class ForestModel(PrevalenceModel):
             settings["private_paths"] = self._has_encoder
         beta = self._forest_beta(corpus)
         return forest_words(corpus, self.num_topics, beta, self.lexicon, induce=induce, **settings)
+
+    @property
+    def _largest_default_beta(self) -> float:
+        return 0.5
 
     @property
     def _has_encoder(self) -> bool:

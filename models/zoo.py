@@ -17,6 +17,7 @@ from crosstopic.models.blocks import (
     soft_linked_documents,
     token_topics,
 )
+from crosstopic.models.features.formulas import parse
 from crosstopic.models.forest.building import check_lexicon
 from crosstopic.models.forest.options import check_switch
 from crosstopic.models.priors import Prior
@@ -198,7 +199,6 @@ class MLSLDA(ForestModel):
 
     _needs_lexicon: ClassVar[bool] = False
     _largest_default_alpha: ClassVar[float | None] = 2.0
-    _largest_default_beta: ClassVar[float] = 0.1
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -209,6 +209,15 @@ class MLSLDA(ForestModel):
             )
         if self.target == "label" and self.sigma2 is not None:
             raise CrosstopicError("sigma2 is the noise of a response, and labels have none")
+        if self.prevalence is not None and parse(self.prevalence).reads(self.target):
+            raise CrosstopicError(
+                f"prevalence may not use {self.target!r}, which the model is to predict"
+            )
+
+    @property
+    def _largest_default_beta(self) -> float:
+        # Ratings hang on single words, which a large β would blur; classes hang on subjects.
+        return super()._largest_default_beta if self.target == "label" else 0.1
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""

@@ -273,7 +273,7 @@ class Fit:
         """
         view = self._pooled if chain is None else chain_view(self, chain)
         table = prediction.coefficient_table(self.corpus, view, interval)
-        words = self.posterior.top_words(n) if chain is None else self.top_words(n, chain)
+        words = ranking.top_words(view, self.corpus, self._names(chain), n, "probability", None)
         words = words.iloc[table.index.get_level_values("topic")]
         return pd.concat([table, words.set_axis(table.index)], axis=1)
 

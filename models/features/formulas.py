@@ -58,6 +58,11 @@ class Formula:
     terms: tuple[tuple[str, ...], ...]
     factors: dict[str, ast.expr]
 
+    def reads(self, column: str) -> bool:
+        """Tell whether any factor names a column."""
+        nodes = (node for tree in self.factors.values() for node in ast.walk(tree))
+        return any(isinstance(node, ast.Name) and node.id == column for node in nodes)
+
 
 def parse(formula: Any) -> Formula:
     """Return a formula's parts, or refuse it."""

@@ -160,3 +160,9 @@ def test_your_own_site_for_eta_runs_in_numpyros_mcmc():
     mcmc.run(jax.random.key(0), corpus)
     assert np.ptp(mcmc.get_samples()["weights"], axis=0).shape == (2, 3)
     assert kernel.to_fit(mcmc, corpus).predict_proba(corpus).shape == (5, 3)
+
+
+@pytest.mark.parametrize(("target", "formula"), [("label", "C(label)"), ("response", "a:response")])
+def test_the_prior_may_not_read_what_is_predicted(target, formula):
+    with pytest.raises(CrosstopicError, match="which the model is to predict"):
+        MLSLDA(2, target=target, prevalence=formula)

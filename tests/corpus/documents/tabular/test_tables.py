@@ -58,7 +58,7 @@ SPELLINGS = {
     "capitals.csv": CSV.replace("id,lang,text,link", " ID,Language,TEXT ,Link"),
     "joined.csv": FRAME[:1].to_csv(index=False) + "\ufeff" + FRAME[1:].to_csv(index=False),
     "trailing.csv": FRAME.to_csv(index=False, lineterminator=",\n").replace('";,\n', '";\n'),
-    "packed.csv.gz": gzip.compress(CSV.encode()),
+    "packed.csv.gz": gzip.compress(CSV.encode(), mtime=0),
     "table": CSV,
     "lines.jsonl": JSON_LINES,
     "lines.json": "\n" + JSON_LINES.replace("\n", "\r\n\r\n"),

@@ -45,7 +45,7 @@ def test_the_format_is_told_however_a_file_was_saved(tmp_path, name):
     clean = read_lexicon(write(tmp_path, "clean", TEXTS[name]), format=name)
     windows = "\r\n" + TEXTS[name].replace("\n", "\r\n")
     for saved in (
-        gzip.compress(windows.encode("utf-8-sig")),
+        gzip.compress(windows.encode("utf-8-sig"), mtime=0),
         bz2.compress(windows.encode("utf-16")),
         lzma.compress(TEXTS[name].rstrip().encode()),
     ):

@@ -21,6 +21,7 @@ def connect(address: str, *, timeout: float = 5.0) -> Any:
     """
     try:
         from distributed import Client
+        from distributed.comm import resolve_address
     except ImportError:
         raise CrosstopicError(
             "a Dask scheduler needs the dask extra: pip install 'crosstopic[dask]'"
@@ -31,6 +32,7 @@ def connect(address: str, *, timeout: float = 5.0) -> Any:
     if not timeout > 0:
         raise CrosstopicError(f"timeout must be a positive number of seconds, not {timeout!r}")
     try:
+        resolve_address(address.strip())  # a client that fails to start leaves a thread behind
         client = Client(address.strip(), timeout=timeout, set_as_default=False)
     except OSError as error:
         raise CrosstopicError(

@@ -65,7 +65,7 @@ class TopicModel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     min_df, max_df, stem, stop_words, tokenizer, extra_stop_words, phrases, markup
         As in `Corpus`. A corpus or a matrix is past them, and refuses any but the defaults.
     num_sweeps, num_chains, seed, init, moves, sampler, workers, record_every, keep, monitors, \
-checkpoint, checkpoint_every, progress, executor, until
+checkpoint, checkpoint_every, progress, executor, until, hold_back
         As in `fit`. ``seed`` also decides `transform`, `predict` and `score`.
 
     Attributes
@@ -101,6 +101,7 @@ checkpoint, checkpoint_every, progress, executor, until
         markup: Any = "auto",
         num_sweeps: int = 1000,
         until: str | None = None,
+        hold_back: float = 0.0,
         num_chains: int = 4,
         seed: int = 0,
         init: str | Fit = "auto",
@@ -121,6 +122,7 @@ checkpoint, checkpoint_every, progress, executor, until
         self.extra_stop_words, self.phrases, self.markup = extra_stop_words, phrases, markup
         self.num_sweeps, self.num_chains, self.seed, self.init = num_sweeps, num_chains, seed, init
         self.moves, self.sampler, self.until = moves, sampler, until
+        self.hold_back = hold_back
         self.record_every, self.keep, self.monitors = record_every, keep, monitors
         self.checkpoint, self.checkpoint_every = checkpoint, checkpoint_every
         self.workers, self.progress, self.executor = workers, progress, executor

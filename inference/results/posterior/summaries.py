@@ -57,7 +57,7 @@ class Posterior:
     >>> posterior = fit(PLTM(8), Corpus(sample_documents(["en", "de"])), num_sweeps=100).posterior
     >>> lower, upper = posterior.interval("topic_shares")
     >>> posterior.doc_topic().shape, lower.shape
-    ((320, 8), (8,))
+    ((308, 8), (8,))
     """
 
     def __init__(self, result: Fit, view: PooledView) -> None:

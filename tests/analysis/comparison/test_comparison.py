@@ -337,7 +337,8 @@ def test_joined_tables_keep_their_own_conclusions(table, tmp_path, monkeypatch):
     monkeypatch.setattr(comparison_page, "embed_figure", lambda *_: "data:,")
     other = compare({"broken": MODELS["broken"]}, DOCUMENTS)
     page = comparison_report(pd.concat([table, other]), tmp_path / "page.html").read_text("utf-8")
-    assert table.attrs["conclusion"] in html.unescape(page)
+    [own] = comparison_page._about(table, comparison_page.measures_of(table))["conclusions"]
+    assert "cannot be told apart" in own and own in html.unescape(page)
     assert "Every variant failed" in page and "no conclusion spans them" in page
     with pytest.raises(CrosstopicError, match="disagree on whether a higher cvl is better"):
         plot_comparison(table.assign(cvl_better=["higher", "lower"] * 3))

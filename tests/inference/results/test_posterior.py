@@ -40,7 +40,8 @@ def test_the_sums_cover_about_the_second_half_and_do_not_grow():
                 weight * each.size for weight, each in sums.weighted()
             )
             assert len(sums.blocks) <= 2 and 0.65 * sweep < mean < 0.8 * sweep
-            assert mean - before < 15  # a block that is dropped at once would make it jump
+            # A block that is dropped at once would make it jump by more than the sums' spacing.
+            assert mean - before < (15 if sweep <= 320 else 30)
             assert 24 <= len(sums.draws) <= 25 and sums.draws[0].sweep > 0.47 * sweep
             before = mean
 

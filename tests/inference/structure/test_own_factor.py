@@ -19,17 +19,21 @@ from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
 from crosstopic.inference.structure.factor import KINDS
 from crosstopic.models import LDA, flat_words, observe_words, token_topics
 
-EXAMPLE = runpy.run_path(str(Path(__file__).parents[3] / "examples" / "own_factor.py"))
+
+@pytest.fixture(scope="module")
+def example():
+    """Run only now, since each run of the file registers its classes anew."""
+    return runpy.run_path(str(Path(__file__).parents[3] / "examples" / "own_factor.py"))
 
 
-def test_it_samples_the_posterior():
+def test_it_samples_the_posterior(example):
     rows = tiny.documents("en: a b", "en: a", "en: b a")
     corpus = Corpus(
         [{**row, "label": label} for row, label in zip(rows, ["x", "y", None], strict=True)]
     )
 
     def program(corpus):
-        theta = numpyro.sample("theta", EXAMPLE["Boosted"](0.3, 1.5, corpus, 2))
+        theta = numpyro.sample("theta", example["Boosted"](0.3, 1.5, corpus, 2))
         observe_words(corpus, flat_words(corpus, 2, 0.4), token_topics(corpus, theta))
 
     states = np.array(list(np.ndindex((2,) * 5)))
@@ -46,8 +50,8 @@ def test_it_samples_the_posterior():
     assert_matches(drawer(batch_of(sampler)), states, special.softmax(joint))
 
 
-def test_it_goes_through_fit_save_load_and_compare(tmp_path, monkeypatch):
-    documents, model = sample_documents(["en", "de"]), EXAMPLE["labelled_lda"]
+def test_it_goes_through_fit_save_load_and_compare(example, tmp_path, monkeypatch):
+    documents, model = sample_documents(["en", "de"]), example["labelled_lda"]
     result = fit(model, Corpus(documents), num_sweeps=20, num_chains=1)
     result.save(tmp_path / "fit")
     loaded = load(tmp_path / "fit")

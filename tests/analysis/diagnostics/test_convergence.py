@@ -120,7 +120,8 @@ def test_the_summary_is_arviz_on_the_second_half(supervised):
     found, late = convergence(supervised), supervised.trace.isel(draw=slice(20, None))
     assert set(found.summary.index) == {"log_joint", "alpha_sum", "sigma2"}
     expected = import_arviz().summary(late, var_names=["log_joint", "sigma2"], round_to="none")
-    for column in found.summary:
+    # ArviZ's lines differ in the quantiles of ess_tail, so ours has a test of its own.
+    for column in found.summary.columns.drop("ess_tail"):
         ours = found.summary.loc[expected.index, column]
         np.testing.assert_allclose(ours, expected[column].astype(float), rtol=1e-9, err_msg=column)
 

@@ -8,7 +8,7 @@ from crosstopic.analysis.exports.records import (
     topic_records,
 )
 from crosstopic.analysis.exports.text import as_json, csv_table
-from crosstopic.analysis.plots.covariates import topic_labels
+from crosstopic.analysis.plots.covariates import with_labels
 from crosstopic.analysis.reports.contents import take_measures
 from crosstopic.analysis.reports.fit_page import write_report
 from crosstopic.analysis.reports.records import measures_record
@@ -22,7 +22,7 @@ __all__ = [
     "label_columns",
     "measures_record",
     "take_measures",
-    "topic_labels",
     "topic_records",
+    "with_labels",
     "write_report",
 ]

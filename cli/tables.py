@@ -13,6 +13,7 @@ from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import replacing
 
 DATA, PICTURES = (".csv", ".json"), (".png", ".pdf", ".svg")
+Draw = Callable[[], Any]
 
 
 def check_suffix(args: Namespace, *suffixes: str) -> None:
@@ -21,19 +22,30 @@ def check_suffix(args: Namespace, *suffixes: str) -> None:
         raise CrosstopicError(f"{args.out}: --out must end in one of {', '.join(suffixes)}")
 
 
-def written(args: Namespace, table: pd.DataFrame, plot: Callable[..., Any] | None = None) -> bool:
-    """Write what ``--out`` and ``--json`` ask for, and tell whether they asked for anything."""
-    if args.out is not None:
-        if plot is not None and args.out.suffix in PICTURES:
-            from matplotlib.figure import Figure
+def save(args: Namespace, table: pd.DataFrame, record: Any, draw: Draw | None = None) -> None:
+    """Write to ``--out`` the table as CSV, the record as JSON, or the figure of ``draw``."""
+    if args.out is None:
+        return
+    if draw is not None and args.out.suffix in PICTURES:
+        figure = draw()
+        with replacing(args.out) as picture:
+            figure.savefig(picture, format=args.out.suffix[1:], dpi=150)
+    else:
+        with output(args.out) as file:
+            file.write(csv_table(table) if args.out.suffix == ".csv" else f"{as_json(record)}\n")
+    note(args, f"wrote {args.out}")
 
-            ax = Figure(figsize=(8, 5.5), layout="constrained").add_subplot()
-            with replacing(args.out) as picture:
-                plot(ax=ax).figure.savefig(picture, format=args.out.suffix[1:], dpi=150)
-        else:
-            with output(args.out) as file:
-                file.write(csv_table(table) if args.out.suffix == ".csv" else f"{as_json(table)}\n")
-        note(args, f"wrote {args.out}")
+
+def blank_figure(width: float) -> Any:
+    """Return a figure to draw on. Matplotlib is loaded only now."""
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(width, 5.5), layout="constrained")
+
+
+def written(args: Namespace, table: pd.DataFrame, draw: Draw | None = None) -> bool:
+    """Write what ``--out`` and ``--json`` ask for, and tell whether they asked for anything."""
+    save(args, table, table, draw)
     if args.json:
         print(as_json(table))
     return bool(args.json or args.out)

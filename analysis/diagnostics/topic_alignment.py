@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.analysis.diagnostics.evidence import Comparer, Evidence
-from crosstopic.analysis.measures.inputs import language_pair, with_names
+from crosstopic.analysis.measures.inputs import language_pair, languages_with_words, with_names
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.corpus import Corpus, CrosstopicError, Encoder
 from crosstopic.corpus.internal import Documents, language_among
@@ -74,7 +74,7 @@ def alignment(
     view, corpus, seed = topic_view(result, chain), result.corpus, whole_number("seed", seed, 0)
     if isinstance(pairs, pd.DataFrame):  # one of our tables knows its languages
         source, target = source or pairs.attrs.get("source"), target or pairs.attrs.get("target")
-    filled = [lang for lang, words in corpus.vocabulary.items() if words]
+    filled = languages_with_words(corpus)
     if target is None and len(filled) > 1:
         source = language_among(source or filled[0], corpus.languages)
         couples = [language_pair(corpus, source, lang) for lang in filled if lang != source]
@@ -87,7 +87,7 @@ def alignment(
     for (source, lang), found in zip(couples, gathered, strict=True):
         own, other = (shares[corpus.languages.index(each)] for each in (source, lang))
         balance = np.minimum(own, other) / np.maximum(np.maximum(own, other), 1e-300)
-        table = _strongest([judged(each, balance) for each in found], result.num_topics)
+        table = _strongest([_judged(each, balance) for each in found], result.num_topics)
         limit = np.where(table["verdict"] == "misaligned", _MOSTLY_ONE, _ONE_LANGUAGE)
         table.loc[(balance < limit) & (own + other > 0), "verdict"] = "one-language"
         head = {"topic": table.index, "target": lang, "share_source": own, "share_target": other}
@@ -103,7 +103,7 @@ def topic_marks(verdicts: pd.DataFrame) -> pd.Series:
 
 def own_marks(result: Fit, chain: int | None) -> pd.Series | None:
     """Mark each topic by the evidence that a fit holds. A fit of one language has no marks."""
-    if sum(map(bool, result.corpus.vocabulary.values())) < 2:
+    if len(languages_with_words(result.corpus)) < 2:
         return None
     return topic_marks(alignment(result, chain=chain))
 
@@ -153,7 +153,7 @@ def _gathered(
     return gathered
 
 
-def judged(evidence: Evidence, balance: Floats) -> pd.DataFrame:
+def _judged(evidence: Evidence, balance: Floats) -> pd.DataFrame:
     """Return each topic's similarity, score and verdict by one kind of evidence."""
     similarity, (needed, enough) = evidence.similarity, _SIMILARITIES[evidence.kind]
     own, best, score = np.diag(similarity), similarity.argmax(axis=1), _scores(similarity)
@@ -194,7 +194,7 @@ def _strongest(tables: list[pd.DataFrame], num_topics: int) -> pd.DataFrame:
     """Return for each topic the row that refutes it, or else confirms it, or else the first."""
     if not tables:
         blank = Evidence("word pairs", np.full((num_topics,) * 2, np.nan), np.zeros(num_topics))
-        return judged(blank, np.ones(num_topics)).assign(evidence="none")
+        return _judged(blank, np.ones(num_topics)).assign(evidence="none")
     rows = pd.concat(tables)
     rows = rows.iloc[
         np.argsort(rows["verdict"].map(_STRONGEST_FIRST.index).to_numpy(), kind="stable")

@@ -7,7 +7,7 @@ import pandas as pd
 
 from crosstopic.analysis.diagnostics.topic_alignment import alignment
 from crosstopic.analysis.exploration.regression import Estimates, regress, units_of
-from crosstopic.analysis.measures.inputs import with_names
+from crosstopic.analysis.measures.inputs import languages_with_words, with_names
 from crosstopic.corpus import CrosstopicError, CrosstopicWarning
 from crosstopic.corpus.internal import warn
 from crosstopic.inference import Fit
@@ -195,7 +195,7 @@ def _table(result: Fit, rows: pd.DataFrame, found: Estimates, name: str) -> pd.D
 
 
 def _warn_of_unshared_topics(result: Fit, verdicts: pd.DataFrame | None) -> None:
-    if sum(map(bool, result.corpus.vocabulary.values())) < 2:
+    if len(languages_with_words(result.corpus)) < 2:
         return
     if verdicts is None:
         verdicts = alignment(result)

@@ -82,6 +82,11 @@ def quiet_posterior(result: Fit) -> Posterior:
         return result.posterior
 
 
+def languages_with_words(corpus: Corpus) -> list[str]:
+    """Return those of a corpus's languages whose vocabulary is not empty."""
+    return [lang for lang, words in corpus.vocabulary.items() if words]
+
+
 def with_names(table: pd.DataFrame, result: Fit, chain: int | None) -> pd.DataFrame:
     """Add a ``name`` after a table's ``topic``, be that a column or the index, if any is named."""
     if names := given_names(result, chain):

@@ -57,7 +57,7 @@ def plot_effects(
         table = table[table["term"] == term] if term else table[table["term"] != "Intercept"]
     if topics is None:
         table = table.loc[table["estimate"].abs().nlargest(_MOST_ROWS).index]
-    table, labels = _of_topics(table, topics).sort_values("estimate"), topic_labels(found, table)
+    table, labels = _of_topics(table, topics).sort_values("estimate"), _topic_labels(found, table)
     rows = [labels[topic] for topic in table["topic"]]
     change = "Change in topic share"
     if table["term"].nunique() > 1:
@@ -113,7 +113,7 @@ def plot_prevalence(
     if topics is None:
         most = max(1, _MOST_LINES // groups.nunique()) if axis else _MOST_GROUPED
         topics = table.groupby("topic")["share"].std().fillna(0).nlargest(most).index
-    table, labels = _of_topics(table.assign(_group=groups), topics), topic_labels(found, table)
+    table, labels = _of_topics(table.assign(_group=groups), topics), _topic_labels(found, table)
     return (
         _points(ax, table, labels, ", ".join(others))
         if axis is None
@@ -121,7 +121,12 @@ def plot_prevalence(
     )
 
 
-def topic_labels(
+def with_labels(table: pd.DataFrame, result: Fit, chain: int | None = None) -> pd.DataFrame:
+    """Return a table whose ``name`` is each topic's own, or else its number and top words."""
+    return table.assign(name=table["topic"].map(_topic_labels(result, table, chain)))
+
+
+def _topic_labels(
     found: Fit | pd.DataFrame, table: pd.DataFrame, chain: int | None = None
 ) -> dict[int, str]:
     """Return each topic's name, or else its number and, given a fit, its top words."""

@@ -6,10 +6,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
 from crosstopic.analysis.exploration.covariates import effects, formula_columns, prevalence
-from crosstopic.analysis.plots.covariates import plot_effects, plot_prevalence, topic_labels
+from crosstopic.analysis.plots.covariates import plot_effects, plot_prevalence, with_labels
 from crosstopic.corpus.internal import language_name
 
 if TYPE_CHECKING:
@@ -38,14 +36,10 @@ def measure_covariates(found: Measures, formula: str | None) -> None:
 
 def covariate_plots(found: Measures) -> Iterator[tuple[str, Callable[..., Any]]]:
     """Yield the name and the plot of each table."""
-
-    def named(table: pd.DataFrame) -> pd.DataFrame:
-        return table.assign(name=table["topic"].map(topic_labels(found.result, table)))
-
     if found.effects is not None:
-        yield "effects", partial(plot_effects, named(found.effects))
+        yield "effects", partial(plot_effects, with_labels(found.effects, found.result))
     for column, table in found.prevalence.items():
         if column == "lang":
             table = table.assign(lang=table["lang"].map(language_name))
             table = table.rename(columns={"lang": "language"})
-        yield f"by {column}", partial(plot_prevalence, named(table))
+        yield f"by {column}", partial(plot_prevalence, with_labels(table, found.result))

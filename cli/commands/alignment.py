@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from crosstopic.analysis import alignment
-from crosstopic.analysis.internal import alignment_summary, topic_labels
+from crosstopic.analysis.internal import alignment_summary, with_labels
 from crosstopic.cli import inputs, tables
 from crosstopic.cli.arguments.groups import READING
 from crosstopic.cli.options import claim, given, only_with
@@ -24,7 +24,7 @@ def run(args: Namespace) -> None:
         **given(args, "--source", "--target", "--chain", "--seed"),
     )
     if not tables.written(args, table):
-        labels = topic_labels(result, table, args.chain)
+        labels = with_labels(table, result, args.chain)["name"]
         shown = table[["topic", "target", "verdict", "similarity", "score", "better_match"]]
-        print("\n".join(tables.lines(shown.assign(topic=table["topic"].map(labels)))))
+        print("\n".join(tables.lines(shown.assign(topic=labels))))
         print(*alignment_summary(table), sep="\n")

@@ -4,11 +4,10 @@ import textwrap
 from argparse import Namespace
 
 from crosstopic.analysis import TopicChoice, choose_topics
-from crosstopic.analysis.internal import as_json, csv_table
+from crosstopic.analysis.internal import as_json
 from crosstopic.cli import inputs, modelling, tables
 from crosstopic.cli.console import note, printable
 from crosstopic.cli.options import claim, given, refuse
-from crosstopic.corpus.internal import replacing, writing
 from crosstopic.models.internal import catalogue
 
 
@@ -34,27 +33,10 @@ def run(args: Namespace) -> None:
             documents,
             **options,
         )
-    if args.out is not None:
-        _save(choice, args)
-    print(_as_json(choice) if args.json else _in_words(choice))
-
-
-def _save(choice: TopicChoice, args: Namespace) -> None:
-    if args.out.suffix in (".csv", ".json"):
-        as_csv = args.out.suffix == ".csv"
-        with writing(args.out) as file:
-            file.write(csv_table(choice.table.reset_index()) if as_csv else _as_json(choice) + "\n")
-    else:
-        from matplotlib.figure import Figure
-
-        figure = choice.plot(Figure(figsize=(7.5, 5.5), layout="constrained"))
-        with replacing(args.out) as picture:
-            figure.savefig(picture, format=args.out.suffix[1:], dpi=150)
-    note(args, f"wrote {args.out}")
-
-
-def _as_json(choice: TopicChoice) -> str:
-    return as_json(vars(choice) | {"table": choice.table.reset_index()})
+    table = choice.table.reset_index()
+    record = vars(choice) | {"table": table}
+    tables.save(args, table, record, lambda: choice.plot(tables.blank_figure(7.5)))
+    print(as_json(record) if args.json else _in_words(choice))
 
 
 def _in_words(choice: TopicChoice) -> str:

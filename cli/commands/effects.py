@@ -2,11 +2,10 @@
 
 from argparse import Namespace
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from crosstopic.analysis import effects, plot_effects, plot_prevalence, prevalence
-from crosstopic.analysis.internal import topic_labels
+from crosstopic.analysis.internal import with_labels
 from crosstopic.cli import tables
 from crosstopic.cli.options import claim, given, refuse
 from crosstopic.inference import load
@@ -28,9 +27,10 @@ def run(args: Namespace) -> None:
         table, plot = prevalence(result, args.by, **options), plot_prevalence
     else:
         table, plot = effects(result, args.formula, **options), plot_effects
-    labels = topic_labels(result, table)
-    named = table.assign(name=table["topic"].map(labels))
-    if tables.written(args, table, partial(plot, named)):
+    named = with_labels(table, result)
+    if tables.written(
+        args, table, lambda: plot(named, ax=tables.blank_figure(8).add_subplot()).figure
+    ):
         return
     shown = named.assign(topic=named.pop("name"))
     shown[""] = (shown["chains_agreeing"] < 1).map({True: "!", False: ""})

@@ -1,4 +1,4 @@
-"""Measure the partial sampler and the memory of a large fit, and print their tables.
+"""Measure the partial sampler, and print its tables.
 
     python benchmarks/partial.py DATA [--only PART ...] [--copies 10] [--repeats 3]
 
@@ -9,19 +9,17 @@ two minutes. Wall times need an idle machine; CPU times are given beside them.
 import argparse
 import tempfile
 import time
-import warnings
 from pathlib import Path
 from statistics import median
 
 import psutil
 import speed_jobs as jobs
-from speed import alone, header, row
+from speed import header, row
 from speed_corpora import LANGUAGES, unpack_benchmark
 from speed_mallet import Mallet
 
-from crosstopic.analysis import segregation, transfer_by_topic, write_shares
-from crosstopic.corpus import Corpus, read_corpus, read_documents
-from crosstopic.inference import fit, from_mallet, load
+from crosstopic.corpus import read_corpus
+from crosstopic.inference import fit, from_mallet
 from crosstopic.inference.internal import run_of
 from crosstopic.inference.samplers.partial.sampler import PartialSampler
 from crosstopic.inference.samplers.partial.sweeper import STEPS
@@ -52,20 +50,6 @@ def write_copies(source, folder, copies):
     for copy in range(copies):
         frame.assign(link=f"{copy}-" + documents["link"]).to_parquet(folder / f"{copy:03}.parquet")
     return folder
-
-
-def fit_from_files(folder, lean, out):
-    corpus = read_corpus(folder, **AS_GIVEN) if lean else Corpus(read_documents(folder), **AS_GIVEN)
-    fit(MODEL, corpus, num_sweeps=25, num_chains=2, checkpoint=out)
-    return corpus.num_tokens, jobs.peak_memory()
-
-
-def load_and_analyse(path):
-    warnings.simplefilter("ignore")
-    result = load(path)
-    result.posterior.top_words(), segregation(result), transfer_by_topic(result)
-    write_shares(result, path.parent / "shares", overwrite=True)
-    return result.corpus.num_tokens, jobs.peak_memory()
 
 
 class Benchmark:
@@ -153,27 +137,11 @@ class Benchmark:
             times = seconds(lambda options=options: fit(MODEL, corpus, **options))
             row(sampler, options["num_sweeps"], *(f"{each:.1f}" for each in times))
 
-    def memory(self):
-        folders = write_copies(self.source, self.scratch / "once", 1), self.folder
-        fits = self.scratch / "small.fit", self.scratch / "large.fit"
-        header("Peak memory", "MB, once", f"MB, {self.options.copies} times", "Bytes a token more")
-
-        def show(name, runs):
-            (few, low), (many, high) = runs
-            row(name, f"{low / 1e6:.0f}", f"{high / 1e6:.0f}", f"{(high - low) / (many - few):.0f}")
-
-        for name, lean in {"without text": True, "with text": False}.items():
-            pairs = zip(folders, fits, strict=True)
-            show(
-                f"files to fit, {name}", [alone(fit_from_files, own, lean, to) for own, to in pairs]
-            )
-            show(f"loading and analysis, {name}", [alone(load_and_analyse, each) for each in fits])
-
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
-    parts = ["threads", "steps", "cluster", "reach", "memory"]
+    parts = ["threads", "steps", "cluster", "reach"]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts[:1])
     parser.add_argument("--copies", type=int, default=10)
     parser.add_argument("--repeats", type=int, default=3)
@@ -181,8 +149,6 @@ def main():
     options = parser.parse_args()
     if "reach" in options.only and options.mallet is None:
         parser.error("the part reach needs --mallet")
-    if "memory" in options.only and options.copies < 2:
-        parser.error("the part memory needs at least two copies")
     with tempfile.TemporaryDirectory() as scratch:
         benchmark = Benchmark(options, Path(scratch))
         for part in options.only:

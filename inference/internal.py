@@ -32,11 +32,13 @@ from crosstopic.inference.running.settling import FEW_DRAWS, FEWEST_SETTLED_SWEE
 from crosstopic.inference.structure.checks import whole_number
 from crosstopic.inference.structure.history import KEEPABLE, import_arviz
 from crosstopic.inference.structure.model import Floats, Unseen
+from crosstopic.inference.structure.run import FROM_A_FIT, installed_software, version_of
 from crosstopic.inference.structure.tracing import Model, read_structure
 
 __all__ = [
     "FEWEST_SETTLED_SWEEPS",
     "FEW_DRAWS",
+    "FROM_A_FIT",
     "KEEPABLE",
     "RANKINGS",
     "RECURRING",
@@ -63,6 +65,7 @@ __all__ = [
     "has_first_defaults",
     "import_arviz",
     "infer_shares",
+    "installed_software",
     "is_settled",
     "language_position",
     "lexicon_of",
@@ -77,6 +80,7 @@ __all__ = [
     "tail_of",
     "topic_view",
     "trends",
+    "version_of",
     "warn_of_unknown_words",
     "whole_number",
     "with_stand_ins",

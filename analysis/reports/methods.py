@@ -1,15 +1,19 @@
 """A paragraph on how a fit was made, to paste into a paper."""
 
-import platform
 from collections.abc import Iterator
-from importlib import metadata
 
 import numpy as np
 
 from crosstopic.analysis.reports.contents import Measures
 from crosstopic.analysis.reports.pages import counted, listed
 from crosstopic.corpus.internal import language_name
-from crosstopic.inference.internal import run_of, summary_rows
+from crosstopic.inference.internal import (
+    FROM_A_FIT,
+    installed_software,
+    run_of,
+    summary_rows,
+    version_of,
+)
 
 _MODELS = {
     "LDA": "latent Dirichlet allocation (Blei et al., 2003)",
@@ -27,20 +31,23 @@ _SAID_ELSEWHERE = (
     *("names", "moves", "log joint"),
 )
 _SAMPLERS = {"partial": "partially collapsed"}
-_LIBRARIES = {"numpy": "NumPy", "numba": "Numba", "numpyro": "NumPyro", "arviz": "ArviZ"}
+_STARTS = {FROM_A_FIT: FROM_A_FIT, "linked": "a fit of the linked documents alone"}
 
 
 def methods(found: Measures) -> str:
     """Say which model, data, priors, sampling, diagnostics, seeds and versions a report has."""
     rows = summary_rows(run_of(found.result), found.result.log_joint, found.result.best_chain)
     parts = (_data(found, rows), _model(found, rows), _sampling(found, rows), _diagnostics(found))
-    libraries = ", ".join(f"{name} {_version(each)}" for each, name in _LIBRARIES.items())
-    # A fit does not record the versions that sampled it.
-    versions = (
-        f"The analysis (seed {found.seed}) used crosstopic {_version('crosstopic')} with Python "
-        f"{platform.python_version()}, {libraries}."
-    )
-    return " ".join([*(line for part in parts for line in part), versions])
+    return " ".join([*(line for part in parts for line in part), _versions(found)])
+
+
+def _versions(found: Measures) -> str:
+    sampled, now = run_of(found.result).software, installed_software()
+    analysis = f"the analysis (seed {found.seed})"
+    arviz = f"with ArviZ {version_of('arviz')}"
+    if sampled == (now,):
+        return f"Sampling and {analysis} used {now}, {arviz}."
+    return f"Sampling used {', then '.join(sampled)}; {analysis} used {now}, {arviz}."
 
 
 def _data(found: Measures, rows: dict[str, str]) -> Iterator[str]:
@@ -89,7 +96,12 @@ def _sampling(found: Measures, rows: dict[str, str]) -> Iterator[str]:
     run = run_of(found.result)
     moves = f" with {listed(run.moves)} moves" if run.moves else ""
     sweeps = rows["sweeps"].replace(" in ", " sweeps in ", 1)
+    if not run.num_sweeps:  # as after an import
+        yield "No sweep was run, so results are those of the assignments that the fit began with."
+        return
     yield f"A {_SAMPLERS.get(run.sampler, run.sampler)} Gibbs sampler{moves} ran for {sweeps}."
+    if run.start in _STARTS:
+        yield f"The chains started from {_STARTS[run.start]}."
     if found.chain is not None:
         yield f"Results are those of the last sweep of chain {found.chain}."
     else:
@@ -121,10 +133,3 @@ def _diagnostics(found: Measures) -> Iterator[str]:
 def _span(values: np.typing.ArrayLike) -> str:
     low, high = np.min(values), np.max(values)
     return f"{low:.4g}" if low == high else f"{low:.4g} to {high:.4g}"
-
-
-def _version(name: str) -> str:
-    try:
-        return metadata.version(name)
-    except metadata.PackageNotFoundError:
-        return "(version unknown)"

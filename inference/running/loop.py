@@ -32,7 +32,7 @@ from crosstopic.inference.samplers.partial.sampler import PartialSampler
 from crosstopic.inference.storage.schema import write_run
 from crosstopic.inference.structure.counts import Tallies
 from crosstopic.inference.structure.history import RESERVED_NAMES, History, Record
-from crosstopic.inference.structure.run import Run
+from crosstopic.inference.structure.run import Run, installed_software
 
 _LONGEST_SEGMENT = 1_000
 
@@ -70,6 +70,8 @@ def drive(
     ``show`` makes what monitors get. ``names`` are each chain's, where they differ from the run's.
     """
     stop = runner.stop
+    if run.num_sweeps < run.planned_sweeps and installed_software() not in run.software:
+        run = replace(run, software=(*run.software, installed_software()))
     runner.load(run.chains)
     done, records = run.num_sweeps, list[tuple[int, list[Record]]]()
 

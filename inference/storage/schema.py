@@ -29,7 +29,7 @@ from crosstopic.inference.structure.factor import KINDS
 from crosstopic.inference.structure.history import KEEPABLE, History
 from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.model import Structure, Tokens
-from crosstopic.inference.structure.run import Chain, Run
+from crosstopic.inference.structure.run import UNRECORDED, Chain, Run
 from crosstopic.models.internal import FAMILIES, Hyperprior
 
 FORMAT, VERSION = "crosstopic fit", 2
@@ -85,6 +85,7 @@ def write_run(run: Run, path: StrPath) -> None:
         "sums": sums,
         "until": run.until,
         "hold_back": run.hold_back,
+        "software": run.software,
         "topic_names": list(run.topic_names.items()),
         "named_chain": run.named_chain,
         "trace": list(run.history.variables),
@@ -257,4 +258,5 @@ def _restore_run(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> Ru
         topic_names=names,
         named_chain=manifest["named_chain"],
         moves=moves,
+        software=tuple(map(str, manifest.get("software", [UNRECORDED]))),
     )

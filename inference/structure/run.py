@@ -1,7 +1,10 @@
 """The state of a run: what a `Fit` shows, a checkpoint stores, and `resume` goes on from."""
 
+import platform
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
+from importlib import metadata
 
 import numpy as np
 
@@ -17,6 +20,24 @@ BY_MCMC = "another framework's MCMC"
 """The start of a run whose draws that framework's generator decided, and not ``seed``."""
 
 FROM_A_FIT = "an earlier fit"
+UNRECORDED = "a version of crosstopic that kept no record of itself"
+
+
+def version_of(package: str) -> str:
+    """Return the version that is installed."""
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return "(version unknown)"
+
+
+@cache
+def installed_software() -> str:
+    """Name the versions that can decide a draw."""
+    libraries = ", ".join(f"{name} {version_of(name)}" for name in ("NumPy", "Numba", "NumPyro"))
+    return (
+        f"crosstopic {version_of('crosstopic')} (Python {platform.python_version()}, {libraries})"
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,3 +84,4 @@ class Run:
     hold_back: float = 0.0  # as in `fit`
     held_pairs: Array = field(default_factory=lambda: np.zeros((0, 2), np.int64))  # of words
     untied: Array = field(default_factory=lambda: np.zeros(0, np.int64))  # documents, by hold_back
+    software: tuple[str, ...] = field(default_factory=lambda: (installed_software(),))  # in order

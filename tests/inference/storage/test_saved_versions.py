@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 from crosstopic.inference import load
+from crosstopic.inference.internal import installed_software, run_of
 from crosstopic.inference.storage.schema import VERSION
+from crosstopic.inference.structure.run import UNRECORDED
 
 SAVED = Path(__file__).parent / "saved"
 EXPECTED = json.loads((SAVED / "expected.json").read_text(encoding="utf-8"))
@@ -29,3 +31,10 @@ def test_a_saved_fit_opens_whole_and_goes_on(name):
     assert result.corpus.documents["text"][3] == "Schlechtes Wetter auf der Straße."
     assert result.corpus.encode([{"lang": "de", "text": "Die Straßen"}]).num_tokens == 1
     assert list(result.resume(10).trace["draw"]) == [10, 20, 30]
+
+
+def test_a_fit_records_all_software_that_sampled_it(tmp_path):
+    result = load(SAVED / "v1-supervised-forest.fit")
+    assert run_of(result.resume(0)).software == (UNRECORDED,)
+    result.resume(1).resume(1).save(tmp_path / "run")
+    assert run_of(load(tmp_path / "run")).software == (UNRECORDED, installed_software())

@@ -59,8 +59,6 @@ def shard_of(schedule: Schedule, groups: range, swept: Indices) -> Shard:
         group_documents=group_documents - group_documents[0],
         group_languages=text.group_languages[groups.start : groups.stop],
         group_is_swept=np.isin(np.arange(groups.start, groups.stop), swept),
-        word_tokens=np.zeros(0, np.uint32),  # these two are made where the shard is swept
-        tokens=np.zeros(0, np.uint32),
     )
 
 

@@ -30,7 +30,7 @@ class PartialSampler:
         rows = len(tree.edge_nodes) + len(tree.piece_edges) + len(tree.node_pieces)
         rows += 0 if flat else paths + len(tree.word_paths)
         slots = min(paths * tree.num_topics, tokens * paths // len(tree.word_paths))
-        return 4 * rows * padded(tree.num_topics) + 6 * slots + tokens * (10 if flat else 22)
+        return 4 * rows * padded(tree.num_topics) + 6 * slots + tokens * (6 if flat else 18)
 
     def load(self, chains: Sequence[Chain], schedule: Schedule | None = None) -> PartialBatch:
         """Return a chain ready to sweep a schedule, by default the whole corpus."""

@@ -11,6 +11,8 @@ from crosstopic.inference.kernels.compiling import Array
 from crosstopic.inference.kernels.vectors import WIDE
 from crosstopic.inference.samplers.collapsed.kernels.scratch import aligned
 from crosstopic.inference.samplers.partial.kernels.arrays import (
+    VISIT,
+    Desk,
     Inputs,
     PathCounts,
     Scratch,
@@ -18,6 +20,7 @@ from crosstopic.inference.samplers.partial.kernels.arrays import (
     State,
     Tree,
 )
+from crosstopic.inference.samplers.partial.kernels.counting import add_frequencies
 from crosstopic.inference.samplers.partial.kernels.steps import (
     COUNT,
     DRAW,
@@ -31,6 +34,7 @@ from crosstopic.models.internal import Indices, offsets_of, runs
 
 STEPS = (DRAW, SCALE, WEIGH, SWEEP, COUNT)
 _TASKS_PER_THREAD = 8  # so that a thread that is held up leaves its share to the others
+_MOST_OPEN, _OPEN_CELLS = 12, 2_048  # groups of a thread, whose rows must stay in the first cache
 _SMALLEST_TASK = 20_000  # tokens, or cells of a table; less is not worth waking a thread for
 
 
@@ -39,15 +43,11 @@ def padded(num_topics: int) -> int:
     return -(-num_topics // WIDE) * WIDE
 
 
-def _with_word_order(shard: Shard, num_words: int) -> Shard:
-    """List each word's tokens, by SciPy's counting sort."""
-    size = int(shard.document_tokens[-1])
-    columns = np.arange(size + 1, dtype=np.int32)
-    entries = np.ones(size, bool), shard.words[:size].view(np.int32), columns
-    by_word = sparse.csc_array(entries, (num_words, size)).tocsr()
-    return shard._replace(
-        word_tokens=by_word.indptr.astype(np.uint32), tokens=by_word.indices.astype(np.uint32)
-    )
+def _word_tokens(shard: Shard, num_words: int) -> Indices:
+    """Return the offsets of the words' numbers of tokens."""
+    frequencies = np.zeros(num_words, np.int64)
+    add_frequencies(shard.words[: shard.document_tokens[-1]], frequencies)
+    return offsets_of(frequencies)
 
 
 class Sweeper:
@@ -56,8 +56,8 @@ class Sweeper:
     def __init__(
         self, tree: Tree, shard: Shard, inputs: Inputs, topics: Array, paths: Array, threads: int
     ) -> None:
-        self.tree, self.inputs = tree, inputs
-        self.shard = _with_word_order(shard, len(tree.word_paths) - 1)
+        self.tree, self.shard, self.inputs = tree, shard, inputs
+        self._word_tokens = _word_tokens(shard, len(tree.word_paths) - 1)
         self.width, self.flat = padded(tree.num_topics), len(tree.step_edges) == tree.word_paths[-1]
         self.state, self.counts = self._empty_state(topics, paths), self._empty_counts()
         self._tasks = {step: self._split(step, costs, threads) for step, costs in self._costs()}
@@ -73,12 +73,12 @@ class Sweeper:
         shared = self.tree, self.shard, self.inputs, counts or self.counts, self.state
         first, *others = self._scratches
         if not others and steps is STEPS:
-            run_tasks(*shared, first, np.uint64(generator), self._all_tasks)
+            run_tasks(*shared, *first, np.uint64(generator), self._all_tasks)
             return
 
-        def work(scratch: Scratch, waiting: Iterator[Array]) -> None:
+        def work(scratch: tuple[Scratch, Desk], waiting: Iterator[Array]) -> None:
             for task in waiting:
-                run_tasks(*shared, scratch, np.uint64(generator), task)
+                run_tasks(*shared, *scratch, np.uint64(generator), task)
 
         with ThreadPoolExecutor(len(self._scratches), "crosstopic") as pool:
             for tasks in (self._tasks[step] for step in steps if step in self._tasks):
@@ -104,11 +104,12 @@ class Sweeper:
             yield WEIGH, width * tree.path_steps[tree.word_paths] // 8
         lengths = np.diff(shard.document_tokens[shard.group_documents])
         yield SWEEP, offsets_of(lengths * shard.group_is_swept)
-        yield COUNT, shard.word_tokens + width * tree.word_paths // 4
+        yield COUNT, self._word_tokens + width * tree.word_paths // 4
 
     @staticmethod
     def _split(step: int, costs: Indices, threads: int) -> Array:
-        most = 1 if threads == 1 else _TASKS_PER_THREAD * threads
+        # Each task of counting looks into every document.
+        most = threads if threads == 1 or step == COUNT else _TASKS_PER_THREAD * threads
         parts = even_cuts(costs, [1] * min(most, 1 + int(costs[-1]) // _SMALLEST_TASK))
         return np.array([(step, part.start, part.stop) for part in parts], np.int64).reshape(-1, 3)
 
@@ -120,33 +121,35 @@ class Sweeper:
         sums, scales = table(len(tree.piece_edges) - 1), table(len(tree.node_pieces) - 1)
         by_path = edges if self.flat else table(len(tree.path_steps) - 1)
         by_word = edges if self.flat else table(len(tree.word_paths) - 1)
-        return State(topics, paths, edges, sums, scales, by_path, by_word)
+        return State(topics, paths, edges, sums, scales, by_path, by_word, by_path.view(np.int32))
 
     def _empty_counts(self) -> PathCounts:
-        most = np.minimum(np.diff(self.shard.word_tokens), self.tree.num_topics)
+        most = np.minimum(np.diff(self._word_tokens), self.tree.num_topics)
         offsets = offsets_of(np.repeat(most, np.diff(self.tree.word_paths))).astype(np.int64)
         slots = np.empty(offsets[-1], np.uint16), np.empty(offsets[-1], np.int32)
         return PathCounts(offsets[:-1], offsets[:-1].copy(), *slots)
 
-    def _empty_scratch(self) -> Scratch:
-        def row(dtype: type, size: int = self.width) -> Array:
+    def _empty_scratch(self) -> tuple[Scratch, Desk]:
+        def row(dtype: Any, size: int = self.width) -> Array:
             return aligned((size + WIDE,), dtype)[:size]  # no two threads share a cache line
 
-        bits, hole = row(np.uint64), row(np.float32, 2 * self.width)
-        hole[:] = np.arange(len(hole)) != self.width
-        return Scratch(
+        bits, slots = row(np.uint64), int(np.clip(_OPEN_CELLS // self.width, 2, _MOST_OPEN))
+        scratch = Scratch(
             stream=row(np.uint64, 1),
             bits=bits,
             halves=bits.view(np.int32),
             doubtful=row(np.int32),
-            counts=aligned((int(np.diff(self.tree.word_paths).max()), self.width), np.int32),
+            counts=row(np.int32),
             row=row(np.float64),
-            group_counts=row(np.int32),
-            cell_counts=row(np.int32),
-            group_prior=row(np.float32),
-            coefficients=row(np.float32),
-            weights=row(np.float32),
-            lane_bounds=row(np.float32, 2 * WIDE),
-            hole=hole,
-            scores=row(np.float64, self.inputs.eta.shape[1]),
+        )
+        cells, classes = slots * self.width, self.inputs.eta.shape[1]
+        return scratch, Desk(
+            visits=row(VISIT, slots),
+            group_counts=row(np.int32, cells),
+            cell_counts=row(np.int32, cells),
+            priors=row(np.float32, cells),
+            scales=row(np.float32, cells),
+            coefficients=row(np.float32, cells),
+            sums=row(np.float32, cells),
+            scores=row(np.float64, slots * classes).reshape(slots, classes),
         )

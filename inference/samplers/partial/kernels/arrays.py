@@ -39,8 +39,6 @@ class Shard(NamedTuple):
     group_documents: Array
     group_languages: Array
     group_is_swept: Array  # (group,)
-    word_tokens: Array  # (word + 1,) offsets
-    tokens: Array  # (token,) the positions in the order of their words
 
 
 class Inputs(NamedTuple):
@@ -77,22 +75,46 @@ class State(NamedTuple):
     node_scales: Array  # (node, topic) one over the sum of its edges' weights
     path_weights: Array  # (path, topic) φ over the root's scale; in a flat forest, the edges'
     word_weights: Array  # (word, topic) the sum of its paths'
+    path_counts: Array  # (path, topic) the memory of ``path_weights``, free once a sweep is over
 
 
 class Scratch(NamedTuple):
-    """What one thread knows about the edge, the word or the group that it has open."""
+    """What one thread knows about the edge or the word that it has open."""
 
     stream: Array  # (1,) a counter
     bits: Array  # (topic,) 64 random bits each
     halves: Array  # (2 topic,) the same memory, as 32-bit numbers
     doubtful: Array  # (topic,) which Gamma draws the quick test did not accept
-    counts: Array  # (path of a word, topic) zero between uses
+    counts: Array  # (topic,) zero between uses
     row: Array  # (topic,) in double precision
-    group_counts: Array  # (topic,)
-    cell_counts: Array  # (topic,) the group's tokens in the open language
-    group_prior: Array  # (topic,) α and the soft links
-    coefficients: Array  # (topic,) D[k] times the root's scale
-    weights: Array  # (topic,) of the open token, but for its own topic
-    lane_bounds: Array  # (2 WIDE,) zeros, then the running sum of the weights' lanes
-    hole: Array  # (2 topic,) a zero amid ones, which slides under a token's own topic
-    scores: Array  # (class,) the sum of η over the open document's tokens
+
+
+VISIT = np.dtype(
+    [
+        ("stream", np.uint64, (1,)),
+        ("row", np.uint64),  # where its row of `Desk`'s tables starts
+        ("cell", np.uint64),  # in that row, the topic of the token
+        ("token", np.uint64),
+        ("shares", np.float32, (2,)),  # the uniform draws that decide its next topic
+        ("likelihood", np.float64),  # log Y
+        ("slot", np.uint32),
+        ("group", np.int32),
+        ("document", np.int32),
+        ("all_chi", np.float32),  # χ times the group's languages
+    ],
+    align=True,
+)
+"""How far an open group has been swept."""
+
+
+class Desk(NamedTuple):
+    """The groups that one thread has open. The (slot, topic) tables are flat, to index quickly."""
+
+    visits: Array  # (slot,)
+    group_counts: Array  # (slot, topic)
+    cell_counts: Array  # (slot, topic) the group's tokens in the open language
+    priors: Array  # (slot, topic) α and the soft links
+    scales: Array  # (slot, topic) of the open language's root
+    coefficients: Array  # (slot, topic) D[k] times that scale
+    sums: Array  # (slot, topic) the open token's weights, summed down each lane
+    scores: Array  # (slot, class) the sum of η over the open document's tokens

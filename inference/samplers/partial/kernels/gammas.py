@@ -47,6 +47,15 @@ def open_uniform(stream: Array) -> float:
 
 
 @inlined
+def two_uniforms(stream: Array) -> tuple[np.float32, np.float32]:
+    """Draw twice from [0, 1), each time with all 24 bits of a float."""
+    stream[0] += np.uint64(STRIDE)
+    bits, unit = _bits_at(stream[0]), np.float32(2**-24)
+    high, low = np.int32(bits >> np.uint64(40)), np.int32(bits & np.uint64(2**24 - 1))
+    return np.float32(high) * unit, np.float32(low) * unit
+
+
+@inlined
 def large_gamma(stream: Array, shape: float) -> float:
     """Draw with a shape of at least 1 (Marsaglia and Tsang, 2000), from polar normals."""
     centre = shape - 1 / 3

@@ -1,43 +1,33 @@
-"""Sweep one group's tokens, given the word level's Dirichlets and with θ integrated out.
-
-A topic is drawn by D[k] · φ(k, word). With a response or a label that is a proposal, which is
-accepted with the probability Y[new] / Y[old].
-"""
+"""Sweep groups side by side, with θ integrated out. No draw depends on which share a desk."""
 
 import math
 
 import numpy as np
 
 from crosstopic.inference.kernels.compiling import Array, inlined
-from crosstopic.inference.kernels.draws import uniform
-from crosstopic.inference.kernels.vectors import (
-    WIDE,
-    ZERO,
-    count_up_to,
-    load,
-    opaque,
-    prefetch,
-    running_sum,
-    store,
-    total,
-    zeros,
-)
+from crosstopic.inference.kernels.vectors import WIDE, floats, load, store
 from crosstopic.inference.samplers.partial.kernels.arrays import (
+    Desk,
     Inputs,
-    Scratch,
     Shard,
     State,
     Tree,
     span,
 )
-from crosstopic.inference.samplers.partial.kernels.gammas import GROUPS, open_stream, open_uniform
-from crosstopic.inference.structure.schedule import LOOKAHEAD
+from crosstopic.inference.samplers.partial.kernels.gammas import GROUPS, open_stream
+from crosstopic.inference.samplers.partial.kernels.tokens import (
+    Visit,
+    draw_tokens,
+    log_likelihood,
+    recount_language,
+)
 
 _LIFT = np.float32(2**30)  # keeps a coefficient times the smallest weight a normal number
 
-Topic = int | np.uint16
-Cell = tuple[Array, np.float32, np.float32]
-"""The scales of the open language's root, χ, and χ times the group's languages."""
+
+@inlined
+def _row(state: State, visit: Visit) -> slice:
+    return slice(np.int64(visit.row), np.int64(visit.row) + state.word_weights.shape[1])
 
 
 @inlined
@@ -49,145 +39,93 @@ def _count(shard: Shard, state: State, counts: Array, first: int, stop: int) -> 
 
 
 @inlined
-def _coefficient(scratch: Scratch, cell: Cell, topic: Topic, without: int) -> np.float32:
-    """Return D[k] times the root's scale, with so many of the topic's tokens left out."""
-    scales, chi, all_chi = cell
-    count = np.float32(np.int32(scratch.group_counts[topic] - without))
-    factor: np.float32 = (count + scratch.group_prior[topic]) * (scales[topic] * _LIFT)
-    if chi > ZERO:
-        in_cell = np.float32(np.int32(scratch.cell_counts[topic] - without))
-        factor *= (in_cell + chi) / (count + all_chi)
-    return factor
-
-
-@inlined
-def _propose(
-    table: Array, scratch: Scratch, word: int, ahead: int, old: int, own: np.float32
-) -> int:
-    """Draw a topic. Most tokens keep theirs, and are done after one pass over the row."""
-    width, sums, block = table.shape[1], zeros(WIDE), 0
-    while block < width:
-        prefetch(table, (ahead, block))
-        weights = load(table, (word, block), WIDE) * load(scratch.coefficients, (block,), WIDE)
-        weights = weights * load(scratch.hole, (width - old + block,), WIDE)
-        store(scratch.weights, (block,), weights)
-        sums, block = sums + weights, opaque(block + WIDE)
-    rest = uniform(scratch.stream, 0) * (own + total(sums)) - own
-    if rest < ZERO:
-        return old
-    ends = running_sum(sums)
-    store(scratch.lane_bounds, (WIDE,), ends)
-    new: int = min(count_up_to(ends, rest), WIDE - 1)
-    rest -= scratch.lane_bounds[np.uint32(WIDE - 1 + new)]
-    position = new
-    while position < width - WIDE:
-        rest -= scratch.weights[np.uint32(position)]
-        new, position = new + WIDE * (rest >= ZERO), opaque(position + WIDE)
-    # Rounding can carry the draw past the last weight.
-    return new if scratch.weights[np.uint32(new)] > ZERO else old
-
-
-@inlined
-def _log_likelihood(
-    inputs: Inputs, scratch: Scratch, target: float, length: int, old: int, new: Topic
-) -> float:
-    """Return log Y up to a constant, with one of the document's tokens moved to another topic."""
-    eta, scores = inputs.eta, scratch.scores
-    if inputs.variance > 0:
-        error = target - (scores[0] + (eta[new, 0] - eta[old, 0])) / length
-        return float(-error * error / (2 * inputs.variance))
-    highest, odds, own = -math.inf, 0.0, 0.0
-    for column in range(len(scores)):
-        highest = max(highest, scores[column] + (eta[new, column] - eta[old, column]))
-    for column in range(len(scores)):
-        log = (scores[column] + (eta[new, column] - eta[old, column]) - highest) / length
-        odds += math.exp(log)
-        own = log if column == target else own
-    return own - math.log(odds)
-
-
-@inlined
-def _draw_path(tree: Tree, state: State, scratch: Scratch, word: int, token: int) -> None:
-    first, stop = span(tree.word_paths, word)
-    if stop == first + 1:
-        return
-    topic, chosen = state.topics[token], first
-    rest = uniform(scratch.stream, 0) * state.word_weights[word, topic]
-    for path in range(first, stop - 1):
-        rest -= state.path_weights[path, topic]
-        chosen += rest >= ZERO
-    state.paths[token] = chosen
-
-
-@inlined
-def _sweep_document(
-    tree: Tree, shard: Shard, inputs: Inputs, state: State, scratch: Scratch, cell: Cell, at: int
+def _open_group(
+    shard: Shard, inputs: Inputs, state: State, desk: Desk, visit: Visit, group: int
 ) -> None:
-    first, stop = span(shard.document_tokens, at)
-    table, target, likelihood = state.word_weights, inputs.targets[at], 0.0
-    supervised = not math.isnan(target)
-    if supervised:
-        for column in range(len(scratch.scores)):
-            scratch.scores[column] = 0
-            for token in range(first, stop):
-                scratch.scores[column] += inputs.eta[state.topics[token], column]
-        likelihood = _log_likelihood(inputs, scratch, target, stop - first, 0, 0)
-    for token in range(first, stop):
-        word, old = shard.words[token], state.topics[token]
-        lowered = _coefficient(scratch, cell, old, 1)
-        ahead, own = shard.words[token + LOOKAHEAD], lowered * table[word, old]
-        new = np.uint16(_propose(table, scratch, word, ahead, int(old), own))
-        if new != old and supervised:
-            proposed = _log_likelihood(inputs, scratch, target, stop - first, old, new)
-            gain = proposed - likelihood
-            if gain < 0 and open_uniform(scratch.stream) > math.exp(gain):
-                new = old
-            else:
-                likelihood = proposed
-                for column in range(len(scratch.scores)):
-                    scratch.scores[column] += inputs.eta[new, column] - inputs.eta[old, column]
-        if new != old:
-            state.topics[token] = new
-            scratch.group_counts[old] -= 1
-            scratch.group_counts[new] += 1
-            if cell[1] > ZERO:
-                scratch.cell_counts[old] -= 1
-                scratch.cell_counts[new] += 1
-            scratch.coefficients[old] = lowered
-            scratch.coefficients[new] = _coefficient(scratch, cell, new, 0)
-        if len(state.paths):
-            _draw_path(tree, state, scratch, word, token)
+    first, stop = span(shard.group_documents, group)
+    visit.group, visit.document = group, first
+    visit.all_chi = inputs.chi * shard.group_languages[group]
+    _count(shard, state, desk.group_counts[_row(state, visit)], first, stop)
+    alpha, priors = inputs.alpha[inputs.group_priors[group]], desk.priors[_row(state, visit)]
+    for topic in range(len(alpha)):
+        priors[topic] = alpha[topic]
+    for entry in range(inputs.borrowed_offsets[group], inputs.borrowed_offsets[group + 1]):
+        priors[inputs.borrowed_topics[entry]] += inputs.borrowed_counts[entry]
 
 
 @inlined
-def sweep_group(
+def _open_cell(shard: Shard, inputs: Inputs, state: State, desk: Desk, visit: Visit) -> None:
+    """Compute the coefficients for the language of the visit's document."""
+    language, row = shard.document_languages[visit.document], np.int64(visit.row)
+    for block in range(0, state.node_scales.shape[1], WIDE):
+        cells, scales = (row + block,), load(state.node_scales, (language, block), WIDE) * _LIFT
+        weights = floats(load(desk.group_counts, cells, WIDE)) + load(desk.priors, cells, WIDE)
+        store(desk.scales, cells, scales)
+        store(desk.coefficients, cells, weights * scales)
+    if inputs.chi > 0:
+        end, stop = visit.document + 1, shard.group_documents[visit.group + 1]
+        while end < stop and shard.document_languages[end] == language:
+            end += 1
+        _count(shard, state, desk.cell_counts[_row(state, visit)], visit.document, end)
+        for cell in range(row, row + state.node_scales.shape[1]):
+            recount_language(desk, visit, np.float32(inputs.chi), np.uint64(cell), 0)
+
+
+@inlined
+def _open_document(shard: Shard, inputs: Inputs, state: State, desk: Desk, visit: Visit) -> None:
+    at, languages = visit.document, shard.document_languages
+    if at == shard.group_documents[visit.group] or languages[at] != languages[at - 1]:
+        _open_cell(shard, inputs, state, desk, visit)
+    visit.token = shard.document_tokens[at]
+    if math.isnan(inputs.targets[at]):
+        return
+    for column in range(inputs.eta.shape[1]):
+        score = 0.0
+        for token in range(shard.document_tokens[at], shard.document_tokens[at + 1]):
+            score += inputs.eta[state.topics[token], column]
+        desk.scores[visit.slot, column] = score
+    visit.likelihood = log_likelihood(shard, inputs, desk, visit, np.uint64(0), np.uint64(0))
+
+
+@inlined
+def _tokens_left(shard: Shard, visit: Visit) -> int:
+    return int(np.int64(shard.document_tokens[visit.document + 1]) - np.int64(visit.token))
+
+
+@inlined
+def sweep_groups(
     tree: Tree,
     shard: Shard,
     inputs: Inputs,
     state: State,
-    scratch: Scratch,
+    desk: Desk,
     generator: np.uint64,
     group: int,
+    stop: int,
 ) -> None:
-    """Draw the topic and the path of each token of a group."""
-    open_stream(scratch.stream, generator, GROUPS, shard.first_group + group)
-    first, stop = span(shard.group_documents, group)
-    _count(shard, state, scratch.group_counts, first, stop)
-    alpha = inputs.alpha[inputs.group_priors[group]]
-    for topic in range(len(alpha)):
-        scratch.group_prior[topic] = alpha[topic]
-    for entry in range(inputs.borrowed_offsets[group], inputs.borrowed_offsets[group + 1]):
-        scratch.group_prior[inputs.borrowed_topics[entry]] += inputs.borrowed_counts[entry]
-    chi, all_chi = np.float32(inputs.chi), np.float32(inputs.chi * shard.group_languages[group])
-    while first < stop:
-        language, end = shard.document_languages[first], first + 1
-        while end < stop and shard.document_languages[end] == language:
-            end += 1
-        if chi > ZERO:
-            _count(shard, state, scratch.cell_counts, first, end)
-        cell = state.node_scales[language], chi, all_chi
-        for topic in range(len(scratch.coefficients)):
-            scratch.coefficients[topic] = _coefficient(scratch, cell, topic, 0)
-        for document in range(first, end):
-            _sweep_document(tree, shard, inputs, state, scratch, cell, document)
-        first = end
+    """Draw the topic and the path of each token, from one group up to another."""
+    visits, num_open = desk.visits, min(len(desk.visits), stop - group)
+    for slot in range(num_open):
+        visit = visits[slot]
+        visit.slot, visit.row = slot, slot * state.word_weights.shape[1]
+        visit.token, visit.group, visit.document = 0, -1, -1
+    while num_open:
+        at, rounds = 0, 2**62
+        while at < num_open:
+            visit = visits[at]
+            if not _tokens_left(shard, visit):
+                visit.document += 1
+                if visit.group < 0 or visit.document == shard.group_documents[visit.group + 1]:
+                    while group < stop and not shard.group_is_swept[group]:
+                        group += 1
+                    if group == stop:
+                        num_open -= 1
+                        visits[at] = visits[num_open]
+                        continue
+                    open_stream(visit.stream, generator, GROUPS, shard.first_group + group)
+                    _open_group(shard, inputs, state, desk, visit, group)
+                    group += 1
+                _open_document(shard, inputs, state, desk, visit)
+            at, rounds = at + 1, min(rounds, _tokens_left(shard, visit))
+        if num_open:
+            draw_tokens(tree, shard, inputs, state, desk, num_open, rounds)

@@ -4,6 +4,7 @@ import numpy as np
 
 from crosstopic.inference.kernels.compiling import Array, kernel
 from crosstopic.inference.samplers.partial.kernels.arrays import (
+    Desk,
     Inputs,
     PathCounts,
     Scratch,
@@ -11,9 +12,9 @@ from crosstopic.inference.samplers.partial.kernels.arrays import (
     State,
     Tree,
 )
-from crosstopic.inference.samplers.partial.kernels.groups import sweep_group
+from crosstopic.inference.samplers.partial.kernels.counting import count_words
+from crosstopic.inference.samplers.partial.kernels.groups import sweep_groups
 from crosstopic.inference.samplers.partial.kernels.words import (
-    count_word,
     draw_piece,
     scale_node,
     weigh_word,
@@ -31,20 +32,22 @@ def run_tasks(
     counts: PathCounts,
     state: State,
     scratch: Scratch,
+    desk: Desk,
     generator: np.uint64,
     tasks: Array,
 ) -> None:
     """Do each (step, first, stop) of ``tasks``. Within a step, no item depends on another."""
     for task in range(len(tasks)):
-        step = tasks[task, 0]
-        for item in range(tasks[task, 1], tasks[task, 2]):
-            if step == DRAW:
-                draw_piece(tree, inputs, counts, state, scratch, generator, item)
-            elif step == SCALE:
-                scale_node(tree, inputs, state, scratch, generator, item)
-            elif step == WEIGH:
-                weigh_word(tree, state, scratch, item)
-            elif step == COUNT:
-                count_word(tree, shard, state, counts, scratch, item)
-            elif shard.group_is_swept[item]:
-                sweep_group(tree, shard, inputs, state, scratch, generator, item)
+        step, first, stop = tasks[task, 0], tasks[task, 1], tasks[task, 2]
+        if step == SWEEP:
+            sweep_groups(tree, shard, inputs, state, desk, generator, first, stop)
+        elif step == COUNT:
+            count_words(tree, shard, state, counts, first, stop)
+        else:
+            for item in range(first, stop):
+                if step == DRAW:
+                    draw_piece(tree, inputs, counts, state, scratch, generator, item)
+                elif step == SCALE:
+                    scale_node(tree, inputs, state, scratch, generator, item)
+                else:
+                    weigh_word(tree, state, scratch, item)

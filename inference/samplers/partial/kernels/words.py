@@ -1,4 +1,4 @@
-"""The word level: count the tokens by path, draw the Dirichlets, and sum them for each word."""
+"""The word level: draw the Dirichlets, and sum them for each word."""
 
 import math
 
@@ -11,7 +11,6 @@ from crosstopic.inference.samplers.partial.kernels.arrays import (
     Inputs,
     PathCounts,
     Scratch,
-    Shard,
     State,
     Tree,
     span,
@@ -31,31 +30,6 @@ _SMALLEST_SUM = 1e-12  # less than any token adds, and far more than a negligibl
 
 
 @inlined
-def count_word(
-    tree: Tree, shard: Shard, state: State, counts: PathCounts, scratch: Scratch, word: int
-) -> None:
-    """Count a word's tokens by path and topic."""
-    first, stop = span(tree.word_paths, word)
-    tokens = shard.tokens[shard.word_tokens[word] : shard.word_tokens[word + 1]]
-    if stop == first + 1:
-        for token in tokens:
-            scratch.counts[0, state.topics[token]] += 1
-    else:
-        for token in tokens:
-            scratch.counts[state.paths[token] - first, state.topics[token]] += 1
-    for sense in range(stop - first):
-        slot = counts.starts[first + sense]
-        for block in range(0, scratch.counts.shape[1], WIDE):
-            lanes = nonzero_lanes(load(scratch.counts, (sense, block), WIDE))
-            while lanes:
-                topic, lanes = block + trailing_zeros(lanes), lanes & (lanes - 1)
-                counts.topics[slot], counts.counts[slot] = topic, scratch.counts[sense, topic]
-                scratch.counts[sense, topic] = 0
-                slot += 1
-        counts.stops[first + sense] = slot
-
-
-@inlined
 def _draw_edge(
     tree: Tree, inputs: Inputs, counts: PathCounts, state: State, scratch: Scratch, edge: int
 ) -> None:
@@ -63,7 +37,7 @@ def _draw_edge(
     for visit in range(tree.edge_visits[edge], tree.edge_visits[edge + 1]):
         path = tree.visit_paths[visit]
         for slot in range(counts.starts[path], counts.stops[path]):
-            scratch.counts[0, counts.topics[slot]] += counts.counts[slot]
+            scratch.counts[counts.topics[slot]] += counts.counts[slot]
     table, prior = state.edge_weights, inputs.edge_priors[edge]
     if prior < 1:
         small_gammas(scratch, prior, table, edge)
@@ -76,11 +50,11 @@ def _draw_edge(
             if seed > 0:
                 table[edge, topic] += math.exp(log_gamma(scratch.stream, seed))
     for block in range(0, table.shape[1], WIDE):
-        lanes = nonzero_lanes(load(scratch.counts, (0, block), WIDE))
+        lanes = nonzero_lanes(load(scratch.counts, (block,), WIDE))
         while lanes:
             topic, lanes = block + trailing_zeros(lanes), lanes & (lanes - 1)
-            table[edge, topic] += whole_gamma(scratch.stream, scratch.counts[0, topic])
-            scratch.counts[0, topic] = 0
+            table[edge, topic] += whole_gamma(scratch.stream, scratch.counts[topic])
+            scratch.counts[topic] = 0
 
 
 @inlined

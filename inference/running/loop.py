@@ -153,6 +153,7 @@ def _next_segment(run: Run, done: int, options: Options, runner: Threads | Remot
         snapshots=bool(options.monitors),
         summing=True,
         moves=run.moves,
+        continues=min(ends) < run.planned_sweeps,
     )
 
 

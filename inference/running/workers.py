@@ -33,6 +33,7 @@ class Segment:
     snapshots: bool
     summing: bool = False
     moves: tuple[str, ...] = ()
+    continues: bool = False  # whether another is planned
 
     @property
     def recorded(self) -> range:
@@ -55,6 +56,7 @@ def advance(batch: Batch, sums: list[Sums], segment: Segment) -> list[list[Obser
     observations: list[list[Observation]] = [[] for _ in range(len(batch))]
     done, moves = segment.first, moves_for(batch.layout, segment.moves)
     begin_moves(batch, segment.moves)
+    batch.continues = segment.continues
     for sweep in range(segment.first + 1, segment.last + 1):
         summing = segment.summing and is_due(batch.layout, sweep)
         if not (summing or sweep in segment.recorded):

@@ -42,6 +42,7 @@ class Batch(ABC):
         self.layout, self.schedule = layout, schedule or layout.schedule
         self.values = [chain.values for chain in chains]
         self.attempts = [chain.attempts for chain in chains]
+        self.continues = False  # whether more sweeps will follow, which it may then begin early
         self.groups = self.schedule.all_groups  # those that are swept
         stages = layout.structure.prior.stages(self.schedule.text.document_languages)
         if schedule is None and stages is not None:

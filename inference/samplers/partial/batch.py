@@ -5,13 +5,14 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from crosstopic.inference.kernels.compiling import Array
-from crosstopic.inference.samplers.partial.kernels.arrays import Inputs, Shard
+from crosstopic.inference.samplers.partial.kernels.arrays import Inputs, PathCounts, Shard
 from crosstopic.inference.samplers.partial.kernels.gammas import STRIDE
 from crosstopic.inference.samplers.partial.kernels.steps import COUNT
 from crosstopic.inference.samplers.partial.packing import inputs_of, shard_of
+from crosstopic.inference.samplers.partial.relay import Relay
 from crosstopic.inference.samplers.partial.sweeper import STEPS, Sweeper
 from crosstopic.inference.samplers.protocol import Batch
 from crosstopic.inference.structure.counts import Counts, Tallies
@@ -29,7 +30,11 @@ def next_generator(generator: int) -> int:
 
 
 class PartialBatch(Batch):
-    """A chain, wherever its tokens are swept. Each sweep draws φ anew, so it is not kept."""
+    """A chain, wherever its tokens are swept. Each sweep draws φ anew, so it is not kept.
+
+    Records, sums and moves take one thread. So while it reads a copy of the chain, the others
+    begin the next sweep, which is thrown away if the chain is changed before its turn.
+    """
 
     def __init__(
         self, sampler: PartialSampler, chains: Sequence[Chain], schedule: Schedule | None
@@ -78,6 +83,10 @@ class PartialBatch(Batch):
     def _path_counts(self) -> Any:
         """Return the sparse (path, topic) counts."""
 
+    @property
+    def _runs_ahead(self) -> bool:
+        return self.continues and not self.layout.structure.sampled  # or every sweep would be lost
+
     def _lent(self, chain: Chain) -> Any:
         """Return what soft links add to α. The sources are never swept beside the targets."""
         has_links = len(self.schedule.text.link_sources)
@@ -95,6 +104,16 @@ class PartialBatch(Batch):
         return inputs_of(structure, self.schedule, groups, self.values[0], self._borrowed)
 
 
+class _Ahead(NamedTuple):
+    """A sweep that has begun before its turn, and the state that it began from."""
+
+    relay: Relay
+    generator: int
+    topics: Array
+    paths: Array
+    counts: PathCounts
+
+
 class ThreadedBatch(PartialBatch):
     """A chain that is one shard in this process."""
 
@@ -106,26 +125,47 @@ class ThreadedBatch(PartialBatch):
         topics, paths = self._in_sweep_order(self._loaded)
         given = sampler.tree, self._shard(self._all), self._inputs(self._all)
         self.sweeper = Sweeper(*given, topics, paths, sampler.threads)
+        self._ahead: _Ahead | None = None
 
     def resample(self, num_sweeps: int) -> None:
         """Sweep the tokens, given the sampled values."""
         for _ in range(num_sweeps):
             self._generator = next_generator(self._generator)
-            self.sweeper.run(STEPS, self._generator)
+            if self._ahead and self._ahead.generator == self._generator:
+                self._ahead.relay.finish()
+                self._ahead = None
+            else:
+                self._turn_back()
+                self.sweeper.run(STEPS, self._generator)
 
     def set_values(self, position: int, values: Values) -> None:
         """Give the chain other sampled values."""
+        self._turn_back()
         self.values[0] = values
         self.sweeper.inputs = self._inputs(self._all)
 
     def assignments(self) -> tuple[Array, Array]:
-        """Return the kernels' own arrays."""
-        return self.sweeper.state.topics, self.sweeper.state.paths
+        """Return the kernels' own arrays, or a copy if the next sweep has those."""
+        state = self.sweeper.state
+        if not self._ahead and self._runs_ahead and self.sweeper.threads > 1:
+            counts = PathCounts(*(each.copy() for each in self.sweeper.counts))
+            kept = state.topics.copy(), state.paths.copy(), counts
+            generator = next_generator(self._generator)
+            self._ahead = _Ahead(self.sweeper.start(STEPS, generator), generator, *kept)
+        held = self._ahead or state
+        return held.topics, held.paths
 
     def _enter(self, topics: Array, paths: Array) -> None:
+        if self._ahead:
+            self._ahead.relay.abandon()
+            self._ahead = None
         self.sweeper.state.topics[:], self.sweeper.state.paths[:] = topics, paths
         self.sweeper.inputs = self._inputs(self._all)
         self.sweeper.run([COUNT])
 
+    def _turn_back(self) -> None:
+        if self._ahead:
+            self._enter(self._ahead.topics, self._ahead.paths)
+
     def _path_counts(self) -> Any:
-        return self.sweeper.path_counts()
+        return self.sweeper.path_counts(self._ahead.counts if self._ahead else None)

@@ -57,6 +57,7 @@ class ClusterBatch(PartialBatch):
         self._residents: list[Any] = []
         self._pending: list[int] = []  # each sweep's generator
         self._tasks, self._new_values = 0, False  # how many each shard has been given
+        self._ahead: dict[int, Any] = {}  # the summed counts of a sweep begun early, by generator
         self.set_chain(0, chains[0])
 
     def resample(self, num_sweeps: int) -> None:
@@ -112,15 +113,22 @@ class ClusterBatch(PartialBatch):
 
     def _attempt(self) -> list[Any]:
         """Return the summed counts, and each shard's assignments."""
-        if not self._residents or self._client.nthreads() != self._workers:
+        is_astray = self._ahead and (self._new_values or list(self._ahead) != self._pending[:1])
+        if is_astray or not self._residents or self._client.nthreads() != self._workers:
             self._deal()
-        inputs = self._sent(map(self._inputs, self._ranges)) if self._new_values else []
-        total = self._sum(self._on_each(Resident.prepare, each=inputs))
-        for generator in self._pending:
-            total = self._sum(self._on_each(Resident.sweep, generator, total))
+        if self._ahead:
+            total, pending = self._ahead.pop(self._pending[0]), self._pending[1:]
+        else:
+            inputs = self._sent(map(self._inputs, self._ranges)) if self._new_values else []
+            total, pending = self._sum(self._on_each(Resident.prepare, each=inputs)), self._pending
+        for generator in pending:
+            total = self._swept(generator, total)
         results = [total, *self._on_each(Resident.assignments, total)]
         for future in results:
             self._wait_for(future)
+        if self._runs_ahead:
+            generator = next_generator(self._generator)
+            self._ahead = {generator: self._swept(generator, total)}
         return list(self._client.gather(results))
 
     def _deal(self) -> None:
@@ -129,7 +137,7 @@ class ClusterBatch(PartialBatch):
             self._client.wait_for_workers(1)
         offsets, threads = self.schedule.group_tokens, list(workers.values())
         self._workers, self._ranges = workers, even_cuts(offsets, threads)
-        self._tasks, self._new_values = 0, False
+        self._tasks, self._new_values, self._ahead = 0, False, {}
 
         def resident(groups: range, threads: int) -> Resident:
             tokens = slice(offsets[groups.start], offsets[groups.stop])
@@ -155,6 +163,9 @@ class ClusterBatch(PartialBatch):
             submit(resident, done, *shared, *each[at : at + 1], workers=[worker])
             for at, (resident, worker) in enumerate(pairs)
         ]
+
+    def _swept(self, generator: int, total: Any) -> Any:
+        return self._sum(self._on_each(Resident.sweep, generator, total))
 
     def _sum(self, parts: list[Any]) -> Any:
         while len(parts) > 1:

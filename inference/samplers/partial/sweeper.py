@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,11 +30,12 @@ from crosstopic.inference.samplers.partial.kernels.steps import (
     WEIGH,
     run_tasks,
 )
+from crosstopic.inference.samplers.partial.relay import Relay, Worker
 from crosstopic.inference.samplers.spreading import even_cuts
 from crosstopic.models.internal import Indices, offsets_of, runs
 
 STEPS = (DRAW, SCALE, WEIGH, SWEEP, COUNT)
-_TASKS_PER_THREAD = 8  # so that a thread that is held up leaves its share to the others
+_MOST_ROUNDS = 7
 _MOST_OPEN, _OPEN_CELLS = 12, 2_048  # groups of a thread, whose rows must stay in the first cache
 _SMALLEST_TASK = 20_000  # tokens, or cells of a table; less is not worth waking a thread for
 
@@ -61,39 +63,39 @@ class Sweeper:
         self.width, self.flat = padded(tree.num_topics), len(tree.step_edges) == tree.word_paths[-1]
         self.state, self.counts = self._empty_state(topics, paths), self._empty_counts()
         self._tasks = {step: self._split(step, costs, threads) for step, costs in self._costs()}
-        threads = min(threads, max(map(len, self._tasks.values())))
-        self._scratches = [self._empty_scratch() for _ in range(threads)]
+        self.threads = min(threads, max(map(len, self._tasks.values())))
+        self._scratches = [self._empty_scratch() for _ in range(self.threads)]
         self._all_tasks = np.concatenate(list(self._tasks.values()))
+        # Its threads start when they are first needed, and end with this object.
+        self._pool = ThreadPoolExecutor(max(self.threads - 1, 1), "crosstopic")
         self.run([COUNT])
 
     def run(
         self, steps: Sequence[int], generator: int = 0, counts: PathCounts | None = None
     ) -> None:
         """Do some steps of the sweep that ``generator`` decides, by default with its own counts."""
-        shared = self.tree, self.shard, self.inputs, counts or self.counts, self.state
-        first, *others = self._scratches
-        if not others and steps is STEPS:
-            run_tasks(*shared, *first, np.uint64(generator), self._all_tasks)
-            return
+        if self.threads == 1 and steps is STEPS:
+            self._workers(generator, counts)[0](self._all_tasks)
+        else:
+            self.start(steps, generator, counts).finish()
 
-        def work(scratch: tuple[Scratch, Desk], waiting: Iterator[Array]) -> None:
-            for task in waiting:
-                run_tasks(*shared, *scratch, np.uint64(generator), task)
+    def start(
+        self, steps: Sequence[int], generator: int, counts: PathCounts | None = None
+    ) -> Relay:
+        """Begin a `run` on all threads but the caller's."""
+        tasks = (self._tasks[step][:, None] for step in steps if step in self._tasks)
+        return Relay(tasks, self._workers(generator, counts), self._pool)
 
-        with ThreadPoolExecutor(len(self._scratches), "crosstopic") as pool:
-            for tasks in (self._tasks[step] for step in steps if step in self._tasks):
-                waiting = iter(list(tasks[:, None]))
-                helping = [pool.submit(work, each, waiting) for each in others[: len(tasks) - 1]]
-                work(first, waiting)
-                for future in helping:
-                    future.result()
-
-    def path_counts(self) -> Any:
-        """Return the sparse (path, topic) counts, as of the last `COUNT`."""
-        starts, stops, topics, counts = self.counts
+    def path_counts(self, counts: PathCounts | None = None) -> Any:
+        """Return (path, topic) counts as a sparse array, by default those of the last `COUNT`."""
+        starts, stops, topics, values = counts or self.counts
         slots, shape = runs(starts, stops - starts), (len(starts), self.tree.num_topics)
         offsets = offsets_of(stops - starts).astype(np.int32)
-        return sparse.csr_array((counts[slots], topics[slots], offsets), shape)
+        return sparse.csr_array((values[slots], topics[slots], offsets), shape)
+
+    def _workers(self, generator: int, counts: PathCounts | None) -> list[Worker]:
+        shared = self.tree, self.shard, self.inputs, counts or self.counts, self.state
+        return [partial(run_tasks, *shared, *own, np.uint64(generator)) for own in self._scratches]
 
     def _costs(self) -> Iterator[tuple[int, Indices]]:
         """Yield each step, and the offsets of its items' costs."""
@@ -108,9 +110,13 @@ class Sweeper:
 
     @staticmethod
     def _split(step: int, costs: Indices, threads: int) -> Array:
-        # Each task of counting looks into every document.
-        most = threads if threads == 1 or step == COUNT else _TASKS_PER_THREAD * threads
-        parts = even_cuts(costs, [1] * min(most, 1 + int(costs[-1]) // _SMALLEST_TASK))
+        """Halve the tasks from round to round, so that the threads end nearly together."""
+        most = 1 + int(costs[-1]) // _SMALLEST_TASK
+        rounds = min((most // threads).bit_length(), _MOST_ROUNDS)
+        if threads == 1 or step == COUNT:  # whose tasks each look into every document
+            rounds = 1
+        shares = [2**size for size in range(rounds - 2, -1, -1) for _ in range(threads)]
+        parts = even_cuts(costs, shares + [1] * min(most, threads))
         return np.array([(step, part.start, part.stop) for part in parts], np.int64).reshape(-1, 3)
 
     def _empty_state(self, topics: Array, paths: Array) -> State:

@@ -139,7 +139,7 @@ class Sweeper:
         def row(dtype: Any, size: int = self.width) -> Array:
             return aligned((size + WIDE,), dtype)[:size]  # no two threads share a cache line
 
-        bits, slots = row(np.uint64), int(np.clip(_OPEN_CELLS // self.width, 2, _MOST_OPEN))
+        bits, slots = row(np.uint64), min(max(_OPEN_CELLS // self.width, 2), _MOST_OPEN)
         scratch = Scratch(
             stream=row(np.uint64, 1),
             bits=bits,

@@ -10,12 +10,16 @@ import numpyro.distributions as dist
 import pandas as pd
 import pytest
 import tiny
+from early_sweeps import CHANGES, assert_beginning_early_changes_nothing
+from tiny_cases import batch_of
 
 from crosstopic.analysis import compare, connect
 from crosstopic.analysis.comparison.grid import Grid, Job
 from crosstopic.corpus import Corpus, CrosstopicError, sample_documents
 from crosstopic.inference import fit
-from crosstopic.inference.samplers.partial.cluster import ClusterBatch
+from crosstopic.inference.internal import run_of
+from crosstopic.inference.running.workers import Threads
+from crosstopic.inference.samplers.partial.cluster import ClusterBatch, ClusterSampler
 from crosstopic.models import LDA, MLSLDA, PLTM
 
 distributed = pytest.importorskip("distributed")
@@ -96,13 +100,22 @@ def test_a_chain_in_shards_has_the_local_draws_also_when_a_worker_is_killed(clie
             os.kill(before[min(before)], signal.SIGKILL if os.name == "posix" else signal.SIGTERM)
         wait(batch, future)
 
-    with mock.patch.object(ClusterBatch, "_wait_for", kill_in_the_third_round):
+    with (
+        mock.patch.object(ClusterBatch, "_wait_for", kill_in_the_third_round),
+        mock.patch.object(Threads, "token_draws", 1),  # short segments, so sweeps begin early
+    ):
         remote = fit(PLTM(6), CORPUS, executor=client, **options)
     local = fit(PLTM(6), CORPUS, **options)
     assert len(before) == 2 and min(before) not in client.nthreads()
     np.testing.assert_array_equal(remote.assignments, local.assignments)
     assert remote.trace.identical(local.trace)
     np.testing.assert_array_equal(remote.posterior.doc_topic(), local.posterior.doc_topic())
+
+
+def test_a_sweep_that_begins_early_on_the_workers_changes_no_draw(client):
+    layout = run_of(fit(PLTM(6), CORPUS, num_sweeps=0, init="random")).layout
+    for change in CHANGES.values():
+        assert_beginning_early_changes_nothing(batch_of(ClusterSampler(layout, client)), change)
 
 
 def test_an_unreachable_scheduler_is_named():

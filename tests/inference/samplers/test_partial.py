@@ -7,20 +7,23 @@ import numpy as np
 import numpyro.distributions as dist
 import pytest
 import tiny
+from early_sweeps import CHANGES, assert_beginning_early_changes_nothing
 from enumeration import assert_matches
 from scipy import special, stats
 from tiny_cases import CASES, SOFT_CASES, Case, batch_of, drawer, state_of
 
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference import fit, load
+from crosstopic.inference.internal import run_of
 from crosstopic.inference.running.starts import random_chain
+from crosstopic.inference.running.workers import Threads
 from crosstopic.inference.samplers.partial import sweeper
 from crosstopic.inference.samplers.partial.kernels.steps import DRAW
 from crosstopic.inference.samplers.partial.resident import Resident, StaleShardError
 from crosstopic.inference.samplers.partial.sampler import PartialSampler
 from crosstopic.inference.structure.factor import Factor
 from crosstopic.inference.structure.layout import Layout
-from crosstopic.models import PLTM
+from crosstopic.models import PLTM, TreePLTM
 
 pytestmark = pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.CrosstopicWarning")
 
@@ -36,6 +39,7 @@ def assert_same(first, second):
     np.testing.assert_array_equal(first.assignments, second.assignments)
     assert first.trace.identical(second.trace)
     assert first.summary() == second.summary()
+    np.testing.assert_array_equal(first.posterior.doc_topic(), second.posterior.doc_topic())
 
 
 @pytest.mark.parametrize("beta", [0.001, 0.01, 0.4, 0.99, 1.0, 100.0])
@@ -94,6 +98,15 @@ def test_topics_around_the_vector_width(num_topics, forest):
     assert_matches(drawer(partial_batch(case)), *case.oracle.posterior(), statistics)
 
 
+@pytest.mark.parametrize("num_topics", [33, 64, 70, 500])
+def test_a_wide_row_is_searched_in_proportion_to_its_weights(num_topics):
+    """Each document is one token of one word, so its topic follows α alone."""
+    alpha = np.random.default_rng(0).uniform(0.1, 1, num_topics)
+    batch = partial_batch(Case("LDA", ["en: a"] * 500, None, num_topics, alpha))
+    counts = np.bincount(drawer(batch)(200).ravel(), minlength=num_topics)
+    assert stats.chisquare(counts, counts.sum() * alpha / alpha.sum()).pvalue > 1e-5
+
+
 @pytest.mark.parametrize("name", SOFT_CASES)
 def test_soft_links_sample_the_targets_given_the_sources(name):
     case = SOFT_CASES[name]
@@ -111,11 +124,22 @@ def test_draws_depend_on_neither_threads_nor_breaks(name, monkeypatch, tmp_path)
     alpha = 0.2 if name == "SoftLink" else dist.Gamma(1.0, 1.0)
     model = tiny.zoo_model(name, 3, LEXICON, alpha=alpha, beta=0.1)
     options = {"sampler": "partial", "num_chains": 2, "record_every": 5}
-    whole = fit(model, PLANTED, num_sweeps=30, workers=1, **options)
+    with monkeypatch.context() as one_by_one:
+        one_by_one.setattr(sweeper, "_MOST_OPEN", 1)
+        whole = fit(model, PLANTED, num_sweeps=30, workers=1, **options)
+    monkeypatch.setattr(Threads, "token_draws", 1)  # short segments, so that sweeps begin early
     fit(model, PLANTED, num_sweeps=13, workers=3, **options).save(tmp_path / "fit")
     assert_same(load(tmp_path / "fit").resume(17, workers=4), whole)
     np.testing.assert_allclose(whole.trace.log_joint[:, -1], whole.log_joint)
     np.testing.assert_allclose(whole.posterior.doc_topic().sum(1), 1)
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_sweep_that_begins_early_changes_no_draw(change, monkeypatch):
+    monkeypatch.setattr(sweeper, "_SMALLEST_TASK", 10)
+    layout = run_of(fit(TreePLTM(3, LEXICON), PLANTED, num_sweeps=0, init="random")).layout
+    early = batch_of(PartialSampler(layout, threads=2))
+    assert_beginning_early_changes_nothing(early, CHANGES[change])
 
 
 def test_either_sampler_continues_the_others_chain():

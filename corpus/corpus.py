@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from crosstopic.corpus.documents.frame import Documents, as_documents, text_column
 from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.languages import language_among
+from crosstopic.corpus.paging import set_aside
 from crosstopic.corpus.text.markup import Markup
 from crosstopic.corpus.text.options import Phrases, Stem, StopWords
 from crosstopic.corpus.text.pipeline import Tokenizer
@@ -345,7 +346,7 @@ class Corpus:
             _vocabularies=vocabularies,
             languages=tuple(vocabularies),
             vocabulary=MappingProxyType({lang: each.words for lang, each in vocabularies.items()}),
-            word_ids=_frozen(tokens.word_ids),
+            word_ids=_frozen(set_aside(tokens.word_ids)),
             document_offsets=_frozen(tokens.document_offsets),
             document_languages=_frozen(indexing.language_positions(frame, vocabularies)),
             document_groups=_frozen(indexing.link_groups(frame)),

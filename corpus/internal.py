@@ -22,7 +22,8 @@ from crosstopic.corpus.languages import language_among, language_name, normalize
 from crosstopic.corpus.lexicons.lexicon import require_shared_concept
 from crosstopic.corpus.lexicons.stand_ins import StandIns
 from crosstopic.corpus.overlap import mark_if_trained_on, overlap, overlap_of_documents, unseen_part
-from crosstopic.corpus.pieces import pieces
+from crosstopic.corpus.paging import paged, release, set_aside
+from crosstopic.corpus.pieces import pieces, runs
 from crosstopic.corpus.reserving import reserved
 from crosstopic.corpus.shards import corpus_of_shards
 from crosstopic.corpus.tokens.splitting import offsets_of
@@ -59,12 +60,16 @@ __all__ = [
     "offsets_of",
     "overlap",
     "overlap_of_documents",
+    "paged",
     "pieces",
     "read_lines",
+    "release",
     "remove_partials",
     "replacing",
     "require_shared_concept",
     "reserved",
+    "runs",
+    "set_aside",
     "unseen_part",
     "warn",
     "writing",

@@ -17,3 +17,9 @@ def pieces(lengths: NDArray[Any]) -> Iterator[tuple[slice, slice]]:
     cuts = np.unique(np.searchsorted(offsets, np.arange(step, offsets[-1], step)))
     for first, stop in pairwise([0, *cuts[cuts < len(lengths)].tolist(), len(lengths)]):
         yield slice(first, stop), slice(int(offsets[first]), int(offsets[stop]))
+
+
+def runs(starts: NDArray[Any], sizes: NDArray[Any]) -> NDArray[np.int64]:
+    """Return ``range(start, start + size)`` for each start and size, end to end."""
+    offsets = np.append(0, np.cumsum(sizes, dtype=np.int64))
+    return np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])

@@ -66,10 +66,11 @@ def topic_shares(corpus: Corpus, num_topics: int, alpha: Prior, *, linked: bool)
 
 def token_topics(corpus: Corpus, theta: Any) -> TokenTopics:
     """Draw each token's topic ``z`` from its own row of the `topic_shares`."""
-    rows = np.arange(len(corpus)) if len(theta) == len(corpus) else corpus.document_groups
-    z = sample("z", Topics(theta, per_token(corpus, rows)), plate=("tokens", corpus.num_tokens))
+    documents = token_documents(corpus)
+    rows = documents if len(theta) == len(corpus) else per_token(corpus, corpus.document_groups)
+    z = sample("z", Topics(theta, rows), plate=("tokens", corpus.num_tokens))
     languages = per_token(corpus, corpus.document_languages)
-    return TokenTopics(theta.shape[-1], ((None, z),), token_documents(corpus), languages)
+    return TokenTopics(theta.shape[-1], ((None, z),), documents, languages)
 
 
 def independent_documents(corpus: Corpus, num_topics: int, alpha: Prior) -> TokenTopics:

@@ -7,14 +7,10 @@ from numpy.typing import NDArray
 
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.internal import offsets_of as offsets_of
+from crosstopic.corpus.internal import paged
+from crosstopic.corpus.internal import runs as runs
 
 Indices = NDArray[np.integer[Any]]
-
-
-def runs(starts: Indices, sizes: Indices) -> NDArray[np.int64]:
-    """Return ``range(start, start + size)`` for each start and size, end to end."""
-    offsets = offsets_of(sizes)
-    return np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])
 
 
 def document_lengths(corpus: Corpus) -> NDArray[np.int64]:
@@ -40,7 +36,9 @@ def word_offsets(corpus: Corpus) -> NDArray[np.int64]:
 def token_words(corpus: Corpus) -> Indices:
     """Return each token's word, numbered through all languages."""
     starts = word_offsets(corpus).astype(np.int32)[corpus.document_languages]
-    words: Indices = per_token(corpus, starts) + corpus.word_ids
+    words: Indices = per_token(corpus, starts)
+    for some in paged(corpus.word_ids):
+        words[some] += corpus.word_ids[some]
     return words
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.languages import language_among, normalize_language
-from crosstopic.corpus.pieces import pieces
+from crosstopic.corpus.pieces import pieces, runs
 from crosstopic.corpus.text import segmenters
 from crosstopic.corpus.text.options import TextOptions, build_pipeline
 from crosstopic.corpus.text.phrases import find_phrases, join_phrases
@@ -173,18 +173,18 @@ def merge(parts: list[Part], num_documents: int) -> TokenIds:
     """Put the parts' documents back in input order, without the tokens to leave out."""
     lengths = np.zeros(num_documents, np.int64)
     unknown_counts = np.zeros(num_documents, np.int64)
-    owners = np.zeros(num_documents, np.min_scalar_type(len(parts)))
-    for number, part in enumerate(parts):
+    for part in parts:
         for documents, tokens in pieces(part.lengths):
             bounds, ids = offsets_of(part.lengths[documents]), part.word_ids[tokens]
             for counts, chosen in ((lengths, ids >= 0), (unknown_counts, ids == UNKNOWN)):
                 counts[part.rows[documents]] = np.diff(np.flatnonzero(chosen).searchsorted(bounds))
-        owners[part.rows] = number
-    token_owners = np.repeat(owners, lengths)
-    word_ids = np.empty(len(token_owners), np.int32)
-    for number, part in enumerate(parts):
-        word_ids[token_owners == number] = part.word_ids[part.word_ids >= 0]
-    return TokenIds(word_ids, offsets_of(lengths), unknown_counts)
+    offsets = offsets_of(lengths)
+    word_ids = np.empty(offsets[-1], np.int32)
+    for part in parts:
+        for documents, tokens in pieces(part.lengths):
+            rows, ids = part.rows[documents], part.word_ids[tokens]
+            word_ids[runs(offsets[rows], lengths[rows])] = ids[ids >= 0]
+    return TokenIds(word_ids, offsets, unknown_counts)
 
 
 def _split(frame: pd.DataFrame, settings: Mapping[str, TextOptions]) -> dict[str, LanguageWords]:
@@ -219,6 +219,7 @@ def _learn(
         parts.append(Part(found.rows, numbered.lengths, ids[numbered.codes]))
         if numbered.distinct and not vocabulary.words:
             messages.append(f"stop_words, min_df and max_df leave no word of {lang!r}")
+        del found, numbered  # the last language's would outlast the merging
     tokens = merge(parts, sum(len(part.rows) for part in parts))
     if len(tokens.word_ids) == 0:
         raise CrosstopicError(

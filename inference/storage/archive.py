@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosstopic.corpus import CrosstopicError
-from crosstopic.corpus.internal import StrPath, replacing
+from crosstopic.corpus.internal import StrPath, paged, replacing, set_aside
 from crosstopic.inference.structure.checks import usable_bytes
 
 _MANIFEST = "manifest.json"
@@ -28,18 +28,21 @@ def write_archive(path: StrPath, manifest: Mapping[str, Any], arrays: Arrays) ->
         for name, values in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 if isinstance(values, list):
-                    _write_stacked(member, values)
+                    _write_rows(member, values, (len(values), len(values[0])))
+                elif values.ndim == 1 and not values.dtype.hasobject:
+                    _write_rows(member, [values], values.shape)
                 else:
                     np.lib.format.write_array(member, values, version=(1, 0), allow_pickle=False)
 
 
-def _write_stacked(member: IO[bytes], rows: list[NDArray[Any]]) -> None:
-    """Write flat arrays as the rows of one, without a copy of them all."""
-    dtype, shape = np.result_type(*rows), (len(rows), len(rows[0]))
+def _write_rows(member: IO[bytes], rows: list[NDArray[Any]], shape: tuple[int, ...]) -> None:
+    """Write flat arrays as one, a piece at a time."""
+    dtype = np.result_type(*rows)
     header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
     np.lib.format.write_array_header_1_0(member, header)
     for row in rows:
-        member.write(np.ascontiguousarray(row, dtype).data)
+        for some in paged(row):
+            member.write(np.ascontiguousarray(row[some], dtype).data)
 
 
 def read_manifest(archive: zipfile.ZipFile) -> Any:
@@ -66,5 +69,5 @@ def read_arrays(archive: zipfile.ZipFile) -> dict[str, NDArray[Any]]:
             raise CrosstopicError(f"{member.filename} is not a whole numeric array")
         values = np.frombuffer(data, dtype).reshape(shape, order="F" if by_column else "C")
         native = values.astype(dtype.newbyteorder("="), "C", copy=False)
-        arrays[member.filename.removesuffix(".npy")] = native
+        arrays[member.filename.removesuffix(".npy")] = set_aside(native)
     return arrays

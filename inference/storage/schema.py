@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import StrPath
+from crosstopic.corpus.internal import StrPath, release
 from crosstopic.inference.samplers.choosing import MOVES, SAMPLERS
 from crosstopic.inference.storage.archive import Arrays, read_arrays, read_manifest, write_archive
 from crosstopic.inference.storage.migrations import MIGRATIONS
@@ -110,7 +110,10 @@ def read_run(path: StrPath, tokenizer: Any, stem: Any) -> Run:
                 for earlier in range(version, VERSION):
                     MIGRATIONS[earlier](manifest, arrays)
                 if not (unknown := set(manifest["structure"]["factors"]) - set(KINDS)):
-                    return _restore_run(manifest, arrays, tokenizer, stem)
+                    run = _restore_run(manifest, arrays, tokenizer, stem)
+                    for values in arrays.values():  # the checks have read them all
+                        release(values)
+                    return run
     except PermissionError as error:
         raise CrosstopicError(f"{path}: {error.strerror}") from error
     except _DAMAGE as error:

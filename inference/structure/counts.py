@@ -1,7 +1,7 @@
 """One chain's counts, as sparse rows over the topics."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from operator import add
 from typing import Any, Self
@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from crosstopic.corpus.internal import release
 from crosstopic.inference.kernels.tallies import count_runs
 from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.model import Floats, Values
@@ -38,9 +39,12 @@ class Counts:
     def written_by(cls, kernel: Callable[..., None], rows: int, num_topics: int, most: int) -> Self:
         """Let a kernel write the offsets, and at ``most`` so many topics and counts."""
         # An upper limit is enough, since memory that is never written to costs nothing.
-        offsets, topics, counts = np.zeros(rows + 1, np.int64), *np.empty((2, most), np.int32)
+        offsets = np.zeros(rows + 1, np.int64)
+        topics, counts = np.empty(most, np.int32), np.empty(most, np.int32)
         kernel(offsets, topics, counts)
-        return cls(offsets, topics[: offsets[-1]].copy(), counts[: offsets[-1]].copy(), num_topics)
+        for values in (topics, counts):
+            values.resize(offsets[-1], refcheck=False)  # in place
+        return cls(offsets, topics, counts, num_topics)
 
     @cached_property
     def rows(self) -> Indices:
@@ -73,7 +77,7 @@ class Tallies:
     def of(cls, layout: Layout, chain: Chain, schedule: Schedule | None = None) -> Self:
         """Count a chain's tokens of a schedule, by default all."""
         schedule = schedule or layout.schedule
-        topics = chain.topics[schedule.tokens]
+        topics = schedule.gather(chain.topics)
         return cls(layout, schedule, topics, partial(word_counts, layout, chain, schedule.tokens))
 
     def log_joint(self, values: Values) -> float:
@@ -109,10 +113,12 @@ class Tallies:
 
     def by_document(self) -> Any:
         """Return the sparse (document, topic) counts, with a row for each of the corpus's."""
-        own, shape = self.documents, (len(self.layout.structure.groups), self.layout.num_topics)
-        rows = np.full(shape[0], len(self.schedule.documents))  # an empty one's is one more row
+        own, size = self.documents, self.layout.num_topics
+        # An empty document gets one more row, which is empty.
+        rows = np.full(len(self.layout.structure.groups), len(self.schedule.documents))
         rows[self.schedule.documents] = np.arange(len(self.schedule.documents))
-        return replace(own, offsets=np.append(own.offsets, own.offsets[-1])).matrix()[rows]
+        offsets = np.append(own.offsets, own.offsets[-1]).astype(np.int32)  # so nothing is copied
+        return sparse.csr_array((own.counts, own.topics, offsets), (len(offsets) - 1, size))[rows]
 
     def by_word(self) -> Any:
         """Return the sparse (word, topic) counts."""
@@ -138,6 +144,8 @@ def word_counts(layout: Layout, chain: Chain, tokens: Indices) -> Counts:
 
     def by_path(some: Indices) -> Any:
         entries = np.ones(len(some), np.int32), (paths[some], chain.topics[some])
+        for values in (tokens, paths, chain.topics):
+            release(values)
         return sparse.csr_array(entries, (len(layout.key_steps), layout.num_topics))
 
     parts = np.array_split(tokens, min(1 + len(tokens) // _FEWEST_AT_ONCE, _MOST_PARTS))

@@ -6,6 +6,7 @@ step, its *key*. In any other it is a *trunk* (out of the language's root), a ke
 that holds the concepts, or the other words) and a *tail* of any length.
 """
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from crosstopic.corpus.internal import set_aside
 from crosstopic.inference.kernels.conditionals import Steps
 from crosstopic.inference.structure.model import Floats, Structure, Tokens, Values
 from crosstopic.inference.structure.schedule import Schedule, make_schedule
@@ -23,7 +25,7 @@ class Layout:
     """All that the chains of one fit have in common, whichever sampler runs them."""
 
     def __init__(self, structure: Structure, tokens: Tokens) -> None:
-        self.structure, self.tokens = structure, tokens
+        self.structure, self.tokens = structure, replace(tokens, words=set_aside(tokens.words))
         forest = structure.forest
         self.num_topics = int(structure.num_topics)  # Numba takes no NumPy integer as a constant
         self.num_nodes = forest.num_nodes
@@ -45,7 +47,9 @@ class Layout:
 
     def part(self, chosen: NDArray[np.bool_] | None) -> Schedule:
         """Return the ``chosen`` documents in sweep order."""
-        return make_schedule(self.tokens, self.structure.groups, self.structure.prior, chosen)
+        own = make_schedule(self.tokens, self.structure.groups, self.structure.prior, chosen)
+        text = own.text._replace(words=set_aside(own.text.words))
+        return replace(own, text=text, tokens=set_aside(own.tokens))
 
     @cached_property
     def steps(self) -> Steps:

@@ -9,6 +9,7 @@ from importlib import metadata
 import numpy as np
 
 from crosstopic.corpus import Corpus
+from crosstopic.corpus.internal import set_aside
 from crosstopic.inference.kernels.compiling import Array
 from crosstopic.inference.structure.history import History
 from crosstopic.inference.structure.layout import Layout
@@ -52,13 +53,14 @@ class Chain:
     # How often each move was tried, and how often it changed the chain.
     attempts: Mapping[str, tuple[int, int]] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        # Samplers sweep copies of their own.
+        vars(self).update(topics=set_aside(self.topics), paths=set_aside(self.paths))
+
     def placed(self, schedule: Schedule, topics: Array, paths: Array) -> "Chain":
         """Return this chain with other assignments, given in sweep order, for some tokens."""
-        chain = replace(self, topics=self.topics.copy(), paths=self.paths.copy())
-        chain.topics[schedule.tokens] = topics
-        if len(paths):
-            chain.paths[schedule.tokens] = paths
-        return chain
+        topics, paths = schedule.scatter(topics, self.topics), schedule.scatter(paths, self.paths)
+        return replace(self, topics=topics, paths=paths)
 
 
 @dataclass(frozen=True, eq=False)

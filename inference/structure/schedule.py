@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from crosstopic.corpus.internal import pieces
+from crosstopic.corpus.internal import paged, pieces, release
 from crosstopic.inference.structure.factors.documents import DocumentPrior
 from crosstopic.inference.structure.model import Tokens
 from crosstopic.models.internal import Indices, offsets_of, runs
@@ -42,6 +42,21 @@ class Schedule:
     tokens: Indices  # the corpus's token at each position
     documents: Indices  # the corpus's document at each position
     cell_documents: Indices  # (cell + 1,) offsets
+
+    def gather(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Return (token,) values in sweep order. None give none, as a flat forest's paths do."""
+        tokens = self.tokens[: None if len(values) else 0]
+        gathered = np.empty(len(tokens), values.dtype)
+        for some in paged(tokens, values):
+            gathered[some] = values[tokens[some]]
+        return gathered
+
+    def scatter(self, values: NDArray[Any], others: NDArray[Any]) -> NDArray[Any]:
+        """Undo `gather`, with the (token,) ``others`` for the tokens that are left out."""
+        scattered = np.empty_like(others) if len(values) == len(others) else others.copy()
+        for some in paged(values, self.tokens, others):
+            scattered[self.tokens[some]] = values[some]
+        return scattered
 
     @cached_property
     def all_groups(self) -> Indices:
@@ -82,7 +97,8 @@ class Schedule:
     def positions(self) -> Indices:
         """(token,) the inverse of ``tokens``, for a schedule of a whole corpus."""
         positions = np.empty_like(self.tokens)
-        positions[self.tokens] = np.arange(len(self.tokens))
+        for some in paged(self.tokens):
+            positions[self.tokens[some]] = np.arange(some.start, some.stop)
         return positions
 
     @cached_property
@@ -145,6 +161,7 @@ def _sorted_by_word(
         keys = np.repeat(np.arange(some.stop - some.start) << 32, lengths[some]) | tokens.words[own]
         order[positions] = own = own[np.argsort(keys, kind="stable")]
         words[positions] = tokens.words[own]
+        release(tokens.words)
     return order, words
 
 

@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from crosstopic.corpus.internal import set_aside
 from crosstopic.inference.structure.model import Values
 from crosstopic.models.internal import Indices
 
@@ -62,6 +63,8 @@ class Sums:
         if blocks and blocks[-1].last > start:
             blocks, new = blocks[:-1], blocks[-1] + new
         earlier = [each for each in blocks if each.last > start / 2 and new.last < 2 * start]
+        for table in new.tables.values():
+            table.data, table.indices = set_aside(table.data), set_aside(table.indices)
         return replace(self, blocks=(*earlier, new))
 
     def weighted(self) -> list[tuple[float, Block]]:
@@ -75,6 +78,7 @@ class Sums:
     def with_draw(self, new: Draw, most: int) -> "Sums":
         """Add a draw, and drop those of the run's first half."""
         later = [each for each in self.draws if 2 * each.sweep > new.sweep]
+        new = replace(new, topics=set_aside(new.topics), senses=set_aside(new.senses))
         return replace(self, draws=(*later, new)[-most:])
 
 
@@ -102,8 +106,7 @@ def is_drawn(sweep: int, most: int) -> bool:
 
 def _added(first: Any, second: Any) -> Any:
     most = int(first.data.max(initial=0)) + int(second.data.max(initial=0))
-    # SciPy's sum keeps room for the entries of both, and its copy does not.
-    return compact((first.astype(_kind_for(most), copy=False) + second).copy())
+    return compact(first.astype(_kind_for(most), copy=False) + second)
 
 
 def _kind_for(count: int) -> type:

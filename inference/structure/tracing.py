@@ -17,7 +17,7 @@ from numpyro import handlers
 from numpyro.primitives import Messenger
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import warn
+from crosstopic.corpus.internal import pieces, warn
 from crosstopic.inference.structure import factors  # noqa: F401 (makes them known)
 from crosstopic.inference.structure.checks import check_structure
 from crosstopic.inference.structure.factor import KINDS, LEVELS
@@ -26,8 +26,7 @@ from crosstopic.models.internal import (
     FAMILIES,
     Hyperprior,
     Indices,
-    per_token,
-    token_documents,
+    document_lengths,
     unwrapped,
 )
 from crosstopic.models.internal import distributions as typed
@@ -35,6 +34,7 @@ from crosstopic.models.internal import distributions as typed
 Model = Callable[[Corpus], Any]
 _Kind = TypeVar("_Kind")
 _TRACING = threading.RLock()  # NumPyro has one stack of handlers for all threads.
+_ANOTHER_CORPUS = "does not describe the corpus that is being fitted"
 _WITH_BLOCKS = """The sampler integrates theta and phi out, so it must be told which sites they are.
 With the blocks of crosstopic.models, the textbook LDA is:
 
@@ -158,8 +158,22 @@ class Trace:
 
     def same(self, site: str, found: Any, expected: Any) -> None:
         """Refuse a site unless one of its arrays is as the corpus has it."""
-        if _is_abstract(found) or not np.array_equal(found, expected):
-            _refuse(site, "does not describe the corpus that is being fitted")
+        if found is not expected and (_is_abstract(found) or not np.array_equal(found, expected)):
+            _refuse(site, _ANOTHER_CORPUS)
+
+    def same_by_document(self, site: str, found: Any, expected: Indices) -> None:
+        """Refuse a site unless each token has its document's value in one of its arrays."""
+        if not self._repeats(found, expected):
+            _refuse(site, _ANOTHER_CORPUS)
+
+    def _repeats(self, found: Any, values: Indices) -> bool:
+        if _is_abstract(found) or np.shape(found) != (self.corpus.num_tokens,):
+            return False
+        lengths = document_lengths(self.corpus)
+        return all(
+            np.array_equal(found[tokens], np.repeat(values[documents], lengths[documents]))
+            for documents, tokens in pieces(lengths)
+        )
 
     def observed(self, kind: type) -> dict[str, Any] | None:
         """Take the first site of a kind. A second one stays unread, and is refused."""
@@ -242,8 +256,8 @@ class Trace:
         self.words_site, self.words, self.tokens = name, site["fn"].words, site["fn"].tokens
         self.num_topics = int(self.tokens.num_topics)
         self.same(name, site["value"], corpus.word_ids)
-        self.same(name, self.tokens.documents, token_documents(corpus))
-        self.same(name, self.tokens.languages, per_token(corpus, corpus.document_languages))
+        self.same_by_document(name, self.tokens.documents, np.arange(len(corpus)))
+        self.same_by_document(name, self.tokens.languages, corpus.document_languages)
 
     def _read_topics(self) -> None:
         corpus = self.corpus
@@ -252,6 +266,6 @@ class Trace:
         self.groups: Indices = np.arange(len(corpus))
         if len(topics) == 1:
             name, z = topics[0]
-            if np.array_equal(z.rows, per_token(corpus, corpus.document_groups)):
+            if self._repeats(z.rows, corpus.document_groups):
                 self.groups = corpus.document_groups
-            self.same(name, z.rows, per_token(corpus, self.groups))
+            self.same_by_document(name, z.rows, self.groups)

@@ -130,9 +130,8 @@ class CollapsedBatch(Batch):
 
     def _enter(self, position: int, chain: Chain) -> None:
         state, sampler = self.state, self.sampler
-        state.topics[position] = chain.topics[self.schedule.tokens]
-        if len(chain.paths):
-            state.paths[position] = chain.paths[self.schedule.tokens]
+        state.topics[position] = self.schedule.gather(chain.topics)
+        state.paths[position] = self.schedule.gather(chain.paths)
         state.generator[position], self.values[position] = chain.generator, chain.values
         state.list_topics[position] = self.layout.num_topics
         self._enter_seeds(position)

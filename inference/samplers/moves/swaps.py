@@ -6,7 +6,7 @@ transitions). So the scores decide how often the move succeeds, and never what i
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import optimize
@@ -96,8 +96,7 @@ def _renumber(batch: Batch, position: int, language: int, generator: np.random.G
     side = Side(batch.chain(position), batch.tallies(position), language)
     scores = pairing_scores(side) * generator.uniform(*_DISCOUNTS)
     numbers = _walked(scores, generator)
-    used = np.bincount(side.chain.topics[side.tokens], minlength=len(numbers)) > 0
-    if not used[numbers != np.arange(len(numbers))].any():
+    if not side.is_changed_by(numbers):
         return False
     least = _gain(scores, numbers) - generator.standard_exponential()
     return _keep_if_above(least, batch, position, side, numbers)
@@ -105,10 +104,8 @@ def _renumber(batch: Batch, position: int, language: int, generator: np.random.G
 
 def _keep_if_above(least: float, batch: Batch, position: int, side: Side, numbers: Indices) -> bool:
     """Renumber a language's topics, unless the log joint gains no more than ``least`` by it."""
-    chain, topics = side.chain, side.chain.topics.copy()
-    topics[side.tokens] = numbers[topics[side.tokens]]
-    before = side.tallies.log_joint(chain.values)
-    batch.set_chain(position, replace(chain, topics=topics))
+    chain, before = side.chain, side.tallies.log_joint(side.chain.values)
+    batch.set_chain(position, side.renumbered(numbers))
     if batch.tallies(position).log_joint(chain.values) - before > least:
         return True
     batch.set_chain(position, chain)

@@ -93,8 +93,7 @@ class PartialBatch(Batch):
         return Tallies.of(self.layout, chain, self.schedule).borrowed if has_links else None
 
     def _in_sweep_order(self, chain: Chain) -> tuple[Array, Array]:
-        tokens = self.schedule.tokens
-        return chain.topics[tokens], chain.paths[tokens if len(chain.paths) else slice(0)]
+        return self.schedule.gather(chain.topics), self.schedule.gather(chain.paths)
 
     def _shard(self, groups: range) -> Shard:
         return shard_of(self.schedule, groups, self.groups)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus.internal import release
 from crosstopic.inference.kernels.compiling import Array
 from crosstopic.inference.samplers.partial.batch import PartialBatch, next_generator
 from crosstopic.inference.samplers.partial.resident import Resident, StaleShardError, added
@@ -147,6 +148,7 @@ class ClusterBatch(PartialBatch):
             )
 
         self._residents = self._sent(map(resident, self._ranges, threads))
+        release(self.schedule.text.words)
 
     def _sent(self, items: Any) -> list[Any]:
         """Send one item to each worker that has a shard."""

@@ -128,7 +128,8 @@ class DocumentPrior(Factor):
         """Return log p(topics), with θ integrated out."""
         table, groups, schedule = self.table(parameters), tallies.groups, tallies.schedule
         rows = schedule.text.group_priors
-        priors, totals = table[rows[groups.rows], groups.topics], table.sum(axis=1)[rows]
+        priors = table[np.repeat(rows, np.diff(groups.offsets)), groups.topics]
+        totals = table.sum(axis=1)[rows]
         if self.borrowing() is not None:
             priors += tallies.borrowed[groups.rows, groups.topics]
             totals += schedule.links @ schedule.document_lengths

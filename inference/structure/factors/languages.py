@@ -11,7 +11,7 @@ from crosstopic.inference.kernels.tallies import log_rising
 from crosstopic.inference.structure import jax_terms
 from crosstopic.inference.structure.factor import Factor, Role
 from crosstopic.inference.structure.model import Structure, Values
-from crosstopic.models.internal import Indices, per_token
+from crosstopic.models.internal import Indices
 from crosstopic.models.internal import distributions as typed
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class LanguageFactor(Factor):
             return None
         if site["fn"].topics is not trace.tokens.parts[0][1]:
             trace.refuse(site["name"], "takes other topics than the words do")
-        trace.same(site["name"], site["fn"].groups, per_token(trace.corpus, trace.groups))
+        trace.same_by_document(site["name"], site["fn"].groups, trace.groups)
         name, shares = trace.latent(site["name"], site["fn"].shares, typed.LanguageShares)
         trace.parameter(name, "chi", shares.chi)
         return cls()

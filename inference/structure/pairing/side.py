@@ -1,11 +1,13 @@
 """One language's counts, set against those of all languages."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from crosstopic.corpus.internal import paged, release
 from crosstopic.inference.structure.counts import Counts, Tallies, word_counts
 from crosstopic.inference.structure.model import Floats
 from crosstopic.inference.structure.pairing.kernels import SMALL, Rows, add_pairings
@@ -25,11 +27,11 @@ class Side:
     tallies: Tallies
     language: int
 
-    @cached_property
-    def tokens(self) -> Indices:
-        """Its tokens, numbered as in the corpus."""
+    @property
+    def tokens(self) -> NDArray[np.bool_]:
+        """(token,) which are its own, in the corpus's order."""
         tokens = self.tallies.layout.tokens
-        return np.flatnonzero(np.repeat(tokens.document_languages == self.language, tokens.lengths))
+        return np.repeat(tokens.document_languages == self.language, tokens.lengths)
 
     @cached_property
     def documents(self) -> Indices:
@@ -50,7 +52,21 @@ class Side:
     @cached_property
     def words(self) -> Counts:
         """Its counts in each row of the forest."""
-        return word_counts(self.tallies.layout, self.chain, self.tokens)
+        return word_counts(self.tallies.layout, self.chain, np.flatnonzero(self.tokens))
+
+    def is_changed_by(self, numbers: Indices) -> bool:
+        """Tell whether any of its tokens has a topic that is given another number."""
+        is_moved = (numbers != np.arange(len(numbers)))[self.chain.topics]
+        release(self.chain.topics)
+        return bool(is_moved.any(where=self.tokens))
+
+    def renumbered(self, numbers: Indices) -> Chain:
+        """Return the chain in which its topics have other numbers."""
+        old, own, numbers = self.chain.topics, self.tokens, numbers.astype(np.uint16)
+        topics = np.empty_like(old)
+        for some in paged(old):
+            topics[some] = np.where(own[some], numbers[old[some]], old[some])
+        return replace(self.chain, topics=topics)
 
     def in_groups(self, table: Floats, lines: Indices, whole: Counts | None = None) -> Floats:
         """Score Σ log Γ(prior + count) over the groups. ``lines`` are their rows of ``table``."""
@@ -66,9 +82,10 @@ class Side:
 
 
 def _rows(counts: Counts, rows: Indices) -> Rows:
-    """Return arrays of one set of types, so that the kernel is compiled once."""
+    """Return arrays of few types, since the kernel is compiled for each."""
+    kind = np.float64 if counts.counts.dtype.kind == "f" else np.int32  # soft links lend fractions
     offsets, topics = counts.offsets.astype(np.int64), counts.topics.astype(np.int32, copy=False)
-    return rows.astype(np.int64), offsets, topics, counts.counts.astype(np.float64)
+    return rows.astype(np.int64), offsets, topics, counts.counts.astype(kind, copy=False)
 
 
 def _scores(own: Rows, whole: Rows, numbers: Floats, table: Any, lines: Indices) -> Floats:

@@ -1,0 +1,64 @@
+"""Keep large arrays that are seldom read in temporary files, mapped into memory.
+
+Such an array works as any other. Its pages count as the process's memory only from when they are
+read until it is set aside again, and the system may drop them whenever it needs the room.
+"""
+
+import mmap
+import sys
+import tempfile
+from collections.abc import Iterator
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Array = TypeVar("_Array", bound=NDArray[Any])
+_FEWEST_BYTES = 2**22
+_PIECE = 2**20  # elements
+
+
+class _Mapping(mmap.mmap):
+    """One of this module's. Dropping the pages of someone else's could lose what they wrote."""
+
+
+def set_aside(values: _Array) -> _Array:
+    """Return an equal array that takes no resident memory until it is read.
+
+    One that is set aside already only gives its pages back. A small one stays in memory, and so
+    does any for which the temporary folder has no room.
+    """
+    if release(values) or values.nbytes < _FEWEST_BYTES or sys.platform == "win32":
+        return values
+    import resource
+
+    try:
+        with tempfile.TemporaryFile(prefix="crosstopic-") as file:
+            # A mapping keeps its file open, and the rest of the process must be able to open some.
+            if file.fileno() > resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2:
+                return values
+            # A full disk is an error here. Writing through the mapping, it would be a crash.
+            file.write(np.ascontiguousarray(values).data)
+            file.flush()
+            mapping = _Mapping(file.fileno(), values.nbytes)
+    except OSError:
+        return values
+    return cast(_Array, np.ndarray(values.shape, values.dtype, mapping))
+
+
+def release(values: NDArray[Any]) -> bool:
+    """Give back the pages of an array that was set aside and then read, and tell if it is one."""
+    owner: Any = values
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, _Mapping):
+        owner.madvise(mmap.MADV_DONTNEED)
+    return isinstance(owner, _Mapping)
+
+
+def paged(first: NDArray[Any], *others: NDArray[Any]) -> Iterator[slice]:
+    """Yield slices that cover a flat array. After each, `release` it and the others."""
+    for start in range(0, len(first), _PIECE):
+        yield slice(start, min(start + _PIECE, len(first)))
+        for values in (first, *others):
+            release(values)

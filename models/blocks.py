@@ -14,7 +14,7 @@ import numpy as np
 import numpyro.distributions as dist
 
 from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
-from crosstopic.corpus.internal import language_among, warn
+from crosstopic.corpus.internal import language_among, set_aside, warn
 from crosstopic.models.backend import sample
 from crosstopic.models.distributions import (
     DirichletForest,
@@ -66,10 +66,11 @@ def topic_shares(corpus: Corpus, num_topics: int, alpha: Prior, *, linked: bool)
 
 def token_topics(corpus: Corpus, theta: Any) -> TokenTopics:
     """Draw each token's topic ``z`` from its own row of the `topic_shares`."""
-    documents = token_documents(corpus)
-    rows = documents if len(theta) == len(corpus) else per_token(corpus, corpus.document_groups)
+    rows = documents = set_aside(token_documents(corpus))
+    if len(theta) != len(corpus):
+        rows = set_aside(per_token(corpus, corpus.document_groups))
     z = sample("z", Topics(theta, rows), plate=("tokens", corpus.num_tokens))
-    languages = per_token(corpus, corpus.document_languages)
+    languages = set_aside(per_token(corpus, corpus.document_languages))
     return TokenTopics(theta.shape[-1], ((None, z),), documents, languages)
 
 

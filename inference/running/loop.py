@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -90,7 +91,7 @@ def drive(
         return has_settled(log_joints, run.corpus.num_tokens, done)
 
     bar = tqdm(total=run.planned_sweeps, initial=done, unit="sweep", disable=not options.progress)
-    with bar:
+    with bar, runner.same_threads() if isinstance(runner, Threads) else nullcontext():
         while done < run.planned_sweeps and not stop.is_set():
             release_memory(run.layout)
             segment = _next_segment(run, done, options, runner)

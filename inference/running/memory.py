@@ -5,6 +5,7 @@ import math
 import sys
 
 from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus.internal import release
 from crosstopic.inference.samplers.protocol import Sampler
 from crosstopic.inference.structure.checks import usable_bytes
 from crosstopic.inference.structure.layout import Layout
@@ -33,6 +34,7 @@ def check_memory(sampler: Sampler, num_chains: int, num_records: int, num_kept: 
 
 def release_memory(layout: Layout) -> None:
     """Hand freed pages back to the system. glibc would keep more of them than a run uses."""
+    release(layout.tokens.words)
     is_worthwhile = sys.platform == "linux" and len(layout.tokens.words) >= _MANY_TOKENS
     if is_worthwhile and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(ctypes.c_size_t(0))

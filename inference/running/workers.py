@@ -1,8 +1,9 @@
 """Advance chains by a segment of sweeps: on threads, or through any executor."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -94,6 +95,16 @@ class Threads:
         self.sampler, self.workers, self.stop = sampler, workers or default_workers(sampler), stop
         self.batches: list[Batch] = []
         self.sums: dict[Batch, list[Sums]] = {}
+        self._pool: futures.Executor | None = None
+
+    @contextmanager
+    def same_threads(self) -> Iterator[None]:
+        """Run all segments on one pool. Each new thread may get a heap that glibc never trims."""
+        with futures.ThreadPoolExecutor(self.workers, "crosstopic") as self._pool:
+            try:
+                yield
+            finally:
+                self._pool = None
 
     def start(self, seed: int, num_chains: int, init: str) -> list[Chain]:
         """Start new chains."""
@@ -130,8 +141,9 @@ class Threads:
     def _map(self, work: Callable[[Any], _Result], items: Sequence[Any]) -> list[_Result]:
         if self.workers == 1 or len(items) == 1:
             return [work(item) for item in items]
-        with futures.ThreadPoolExecutor(self.workers, "crosstopic") as pool:
-            return list(pool.map(work, items))
+        with nullcontext() if self._pool else self.same_threads():
+            assert self._pool is not None
+            return list(self._pool.map(work, items))
 
 
 class Remote:

@@ -8,6 +8,7 @@ how a dependency that the sampler cannot follow is told from a constant.
 import numbers
 import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NoReturn, TypeVar
 
 import jax
@@ -17,17 +18,19 @@ from numpyro import handlers
 from numpyro.primitives import Messenger
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import pieces, warn
+from crosstopic.corpus.internal import pieces, release, warn
 from crosstopic.inference.structure import factors  # noqa: F401 (makes them known)
 from crosstopic.inference.structure.checks import check_structure
 from crosstopic.inference.structure.factor import KINDS, LEVELS
 from crosstopic.inference.structure.model import Floats, Structure
 from crosstopic.models.internal import (
     FAMILIES,
+    Backend,
     Hyperprior,
     Indices,
     document_lengths,
     unwrapped,
+    using,
 )
 from crosstopic.models.internal import distributions as typed
 
@@ -68,7 +71,7 @@ def read_structure(model: Model, corpus: Corpus) -> Structure:
             found.append(Trace(trace, corpus).structure())
 
     # The sampler is the model's only user here, so nothing outside sees the wider floats.
-    with _TRACING, handlers.block(), jax.enable_x64(True):
+    with _TRACING, handlers.block(), using(_WithoutTokenPlates()), jax.enable_x64(True):
         jax.eval_shape(read, 0.0)
     check_structure(found[0], corpus)
     return found[0]
@@ -80,6 +83,13 @@ def _refuse(site: str, reason: str) -> NoReturn:
 
 def _is_abstract(value: Any) -> bool:
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
+
+
+class _WithoutTokenPlates(Backend):
+    """NumPyro lists a plate's indices, at 8 bytes a token. Those sites have their shape anyway."""
+
+    def plate(self, name: str, size: int) -> AbstractContextManager[Any]:
+        return nullcontext() if name.endswith("tokens") else super().plate(name, size)
 
 
 class _AbstractLatents(Messenger):  # type: ignore[misc]
@@ -170,10 +180,11 @@ class Trace:
         if _is_abstract(found) or np.shape(found) != (self.corpus.num_tokens,):
             return False
         lengths = document_lengths(self.corpus)
-        return all(
-            np.array_equal(found[tokens], np.repeat(values[documents], lengths[documents]))
-            for documents, tokens in pieces(lengths)
-        )
+        for documents, tokens in pieces(lengths):
+            if not np.array_equal(found[tokens], np.repeat(values[documents], lengths[documents])):
+                return False
+            release(found)
+        return True
 
     def observed(self, kind: type) -> dict[str, Any] | None:
         """Take the first site of a kind. A second one stays unread, and is refused."""

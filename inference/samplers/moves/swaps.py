@@ -7,6 +7,7 @@ transitions). So the scores decide how often the move succeeds, and never what i
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize
@@ -17,6 +18,7 @@ from crosstopic.inference.samplers.protocol import Batch
 from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.model import Floats
 from crosstopic.inference.structure.pairing.side import Side
+from crosstopic.inference.structure.run import Chain
 from crosstopic.models.internal import Indices
 
 NAME = "swap"
@@ -44,7 +46,22 @@ class Swap:
         if generator.random() < self.chance:
             tried, _ = batch.attempts[position].get(NAME, (0, 0))
             language = self.languages[tried % len(self.languages)]
-            batch.count(position, NAME, accepted=_renumber(batch, position, language, generator))
+            proposal = _walked_proposal(_side(batch, position, language), generator)
+            batch.count(position, NAME, accepted=_accepted(proposal, batch, position))
+
+
+class _Proposal(NamedTuple):
+    """A renumbering, without the old counts, which are freed before the new ones are made."""
+
+    old: Chain
+    new: Chain
+    log_joint: float  # of the old
+    least_gain: float
+
+    @classmethod
+    def of(cls, side: Side, numbers: Indices, least_gain: float) -> "_Proposal":
+        log_joint = side.tallies.log_joint(side.chain.values)
+        return cls(side.chain, side.renumbered(numbers), log_joint, least_gain)
 
 
 def match_languages(batch: Batch, position: int) -> None:
@@ -56,11 +73,7 @@ def match_languages(batch: Batch, position: int) -> None:
     # A smaller gain is no more than the number of permutations explains.
     least = math.lgamma(batch.layout.num_topics + 1)
     for language in _movable_languages(batch.layout):
-        side = Side(batch.chain(position), batch.tallies(position), language)
-        scores = pairing_scores(side)
-        _, numbers = optimize.linear_sum_assignment(scores, maximize=True)
-        if _gain(scores, numbers) > least:
-            _keep_if_above(least, batch, position, side, numbers)
+        _accepted(_best_proposal(_side(batch, position, language), least), batch, position)
 
 
 def why_not(layout: Layout) -> str | None:
@@ -91,24 +104,35 @@ def pairing_scores(side: Side) -> Floats:
     return scores
 
 
-def _renumber(batch: Batch, position: int, language: int, generator: np.random.Generator) -> bool:
-    """Propose other numbers for a language's topics, and tell whether the chain changed."""
-    side = Side(batch.chain(position), batch.tallies(position), language)
+def _side(batch: Batch, position: int, language: int) -> Side:
+    return Side(batch.chain(position), batch.tallies(position), language)
+
+
+def _best_proposal(side: Side, least: float) -> _Proposal | None:
+    """Propose the numbers that score best, if they gain more than ``least``."""
+    scores = pairing_scores(side)
+    _, numbers = optimize.linear_sum_assignment(scores, maximize=True)
+    return _Proposal.of(side, numbers, least) if _gain(scores, numbers) > least else None
+
+
+def _walked_proposal(side: Side, generator: np.random.Generator) -> _Proposal | None:
+    """Propose other numbers for a language's topics, unless they would change nothing."""
     scores = pairing_scores(side) * generator.uniform(*_DISCOUNTS)
     numbers = _walked(scores, generator)
     if not side.is_changed_by(numbers):
+        return None
+    return _Proposal.of(side, numbers, _gain(scores, numbers) - generator.standard_exponential())
+
+
+def _accepted(proposal: _Proposal | None, batch: Batch, position: int) -> bool:
+    """Make a proposal come true if the log joint gains enough by it, and tell whether it did."""
+    if proposal is None:
         return False
-    least = _gain(scores, numbers) - generator.standard_exponential()
-    return _keep_if_above(least, batch, position, side, numbers)
-
-
-def _keep_if_above(least: float, batch: Batch, position: int, side: Side, numbers: Indices) -> bool:
-    """Renumber a language's topics, unless the log joint gains no more than ``least`` by it."""
-    chain, before = side.chain, side.tallies.log_joint(side.chain.values)
-    batch.set_chain(position, side.renumbered(numbers))
-    if batch.tallies(position).log_joint(chain.values) - before > least:
+    old, new, before, least = proposal
+    batch.set_chain(position, new)
+    if batch.tallies(position).log_joint(new.values) - before > least:
         return True
-    batch.set_chain(position, chain)
+    batch.set_chain(position, old)
     return False
 
 

@@ -35,7 +35,7 @@ def set_aside(values: _Array) -> _Array:
     try:
         with tempfile.TemporaryFile(prefix="crosstopic-") as file:
             # A mapping keeps its file open, and the rest of the process must be able to open some.
-            if file.fileno() > resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2:
+            if 0 < resource.getrlimit(resource.RLIMIT_NOFILE)[0] < 2 * file.fileno():
                 return values
             # A full disk is an error here. Writing through the mapping, it would be a crash.
             file.write(np.ascontiguousarray(values).data)

@@ -5,6 +5,8 @@ This process fetches the assignments after a few sweeps, and keeps them. If anyt
 deals those out again and repeats the sweeps since, whose streams do not depend on the shards.
 """
 
+import itertools
+import time
 from collections.abc import Sequence
 from concurrent.futures import CancelledError
 from functools import partial
@@ -27,7 +29,7 @@ from crosstopic.inference.structure.schedule import Schedule
 _MOST_PENDING = 10  # sweeps that a lost worker can cost
 _MOST_ATTEMPTS = 5
 _ADDED_AT_ONCE = 4
-_POLL_SECONDS = 0.5
+_POLL_SECONDS, _POLLS_BETWEEN_CHECKS = 0.002, 250
 
 
 class ClusterSampler(PartialSampler):
@@ -178,10 +180,12 @@ class ClusterBatch(PartialBatch):
         return parts[0]
 
     def _wait_for(self, future: Any) -> None:
-        # A task that is tied to a worker which has left would wait for ever.
+        # Dask's own waiting raises an error when time is up, whose traceback would keep this
+        # thread's frames, with their arrays of tokens, until the next full garbage collection.
+        polls = itertools.count(1)
         while not future.done():
-            try:
-                future.exception(timeout=_POLL_SECONDS)
-            except TimeoutError:
-                if not self._workers.keys() <= self._client.nthreads().keys():
-                    raise StaleShardError("a worker has left") from None
+            time.sleep(_POLL_SECONDS)
+            # A task that is tied to a worker which has left would wait for ever.
+            is_due = next(polls) % _POLLS_BETWEEN_CHECKS == 0
+            if is_due and not self._workers.keys() <= self._client.nthreads().keys():
+                raise StaleShardError("a worker has left")

@@ -22,4 +22,4 @@ def pieces(lengths: NDArray[Any]) -> Iterator[tuple[slice, slice]]:
 def runs(starts: NDArray[Any], sizes: NDArray[Any]) -> NDArray[np.int64]:
     """Return ``range(start, start + size)`` for each start and size, end to end."""
     offsets = np.append(0, np.cumsum(sizes, dtype=np.int64))
-    return np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])
+    return np.asarray(np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1]))

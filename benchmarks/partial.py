@@ -2,16 +2,20 @@
 
     python benchmarks/partial.py DATA [--only PART ...] [--copies 10] [--repeats 3]
 
-The corpus is ``DATA/benchmark``, so many times over. The default part, ``threads``, takes under
-two minutes. Wall times need an idle machine; CPU times are given beside them.
+The corpus is ``DATA/benchmark``, so many times over. Speeds are of `resume`, with its
+loading, records, sums and swaps, over the sweeps 31 to 80, where more are summed than later.
+Wall times need an idle machine; CPU times are given beside them.
 """
 
 import argparse
+import math
 import tempfile
 import time
+from functools import cached_property, partial
 from pathlib import Path
-from statistics import median
+from statistics import median, median_high
 
+import numpy as np
 import psutil
 import speed_jobs as jobs
 from speed import header, row
@@ -25,7 +29,7 @@ from crosstopic.inference.samplers.partial.sampler import PartialSampler
 from crosstopic.inference.samplers.partial.sweeper import STEPS
 from crosstopic.models import PLTM
 
-TOPICS, SWEEPS = 50, 30
+TOPICS, WARM_UP, SWEEPS, MOST_SWEEPS = 50, 30, 50, 1_500
 MODEL = PLTM(TOPICS, alpha=50 / TOPICS, beta=0.01)
 AS_GIVEN = {"stem": False, "stop_words": None, "tokenizer": str.split, "markup": "keep"}
 
@@ -52,31 +56,44 @@ def write_copies(source, folder, copies):
     return folder
 
 
+def sweeps_to(level, result):
+    """Return the first recorded sweep with such a log joint, or infinity if it takes too long."""
+    while not (reached := result.trace["log_joint"][0] >= level).any():
+        if result.num_sweeps >= MOST_SWEEPS:
+            return math.inf
+        result = result.resume(50)
+    return int(reached["draw"][reached][0])
+
+
 class Benchmark:
     def __init__(self, options, scratch):
         self.options, self.scratch = options, scratch
         self.source = unpack_benchmark(options.data, scratch / "source")
         self.folder = write_copies(self.source, scratch / "copies", options.copies)
 
+    @cached_property
     def warm(self):
+        """A chain whose topics have begun to form."""
         corpus = read_corpus(self.folder, **AS_GIVEN)
-        return fit(MODEL, corpus, sampler="partial", num_chains=1, num_sweeps=SWEEPS)
+        return fit(MODEL, corpus, sampler="partial", num_chains=1, num_sweeps=WARM_UP)
 
-    def in_turns(self, num_tokens, works):
-        """Print each work's speed, and its ratios to the first."""
+    def in_turns(self, works):
+        """Return each work's (turn, clock) seconds."""
         turns = [[seconds(work) for work in works.values()] for _ in range(self.options.repeats)]
-        header(f"{num_tokens:,} tokens", "Million/s", "Ratio", "Million/CPU s", "Ratio")
-        for at, name in enumerate(works):
-            cells = []
-            for clock in (0, 1):
-                cells.append(median(SWEEPS * num_tokens / 1e6 / turn[at][clock] for turn in turns))
-                cells.append(median(turn[0][clock] / turn[at][clock] for turn in turns))
-            row(name, *(f"{cell:.2f}" for cell in cells))
+        return dict(zip(works, np.swapaxes(turns, 0, 1), strict=True))
+
+    def show(self, times):
+        """Print each work's speed, and how many times as fast as it the first is."""
+        size, first = self.warm.corpus.num_tokens, next(iter(times.values()))
+        header(f"{size:,} tokens", "Million/s", "First ÷ this", "Million/CPU s", "First ÷ this")
+        for name, own in times.items():
+            cells = np.median([SWEEPS * size / 1e6 / own, own / first], axis=1).T
+            row(name, *(f"{cell:.2f}" for cell in cells.flat))
 
     def threads(self):
         import tomotopy
 
-        result = self.warm()
+        result = self.warm
         peer = tomotopy.LDAModel(k=TOPICS, alpha=50 / TOPICS, eta=0.01, seed=1)
         peer.optim_interval, documents = 0, jobs.documents_of(self.source)
         texts = [[f"{own.lang}:{word}" for word in own.tokens] for own in documents.itertuples()]
@@ -88,10 +105,10 @@ class Benchmark:
             "partial, 1 thread": lambda: result.resume(SWEEPS, workers=1),
             "tomotopy's LDA, 2 workers": lambda: peer.train(SWEEPS, workers=2),
         }
-        self.in_turns(result.corpus.num_tokens, works)
+        self.show(self.in_turns(works))
 
     def steps(self):
-        run = run_of(self.warm())
+        run = run_of(self.warm)
         sweeper = PartialSampler(run.layout).load(run.chains).sweeper
         header("Part of a sweep", "CPU ms")
         for name, steps in {"φ": STEPS[:3], "tokens": STEPS[3:4], "counting": STEPS[4:]}.items():
@@ -103,17 +120,16 @@ class Benchmark:
     def cluster(self):
         from distributed import Client, LocalCluster
 
-        result, local = self.warm(), {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+        result, local = self.warm, {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+        # Not in turns, since even an idle cluster would slow the threads down.
+        threads = self.in_turns({"2 threads": lambda: result.resume(SWEEPS, workers=2)})
         with LocalCluster(n_workers=2, threads_per_worker=1, **local) as at, Client(at) as client:
-            result.resume(1, executor=client)
-            works = {
-                "2 threads": lambda: result.resume(SWEEPS, workers=2),
-                "2 Dask workers": lambda: result.resume(SWEEPS, executor=client),
-            }
-            self.in_turns(result.corpus.num_tokens, works)
+            result.resume(1, executor=client)  # the workers import and load the kernels
+            dask = self.in_turns({"2 Dask workers": lambda: result.resume(SWEEPS, executor=client)})
+        self.show(dask | threads)
 
     def reach(self):
-        """The time to the log joint that MALLET has after 500 sweeps."""
+        """Time a whole `fit`, of the median seed, to the log joint of MALLET's sweep 500."""
         folder, state = self.scratch / "mallet", self.scratch / "state.gz"
         folder.mkdir()
         for lang in LANGUAGES:
@@ -124,18 +140,18 @@ class Benchmark:
         cpu, wall, _ = Mallet(self.options.mallet, folder).run(TOPICS, 500, *saving)
         peer = from_mallet(f"{state}.500", languages=LANGUAGES, num_topics=TOPICS)
         level, corpus = peer.log_joint[0], peer.corpus
-        header(f"To {level / corpus.num_tokens:.3f} a token", "Sweeps", "Seconds", "CPU seconds")
-        row("MALLET", 500, f"{wall[500]:.1f}", f"{cpu[500]:.1f}")
-        for sampler in ("partial", "collapsed"):
-            options = {"sampler": sampler, "num_chains": 1, "workers": 2}
-            result = fit(MODEL, corpus, num_sweeps=50, **options)
-            while not (reached := result.trace["log_joint"][0] >= level).any():
-                if result.num_sweeps >= 2000:
-                    raise SystemExit(f"the {sampler} sampler has not reached it in 2,000 sweeps")
-                result = result.resume(50)
-            options["num_sweeps"] = int(reached["draw"][reached][0])
-            times = seconds(lambda options=options: fit(MODEL, corpus, **options))
-            row(sampler, options["num_sweeps"], *(f"{each:.1f}" for each in times))
+        title = f"To {level / corpus.num_tokens:.3f} a token"
+        header(title, "Sweeps, by seed", "Seconds", "MALLET ÷ this", "CPU seconds", "MALLET ÷ this")
+        row("MALLET", 500, f"{wall[500]:.1f}", "1", f"{cpu[500]:.1f}", "1")
+        for sampler, seeds in {"partial": self.options.repeats, "collapsed": 1}.items():
+            start = partial(fit, MODEL, corpus, sampler=sampler, num_chains=1, workers=2)
+            needed = [sweeps_to(level, start(num_sweeps=50, seed=seed)) for seed in range(seeds)]
+            cells = ["not reached"] * 4
+            if (middle := median_high(needed)) <= MOST_SWEEPS:
+                times = seconds(partial(start, num_sweeps=middle, seed=needed.index(middle)))
+                ratios = np.divide([wall[500], cpu[500]], times)
+                cells = [f"{cell:.1f}" for cell in np.transpose([times, ratios]).flat]
+            row(sampler, ", ".join(map(str, needed)), *cells)
 
 
 def main():

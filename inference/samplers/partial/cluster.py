@@ -104,14 +104,17 @@ class ClusterBatch(PartialBatch):
             except (CancelledError, KilledWorker, OSError, StaleShardError) as error:
                 self._residents, cause = [], f"{type(error).__name__}: {error}"
                 if self._client.status != "running":
-                    break
+                    raise CrosstopicError(
+                        "the Dask scheduler cannot be reached any more; start it again, and resume "
+                        "from the last checkpoint"
+                    ) from error
             else:
                 self._topics, self._paths = map(np.concatenate, zip(*parts, strict=True))
                 self._pending, self._new_values = [], False
                 return
         raise CrosstopicError(
             f"the Dask cluster keeps losing the chain's shards ({cause:.200}); check that its "
-            "scheduler runs and that its workers have enough memory"
+            "workers have enough memory"
         )
 
     def _attempt(self) -> list[Any]:

@@ -36,7 +36,7 @@ from crosstopic.models.internal import Indices, offsets_of, runs
 
 STEPS = (DRAW, SCALE, WEIGH, SWEEP, COUNT)
 _MOST_ROUNDS = 7
-_MOST_OPEN, _OPEN_CELLS = 12, 2_048  # groups of a thread, whose rows must stay in the first cache
+_MOST_OPEN, _OPEN_CELLS = 12, 1_024  # groups of a thread, whose rows must stay in the first cache
 _SMALLEST_TASK = 20_000  # tokens, or cells of a table; less is not worth waking a thread for
 
 

@@ -6,6 +6,7 @@ from crosstopic.analysis.comparison.comparing import compare
 from crosstopic.analysis.diagnostics.chains import Convergence, ConvergenceWarning, convergence
 from crosstopic.analysis.diagnostics.monitors import cvl_monitor, monitor
 from crosstopic.analysis.diagnostics.topic_alignment import alignment
+from crosstopic.analysis.diagnostics.weighing import MeasureWarning
 from crosstopic.analysis.exploration.covariates import AlignmentWarning, effects, prevalence
 from crosstopic.analysis.exploration.neighbours import (
     similar_documents,
@@ -34,7 +35,6 @@ from crosstopic.analysis.plots.comparisons import plot_comparison
 from crosstopic.analysis.plots.covariates import plot_effects, plot_prevalence
 from crosstopic.analysis.plots.fits import plot_cvl, plot_topic_shares, plot_trace, plot_tsne
 from crosstopic.analysis.reports.comparison_page import comparison_report
-from crosstopic.analysis.reports.contents import MeasureWarning
 from crosstopic.analysis.reports.fit_page import report
 from crosstopic.corpus.internal import LeakageWarning
 

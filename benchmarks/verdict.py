@@ -11,8 +11,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from crosstopic.analysis.diagnostics.grading import GRADES, grading
 from crosstopic.analysis.reports.contents import take_measures
-from crosstopic.analysis.reports.grading import GRADES, grading
 from crosstopic.corpus import Corpus, Lexicon
 from crosstopic.inference import Fit, fit
 from crosstopic.inference.internal import run_of

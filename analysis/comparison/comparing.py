@@ -22,6 +22,7 @@ from crosstopic.analysis.comparison.grid import Grid, Job
 from crosstopic.analysis.comparison.judging import Chain, commonest, scores_of
 from crosstopic.analysis.comparison.plan import Amount, Cell, Plan, amounts_of
 from crosstopic.analysis.comparison.splits import given_split, warn_of_repeats, with_tests
+from crosstopic.analysis.diagnostics.grading import middle_grade
 from crosstopic.analysis.measures.definition import Measure
 from crosstopic.analysis.measures.estimates import Estimate, estimate, posterior_estimate
 from crosstopic.analysis.measures.evaluation import named_measures
@@ -37,7 +38,7 @@ from crosstopic.models import SoftLink
 _LINKED_ONLY = dataclasses.replace(
     STANDARD["retrieval"], name="retrieval_linked_only", priority=None
 )
-_WORDS = ("level", "transfer", "verdict")
+_WORDS = ("level", "grade", "transfer", "verdict")
 _ABOUT = ("source", "target", "conclusion", "advice")
 _OTHER_COLUMNS = ("model", *Amount._fields, _LINKED_ONLY.name, *_WORDS, "seconds", "error", *_ABOUT)
 _ENDS = {True: "higher", False: "lower", None: "neither"}
@@ -111,7 +112,8 @@ def compare(
     -------
     DataFrame
         A row per model: those measures that the data allows, then
-        ``level``, ``transfer`` (the verdict on transfer), ``verdict`` (on convergence), ``seconds``
+        ``level``, ``grade`` (`report`'s verdict on transfer), ``transfer`` (that of
+        `transfer_verdict`, by the word pairs alone), ``verdict`` (on convergence), ``seconds``
         and ``error``, which is empty unless the variant failed. Each measure has its deviation
         over chains in ``NAME_sd``, and a 95% interval in ``NAME_low`` and ``NAME_high``. The last
         columns let a saved or joined table keep its meaning: ``NAME_better`` for your own measures,
@@ -259,7 +261,7 @@ def _candidate(name: Any, jobs: Sequence[Sequence[Job]], measures: Sequence[Meas
             variant.estimates[measure.name] = pooled
     for column in _WORDS:
         if words := [each.words[column] for fold in folds for each in fold if column in each.words]:
-            variant.words[column] = commonest(words)
+            variant.words[column] = (middle_grade if column == "grade" else commonest)(words)
     return variant
 
 

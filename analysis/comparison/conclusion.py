@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from crosstopic.analysis.diagnostics.grading import GRADES
 from crosstopic.analysis.measures.definition import deciding
 from crosstopic.analysis.measures.estimates import FEWEST_GROUPS, Estimate
 from crosstopic.analysis.measures.standard import STANDARD
@@ -18,6 +19,7 @@ LEVEL_WORDS = {
     "word+encoder": "the word and encoder levels",
     "all": "all three levels",
 }
+_GRADE_WORDS = {"none": "slight or absent", "unknown": "not established"}
 
 
 @dataclass(eq=False)
@@ -40,7 +42,7 @@ class Conclusion:
 
 
 def conclude(variants: Sequence[Candidate], margin: float) -> Conclusion:
-    """Find the variants that no other beats."""
+    """Find the variants that no other beats. The best of them may still transfer little."""
     variants = [each for each in variants if each.estimates]
     if len(variants) < 2:
         text = f"Only {_names(variants)} has results" if variants else "Every variant failed"
@@ -81,7 +83,7 @@ def conclude(variants: Sequence[Candidate], margin: float) -> Conclusion:
         return Conclusion(
             f"{_names([best])} is best, with {LEVEL_WORDS[best.words['level']]}: its {name} is "
             f"{best.estimates[name].mean:.3f}, against {rival.estimates[name].mean:.3f} for "
-            f"{_names([rival])}.",
+            f"{_names([rival])}.{_grades([best])}",
             best.name,
             level,
         )
@@ -92,6 +94,7 @@ def conclude(variants: Sequence[Candidate], margin: float) -> Conclusion:
         f"{_names(leaders)} cannot be told apart by {', '.join(criteria)}: no gap that decides "
         f"exceeds both the noise and the margin of {margin:g}."
     )
+    text += _grades(leaders)
     if behind := [each for each in variants if each not in leaders]:
         text += f" {_names(behind)} {'is' if len(behind) == 1 else 'are'} behind."
     if level is None or all(each.words["level"] == level for each in variants):
@@ -152,6 +155,18 @@ def what_more_buys(
     return sentences
 
 
+def _grades(leaders: Sequence[Candidate]) -> str:
+    """Give the grades of those leaders that pass anything between the languages."""
+    by_grade: dict[str, list[Candidate]] = {}
+    for each in leaders:
+        if each.words["level"] != "none" and "grade" in each.words:
+            by_grade.setdefault(each.words["grade"], []).append(each)
+    parts = [
+        f"{_GRADE_WORDS.get(grade, grade)} for {_names(own)}" for grade, own in by_grade.items()
+    ]
+    return f" Transfer is {'; '.join(parts)}." if parts else ""
+
+
 def _shared_criteria(variants: Sequence[Candidate]) -> list[str]:
     """Return the deciding measures that two or more of the variants have."""
     names = deciding(own.measure for each in variants for own in each.estimates.values())
@@ -175,7 +190,9 @@ def _first_lead(one: Candidate, other: Candidate, criteria: Sequence[str], margi
 
 
 def _fails_to_transfer(variant: Candidate, margin: float) -> bool:
-    """Tell whether retrieval is near chance, and the word pairs do not say otherwise."""
+    """Tell whether retrieval is near chance, and neither pairs nor grade say otherwise."""
+    if variant.words.get("grade") in GRADES[1:]:
+        return False
     if "retrieval" not in variant.estimates or variant.words.get("transfer") == "transfer":
         return False
     chance = variant.estimates["retrieval"].baseline

@@ -8,6 +8,8 @@ from typing import Any, Literal
 import pandas as pd
 
 from crosstopic.analysis.diagnostics.chains import convergence
+from crosstopic.analysis.diagnostics.grading import grading, weighed
+from crosstopic.analysis.diagnostics.weighing import measure_transfer
 from crosstopic.analysis.measures.definition import Measure, Score
 from crosstopic.analysis.measures.evaluation import evaluate, named_measures
 from crosstopic.analysis.measures.verdict import transfer_verdict
@@ -21,7 +23,7 @@ _LEVELS = {(): "none", ("document", "word"): "both", ("document", "word", "encod
 
 @dataclass(eq=False)
 class Judgement:
-    """A fit's scores by measure, and its ``level``, ``transfer`` and ``verdict``.
+    """A fit's scores by measure, and its ``level``, ``grade``, ``transfer`` and ``verdict``.
 
     ``scores`` has one for each chain, and ``posterior`` one in all.
     """
@@ -65,6 +67,7 @@ def judge(
     shared = {name: options[name] for name in ("source", "target", "seed")}
     verdicts: dict[str, Callable[[], str]] = {
         "verdict": lambda: convergence(result).verdict,
+        "grade": lambda: _grade(result, pairs, chain, options),
         "transfer": lambda: commonest(
             transfer_verdict(result, pairs if len(pairs) else None, chain=each, **shared).verdict
             for each in ([chain] if isinstance(chain, int) else judged)
@@ -77,6 +80,20 @@ def judge(
             notes.append(f"There is no {column}: {error}.")
     uses_links = view.structure.soft_links is None and "document" in view.transfer_levels
     return Judgement(scores, posterior, words, notes, uses_links, result.num_topics)
+
+
+def _grade(result: Fit, pairs: pd.DataFrame, chain: Chain, options: dict[str, Any]) -> str:
+    """Return the grade that `report` gives the fit on the same evidence."""
+    if not chain_view(result).transfer_levels:  # no evidence could change that grade
+        return weighed((), passes_counts=False)[0]
+    found, _ = measure_transfer(
+        result,
+        pairs=pairs if len(pairs) else None,
+        chain=chain if isinstance(chain, int) else None,
+        top_words=False,
+        **{name: options[name] for name in ("test", "reference", "source", "target", "seed")},
+    )
+    return grading(found, found.targets[0]).grade
 
 
 def commonest(words: Iterable[str]) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from crosstopic.analysis.comparison.conclusion import LEVEL_WORDS
+from crosstopic.analysis.diagnostics.grading import WORST_FIRST
 from crosstopic.analysis.measures.standard import STANDARD
 from crosstopic.analysis.plots.comparisons import Described, indexed, measures_of, plot_comparison
 from crosstopic.analysis.reports.findings import TONES
@@ -52,6 +53,7 @@ def comparison_report(
         levels=LEVEL_WORDS | {"none": "nothing"},
         figures=figures,
         tones=TONES,
+        grades=WORST_FIRST,
     )
     return write_page(path, page)
 

@@ -1,17 +1,13 @@
 """A report's part on who talks about what: shares by language and by covariate, and effects."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from crosstopic.analysis.diagnostics.weighing import Measures
 from crosstopic.analysis.exploration.covariates import effects, formula_columns, prevalence
 from crosstopic.analysis.plots.covariates import plot_effects, plot_prevalence, with_labels
 from crosstopic.corpus.internal import language_name
-
-if TYPE_CHECKING:
-    from crosstopic.analysis.reports.contents import Measures
 
 _MOST_COLUMNS, _MOST_LANGUAGES = 4, 7
 

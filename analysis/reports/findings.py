@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crosstopic.analysis.reports.contents import Measures, Target
-from crosstopic.analysis.reports.grading import Grading, grading, is_segregated
-from crosstopic.analysis.reports.pages import listed, number, percent
+from crosstopic.analysis.diagnostics.grading import Grading, grading, is_segregated
+from crosstopic.analysis.diagnostics.weighing import Measures, Target
+from crosstopic.analysis.diagnostics.wording import listed, number, percent
 from crosstopic.corpus.internal import language_name
 from crosstopic.inference.internal import given_names, run_of
 

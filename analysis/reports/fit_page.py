@@ -8,24 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crosstopic.analysis.diagnostics.grading import STEPS, grading
 from crosstopic.analysis.diagnostics.monitors import FIXED_CVL, TOP_WORD_CVL
+from crosstopic.analysis.diagnostics.weighing import Measures, Target
+from crosstopic.analysis.diagnostics.wording import counted, listed
 from crosstopic.analysis.exploration.topic_tables import top_words
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.analysis.plots import bounds as transfer_plots
 from crosstopic.analysis.plots import fits as plots
-from crosstopic.analysis.reports.contents import Measures, Target, take_measures
+from crosstopic.analysis.reports.contents import take_measures
 from crosstopic.analysis.reports.covariates import covariate_plots
 from crosstopic.analysis.reports.findings import TONES, findings
-from crosstopic.analysis.reports.grading import STEPS, grading
 from crosstopic.analysis.reports.methods import methods
-from crosstopic.analysis.reports.pages import (
-    counted,
-    embed_figure,
-    in_turn,
-    listed,
-    render,
-    write_page,
-)
+from crosstopic.analysis.reports.pages import embed_figure, in_turn, render, write_page
 from crosstopic.analysis.reports.topics import topic_context
 from crosstopic.corpus import Corpus, CrosstopicError, Encoder
 from crosstopic.corpus.internal import Documents, StrPath, check_writable, language_name

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from crosstopic.analysis.reports.contents import Measures
-from crosstopic.analysis.reports.pages import counted, listed
+from crosstopic.analysis.diagnostics.weighing import Measures
+from crosstopic.analysis.diagnostics.wording import counted, listed
 from crosstopic.corpus.internal import language_name
 from crosstopic.inference.internal import (
     FROM_A_FIT,

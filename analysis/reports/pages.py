@@ -6,14 +6,14 @@ A page's template extends ``templates/base.html``, which explains its blocks and
 import base64
 import functools
 import io
-import math
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from crosstopic.analysis.diagnostics.wording import counted, number, percent
 from crosstopic.corpus.internal import StrPath, language_name, replacing
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def in_turn() -> Iterator[None]:
 
 
 def render(template: str, **context: Any) -> str:
-    """Fill a template of ``templates/``, which may use this module's formats as filters."""
+    """Fill a template of ``templates/``, which may use the formats of `wording` as filters."""
     return _environment().get_template(template).render(context)
 
 
@@ -71,29 +71,6 @@ def embed_figure(draw: Callable[["Axes"], Any], size: tuple[float, float] = (4.8
         draw(figure.add_subplot())
         figure.savefig(file, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
     return "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()
-
-
-def number(value: float | None, digits: int = 2) -> str:
-    """Write a number with a true minus sign, or a dash if there is none."""
-    if value is None or math.isnan(value):
-        return "–"
-    return f"{value:z,.{digits}f}".replace("-", "−").replace("inf", "∞")
-
-
-def percent(value: float | None, digits: int = 0) -> str:
-    """Write a share as a percentage, or a dash if there is none."""
-    return "–" if value is None or math.isnan(value) else f"{number(100 * value, digits)}%"
-
-
-def counted(size: int, noun: str) -> str:
-    """Write a number of things."""
-    return f"{size:,} {noun}{'s' * (size != 1)}"
-
-
-def listed(names: Iterable[str]) -> str:
-    """Join names as in a sentence."""
-    *most, last = names
-    return f"{', '.join(most)} and {last}" if most else last
 
 
 def _direction(code: str) -> str:

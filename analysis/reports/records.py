@@ -3,9 +3,9 @@
 import dataclasses
 from typing import Any
 
-from crosstopic.analysis.reports.contents import Measures, Target
+from crosstopic.analysis.diagnostics.grading import grading
+from crosstopic.analysis.diagnostics.weighing import Measures, Target
 from crosstopic.analysis.reports.findings import findings
-from crosstopic.analysis.reports.grading import grading
 from crosstopic.analysis.reports.methods import methods
 
 

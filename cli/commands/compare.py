@@ -89,6 +89,7 @@ def _as_json(table: pd.DataFrame) -> str:
 def _in_words(table: pd.DataFrame) -> str:
     """Return the table with a column for each model, and then what follows from it."""
     shown = table[[name for name in table if not name.endswith(("_sd", "_low", "_high"))]]
+    shown = shown.drop(columns="transfer")  # The grade weighs that test with the others.
     shown = shown.loc[:, :"seconds"].map(_figure, na_action="ignore")
     for name in shown:
         if f"{name}_sd" in table:

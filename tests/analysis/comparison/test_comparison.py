@@ -22,9 +22,12 @@ from crosstopic.analysis import (
     transfer,
 )
 from crosstopic.analysis.comparison import grid
+from crosstopic.analysis.diagnostics.grading import GRADES
 from crosstopic.analysis.measures.verdict import in_forest
 from crosstopic.analysis.measures.word_pairs import given_pairs
 from crosstopic.analysis.reports import comparison_page
+from crosstopic.analysis.reports.contents import take_measures
+from crosstopic.analysis.reports.findings import findings
 from crosstopic.corpus import Corpus, CrosstopicError, Lexicon, sample_documents, sample_lexicon
 from crosstopic.inference import fit, load
 from crosstopic.inference.internal import fit_with
@@ -118,6 +121,14 @@ def test_the_figures_are_those_of_the_plain_functions(table, store):
     assert list(table.level[:5]) == ["none", "document", "document", "word", "both"]
     assert list(table.transfer[["none", "<b>$x$"]]) == ["no transfer", "transfer"]
     assert set(table.verdict[:5]) <= {"climbing", "settled", "mixed"}
+
+
+def test_the_grade_is_that_of_a_report_on_the_same_evidence(table):
+    evidence = {"test": TEST, "reference": REFERENCE, "pairs": table.attrs["pairs"]}
+    for name in ("none", "one topic", "words"):
+        found = take_measures(load(*table.attrs["files"][name]), **evidence)
+        assert table.grade[name] == findings(found)[0].grade
+    assert list(table.grade[:2]) == ["none", "none"] and table.grade["words"] in GRADES[2:]
 
 
 def test_a_failure_stays_in_its_row(table):
@@ -325,6 +336,7 @@ def test_the_page_holds_the_results_as_text(table, tmp_path):
             tab.open(tmp_path / "page.html", width)
             assert tab.evaluate("document.documentElement.scrollWidth") == width
             assert not any(tab.each(".scroll", "e.scrollWidth - e.clientWidth"))
+        assert tab.each("td[data-label=Transfer]") == list(table.grade.dropna())
         assert "Monolingual entropy" in tab.each("th button")  # without an arrow
         assert not [text for text in tab.each("th, #conclusion b, figcaption b") if "_" in text]
         tab.each("th button", "e.textContent.startsWith('Retrieval') && e.focus()")

@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 from crosstopic.analysis.comparison.conclusion import Candidate, advise, conclude
+from crosstopic.analysis.diagnostics.grading import middle_grade
 from crosstopic.analysis.measures.definition import Measure, Score
 from crosstopic.analysis.measures.estimates import Estimate, estimate
 from crosstopic.analysis.measures.standard import STANDARD
@@ -64,6 +65,20 @@ def test_a_winner_needs_both_the_margin_and_the_noise(rival, best):
     conclusion = conclude(variants, 0.02)
     assert conclusion.best == best
     assert ("cannot be told apart" in conclusion.text) == (best is None)
+
+
+def test_the_conclusion_never_contradicts_the_grades():
+    first, second = (
+        variant(name, "word", target_risk=risk) for name, risk in (("a", 0.5), ("b", 0.7))
+    )
+    first.words["grade"] = "none"
+    assert "Transfer is slight or absent for 'a'" in conclude([first, second], 0.02).text
+    near_chance = [variant(name, "word", retrieval=0.01) for name in "ab"]
+    assert "No variant shows transfer" in conclude(near_chance, 0.02).text
+    near_chance[1].words["grade"] = "weak"
+    text = conclude(near_chance, 0.02).text
+    assert "No variant" not in text and "weak for 'b'" in text
+    assert middle_grade(["strong", "unknown", "weak", "moderate"]) == "weak"
 
 
 def test_a_later_criterion_decides_only_a_tie():

@@ -5,10 +5,11 @@ import pytest
 from planted import planted
 
 from crosstopic.analysis import TransferVerdict, retrieval
+from crosstopic.analysis.diagnostics.grading import Reading, grading, weighed
+from crosstopic.analysis.diagnostics.weighing import Measures, Target
 from crosstopic.analysis.measures.quality import retrieval_hits
-from crosstopic.analysis.reports.contents import Measures, Target, take_measures
+from crosstopic.analysis.reports.contents import take_measures
 from crosstopic.analysis.reports.findings import findings
-from crosstopic.analysis.reports.grading import Reading, grading, weighed
 from crosstopic.corpus import Corpus
 from crosstopic.inference import fit
 from crosstopic.models import PLTM

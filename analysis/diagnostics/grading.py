@@ -3,22 +3,23 @@
 import math
 import statistics
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from crosstopic.analysis.diagnostics.weighing import Measures, Target
+from crosstopic.analysis.diagnostics.wording import number, percent
 from crosstopic.analysis.measures.cooccurrence import FEWEST_PAIRS
 from crosstopic.analysis.measures.quality import FIELD
 from crosstopic.analysis.measures.verdict import TransferVerdict
 from crosstopic.analysis.measures.word_pairs import given_pairs
-from crosstopic.analysis.reports.contents import Measures, Target
-from crosstopic.analysis.reports.pages import number, percent
 from crosstopic.corpus.internal import language_name
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import chain_view
 
 GRADES = ("none", "weak", "moderate", "strong")
+WORST_FIRST = ("none", "unknown", *GRADES[1:])
 # The sizes at which weak, moderate and strong begin. A word has several topics even in its own
 # language, so translations of real text stay far from a CVL of 0.
 STEPS = {
@@ -75,6 +76,11 @@ def grading(found: Measures, own: Target) -> Grading:
     readings = (*_translations(found, own), *tests, *_alignment(found, own))
     grade, reason = weighed(readings, bool(chain_view(found.result).transfer_levels))
     return Grading(grade, reason, readings, tuple(_steps(found, own, grade, readings)))
+
+
+def middle_grade(grades: Iterable[str]) -> str:
+    """Return the middle grade of several fits, or the lower of two."""
+    return WORST_FIRST[statistics.median_low(map(WORST_FIRST.index, grades))]
 
 
 def weighed(readings: tuple[Reading, ...], passes_counts: bool) -> tuple[str, str]:

@@ -5,19 +5,20 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from crosstopic.analysis.diagnostics.grading import GRADES
+from crosstopic.analysis.diagnostics.wording import listed
 from crosstopic.analysis.measures.definition import deciding
 from crosstopic.analysis.measures.estimates import FEWEST_GROUPS, Estimate
 from crosstopic.analysis.measures.standard import STANDARD
 
 LEVEL_WORDS = {
     "none": "no transfer",
-    "document": "the document level",
-    "word": "the word level",
-    "both": "both levels",
-    "encoder": "the encoder level",
-    "document+encoder": "the document and encoder levels",
-    "word+encoder": "the word and encoder levels",
-    "all": "all three levels",
+    "document": "links",
+    "word": "a lexicon",
+    "both": "links and a lexicon",
+    "encoder": "an encoder",
+    "document+encoder": "links and an encoder",
+    "word+encoder": "a lexicon and an encoder",
+    "all": "links, a lexicon and an encoder",
 }
 _GRADE_WORDS = {"none": "slight or absent", "unknown": "not established"}
 
@@ -63,7 +64,7 @@ def conclude(variants: Sequence[Candidate], margin: float) -> Conclusion:
     ]
     if all(0 < each.num_groups < FEWEST_GROUPS for each in used):
         return Conclusion(
-            f"The variants cannot be told apart: {', '.join(criteria)} would take at least "
+            f"The variants cannot be told apart: {listed(criteria)} would take at least "
             f"{FEWEST_GROUPS} test documents or links."
         )
     wins = {
@@ -83,7 +84,8 @@ def conclude(variants: Sequence[Candidate], margin: float) -> Conclusion:
         return Conclusion(
             f"{_names([best])} is best, with {LEVEL_WORDS[best.words['level']]}: its {name} is "
             f"{best.estimates[name].mean:.3f}, against {rival.estimates[name].mean:.3f} for "
-            f"{_names([rival])}.{_grades([best])}",
+            f"{_names([rival])}.{_grades([best])}"
+            + _overruled([best], variants, criteria[0], margin),
             best.name,
             level,
         )
@@ -91,12 +93,13 @@ def conclude(variants: Sequence[Candidate], margin: float) -> Conclusion:
         leaders = [each for each in variants if not wins[leaders[0], each]]
         level = level if all(each.words["level"] == level for each in leaders) else None
     text = (
-        f"{_names(leaders)} cannot be told apart by {', '.join(criteria)}: no gap that decides "
+        f"{_names(leaders)} cannot be told apart by {listed(criteria)}: no gap that decides "
         f"exceeds both the noise and the margin of {margin:g}."
     )
     text += _grades(leaders)
     if behind := [each for each in variants if each not in leaders]:
         text += f" {_names(behind)} {'is' if len(behind) == 1 else 'are'} behind."
+        text += _overruled(leaders, variants, criteria[0], margin)
     if level is None or all(each.words["level"] == level for each in variants):
         return Conclusion(text)
     return Conclusion(f"{text} The leaders agree on {LEVEL_WORDS[level]}.", None, level)
@@ -165,6 +168,26 @@ def _grades(leaders: Sequence[Candidate]) -> str:
         f"{_GRADE_WORDS.get(grade, grade)} for {_names(own)}" for grade, own in by_grade.items()
     ]
     return f" Transfer is {'; '.join(parts)}." if parts else ""
+
+
+def _overruled(
+    leaders: Sequence[Candidate], variants: Sequence[Candidate], first: str, margin: float
+) -> str:
+    """Explain why the variant that looks best by the first criterion does not lead."""
+    own = [each.estimates[first] for each in leaders if first in each.estimates]
+    ahead = [
+        each
+        for each in variants
+        if first in each.estimates
+        and not _fails_to_transfer(each, margin)
+        and all(each.estimates[first].lead(other, margin) for other in own)
+    ]
+    if not (own and ahead):
+        return ""
+    return (
+        f" By {first} alone {_names(ahead)} would lead, but that gap may be noise, so a later "
+        "measure decided. More chains or test documents could change the order."
+    )
 
 
 def _shared_criteria(variants: Sequence[Candidate]) -> list[str]:

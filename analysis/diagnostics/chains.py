@@ -266,12 +266,12 @@ def _stationary(result: Fit, summary: pd.DataFrame) -> tuple[Verdict, str]:
     structure = run_of(result).layout.structure
     if result.num_chains == 1:
         return "settled", (
-            "The log joint has levelled off. One chain cannot show whether another start would "
+            "The log joint has no clear trend. One chain cannot show whether another start would "
             "find the same topics: fit two or more chains for R-hat and topic agreement."
         )
     if structure.soft_links is not None:
         return "settled", (
-            "Each chain has levelled off. R-hat does not apply to soft links, which have no joint "
+            "No chain has a clear trend. R-hat does not apply to soft links, which have no joint "
             "posterior, so rely on the topics that the chains agree on."
         )
     # A user's own monitor may measure anything, so it is shown but does not decide.
@@ -286,13 +286,13 @@ def _stationary(result: Fit, summary: pd.DataFrame) -> tuple[Verdict, str]:
     if not r_hat <= _HIGHEST_R_HAT:
         name = summary["r_hat"].idxmax().replace("log_joint", "the log joint")
         return "settled", (
-            f"Each chain has levelled off, but they differ (R-hat {r_hat:.2f} for {name}). That is "
+            f"No chain has a clear trend, but they differ (R-hat {r_hat:.2f} for {name}). That is "
             "usual on real text, where chains stay in different modes: rely on the topics that "
             "they agree on, and check a result in each chain."
         )
     if ess < _LOWEST_ESS:
         return "settled", (
-            f"Each chain has levelled off and R-hat is low ({r_hat:.2f}), but {ess:.0f} effective "
+            f"No chain has a clear trend and R-hat is low ({r_hat:.2f}), but {ess:.0f} effective "
             f"draws are too few to trust it. Sample longer, until there are {_LOWEST_ESS}."
         )
     return "mixed", (

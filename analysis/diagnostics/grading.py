@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from crosstopic.analysis.diagnostics.topic_alignment import topic_marks
 from crosstopic.analysis.diagnostics.weighing import Measures, Target
 from crosstopic.analysis.diagnostics.wording import number, percent
 from crosstopic.analysis.measures.cooccurrence import FEWEST_PAIRS
@@ -71,8 +72,12 @@ def grading(found: Measures, own: Target) -> Grading:
     """Weigh the evidence on one target."""
     tests = [*_retrieval(found, own), *_classifier(found, own)]
     if found.unread & {found.source, own.lang}:
+        # Unknown words can hide transfer, but cannot feign it.
         unread = "But the fit does not know most words of the unseen documents."
-        tests = [Reading(each.kind, f"{each.text} {unread}") for each in tests]
+        tests = [
+            each if each.beyond_luck else Reading(each.kind, f"{each.text} {unread}")
+            for each in tests
+        ]
     readings = (*_translations(found, own), *tests, *_alignment(found, own))
     grade, reason = weighed(readings, bool(chain_view(found.result).transfer_levels))
     return Grading(grade, reason, readings, tuple(_steps(found, own, grade, readings)))
@@ -109,6 +114,8 @@ def weighed(readings: tuple[Reading, ...], passes_counts: bool) -> tuple[str, st
     }[grade]
     if max(ranks) - min(ranks) > 1:
         reason += " The kinds of evidence disagree on how far."
+    if len(counted) == 1:
+        reason += " That rests on one kind of evidence."
     return grade, reason
 
 
@@ -241,7 +248,16 @@ def _steps(
         else:
             yield _more_ties(found, levels)
     if grade in GRADES[2:]:
-        yield "Read the topics that are marked shared, and compare the languages only on those."
+        yield _reading_on(found)
+
+
+def _reading_on(found: Measures) -> str:
+    if found.alignment is not None and (topic_marks(found.alignment) == "shared").any():
+        return "Read the topics that are marked shared, and compare the languages only on those."
+    return (
+        "No single topic is shown to be shared by all the languages, so read a topic's words "
+        "before you compare the languages on it."
+    )
 
 
 def _more_ties(found: Measures, levels: tuple[str, ...]) -> str:

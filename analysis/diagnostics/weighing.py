@@ -85,6 +85,7 @@ class Measures:
     alignment: pd.DataFrame | None = None
     formula: str | None = None
     effects: pd.DataFrame | None = None
+    terms: dict[str, str] = field(default_factory=dict)  # those of the effects, in words
     prevalence: dict[str, pd.DataFrame] = field(default_factory=dict)  # by column
     unread: set[str] = field(default_factory=set)  # languages of mostly unknown held-out words
     notes: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))

@@ -21,6 +21,11 @@ from crosstopic.inference.internal import (
 from crosstopic.models.internal import Covariates, Design, Indices, in_order
 
 PREVALENCE_COLUMNS = ("topic", "name", "share", "lower", "upper", "chains_agreeing")
+EFFECTS_LIMIT = (
+    "The intervals trust the priors: under an α much larger than the documents' own, as the "
+    "default often is, effects shrink and intervals miss more often than they claim, so fit a "
+    "smaller α too before you publish a size."
+)
 _MOST_VALUES, _MOST_CELLS, _MOST_POINTS = 30, 500, 100
 _TREND = "bs(x, df=5)"
 
@@ -134,10 +139,19 @@ def model_formula(result: Fit) -> str | None:
     return None if features is None or features.design is None else str(features.design.formula)
 
 
-def formula_columns(result: Fit, formula: str) -> list[str]:
-    """Return the documents' columns that a formula reads, or refuse it."""
-    units = units_of(result, by_language=True)
-    return list(Design.of(formula, result.corpus.documents, units).sources)
+def formula_design(result: Fit, formula: str) -> Design:
+    """Return what a formula makes of the documents' columns, or refuse it."""
+    return Design.of(formula, result.corpus.documents, units_of(result, by_language=True))
+
+
+def terms_in_words(design: Design) -> dict[str, str]:
+    """Spell each term out, with the level that a category is compared with."""
+    terms = {name: name for name in design.names}
+    for factor, (first, *others) in design.levels.items():
+        for level in others:
+            code, words = f"{factor}[T.{level}]", f"{factor} {level} vs {first}"
+            terms = {name: each.replace(code, words) for name, each in terms.items()}
+    return terms
 
 
 def _ranks(covariates: Covariates, name: str, units: Indices) -> tuple[Indices, Floats | None]:

@@ -290,7 +290,7 @@ def _label_notes(codes: Indices, sides: Indices, languages: Languages) -> list[s
     if foreign := np.count_nonzero(~np.isin(targets, sources)):
         notes.append(f"{foreign:,} {languages[1]} documents have a label that the source lacks.")
     if codes.max() > 1:
-        notes.append("The theorem is about two classes; by_class sets each against the rest.")
+        notes.append("The bound is proved for two classes, so with more it is only a guide.")
     return notes
 
 

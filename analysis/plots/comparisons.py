@@ -88,6 +88,7 @@ def _side_by_side(figures: pd.DataFrame, ax: "Axes") -> "Axes":
     ax.set_ylim(len(figures) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
     ax.grid(axis="x", alpha=0.3)
+    ax.locator_params(axis="x", nbins=5)
     return ax
 
 

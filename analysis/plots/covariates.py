@@ -121,22 +121,27 @@ def plot_prevalence(
     )
 
 
-def with_labels(table: pd.DataFrame, result: Fit, chain: int | None = None) -> pd.DataFrame:
+def with_labels(
+    table: pd.DataFrame, result: Fit, chain: int | None = None, lang: str | None = None
+) -> pd.DataFrame:
     """Return a table whose ``name`` is each topic's own, or else its number and top words."""
-    return table.assign(name=table["topic"].map(_topic_labels(result, table, chain)))
+    return table.assign(name=table["topic"].map(_topic_labels(result, table, chain, lang)))
 
 
 def _topic_labels(
-    found: Fit | pd.DataFrame, table: pd.DataFrame, chain: int | None = None
+    found: Fit | pd.DataFrame,
+    table: pd.DataFrame,
+    chain: int | None = None,
+    lang: str | None = None,
 ) -> dict[int, str]:
     """Return each topic's name, or else its number and, given a fit, its top words."""
     if not isinstance(found, Fit):
         names = table["name"] if "name" in table else "topic " + table["topic"].astype(str)
         return dict(zip(table["topic"], names, strict=True))
-    position, words = next(
-        (at, each) for at, each in enumerate(found.corpus.vocabulary.values()) if each
-    )
-    best = topic_view(found, chain).top_words(position, 3)
+    vocabulary = found.corpus.vocabulary
+    lang = next(each for each in (lang, *vocabulary) if each and vocabulary[each])
+    words = vocabulary[lang]
+    best = topic_view(found, chain).top_words(found.corpus.languages.index(lang), 3)
     labels = {
         topic: f"{topic}: {' '.join(words[word] for word in row)}" for topic, row in enumerate(best)
     }

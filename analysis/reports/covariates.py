@@ -5,7 +5,12 @@ from functools import partial
 from typing import Any
 
 from crosstopic.analysis.diagnostics.weighing import Measures
-from crosstopic.analysis.exploration.covariates import effects, formula_columns, prevalence
+from crosstopic.analysis.exploration.covariates import (
+    effects,
+    formula_design,
+    prevalence,
+    terms_in_words,
+)
 from crosstopic.analysis.plots.covariates import plot_effects, plot_prevalence, with_labels
 from crosstopic.corpus.internal import language_name
 
@@ -18,8 +23,10 @@ def measure_covariates(found: Measures, formula: str | None) -> None:
     if found.chain is not None:
         found.note("effects", "Effects rest on all chains, so a report of one chain has none")
         return
-    columns = [] if formula is None else formula_columns(result, formula)
+    columns = []
     if formula is not None:
+        design = formula_design(result, formula)
+        columns, found.terms = list(design.sources), terms_in_words(design)
         estimate = partial(effects, result, formula, verdicts=found.alignment)
         found.effects = found.attempt("effects", "effects", estimate)
     if found.alignment is not None and len(result.corpus.languages) <= _MOST_LANGUAGES:
@@ -32,10 +39,12 @@ def measure_covariates(found: Measures, formula: str | None) -> None:
 
 def covariate_plots(found: Measures) -> Iterator[tuple[str, Callable[..., Any]]]:
     """Yield the name and the plot of each table."""
+    labelled = partial(with_labels, result=found.result, lang=found.source)
     if found.effects is not None:
-        yield "effects", partial(plot_effects, with_labels(found.effects, found.result))
+        table = found.effects.assign(term=found.effects["term"].map(found.terms))
+        yield "effects", partial(plot_effects, labelled(table))
     for column, table in found.prevalence.items():
         if column == "lang":
             table = table.assign(lang=table["lang"].map(language_name))
             table = table.rename(columns={"lang": "language"})
-        yield f"by {column}", partial(plot_prevalence, with_labels(table, found.result))
+        yield f"by {column}", partial(plot_prevalence, labelled(table))

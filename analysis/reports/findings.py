@@ -156,19 +156,19 @@ def _response(found: Measures) -> Finding | None:
     table = found.result.coefficients(1, found.chain)
     names = given_names(found.result, found.chain)
     top, bottom = (f"{k} ({names[k]})" if k in names else k for k in table.index[[0, -1]])
-    detail = (
-        f"Topic {top} predicts the highest response ({number(table['eta'].iloc[0])}), "
-        f"and topic {bottom} the lowest ({number(table['eta'].iloc[-1])})."
-    )
+    detail = f"Topic {top} goes with the highest responses, and topic {bottom} with the lowest."
     if (test := found.prediction) is None:
         headline = "The response model has not been tested on unseen documents."
         return Finding("response", "response", "plain", headline, detail)
-    better = [language_name(lang) for lang in test.index[test["error"] < test["baseline"]]]
-    headline, tone = "Topics predict the response no better than its training mean.", "bad"
+    better = [language_name(lang) for lang in test.index[test["high"] < test["baseline"]]]
+    headline, tone = "Topics are not shown to predict the response better than its mean.", "bad"
     if better:
         headline = f"Topics predict the response better than its mean in {listed(better)}."
         tone = "good" if len(better) == len(test) else "fair"
-    errors = f"The test error (RMSE) is {_span(test['error'])}, against {_span(test['baseline'])}."
+    errors = (
+        f"The test error (RMSE) is {_span(test['error'])}, against {_span(test['baseline'])} for "
+        "the training mean."
+    )
     return Finding("response", "response", tone, headline, f"{errors} {detail}")
 
 

@@ -12,6 +12,7 @@ from crosstopic.analysis.diagnostics.grading import STEPS, grading
 from crosstopic.analysis.diagnostics.monitors import FIXED_CVL, TOP_WORD_CVL
 from crosstopic.analysis.diagnostics.weighing import Measures, Target
 from crosstopic.analysis.diagnostics.wording import counted, listed
+from crosstopic.analysis.exploration.covariates import EFFECTS_LIMIT
 from crosstopic.analysis.exploration.topic_tables import top_words
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.analysis.plots import bounds as transfer_plots
@@ -141,6 +142,7 @@ def write_report(
         supporting={each.badge: each for each in said if not each.leading},
         gradings={own.lang: grading(found, own) for own in found.targets},
         steps=STEPS,
+        effects_limit=EFFECTS_LIMIT,
         levels=chain_view(result).transfer_levels,
         methods=methods(found),
         **topic_context(found, top_pairs, examples),

@@ -1,5 +1,6 @@
 """A paragraph on how a fit was made, to paste into a paper."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -25,7 +26,38 @@ _MODELS = {
     "CBiLDA": "C-BiLDA (after Heyman et al., 2016)",
     "SoftLink": "a topic model with soft links (after Hao and Paul, 2018)",
 }
-_SYMBOLS = {"alpha": "α", "beta": "β", "chi": "χ", "eta": "η", "sigma2": "σ²"}
+_SYMBOLS = {
+    **{"alpha": "α", "beta": "β", "chi": "χ", "eta": "η", "sigma2": "σ²"},
+    "emission": "the concentration over a concept's translations",
+    "weights": "the weights of the document prior",
+}
+_OPENINGS = {
+    "forest": "The tree prior had",
+    "concepts": "Its concepts were",
+    "forest options": "It was built with",
+    "prevalence": "The document prior depended on the formula",
+    "encoder": "The encoder was",
+    "seeds": "Topics were seeded with",
+    "labels": "Labels were learned from",
+}
+_OPTIONS = {
+    r"([,;] |^)\w+=False": "",
+    "markup auto": "markup removed where found",
+    "markup strip": "markup removed",
+    "markup keep": "markup kept",
+    r", min_df 1(?![\d.])|, max_df 1\.0\b": "",
+    r"min_df (\d+\.\d+)": r"a least document share of \1",
+    r"max_df (\d+\.\d+)": r"a greatest document share of \1",
+    r"min_df (\d+)": r"words in at least \1 documents",
+    r"max_df (\d+)": r"words in at most \1 documents",
+    "identical_strings=True": "identical spellings as translations",
+    r"max_paths=(\d+)": r"at most \1 senses a word",
+    "match_stems=True": "entries matched by stem",
+    "match_phrases=True": "entries of several words",
+    "emission_by_frequency=True": "translations weighted by frequency",
+    "private_paths=True": "a further sense of its own for each word",
+    "induce=": "pairs induced from ",
+}
 _SAID_ELSEWHERE = (
     *("model", "corpus", "languages", "text", "removed", "sweeps", "sampler", "held back"),
     *("names", "moves", "log joint"),
@@ -58,8 +90,10 @@ def _data(found: Measures, rows: dict[str, str]) -> Iterator[str]:
         for (lang, words), size in zip(corpus.vocabulary.items(), sizes.tolist(), strict=True)
     )
     model = _MODELS.get(result.model_name, f"the topic model {result.model_name}")
+    if result.model_name == "MLSLDA" and "labels" in rows:
+        model += " adapted to class labels"
     yield (
-        f"We fitted {model} with {counted(result.num_topics, 'topic')} to "
+        f"We fitted {model}, with {counted(result.num_topics, 'topic')}, to "
         f"{counted(corpus.num_tokens, 'token')} in {languages}."
     )
     members = np.bincount(run_of(result).layout.structure.groups)
@@ -67,7 +101,7 @@ def _data(found: Measures, rows: dict[str, str]) -> Iterator[str]:
         yield f"The model linked {linked.sum():,} documents in {counted(len(linked), 'group')}."
     if "held back" in rows:
         yield f"We held back {rows['held back']} to test the topics' alignment."
-    yield f"Preprocessing: {corpus.preprocessing['preprocessing']}."
+    yield f"Preprocessing: {_in_words(corpus.preprocessing['preprocessing'])}."
     if "removed" in rows:
         yield f"Cleaning removed {rows['removed']}."
 
@@ -89,7 +123,17 @@ def _model(found: Measures, rows: dict[str, str]) -> Iterator[str]:
     if sampled:
         yield f"We sampled {listed(sampled)}."
     said = {*_SAID_ELSEWHERE, *structure.fixed, *structure.sampled}
-    yield from (f"{name.capitalize()}: {line}." for name, line in rows.items() if name not in said)
+    for name, line in rows.items():
+        if name not in said:
+            words = _in_words(line) if name in ("forest options", "soft links") else line
+            yield f"{_OPENINGS.get(name, name.capitalize() + ':')} {words}."
+
+
+def _in_words(line: str) -> str:
+    """Spell out the options in a line of a fit's summary. Those that are off are left out."""
+    for code, words in _OPTIONS.items():
+        line = re.sub(code, words, line)
+    return line.removeprefix(", ")
 
 
 def _sampling(found: Measures, rows: dict[str, str]) -> Iterator[str]:
@@ -119,11 +163,11 @@ def _diagnostics(found: Measures) -> Iterator[str]:
         figures.append(f"bulk effective sample size {row['ess_bulk']:,.0f}")
         state = {
             "climbing": "was not shown to have levelled off",
-            "settled": "had levelled off, though the chains were not shown to mix",
-            "mixed": "had levelled off, and the chains had mixed",
+            "settled": "had no clear trend, though the chains were not shown to mix",
+            "mixed": "had no clear trend, and the chains had mixed",
         }[chains.verdict]
         if chains.verdict == "settled" and found.result.num_chains == 1:
-            state = "had levelled off"
+            state = "had no clear trend"
         yield f"In the second half of the run the log joint {state} ({', '.join(figures)})."
     if found.result.num_chains > 1:
         recurring = found.posterior.recurring

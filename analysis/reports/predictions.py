@@ -16,8 +16,13 @@ def response_errors(result: Fit, test: Corpus, seed: int) -> pd.DataFrame:
         raise CrosstopicError("none of the test documents has a response")
     rows = {}
     for lang, own in rated.groupby("lang", sort=False):
-        (mse,) = evaluate(result, "mse", test=own, target=str(lang), seed=seed).scores["mse"]
-        rows[lang] = {"error": mse.value**0.5, "baseline": mse.baseline**0.5, "documents": len(own)}
+        root = evaluate(result, "mse", test=own, target=str(lang), seed=seed).table ** 0.5
+        rows[lang] = {
+            "error": root.at["mse", "value"],
+            "high": root.at["mse", "high"],
+            "baseline": root.at["mse", "baseline"],
+            "documents": len(own),
+        }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("lang")
 
 

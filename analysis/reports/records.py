@@ -24,7 +24,7 @@ def measures_record(found: Measures) -> dict[str, Any]:
         "alignment": found.alignment,
         "effects": found.effects,
         "methods": methods(found),
-        "notes": [line for lines in found.notes.values() for line in lines],
+        "notes": list(dict.fromkeys(line for lines in found.notes.values() for line in lines)),
     }
 
 

@@ -34,7 +34,7 @@ def run(args: Namespace) -> None:
     if args.out is not None:
         write_report(found, args.out, **given(args, "--title", "--words", "--examples", "--delta"))
     facts = measures_record(found)
-    print(as_json(facts) if args.json else _in_words(facts), flush=True)
+    print(as_json(facts) if args.json else _in_words(facts, found.notes["adaptation"]), flush=True)
     if args.out is not None:
         note(args, f"wrote {args.out}; open it in a browser")
         if args.examples != 0:
@@ -44,14 +44,16 @@ def run(args: Namespace) -> None:
         note(args, _NO_EVIDENCE)
 
 
-def _in_words(facts: dict[str, Any]) -> str:
+def _in_words(facts: dict[str, Any], on_the_bound: list[str]) -> str:
+    """Return the leading findings, and the notes but for those on a bound that is not shown."""
     paragraphs = []
     for each in facts["findings"]:
         if each["leading"]:
             lines = [each["detail"], *(f"Next: {step}" for step in each["next_steps"])]
             body = (_wrapped(line, "  ") for line in lines)
             paragraphs.append("\n".join([_wrapped(each["headline"], ""), *body]))
-    return "\n\n".join([*paragraphs, *(_wrapped(f"Note: {line}", "") for line in facts["notes"])])
+    notes = [line for line in facts["notes"] if line not in on_the_bound or line.startswith("No ")]
+    return "\n\n".join([*paragraphs, *(_wrapped(f"Note: {line}", "") for line in notes)])
 
 
 def _wrapped(text: str, indent: str) -> str:

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from crosstopic.analysis import effects, plot_effects, plot_prevalence, prevalence
-from crosstopic.analysis.internal import with_labels
+from crosstopic.analysis.internal import EFFECTS_LIMIT, with_labels
 from crosstopic.cli import tables
+from crosstopic.cli.console import note
 from crosstopic.cli.options import claim, given, refuse
 from crosstopic.inference import load
 
@@ -27,6 +28,7 @@ def run(args: Namespace) -> None:
         table, plot = prevalence(result, args.by, **options), plot_prevalence
     else:
         table, plot = effects(result, args.formula, **options), plot_effects
+    note(args, EFFECTS_LIMIT)
     named = with_labels(table, result)
     if tables.written(
         args, table, lambda: plot(named, ax=tables.blank_figure(8).add_subplot()).figure

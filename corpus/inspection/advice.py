@@ -27,9 +27,7 @@ def fit_options(facts: Facts) -> dict[str, str | None]:
     options |= {"--model": model, "--topics": str(num_topics)}
     if rows["lang"].value_counts().min() >= _ENOUGH_TO_PRUNE:
         options["--min-df"] = "2"
-    if (length := table["median"].min()) < SHORT and has_links:
-        # It sums to a quarter of a pair's tokens. A sampled α harms comparisons across languages.
-        options["--alpha"] = f"{max(length, 1) / num_topics / 2:.2g}"
-    elif length < SHORT:
-        options["--sample-priors"] = None
+    # A sampled α would harm transfer, and word-transfer's default already suits short documents.
+    if (length := table["median"].min()) < SHORT and model != "word-transfer":
+        options["--alpha"] = f"{max(length, 1) / num_topics / 2:.2g}"  # half a text in sum
     return options

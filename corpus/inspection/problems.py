@@ -82,8 +82,8 @@ def _of_languages(facts: Facts) -> Iterator[str]:
         f"fewer than {_FEW_DOCUMENTS} documents, too few to learn topics from": (
             table["documents"] < _FEW_DOCUMENTS
         ),
-        f"short documents (a median under {SHORT} tokens), whose topics the default alpha blurs; "
-        "give a smaller --alpha, or --sample-priors": table["median"] < SHORT,
+        f"short documents (a median under {SHORT} tokens), whose topics a large alpha blurs; "
+        "keep --alpha times --topics at or under their length": table["median"] < SHORT,
         f"documents of over {_LONG:,} tokens, which give clearer topics if cut into parts": (
             table["median"] > _LONG
         ),

@@ -81,6 +81,15 @@ def test_the_conclusion_never_contradicts_the_grades():
     assert middle_grade(["strong", "unknown", "weak", "moderate"]) == "weak"
 
 
+def test_a_lead_that_was_overruled_is_explained():
+    noisy = variant("a", "word", retrieval=(0.5, 0.2), target_risk=0.4)
+    steady = variant("b", "word", retrieval=0.35, target_risk=0.1)
+    conclusion = conclude([noisy, steady], 0.02)
+    assert conclusion.best == "b" and "By retrieval alone 'a' would lead" in conclusion.text
+    noisy.estimates["retrieval"] = exact("retrieval", 0.3, 0.2)
+    assert "would lead" not in conclude([noisy, steady], 0.02).text
+
+
 def test_a_later_criterion_decides_only_a_tie():
     first = variant("a", "document", retrieval=0.8, target_risk=0.3)
     assert conclude([first, variant("b", "word", retrieval=0.5, target_risk=0.1)], 0.02).best == "a"

@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from crosstopic.analysis import effects, plot_effects, plot_prevalence, prevalence
+from crosstopic.analysis.exploration.covariates import formula_design, terms_in_words
 from crosstopic.analysis.exploration.regression import _shares
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference import fit
@@ -77,6 +78,11 @@ def test_shares_by_group_differ_by_the_effect_and_sum_to_one(result):
     np.testing.assert_allclose(shares.sum(), 1)
     trend = prevalence(result, ["noise", "party"])
     assert ((trend.lower <= trend.share) & (trend.share <= trend.upper)).all()
+
+
+def test_terms_are_spelled_out_with_what_they_are_compared_with(result):
+    terms = terms_in_words(formula_design(result, "party * noise"))
+    assert terms["party[T.a]:noise"] == "party a vs $b^$:noise" and terms["noise"] == "noise"
 
 
 def test_plots_keep_text_as_text_and_mark_disagreement(result):

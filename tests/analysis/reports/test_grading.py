@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from planted import planted
 
@@ -12,7 +13,7 @@ from crosstopic.analysis.reports.contents import take_measures
 from crosstopic.analysis.reports.findings import findings
 from crosstopic.corpus import Corpus
 from crosstopic.inference import fit
-from crosstopic.models import PLTM
+from crosstopic.models import MLSLDA, PLTM
 
 DOCUMENTS = planted(10, 500, 30, 0.1, 0.02, seed=0, words=200)
 TRAIN, TEST = (part for _, part in DOCUMENTS.groupby(DOCUMENTS.link.astype(int) >= 200))
@@ -50,6 +51,26 @@ def test_the_middle_of_the_evidence_is_the_verdict():
     assert weighed((lucky, idle), True)[0] == weighed((shared,), False)[0] == "none"
     grade, reason = weighed((idle, found, shared, Reading("classifier", "")), True)
     assert grade == "moderate" and "disagree" in reason
+
+
+def test_unknown_words_can_hide_transfer_but_not_feign_it(result):
+    found = Measures(result, None, "en", False, True, 0, unread={"de"})
+    for hits, expected in ((0.02, "unknown"), (0.9, "strong")):
+        own = Target("de", retrieval=hits, retrieval_chance=0.01, retrieval_in_field=hits)
+        graded = grading(found, own)
+        assert graded.grade == expected
+    assert "one kind of evidence" in graded.reason
+    assert "No single topic is shown to be shared" in graded.steps[-1]
+
+
+@pytest.mark.parametrize(("high", "tone"), [(0.95, "good"), (1.05, "bad")])
+def test_a_lower_error_within_the_noise_is_no_success(high, tone):
+    rated = TRAIN.assign(response=np.arange(len(TRAIN)) % 5)
+    found = Measures(
+        fit(MLSLDA(2), Corpus(rated), **OPTIONS | {"num_sweeps": 0}), 0, "en", False, True, 0
+    )
+    found.prediction = pd.DataFrame({"error": 0.9, "high": high, "baseline": 1.0}, ["en"])
+    assert findings(found)[-1].tone == tone
 
 
 def test_true_links_are_graded_as_transfer_and_shuffled_ones_are_not(result):

@@ -21,6 +21,7 @@ from crosstopic.analysis.reports.pages import embed_figure
 from crosstopic.corpus import Corpus, sample_documents, sample_lexicon
 from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.inference import fit
+from crosstopic.inference.internal import installed_software
 from crosstopic.models import LDA, MLSLDA, PLTM, CBiLDA, SoftLink, TreePLTM, WordTransfer
 
 # A measure that fails unexpectedly only warns.
@@ -99,6 +100,8 @@ def test_it_opens_with_the_findings_and_its_figures_are_the_librarys(result, pag
     assert "have only their ids" in text["topics"] and "but no text" in text["about"]
     for fact in ("10 topics", "α = 0.3", "200 sweeps in each of 2 chains, seed 0", "R-hat", "η ~"):
         assert fact in text["about"].partition("Copy the paragraph")[0]
+    assert f"analysis (seed 0) used {installed_software()}" in text["about"]
+    assert "fit a smaller α too" in text["effects"]
     english = TEST[TEST.lang == "en"]
     error = np.sqrt(np.mean((result.predict(english) - english.response) ** 2))
     assert f"English {len(english)} {error:.2f}" in text["response"]
@@ -120,6 +123,7 @@ def test_every_model_has_a_report(sections, model, expected):
     text = sections(quick_fit(model), reference=DOCUMENTS[DOCUMENTS.split != "train"])
     assert expected in text["findings"]
     assert "response" not in text
+    assert not re.search(r"\w_\w|=True|=False", text["about"].partition("Copy the paragraph")[0])
     assert "need at least two chains" in text["convergence"]
     assert "left out: the fit has no ar" in text["about"]
     assert not re.search(r"\bnan\b", " ".join(text.values()))
@@ -234,6 +238,7 @@ def test_the_page_is_offline_and_fits_the_screen(tab, page, width):
     requests = {each["request"]["url"] for each in tab.reported("Network.requestWillBeSent")}
     assert {url for url in requests if not url.startswith("data:")} == {page.as_uri()}
     assert tab.reported("Runtime.exceptionThrown", "Log.entryAdded") == []
+    assert not any(tab.each(".scroll", "e.scrollWidth - e.clientWidth"))
     tab.each("details", "e.open = true")
     tab.each(".opener", "e.click()")
     assert tab.each("img", "e.naturalWidth > 0") == [True] * 7

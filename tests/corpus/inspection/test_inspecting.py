@@ -51,6 +51,9 @@ def test_the_counts_are_those_of_the_documents():
     assert record["columns"] == {"year": "2020.0 (2), 3 missing"}
     assert "markup" in found.problems[0]
     assert "--model tree-pltm --topics 5 --alpha 0.1" in str(found)
+    unlinked = [{name: row[name] for name in ("lang", "text")} for row in rows]
+    for own, flags in ((None, ["--alpha"]), (lexicon, [])):
+        assert list(inspect_documents(unlinked, lexicon=own).fit_options)[2:] == flags
 
 
 def test_sound_documents_raise_no_doubt():

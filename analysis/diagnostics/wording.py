@@ -1,0 +1,27 @@
+"""Numbers and lists as a sentence has them."""
+
+import math
+from collections.abc import Iterable
+
+
+def number(value: float | None, digits: int = 2) -> str:
+    """Write a number with a true minus sign, or a dash if there is none."""
+    if value is None or math.isnan(value):
+        return "–"
+    return f"{value:z,.{digits}f}".replace("-", "−").replace("inf", "∞")
+
+
+def percent(value: float | None, digits: int = 0) -> str:
+    """Write a share as a percentage, or a dash if there is none."""
+    return "–" if value is None or math.isnan(value) else f"{number(100 * value, digits)}%"
+
+
+def counted(size: int, noun: str) -> str:
+    """Write a number of things."""
+    return f"{size:,} {noun}{'s' * (size != 1)}"
+
+
+def listed(names: Iterable[str]) -> str:
+    """Join names as in a sentence."""
+    *most, last = names
+    return f"{', '.join(most)} and {last}" if most else last

@@ -3,13 +3,13 @@
 import functools
 import numbers
 import re
-import unicodedata
 from collections.abc import Collection, Iterable
 from typing import Any
 
 import pandas as pd
 
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.normalizing import normal_form
 
 PAPER_LANGUAGES = ("en", "ar", "de", "es", "ru", "zh")
 
@@ -115,7 +115,7 @@ def language_by_name(name: str) -> str | None:
 @functools.lru_cache(maxsize=4096)
 def _normalize(code: str) -> str:
     # Chinese keyboards type full-width letters, and people end an abbreviation with a full stop.
-    code = unicodedata.normalize("NFKC", code).strip().lower()
+    code = normal_form("NFKC", code).strip().lower()
     if code.endswith(".") and (meant := _normalize(code.rstrip("."))) in LANGUAGE_NAMES:
         return meant
     tag = code.removeprefix("__label__").replace("_", "-")  # The prefix is fastText's.
@@ -193,5 +193,5 @@ def _is_widespread(code: str) -> bool:
 
 def _folded(name: str) -> str:
     """Return a name without its case, accents and punctuation."""
-    letters = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name.casefold()))
+    letters = re.sub("[\u0300-\u036f]", "", normal_form("NFKD", name.casefold()))
     return " ".join(re.sub(r"[-_–(),/\[\]]", " ", letters).split())

@@ -44,3 +44,6 @@ def test_the_refusal_names_the_argument_and_its_limit(result):
         result.transform(DOCUMENTS, num_sweeps=2**64)
     with pytest.raises(CrosstopicError, match=r"seed must be .* up to 2\*\*63"):
         models.simulate(models.LDA(2), CORPUS, seed=2**63)
+    for name, huge in (("subsets", 2**64), ("margin", 10**400)):
+        with pytest.raises(CrosstopicError, match=f"{name} must be"):
+            analysis.compare([models.LDA(2)], DOCUMENTS, links=1, **{name: huge})

@@ -1,8 +1,8 @@
 """`compare`: several models on one corpus, one split and one set of word pairs."""
 
 import dataclasses
-import math
 import numbers
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
@@ -42,7 +42,7 @@ _WORDS = ("level", "grade", "transfer", "verdict")
 _ABOUT = ("source", "target", "conclusion", "advice")
 _OTHER_COLUMNS = ("model", *Amount._fields, _LINKED_ONLY.name, *_WORDS, "seconds", "error", *_ABOUT)
 _ENDS = {True: "higher", False: "lower", None: "neither"}
-_SUBSETS = 3
+_SUBSETS, _MOST_SUBSETS = 3, 1_000
 _WITH_WORDS = ("word", "both", "word+encoder", "all")
 _SPREADS = ("_sd", "_low", "_high")
 
@@ -131,9 +131,9 @@ def compare(
     """
     named, amounts = _named(models), amounts_of(links, lexicon_share)
     num_sweeps, folds = whole_number("num_sweeps", num_sweeps, 1), whole_number("folds", folds, 1)
-    subsets, own = whole_number("subsets", subsets, 1), _own_measures(measures)
-    if not isinstance(margin, numbers.Real) or not 0 <= margin < math.inf:
-        raise CrosstopicError(f"margin must be a number from 0 up, not {margin!r}")
+    subsets, own = whole_number("subsets", subsets, 1, _MOST_SUBSETS), _own_measures(measures)
+    if not isinstance(margin, numbers.Real) or not 0 <= margin <= sys.float_info.max:
+        raise CrosstopicError(f"margin must be a number from 0 up, not {margin!r:.40}")
     if folds > 1 and test is not None:
         raise CrosstopicError("folds make test sets of their own; give either folds or test")
     if lexicon_share is not None and all(lexicon_of(model) is None for model in named.values()):

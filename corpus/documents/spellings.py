@@ -2,13 +2,13 @@
 
 import re
 import statistics
-import unicodedata
 from collections import Counter
 from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
 from crosstopic.corpus.errors import warn
+from crosstopic.corpus.normalizing import normal_form
 
 #: How R, pandas, databases and spreadsheets write a missing value, in lower case.
 MARKERS = frozenset(
@@ -81,7 +81,7 @@ def _respelled(links: set[str]) -> dict[Any, str]:
     plain = {}
     for link in links:
         if not link.isascii():
-            plain[link] = unicodedata.normalize("NFC", link)
+            plain[link] = normal_form("NFC", link)
         elif _WHOLE_NUMBER.fullmatch(link) and Decimal(link) == int(Decimal(link)):
             plain[link] = str(int(Decimal(link))) if "e" in link.lower() else link.partition(".")[0]
     sizes = Counter(plain.get(link, link) for link in links)

@@ -1,6 +1,5 @@
 """What a reader is given, what it hands back, and how a file's columns get our names."""
 
-import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ from crosstopic.corpus.documents.cells import are_counts, as_tokens
 from crosstopic.corpus.documents.frame import as_key, is_missing
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.files import check_expansion
+from crosstopic.corpus.normalizing import normal_form
 
 COLUMNS = ("id", "lang", "text", "tokens", "link", "label", "response", "split")
 #: As ``lang``, asks for each document's language to be identified.
@@ -81,7 +81,7 @@ def warn(message: str) -> None:
 
 def name_key(name: object) -> str:
     """Return a heading without its case and its surrounding space."""
-    return unicodedata.normalize("NFKC", str(name)).strip().casefold()
+    return normal_form("NFKC", str(name)).strip().casefold()
 
 
 def listed(names: Iterable[object]) -> str:

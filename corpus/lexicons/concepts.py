@@ -1,6 +1,5 @@
 """What one file contributes to a lexicon, and how a reader collects it."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from crosstopic.corpus.lexicons.memberships import Ints, MembershipBuilder, Memberships
-from crosstopic.corpus.text.scripts import without_mark_piles
+from crosstopic.corpus.normalizing import normal_form
 
 MALFORMED = "malformed"
 NO_TRANSLATION = "no word-for-word translation"
@@ -93,7 +92,7 @@ class ConceptBuilder:
     def add_words(self, position: int, words: Mapping[str, Iterable[str]]) -> None:
         """Put words, given by language, into a concept."""
         kept = {
-            lang: [unicodedata.normalize("NFC", without_mark_piles(term)) for term in terms if term]
+            lang: [normal_form("NFC", term) for term in terms if term]
             for lang, terms in words.items()
             if self.keep is None or lang in self.keep
         }

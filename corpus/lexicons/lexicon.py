@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,6 +17,7 @@ from crosstopic.corpus.lexicons.concepts import ConceptBuilder, ConceptGraph, Fi
 from crosstopic.corpus.lexicons.join import MISSING_MAP, join, lacks_index_map
 from crosstopic.corpus.lexicons.memberships import Ints, MembershipBuilder, Memberships
 from crosstopic.corpus.lexicons.withholding import rows_to_remove
+from crosstopic.corpus.normalizing import normal_form
 from crosstopic.corpus.tokens.indexing import vocabulary_of
 
 if TYPE_CHECKING:
@@ -137,7 +137,7 @@ class Lexicon:
         table = self._table
         source_rows = table.rows_of(self._language(source))
         target_rows = table.rows_of(self._language(target))
-        word = unicodedata.normalize("NFC", word)
+        word = normal_form("NFC", word)
         terms = np.unique(table.members[source_rows]).tolist()
         matches = [term for term in terms if table.terms[term] == word]
         if not matches:

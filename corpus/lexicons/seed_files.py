@@ -10,6 +10,7 @@ from crosstopic.corpus.documents.tabular import delimited
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.files import StrPath, checked_paths, read_head
 from crosstopic.corpus.languages import normalize_language
+from crosstopic.corpus.normalizing import normal_form
 
 Entry = tuple[str, str, str, list[str]]  # where, topic, language, words
 
@@ -38,12 +39,20 @@ def read_seeds(path: StrPath) -> dict[str, dict[str, list[str]]]:
         raise CrosstopicError(
             f"{file}: is longer than the limit of {limits.MAX_SEEDS_LENGTH:,} characters for seeds"
         )
-    is_json = text.lstrip().startswith(("{", "["))
+    is_json = text.lstrip().startswith(("{", "[")) or str(file).lower().endswith(".json")
     seeds: dict[str, dict[str, list[str]]] = {}
     places: dict[str, str] = {}
+    spellings: dict[str, str] = {}
     for where, topic, lang, words in _json_entries(file, text) if is_json else _table_entries(file):
-        if not (name := topic.strip()):
+        if not (name := normal_form("NFC", topic).strip()):
             raise CrosstopicError(f"{where}: the topic has no name")
+        # Two spellings would make two topics, and neither would tie the languages.
+        first = spellings.setdefault(normal_form("NFKC", name).casefold().rstrip("."), name)
+        if first != name:
+            raise CrosstopicError(
+                f"{where}: the topic {name!r:.40} is {first!r:.40} earlier in the file; spell them "
+                "alike, or give them clearly different names"
+            )
         places.setdefault(name, where)
         own = seeds.setdefault(name, {})
         if entries := [word.strip() for word in words if word.strip()]:

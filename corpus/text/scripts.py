@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 
 import regex
 
+from crosstopic.corpus.normalizing import without_mark_piles
+
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
 # NFKC would turn these into letters or digits and glue them to their neighbour, as in "Java™".
 _SIGNS = regex.compile(r"[™℠№℃℉\p{No}]")
@@ -18,8 +20,6 @@ _VOWEL_MARKS = regex.compile(
 _STRESS_MARKS = regex.compile("(?<=[аеёиоуыэюяіїєАЕЁИОУЫЭЮЯІЇЄ])[\u0300\u0301]")
 _STRESSED_LETTERS = {"ѐ": "е", "ѝ": "и", "Ѐ": "Е", "Ѝ": "И"}
 
-# Normalising sorts a letter's marks in quadratic time, and no script puts so many on one.
-_MARK_PILE = regex.compile(r"([\p{M}\uff9e\uff9f]{255})[\p{M}\uff9e\uff9f]+")
 # TeX sets an accent before its letter, and PDF extractors write a code for a glyph they lack.
 _LOOSE_DIAERESIS = regex.compile("¨([aouAOU])")
 _GLYPH_CODE = regex.compile(r"\(cid:\d+\)")
@@ -60,11 +60,6 @@ def repair_glyphs(text: str) -> str:
     if "¨" in text:
         text = _LOOSE_DIAERESIS.sub("\\1\u0308", text)
     return _GLYPH_CODE.sub("", text) if "(cid:" in text else text
-
-
-def without_mark_piles(text: str) -> str:
-    """Cut short an absurd run of combining marks, so that the text is quick to normalise."""
-    return str(_MARK_PILE.sub(r"\1", text)) if len(text) > 255 else text
 
 
 def clean(text: str, lang: str) -> str:

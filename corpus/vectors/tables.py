@@ -1,6 +1,5 @@
 """Word vectors that are held in memory, a table for each language."""
 
-import unicodedata
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -8,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.languages import normalize_language
+from crosstopic.corpus.normalizing import normal_form
 from crosstopic.corpus.vectors.pretrained import Vectors
 
 
@@ -50,4 +50,4 @@ class Tables:
 
 
 def _folded(word: str) -> str:
-    return unicodedata.normalize("NFKC", word).casefold()
+    return normal_form("NFKC", word).casefold()

@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections.abc import Sequence
 from pathlib import Path, PurePath
 
@@ -10,6 +9,7 @@ from crosstopic.corpus.documents import names, tables
 from crosstopic.corpus.documents.tables import DocumentSource, Table
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.files import is_saved_fit, read_lines
+from crosstopic.corpus.normalizing import normal_form
 
 _TEXT_SUFFIXES = ("", ".txt", ".text", ".md")
 _SYSTEM_NAMES = ("thumbs.db", "desktop.ini", "__macosx")
@@ -110,4 +110,4 @@ def _language_and_name(relative: PurePath, own_lang: str | None) -> tuple[str | 
         name = re.sub(r"[-_ ][^-_ ]+$", "", name)
     # File names are UTF-8 whatever the locale, and macOS stores their accents apart.
     name = os.fsencode("/".join([*folders, name])).decode("utf-8", errors="backslashreplace")
-    return lang, unicodedata.normalize("NFC", name)
+    return lang, normal_form("NFC", name)

@@ -1,10 +1,9 @@
 """Picks the single words out of a dictionary's free text."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 
-from crosstopic.corpus.text.scripts import without_mark_piles
+from crosstopic.corpus.normalizing import normal_form
 
 # No note reaches across a bar, which separates the aligned parts of a line in Ding.
 _NOTE = re.compile(r"\([^()|]*\)|\{[^{}|]*\}|\[[^][|]*\]|<[^<>|]*>")
@@ -43,7 +42,7 @@ def phrase_words(glosses: Iterable[str], lang: str) -> list[str]:
 
 def _words_of(gloss: str, lang: str) -> list[str]:
     """Return a gloss's words, or none if it holds anything else."""
-    parts = unicodedata.normalize("NFC", without_mark_piles(gloss)).split()
+    parts = normal_form("NFC", gloss).split()
     if len(parts) > 1:
         if lang == "en" and parts[0] == "to":
             del parts[0]

@@ -7,7 +7,6 @@ one row to a stray quotation mark.
 import csv
 import itertools
 import re
-import unicodedata
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -16,6 +15,7 @@ from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.languages import LANGUAGE_NAMES, normalize_language
 from crosstopic.corpus.lexicons.concepts import MALFORMED, ConceptBuilder
 from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile, known_language
+from crosstopic.corpus.normalizing import normal_form
 
 # The separator of hunalign's dictionaries, which put the target first.
 _REVERSED = " @ "
@@ -114,7 +114,7 @@ def _split(line: str, separator: str) -> list[str]:
 def _add_rows(
     file: LexiconFile, raw_rows: Iterable[list[str]], builder: ConceptBuilder, is_reversed: bool
 ) -> None:
-    rows = ([unicodedata.normalize("NFC", " ".join(c.split())) for c in row] for row in raw_rows)
+    rows = ([normal_form("NFC", " ".join(c.split())) for c in row] for row in raw_rows)
     sample = list(itertools.islice(rows, _SAMPLE_SIZE))
     start, columns = _header(file, sample)
     columns = columns or _unnamed_columns(file, sample[start:], is_reversed)

@@ -2,7 +2,6 @@
 
 import json
 import re
-import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,6 +9,7 @@ from crosstopic.corpus.languages import LANGUAGE_NAMES, normalize_language
 from crosstopic.corpus.lexicons.concepts import MALFORMED, NO_TRANSLATION, ConceptBuilder
 from crosstopic.corpus.lexicons.formats.glosses import single_words, without_notes
 from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile
+from crosstopic.corpus.normalizing import normal_form
 from crosstopic.corpus.xml_records import xml_records
 
 _LANGUAGE_HEADING = re.compile(r"^==([^=\n]+)==[ \t]*$", re.MULTILINE)
@@ -83,7 +83,7 @@ def _translation_tables(record: Any) -> list[list[tuple[str, str]]]:
     for number, holder in enumerate([record, *_items(record, "senses")]):
         for item in _items(holder, "translations"):
             sense = _text(item, "sense") or _text(item, "sense_index")
-            sense = unicodedata.normalize("NFKC", sense).casefold().rstrip(".")
+            sense = normal_form("NFKC", sense).casefold().rstrip(".")
             code = _text(item, "lang_code") or _text(item, "code")
             tables.setdefault((number, sense), []).append((code, _text(item, "word")))
     return list(tables.values())

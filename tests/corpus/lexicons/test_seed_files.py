@@ -47,3 +47,12 @@ def test_every_form_gives_the_same_seeds_in_order(text, tmp_path):
 def test_mistakes_name_the_place_and_the_cause(text, message, tmp_path):
     with pytest.raises(CrosstopicError, match=message):
         read(tmp_path, text)
+
+
+def test_two_spellings_of_a_name_do_not_make_two_topics(tmp_path):
+    path = tmp_path / "seeds.csv"
+    path.write_text("topic,lang,word\ncafé,en,cup\ncafe\u0301,de,Tasse\n", encoding="utf-8")
+    assert read_seeds(path) == {"café": {"en": ["cup"], "de": ["Tasse"]}}
+    path.write_text("topic,lang,word\nsport,en,goal\nSport,de,Tor\n", encoding="utf-8")
+    with pytest.raises(CrosstopicError, match="row 3: the topic 'Sport' is 'sport' earlier"):
+        read_seeds(path)

@@ -1,12 +1,19 @@
 import collections
 import html
 import unicodedata
+from contextlib import suppress
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crosstopic.corpus import Corpus, CrosstopicWarning
+from crosstopic.corpus import (
+    Corpus,
+    CrosstopicError,
+    CrosstopicWarning,
+    inspect_documents,
+    sample_lexicon,
+)
 from crosstopic.corpus.text.markup import remove_markup
 
 PLAIN = {"stem": False, "stop_words": None}
@@ -134,7 +141,7 @@ def test_new_text_is_cleaned_alike_and_tokens_are_not():
     assert given.tokens()["word"].tolist() == tokens
 
 
-def test_a_pile_of_marks_is_cut_before_it_is_normalised(monkeypatch):
+def test_a_pile_of_marks_is_cut_before_it_is_normalised(monkeypatch, tmp_path):
     lengths, normalize = [], unicodedata.normalize
 
     def measured(form, text):
@@ -143,6 +150,12 @@ def test_a_pile_of_marks_is_cut_before_it_is_normalised(monkeypatch):
 
     monkeypatch.setattr(unicodedata, "normalize", measured)
     assert words("a" + "\u0301\u200b\u0316" * 100_000 + " word").endswith(" word")
+    pile = "a" + "\u0301\u0316" * 10_000
+    (tmp_path / "en.csv").write_text(f"text,link,{pile}\ndog,{pile},1\n", encoding="utf-8")
+    inspect_documents(tmp_path / "en.csv")
+    assert not sample_lexicon().translations(pile, "en", "de")
+    with suppress(CrosstopicError):
+        Corpus([{"lang": pile, "text": "dog"}], **PLAIN)
     assert 0 < max(lengths) < 1000
 
 

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 _Array = TypeVar("_Array", bound=NDArray[Any])
 _FEWEST_BYTES = 2**22
+_MOST_FILES = 512  # `select` takes no descriptor above 1,023
 _PIECE = 2**20  # elements
 
 
@@ -35,7 +36,8 @@ def set_aside(values: _Array) -> _Array:
     try:
         with tempfile.TemporaryFile(prefix="crosstopic-") as file:
             # A mapping keeps its file open, and the rest of the process must be able to open some.
-            if 0 < resource.getrlimit(resource.RLIMIT_NOFILE)[0] < 2 * file.fileno():
+            limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]  # negative if there is none
+            if file.fileno() > _MOST_FILES or 0 < limit < 2 * file.fileno():
                 return values
             # A full disk is an error here. Writing through the mapping, it would be a crash.
             file.write(np.ascontiguousarray(values).data)

@@ -70,6 +70,7 @@ def advance(batch: Batch, sums: list[Sums], segment: Segment) -> list[list[Obser
                 sums[position] = summed(sums[position], sweep, batch, position, tallies)
             if sweep in segment.recorded:
                 own.append(_observe(batch, position, tallies, segment))
+            del tallies  # before the next are made
     batch.sweep(segment.last - done, moves)
     return observations
 

@@ -135,7 +135,9 @@ class Tallies:
         topics = self.topics if topics is None else topics
         size, rows = self.layout.num_topics, len(token_offsets) - 1
         count = partial(count_runs, token_offsets, topics, np.zeros(size, np.int32))
-        return Counts.written_by(count, rows, size, min(len(self.topics), rows * size) + 1)
+        counts = Counts.written_by(count, rows, size, min(len(self.topics), rows * size) + 1)
+        release(topics)
+        return counts
 
 
 def word_counts(layout: Layout, chain: Chain, tokens: Indices) -> Counts:

@@ -63,7 +63,7 @@ class PartialBatch(Batch):
         def count_words() -> Counts:
             return Counts.of(self.layout.row_paths @ self._path_counts())
 
-        return Tallies(self.layout, self.schedule, self.assignments()[0].copy(), count_words)
+        return Tallies(self.layout, self.schedule, self._lasting_topics(), count_words)
 
     def set_chain(self, position: int, chain: Chain) -> None:
         """Replace the chain, and count it anew."""
@@ -82,6 +82,10 @@ class PartialBatch(Batch):
     @abstractmethod
     def _path_counts(self) -> Any:
         """Return the sparse (path, topic) counts."""
+
+    def _lasting_topics(self) -> Array:
+        """Return the topics in sweep order, in an array that no later sweep changes."""
+        return self.assignments()[0].copy()
 
     @property
     def _runs_ahead(self) -> bool:

@@ -7,7 +7,7 @@ deals those out again and repeats the sweeps since, whose streams do not depend 
 
 import itertools
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from crosstopic.corpus import CrosstopicError
-from crosstopic.corpus.internal import release
+from crosstopic.corpus.internal import release, set_aside
 from crosstopic.inference.kernels.compiling import Array
 from crosstopic.inference.samplers.partial.batch import PartialBatch, next_generator
 from crosstopic.inference.samplers.partial.resident import Resident, StaleShardError, added
@@ -82,8 +82,11 @@ class ClusterBatch(PartialBatch):
         return self._topics, self._paths
 
     def _enter(self, topics: Array, paths: Array) -> None:
-        self._topics, self._paths, self._pending, self._residents = topics, paths, [], []
-        self._counts = None
+        self._topics, self._paths = set_aside(topics), set_aside(paths)
+        self._pending, self._residents, self._counts = [], [], None
+
+    def _lasting_topics(self) -> Array:
+        return self.assignments()[0]  # which is replaced, and never changed
 
     def _path_counts(self) -> Any:
         if self._pending or self._counts is None:
@@ -109,7 +112,8 @@ class ClusterBatch(PartialBatch):
                         "from the last checkpoint"
                     ) from error
             else:
-                self._topics, self._paths = map(np.concatenate, zip(*parts, strict=True))
+                joined = map(np.concatenate, zip(*parts, strict=True))
+                self._topics, self._paths = map(set_aside, joined)
                 self._pending, self._new_values = [], False
                 return
         raise CrosstopicError(
@@ -145,15 +149,15 @@ class ClusterBatch(PartialBatch):
         self._workers, self._ranges = workers, even_cuts(offsets, threads)
         self._tasks, self._new_values, self._ahead = 0, False, {}
 
-        def resident(groups: range, threads: int) -> Resident:
-            tokens = slice(offsets[groups.start], offsets[groups.stop])
-            given = self.sampler.tree, self._shard(groups), self._inputs(groups)
-            return Resident(
-                *given, self._topics[tokens].copy(), self._paths[tokens].copy(), threads
-            )
+        def residents() -> Iterator[Resident]:
+            for groups, own in zip(self._ranges, threads, strict=False):
+                tokens = slice(offsets[groups.start], offsets[groups.stop])
+                given = self.sampler.tree, self._shard(groups), self._inputs(groups)
+                yield Resident(*given, self._topics[tokens].copy(), self._paths[tokens].copy(), own)
+                for values in (self.schedule.text.words, self._topics, self._paths):
+                    release(values)
 
-        self._residents = self._sent(map(resident, self._ranges, threads))
-        release(self.schedule.text.words)
+        self._residents = self._sent(residents())
 
     def _sent(self, items: Any) -> list[Any]:
         """Send one item to each worker that has a shard."""

@@ -21,6 +21,10 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         super().__init__(function)
         self._cache_file: Any = _CheckedFiles(self._cache_file)
 
+    def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
+        # The name tells closures apart. Numba's digest of their kernels differs in each process.
+        return signature, codegen.magic_tuple()
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Return the compiled function, or None if it must be compiled."""
         try:

@@ -26,9 +26,9 @@ def inlined(function: Function) -> Function:
     return cast(Function, njit(**_OPTIONS, **_INLINED)(function))
 
 
-def inlined_and_cached(function: Function) -> Function:
+def inlined_and_cached(function: Function, name: str = "") -> Function:
     """Also cache a step that every sweep calls, so that a new sweep compiles in a second."""
-    return _cached(function, "", _INLINED)
+    return _cached(function, name, _INLINED)
 
 
 def kernel(function: Function, name: str = "") -> Function:

@@ -273,6 +273,17 @@ def count_up_to(_: Any, vector: Any, limit: Any) -> Any:
     return types.int64(vector, limit), emit
 
 
+@_operation
+def count_if_up_to(_: Any, counts: Any, values: Any, limits: Any) -> Any:
+    """Add 1 to the floats ``counts`` in the lanes whose value does not exceed their limit."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        raised = builder.fadd(arguments[0], ir.Constant(arguments[0].type, [1.0] * counts.lanes))
+        return builder.select(builder.fcmp_ordered("<=", *arguments[1:]), raised, arguments[0])
+
+    return counts(counts, values, limits), emit
+
+
 def _define_arithmetic(symbol: Operation, instruction: str) -> None:
     @_operation
     def apply(_: Any, left: Any, right: Any) -> Any:

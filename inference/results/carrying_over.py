@@ -82,7 +82,7 @@ def _carried(earlier: Fit, run: Run, number: int) -> Chain:
     prior = SharedPrior(layout.num_topics)  # what gave documents their own α may be missing here
     schedule, fitted = (
         make_schedule(tokens, groups, prior),
-        CollapsedSampler(view.layout).load([view.chain]),
+        CollapsedSampler(view.layout, as_released=view.as_released).load([view.chain]),
     )
     topics[shared[schedule.tokens]], _ = fitted.fold_in(
         schedule, prior, _CARRY_OVER_SWEEPS, chain.generator

@@ -23,6 +23,7 @@ from crosstopic.inference.running.loop import drive, runner_for
 from crosstopic.inference.running.options import Monitor, Options
 from crosstopic.inference.running.settling import FEWEST_SETTLED_SWEEPS
 from crosstopic.inference.running.stopping import stoppable
+from crosstopic.inference.samplers.collapsed.sampler import AS_RELEASED
 from crosstopic.inference.storage.schema import read_run, write_run
 from crosstopic.inference.structure.checks import whole_number
 from crosstopic.inference.structure.counts import Tallies
@@ -53,7 +54,8 @@ class Fit:
 
     def __init__(self, run: Run, tallies: Tallies | None = None) -> None:
         self._run = run
-        self._views = [ChainView(run.layout, chain, tallies) for chain in run.chains]
+        as_released = run.sampler == AS_RELEASED
+        self._views = [ChainView(run.layout, chain, tallies, as_released) for chain in run.chains]
         self.corpus, self.model_name = run.corpus, run.model_name
         self.num_topics, self.num_chains = int(run.layout.num_topics), len(run.chains)
         self.num_sweeps, self.planned_sweeps = run.num_sweeps, run.planned_sweeps

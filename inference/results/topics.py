@@ -11,8 +11,11 @@ import numpy as np
 
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import language_among
+from crosstopic.inference.results.folding import expected_counts
+from crosstopic.inference.structure.factors.documents import DocumentPrior
 from crosstopic.inference.structure.layout import Layout
-from crosstopic.inference.structure.model import Floats, Unseen
+from crosstopic.inference.structure.model import Floats, Unseen, Values
+from crosstopic.inference.structure.schedule import Schedule, make_schedule
 from crosstopic.models.internal import Indices
 
 CELLS_AT_ONCE = 2_000_000
@@ -43,6 +46,8 @@ def shares_from(counts: Floats, alpha: Floats, *, smooth: bool) -> Floats:
 class TopicView(ABC):
     """Reads topics from counts, which need not be whole."""
 
+    parameters: Values
+
     def __init__(self, layout: Layout) -> None:
         self.layout, self.structure, self.num_topics = layout, layout.structure, layout.num_topics
 
@@ -68,9 +73,23 @@ class TopicView(ABC):
     def word_probabilities(self, words: Indices) -> Floats:
         """Return the (word, topic) p(word | topic), with the priors."""
 
-    @abstractmethod
     def infer(self, unseen: Unseen, num_sweeps: int, seed: int, smooth: bool) -> Floats:
         """Return the (piece, topic) shares of unseen documents, with the topics fixed."""
+        prior = self.structure.prior.for_unseen(unseen)
+        counts = np.zeros((len(unseen.groups), self.num_topics))
+        schedule = make_schedule(unseen.tokens, unseen.groups, prior)
+        self._fold_in(schedule, prior, num_sweeps, seed, counts)
+        return shares_from(counts, prior.by_document(self.parameters, len(counts)), smooth=smooth)
+
+    def _fold_in(
+        self, schedule: Schedule, prior: DocumentPrior, num_sweeps: int, seed: int, counts: Floats
+    ) -> None:
+        """Write the mean (piece, topic) counts of a schedule's documents."""
+        tokens = schedule.text.words[: len(schedule.tokens)]
+        occurs = np.bincount(tokens) > 0
+        phi, lines = self.word_probabilities(np.flatnonzero(occurs)), np.cumsum(occurs)[tokens] - 1
+        alpha = prior.table(self.parameters)
+        counts[schedule.documents] = expected_counts(schedule, phi, lines, alpha, num_sweeps, seed)
 
     def for_shares(self) -> "TopicView":
         """Return the view that ``transform`` infers against by default."""

@@ -19,14 +19,14 @@ from crosstopic.inference.results.topics import (
     TopicView,
     chunks,
     normalised,
-    shares_from,
 )
-from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
+from crosstopic.inference.samplers.collapsed.sampler import MOST_TOPICS_IN_ROWS, CollapsedSampler
 from crosstopic.inference.structure.counts import Counts, Tallies
+from crosstopic.inference.structure.factors.documents import DocumentPrior
 from crosstopic.inference.structure.layout import Layout
-from crosstopic.inference.structure.model import Floats, Unseen
+from crosstopic.inference.structure.model import Floats
 from crosstopic.inference.structure.run import Chain
-from crosstopic.inference.structure.schedule import make_schedule
+from crosstopic.inference.structure.schedule import Schedule
 from crosstopic.models.internal import Indices, runs
 
 
@@ -61,9 +61,15 @@ class Levels:
 class ChainView(TopicView):
     """Reads one chain. A *position* is a token's place in the sweep order."""
 
-    def __init__(self, layout: Layout, chain: Chain, tallies: Tallies | None = None) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        chain: Chain,
+        tallies: Tallies | None = None,
+        as_released: bool = False,
+    ) -> None:
         super().__init__(layout)
-        self.chain, self.schedule = chain, layout.schedule
+        self.chain, self.schedule, self.as_released = chain, layout.schedule, as_released
         self.parameters = self.structure.parameters(chain.values)
         self._tallies = tallies
         self._foreign_counts: dict[int, Counts] = {}
@@ -120,14 +126,16 @@ class ChainView(TopicView):
 
         return concentrations
 
-    def infer(self, unseen: Unseen, num_sweeps: int, seed: int, smooth: bool) -> Floats:
-        """Return the (piece, topic) shares of unseen documents, averaged over sweeps."""
-        prior = self.structure.prior.for_unseen(unseen)
-        counts = np.zeros((len(unseen.groups), self.num_topics))
-        schedule = make_schedule(unseen.tokens, unseen.groups, prior)
-        fitted = CollapsedSampler(self.layout).load([self.chain])
-        fitted.fold_in(schedule, prior, num_sweeps, seed, counts)
-        return shares_from(counts, prior.by_document(self.parameters, len(counts)), smooth=smooth)
+    def _fold_in(
+        self, schedule: Schedule, prior: DocumentPrior, num_sweeps: int, seed: int, counts: Floats
+    ) -> None:
+        # A table holds no language factor, and is slower than lists where topics are many.
+        own_kernel = self.structure.at_level("document") or self.num_topics > MOST_TOPICS_IN_ROWS
+        if own_kernel or self.as_released:
+            fitted = CollapsedSampler(self.layout, as_released=self.as_released).load([self.chain])
+            fitted.fold_in(schedule, prior, num_sweeps, seed, counts)
+        else:
+            super()._fold_in(schedule, prior, num_sweeps, seed, counts)
 
     def language_topic_counts(self) -> Floats:
         """Return the (language, topic) numbers of tokens."""

@@ -76,7 +76,8 @@ def start_chain(
     if linked.any() and layout.tokens.lengths[~linked].any():
         core, rest = layout.part(linked), layout.part(~linked)
         chain = after(_LINKED_SWEEPS, core)
-        fitted = CollapsedSampler(layout).load([chain], core)
+        collapsed = sampler if isinstance(sampler, CollapsedSampler) else CollapsedSampler(layout)
+        fitted = collapsed.load([chain], core)
         placed = fitted.fold_in(rest, structure.prior, _FOLD_IN_SWEEPS, chain.generator)
         return chain.placed(rest, *placed)
     if any(

@@ -33,7 +33,7 @@ def _from_version_1(manifest: Manifest, arrays: Members) -> None:
             arrays[new + name.removeprefix(old)] = arrays.pop(name)
     structure["factors"] = factors
     manifest.setdefault("start", "auto")
-    manifest["sampler"] = "collapsed"
+    manifest["sampler"] = "collapsed-0.1"
     manifest["sums"] = [{"blocks": [], "draws": []} for _ in manifest["generators"]]
     manifest["moves"], manifest["attempts"] = [], [{} for _ in manifest["generators"]]
     manifest |= {"until": None, "topic_names": [], "named_chain": None, "hold_back": 0.0}

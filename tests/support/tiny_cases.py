@@ -82,8 +82,8 @@ class Case:
     def layout(self):
         return Layout(self.structure, Tokens.of(self.corpus))
 
-    def sampler(self, sparse=None):
-        return CollapsedSampler(self.layout, sparse)
+    def sampler(self, sparse=None, as_released=False):
+        return CollapsedSampler(self.layout, sparse, as_released)
 
     def statistics(self, probabilities):
         """Use the whole state, unless it has so many likely values that it would take too long."""
@@ -230,11 +230,12 @@ SOFT_CASES = {
 }
 
 
-def draws_of_three_kernels():
-    """Return many states of the lockstep kernel and of both forest kernels, with wide rows."""
+def draws_of_all_kernels():
+    """Return many states of the lockstep kernel and of the forest kernels, with wide rows."""
     lines = ["en#1=1: " + "a a b " * 10, "de#1=2: " + "x y " * 10]
     flat = Case("PLTM", lines, num_topics=20).sampler()
     extras = {"eta": np.linspace(-2, 2, 20), "sigma2": 0.3}
     forest = Case("MLSLDA", lines, DIAMOND + SYNONYMS, 20, extras=extras)
     samplers = [batch_of(flat, 2), *(batch_of(forest.sampler(each)) for each in (True, False))]
+    samplers.append(batch_of(Case("MLSLDA", lines, SYNONYMS, 20, extras=extras).sampler()))
     return [drawer(sampler)(300).tolist() for sampler in samplers]

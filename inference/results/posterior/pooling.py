@@ -11,14 +11,12 @@ import numpy as np
 from scipy import sparse
 
 from crosstopic.inference.results.posterior import anchoring
-from crosstopic.inference.results.posterior.folding import expected_counts, padded
 from crosstopic.inference.results.posterior.matching import RECURRING, match_chains
-from crosstopic.inference.results.topics import TopicView, normalised, shares_from
+from crosstopic.inference.results.topics import TopicView, normalised
 from crosstopic.inference.results.view import ChainView
 from crosstopic.inference.running.summing import block_of, chain_of
 from crosstopic.inference.structure.counts import Counts
 from crosstopic.inference.structure.model import Floats, Unseen
-from crosstopic.inference.structure.schedule import make_schedule
 from crosstopic.models.internal import Indices
 
 
@@ -55,19 +53,6 @@ class MeanView(TopicView):
     def word_probabilities(self, words: Indices) -> Floats:
         """Return the (word, topic) p(word | topic) at the mean counts."""
         return self._reader.word_probabilities(words, self._rows)
-
-    def infer(self, unseen: Unseen, num_sweeps: int, seed: int, smooth: bool) -> Floats:
-        """Return the (piece, topic) shares of unseen documents."""
-        prior = self.structure.prior.for_unseen(unseen)
-        schedule = make_schedule(unseen.tokens, unseen.groups, prior)
-        words, lines = np.unique(schedule.text.words[: len(schedule.tokens)], return_inverse=True)
-        phi = self.word_probabilities(words)
-        phi = padded(phi / phi.max(axis=1, keepdims=True))  # so that no weight underflows
-        alpha = padded(prior.table(self.parameters))
-        found = expected_counts(schedule.text, phi, lines, alpha, num_sweeps, seed)
-        counts = np.zeros((len(unseen.groups), self.num_topics))
-        counts[schedule.documents] = found[:, : self.num_topics]
-        return shares_from(counts, prior.by_document(self.parameters, len(counts)), smooth=smooth)
 
     def anchored(self) -> "MeanView":
         """Return this view with the word probabilities that the linked documents alone give."""

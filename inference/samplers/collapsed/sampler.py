@@ -24,6 +24,12 @@ from crosstopic.models.internal import Indices, offsets_of
 _LONGEST_SPARSE_PATH = 3  # a dictionary's: trunk, concept, word
 _MOST_SCREENED_TOPICS = 80  # from here on, sparse lists are faster
 
+MOST_TOPICS_IN_ROWS = 128
+"""Up to here, a dictionary's or an unseen token is weighed faster in whole rows than in lists."""
+
+AS_RELEASED = "collapsed-0.1"
+"""The name of the collapsed sampler with only the kernels of version 0.1, and so its draws."""
+
 
 class CollapsedSampler:
     """Gibbs sweeps with θ and φ integrated out.
@@ -31,14 +37,17 @@ class CollapsedSampler:
     The kernel follows from the structure alone. ``sparse`` overrides that, to compare kernels.
     """
 
-    def __init__(self, layout: Layout, sparse: bool | None = None) -> None:
-        self.layout, structure = layout, layout.structure
+    def __init__(
+        self, layout: Layout, sparse: bool | None = None, as_released: bool = False
+    ) -> None:
+        self.layout, self.as_released, structure = layout, as_released, layout.structure
         self.longest_path = int(np.diff(structure.forest.path_steps).max())
         self._even = structure.words.is_even(structure.parameters({}))
+        narrow = self._can_screen(learn=True) or self._can_sum()
         if sparse is None:
-            sparse = self.longest_path <= _LONGEST_SPARSE_PATH and not self._can_screen(learn=True)
+            sparse = self.longest_path <= _LONGEST_SPARSE_PATH and not narrow
         self.sparse = bool(sparse and self._even)
-        lanes = BLOCK if self._can_screen(learn=True) and not self.sparse else WIDE
+        lanes = BLOCK if narrow and not self.sparse else WIDE
         # The end of a list is marked by topic K, so that must be a column too.
         self.width = -(-(layout.num_topics + self.sparse) // lanes) * lanes
         self.num_dense_rows = layout.num_rows - (layout.num_keys if self.sparse else 0)
@@ -47,7 +56,7 @@ class CollapsedSampler:
         self.tree = self._tree()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return CollapsedSampler, (self.layout, self.sparse)
+        return CollapsedSampler, (self.layout, self.sparse, self.as_released)
 
     @property
     def largest_batch(self) -> int:
@@ -71,8 +80,10 @@ class CollapsedSampler:
         """Return the kernel for a batch of chains."""
         flat = self.layout.structure.forest.is_flat
         screened = self._can_screen(learn) and not self.sparse
-        plain = screened or (self.sparse and self._is_plain(learn))
-        return Flags(flat, self.sparse, plain, learn, self.width * screened, chains)
+        summed = self._can_sum() and not self.sparse
+        plain = (screened or summed or self.sparse) and self._is_plain(learn)
+        widths = self.width * screened, self.width * summed
+        return Flags(flat, self.sparse, plain, learn, *widths, chains)
 
     def path_priors(self, row_priors: Floats) -> Floats:
         """Return each path's key prior times the prior mean of its tail."""
@@ -91,6 +102,11 @@ class CollapsedSampler:
     def _can_screen(self, learn: bool) -> bool:
         small = self.layout.num_topics <= _MOST_SCREENED_TOPICS
         return small and self.longest_path == 1 and self._even and self._is_plain(learn)
+
+    def _can_sum(self) -> bool:
+        small = self.layout.num_topics <= MOST_TOPICS_IN_ROWS and not self.as_released
+        small = small and not self.layout.structure.at_level("document")
+        return small and 1 < self.longest_path <= _LONGEST_SPARSE_PATH and self._even
 
     def _list_offsets(self) -> Indices:
         """Give each key room for all the topics that it can have, and for the end mark."""

@@ -7,7 +7,17 @@ import pytest
 import tiny
 from enumeration import assert_matches
 from scipy import special
-from tiny_cases import AMBIGUOUS, CASES, SOFT_CASES, SYNONYMS, Case, batch_of, drawer, state_of
+from tiny_cases import (
+    AMBIGUOUS,
+    CASES,
+    PAIR,
+    SOFT_CASES,
+    SYNONYMS,
+    Case,
+    batch_of,
+    drawer,
+    state_of,
+)
 
 from crosstopic.inference.running.starts import random_chain
 from crosstopic.inference.samplers.choosing import moves_for
@@ -42,10 +52,10 @@ def test_chains_in_lockstep_sample_the_posterior(name, num_chains):
     assert_matches(drawer(batch_of(case.sampler(), num_chains)), *case.oracle.posterior())
 
 
-@kernels
-@pytest.mark.parametrize("forest", [False, True], ids=["flat", "forest"])
+@pytest.mark.parametrize("kernel", ["screened", "flat lists", "summed", "forest lists", "dense"])
 @pytest.mark.parametrize("num_topics", [7, 8, 9, 15, 16, 17, 33])
-def test_topics_around_the_vector_widths(num_topics, forest, sparse):
+def test_topics_around_the_vector_widths(num_topics, kernel):
+    forest = kernel not in ("screened", "flat lists")
     alpha = np.linspace(0.05, 0.2, num_topics)
     alpha[-1] = 0.6  # so that a slip at the end of a row shows
     kind, lexicon = ("TreePLTM", tiny.lexicon("en:a,b de:x")) if forest else ("PLTM", None)
@@ -54,15 +64,22 @@ def test_topics_around_the_vector_widths(num_topics, forest, sparse):
         *(lambda rows, token=token: rows[:, token] for token in range(3)),
         lambda rows: rows[:, :3] == rows[:, [1, 2, 0]],
     ]
-    assert_matches(drawer(batch_of(case.sampler(sparse))), *case.oracle.posterior(), statistics)
+    sampler = case.sampler("lists" in kernel, as_released=kernel == "dense")
+    assert bool(sampler.flags().summed) == (kernel == "summed")
+    assert_matches(drawer(batch_of(sampler)), *case.oracle.posterior(), statistics)
 
 
-@pytest.mark.parametrize("num_topics", [80, 81])
-def test_topics_around_the_change_of_kernel(num_topics):
-    case = Case("LDA", ["en: a b"], None, num_topics, np.geomspace(0.005, 0.2, num_topics))
-    statistics = [lambda rows: rows[:, 0] // 4, lambda rows: rows[:, :1] == rows[:, 1:]]
+@pytest.mark.parametrize(
+    ("num_topics", "lexicon"),
+    [(80, None), (81, None), (128, PAIR), (129, PAIR)],
+    ids=["80", "81", "128", "129"],
+)
+def test_topics_around_the_change_of_kernel(num_topics, lexicon):
+    kind, lines = ("LDA", ["en: a b"]) if lexicon is None else ("TreePLTM", ["en#1: a", "de#1: x"])
+    case = Case(kind, lines, lexicon, num_topics, np.geomspace(0.005, 0.2, num_topics))
+    statistics = [lambda rows: rows[:, 0] // 4, lambda rows: rows[:, :1] == rows[:, 1:2]]
     statistics.append(lambda rows: rows[:, 1] % 16)
-    assert case.sampler().sparse == (num_topics > 80)
+    assert case.sampler().sparse == (num_topics % 2 == 1)
     assert_matches(drawer(batch_of(case.sampler())), *case.oracle.posterior(), statistics)
 
 

@@ -80,6 +80,21 @@ def test_transform_averages_the_posterior_with_topics_fixed(name, linked):
     assert np.abs(np.mean(runs, axis=0) - exact).max() < 0.01
 
 
+def test_an_unseen_group_depends_on_neither_its_companions_nor_the_room_for_it(monkeypatch):
+    case = CASES["several concepts"]
+    result = fit(case.model, case.corpus, num_sweeps=3, num_chains=1)
+    sizes = [1, 300, 2, 700, *range(1, 18)]
+    lines = [f"en#{n}: {'a b ' * size}" for n, size in enumerate(sizes)]
+    documents = tiny.documents(*lines, *(f"de#{n}: {'y x x ' * (9 - n)}" for n in range(9)))
+    together = result.transform(documents, linked=True, num_sweeps=10)
+    for link in ("0", "3", "20"):
+        own = (documents["link"] == link).to_numpy()
+        alone = result.transform(documents[own], linked=True, num_sweeps=10)
+        np.testing.assert_array_equal(alone, together[own])
+    monkeypatch.setattr(folding, "_MOST_CELLS", 7 * 2 * 16)
+    np.testing.assert_array_equal(result.transform(documents, linked=True, num_sweeps=10), together)
+
+
 def test_a_generic_processor_draws_the_same(pytestconfig, tmp_path):
     cache = getattr(pytestconfig, "cache", None)  # kept between runs, since compiling is slow
     environment = {
@@ -90,8 +105,8 @@ def test_a_generic_processor_draws_the_same(pytestconfig, tmp_path):
     script = (
         f"import json, sys; sys.path.append({str(Path(tiny_cases.__file__).parent)!r})\n"
         "import numba, tiny_cases\n"
-        "print(json.dumps([numba.config.CPU_NAME, tiny_cases.draws_of_three_kernels()]))"
+        "print(json.dumps([numba.config.CPU_NAME, tiny_cases.draws_of_all_kernels()]))"
     )
     command = [sys.executable, "-c", script]
     output = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout
-    assert json.loads(output) == ["generic", tiny_cases.draws_of_three_kernels()]
+    assert json.loads(output) == ["generic", tiny_cases.draws_of_all_kernels()]

@@ -39,8 +39,8 @@ def test_a_released_fit_opens_whole_and_resumes_as_it_did(name):
 
 
 @pytest.mark.parametrize("name", RUNS)
-def test_without_moves_a_seed_gives_the_assignments_of_the_release(name):
-    assert_as_released(released_fits.run(name, moves="none"), name)
+def test_with_its_kernels_and_no_moves_a_seed_gives_the_assignments_of_the_release(name):
+    assert_as_released(released_fits.run(name, moves="none", sampler="collapsed-0.1"), name)
 
 
 def test_a_released_checkpoint_ends_where_the_unbroken_run_did(tmp_path):

@@ -25,6 +25,7 @@ class Flags(NamedTuple):
     plain: bool  # no language factor, no response and no labels
     learn: bool  # word counts follow the tokens; otherwise the topics are fixed
     screened: int  # the width of a dense row if tokens are screened (see `screening`), or else 0
+    summed: int  # the same if a dictionary's paths are summed (see `summing`)
     chains: int  # how many run in lockstep; more than one only if tokens are screened
 
 
@@ -80,6 +81,7 @@ class Work(NamedTuple):
     coefficient_sums: Array  # (branch,)
     word_prior: Array  # () β of the open language, where it is the same for all its words
     weights: Array  # (candidate,)
+    path_sums: Array  # for the one chain: (path of a word + 1, padded topic), with zeros first
     lane_bounds: Array  # (2 BLOCK,) zeros, then the running sum of a screened token's lanes
     point: Array  # () where its draw fell
     block_slots: Array  # (block,) where each block of candidates lies in the lists

@@ -42,6 +42,7 @@ def empty_work(
         coefficient_sums=aligned((chains, branches), np.float64),
         word_prior=aligned((chains,), np.float32),
         weights=aligned((chains, candidates), np.float32),
+        path_sums=aligned((paths + 1, width), np.float32),
         lane_bounds=aligned((chains, 2 * BLOCK), np.float32),
         point=aligned((chains,), np.float32),
         block_slots=aligned((chains, candidates // BLOCK), np.uint32),

@@ -62,8 +62,17 @@ def _in_each_chain(function: Callable[..., None]) -> Callable[..., None]:
     return inlined(steps)
 
 
+@inlined
+def resample_screened(
+    flags: Flags, tree: Tree, state: State, work: Work, language: int, word: int, token: int
+) -> None:
+    """Screen a token in each chain, and then move it in those where it does not stay."""
+    _screen(flags, tree, state, work, word, token)
+    _move(flags, tree, state, work, language, word, token)
+
+
 @_in_each_chain
-def screen(
+def _screen(
     flags: Flags, tree: Tree, state: State, work: Work, word: int, token: int, chain: int
 ) -> None:
     """Draw a point among a token's weights: the other topics lane by lane, and then its own."""
@@ -81,11 +90,11 @@ def screen(
     own = in_word * work.own_coefficients[chain, topic]
     work.point[chain] = uniform(state.generator, chain) * (lane(ends, BLOCK - 1) + own)
     if flags.chains == 1:  # a lone chain has time to search before it knows that it must
-        _find_topic(flags, tree, work, chain)
+        find_topic(flags.screened, tree, work, chain)
 
 
 @_in_each_chain
-def resample_screened(
+def _move(
     flags: Flags,
     tree: Tree,
     state: State,
@@ -99,19 +108,19 @@ def resample_screened(
     if work.point[chain] >= work.lane_bounds[chain, 2 * BLOCK - 1]:
         return
     if flags.chains > 1:  # a lone chain has done so
-        _find_topic(flags, tree, work, chain)
+        find_topic(flags.screened, tree, work, chain)
     remove(flags, tree, state, work, language, word, token, chain)
     path, topic = assign(flags, state, work, word, token, chain)
     count(flags, tree, state, work, chain, language, path, topic, 1)
 
 
 @inlined
-def _find_topic(flags: Flags, tree: Tree, work: Work, chain: int) -> None:
+def find_topic(width: int, tree: Tree, work: Work, chain: int) -> None:
     """Put the topic that the point fell on into ``work.choice``: its lane, and then its block."""
     ends = load(work.lane_bounds, (chain, BLOCK), BLOCK)
     column = count_up_to(ends, work.point[chain]) % BLOCK  # past the end if the token stays
     rest, passed = work.point[chain] - work.lane_bounds[chain, BLOCK - 1 + column], 0
-    for block in range(0, flags.screened - BLOCK, BLOCK):
+    for block in range(0, width - BLOCK, BLOCK):
         passed = opaque(passed + (work.weights[chain, block + column] <= rest))
     # Rounding can land on the padding.
     work.choice[chain]["topic"] = min(passed * BLOCK + column, tree.num_topics - 1)

@@ -1,7 +1,15 @@
 """What every algorithm does around its own weighing and drawing: remove a token, and add it."""
 
+from collections.abc import Callable
+
 from crosstopic.inference.kernels.compiling import inlined
-from crosstopic.inference.samplers.collapsed.kernels.arrays import Flags, State, Tree, Work
+from crosstopic.inference.samplers.collapsed.kernels.arrays import (
+    ATTEMPTS,
+    Flags,
+    State,
+    Tree,
+    Work,
+)
 from crosstopic.inference.samplers.collapsed.kernels.documents import count_in_group
 from crosstopic.inference.samplers.collapsed.kernels.labels import move_in_label
 from crosstopic.inference.samplers.collapsed.kernels.response import (
@@ -15,6 +23,27 @@ from crosstopic.inference.samplers.collapsed.kernels.words import (
     refresh_all,
     refresh_topic,
 )
+
+
+def resampler(
+    name: str, weigh: Callable[..., int], draw: Callable[..., bool]
+) -> Callable[..., None]:
+    """Compile the Gibbs step of a lone chain whose counts are all in dense rows."""
+
+    def resample(
+        flags: Flags, tree: Tree, state: State, work: Work, language: int, word: int, token: int
+    ) -> None:
+        path, topic = remove(flags, tree, state, work, language, word, token, 0)
+        filled = weigh(flags, tree, state, work, language, word)
+        for _ in range(ATTEMPTS):
+            if draw(flags, tree, state, work, word, filled) and accepts(flags, state, work, 0):
+                if may_leave(flags, state, work, 0, topic):
+                    path, topic = assign(flags, state, work, word, token, 0)
+                break
+        count(flags, tree, state, work, 0, language, path, topic, 1)
+
+    resample.__name__ = resample.__qualname__ = name
+    return inlined(resample)
 
 
 @inlined

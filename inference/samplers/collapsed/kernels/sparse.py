@@ -54,16 +54,10 @@ _NOWHERE = UNLISTED - 1  # the slot of an unseen token whose topic its word has 
 
 @inlined
 def resample_sparse(
-    flags: Flags,
-    tree: Tree,
-    state: State,
-    work: Work,
-    language: int,
-    word: int,
-    token: int,
-    chain: int,
+    flags: Flags, tree: Tree, state: State, work: Work, language: int, word: int, token: int
 ) -> None:
     """Remove a token, weigh its lists and the prior bucket, draw, and add the token there."""
+    chain = 0
     path, topic = remove(flags, tree, state, work, language, word, token, chain)
     filled, mass = _weigh(flags, tree, state, work, chain, word, path, topic)
     choice = work.choice[chain]

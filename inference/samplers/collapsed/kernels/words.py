@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from crosstopic.inference.kernels.compiling import inlined
-from crosstopic.inference.kernels.vectors import WIDE, doubles, load, prefetch, total, zeros
+from crosstopic.inference.kernels.vectors import WIDE, doubles, load, opaque, prefetch, total, zeros
 from crosstopic.inference.samplers.collapsed.kernels.arrays import Flags, State, Tree, Work
 from crosstopic.inference.samplers.collapsed.kernels.documents import document_factor
 from crosstopic.inference.structure.schedule import LOOKAHEAD, Text
@@ -50,8 +50,9 @@ def branch_of(flags: Flags, tree: Tree, path: int) -> int:
 
 
 @inlined
-def _branch_rows(tree: Tree, language: int, branch: int) -> Any:
-    return tree.branches[tree.language_branches[language] + branch]
+def branch_rows(tree: Tree, language: int, branch: int) -> Any:
+    """Return a branch's `BRANCH` record."""
+    return tree.branches[tree.language_branches[language] + np.uint32(branch)]
 
 
 @inlined
@@ -68,6 +69,11 @@ def fetch_ahead(flags: Flags, text: Text, tree: Tree, state: State, token: int) 
         soon = tree.word_paths[text.words[token + LOOKAHEAD // 2]]
         prefetch(tree.paths, (soon,))
         prefetch(state.path_priors, (0, soon))
+    if flags.summed:
+        first, stop = paths_of(flags, tree, near)
+        for block in range(0, flags.summed, WIDE):
+            prefetch(state.table, (0, key_of(flags, tree, first), block))
+            prefetch(state.table, (0, key_of(flags, tree, stop - 1), block))
     if flags.sparse:
         slot = list_of(flags, tree, paths_of(flags, tree, near)[0])
         prefetch(state.list_topics, (0, slot))
@@ -91,13 +97,14 @@ def count_in_table(
     if flags.flat:
         state.table[chain, language, topic] += change
         return
-    rows = _branch_rows(tree, language, branch_of(flags, tree, path))
+    rows = branch_rows(tree, language, branch_of(flags, tree, path))
     for row in (rows["root"], rows["trunk"], rows["hub"]):
         state.table[chain, row, topic] += change
-    first_tail, stop_tail = tail_of(flags, tree, path)
-    for step in range(first_tail, stop_tail):
-        state.table[chain, tree.step_nodes[step], topic] += change
-        state.table[chain, tree.step_edges[step], topic] += change
+    step, stop_tail = tail_of(flags, tree, path)
+    while step < stop_tail:
+        state.table[chain, tree.step_nodes[np.uint32(step)], topic] += change
+        state.table[chain, tree.step_edges[np.uint32(step)], topic] += change
+        step = opaque(step + 1)
 
 
 @inlined
@@ -123,7 +130,7 @@ def _coefficient(
         if not (flags.sparse or flags.screened):
             tokens += tree.seeds[tree.row_seeds[language], topic]
         return factor / tokens
-    rows = _branch_rows(tree, language, branch)
+    rows = branch_rows(tree, language, branch)
     trunk = _smoothed(state, chain, rows["trunk"], topic) / _smoothed(
         state, chain, rows["root"], topic
     )
@@ -143,6 +150,9 @@ def _refresh_own(
 
 @inlined
 def _num_branches(flags: Flags, tree: Tree, language: int) -> int:
+    """Count the branches whose coefficients are kept up to date."""
+    if flags.summed:
+        return 0
     if flags.flat:
         return 1
     return int(tree.language_branches[language + 1]) - int(tree.language_branches[language])
@@ -168,7 +178,7 @@ def refresh_all(
     flags: Flags, tree: Tree, state: State, work: Work, chain: int, language: int
 ) -> None:
     """Compute every coefficient afresh, so that none outlives its document."""
-    work.word_prior[chain] = state.row_priors[chain, _branch_rows(tree, language, 0)["key"]]
+    work.word_prior[chain] = state.row_priors[chain, branch_rows(tree, language, 0)["key"]]
     for branch in range(_num_branches(flags, tree, language)):
         for topic in range(tree.num_topics):
             work.coefficients[chain, branch, topic] = _coefficient(

@@ -1,0 +1,211 @@
+"""Infer documents' topics against a fixed table of word probabilities.
+
+Each *lane* of a vector holds a group of its own, so one instruction weighs a topic for sixteen
+tokens. A *position* counts a group's tokens. No draw depends on which groups go together.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crosstopic.inference.kernels.compiling import Array, inlined, kernel
+from crosstopic.inference.kernels.draws import scramble, uniform
+from crosstopic.inference.kernels.vectors import WIDE, count_if_up_to, floats, load, store, zeros
+from crosstopic.inference.samplers.collapsed.kernels.scratch import aligned
+from crosstopic.inference.samplers.spreading import spread
+from crosstopic.inference.structure.schedule import Schedule, Text
+from crosstopic.models.internal import offsets_of
+
+_MOST_CELLS = 2**23  # of one thread's `Lanes.phi`; longer groups are laid out anew in each sweep
+_MOST_SUMMED = 512  # conditionals, before their sum moves into double precision
+
+
+class Tables(NamedTuple):
+    """What all groups share."""
+
+    phi: Array  # (line, topic)
+    lines: Array  # (token,)
+    alpha: Array  # (row, topic)
+    totals: Array  # (document, topic) the sums of the conditionals
+
+
+class Lanes(NamedTuple):
+    """The open groups. The last axis is the lane."""
+
+    firsts: Array  # () tokens
+    lengths: Array  # ()
+    documents: Array  # () the open one
+    generators: Array  # ()
+    draws: Array  # () a uniform number, and then the topic that it gave
+    topics: Array  # (position,)
+    phi: Array  # (position, topic)
+    priors: Array  # (topic,)
+    counts: Array  # (topic,)
+    sums: Array  # (topic,) the running sum of the open token's weights
+    chances: Array  # (topic,) those running sums, normalised and added over tokens
+
+
+def expected_counts(
+    schedule: Schedule, phi: Array, lines: Array, alpha: Array, num_sweeps: int, seed: int
+) -> Array:
+    """Return the (document, topic) counts that are expected after a fifth of the sweeps.
+
+    ``phi[lines[token]]`` are a token's probabilities in each topic. Conditionals are summed in
+    place of draws, which is less noisy.
+    """
+    num_topics, burn_in = alpha.shape[1], num_sweeps // 5
+    tables = Tables(
+        (phi / phi.max(axis=1, keepdims=True)).astype(np.float32, "C"),  # so that none underflows
+        lines.astype(np.uint32),
+        alpha.astype(np.float32, "C"),
+        np.zeros((len(schedule.documents), num_topics)),
+    )
+    bits = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
+    longest_first = np.argsort(-schedule.group_lengths, kind="stable")
+
+    def sample(part: range) -> None:
+        groups = longest_first[part.start : part.stop]
+        lanes = _empty_lanes(schedule.group_lengths[groups].max(initial=1), num_topics)
+        _fold_in(schedule.text, tables, lanes, groups, bits, burn_in, num_sweeps)
+
+    spread(sample, offsets_of(schedule.group_lengths[longest_first]), num_sweeps)
+    return np.asarray(tables.totals / (num_sweeps - burn_in))
+
+
+def _empty_lanes(longest: int, num_topics: int) -> Lanes:
+    def array(dtype: type, *shape: int) -> Array:
+        return aligned((*shape, WIDE), dtype)
+
+    return Lanes(
+        firsts=array(np.int64),
+        lengths=array(np.int64),
+        documents=array(np.int64),
+        generators=array(np.uint64),
+        draws=array(np.float32),
+        topics=array(np.uint16, longest),
+        phi=array(np.float32, min(longest, _MOST_CELLS // (num_topics * WIDE)), num_topics),
+        priors=array(np.float32, num_topics),
+        counts=array(np.int32, num_topics),
+        sums=array(np.float32, num_topics),
+        chances=array(np.float32, num_topics),
+    )
+
+
+@inlined
+def _open(text: Text, tables: Tables, lanes: Lanes, lane: int, group: int, seed: np.uint64) -> None:
+    """Start an empty group, with a generator that the seed and its own words decide."""
+    first = text.document_tokens[text.group_documents[group]]
+    stop = text.document_tokens[text.group_documents[group + 1]]
+    for token in range(first, stop):
+        seed = scramble(seed + np.uint64(text.words[token] + 1))
+    lanes.generators[lane], lanes.firsts[lane], lanes.lengths[lane] = seed, first, stop - first
+    for topic, prior in enumerate(tables.alpha[text.group_priors[group]]):
+        lanes.counts[topic, lane], lanes.priors[topic, lane] = 0, prior
+
+
+@inlined
+def _lay_out(tables: Tables, lanes: Lanes, num_open: int, start: int) -> None:
+    """Copy the word probabilities of as many positions from ``start`` on as there is room for."""
+    for row in range(min(len(lanes.phi), lanes.lengths[0] - start)):
+        for lane in range(num_open):
+            if start + row < lanes.lengths[lane]:
+                own = tables.phi[tables.lines[lanes.firsts[lane] + start + row]]
+                for topic in range(len(own)):
+                    lanes.phi[row, topic, lane] = own[topic]
+
+
+@inlined
+def _weigh_and_draw(lanes: Lanes, row: int) -> None:
+    """Turn each lane's uniform number into a topic, and add its conditional to ``chances``."""
+    total, passed, phi = zeros(WIDE), zeros(WIDE), lanes.phi[row]
+    for topic in range(len(lanes.sums)):
+        at = topic, 0
+        factors = floats(load(lanes.counts, at, WIDE)) + load(lanes.priors, at, WIDE)
+        total = total + factors * load(phi, at, WIDE)
+        store(lanes.sums, at, total)
+    points, scales = load(lanes.draws, (0,), WIDE) * total, (zeros(WIDE) + 1) / total
+    for topic in range(len(lanes.sums)):
+        at = topic, 0
+        sums = load(lanes.sums, at, WIDE)
+        passed = count_if_up_to(passed, sums, points)
+        store(lanes.chances, at, load(lanes.chances, at, WIDE) + sums * scales)
+    store(lanes.draws, (0,), passed)
+
+
+@inlined
+def _resample(lanes: Lanes, num_open: int, position: int, row: int, placed: bool) -> None:
+    """Remove, weigh, draw and add the token at one position of every open lane."""
+    topics, last = lanes.topics[position], len(lanes.sums) - 1
+    for lane in range(num_open):
+        if placed:
+            lanes.counts[topics[lane], lane] -= 1
+        lanes.draws[lane] = uniform(lanes.generators, lane)
+    _weigh_and_draw(lanes, row)
+    for lane in range(num_open):
+        topics[lane] = min(np.int32(lanes.draws[lane]), last)  # rounding can pass the end
+        lanes.counts[topics[lane], lane] += 1
+
+
+@inlined
+def _hand_over(tables: Tables, lanes: Lanes, lane: int) -> None:
+    """Empty a lane's ``chances`` into its document's totals."""
+    totals, before = tables.totals[lanes.documents[lane]], 0.0
+    for topic in range(len(totals)):
+        up_to, lanes.chances[topic, lane] = float(lanes.chances[topic, lane]), 0
+        totals[topic] += up_to - before
+        before = up_to
+
+
+@inlined
+def _document_end(text: Text, lanes: Lanes, lane: int) -> int:
+    return int(text.document_tokens[lanes.documents[lane] + 1] - lanes.firsts[lane])
+
+
+@inlined
+def _sweep(
+    text: Text, tables: Tables, lanes: Lanes, num_open: int, placed: bool, counted: bool
+) -> None:
+    """Visit all positions, in runs that stop wherever a lane has something else to do."""
+    position, room = 0, len(lanes.phi)
+    lanes.chances[:] = 0  # a lane that has ended goes on summing
+    while num_open:
+        row = position % room
+        if row == 0 and (lanes.lengths[0] > room or not placed):
+            _lay_out(tables, lanes, num_open, position)
+        stop = position + min(room - row, _MOST_SUMMED - position % _MOST_SUMMED)
+        for lane in range(num_open):
+            stop = min(stop, _document_end(text, lanes, lane))
+        for step in range(stop - position):
+            _resample(lanes, num_open, position + step, row + step, placed)
+        position = stop
+        for lane in range(num_open):
+            ends = position == _document_end(text, lanes, lane)
+            if counted and (ends or position % _MOST_SUMMED == 0):
+                _hand_over(tables, lanes, lane)
+            lanes.documents[lane] += ends
+        while num_open and lanes.lengths[num_open - 1] == position:
+            num_open -= 1
+
+
+@kernel
+def _fold_in(
+    text: Text,
+    tables: Tables,
+    lanes: Lanes,
+    groups: Array,
+    seed: np.uint64,
+    burn_in: int,
+    num_sweeps: int,
+) -> None:
+    """Sample some groups, which come longest first, and add to their documents' ``totals``."""
+    # These checks also make the strides constants.
+    assert lanes.phi.shape[2] == lanes.sums.shape[1] == lanes.chances.shape[1] == WIDE
+    assert lanes.counts.shape[1] == lanes.priors.shape[1] == lanes.topics.shape[1] == WIDE
+    for first in range(0, len(groups), WIDE):
+        together = groups[first : first + WIDE]
+        for lane, group in enumerate(together):
+            _open(text, tables, lanes, lane, group, seed)
+        for sweep in range(-1, num_sweeps):  # the first pass places the tokens
+            for lane, group in enumerate(together):
+                lanes.documents[lane] = text.group_documents[group]
+            _sweep(text, tables, lanes, len(together), sweep >= 0, sweep >= burn_in)

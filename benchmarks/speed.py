@@ -24,6 +24,13 @@ from speed_mallet import Mallet
 
 LEVEL = -7.26
 TOPICS = (10, 50, 100, 500, 2000)
+UNTIL_A_SWEEP = """
+import os, sys
+from crosstopic.cli import app
+app._imported("crosstopic.cli.commands.fit")
+sys.modules["crosstopic.inference.running.workers"].advance = lambda *_: os._exit(0)
+sys.exit(app.main() or "no sweep began")
+"""
 
 
 def alone(job, *arguments, **options):
@@ -145,27 +152,31 @@ class Benchmark:
         row("Four chains on two cores", f"{ratio:.2f} of the time on one")
         with one_core():
             for num_topics in (50, 500):
-                ratio = alone(jobs.transform, self.folder, num_topics)
-                row(f"`transform`, K = {num_topics}", f"{ratio:.2f}× the speed of fitting")
+                encoded, raw = alone(jobs.transform, self.folder, num_topics)
+                ratios = f"{encoded:.2f}× the speed of fitting; {raw:.2f}× with encoding"
+                row(f"`transform`, K = {num_topics}", ratios)
+
+    def start(self):
+        """Time the command from its start, on an empty cache of kernels and then on a full one."""
         files = [self.folder / f"{lang}.txt" for lang in LANGUAGES]
-        command = [
-            sys.executable,
-            "-m",
-            "crosstopic.cli",
-            "fit",
-            *files,
-            "--format",
-            "mallet-tokens",
-        ]
-        command += ["--topics", "50", "--sweeps", "1", "--out", self.scratch / "run", "--overwrite"]
-        for _ in range(2):
-            start = time.perf_counter()
-            subprocess.run(command, check=True, capture_output=True)
-        row("A second `crosstopic fit` of one sweep, saved", f"{time.perf_counter() - start:.1f} s")
+        arguments = ["fit", *files, "--format", "mallet-tokens", "--topics", "50", "--sweeps", "1"]
+        arguments += ["--out", self.scratch / "run", "--overwrite"]
+        environment = {**os.environ, "NUMBA_CACHE_DIR": str(self.scratch / "kernels")}
+
+        def seconds(*program):
+            command = [sys.executable, *program, *arguments]
+            run = partial(subprocess.run, command, check=True, capture_output=True, env=environment)
+            return jobs.timed(run, time.perf_counter)[1]
+
+        whole, until_a_sweep = ("-m", "crosstopic.cli"), ("-c", UNTIL_A_SWEEP)
+        header("`crosstopic fit` of one sweep", "Seconds")
+        row("The first, with compiling and saving", f"{seconds(*whole):.1f}")
+        for name, program in {"to its sweep": until_a_sweep, "saved": whole}.items():
+            row(f"A later one, {name}", f"{median(seconds(*program) for _ in range(5)):.1f}")
 
 
 def main():
-    parts = ["table", "plot", "reach", "scale", "rest"]
+    parts = ["table", "plot", "reach", "scale", "rest", "start"]
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--mallet", type=Path, required=True)

@@ -4,6 +4,7 @@ import re
 import resource
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -111,8 +112,14 @@ def rescore(states, level):
 
 
 def transform(folder, num_topics):
-    """The tokens per CPU second of `transform`, over those of fitting."""
+    """The speed of `transform` over that of fitting: from an encoded corpus, and from documents."""
     corpus, run = _fit(folder, "PLTM", num_topics, num_sweeps=100, num_chains=1)
-    result, documents = run(), corpus.documents
-    result.transform(documents.head(1))
-    return timed(lambda: result.resume(100))[1] / timed(lambda: result.transform(documents))[1]
+    result = run()
+    result.transform(corpus.documents.head(1))
+    inputs = corpus.encode(corpus.documents), corpus.documents
+
+    def ratios():
+        fitting = timed(lambda: result.resume(100))[1]
+        return [fitting / timed(partial(result.transform, own))[1] for own in inputs]
+
+    return np.median([ratios() for _ in range(3)], axis=0)

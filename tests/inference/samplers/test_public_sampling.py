@@ -16,6 +16,7 @@ from scipy import special
 from tiny_cases import CASES, SOFT_CASES, state_of
 
 from crosstopic.inference import fit
+from crosstopic.inference.results import folding
 from crosstopic.inference.results.fits import chain_view
 
 pytestmark = pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.CrosstopicWarning")

@@ -5,6 +5,7 @@ read until it is set aside again, and the system may drop them whenever it needs
 """
 
 import mmap
+import os
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -31,13 +32,9 @@ def set_aside(values: _Array) -> _Array:
     """
     if release(values) or values.nbytes < _FEWEST_BYTES or sys.platform == "win32":
         return values
-    import resource
-
     try:
         with tempfile.TemporaryFile(prefix="crosstopic-") as file:
-            # A mapping keeps its file open, and the rest of the process must be able to open some.
-            limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]  # negative if there is none
-            if file.fileno() > _MOST_FILES or 0 < limit < 2 * file.fileno():
+            if not _can_stay_open(file.fileno()):
                 return values
             # A full disk is an error here. Writing through the mapping, it would be a crash.
             file.write(np.ascontiguousarray(values).data)
@@ -64,3 +61,13 @@ def paged(first: NDArray[Any], *others: NDArray[Any]) -> Iterator[slice]:
         yield slice(start, min(start + _PIECE, len(first)))
         for values in (first, *others):
             release(values)
+
+
+def _can_stay_open(descriptor: int) -> bool:
+    """Tell whether a mapping's copy of a descriptor leaves the rest of the process enough."""
+    import resource
+
+    copy = os.dup(descriptor)  # the original says nothing: each file gets the last one's number
+    os.close(copy)
+    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]  # negative if there is none
+    return copy <= _MOST_FILES and not 0 < limit < 2 * copy

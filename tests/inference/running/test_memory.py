@@ -81,6 +81,14 @@ def test_an_array_stays_in_memory_without_room_or_files_to_spare(monkeypatch, tm
     assert paging.set_aside(values) is values
 
 
+def test_many_arrays_leave_half_of_the_descriptors(monkeypatch):
+    resource = pytest.importorskip("resource")
+    monkeypatch.setattr(paging, "_FEWEST_BYTES", 1)
+    with mock.patch.object(resource, "getrlimit", return_value=(256, 256)):
+        arrays = [paging.set_aside(np.ones(3)) for _ in range(200)]
+    assert sum(map(paging.release, arrays)) <= 128
+
+
 def test_what_was_written_to_another_mapping_is_kept(tmp_path):
     np.save(tmp_path / "zeros.npy", np.zeros(9))
     private = np.load(tmp_path / "zeros.npy", mmap_mode="c")

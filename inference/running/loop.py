@@ -44,7 +44,9 @@ def runner_for(
     """Return what will run the chains, unless they cannot fit into memory."""
     client = getattr(options.executor, "dask_client", None)
     in_shards = client is not None and run.sampler == "partial"
-    sampler = ClusterSampler(run.layout, client) if in_shards else SAMPLERS[run.sampler](run.layout)
+    sampler = (
+        ClusterSampler(run.layout, client, stop) if in_shards else SAMPLERS[run.sampler](run.layout)
+    )
     check_memory(sampler, num_chains, run.planned_sweeps // run.record_every, len(run.keep))
     run.layout.schedule  # noqa: B018 (built once here, not by each thread)
     if in_shards:

@@ -6,6 +6,7 @@ deals those out again and repeats the sweeps since, whose streams do not depend 
 """
 
 import itertools
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -15,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from crosstopic.corpus import CrosstopicError
-from crosstopic.corpus.internal import release, set_aside
+from crosstopic.corpus.internal import release, set_aside, warn
 from crosstopic.inference.kernels.compiling import Array
 from crosstopic.inference.samplers.partial.batch import PartialBatch, next_generator
 from crosstopic.inference.samplers.partial.resident import Resident, StaleShardError, added
@@ -30,14 +31,15 @@ _MOST_PENDING = 10  # sweeps that a lost worker can cost
 _MOST_ATTEMPTS = 5
 _ADDED_AT_ONCE = 4
 _POLL_SECONDS, _POLLS_BETWEEN_CHECKS = 0.002, 250
+_PATIENT_POLLS = 10  # of the scheduler, while a lost worker may be restarting
 
 
 class ClusterSampler(PartialSampler):
     """The partial sampler on the workers of a Dask ``client``, with the same draws."""
 
-    def __init__(self, layout: Layout, client: Any) -> None:
+    def __init__(self, layout: Layout, client: Any, stop: threading.Event | None = None) -> None:
         super().__init__(layout)
-        self.client = client
+        self.client, self.stop = client, stop or threading.Event()
 
     def chain_bytes(self) -> int:
         """Estimate the memory that one chain takes in this process."""
@@ -55,7 +57,7 @@ class ClusterBatch(PartialBatch):
         self, sampler: ClusterSampler, chains: Sequence[Chain], schedule: Schedule | None
     ) -> None:
         super().__init__(sampler, chains, schedule)
-        self._client, self._workers = sampler.client, dict[str, int]()
+        self._client, self._stop, self._workers = sampler.client, sampler.stop, dict[str, int]()
         self._ranges: list[range] = []
         self._residents: list[Any] = []
         self._pending: list[int] = []  # each sweep's generator
@@ -143,8 +145,7 @@ class ClusterBatch(PartialBatch):
 
     def _deal(self) -> None:
         """Give each worker consecutive groups, with tokens in proportion to its threads."""
-        while not (workers := self._client.nthreads()):
-            self._client.wait_for_workers(1)
+        workers = self._wait_for_workers()
         offsets, threads = self.schedule.group_tokens, list(workers.values())
         self._workers, self._ranges = workers, even_cuts(offsets, threads)
         self._tasks, self._new_values, self._ahead = 0, False, {}
@@ -158,6 +159,23 @@ class ClusterBatch(PartialBatch):
                     release(values)
 
         self._residents = self._sent(residents())
+
+    def _wait_for_workers(self) -> dict[str, int]:
+        """Return each worker's threads. Without any, a stopped run cannot end its segment."""
+        polls = 0
+        while not (workers := self._client.nthreads()):
+            if polls >= _PATIENT_POLLS and self._stop.is_set():
+                raise CrosstopicError(
+                    "stopped while the Dask cluster has no workers; start some, and resume from "
+                    "the last checkpoint"
+                )
+            if polls == _PATIENT_POLLS:
+                warn(
+                    "the Dask cluster has no workers; the fit goes on when one joins", stacklevel=1
+                )
+            time.sleep(_POLL_SECONDS * _POLLS_BETWEEN_CHECKS)
+            polls += 1
+        return dict(workers)
 
     def _sent(self, items: Any) -> list[Any]:
         """Send one item to each worker that has a shard."""

@@ -3,6 +3,7 @@ import os
 import signal
 import socket
 import sys
+from concurrent.futures import Executor
 from unittest import mock
 
 import numpy as np
@@ -15,7 +16,7 @@ from tiny_cases import batch_of
 
 from crosstopic.analysis import compare, connect
 from crosstopic.analysis.comparison.grid import Grid, Job
-from crosstopic.corpus import Corpus, CrosstopicError, sample_documents
+from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, sample_documents
 from crosstopic.inference import fit
 from crosstopic.inference.internal import run_of
 from crosstopic.inference.running.workers import Threads
@@ -116,6 +117,23 @@ def test_a_sweep_that_begins_early_on_the_workers_changes_no_draw(client):
     layout = run_of(fit(PLTM(6), CORPUS, num_sweeps=0, init="random")).layout
     for change in CHANGES.values():
         assert_beginning_early_changes_nothing(batch_of(ClusterSampler(layout, client)), change)
+
+
+def test_a_cluster_without_workers_is_named_and_can_be_left(monkeypatch):
+    monkeypatch.setattr("crosstopic.inference.samplers.partial.cluster._POLL_SECONDS", 0)
+    polls = itertools.count()
+
+    def no_workers():
+        if next(polls) == 20:
+            signal.raise_signal(signal.SIGINT)
+        return {}
+
+    executor = mock.Mock(Executor, dask_client=mock.Mock(nthreads=no_workers))
+    with (
+        pytest.warns(CrosstopicWarning, match="goes on when one joins"),
+        pytest.raises(CrosstopicError, match="stopped while the Dask cluster has no workers"),
+    ):
+        fit(PLTM(6), CORPUS, sampler="partial", num_chains=1, executor=executor)
 
 
 def test_an_unreachable_scheduler_is_named():

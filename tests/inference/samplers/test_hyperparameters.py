@@ -8,7 +8,7 @@ import pytest
 import tiny
 from enumeration import Oracle, mean_errors
 from scipy import optimize, special, stats
-from tiny_cases import DIAMOND, batch_of
+from tiny_cases import AMBIGUOUS, DIAMOND, batch_of
 
 from crosstopic import models
 from crosstopic.corpus import Corpus
@@ -108,12 +108,14 @@ def test_geweke_with_flat_words_and_alpha_by_topic():
     assert_regression_and_topics_follow_the_prior(series)
 
 
-@pytest.mark.parametrize("sampler", SAMPLERS)
-def test_geweke_with_a_forest_and_all_of_its_scales(sampler):
+@pytest.mark.parametrize(
+    ("sampler", "hierarchy"), [("collapsed", True), ("collapsed", False), ("partial", True)]
+)
+def test_geweke_with_a_forest_and_all_of_its_scales(sampler, hierarchy):
     corpus = tiny.corpus("en#1=1: a b c", "de#1=2: x y z", "en=3: a b", "de: x x")
-    lexicon = DIAMOND + tiny.lexicon("en:a,b de:x,y")
+    lexicon = (DIAMOND if hierarchy else AMBIGUOUS) + tiny.lexicon("en:a,b de:x,y")
     names = {"alpha": "Gamma", "beta": "HalfNormal", "emission": "Exponential"}
-    names["growth"] = "InverseGamma"
+    names |= {"growth": "InverseGamma"} if hierarchy else {}
     priors = {name: FAMILIES[family][0]() for name, family in names.items()}
     model = models.MLSLDA(2, lexicon, **priors, **regression())
     series = geweke(model, corpus, 1600, sampler, linked=True)

@@ -78,6 +78,8 @@ def judge(
             words[column] = verdict()
         except CrosstopicError as error:
             notes.append(f"There is no {column}: {error}.")
+    causes = (factor.advice(view.layout) for factor in view.structure.factors)
+    notes += [f"Check the priors: {cause.removesuffix('.')}." for cause in causes if cause]
     uses_links = view.structure.soft_links is None and "document" in view.transfer_levels
     return Judgement(scores, posterior, words, notes, uses_links, result.num_topics)
 

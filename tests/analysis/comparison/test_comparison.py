@@ -223,7 +223,8 @@ def test_folds_and_options_reach_the_fits(seen):
     assert "and" in seen[0][1].vocabulary["en"]
     assert (table.attrs["source"], table.attrs["target"]) == ("de", "en")
     assert "other folds" not in table.attrs["notes"][1]
-    table = compare([PLTM(4)], TRAIN, folds=2, **QUICK)
+    table = compare([PLTM(4, alpha=100)], TRAIN, folds=2, **QUICK)
+    assert "Check the priors: α sums to 400" in " ".join(table.attrs["notes"])
     assert "other folds train on those links" in table.attrs["notes"][1]
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from crosstopic.analysis.diagnostics.monitors import FIXED_CVL, TOP_WORD_CVL
+from crosstopic.analysis.diagnostics.wording import quantity
 from crosstopic.analysis.measures.inputs import quiet_posterior, with_names
 from crosstopic.corpus import CrosstopicWarning
 from crosstopic.corpus.internal import warn
@@ -284,7 +285,7 @@ def _stationary(result: Fit, summary: pd.DataFrame) -> tuple[Verdict, str]:
         return "mixed", "The log joint is the same in every draw, so the chains cannot differ."
     r_hat, ess = summary["r_hat"].max(), summary["ess_bulk"].min()
     if not r_hat <= _HIGHEST_R_HAT:
-        name = summary["r_hat"].idxmax().replace("log_joint", "the log joint")
+        name = quantity(str(summary["r_hat"].idxmax())).replace("log joint", "the log joint")
         return "settled", (
             f"No chain has a clear trend, but they differ (R-hat {r_hat:.2f} for {name}). That is "
             "usual on real text, where chains stay in different modes: rely on the topics that "

@@ -17,7 +17,7 @@ from crosstopic.analysis.measures.verdict import TransferVerdict
 from crosstopic.analysis.measures.word_pairs import given_pairs
 from crosstopic.corpus.internal import language_name
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import chain_view
+from crosstopic.inference.internal import chain_view, run_of
 
 GRADES = ("none", "weak", "moderate", "strong")
 WORST_FIRST = ("none", "unknown", *GRADES[1:])
@@ -226,10 +226,9 @@ def _steps(
             yield f"Fit {2 * LUCKY_TOPICS} topics or more, which seldom line up by luck."
         kinds = {each.kind for each in readings if each.grade in GRADES}
         if not {"translations", "retrieval"} <= kinds:
-            yield (
-                "Give translations and linked test documents that the fit has not seen, or hold "
-                "some back when you fit."
-            )
+            step = "Give translations and linked test documents that the fit has not seen"
+            can_hold = not run_of(found.result).hold_back and {"document", "word"} & set(levels)
+            yield f"{step}, or hold some back when you fit." if can_hold else f"{step}."
         if not kinds:
             return
     if grade != "strong":
@@ -261,17 +260,20 @@ def _reading_on(found: Measures) -> str:
 
 
 def _more_ties(found: Measures, levels: tuple[str, ...]) -> str:
-    if chain_view(found.result).structure.soft_links is not None:
+    structure = chain_view(found.result).structure
+    # A supervised model takes links and a lexicon itself, and TreePLTM would not predict.
+    both = " (TreePLTM)" if structure.response is None and structure.labels is None else ""
+    if structure.soft_links is not None:
         return "Try a fuller dictionary, or put it in the word level (WordTransfer)."
     if "word" in levels:
         more = "more" if "document" in levels else "some"
-        return f"Try a fuller dictionary, or {more} linked documents beside it (TreePLTM)."
+        return f"Try a fuller dictionary, or {more} linked documents beside it{both}."
     if "document" not in levels:
         return "Add a dictionary or some linked documents to the encoder."
     groups = found.result.corpus.document_groups
     if (linked := float(np.mean(np.bincount(groups)[groups] > 1))) < 0.5:
         return (
             f"Only {percent(linked)} of the documents are linked. Link more, fit the linked ones "
-            "alone, or add a dictionary (TreePLTM)."
+            f"alone, or add a dictionary{both}."
         )
-    return "Check that linked documents are about the same thing, or add a dictionary (TreePLTM)."
+    return f"Check that linked documents are about the same thing, or add a dictionary{both}."

@@ -27,7 +27,7 @@ from crosstopic.analysis.measures.inputs import (
 from crosstopic.analysis.measures.quality import retrieval_hits
 from crosstopic.analysis.measures.transfer_bound import transfer
 from crosstopic.analysis.measures.verdict import TransferVerdict, transfer_verdict
-from crosstopic.analysis.measures.word_pairs import Pairs
+from crosstopic.analysis.measures.word_pairs import Pairs, held_back_pairs
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Encoder, Lexicon
 from crosstopic.corpus.internal import (
     Documents,
@@ -267,7 +267,7 @@ def _judge(
     between: dict[str, Any],
     seed: int,
 ) -> None:
-    """Judge by the given pairs, and by held-out documents if those leave the question open."""
+    """Judge by the given pairs, by held-out documents or by held-back pairs: the first to tell."""
     judge = partial(transfer_verdict, found.result, **between, seed=seed)
     lang, verdict = own.lang, None
     if pairs is not None:
@@ -280,6 +280,13 @@ def _judge(
                 unused = f"The pairs for {lang} gave way to held-out documents: {verdict.reason}"
                 found.note("transfer", unused)
             verdict, own.pairs_were_found = second, True
+    is_open = verdict is None or verdict.verdict == "inconclusive"
+    if is_open and (held := held_back_pairs(found.result, (found.source, lang))):
+        what = f"test on the held-back pairs for {lang}"
+        last = found.attempt("transfer", what, partial(judge, held))
+        if last is not None and (verdict is None or last.verdict != "inconclusive"):
+            found.note("transfer", f"For {lang}, the translations are those that were held back")
+            verdict, own.pairs_were_found = last, False
     own.verdict = verdict or found.attempt("transfer", f"verdict for {lang}", judge)
     if own.verdict is not None:
         found.note("transfer", *(f"For {lang}: {note}" for note in own.verdict.notes))

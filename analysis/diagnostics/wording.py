@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable
 
+SYMBOLS = {"alpha": "α", "beta": "β", "chi": "χ", "eta": "η", "sigma2": "σ²"}
+
 
 def number(value: float | None, digits: int = 2) -> str:
     """Write a number with a true minus sign, or a dash if there is none."""
@@ -13,7 +15,15 @@ def number(value: float | None, digits: int = 2) -> str:
 
 def percent(value: float | None, digits: int = 0) -> str:
     """Write a share as a percentage, or a dash if there is none."""
-    return "–" if value is None or math.isnan(value) else f"{number(100 * value, digits)}%"
+    if value is None or math.isnan(value):
+        return "–"
+    # Rounded first, or 0.885 would be 0.89 in a table and 88% beside it.
+    return f"{number(100 * round(float(value), digits + 2), digits)}%"
+
+
+def quantity(name: str) -> str:
+    """Write the name of something traced, such as ``alpha_sum``."""
+    return " ".join(SYMBOLS.get(part, part) for part in name.split("_"))
 
 
 def counted(size: int, noun: str) -> str:

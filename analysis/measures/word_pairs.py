@@ -19,6 +19,7 @@ from crosstopic.inference.internal import (
     chain_view,
     chunks,
     normalised,
+    run_of,
     whole_number,
 )
 from crosstopic.models.internal import Indices, word_frequencies, word_offsets
@@ -113,6 +114,19 @@ def given_pairs(corpus: Corpus, pairs: Pairs, languages: Languages) -> WordPairs
             f"are ({languages[0]}, {languages[1]}); a Lexicon leaves unknown words out"
         )
     return found
+
+
+def held_back_pairs(result: Fit, languages: Languages) -> list[tuple[str, str]]:
+    """Return the translations between two languages that ``hold_back`` kept from a fit."""
+    corpus, held = result.corpus, run_of(result).held_pairs
+    held = held[(word_frequencies(corpus)[held] > 0).all(axis=1)]
+    starts = word_offsets(corpus)[[corpus.languages.index(lang) for lang in languages]]
+    source, target = (corpus.vocabulary[lang] for lang in languages)
+    return [
+        (source[one], target[other])
+        for one, other in (np.concatenate([held, held[:, ::-1]]) - starts).tolist()
+        if 0 <= one < len(source) and 0 <= other < len(target)
+    ]
 
 
 def word_shares(view: TopicView, words: Indices) -> Floats:

@@ -150,20 +150,36 @@ def _classifier(found: Measures) -> Finding | None:
     return Finding("adaptation", "classifier", tone, headline, detail)
 
 
+def _ends(found: Measures) -> str:
+    """Name the topics by their intervals, since the largest η is often the least sure."""
+    table = found.result.coefficients(1, found.chain)
+    names = given_names(found.result, found.chain)
+    is_clear = table["lower"].max() > table["upper"].min()
+    ends = [table["lower"].idxmax(), table["upper"].idxmin()] if is_clear else table.index[[0, -1]]
+    top, bottom = (f"{k} ({names[k]})" if k in names else k for k in map(int, ends))
+    if not is_clear:
+        return f"Topic {top} scores highest and topic {bottom} lowest, but their intervals overlap."
+    return f"Topic {top} goes most surely with high responses, and topic {bottom} with low ones."
+
+
+def _success(found: Measures, claim: str, better: Sequence[str]) -> str:
+    """Say where predictions succeed, without gainsaying the verdict on transfer."""
+    grades = (grading(found, own).grade for own in found.targets if own.lang in better)
+    doubt = ", which alone does not show transfer" * any(grade in _BADGES for grade in grades)
+    return f"{claim} in {listed(map(language_name, better))}{doubt}."
+
+
 def _response(found: Measures) -> Finding | None:
     if run_of(found.result).layout.structure.response is None:
         return None
-    table = found.result.coefficients(1, found.chain)
-    names = given_names(found.result, found.chain)
-    top, bottom = (f"{k} ({names[k]})" if k in names else k for k in table.index[[0, -1]])
-    detail = f"Topic {top} goes with the highest responses, and topic {bottom} with the lowest."
+    detail = _ends(found)
     if (test := found.prediction) is None:
         headline = "The response model has not been tested on unseen documents."
         return Finding("response", "response", "plain", headline, detail)
-    better = [language_name(lang) for lang in test.index[test["high"] < test["baseline"]]]
+    better = list(test.index[test["high"] < test["baseline"]])
     headline, tone = "Topics are not shown to predict the response better than its mean.", "bad"
     if better:
-        headline = f"Topics predict the response better than its mean in {listed(better)}."
+        headline = _success(found, "Topics predict the response better than its mean", better)
         tone = "good" if len(better) == len(test) else "fair"
     errors = (
         f"The test error (RMSE) is {_span(test['error'])}, against {_span(test['baseline'])} for "
@@ -179,10 +195,10 @@ def _labels(found: Measures) -> Finding | None:
         headline = "The predicted labels have not been tested on unseen documents."
         detail = f"The fit learned {labels.num_classes:,} classes from its topics."
         return Finding("labels", "labels", "plain", headline, detail)
-    better = [language_name(lang) for lang in test.index[test["low"] > test["baseline"]]]
+    better = list(test.index[test["low"] > test["baseline"]])
     headline, tone = "Topics are not shown to predict labels better than a constant.", "bad"
     if better:
-        headline = f"Topics predict labels better than a constant in {listed(better)}."
+        headline = _success(found, "Topics predict labels better than a constant", better)
         tone = "good" if len(better) == len(test) else "fair"
     detail = (
         f"They label {_span(test['accuracy'], percent)} of the test documents right; always naming "

@@ -11,7 +11,7 @@ import pandas as pd
 from crosstopic.analysis.diagnostics.grading import STEPS, grading
 from crosstopic.analysis.diagnostics.monitors import FIXED_CVL, TOP_WORD_CVL
 from crosstopic.analysis.diagnostics.weighing import Measures, Target
-from crosstopic.analysis.diagnostics.wording import counted, listed
+from crosstopic.analysis.diagnostics.wording import counted, listed, quantity
 from crosstopic.analysis.exploration.covariates import EFFECTS_LIMIT
 from crosstopic.analysis.exploration.topic_tables import top_words
 from crosstopic.analysis.measures.word_pairs import Pairs
@@ -138,6 +138,7 @@ def write_report(
         found=found,
         delta=delta,
         tones=TONES,
+        quantity=quantity,
         findings=[each for each in said if each.leading],
         supporting={each.badge: each for each in said if not each.leading},
         gradings={own.lang: grading(found, own) for own in found.targets},

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from crosstopic.analysis.diagnostics.weighing import Measures
-from crosstopic.analysis.diagnostics.wording import counted, listed
+from crosstopic.analysis.diagnostics.wording import SYMBOLS, counted, listed
 from crosstopic.corpus.internal import language_name
 from crosstopic.inference.internal import (
     FROM_A_FIT,
@@ -27,7 +27,7 @@ _MODELS = {
     "SoftLink": "a topic model with soft links (after Hao and Paul, 2018)",
 }
 _SYMBOLS = {
-    **{"alpha": "α", "beta": "β", "chi": "χ", "eta": "η", "sigma2": "σ²"},
+    **SYMBOLS,
     "emission": "the concentration over a concept's translations",
     "weights": "the weights of the document prior",
 }
@@ -108,6 +108,9 @@ def _data(found: Measures, rows: dict[str, str]) -> Iterator[str]:
 
 def _model(found: Measures, rows: dict[str, str]) -> Iterator[str]:
     structure = run_of(found.result).layout.structure
+    if structure.response is not None:
+        rated = counted(int(np.isfinite(structure.response.values).sum()), "document")
+        yield f"The response, known for {rated}, was standardised for fitting."
     fixed = [
         f"{_SYMBOLS.get(name, name)} = {rows[name]}" for name in structure.fixed if name in rows
     ]

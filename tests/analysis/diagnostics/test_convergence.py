@@ -184,7 +184,7 @@ def test_only_the_cvl_of_fixed_pairs_compares_chains(plain):
     for name in ("fixed_cvl", "fixed_cvl_zh"):
         found = convergence(with_trace(plain, steady, **{name: apart}))
         assert (found.verdict, found.notes) == ("settled", ())
-        assert f"for {name})" in found.advice
+        assert f"for {name.replace('_', ' ')})" in found.advice
 
 
 @pytest.mark.parametrize(("rise", "verdict"), [(0, "settled"), (0.2, "climbing")])

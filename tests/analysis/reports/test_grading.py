@@ -8,6 +8,7 @@ from planted import planted
 from crosstopic.analysis import TransferVerdict, retrieval
 from crosstopic.analysis.diagnostics.grading import Reading, grading, weighed
 from crosstopic.analysis.diagnostics.weighing import Measures, Target
+from crosstopic.analysis.diagnostics.wording import number, percent
 from crosstopic.analysis.measures.quality import retrieval_hits
 from crosstopic.analysis.reports.contents import take_measures
 from crosstopic.analysis.reports.findings import findings
@@ -71,6 +72,24 @@ def test_a_lower_error_within_the_noise_is_no_success(high, tone):
     )
     found.prediction = pd.DataFrame({"error": 0.9, "high": high, "baseline": 1.0}, ["en"])
     assert findings(found)[-1].tone == tone
+
+
+def test_a_prediction_neither_claims_transfer_nor_names_an_unsure_topic(monkeypatch):
+    rated = Corpus(TRAIN.assign(response=np.arange(len(TRAIN)) % 5))
+    result = fit(MLSLDA(3, alpha=0.1), rated, **OPTIONS | {"num_sweeps": 0})
+    found = Measures(result, 0, "en", False, True, 0, [Target("de")])
+    found.prediction = pd.DataFrame({"error": 0.5, "high": 0.6, "baseline": 1.0}, ["en", "de"])
+    table = pd.DataFrame({"eta": [6, 5, 1], "lower": [-4, 4, 0], "upper": [16, 6, 2]})
+    monkeypatch.setattr(type(result), "coefficients", lambda *_: table)
+    said = findings(found)[-1]
+    assert said.headline.endswith("in English and German, which alone does not show transfer.")
+    assert "Topic 1 goes most surely with high responses, and topic 2" in said.detail
+    table["upper"] += 3
+    assert "their intervals overlap" in findings(found)[-1].detail
+
+
+def test_a_percentage_rounds_as_its_share_does():
+    assert (number(0.885), percent(0.885)) == ("0.89", "89%")
 
 
 def test_true_links_are_graded_as_transfer_and_shuffled_ones_are_not(result):

@@ -101,6 +101,7 @@ def test_it_opens_with_the_findings_and_its_figures_are_the_librarys(result, pag
     for fact in ("10 topics", "α = 0.3", "200 sweeps in each of 2 chains, seed 0", "R-hat", "η ~"):
         assert fact in text["about"].partition("Copy the paragraph")[0]
     assert f"analysis (seed 0) used {installed_software()}" in text["about"]
+    assert "was standardised" in text["about"] and "sigma2" not in text["convergence"]
     assert "fit a smaller α too" in text["effects"]
     english = TEST[TEST.lang == "en"]
     error = np.sqrt(np.mean((result.predict(english) - english.response) ** 2))
@@ -127,6 +128,15 @@ def test_every_model_has_a_report(sections, model, expected):
     assert "need at least two chains" in text["convergence"]
     assert "left out: the fit has no ar" in text["about"]
     assert not re.search(r"\bnan\b", " ".join(text.values()))
+
+
+def test_pairs_that_were_held_back_count_as_translations(sections):
+    result = quick_fit(WordTransfer(8, LEXICON), hold_back=0.5)
+    for source in ("en", "zh"):
+        text = sections(result, source=source)
+        assert re.search(r"Translations: 0\.\d+", text["transfer"])
+        assert "those that were held back" in text["transfer"]
+        assert "hold some back" not in text["findings"]
 
 
 def test_the_dictionary_of_soft_links_is_no_evidence(sections):

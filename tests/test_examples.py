@@ -14,7 +14,7 @@ CLAIMS = {
     ),
     "review_ratings": lambda errors: errors["en", "dictionary"] < 0.7 < errors["en", "flat"],
     "own_measure": lambda found: (
-        "'links' is best, with the document level: its same_topic" in found[0].attrs["conclusion"]
+        "'links' is best, with links: its same_topic" in found[0].attrs["conclusion"]
         and found[1]["same_topic"] == pytest.approx(found[0].same_topic["links"])
     ),
     "own_factor": lambda in_own_topic: in_own_topic > 0.5,  # chance is 1 / 10

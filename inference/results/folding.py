@@ -41,8 +41,8 @@ class Lanes(NamedTuple):
     phi: Array  # (position, topic)
     priors: Array  # (topic,)
     counts: Array  # (topic,)
-    sums: Array  # (topic,) the running sum of the open token's weights
-    chances: Array  # (topic,) those running sums, normalised and added over tokens
+    weights: Array  # (topic,) of the open token
+    chances: Array  # (topic,) those weights, normalised and added over tokens
 
 
 def expected_counts(
@@ -61,7 +61,8 @@ def expected_counts(
         np.zeros((len(schedule.documents), num_topics)),
     )
     bits = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
-    longest_first = np.argsort(-schedule.group_lengths, kind="stable")
+    is_lone = schedule.group_lengths == 1
+    longest_first = np.argsort(-schedule.group_lengths, kind="stable")[: np.sum(~is_lone)]
 
     def sample(part: range) -> None:
         groups = longest_first[part.start : part.stop]
@@ -69,7 +70,12 @@ def expected_counts(
         _fold_in(schedule.text, tables, lanes, groups, bits, burn_in, num_sweeps)
 
     spread(sample, offsets_of(schedule.group_lengths[longest_first]), num_sweeps)
-    return np.asarray(tables.totals / (num_sweeps - burn_in))
+    counts = tables.totals / (num_sweeps - burn_in)
+    # A group of one token needs no sampling: its conditional is its posterior.
+    lone, text = np.flatnonzero(is_lone), schedule.text
+    weights = alpha[text.group_priors[lone]] * phi[lines[schedule.group_tokens[lone]]]
+    counts[text.group_documents[lone]] = weights / weights.sum(axis=1, keepdims=True)
+    return np.asarray(counts)
 
 
 def _empty_lanes(longest: int, num_topics: int) -> Lanes:
@@ -86,7 +92,7 @@ def _empty_lanes(longest: int, num_topics: int) -> Lanes:
         phi=array(np.float32, min(longest, _MOST_CELLS // (num_topics * WIDE)), num_topics),
         priors=array(np.float32, num_topics),
         counts=array(np.int32, num_topics),
-        sums=array(np.float32, num_topics),
+        weights=array(np.float32, num_topics),
         chances=array(np.float32, num_topics),
     )
 
@@ -117,25 +123,28 @@ def _lay_out(tables: Tables, lanes: Lanes, num_open: int, start: int) -> None:
 @inlined
 def _weigh_and_draw(lanes: Lanes, row: int) -> None:
     """Turn each lane's uniform number into a topic, and add its conditional to ``chances``."""
-    total, passed, phi = zeros(WIDE), zeros(WIDE), lanes.phi[row]
-    for topic in range(len(lanes.sums)):
+    total, phi = zeros(WIDE), lanes.phi[row]
+    for topic in range(len(lanes.weights)):
         at = topic, 0
         factors = floats(load(lanes.counts, at, WIDE)) + load(lanes.priors, at, WIDE)
-        total = total + factors * load(phi, at, WIDE)
-        store(lanes.sums, at, total)
+        weights = factors * load(phi, at, WIDE)
+        store(lanes.weights, at, weights)
+        total = total + weights
     points, scales = load(lanes.draws, (0,), WIDE) * total, (zeros(WIDE) + 1) / total
-    for topic in range(len(lanes.sums)):
+    sums, passed = zeros(WIDE), zeros(WIDE)
+    for topic in range(len(lanes.weights)):
         at = topic, 0
-        sums = load(lanes.sums, at, WIDE)
+        weights = load(lanes.weights, at, WIDE)
+        sums = sums + weights
         passed = count_if_up_to(passed, sums, points)
-        store(lanes.chances, at, load(lanes.chances, at, WIDE) + sums * scales)
+        store(lanes.chances, at, load(lanes.chances, at, WIDE) + weights * scales)
     store(lanes.draws, (0,), passed)
 
 
 @inlined
 def _resample(lanes: Lanes, num_open: int, position: int, row: int, placed: bool) -> None:
     """Remove, weigh, draw and add the token at one position of every open lane."""
-    topics, last = lanes.topics[position], len(lanes.sums) - 1
+    topics, last = lanes.topics[position], len(lanes.weights) - 1
     for lane in range(num_open):
         if placed:
             lanes.counts[topics[lane], lane] -= 1
@@ -149,11 +158,10 @@ def _resample(lanes: Lanes, num_open: int, position: int, row: int, placed: bool
 @inlined
 def _hand_over(tables: Tables, lanes: Lanes, lane: int) -> None:
     """Empty a lane's ``chances`` into its document's totals."""
-    totals, before = tables.totals[lanes.documents[lane]], 0.0
+    totals = tables.totals[lanes.documents[lane]]
     for topic in range(len(totals)):
-        up_to, lanes.chances[topic, lane] = float(lanes.chances[topic, lane]), 0
-        totals[topic] += up_to - before
-        before = up_to
+        totals[topic] += lanes.chances[topic, lane]
+        lanes.chances[topic, lane] = 0
 
 
 @inlined
@@ -199,7 +207,7 @@ def _fold_in(
 ) -> None:
     """Sample some groups, which come longest first, and add to their documents' ``totals``."""
     # These checks also make the strides constants.
-    assert lanes.phi.shape[2] == lanes.sums.shape[1] == lanes.chances.shape[1] == WIDE
+    assert lanes.phi.shape[2] == lanes.weights.shape[1] == lanes.chances.shape[1] == WIDE
     assert lanes.counts.shape[1] == lanes.priors.shape[1] == lanes.topics.shape[1] == WIDE
     for first in range(0, len(groups), WIDE):
         together = groups[first : first + WIDE]

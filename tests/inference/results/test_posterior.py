@@ -34,7 +34,7 @@ def test_the_sums_cover_about_the_second_half_and_do_not_grow():
         if is_summed(sweep):
             sums = sums.with_block(Block(sweep, 1, {}, {"sweep": sweep}))
         if is_drawn(sweep, 25):
-            sums = sums.with_draw(Draw(sweep, None, None, {}), 25)
+            sums = sums.with_draw(Draw(sweep, np.zeros(1), np.zeros(1), {}), 25)
         if sweep >= 100:
             mean = sum(weight * each.values["sweep"] for weight, each in sums.weighted()) / sum(
                 weight * each.size for weight, each in sums.weighted()

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import tiny
 import tiny_cases
@@ -86,7 +87,8 @@ def test_an_unseen_group_depends_on_neither_its_companions_nor_the_room_for_it(m
     result = fit(case.model, case.corpus, num_sweeps=3, num_chains=1)
     sizes = [1, 300, 2, 700, *range(1, 18)]
     lines = [f"en#{n}: {'a b ' * size}" for n, size in enumerate(sizes)]
-    documents = tiny.documents(*lines, *(f"de#{n}: {'y x x ' * (9 - n)}" for n in range(9)))
+    lines += [f"de#{n}: {'y x x ' * (9 - n)}" for n in range(9)]
+    documents = pd.DataFrame(tiny.documents(*lines))
     together = result.transform(documents, linked=True, num_sweeps=10)
     for link in ("0", "3", "20"):
         own = (documents["link"] == link).to_numpy()

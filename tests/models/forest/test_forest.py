@@ -291,7 +291,9 @@ def test_low_coverage_warns():
 
 
 def test_topics_that_split_by_language_warn():
-    lexicon, corpus = tiny.lexicon("en:a de:x"), tiny.corpus("en: " + "a " * 40, "de: " + "x " * 40)
+    # Several documents, since any two share their topic once in a hundred times.
+    lexicon = tiny.lexicon("en:a de:x")
+    corpus = tiny.corpus(*["en: " + "a " * 40, "de: " + "x " * 40] * 5)
     with pytest.warns(CrosstopicWarning, match="topics split by language"):
         fit(WordTransfer(100, lexicon, alpha=1e-4), corpus, num_sweeps=300, num_chains=1)
     with warnings.catch_warnings(action="error", category=CrosstopicWarning):

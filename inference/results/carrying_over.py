@@ -1,14 +1,12 @@
 """Start chains from the topics of an earlier fit, on the same corpus or on another."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from scipy import optimize
 
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference.results.fits import Fit, chain_view
-from crosstopic.inference.running.starts import random_chain, with_topics
+from crosstopic.inference.running.starts import random_chain, under_seeds, with_topics
 from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
 from crosstopic.inference.structure.factors.documents import SharedPrior
 from crosstopic.inference.structure.model import Tokens
@@ -25,23 +23,7 @@ def carried_over(earlier: Fit, run: Run, number: int) -> Chain:
     old = chain_view(earlier).structure.words.seed_words
     if new is None or (old is not None and old.names == new.names):
         return chain
-    return _under_seeds(chain, run, new)
-
-
-def _under_seeds(chain: Chain, run: Run, seeds: Any) -> Chain:
-    """Give each seeded topic's number, and so its name, to the topic that has most of its seeds."""
-    layout, size, seeded = run.layout, run.layout.num_topics, np.unique(seeds.topics)
-    tokens = (np.isin(layout.tokens.words, seeds.words[seeds.topics == each]) for each in seeded)
-    counts = np.array([np.bincount(chain.topics[own], minlength=size) for own in tokens])
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    best = optimize.linear_sum_assignment(shares, maximize=True)[1]
-    order = np.arange(size)  # each topic's earlier number; as few as possible change
-    order[np.setdiff1d(best, seeded)], order[seeded] = np.setdiff1d(seeded, best), best
-    values = dict(chain.values)
-    for name, value in values.items():
-        if np.ndim(value) and layout.structure.role_of(name).axes[0] == "topic":
-            values[name] = value[order]
-    return replace(chain, topics=np.argsort(order)[chain.topics].astype(np.uint16), values=values)
+    return under_seeds(run.layout, chain)
 
 
 def _carried(earlier: Fit, run: Run, number: int) -> Chain:

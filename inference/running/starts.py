@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import optimize
 
 from crosstopic.inference.samplers.choosing import moves_for
 from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
@@ -79,7 +80,10 @@ def start_chain(
         collapsed = sampler if isinstance(sampler, CollapsedSampler) else CollapsedSampler(layout)
         fitted = collapsed.load([chain], core)
         placed = fitted.fold_in(rest, structure.prior, _FOLD_IN_SWEEPS, chain.generator)
-        return chain.placed(rest, *placed)
+        return under_seeds(layout, chain.placed(rest, *placed))
+    if structure.words.seed_words is not None:
+        # Seeds can leave their topic while topics form, and no move renumbers all languages.
+        return under_seeds(layout, after(_WARM_UP_SWEEPS, layout.schedule))
     if any(
         structure.role_of(name).sliced or structure.prior in structure.factors_of(name)
         for name in structure.sampled
@@ -87,6 +91,24 @@ def start_chain(
         # Concentrations drawn from random assignments would grow, and keep topics from forming.
         return after(_WARM_UP_SWEEPS, layout.schedule)
     return chain
+
+
+def under_seeds(layout: Layout, chain: Chain) -> Chain:
+    """Give each seeded topic's number, and so its name, to the topic that has most of its seeds."""
+    if (seeds := layout.structure.words.seed_words) is None:
+        return chain
+    size, seeded = layout.num_topics, np.unique(seeds.topics)
+    tokens = (np.isin(layout.tokens.words, seeds.words[seeds.topics == each]) for each in seeded)
+    counts = np.array([np.bincount(chain.topics[own], minlength=size) for own in tokens])
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    best = optimize.linear_sum_assignment(shares, maximize=True)[1]
+    order = np.arange(size)  # each topic's earlier number; as few as possible change
+    order[np.setdiff1d(best, seeded)], order[seeded] = np.setdiff1d(seeded, best), best
+    values = dict(chain.values)
+    for name, value in values.items():
+        if np.ndim(value) and layout.structure.role_of(name).axes[0] == "topic":
+            values[name] = value[order]
+    return replace(chain, topics=np.argsort(order)[chain.topics].astype(np.uint16), values=values)
 
 
 def with_topics(layout: Layout, chain: Chain, topics: NDArray[np.int64]) -> Chain:

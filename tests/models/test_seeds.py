@@ -33,6 +33,12 @@ def test_seeds_alone_name_topics_and_tie_the_languages():
     assert "8 words" in result.summary() and result.topic_names == ["last", "first", "topic 2"]
 
 
+def test_a_name_goes_to_the_topic_that_formed_around_its_seeds():
+    model = WordTransfer(3, tiny.planted_lexicon(), alpha=0.2, seeds={"last": {"en": ["en2_0"]}})
+    result = fit(model, PLANTED, num_sweeps=20, num_chains=16)
+    assert {result.top_words(1, chain).en[0][0][:3] for chain in range(16)} == {"en2"}
+
+
 @pytest.mark.parametrize("first", ["012", "120", "021"])
 def test_seeds_name_the_earlier_fits_topics_that_hold_them(first):
     others = {t: {lang: [f"{lang}{t}_0", f"{lang}{t}_1"] for lang in ("en", "de")} for t in first}

@@ -98,7 +98,7 @@ class Benchmark:
             ratios = [ours[0] / peer[0] for ours, peer in pairs]
             ours, peer = (median(pair[side][0] for pair in pairs) / 1e6 for side in (0, 1))
             ratio = f"**{median(ratios):.2f}×** ({min(ratios):.2f} to {max(ratios):.2f})"
-            memory = " / ".join(f"{each[1] / 1e6:.0f}" for each in pairs[0])
+            memory = " / ".join(f"{each[1] / 1e6:.0f}" for each in pairs[-1])  # compiled by then
             row(work, f"{ours:.1f}", f"{works[work][1][0]} {peer:.1f}", ratio, memory)
 
     def plot(self):

@@ -54,7 +54,7 @@ def start_chain(
 ) -> Chain:
     """Return a chain's state before its first counted sweep. ``stop`` cuts the stages short."""
 
-    def after(num_sweeps: int, schedule: Schedule, moves: Sequence[Move] = ()) -> Chain:
+    def after(num_sweeps: int, schedule: Schedule | None, moves: Sequence[Move] = ()) -> Chain:
         batch = sampler.load([chain], schedule)
         for _ in range(num_sweeps):
             if stop is not None and stop.is_set():
@@ -65,7 +65,11 @@ def start_chain(
     layout, structure = sampler.layout, sampler.layout.structure
     chain = random_chain(layout, seed, number)
     if (stages := structure.prior.stages(layout.tokens.document_languages)) is not None:
-        return after(stages[1], layout.part(stages[0]), moves_for(layout))
+        chain = after(stages[1], layout.part(stages[0]), moves_for(layout))
+        if init == "random" or structure.words.seed_words is None:
+            return chain
+        # The seeds may all be in the other languages, which have yet to take up these topics.
+        return under_seeds(layout, after(_WARM_UP_SWEEPS, None))  # the first stage stays frozen
     if init == "random":
         return chain
     # A stream apart from that of the random topics.

@@ -11,7 +11,7 @@ from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
 from crosstopic.inference import fit, load
 from crosstopic.inference.internal import chain_view, changed_setting
 from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
-from crosstopic.models import LDA, WordTransfer, build_forest
+from crosstopic.models import LDA, SoftLink, WordTransfer, build_forest
 
 PLANTED = Corpus(tiny.planted_documents(num_pairs=60))
 SEEDS = {
@@ -37,6 +37,22 @@ def test_a_name_goes_to_the_topic_that_formed_around_its_seeds():
     model = WordTransfer(3, tiny.planted_lexicon(), alpha=0.2, seeds={"last": {"en": ["en2_0"]}})
     result = fit(model, PLANTED, num_sweeps=20, num_chains=16)
     assert {result.top_words(1, chain).en[0][0][:3] for chain in range(16)} == {"en2"}
+
+
+@pytest.mark.parametrize("lang", ["en", "de"])
+def test_soft_links_name_the_frozen_topic_that_holds_the_seeds_of_either_language(lang):
+    seeds = {"last": {lang: [f"{lang}2_0"]}}
+    model = SoftLink(3, tiny.planted_lexicon(), source="en", alpha=0.2, seeds=seeds)
+    named, unnamed = (
+        fit(model, PLANTED, num_sweeps=20, num_chains=16, init=init).assignments
+        for init in ("auto", "random")
+    )
+    words = PLANTED.tokens().word
+    for topics, others in zip(named, unnamed, strict=True):
+        counts = np.bincount(topics[words == f"{lang}2_0"])
+        assert counts[0] == counts.max()
+        source = words.str.startswith("en")
+        assert len(set(zip(topics[source], others[source], strict=True))) == 3  # only renumbered
 
 
 @pytest.mark.parametrize("first", ["012", "120", "021"])

@@ -8,12 +8,13 @@ document and the odd ones their German one. Each German test document then looks
 
 import argparse
 import time
+from collections import defaultdict
 from pathlib import Path
 
 from speed_jobs import peak_memory
 
 from crosstopic.analysis import retrieval, segregation
-from crosstopic.corpus import Corpus, read_documents, read_lexicon
+from crosstopic.corpus import Corpus, Lexicon, read_documents, read_lexicon
 from crosstopic.inference import fit
 from crosstopic.models import LDA, WordTransfer, build_forest
 
@@ -33,6 +34,24 @@ def without_translations(documents):
     links = sorted(set(train.link[train.lang == "en"]) & set(train.link[train.lang == "de"]))
     side = {link: ("en", "de")[position % 2] for position, link in enumerate(links)}
     return train[train.link.map(side) == train.lang]
+
+
+def gathering(data):
+    """Compare three lists from English, added and gathered, on XQuAD without its links."""
+    languages = ("de", "es", "ru")
+    files = (data / "corpora" / "xquad" / f"{lang}.jsonl.gz" for lang in ("en", *languages))
+    documents = read_documents(*files)
+    corpus = Corpus(documents.drop(columns="link"), min_df=2)
+    added = read_lexicon(*(data / "lexicons" / "muse" / f"en-{own}.dict.gz" for own in languages))
+    by_english = defaultdict(lambda: defaultdict(list))
+    for concept in added.concepts:
+        for lang, words in concept.items():
+            by_english[concept["en"]][lang] += words
+    for name, lexicon in {"added": added, "gathered": Lexicon(by_english.values())}.items():
+        for seed in (0, 1):
+            result = fit(WordTransfer(20, lexicon), corpus, num_sweeps=300, num_chains=1, seed=seed)
+            found = retrieval(result, documents, source="de", target="es")
+            print(f"XQuAD, {name}, seed {seed}: retrieval {found:.3f}", flush=True)
 
 
 def main():
@@ -58,6 +77,7 @@ def main():
         result = fit(model, corpus, num_sweeps=options.sweeps, num_chains=options.chains)
         found = retrieval(result, test, source="en", target="de")
         print(f"{name}: retrieval {found:.3f}, segregation {segregation(result):.2f}", flush=True)
+    gathering(options.data)
 
 
 if __name__ == "__main__":

@@ -47,7 +47,8 @@ def gathering(data):
     for concept in added.concepts:
         for lang, words in concept.items():
             by_english[concept["en"]][lang] += words
-    for name, lexicon in {"added": added, "gathered": Lexicon(by_english.values())}.items():
+    gathered = Lexicon.from_concepts(by_english.values())
+    for name, lexicon in {"added": added, "gathered": gathered}.items():
         for seed in (0, 1):
             result = fit(WordTransfer(20, lexicon), corpus, num_sweeps=300, num_chains=1, seed=seed)
             found = retrieval(result, documents, source="de", target="es")

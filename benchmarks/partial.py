@@ -109,8 +109,8 @@ class Benchmark:
         self.show(self.in_turns(works))
 
     def steps(self):
-        def timed_run(*arguments, run=Sweeper.run):
-            sweeping.append(jobs.timed(lambda: run(*arguments))[1])
+        def timed_run(*arguments, untimed=Sweeper.run):
+            sweeping.append(jobs.timed(lambda: untimed(*arguments))[1])
 
         run, sweeping = run_of(self.warm), []
         sweeper = PartialSampler(run.layout).load(run.chains).sweeper

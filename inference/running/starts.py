@@ -85,15 +85,13 @@ def start_chain(
         fitted = collapsed.load([chain], core)
         placed = fitted.fold_in(rest, structure.prior, _FOLD_IN_SWEEPS, chain.generator)
         return under_seeds(layout, chain.placed(rest, *placed))
-    if structure.words.seed_words is not None:
-        # Seeds can leave their topic while topics form, and no move renumbers all languages.
-        return under_seeds(layout, after(_WARM_UP_SWEEPS, layout.schedule))
-    if any(
+    # Seeds can leave their topic while topics form, and no move renumbers all languages.
+    # Concentrations drawn from random assignments would grow, and keep topics from forming.
+    if structure.words.seed_words is not None or any(
         structure.role_of(name).sliced or structure.prior in structure.factors_of(name)
         for name in structure.sampled
     ):
-        # Concentrations drawn from random assignments would grow, and keep topics from forming.
-        return after(_WARM_UP_SWEEPS, layout.schedule)
+        return under_seeds(layout, after(_WARM_UP_SWEEPS, layout.schedule))
     return chain
 
 

@@ -96,7 +96,7 @@ class EncoderFeatures:
 
 
 def unit_rows(vectors: Floats, shortest: float = 0.0) -> Floats:
-    """Scale each row to length 1, in place. One no longer than ``shortest`` becomes zeros."""
+    """Scale each row to length 1, in place. A row of length ``shortest`` or less is zeroed."""
     lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))
     vectors /= np.where(lengths > shortest, lengths, np.inf)[:, None]
     return vectors

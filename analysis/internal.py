@@ -1,7 +1,6 @@
 """What the layers above may import beside the public names. Any of it can change."""
 
 from crosstopic.analysis.diagnostics.topic_alignment import alignment_summary
-from crosstopic.analysis.exploration.covariates import EFFECTS_LIMIT
 from crosstopic.analysis.exports.records import (
     fit_record,
     inferred_lines,
@@ -15,7 +14,6 @@ from crosstopic.analysis.reports.fit_page import write_report
 from crosstopic.analysis.reports.records import measures_record
 
 __all__ = [
-    "EFFECTS_LIMIT",
     "alignment_summary",
     "as_json",
     "csv_table",

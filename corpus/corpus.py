@@ -272,13 +272,6 @@ class Corpus:
         """
         return indexing.vocabulary_of(self._vocabularies, lang).find_entries(_as_words(terms))
 
-    def _by_the_rules_of(self, earlier: "Corpus") -> Self:
-        """Return what the same documents and options gave in the version that made ``earlier``."""
-        if self.languages != earlier.languages or self.fingerprint == earlier.fingerprint:
-            return self
-        again = indexing.learn_again(self._frame, self._vocabularies, earlier._vocabularies)
-        return self if again is None else self._assemble(self._frame, *again)
-
     def _with_columns(self, columns: Mapping[str, Any]) -> Self:
         """Return the same corpus with other values, already in standard form, in some columns."""
         return self._assemble(self._frame.assign(**columns), self._vocabularies, self._tokens())

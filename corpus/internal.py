@@ -1,5 +1,6 @@
 """What the layers above may import beside the public names. Any of it can change."""
 
+from crosstopic.corpus.copies import first_connected, originals
 from crosstopic.corpus.corpus import metadata_of
 from crosstopic.corpus.documents.frame import (
     Documents,
@@ -7,6 +8,7 @@ from crosstopic.corpus.documents.frame import (
     as_frame,
     as_key,
     contents_of,
+    is_held_out,
     is_missing,
 )
 from crosstopic.corpus.errors import (
@@ -21,7 +23,7 @@ from crosstopic.corpus.files import StrPath, read_lines
 from crosstopic.corpus.languages import language_among, language_name, normalize_language
 from crosstopic.corpus.lexicons.lexicon import require_shared_concept
 from crosstopic.corpus.lexicons.stand_ins import StandIns
-from crosstopic.corpus.overlap import mark_if_trained_on, overlap, overlap_of_documents, unseen_part
+from crosstopic.corpus.overlap import only_unseen, overlap, overlap_of_documents, unseen_part
 from crosstopic.corpus.paging import paged, release, set_aside
 from crosstopic.corpus.pieces import pieces, runs
 from crosstopic.corpus.reserving import reserved
@@ -49,15 +51,18 @@ __all__ = [
     "collected_warnings",
     "contents_of",
     "corpus_of_shards",
+    "first_connected",
     "ignored_warnings",
+    "is_held_out",
     "is_missing",
     "language_among",
     "language_name",
     "make_folder",
-    "mark_if_trained_on",
     "metadata_of",
     "normalize_language",
     "offsets_of",
+    "only_unseen",
+    "originals",
     "overlap",
     "overlap_of_documents",
     "paged",

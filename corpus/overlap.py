@@ -7,18 +7,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from crosstopic.corpus.copies import FEWEST_WORDS, Hashes, mixed, originals, resemblance, sketch
 from crosstopic.corpus.corpus import Corpus
 from crosstopic.corpus.documents.frame import contents_of
-from crosstopic.corpus.errors import LeakageWarning, warn
+from crosstopic.corpus.errors import CrosstopicError, LeakageWarning, warn
 
 Mask = NDArray[np.bool_]
-_Hashes = NDArray[np.uint64]
 
-# Shorter texts, such as "Great product", recur by chance.
-_FEWEST_WORDS = 5
 _FEW_REPEATS = 0.05
-_RUN_LENGTH = 4
-_FEWEST_RUNS = 3
+_EDITED = 0.25  # the resemblance that is enough under one id
 _UNSPACED = "\u0e00-\u0eff\u2e80-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\s!-/:-@[-`{{-~{_UNSPACED}]+")
 _NUMBERED = re.compile(r"(\D*)0*(\d+)'*")
@@ -54,23 +51,25 @@ class Overlap(NamedTuple):
 def overlap(training: Corpus, held_out: Corpus) -> Overlap:
     """Find the training documents among others that are encoded in the same vocabulary.
 
-    Two documents of a language are one if they have the same words, in any order, or the same id
-    and half of the shorter one's runs of four words. A very short text needs the same id too,
-    unless most of its language's documents are copies.
+    Two documents of a language are one if they have the same words in any order, if they are near
+    copies, or if they have the same id and resemble each other at all. A very short text needs the
+    same id too, unless most of its language's documents are copies.
     """
     own_ids, ids = _id_hashes(training), _id_hashes(held_out)
     own_bags, bags = _bag_hashes(training), _bag_hashes(held_out)
     lengths, languages = np.diff(held_out.document_offsets), held_out.document_languages
     copies, named = np.isin(bags, own_bags) & (lengths > 0), np.isin(ids, own_ids)
     most = 2 * np.bincount(languages, copies) > np.bincount(languages, lengths > 0)
-    is_long = lengths >= np.maximum(_FEWEST_WORDS, held_out.unknown_counts)
+    is_long = lengths >= np.maximum(FEWEST_WORDS, held_out.unknown_counts)
     copies &= is_long | most[languages] | np.isin(bags + ids, own_bags + own_ids)
-    edited = _edited(training, own_ids, held_out, ids, named & ~copies)
-    namesakes = named & ~copies & ~edited & (lengths > 0)
+    edited = _edited(training, own_ids, held_out, ids)
+    own_firsts, firsts = np.split(originals(training, held_out), [len(training)])
+    seen = copies | edited | (firsts < len(training))
+    namesakes = named & ~seen & (lengths > 0)
     if namesakes.any() and _are_counted(training) and _are_counted(held_out):
         namesakes[:] = False
     trained = np.isin(own_bags, bags[copies]) | np.isin(own_ids, ids[edited])
-    return Overlap(trained, copies | edited, namesakes)
+    return Overlap(trained | np.isin(own_firsts, firsts), seen, namesakes)
 
 
 def overlap_of_documents(training: pd.DataFrame, held_out: pd.DataFrame) -> Overlap:
@@ -85,13 +84,18 @@ def overlap_of_documents(training: pd.DataFrame, held_out: pd.DataFrame) -> Over
     return Overlap(trained, seen, namesakes)
 
 
-def mark_if_trained_on(training: Corpus, held_out: Corpus, what: str) -> None:
-    """Warn if ``what`` is taken on encoded documents, some of which were trained on."""
-    found = overlap(training, held_out)
+def only_unseen(training: Corpus, given: Corpus, what: str) -> Corpus:
+    """Return the encoded documents that were not trained on, and refuse if there is none."""
+    found = overlap(training, given)
     found.warn_of_namesakes("given")
-    if found.seen.any():
-        message = f"{found.describe('given')}, so {what} is not held out"
-        warn(message, LeakageWarning, stacklevel=3)
+    if not found.seen.any():
+        return given
+    if not np.diff(given.document_offsets)[~found.seen].any():
+        raise CrosstopicError(
+            f"{found.describe('given')}, and {what} needs documents that the fit has not seen"
+        )
+    warn(f"{found.describe('given')}, so {what} leaves them out", LeakageWarning, stacklevel=4)
+    return training.encode(given.documents[~found.seen])
 
 
 def unseen_part(training: Corpus, test: Corpus) -> tuple[Corpus | None, str]:
@@ -111,49 +115,24 @@ def _plain(frame: pd.DataFrame) -> pd.DataFrame:
     return frame[["id", "lang"]].assign(tokens=pd.Series(tokens, frame.index, object))
 
 
-def _mixed(values: NDArray[np.integer]) -> _Hashes:
-    return np.asarray(pd.util.hash_array(values.astype(np.uint64) + np.uint64(1)))
-
-
-def _id_hashes(documents: Corpus) -> _Hashes:
+def _id_hashes(documents: Corpus) -> Hashes:
     ids = np.array([key.encode(errors="replace") for key in documents._frame["id"]], object)
-    return _mixed(pd.util.hash_array(ids, categorize=False) + _mixed(documents.document_languages))
+    return mixed(pd.util.hash_array(ids, categorize=False) + mixed(documents.document_languages))
 
 
-def _bag_hashes(documents: Corpus) -> _Hashes:
+def _bag_hashes(documents: Corpus) -> Hashes:
     sums = np.zeros(documents.num_tokens + 1, np.uint64)
-    np.cumsum(_mixed(documents.word_ids), out=sums[1:])
+    np.cumsum(mixed(documents.word_ids), out=sums[1:])
     bags = np.diff(sums[documents.document_offsets])
-    return _mixed(_mixed(bags) + documents.document_languages.astype(np.uint64))
+    return mixed(mixed(bags) + documents.document_languages.astype(np.uint64))
 
 
-def _edited(training: Corpus, own_ids: _Hashes, held_out: Corpus, ids: _Hashes, rows: Mask) -> Mask:
-    """Tell which of some held-out documents are a version of the training one with their id."""
-    if not rows.any():
-        return rows
-    own_runs, _ = _runs(training, own_ids, np.isin(own_ids, ids[rows]))
-    runs, owners = _runs(held_out, ids, rows)
-    shared = np.bincount(owners, pd.Series(runs).isin(own_runs), len(ids))
-    own_lengths = pd.Series(np.diff(training.document_offsets)).groupby(own_ids).max()
-    shorter = np.fmin(np.diff(held_out.document_offsets), own_lengths.reindex(ids).to_numpy())
-    return np.asarray((shared >= _FEWEST_RUNS) & (2 * shared >= shorter - _RUN_LENGTH + 1))
-
-
-def _runs(documents: Corpus, ids: _Hashes, rows: Mask) -> tuple[_Hashes, NDArray[np.intp]]:
-    """Hash each run of words with its document's id. Return the hashes, and the documents' rows.
-
-    Runs that say a word twice over are left out, since count matrices give little else.
-    """
-    lengths = np.diff(documents.document_offsets)
-    words = documents.word_ids[np.repeat(rows, lengths)]
-    owners = np.repeat(np.flatnonzero(rows), lengths[rows])
-    starts = np.flatnonzero(owners[: 1 - _RUN_LENGTH] == owners[_RUN_LENGTH - 1 :])
-    for step in range(1, _RUN_LENGTH):
-        starts = starts[words[starts + step] != words[starts + step - 1]]
-    hashes = ids[owners[starts]]
-    for step in range(_RUN_LENGTH):
-        hashes = _mixed(hashes + words[starts + step].astype(np.uint64))
-    return hashes, owners[starts]
+def _edited(training: Corpus, own_ids: Hashes, held_out: Corpus, ids: Hashes) -> Mask:
+    """Tell which held-out documents are a version of the training one with their id."""
+    distinct, firsts = np.unique(own_ids, return_index=True)
+    rows = pd.Index(distinct).get_indexer(ids)
+    alike = resemblance(sketch(training).minima[firsts[rows]], sketch(held_out).minima)
+    return np.asarray((rows >= 0) & (alike >= _EDITED))
 
 
 def _are_counted(documents: Corpus) -> bool:

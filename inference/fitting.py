@@ -64,7 +64,6 @@ def fit(
     sampler
         ``"collapsed"`` does the most with one core. ``"partial"`` draws the topics' word
         probabilities too, so that a single chain spreads over all ``workers``.
-        ``"collapsed-0.1"`` is slower with a dictionary, but gives the draws of version 0.1.
     workers
         The number of threads, by default one for each core.
     record_every

@@ -16,7 +16,7 @@ from crosstopic.inference.results.posterior.pooling import PooledView
 from crosstopic.inference.results.posterior.summaries import LastSweepWarning
 from crosstopic.inference.results.ranking import RANKINGS, all_names, ranked
 from crosstopic.inference.results.summary import move_counts, summary_rows
-from crosstopic.inference.results.topics import TopicView, chunks, normalised
+from crosstopic.inference.results.topics import TopicView, normalised
 from crosstopic.inference.results.unseen import (
     completion_scores,
     crosslingual_scores,
@@ -25,12 +25,13 @@ from crosstopic.inference.results.unseen import (
     with_stand_ins,
 )
 from crosstopic.inference.results.view import ChainView
-from crosstopic.inference.resuming import changed_setting, has_first_defaults, is_settled
+from crosstopic.inference.resuming import changed_setting, is_settled
 from crosstopic.inference.running.notices import on_compiling
 from crosstopic.inference.running.options import Monitor, Options
 from crosstopic.inference.running.settling import FEW_DRAWS, FEWEST_SETTLED_SWEEPS, drift, trends
 from crosstopic.inference.structure.checks import whole_number
 from crosstopic.inference.structure.history import KEEPABLE, import_arviz
+from crosstopic.inference.structure.indices import chunks
 from crosstopic.inference.structure.model import Floats, Unseen
 from crosstopic.inference.structure.run import FROM_A_FIT, installed_software, version_of
 from crosstopic.inference.structure.tracing import Model, read_structure
@@ -62,7 +63,6 @@ __all__ = [
     "drift",
     "fit_with",
     "given_names",
-    "has_first_defaults",
     "import_arviz",
     "infer_shares",
     "installed_software",

@@ -26,7 +26,6 @@ def changed_setting(earlier: Fit, model: Model, corpus: Corpus, **options: Any) 
     The number of sweeps and the sampler are not compared, nor which fit a run started from.
     """
     run, defaults = run_of(earlier), inspect.signature(fit).parameters
-    corpus = corpus._by_the_rules_of(run.corpus)
     asked = {name: each.default for name, each in defaults.items()} | options
     init, old = asked["init"], run.layout.structure
     new = read_holding_back(model, corpus, asked["hold_back"], asked["seed"])[0]
@@ -61,13 +60,6 @@ def changed_setting(earlier: Fit, model: Model, corpus: Corpus, **options: Any) 
         if not _same(*(each.get(name) for each in priors)):
             return f"the prior {name} has changed"
     return None if _same(old, new) else "the model has changed"
-
-
-def has_first_defaults(earlier: Fit) -> bool:
-    """Tell whether version 0.1 made a fit from a lexicon, which it did without a record."""
-    structure = run_of(earlier).layout.structure
-    matched = structure.soft_links or structure.forest
-    return (structure.soft_links is not None or not structure.forest.is_flat) and not matched.record
 
 
 def is_settled(result: Fit) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from numpyro.distributions import LogNormal
 
 from crosstopic.corpus import Corpus, CrosstopicError, Encoder, Lexicon
 from crosstopic.corpus.internal import warn
@@ -36,6 +37,7 @@ FOREST_SETTINGS = (
 )
 LEXICON_SETTINGS = ("match_stems", "match_phrases")
 _BETAS_WITH_ENCODER = (0.01, 0.03)
+_LEARNED_ALPHA, _LEARNED_BETA = LogNormal(-1.0, 2.0), LogNormal(-3.0, 2.0)
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class BaseModel:
     beta: Prior | Mapping[str, Prior] = None
     seeds: SeedWords | None = None
 
-    _largest_default_alpha: ClassVar[float | None] = 1.0
+    _learns_priors: ClassVar[bool] = True
     _default_beta: ClassVar[float] = 0.01
 
     def __post_init__(self) -> None:
@@ -60,15 +62,19 @@ class BaseModel:
     def _alpha(self, corpus: Corpus) -> Prior:
         if self.alpha is not None:
             return self.alpha
-        if self._largest_default_alpha is None:
-            return 50 / self.num_topics
-        # A prior that outweighs a document's own tokens blurs its topics.
-        length = corpus.num_tokens / max(1, int(np.count_nonzero(document_lengths(corpus))))
-        return min(min(50, length) / self.num_topics, self._largest_default_alpha)
+        return _LEARNED_ALPHA if self._learns_priors else self._fixed_alpha(corpus)
 
     @property
     def _beta(self) -> Prior:
-        return self._default_beta if self.beta is None else self.beta
+        if self.beta is not None:
+            return self.beta
+        # Beside an α that is fixed too high, a learned β dissolves the topics.
+        return _LEARNED_BETA if self.alpha is None and self._learns_priors else self._default_beta
+
+    def _fixed_alpha(self, corpus: Corpus, most: float = 1.0) -> float:
+        # A prior that outweighs a document's own tokens blurs its topics.
+        length = corpus.num_tokens / max(1, int(np.count_nonzero(document_lengths(corpus))))
+        return min(min(50, length) / self.num_topics, most)
 
     def _require_links(self, corpus: Corpus) -> None:
         if np.bincount(corpus.document_groups).max() < 2:
@@ -153,8 +159,8 @@ class ForestModel(PrevalenceModel):
         return getattr(self, "encoder", None) is not None
 
     def _forest_beta(self, corpus: Corpus) -> Prior:
-        if self.beta is not None:
-            return self.beta
+        if self.beta is not None or (self.alpha is None and self._learns_priors):
+            return self._beta
         if self._has_encoder:  # which holds the languages together, so the forest can be lax
             # The prior of the private paths must not drown a small language's few tokens.
             tokens = np.bincount(corpus.document_languages, document_lengths(corpus))

@@ -9,9 +9,8 @@ from typing import Any
 import pandas as pd
 from numpyro.distributions import LogNormal
 
-from crosstopic.corpus import Corpus, CrosstopicError, Encoder, Lexicon
+from crosstopic.corpus import CrosstopicError, Encoder, Lexicon
 from crosstopic.models.bases import FOREST_SETTINGS, LEXICON_SETTINGS
-from crosstopic.models.tokens import document_lengths
 from crosstopic.models.zoo import (
     LDA,
     MLSLDA,
@@ -35,7 +34,6 @@ ZOO: dict[str, Any] = {
 }
 DEFAULT_MODEL, DEFAULT_TOPICS = "pltm", 50
 _FEW_LINKS = 0.2  # as a share of the largest language's documents
-_FIRST_DEFAULTS = {"match_stems": False, "match_phrases": False}
 # The median of each weak log-normal prior, and the deviation of its logarithm.
 _WEAK_PRIORS = {
     "alpha": (0.3, 2.0),
@@ -151,23 +149,6 @@ def named_model(
         elif prior != "growth" or ("lexicon" in given and given["lexicon"].is_ontology):
             settings[prior] = weak
     return ZOO[name](num_topics, **settings)
-
-
-def with_first_defaults(model: Any, given: Collection[str]) -> Any:
-    """Return a model with version 0.1's values for those settings that were not given."""
-    own = {field.name for field in fields(model)}
-    defaults = _FIRST_DEFAULTS | ({"beta": 0.1} if "emission" in own and model.beta is None else {})
-    return replace(
-        model, **{name: defaults[name] for name in own.intersection(defaults).difference(given)}
-    )
-
-
-def heavy_alpha(total: float, corpus: Corpus) -> str | None:
-    """Say so if α, summed over the topics, outweighs a document's tokens and blurs its topics."""
-    length = corpus.num_tokens / (document_lengths(corpus) > 0).sum()
-    if total <= 1.001 * length:  # some defaults equal it
-        return None
-    return f"alpha sums to {total:.3g}, more than a document's {length:.3g} tokens on average"
 
 
 def choose_model(

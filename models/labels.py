@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import as_key
+from crosstopic.models.responses import held_out_targets
 from crosstopic.models.tokens import Indices, document_lengths
 
 MAX_CLASSES = 1000
@@ -29,7 +30,7 @@ def label_keys(corpus: Corpus) -> NDArray[np.object_]:
 
 
 def class_numbers(corpus: Corpus) -> NDArray[np.int32]:
-    """Return each document's class, or -1 for an unlabelled or empty one.
+    """Return each document's class, or -1 for an unlabelled, held-out or empty one.
 
     Classes are in the order of a categorical column's categories, or else sorted.
     """
@@ -38,7 +39,7 @@ def class_numbers(corpus: Corpus) -> NDArray[np.int32]:
         raise CrosstopicError(
             "no document has a label; give some of them a class in the column 'label'"
         )
-    keys[document_lengths(corpus) == 0] = None
+    keys[held_out_targets(corpus, "label") | (document_lengths(corpus) == 0)] = None
     found, names = pd.factorize(keys)
     _check_classes(corpus, found, names)
     order = _order(corpus.documents["label"].take(_first_rows(found)))

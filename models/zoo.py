@@ -36,17 +36,16 @@ class LDA(PrevalenceModel):
         K, from 1 to 10,000.
     alpha
         The prior of a document's topic shares, **per topic**: a number, a (topic,) array, or a
-        NumPyro distribution, which is then sampled. By default 50 / K.
+        NumPyro distribution, which is then sampled. By default it is learned, from LogNormal(−1, 2).
     beta
-        The prior of a topic's words, as `flat_words` takes it. By default 0.01.
+        The prior of a topic's words, as `flat_words` takes it. By default it is learned too, from
+        LogNormal(−3, 2), but beside a given ``alpha`` it is 0.01.
     prevalence
         A formula over the documents' columns, such as ``"party + bs(year, df=4)"``. The prior mean
         of a document's topic shares follows it, as in `feature_shares`.
     seeds
         Names and words for the first topics: ``{"sport": {"en": ["goal"], "de": ["Tor"]}}``.
     """
-
-    _largest_default_alpha: ClassVar[float | None] = None
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
@@ -65,8 +64,6 @@ class PLTM(PrevalenceModel):
 
     The parameters and their defaults are those of `LDA`.
     """
-
-    _largest_default_alpha: ClassVar[float | None] = None
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
@@ -87,7 +84,8 @@ class WordTransfer(ForestModel):
     Parameters
     ----------
     num_topics, alpha, prevalence, seeds
-        As in `LDA`, but by default α is at most 1, and sums to at most the mean document length.
+        As in `LDA`, but by default α is fixed: at most 0.3, and in sum at most 15, or three tenths
+        of the mean document length.
     lexicon
         A `Lexicon` for two or more of the corpus's languages. With ``induce`` it may be left out.
     beta, emission, growth
@@ -97,6 +95,12 @@ class WordTransfer(ForestModel):
     private_paths
         As in `build_forest`. By default only a model with an encoder has them.
     """
+
+    # Under a learned α, nothing would keep each language from drifting into topics of its own.
+    _learns_priors: ClassVar[bool] = False
+
+    def _fixed_alpha(self, corpus: Corpus, most: float = 1.0) -> float:
+        return 0.3 * super()._fixed_alpha(corpus, most)
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
@@ -110,7 +114,7 @@ class WordTransfer(ForestModel):
 class TreePLTM(ForestModel):
     """Transfer at both levels: `PLTM`'s links, and the forest and parameters of `WordTransfer`.
 
-    It is that model with θ_g for θ_d, and so n_gk for n_dk:
+    It is that model with θ_g for θ_d, and so n_gk for n_dk. Its priors are learned, as in `LDA`.
 
         φ_k ~ DirichletForest(b)    θ_g ~ Dir(α)    z ~ Cat(θ_g)    w ~ Cat(φ_zℓ)
     """
@@ -140,7 +144,7 @@ class EncoderTransfer(ForestModel, _EncoderModel):
 
     It needs neither links nor a lexicon, and uses both where they exist. The fit holds its
     vocabulary's vectors, so `transform` and `load` need no encoder. The other parameters are those
-    of `WordTransfer`.
+    of `WordTransfer`, but the priors are learned, as in `LDA`.
 
     Parameters
     ----------
@@ -177,7 +181,8 @@ class MLSLDA(ForestModel):
         P(z = k, path) ∝ TreePLTM's × Normal(y_d | η · z̄_d with the token in k, σ²)
 
     Documents are linked where links exist, and any of them may lack a response. With one language
-    and no lexicon this is supervised LDA. Its default α may reach 2. The parameters are
+    and no lexicon this is supervised LDA. Only documents whose ``split`` is blank or for training
+    teach it their response or label. By default α is fixed, at up to 2. The parameters are
     those of `WordTransfer`, and:
 
     Parameters
@@ -198,7 +203,7 @@ class MLSLDA(ForestModel):
     encoder: Encoder | None = None
 
     _needs_lexicon: ClassVar[bool] = False
-    _largest_default_alpha: ClassVar[float | None] = 2.0
+    _learns_priors: ClassVar[bool] = False  # a learned α costs much of the accuracy
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -213,6 +218,9 @@ class MLSLDA(ForestModel):
             raise CrosstopicError(
                 f"prevalence may not use {self.target!r}, which the model is to predict"
             )
+
+    def _fixed_alpha(self, corpus: Corpus, most: float = 2.0) -> float:
+        return super()._fixed_alpha(corpus, most)
 
     @property
     def _largest_default_beta(self) -> float:
@@ -238,7 +246,7 @@ class CBiLDA(BaseModel):
         φ, θ, z and w as in PLTM    ψ_gk ~ Dir(χ)    the token's language ℓ ~ Cat(ψ_gz)
         P(z = k) ∝ PLTM's × (n_gkℓ + χ) / (n_gk + L χ)
 
-    The parameters are those of `LDA`, with the default α of `WordTransfer`, and:
+    The parameters are those of `LDA`, and:
 
     Parameters
     ----------
@@ -264,7 +272,7 @@ class SoftLink(BaseModel):
         source documents s as in LDA    θ_d ~ Dir(α + Σ_s δ_ds n_s)    z and w as in LDA
         P(z = k) ∝ (n_dk + α + Σ_s δ_ds n_sk) (n_kw + β) / (n_kℓ + V_ℓ β)
 
-    The parameters are those of `LDA`, with the default α of `WordTransfer`, and:
+    The parameters are those of `LDA`, but by default α is fixed, at up to 1, and:
 
     Parameters
     ----------
@@ -277,6 +285,8 @@ class SoftLink(BaseModel):
     _: KW_ONLY
     source_sweeps: int = 500
     match_stems: bool = True
+
+    _learns_priors: ClassVar[bool] = False  # its two stages can share no sampled value
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -14,7 +14,6 @@ from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import Documents
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import chain_view, completion_scores, is_settled, pooled_view
-from crosstopic.models.internal import catalogue
 
 _MARGIN = 0.01  # nats per token
 _COHERENCE_SLACK = 0.05
@@ -43,7 +42,7 @@ def scores_at(result: Fit, *, test: Corpus, reference: Documents | None, seed: i
     if (heldout := estimate(STANDARD["heldout"], [[scores]])) is None:
         raise CrosstopicError("the held-out score is not a number")
     quality, posterior = topic_quality(result, reference), quiet_posterior(result)
-    total_alpha = chain_view(result).document_alpha().mean(axis=0).sum()
+    layout = chain_view(result).layout
     return SizeScores(
         heldout,
         quality["npmi"].mean(),
@@ -51,7 +50,7 @@ def scores_at(result: Fit, *, test: Corpus, reference: Documents | None, seed: i
         float(posterior.stability.mean()),
         int(posterior.recurring.sum()),
         is_settled(result),
-        catalogue.heavy_alpha(total_alpha, result.corpus),
+        layout.structure.prior.advice(layout),
     )
 
 
@@ -103,7 +102,7 @@ def _caveats(found: Mapping[int, SizeScores], best: int) -> list[str]:
             "documents, try a larger min_df, or a larger reference."
         )
     if heavy := found[best].heavy_alpha:
-        caveats.append(f"Its {heavy}, which blurs topics at any K; try a smaller alpha.")
+        caveats.append(f"Its {heavy}.")
     if moving := [str(size) for size, each in found.items() if not each.settled]:
         caveats.append(f"The chains are not shown to have settled at K = {', '.join(moving)}.")
     return caveats

@@ -106,7 +106,7 @@ def with_tests(split: Split, folds: int, seed: int) -> list[Split]:
             return [apart(split)]
         train, test = carve(split.train, seed)
         return [apart(Split(train, split.reference, test))]
-    pool = as_documents(pd.concat([split.train, split.test]))
+    pool = as_documents(pd.concat([split.train, split.test]).assign(split="train"))
     parts = _parts(pool, folds, seed)
     return [
         apart(Split(pool[parts != at], split.reference, pool[parts == at])) for at in range(folds)

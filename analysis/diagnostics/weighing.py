@@ -16,7 +16,6 @@ from crosstopic.analysis.measures.cooccurrence import coherence
 from crosstopic.analysis.measures.domain_adaptation import Adaptation, adaptation, chosen_documents
 from crosstopic.analysis.measures.evaluation import evaluate
 from crosstopic.analysis.measures.inputs import (
-    chain_or_posterior,
     check_delta,
     document_key,
     language_pair,
@@ -93,7 +92,7 @@ class Measures:
     @property
     def sweep_chain(self) -> int:
         """The chain whose last sweep gives the measures of single tokens, such as CVL."""
-        return self.result.best_chain if self.chain is None else self.chain
+        return self.result.reference_chain if self.chain is None else self.chain
 
     @property
     def posterior(self) -> Posterior:
@@ -340,12 +339,11 @@ def _measure_test(
     classifying: dict[str, Any],
 ) -> None:
     result = found.result
-    pooling: dict[str, Any] = between | {"chain": chain_or_posterior(between["chain"])}
-    search = partial(retrieval_hits, result, test, **pooling, seed=seed)
+    search = partial(retrieval_hits, result, test, **between, seed=seed)
     if (hits := found.attempt("transfer", f"retrieval for {own.lang}", search)) is not None:
         own.retrieval, own.retrieval_chance = float(hits.mean()), 1 / hits.index.nunique()
         own.retrieval_in_field = hits.attrs["in_field"]
-    classify = partial(adaptation, result, test, **pooling, **classifying, seed=seed)
+    classify = partial(adaptation, result, test, **between, **classifying, seed=seed)
     own.adaptation = found.attempt("adaptation", f"classifier for {own.lang}", classify)
     if own.adaptation is not None:
         found.note("adaptation", *own.adaptation.notes)

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.analysis.diagnostics.topic_alignment import alignment
-from crosstopic.analysis.exploration.regression import Estimates, regress, units_of
+from crosstopic.analysis.exploration.clusters import link_units, plain_cluster
+from crosstopic.analysis.exploration.regression import Estimates, regress
 from crosstopic.analysis.measures.inputs import languages_with_words, with_names
 from crosstopic.corpus import CrosstopicError, CrosstopicWarning
 from crosstopic.corpus.internal import warn
@@ -20,12 +21,7 @@ from crosstopic.inference.internal import (
 )
 from crosstopic.models.internal import Covariates, Design, Indices, in_order
 
-PREVALENCE_COLUMNS = ("topic", "name", "share", "lower", "upper", "chains_agreeing")
-EFFECTS_LIMIT = (
-    "The intervals trust the priors: under an α much larger than the documents' own, as the "
-    "default often is, effects shrink and intervals miss more often than they claim, so fit a "
-    "smaller α too before you publish a size."
-)
+PREVALENCE_COLUMNS = ("topic", "name", "share", "lower", "upper", "chains_agreeing", "cluster")
 _MOST_VALUES, _MOST_CELLS, _MOST_POINTS = 30, 500, 100
 _TREND = "bs(x, df=5)"
 
@@ -38,19 +34,25 @@ def effects(
     result: Fit,
     formula: str | None = None,
     *,
+    cluster: str | None = None,
     level: float = 0.9,
     verdicts: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """Estimate how each topic's share of a document changes with the documents' own columns.
 
-    It works on any fit. Translations count once. The intervals hold the sampling of documents, the
-    uncertainty of their shares, and the spread between the chains that have the topic. Each is for
-    one effect alone, so at the default level one in ten effects of pure noise excludes zero.
+    It works on any fit. Translations and copies of a text count once. The intervals hold the
+    sampling of documents, the uncertainty of their shares, and the spread between the chains that
+    have the topic. Each is for one effect alone, so at the default level one in ten effects of pure
+    noise excludes zero.
 
     Parameters
     ----------
     formula
         Such as ``"party + bs(year, df=4)"``. By default the model's own ``prevalence``.
+    cluster
+        A column, such as the speaker, within which documents are not independent. By default it is
+        any column that plainly groups the documents, and within which a term is constant.
+        ``"id"`` takes all documents as independent.
     verdicts
         A table from `alignment`, for the warning when ``lang`` is in the formula. By default it is
         made from what the fit holds.
@@ -59,7 +61,8 @@ def effects(
     -------
     A DataFrame with a row for each ``topic`` and ``term``: the ``estimate``, ``lower`` and
     ``upper``, in units of topic share, and ``chains_agreeing``, the share of the chains that have
-    the topic and the estimate's sign. Do not rely on an effect for which that is below 1.
+    the topic and the estimate's sign. Do not rely on an effect for which that is below 1. If
+    the documents were clustered, ``cluster`` names the column.
 
     Examples
     --------
@@ -75,28 +78,31 @@ def effects(
         raise CrosstopicError(
             'the model has no prevalence formula, so give one, such as effects(result, "party")'
         )
-    documents, units = result.corpus.documents, units_of(result, by_language=True)
+    documents, units = result.corpus.documents, link_units(result.corpus, by_language=True)
     design = Design.of(formula, documents, units)
     if "lang" in design.sources:
         _warn_of_unshared_topics(result, verdicts)
     else:
-        units = units_of(result, by_language=False)
+        units = link_units(result.corpus, by_language=False)
         design = Design.of(design.formula, documents, units)
     standard = design.standard(design.matrix(documents, units))
-    found = regress(result, units, standard, design.basis, tail)
-    return _table(result, pd.DataFrame({"term": design.names}), found, "estimate")
+    terms = pd.DataFrame({"term": design.names})
+    cluster = _cluster(result, cluster, units, standard, design.sources)
+    found = regress(result, units, standard, design.basis, tail, cluster)
+    return _table(result, terms, found, "estimate", cluster)
 
 
 def prevalence(
     result: Fit,
     by: str | Sequence[str],
     *,
+    cluster: str | None = None,
     level: float = 0.9,
     verdicts: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """Estimate each topic's mean share of a document for each value of one or more columns.
 
-    The intervals, and ``verdicts``, are those of `effects`. One column of numbers or dates may have
+    The intervals and the options are those of `effects`. One column of numbers or dates may have
     more than 30 values. It is smoothed by a spline, and shown at up to 100 of them.
 
     Returns
@@ -109,7 +115,7 @@ def prevalence(
     run_of(result)
     if not isinstance(names, Sequence) or not names or len(set(names)) < len(names):
         raise CrosstopicError(f"by must name one or more different columns, not {by!r:.60}")
-    units = units_of(result, by_language="lang" in names)
+    units = link_units(result.corpus, by_language="lang" in names)
     covariates, firsts = Covariates(result.corpus.documents), np.unique(units, return_index=True)[1]
     codes, trends = {}, {}
     for name in names:
@@ -124,10 +130,11 @@ def prevalence(
     design, shown = _cell_design(ranks, trends)
     if "lang" in names:
         _warn_of_unshared_topics(result, verdicts)
-    found = regress(result, units, design, design[shown], tail)
+    cluster = _cluster(result, cluster, units, design, names)
+    found = regress(result, units, design, design[shown], tail, cluster)
     values = result.corpus.documents[list(names)].iloc[firsts[shown]].reset_index(drop=True)
     values.columns = [f"{name}_own" if name in PREVALENCE_COLUMNS else name for name in names]
-    table = _table(result, values, found, "share")
+    table = _table(result, values, found, "share", cluster)
     table[["share", "lower", "upper"]] = table[["share", "lower", "upper"]].clip(0, 1)
     has_topic = pooled_view(result).weights > 0
     return table.assign(chains_agreeing=has_topic.mean(axis=0)[table["topic"]])
@@ -141,7 +148,7 @@ def model_formula(result: Fit) -> str | None:
 
 def formula_design(result: Fit, formula: str) -> Design:
     """Return what a formula makes of the documents' columns, or refuse it."""
-    return Design.of(formula, result.corpus.documents, units_of(result, by_language=True))
+    return Design.of(formula, result.corpus.documents, link_units(result.corpus, by_language=True))
 
 
 def terms_in_words(design: Design) -> dict[str, str]:
@@ -198,14 +205,22 @@ def _cell_design(ranks: pd.DataFrame, trends: dict[str, Floats]) -> tuple[Floats
     return np.hstack(blocks), order.index.to_numpy()
 
 
-def _table(result: Fit, rows: pd.DataFrame, found: Estimates, name: str) -> pd.DataFrame:
+def _cluster(
+    result: Fit, given: str | None, units: Indices, design: Floats, used: Sequence[str]
+) -> str | None:
+    firsts = np.unique(units, return_index=True)[1]
+    return plain_cluster(result.corpus, firsts, design, used) if given is None else given
+
+
+def _table(
+    result: Fit, rows: pd.DataFrame, found: Estimates, name: str, cluster: str | None
+) -> pd.DataFrame:
     result.posterior  # noqa: B018 (it warns of a fit that has only its last sweeps)
     table = pd.DataFrame({"topic": range(result.num_topics)}).merge(rows, how="cross")
     columns = {name: found.estimate, "lower": found.lower, "upper": found.upper}
     columns["chains_agreeing"] = found.chains_agreeing
-    return with_names(
-        table.assign(**{key: each.T.ravel() for key, each in columns.items()}), result, None
-    )
+    table = table.assign(**{key: each.T.ravel() for key, each in columns.items()})
+    return with_names(table if cluster is None else table.assign(cluster=cluster), result, None)
 
 
 def _warn_of_unshared_topics(result: Fit, verdicts: pd.DataFrame | None) -> None:

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse, special
 
+from crosstopic.analysis.exploration.clusters import clusters_by, counted_once, same_texts
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import Floats, TopicView, pooled_view
@@ -34,25 +35,30 @@ class Estimates:
     chains_agreeing: Floats
 
 
-def units_of(result: Fit, by_language: bool) -> Indices:
-    """Return each document's observation: its link group, or that group in its language."""
-    corpus = result.corpus
-    keys = corpus.document_groups.astype(np.int64) * len(corpus.languages)
-    return np.unique(keys + by_language * corpus.document_languages, return_inverse=True)[1]
-
-
 def regress(
-    result: Fit, units: Indices, design: Floats, contrasts: Floats, tail: float
+    result: Fit,
+    units: Indices,
+    design: Floats,
+    contrasts: Floats,
+    tail: float,
+    cluster: str | None,
 ) -> Estimates:
-    """Estimate (contrast, column) combinations of the coefficients of a (unit, column) design."""
+    """Estimate (contrast, column) combinations of the coefficients of a (unit, column) design.
+
+    ``units`` are the documents'. Those with one value in the column ``cluster`` may be dependent.
+    """
     corpus, view, by_chain = result.corpus, pooled_view(result), []
-    owners, languages = units[token_documents(corpus)], len(corpus.languages)
-    totals = np.bincount(owners, minlength=len(design))
-    filled, firsts = np.flatnonzero(totals), np.unique(units, return_index=True)[1]
-    cells, shape = (owners, token_words(corpus)), (len(design), word_offsets(corpus)[-1])
+    texts = same_texts(corpus)[np.unique(units, return_index=True)[1]]
+    observations = counted_once(texts, design)
+    owners, languages = observations[units][token_documents(corpus)], len(corpus.languages)
+    totals = np.bincount(owners, minlength=observations.max() + 1)
+    filled = np.flatnonzero(totals)
+    cells, shape = (owners, token_words(corpus)), (len(totals), word_offsets(corpus)[-1])
     frequencies = sparse.csr_array((1 / totals[owners], cells), shape)[filled].tocsc()
-    clusters = corpus.document_groups[firsts[filled]]
-    least_squares = _LeastSquares(design[filled], contrasts, clusters, tail)
+    firsts = np.unique(observations, return_index=True)[1][filled]
+    # All versions of a text go with the first, so that a set phrase joins no two speakers.
+    clusters = texts[firsts] if cluster is None else clusters_by(corpus, cluster)[texts[firsts]]
+    least_squares = _LeastSquares(design[firsts], contrasts, clusters, tail)
     of_words = least_squares.influence @ frequencies
     for chain, own in enumerate(view.matching):
         mean, variance = least_squares.fit(_shares(frequencies, view.means[chain], languages))
@@ -83,26 +89,42 @@ class _LeastSquares:
                 f"tell {design.shape[1]} terms or values apart; merge levels, or leave one out"
             )
         self.influence = linalg.solve_triangular(triangle, contrasts.T, "T").T @ self.basis.T
-        self.leverages = (self.basis**2).sum(axis=1)
-        self.clusters = np.unique(clusters, return_inverse=True)[1]
-        # A level with few documents has a variance that is itself uncertain.
-        weights = self.influence**2
-        freedom = weights.sum(axis=1) ** 2 / np.maximum((weights**2).sum(axis=1), 1e-300) - 1
-        self.widening = (special.stdtrit(np.maximum(freedom, 2), tail) / special.ndtri(tail)) ** 2
+        clusters = np.unique(clusters, return_inverse=True)[1]
+        self.members = sparse.csr_array((np.ones(len(design)), (clusters, np.arange(len(design)))))
+        if self.members.shape[0] <= design.shape[1]:
+            raise CrosstopicError(
+                f"{self.members.shape[0]:,} clusters are too few for {design.shape[1]} terms or "
+                "values; cluster by a column with more values, or leave a term out"
+            )
+        self.corrections = np.array([self._correction(row) for row in self.influence])
+        # A level with few clusters has a variance that is itself uncertain.
+        self.weights = (np.abs(self.influence) @ self.members.T) ** 2
+        freedom = self.weights.sum(axis=1) ** 2 / np.maximum((self.weights**2).sum(axis=1), 1e-300)
+        quantiles = special.stdtrit(np.maximum(freedom - 1, 2), tail)
+        self.widening = (quantiles / special.ndtri(tail)) ** 2
 
     def fit(self, outcomes: Floats) -> tuple[Floats, Floats]:
-        """Return the (contrast, topic) estimates and their HC2 variances."""
+        """Return the (contrast, topic) estimates and their cluster-robust variances."""
         errors = outcomes - self.basis @ (self.basis.T @ outcomes)
-        alone = self.leverages > _LARGEST_LEVERAGE  # its own residual says nothing
-        errors /= np.sqrt(np.where(alone, np.inf, 1 - self.leverages))[:, None]
-        errors[alone] = np.sqrt((errors[~alone] ** 2).mean(axis=0))
-        if self.clusters.max() + 1 == len(errors):
-            variances = self.influence**2 @ errors**2
+        if self.members.shape[0] == len(errors):
+            variances = (self.corrections * self.influence**2) @ errors**2
         else:
-            cells = self.clusters, np.arange(len(errors))
-            sums = (sparse.csr_array((row, cells)) @ errors for row in self.influence)
-            variances = np.array([(each**2).sum(axis=0) for each in sums])
+            sums = ((self.members * row) @ errors for row in self.influence)
+            variances = np.array(list(map(np.dot, self.corrections, map(np.square, sums))))
+        # A cluster that is fitted exactly has no residual, so it gets that of a typical one.
+        means = self.members @ errors / self.members.sum(axis=1)[:, None]
+        typical = (means**2).sum(axis=0) / (len(means) - self.basis.shape[1])
+        variances += np.outer((self.weights * (self.corrections == 0)).sum(axis=1), typical)
         return self.influence @ outcomes, variances * self.widening[:, None]
+
+    def _correction(self, influence: Floats) -> Floats:
+        """Return by how much the fit shrinks each cluster's squared residual, or 0 if to nothing.
+
+        For single documents this gives HC2, and for a term that is constant in clusters CR2.
+        """
+        whole = np.maximum(self.members @ influence**2, 1e-300)
+        leverages = (((self.members * influence) @ self.basis) ** 2).sum(axis=1) / whole
+        return np.asarray(1 / np.where(leverages > _LARGEST_LEVERAGE, np.inf, 1 - leverages))
 
 
 def _unmixing(view: TopicView, languages: int) -> Iterator[tuple[Indices, Any, Floats]]:

@@ -75,7 +75,7 @@ def topic_table(
     chain_view(result, chain)
     if format not in (None, "latex", "markdown"):
         raise CrosstopicError(f"format must be 'latex', 'markdown' or None, not {format!r}")
-    table = top_words(result, n, chain, by)[list(result.corpus.languages)].map(", ".join)
+    table = result.top_words(n, chain, by=by)[list(result.corpus.languages)].map(", ".join)
     if topics is not None:
         numbers = topics if isinstance(topics, Iterable) else [topics]
         table = table.iloc[[topic_number(result, topic) for topic in numbers]]
@@ -90,13 +90,6 @@ def topic_table(
     rows = [["Topic", *table.rename(columns={"name": "Name"})], *table.itertuples()]
     cells = [[" ".join(str(cell).split()) for cell in row] for row in rows]
     return _latex(cells) if format == "latex" else _markdown(cells)
-
-
-def top_words(result: Fit, n: int, chain: int | None, by: str = "probability") -> pd.DataFrame:
-    """Return the posterior's table of top words or, if a chain is named, that of its last sweep."""
-    if chain is None:
-        return result.posterior.top_words(n, by=by)
-    return result.top_words(n, chain, by=by)
 
 
 def _latex(rows: list[list[str]]) -> str:

@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from crosstopic.analysis.diagnostics.topic_alignment import own_marks
-from crosstopic.analysis.exploration.topic_tables import top_words
 from crosstopic.analysis.exports.text import as_json, csv_lines, own_columns
 from crosstopic.analysis.measures.inputs import quiet_posterior, shown_view
 from crosstopic.analysis.measures.transfer_bound import transfer_by_topic
@@ -39,6 +38,7 @@ def fit_record(result: Fit) -> dict[str, Any]:
         **result.corpus.preprocessing,
         "log_joint": result.log_joint,
         "best_chain": result.best_chain,
+        "reference_chain": result.reference_chain,
         "parameters": result.parameters(),
         "sampler": run_of(result).sampler,
         "moves": move_counts(run_of(result)),
@@ -65,7 +65,7 @@ def topic_records(
     }
     sizes = view.language_topic_counts().sum(axis=0)
     supervised = bool(view.structure.response or view.structure.labels)
-    words = top_words(result, num_words, chain, by)
+    words = result.top_words(num_words, chain, by=by)
     table = result.coefficients(1, chain) if supervised else words
     if view.structure.labels is not None:
         best = table.index.isin(table["eta"].groupby(level="topic").idxmax())
@@ -102,7 +102,7 @@ def _about_topics(result: Fit, chain: int | None) -> list[dict[str, Any]]:
         about[topic]["name"] = name
     if result.num_chains > 1:
         posterior = quiet_posterior(result)
-        own = posterior.matching[result.best_chain if chain is None else chain]
+        own = posterior.matching[result.reference_chain if chain is None else chain]
         for topic, value, recurs in zip(own, posterior.stability, posterior.recurring, strict=True):
             about[topic].update(stability=float(value), recurring=bool(recurs))
     return about
@@ -118,8 +118,7 @@ def inferred_lines(
 ) -> Iterator[str]:
     """Return a row for each new document: as JSON or TSV if the suffix says so, and else as CSV.
 
-    ``encoded`` holds the same documents. The options are those of `Posterior.transform` or, with
-    a ``chain``, of `Fit.transform`.
+    ``encoded`` holds the same documents. The options are those of `Fit.transform`.
     """
     frame = encoded.documents
     columns = {name: frame[name].tolist() for name in ("id", "lang", "link") if name in frame}
@@ -162,11 +161,10 @@ def _shares(result: Fit, documents: pd.DataFrame, options: dict[str, Any]) -> It
     """Infer the rows piece by piece, so that memory does not grow with documents times topics."""
     # Unless links tie them, no row depends on another.
     step = len(documents) if options.get("linked") else max(1, _CELLS_AT_ONCE // result.num_topics)
-    transform: Any = result.transform if "chain" in options else result.posterior.transform
 
     def piece(start: int) -> Any:
         with collected_warnings(UnknownWordsWarning):  # said once, of them all
-            return transform(documents.iloc[start : start + step], **options)
+            return result.transform(documents.iloc[start : start + step], **options)
 
     first = piece(0)  # so that a wrong option is refused before anything is written
     rest = map(piece, range(step, len(documents), step))

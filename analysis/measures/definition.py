@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from crosstopic.analysis.measures.cooccurrence import coherence
-from crosstopic.analysis.measures.inputs import chain_or_posterior, is_blank, topic_shares
+from crosstopic.analysis.measures.inputs import is_blank, topic_shares
 from crosstopic.analysis.measures.quality import topic_quality
 from crosstopic.analysis.measures.transfer_bound import transfer
 from crosstopic.analysis.measures.word_pairs import Pairs
@@ -59,11 +59,6 @@ class Trial:
     def between(self) -> dict[str, Any]:
         """``source``, ``target`` and ``chain``, as keyword arguments."""
         return {"source": self.source, "target": self.target, "chain": self.chain}
-
-    @property
-    def pooling(self) -> dict[str, Any]:
-        """`between`, for the measures that can pool chains, such as `retrieval`."""
-        return self.between | {"chain": chain_or_posterior(self.chain)}
 
     @property
     def inference(self) -> dict[str, Any]:

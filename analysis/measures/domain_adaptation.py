@@ -18,20 +18,18 @@ from crosstopic.analysis.measures.classifiers import (
 )
 from crosstopic.analysis.measures.inputs import (
     Languages,
-    Which,
     as_list,
     check_delta,
     encoded,
     language_pair,
-    measured_view,
     rows_in,
     topic_shares,
 )
 from crosstopic.analysis.measures.word_pairs import word_shares
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import Documents, mark_if_trained_on
+from crosstopic.corpus.internal import Documents, only_unseen
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import Floats, TopicView, whole_number
+from crosstopic.inference.internal import Floats, TopicView, topic_view, whole_number
 from crosstopic.models.internal import Indices, document_lengths
 
 _RISKS = ("source_risk", "target_risk", "joint_risk")
@@ -124,7 +122,7 @@ def adaptation(
     target: str | None = None,
     delta: float = 0.05,
     labels: Iterable[Any] | None = None,
-    chain: Which = None,
+    chain: int | None = None,
     num_sweeps: int = 100,
     seed: int = 0,
     in_training: bool = True,
@@ -135,7 +133,8 @@ def adaptation(
     ----------
     documents
         Unseen documents in both languages, with a ``label`` where it is known. Risks that lack
-        labels are NaN, and ``notes`` says so.
+        labels are NaN, and ``notes`` says so. Documents that the fit was trained on are left out,
+        and counted in a warning.
     delta
         The probability with which the bound may fail.
     labels
@@ -146,15 +145,15 @@ def adaptation(
         Whether to find ``language_accuracy_training`` and ``language_accuracy_words``, which take
         most of the time. Otherwise they are NaN.
     """
-    view, languages = measured_view(result, chain), language_pair(result.corpus, source, target)
+    view, languages = topic_view(result, chain), language_pair(result.corpus, source, target)
     delta, seed = check_delta(delta), whole_number("seed", seed, 0)
     documents = encoded(result.corpus, documents, languages)
+    documents = only_unseen(result.corpus, documents, "adaptation")
     rows, listing = chosen_documents(documents.documents, languages, labels)
     sides = (listing["lang"] == languages[1]).to_numpy().astype(np.int64)
     groups, (codes, classes) = documents.document_groups[rows], pd.factorize(listing["label"])
     check_sizes(sides, groups, languages, "documents")
     notes = _label_notes(codes, sides, languages)
-    mark_if_trained_on(result.corpus, documents, "the risk")
     features = topic_shares(view, documents, rows, num_sweeps=num_sweeps, seed=seed)
     accuracy = language_accuracy(features, sides, groups, seed)
     divergence = 2 * max(0.0, 2 * accuracy - 1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,6 @@ from crosstopic.inference.internal import (
     TopicView,
     Unseen,
     all_names,
-    chain_view,
     given_names,
     infer_shares,
     pooled_view,
@@ -28,7 +27,6 @@ from crosstopic.inference.internal import (
 )
 from crosstopic.models.internal import Indices, document_lengths, runs
 
-Which = int | Literal["posterior"] | None
 Languages = tuple[str, str]
 """The source and the target."""
 
@@ -49,16 +47,6 @@ def language_pair(corpus: Corpus, source: str | None, target: str | None) -> Lan
     if source == target:
         raise CrosstopicError(f"source and target must differ, but both are {source!r}")
     return source, target
-
-
-def measured_view(result: Fit, chain: Which) -> TopicView:
-    """Return the reader of a chain's last sweep, by default the best's, or of ``"posterior"``."""
-    return pooled_view(result) if chain == "posterior" else chain_view(result, chain)
-
-
-def chain_or_posterior(chain: int | None) -> Which:
-    """Translate the ``chain`` of `evaluate` or of a report into that of a single measure."""
-    return "posterior" if chain is None else chain
 
 
 def shown_view(result: Fit, chain: int | None) -> TopicView:

@@ -7,18 +7,16 @@ import pandas as pd
 
 from crosstopic.analysis.measures.cooccurrence import npmi
 from crosstopic.analysis.measures.inputs import (
-    Which,
     encoded,
     language_pair,
     linked_rows,
-    measured_view,
     rows_in,
     topic_shares,
     with_names,
     word_counts,
 )
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import Documents, as_documents, mark_if_trained_on, warn
+from crosstopic.corpus.internal import Documents, as_documents, only_unseen, warn
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
     Floats,
@@ -95,14 +93,14 @@ def topic_quality(
 
 
 def diversity(
-    result: Fit, *, cardinality: int = 25, lang: str | None = None, chain: Which = None
+    result: Fit, *, cardinality: int = 25, lang: str | None = None, chain: int | None = None
 ) -> float:
     """Return the share of distinct words among all topics' top words, from 1 / K to 1.
 
     ``cardinality`` is the number of top words in each topic. Without ``lang``, this is the mean
     over the languages.
     """
-    view, cardinality = measured_view(result, chain), whole_number("cardinality", cardinality, 1)
+    view, cardinality = topic_view(result, chain), whole_number("cardinality", cardinality, 1)
     chosen = result.corpus.languages if lang is None else [lang]
     tops = [view.top_words(language_position(result, each), cardinality) for each in chosen]
     shares = [len(np.unique(top)) / top.size for top in tops if top.size]
@@ -112,14 +110,14 @@ def diversity(
 
 
 def segregation(
-    result: Fit, *, source: str | None = None, target: str | None = None, chain: Which = None
+    result: Fit, *, source: str | None = None, target: str | None = None, chain: int | None = None
 ) -> float:
     """Return the total variation between two languages' shares of tokens by topic, from 0 to 1.
 
     Near 1, each topic belongs to one language. A low value does not show that topics line up.
     If no language is named, this is the largest value over all pairs of languages.
     """
-    view, languages = measured_view(result, chain), language_pair(result.corpus, source, target)
+    view, languages = topic_view(result, chain), language_pair(result.corpus, source, target)
     if source is None and target is None:
         return chain_segregation(view)
     return chain_segregation(view, [language_position(result, lang) for lang in languages])
@@ -131,7 +129,7 @@ def retrieval(
     *,
     source: str | None = None,
     target: str | None = None,
-    chain: Which = None,
+    chain: int | None = None,
     num_sweeps: int = 100,
     seed: int = 0,
 ) -> float:
@@ -139,13 +137,13 @@ def retrieval(
 
     The candidates are the partners of all queries. Distance is Hellinger's, between topic shares
     that are inferred for each document alone, without α. A tie among n candidates earns 1 / n.
-    Pairs with a blank document are left out, and counted in a warning. ``chain="posterior"`` pools
-    the chains, here and in `diversity`, `segregation` and `adaptation`.
+    Pairs with a blank document, or with one that the fit was trained on, are left out, and counted
+    in a warning.
     """
     between: dict[str, Any] = {"source": source, "target": target, "chain": chain}
     documents = encoded(result.corpus, documents, language_pair(result.corpus, source, target))
+    documents = only_unseen(result.corpus, documents, "retrieval")
     hits = retrieval_hits(result, documents, **between, num_sweeps=num_sweeps, seed=seed)
-    mark_if_trained_on(result.corpus, documents, "retrieval")
     return float(hits.mean())
 
 
@@ -155,7 +153,7 @@ def retrieval_hits(
     *,
     source: str | None = None,
     target: str | None = None,
-    chain: Which = None,
+    chain: int | None = None,
     num_sweeps: int = 100,
     seed: int = 0,
 ) -> pd.Series:
@@ -163,7 +161,7 @@ def retrieval_hits(
 
     ``attrs["in_field"]`` is the mean credit to expect among at most `FIELD` of the candidates.
     """
-    view, languages = measured_view(result, chain), language_pair(result.corpus, source, target)
+    view, languages = topic_view(result, chain), language_pair(result.corpus, source, target)
     documents = encoded(result.corpus, documents, languages)
     candidates, queries = linked_rows(documents, languages, "retrieval")
     groups = documents.document_groups

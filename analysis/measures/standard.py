@@ -34,12 +34,12 @@ def _mse(trial: Trial) -> Score:
     rated = trial.is_target & ~np.isnan(trial.test.responses)
     result, responses = trial.result, trial.test.responses[rated]
     predicted = result.predict(trial.test.documents[rated], chain=trial.chain, **trial.inference)
-    baseline = squared_errors(np.nanmean(result.corpus.responses), responses).mean()
+    baseline = squared_errors(topic_view(result).structure.response.mean, responses).mean()
     return trial.mean(squared_errors(predicted, responses), rated, baseline=baseline)
 
 
 def _retrieval(trial: Trial) -> Score:
-    hits = retrieval_hits(trial.result, trial.test, **trial.pooling, **trial.inference)
+    hits = retrieval_hits(trial.result, trial.test, **trial.between, **trial.inference)
     return trial.mean(hits, trial.is_target & trial.is_linked, baseline=1 / hits.index.nunique())
 
 
@@ -160,7 +160,7 @@ _MEASURES = (
     ),
     _share(
         "diversity",
-        lambda trial: diversity(trial.result, chain=trial.pooling["chain"]),
+        lambda trial: diversity(trial.result, chain=trial.chain),
         "The share of distinct words among the topics' top words.",
         title="Diversity",
     ),
@@ -233,7 +233,7 @@ _MEASURES = (
     ),
     _share(
         "segregation",
-        lambda trial: segregation(trial.result, **trial.pooling),
+        lambda trial: segregation(trial.result, **trial.between),
         "How far the languages use different topics, from 0 to 1.",
         title="Segregation",
         higher_is_better=False,

@@ -16,10 +16,10 @@ from crosstopic.inference.internal import (
     ChainView,
     Floats,
     TopicView,
-    chain_view,
     chunks,
     normalised,
     run_of,
+    topic_view,
     whole_number,
 )
 from crosstopic.models.internal import Indices, word_frequencies, word_offsets
@@ -75,7 +75,7 @@ def choose_pairs(
     chain: int | None = None,
 ) -> WordPairs:
     """Return the pairs that a caller gave, or else each topic's pairs of top words."""
-    view, cardinality = chain_view(result, chain), whole_number("cardinality", cardinality, 1)
+    view, cardinality = topic_view(result, chain), whole_number("cardinality", cardinality, 1)
     corpus = result.corpus
     if isinstance(pairs, pd.DataFrame):  # one of our tables knows its languages
         source, target = source or pairs.attrs.get("source"), target or pairs.attrs.get("target")

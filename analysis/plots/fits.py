@@ -57,8 +57,8 @@ def plot_trace(
     if values.ndim == 3:
         by_topic = values.shape[2] == result.num_topics
         labels = result.topic_names if by_topic else list(map(str, range(values.shape[2])))
-        name = f"{name} in chain {result.best_chain}"
-        values = values[result.best_chain].T
+        name = f"{name} in chain {result.reference_chain}"
+        values = values[result.reference_chain].T
     ax, entries = prepared(ax, "sweep", name), []
     for position, own in enumerate(values):
         style: Any = {"marker": "o", "markersize": 2.5} if len(sweeps) < 30 else {}
@@ -88,7 +88,7 @@ def plot_cvl(
     chain_view(result, chain)
     name = name or (FIXED_CVL if FIXED_CVL in run_of(result).history.variables else TOP_WORD_CVL)
     sweeps, by_chain = _recorded(result, name)
-    values = by_chain[result.best_chain if chain is None else chain]
+    values = by_chain[result.reference_chain if chain is None else chain]
     if values.ndim > 1:
         raise CrosstopicError(f"{name!r} has a value for each topic; plot_trace draws that")
     first = len(sweeps) // 2

@@ -84,10 +84,6 @@ def _in_words(text: str, measures: dict[str, Described]) -> list[str]:
 
 def _about(table: pd.DataFrame, measures: dict[str, Described]) -> dict[str, Any]:
     """Return the directions, conclusions and advice of a table, each once, and any notes."""
-    if "conclusion" not in table:  # a table of version 0.1
-        advice = "\n".join(table.attrs["advice"])
-        about = {name: table.attrs[name] for name in ("source", "target", "conclusion")}
-        table = table.assign(**about, advice=advice)
     notes = list(table.attrs.get("notes", ()))
     found = table.groupby(["source", "target", "conclusion"], sort=False)
     if found.ngroups > 1:

@@ -22,10 +22,10 @@ def take_measures(result: Fit, *, formula: str | None = None, **options: Any) ->
         found.note("convergence", *found.convergence.notes)
     if test is not None and run_of(result).layout.structure.response is not None:
         found.prediction = found.attempt(
-            "response", "test", partial(response_errors, result, test, seed)
+            "response", "test", partial(response_errors, result, test, found.chain, seed)
         )
     if test is not None and run_of(result).layout.structure.labels is not None:
         found.classification = found.attempt(
-            "labels", "test", partial(label_accuracies, result, test, seed)
+            "labels", "test", partial(label_accuracies, result, test, found.chain, seed)
         )
     return found

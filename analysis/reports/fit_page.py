@@ -12,8 +12,6 @@ from crosstopic.analysis.diagnostics.grading import STEPS, grading
 from crosstopic.analysis.diagnostics.monitors import FIXED_CVL, TOP_WORD_CVL
 from crosstopic.analysis.diagnostics.weighing import Measures, Target
 from crosstopic.analysis.diagnostics.wording import counted, listed, quantity
-from crosstopic.analysis.exploration.covariates import EFFECTS_LIMIT
-from crosstopic.analysis.exploration.topic_tables import top_words
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.analysis.plots import bounds as transfer_plots
 from crosstopic.analysis.plots import fits as plots
@@ -143,12 +141,11 @@ def write_report(
         supporting={each.badge: each for each in said if not each.leading},
         gradings={own.lang: grading(found, own) for own in found.targets},
         steps=STEPS,
-        effects_limit=EFFECTS_LIMIT,
         levels=chain_view(result).transfer_levels,
         methods=methods(found),
         **topic_context(found, top_pairs, examples),
         topic_names=given_names(result, chain),
-        top_words=top_words(result, num_words, chain),
+        top_words=result.top_words(num_words, chain),
         worst={own.lang: _worst_pairs(own) for own in found.targets},
         coefficients=result.coefficients(min(num_words, 6), chain) if supervised else None,
         classes=_class_topics(result, min(num_words, 6), chain),

@@ -62,7 +62,7 @@ _SAID_ELSEWHERE = (
     *("model", "corpus", "languages", "text", "removed", "sweeps", "sampler", "held back"),
     *("names", "moves", "log joint"),
 )
-_SAMPLERS = {"partial": "partially collapsed", "collapsed-0.1": "collapsed"}
+_SAMPLERS = {"partial": "partially collapsed"}
 _STARTS = {FROM_A_FIT: FROM_A_FIT, "linked": "a fit of the linked documents alone"}
 
 

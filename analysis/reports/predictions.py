@@ -9,14 +9,16 @@ from crosstopic.inference import Fit
 from crosstopic.models.internal import label_keys
 
 
-def response_errors(result: Fit, test: Corpus, seed: int) -> pd.DataFrame:
+def response_errors(result: Fit, test: Corpus, chain: int | None, seed: int) -> pd.DataFrame:
     """Return each language's error on rated test documents, and that of the training mean."""
     rated = test.documents[np.isfinite(test.responses)]
     if rated.empty:
         raise CrosstopicError("none of the test documents has a response")
     rows = {}
     for lang, own in rated.groupby("lang", sort=False):
-        root = evaluate(result, "mse", test=own, target=str(lang), seed=seed).table ** 0.5
+        root = (
+            evaluate(result, "mse", test=own, target=str(lang), chain=chain, seed=seed).table ** 0.5
+        )
         rows[lang] = {
             "error": root.at["mse", "value"],
             "high": root.at["mse", "high"],
@@ -26,14 +28,14 @@ def response_errors(result: Fit, test: Corpus, seed: int) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("lang")
 
 
-def label_accuracies(result: Fit, test: Corpus, seed: int) -> pd.DataFrame:
+def label_accuracies(result: Fit, test: Corpus, chain: int | None, seed: int) -> pd.DataFrame:
     """Return each language's accuracy and calibration error on labelled test documents."""
     labelled = test.documents[pd.notna(label_keys(test))]
     if labelled.empty:
         raise CrosstopicError("none of the test documents has a label")
     rows, names = {}, ["accuracy", "calibration_error"]
     for lang, own in labelled.groupby("lang", sort=False):
-        table = evaluate(result, names, test=own, target=str(lang), seed=seed).table
+        table = evaluate(result, names, test=own, target=str(lang), chain=chain, seed=seed).table
         rows[lang] = {
             "accuracy": table.at["accuracy", "value"],
             "low": table.at["accuracy", "low"],

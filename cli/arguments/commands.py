@@ -184,6 +184,11 @@ _EFFECTS: Command = (
             "run": (v.RUN, "a saved fit"),
             "--formula": (_FORMULA, "as in 'party + year' (default: the model's --prevalence)"),
             "--by": (v.REPEATABLE_NAMES, "give the shares for each value of these columns instead"),
+            "--cluster": (
+                {"metavar": "COLUMN"},
+                "a column, such as speaker, within which documents are alike (default: any that "
+                "plainly groups them)",
+            ),
             "--level": (v.SHARE, "the intervals' mass (default: 0.9)"),
             **g.output("the table as .csv or .json, or a plot as .png, .pdf or .svg"),
             "--json": (v.SWITCH, "print JSON"),

@@ -118,7 +118,7 @@ MODEL: Group = SETTINGS | {
     "--sample-priors": (v.SWITCH, "slice-sample each prior that is not given a value"),
     "--alpha-by-topic": (v.SWITCH, "with --sample-priors, give each topic its own alpha"),
 }
-_SAMPLERS: v.Kind = {"choices": ("collapsed", "partial", "collapsed-0.1")}
+_SAMPLERS: v.Kind = {"choices": ("collapsed", "partial")}
 _MOVES = v.kind(lambda text: text.split(",") if "," in text else text, "NAMES")
 
 

@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from crosstopic.analysis import cvl_monitor
 from crosstopic.analysis.internal import as_json, fit_record
 from crosstopic.cli import inputs, modelling
@@ -19,7 +17,7 @@ from crosstopic.cli.options import claim, given, refuse
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import InterruptedWarning, collected_warnings, metadata_of
 from crosstopic.inference import Fit, fit, load
-from crosstopic.inference.internal import changed_setting, has_first_defaults, is_settled, run_of
+from crosstopic.inference.internal import changed_setting, is_settled, run_of
 from crosstopic.models.internal import catalogue
 
 _FIXED_ON_RESUME = (
@@ -81,9 +79,6 @@ def _model_and_corpus(args: Namespace) -> tuple[Any, Corpus]:
     else:
         documents = inputs.documents_of(args, args.files, args.split)
         corpus = Corpus(documents, **inputs.corpus_options(args, documents))
-    if args.split is None:
-        advice = "--split train would hold them out"
-        inputs.warn_of_split(metadata_of(corpus), "test", f"are fitted too; {advice}")
     if len(corpus.languages) < 2:
         refuse(args, ["--trace-cvl"], "needs two languages")
     name, size = args.model or catalogue.DEFAULT_MODEL, args.topics or catalogue.DEFAULT_TOPICS
@@ -95,13 +90,7 @@ def _model_and_corpus(args: Namespace) -> tuple[Any, Corpus]:
 def _start(args: Namespace, settings: dict[str, Any], options: dict[str, Any]) -> Fit:
     model, corpus = _model_and_corpus(args)
     note(args, f"sampling {corpus.num_tokens:,} tokens in {len(corpus):,} documents")
-    result = fit(model, corpus, **settings, **options)
-    total = np.broadcast_to(result.parameters()["alpha"], result.num_topics).sum()
-    heavy = catalogue.heavy_alpha(total, corpus)
-    if heavy and not given(args, "--alpha", "--sample-priors"):
-        advice = "for sharper topics, give a smaller --alpha"
-        note(args, f"the default {heavy}; {advice}")
-    return result
+    return fit(model, corpus, **settings, **options)
 
 
 def _resume(args: Namespace, settings: dict[str, Any], options: dict[str, Any]) -> Fit:
@@ -113,12 +102,10 @@ def _resume(args: Namespace, settings: dict[str, Any], options: dict[str, Any]) 
         )
     if args.files:
         model, corpus = _model_and_corpus(args)
-        if has_first_defaults(earlier):
-            model = catalogue.with_first_defaults(model, given(args, *groups.SETTINGS))
         if change := changed_setting(earlier, model, corpus, **settings):
             raise CrosstopicError(
-                f"{args.out}: cannot resume, since {change}; repeat the first command, or start "
-                "anew with --overwrite"
+                f"{args.out}: cannot resume, since {change}; repeat the first command, leave the "
+                "files out to go on as before, or start anew with --overwrite"
             )
     finished = earlier.num_sweeps == earlier.planned_sweeps
     until = args.until if finished else args.until or run_of(earlier).until

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from crosstopic.corpus.documents.spellings import in_one_case, means_missing, standard_links
 from crosstopic.corpus.errors import CrosstopicError
@@ -74,6 +75,14 @@ def as_documents(
         responses = convert("response", _as_response_or_nan if lenient else _as_response)
         frame["response"] = np.array(responses, dtype=np.float64)
     return frame
+
+
+def is_held_out(frame: pd.DataFrame) -> NDArray[np.bool_]:
+    """Tell which documents have a ``split`` that is neither blank nor for training."""
+    if "split" not in frame:
+        return np.zeros(len(frame), bool)
+    names = frame["split"].astype("string").str.strip().str.lower().fillna("")
+    return np.asarray((names != "") & ~names.str.startswith("train"), bool)
 
 
 def contents_of(frame: pd.DataFrame) -> list[str]:

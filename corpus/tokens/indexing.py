@@ -16,7 +16,6 @@ from crosstopic.corpus.text import segmenters
 from crosstopic.corpus.text.options import TextOptions, build_pipeline
 from crosstopic.corpus.text.phrases import find_phrases, join_phrases
 from crosstopic.corpus.text.pipeline import Pipeline
-from crosstopic.corpus.text.stop_words import has_only_published_list
 from crosstopic.corpus.text.vocabulary import (
     UNKNOWN,
     NumberedWords,
@@ -85,37 +84,6 @@ def learn_from(
 ) -> tuple[dict[str, Vocabulary], TokenIds, list[str]]:
     """Do the rest of `learn`. It empties ``splits``, to free their memory early."""
     return _learn(splits, *_settings_by_language(options, list(splits)))
-
-
-def learn_again(
-    frame: pd.DataFrame, vocabularies: Mapping[str, Vocabulary], earlier: Mapping[str, Vocabulary]
-) -> tuple[dict[str, Vocabulary], TokenIds] | None:
-    """Learn the vocabularies with an older version's pipelines, or None if the options differ."""
-    learned, parts = {}, []
-    for lang, rows in _rows_by_language(frame).items():
-        new, record, old = (
-            vocabularies[lang].pipeline,
-            vocabularies[lang].record,
-            earlier[lang].pipeline,
-        )
-        is_new_list = record.get("stop_words") == "default" and has_only_published_list(lang)
-        is_alike = (
-            old.version < new.version
-            and (old.splitting == "given") == (new.splitting == "given")
-            and old.stemming == new.stemming.replace("dictionary", "none")
-            and set(map(new.fold, old.stop_words)) == (set() if is_new_list else new.stop_words)
-            and not (new.phrases or record.get("extra_stop_words"))
-        )
-        if not is_alike or "min_df" not in record:
-            return None
-        old = dataclasses.replace(old, tokenizer=new.tokenizer, stemmer=new.stemmer)
-        if old.splitting == "given":
-            numbered = splitting.number_tokens(frame.iloc[rows])
-        else:
-            numbered = splitting.number_texts(splitting.clean_texts(frame.iloc[rows], old), old)
-        learned[lang], ids = learn_vocabulary(old, numbered, record["min_df"], record["max_df"])
-        parts.append(Part(rows, numbered.lengths, ids[numbered.codes]))
-    return learned, merge(parts, len(frame))
 
 
 def apply(frame: pd.DataFrame, vocabularies: Mapping[str, Vocabulary]) -> TokenIds:

@@ -7,7 +7,7 @@ import numpy as np
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference.results.fits import Fit, chain_view
 from crosstopic.inference.running.starts import random_chain, under_seeds, with_topics
-from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
+from crosstopic.inference.samplers.unseen import fold_in
 from crosstopic.inference.structure.factors.documents import SharedPrior
 from crosstopic.inference.structure.model import Tokens
 from crosstopic.inference.structure.run import Chain, Run
@@ -62,12 +62,9 @@ def _carried(earlier: Fit, run: Run, number: int) -> Chain:
     tokens = Tokens(known[shared], offsets_of(known >= 0)[new.document_offsets], languages)
     groups, topics = layout.structure.groups, np.full(len(known), -1)
     prior = SharedPrior(layout.num_topics)  # what gave documents their own α may be missing here
-    schedule, fitted = (
-        make_schedule(tokens, groups, prior),
-        CollapsedSampler(view.layout, as_released=view.as_released).load([view.chain]),
-    )
-    topics[shared[schedule.tokens]], _ = fitted.fold_in(
-        schedule, prior, _CARRY_OVER_SWEEPS, chain.generator
+    schedule, alpha = make_schedule(tokens, groups, prior), prior.table(view.parameters)
+    _, topics[shared[schedule.tokens]] = fold_in(
+        schedule, view.word_probabilities, alpha, _CARRY_OVER_SWEEPS, chain.generator
     )
     return with_topics(layout, chain, topics)
 

@@ -16,6 +16,7 @@ from crosstopic.corpus.internal import Documents, StrPath
 from crosstopic.inference.results import classification, naming, prediction, ranking, unseen
 from crosstopic.inference.results.posterior.pooling import PooledView
 from crosstopic.inference.results.posterior.summaries import Posterior
+from crosstopic.inference.results.reader import TopicReader
 from crosstopic.inference.results.summary import as_html, summary_rows
 from crosstopic.inference.results.topics import TopicView, position_of
 from crosstopic.inference.results.view import ChainView, Levels
@@ -23,7 +24,6 @@ from crosstopic.inference.running.loop import drive, runner_for
 from crosstopic.inference.running.options import Monitor, Options
 from crosstopic.inference.running.settling import FEWEST_SETTLED_SWEEPS
 from crosstopic.inference.running.stopping import stoppable
-from crosstopic.inference.samplers.collapsed.sampler import AS_RELEASED
 from crosstopic.inference.storage.schema import read_run, write_run
 from crosstopic.inference.structure.checks import whole_number
 from crosstopic.inference.structure.counts import Tallies
@@ -39,8 +39,9 @@ if TYPE_CHECKING:
 class Fit:
     """Chains of a model on a corpus, from `fit` or `load`. A fit never changes.
 
-    Topics are numbered within a chain. Wherever ``chain`` is None, it is `best_chain`.
-    The methods here read the last sweep of one chain, and `posterior` pools sweeps and chains.
+    Without ``chain``, a method reads the `posterior`: the later sweeps of all chains, with their
+    topics matched. ``chain=N`` reads the last sweep of one chain, in that chain's own numbers.
+    `assignments`, `conditionals` and `levels` describe single tokens, and so always one sweep.
 
     Attributes
     ----------
@@ -54,8 +55,7 @@ class Fit:
 
     def __init__(self, run: Run, tallies: Tallies | None = None) -> None:
         self._run = run
-        as_released = run.sampler == AS_RELEASED
-        self._views = [ChainView(run.layout, chain, tallies, as_released) for chain in run.chains]
+        self._views = [ChainView(run.layout, chain, tallies) for chain in run.chains]
         self.corpus, self.model_name = run.corpus, run.model_name
         self.num_topics, self.num_chains = int(run.layout.num_topics), len(run.chains)
         self.num_sweeps, self.planned_sweeps = run.num_sweeps, run.planned_sweeps
@@ -75,7 +75,7 @@ class Fit:
     @cached_property
     def posterior(self) -> Posterior:
         """Means and intervals over the later sweeps of all chains: the figures to report."""
-        return Posterior(self, self._pooled)
+        return Posterior(self._pooled, self.corpus, self._names(None))
 
     @property
     def topic_names(self) -> list[str]:
@@ -88,7 +88,7 @@ class Fit:
         The names reach every table, plot and export, and follow the topics into the other chains.
         """
         new = naming.renamed(self._names(None), names, self.num_topics)
-        result = Fit(replace(self._run, topic_names=new, named_chain=self.best_chain))
+        result = Fit(replace(self._run, topic_names=new, named_chain=self.reference_chain))
         result._views = self._views  # their counts are the same
         return result
 
@@ -117,23 +117,30 @@ class Fit:
             return int(np.argmax(self.log_joint))
         return int(self._run.history.variables["log_joint"][:, late].mean(axis=1).argmax())
 
+    @property
+    def reference_chain(self) -> int:
+        """The chain whose topics, and their numbers, the posterior has.
+
+        It is the `best_chain` of a new fit. `resume` keeps it, so that no topic is renumbered.
+        """
+        return self.best_chain if self._run.reference_chain is None else self._run.reference_chain
+
     def parameters(self, chain: int | None = None) -> dict[str, Floats]:
-        """Return the priors' values by name, fixed or as last sampled. α is per topic."""
-        view = chain_view(self, chain)
-        values = {**view.structure.fixed, **view.chain.values}
+        """Return the priors' values by name, whether fixed or sampled. α is per topic."""
+        view = topic_view(self, chain)
+        values = {**view.structure.fixed, **view.values}
         return {name: np.array(value) for name, value in values.items()}
 
     def topic_word(self, lang: str, chain: int | None = None) -> Floats:
         """Return the (topic, word) probabilities over ``corpus.vocabulary[lang]``, with priors."""
-        view = chain_view(self, chain)
-        return view.word_probabilities(view.words_in(lang)).T
+        return self._reader(chain).topic_word(lang)
 
     def doc_topic(self, chain: int | None = None, *, smooth: bool = False) -> Floats:
         """Return each document's own (document, topic) shares, with α only if ``smooth``.
 
         An empty document gets the prior mean.
         """
-        return chain_view(self, chain).doc_topic(smooth)
+        return self._reader(chain).doc_topic(smooth=smooth)
 
     def top_words(
         self,
@@ -155,13 +162,13 @@ class Fit:
         weight
             That of exclusivity in FREX (0.5), or that of probability in relevance (0.6).
         """
-        view = chain_view(self, chain)
-        return ranking.top_words(view, self.corpus, self._names(chain), n, by, weight)
+        return self._reader(chain).top_words(n, by=by, weight=weight)
 
     def conditionals(self, tokens: ArrayLike | None = None, chain: int | None = None) -> Floats:
         """Return the (token, topic) distribution that each token would be redrawn from.
 
-        ``tokens`` are rows of ``corpus.tokens()``, as numbers or as a mask; by default all.
+        ``tokens`` are rows of ``corpus.tokens()``, as numbers or as a mask; by default all. The
+        sweep is the last of ``chain``, or else of the `reference_chain`.
         """
         return chain_view(self, chain).conditionals(self._token_numbers(tokens))
 
@@ -174,6 +181,8 @@ class Fit:
         documents: Documents | Corpus,
         *,
         chain: int | None = None,
+        side_by_side: bool = False,
+        anchored: bool | None = None,
         num_sweeps: int = 100,
         linked: bool = False,
         smooth: bool = False,
@@ -181,14 +190,35 @@ class Fit:
     ) -> Floats:
         """Infer the (document, topic) shares of unseen documents, with the topics fixed.
 
-        Shares are averaged over the last four fifths of the sweeps, and hold α only if ``smooth``.
-        A row depends on no other, unless ``linked`` infers each link group jointly. Unknown words
-        are skipped (``corpus.encode(documents).unknown_counts`` counts them), and a document
-        without a known word gets the prior mean. Responses and soft links are not used.
+        Unknown words are skipped (``corpus.encode(documents).unknown_counts`` counts them), unless
+        the fit's lexicon translates them. A document without a known word gets the prior mean.
+        Responses and soft links are not used.
+
+        Parameters
+        ----------
+        side_by_side
+            Return each chain's shares after the other's, scaled to sum to 1, in place of their
+            mean. Those make better features, but are not one set of topics.
+        anchored
+            Whether to estimate the words of the topics that links cover from the linked documents
+            alone, which makes shares comparable across languages. By default that is done where a
+            few links are all that ties the languages.
+        num_sweeps
+            Shares are averaged over the last four fifths of these.
+        linked
+            Infer each link group jointly. Otherwise a row depends on no other.
+        smooth
+            Add α to the counts.
         """
-        view = chain_view(self, chain)
-        pieces = Unseen.of(unseen.encoded(self.corpus, documents), linked=linked)
-        return unseen.infer_shares(view, pieces, num_sweeps=num_sweeps, seed=seed, smooth=smooth)
+        return self._reader(chain).transform(
+            documents,
+            side_by_side=side_by_side,
+            anchored=anchored,
+            num_sweeps=num_sweeps,
+            linked=linked,
+            smooth=smooth,
+            seed=seed,
+        )
 
     def score(
         self,
@@ -203,10 +233,10 @@ class Fit:
 
         Each random half of a document is scored from the shares of the other half or, if
         ``crosslingual``, each document from those of its linked partners in other languages.
-        Documents that were trained on get a warning.
+        Documents that the fit was trained on are left out, and counted in a warning.
         """
-        view = chain_view(self, chain)
-        return unseen.score(view, self.corpus, documents, crosslingual, num_sweeps, seed)
+        reader = self._reader(chain)
+        return reader.score(documents, crosslingual=crosslingual, num_sweeps=num_sweeps, seed=seed)
 
     def predict(
         self,
@@ -275,8 +305,7 @@ class Fit:
         """
         view = self._pooled if chain is None else chain_view(self, chain)
         table = prediction.coefficient_table(self.corpus, view, interval)
-        words = ranking.top_words(view, self.corpus, self._names(chain), n, "probability", None)
-        words = words.iloc[table.index.get_level_values("topic")]
+        words = self.top_words(n, chain).iloc[table.index.get_level_values("topic")]
         return pd.concat([table, words.set_axis(table.index)], axis=1)
 
     def resume(
@@ -292,7 +321,10 @@ class Fit:
         until: str | None = None,
         sampler: str | None = None,
     ) -> "Fit":
-        """Return a fit with ``num_sweeps`` more: with the same ``sampler``, an unbroken run's."""
+        """Return a fit with ``num_sweeps`` more: with the same ``sampler``, an unbroken run's.
+
+        The topics keep their numbers and names.
+        """
         options = Options(
             monitors=monitors,
             workers=workers,
@@ -305,6 +337,8 @@ class Fit:
         )
         planned = self.num_sweeps + whole_number("num_sweeps", num_sweeps, 0, sys.maxsize)
         run = replace(self._run, planned_sweeps=planned, until=until, sampler=options.sampler)
+        if self.num_sweeps:  # before the first sweep there are no topics to keep
+            run = replace(run, reference_chain=self.reference_chain)
         names = [self._names(chain) for chain in range(self.num_chains) if options.monitors]
         with stoppable(options.checkpoint) as stop:
             runner = runner_for(run, options, stop, self.num_chains)
@@ -332,7 +366,10 @@ class Fit:
 
     @cached_property
     def _pooled(self) -> PooledView:
-        return PooledView(self._views, self.best_chain, self.num_sweeps)
+        return PooledView(self._views, self.reference_chain, self.num_sweeps)
+
+    def _reader(self, chain: int | None) -> TopicReader:
+        return TopicReader(topic_view(self, chain), self.corpus, self._names(chain))
 
     def _chosen_views(self, chain: int | None) -> list[ChainView]:
         return self._views if chain is None else [chain_view(self, chain)]
@@ -341,7 +378,7 @@ class Fit:
         names, named = self._run.topic_names, self._run.named_chain
         if not names or named is None:
             return names
-        own = self.best_chain if chain is None else chain
+        own = self.reference_chain if chain is None else chain
         return names if own == named else naming.in_chain(names, self._pooled.matching, named, own)
 
     def _token_numbers(self, tokens: Any) -> Indices:
@@ -371,11 +408,11 @@ def run_of(result: Fit) -> Run:
 
 
 def chain_view(result: Fit, chain: int | None = None) -> ChainView:
-    """Return the reader of one chain, by default the best, for the project's own layers."""
+    """Return the last sweep of a chain, by default of the one that numbers the topics."""
     size = len(run_of(result).chains)
     if chain is not None and whole_number("chain", chain, 0) >= size:
         raise CrosstopicError(f"there is no chain {chain}: the chains are 0 to {size - 1}")
-    return result._views[result.best_chain if chain is None else chain]
+    return result._views[result.reference_chain if chain is None else chain]
 
 
 def pooled_view(result: Fit) -> PooledView:
@@ -386,7 +423,7 @@ def pooled_view(result: Fit) -> PooledView:
 
 def topic_view(result: Fit, chain: int | None = None) -> TopicView:
     """Return the reader of the posterior or, if a chain is named, of that chain's last sweep."""
-    return pooled_view(result) if chain is None else chain_view(result, chain)
+    return pooled_view(result) if chain in (None, "posterior") else chain_view(result, chain)
 
 
 def given_names(result: Fit, chain: int | None = None) -> Mapping[int, str]:

@@ -100,7 +100,7 @@ def with_senses_spread(view: ChainView) -> ChainView:
     first, stop = forest.word_paths[words], forest.word_paths[words + 1]
     paths = np.searchsorted(ends, ends[first] + points * (ends[stop] - ends[first]), "right") - 1
     paths = np.clip(paths, first, stop - 1).astype(np.uint32)
-    return ChainView(view.layout, replace(view.chain, paths=paths), as_released=view.as_released)
+    return ChainView(view.layout, replace(view.chain, paths=paths))
 
 
 def mixture_quantile(means: Floats, variances: Floats, probability: float) -> Floats:

@@ -4,27 +4,18 @@ Words are numbered through all languages here, as `models.tokens.word_offsets` s
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import language_among
-from crosstopic.inference.results.folding import expected_counts
-from crosstopic.inference.structure.factors.documents import DocumentPrior
+from crosstopic.inference.samplers.unseen import fold_in
+from crosstopic.inference.structure.indices import chunks
 from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.model import Floats, Unseen, Values
-from crosstopic.inference.structure.schedule import Schedule, make_schedule
+from crosstopic.inference.structure.schedule import make_schedule
 from crosstopic.models.internal import Indices
-
-CELLS_AT_ONCE = 2_000_000
-
-
-def chunks(size: int, num_topics: int) -> Iterator[slice]:
-    """Cut a range so that a (piece, topic) array of floats stays near 16 MB."""
-    step = max(1, CELLS_AT_ONCE // num_topics)
-    return (slice(start, min(start + step, size)) for start in range(0, size, step))
 
 
 def normalised(weights: Floats) -> Floats:
@@ -46,7 +37,11 @@ def shares_from(counts: Floats, alpha: Floats, *, smooth: bool) -> Floats:
 class TopicView(ABC):
     """Reads topics from counts, which need not be whole."""
 
-    parameters: Values
+    values: Values  # of the sampled parameters, by name
+    parameters: Values  # of all parameters, by role
+    # A learned α is tiny on short texts. Under it a document falls wholly into one of two like
+    # topics and its translation into the other, so unsmoothed shares are inferred under this one.
+    least_alpha = 1.0
 
     def __init__(self, layout: Layout) -> None:
         self.layout, self.structure, self.num_topics = layout, layout.structure, layout.num_topics
@@ -75,24 +70,22 @@ class TopicView(ABC):
 
     def infer(self, unseen: Unseen, num_sweeps: int, seed: int, smooth: bool) -> Floats:
         """Return the (piece, topic) shares of unseen documents, with the topics fixed."""
-        prior = self.structure.prior.for_unseen(unseen)
+        prior, parameters = self.structure.prior.for_unseen(unseen), self.parameters
+        is_learned = self.structure.roles["alpha"] in self.structure.sampled
+        if is_learned and not smooth and not self.structure.at_level("response"):
+            scale = max(1, self.least_alpha / parameters["alpha"].mean())
+            parameters = {**parameters, "alpha": scale * parameters["alpha"]}
         counts = np.zeros((len(unseen.groups), self.num_topics))
         schedule = make_schedule(unseen.tokens, unseen.groups, prior)
-        self._fold_in(schedule, prior, num_sweeps, seed, counts)
-        return shares_from(counts, prior.by_document(self.parameters, len(counts)), smooth=smooth)
+        counts[schedule.documents], _ = fold_in(
+            schedule, self.word_probabilities, prior.table(parameters), num_sweeps, seed
+        )
+        return shares_from(counts, prior.by_document(parameters, len(counts)), smooth=smooth)
 
-    def _fold_in(
-        self, schedule: Schedule, prior: DocumentPrior, num_sweeps: int, seed: int, counts: Floats
-    ) -> None:
-        """Write the mean (piece, topic) counts of a schedule's documents."""
-        tokens = schedule.text.words[: len(schedule.tokens)]
-        occurs = np.bincount(tokens) > 0
-        phi, lines = self.word_probabilities(np.flatnonzero(occurs)), np.cumsum(occurs)[tokens] - 1
-        alpha = prior.table(self.parameters)
-        counts[schedule.documents] = expected_counts(schedule, phi, lines, alpha, num_sweeps, seed)
-
-    def for_shares(self) -> "TopicView":
-        """Return the view that ``transform`` infers against by default."""
+    def for_shares(self, anchored: bool | None = None) -> "TopicView":
+        """Return the view that ``transform`` infers against."""
+        if anchored:
+            raise CrosstopicError("anchored reads the posterior, so it does not go with chain")
         return self
 
     def doc_topic(self, smooth: bool) -> Floats:

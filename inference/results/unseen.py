@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import Documents, UnknownWordsWarning, mark_if_trained_on, warn
-from crosstopic.inference.results.topics import TopicView, chunks
+from crosstopic.corpus.internal import Documents, UnknownWordsWarning, only_unseen, warn
+from crosstopic.inference.results.topics import TopicView
 from crosstopic.inference.results.view import ChainView
 from crosstopic.inference.structure.checks import whole_number
+from crosstopic.inference.structure.indices import chunks
 from crosstopic.inference.structure.model import Floats, Tokens, Unseen
 from crosstopic.models.internal import Indices, document_lengths, offsets_of, runs, token_documents
 
@@ -77,7 +78,7 @@ def score(
     )
     if unseen.num_tokens == 0:
         raise CrosstopicError("the documents have no word that the fit knows, so nothing to score")
-    mark_if_trained_on(corpus, unseen, "the score")
+    unseen = only_unseen(corpus, unseen, "the score")
     scores, sizes = scorer(view, unseen, num_sweeps=num_sweeps, seed=seed)
     return float(scores.sum() / sizes.sum())
 

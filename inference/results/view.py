@@ -12,22 +12,15 @@ from scipy import sparse
 from crosstopic.inference.kernels.conditionals import (
     add_conditionals,
     own_word_factors,
-    word_factors,
 )
-from crosstopic.inference.results.topics import (
-    CELLS_AT_ONCE,
-    TopicView,
-    chunks,
-    normalised,
-)
-from crosstopic.inference.samplers.collapsed.sampler import MOST_TOPICS_IN_ROWS, CollapsedSampler
+from crosstopic.inference.results.topics import TopicView, normalised
 from crosstopic.inference.structure.counts import Counts, Tallies
-from crosstopic.inference.structure.factors.documents import DocumentPrior
+from crosstopic.inference.structure.indices import CELLS_AT_ONCE, chunks, renumbered
 from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.model import Floats
 from crosstopic.inference.structure.run import Chain
-from crosstopic.inference.structure.schedule import Schedule
-from crosstopic.models.internal import Indices, runs
+from crosstopic.inference.structure.word_factors import WordFactors
+from crosstopic.models.internal import Indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,16 +54,10 @@ class Levels:
 class ChainView(TopicView):
     """Reads one chain. A *position* is a token's place in the sweep order."""
 
-    def __init__(
-        self,
-        layout: Layout,
-        chain: Chain,
-        tallies: Tallies | None = None,
-        as_released: bool = False,
-    ) -> None:
+    def __init__(self, layout: Layout, chain: Chain, tallies: Tallies | None = None) -> None:
         super().__init__(layout)
-        self.chain, self.schedule, self.as_released = chain, layout.schedule, as_released
-        self.parameters = self.structure.parameters(chain.values)
+        self.chain, self.schedule = chain, layout.schedule
+        self.values, self.parameters = chain.values, self.structure.parameters(chain.values)
         self._tallies = tallies
         self._foreign_counts: dict[int, Counts] = {}
 
@@ -126,35 +113,17 @@ class ChainView(TopicView):
 
         return concentrations
 
-    def _fold_in(
-        self, schedule: Schedule, prior: DocumentPrior, num_sweeps: int, seed: int, counts: Floats
-    ) -> None:
-        # A table holds no language factor, and is slower than lists where topics are many.
-        own_kernel = self.structure.at_level("document") or self.num_topics > MOST_TOPICS_IN_ROWS
-        if own_kernel or self.as_released:
-            fitted = CollapsedSampler(self.layout, as_released=self.as_released).load([self.chain])
-            fitted.fold_in(schedule, prior, num_sweeps, seed, counts)
-        else:
-            super()._fold_in(schedule, prior, num_sweeps, seed, counts)
-
     def language_topic_counts(self) -> Floats:
         """Return the (language, topic) numbers of tokens."""
         return self.tallies.words.dense(np.arange(len(self.structure.forest.languages)))
 
     def word_probabilities(self, words: Indices, counts: Counts | None = None) -> Floats:
         """Return the (word, topic) mean of p(word | topic), given the chain or ``counts``."""
-        factors, steps = np.zeros((len(words), self.num_topics)), self.layout.steps
-        for piece in chunks(len(words), self.num_topics * self._rows_per_word):
-            some = words[piece].astype(np.int64)
-            positions, smoothed = self._smoothed(some, counts or self.tallies.words)
-            word_factors(
-                steps, some, positions, smoothed, np.empty(self.num_topics), factors[piece]
-            )
-        return factors
+        return self._words.probabilities(words, counts or self.tallies.words)
 
     def _candidates(self, words: Indices, count: int) -> Indices:
         if self.structure.forest.is_flat and len(self.layout.seeds) == 1 and len(words):
-            priors = self._row_priors[self.layout.edge_rows[words]]
+            priors = self._words.row_priors[self.layout.edge_rows[words]]
             if priors.min() == priors.max():  # then the counts alone rank the words
                 table = self.word_topic_counts[words[0] : words[-1] + 1].tocoo()
                 order = np.argsort((table.col.astype(np.int64) << 32) - table.data, kind="stable")
@@ -172,8 +141,8 @@ class ChainView(TopicView):
     def levels(self, tokens: Indices) -> Levels:
         """Return the level factors of tokens in input order. Pass them in `chunks`."""
         positions = self.schedule.positions[tokens]
-        documents, rows = _distinct(self.schedule.token_documents[positions])
-        words, word_rows = _distinct(self.schedule.text.words[positions])
+        documents, rows = renumbered(self.schedule.token_documents[positions])
+        words, word_rows = renumbered(self.schedule.text.words[positions])
         foreign = self.tallies.groups.dense(self.schedule.document_groups[documents])
         foreign -= self.tallies.cells.dense(self.schedule.document_cells[documents])
         sees = foreign.sum(axis=1) > 0
@@ -197,14 +166,14 @@ class ChainView(TopicView):
 
     def mean_conditionals(self, words: Indices) -> Floats:
         """Return the (word, topic) means of the conditionals over each word's tokens."""
-        wanted, rows = _distinct(words)
+        wanted, rows = renumbered(words)
         slots = np.full(len(self.layout.steps.word_paths) - 1, -1)
         slots[wanted] = np.arange(len(wanted))
         text_words = self.schedule.text.words[: len(self.schedule.tokens)]
         found = np.flatnonzero((slots >= 0).take(text_words))
         sums = np.zeros((len(wanted), self.num_topics))
         # Without a response, tables have a row for each document and word, and none for a token.
-        table_rows = len(self.schedule.documents) + len(wanted) * self._rows_per_word
+        table_rows = len(self.schedule.documents) + len(wanted) * self._words.rows_per_word
         by_token = bool(self.structure.at_level("response"))
         small = not by_token and table_rows * self.num_topics <= CELLS_AT_ONCE
         for piece in chunks(len(found), 4 if small else self.num_topics):
@@ -223,29 +192,8 @@ class ChainView(TopicView):
             return normalised(sums)[rows]
 
     @cached_property
-    def _row_priors(self) -> Floats:
-        return self.layout.row_priors(self.parameters)
-
-    @cached_property
-    def _rows_per_word(self) -> int:
-        return len(self.layout.steps.edges) // (len(self.layout.steps.word_paths) - 1)
-
-    def _steps(self, words: Indices) -> tuple[Indices, Indices]:
-        """Return the steps of all paths of some words, and how many each word has."""
-        forest = self.structure.forest
-        firsts, stops = (forest.path_steps[forest.word_paths[words + shift]] for shift in (0, 1))
-        return runs(firsts, stops - firsts), stops - firsts
-
-    def _smoothed(self, words: Indices, counts: Counts) -> tuple[Indices, Floats]:
-        """Return count plus prior for the rows that some words need, and where each row is."""
-        layout, (steps, _) = self.layout, self._steps(words)
-        rows, _ = _distinct(np.append(layout.steps.edges[steps], layout.steps.nodes[steps]))
-        positions = np.zeros(layout.num_rows, np.int32)
-        positions[rows] = np.arange(len(rows))
-        smoothed = counts.dense(rows) + self._row_priors[rows, None]
-        if len(layout.seeds) > 1:
-            smoothed += layout.seeds[layout.row_seeds[rows]]
-        return positions, smoothed
+    def _words(self) -> WordFactors:
+        return WordFactors(self.layout, self.parameters)
 
     def _conditionals(self, positions: Indices) -> Floats:
         weights = self._expanded(positions, *self._document_level(positions))
@@ -259,7 +207,7 @@ class ChainView(TopicView):
         return factor
 
     def _document_level(self, positions: Indices) -> tuple[Floats, Indices, Floats]:
-        documents, rows = _distinct(self.schedule.token_documents[positions])
+        documents, rows = renumbered(self.schedule.token_documents[positions])
         in_group = self.tallies.groups.dense(self.schedule.document_groups[documents])
         in_cell: Any = 0.0
         if self.structure.at_level("document"):
@@ -277,12 +225,12 @@ class ChainView(TopicView):
 
     def _word_level(self, positions: Indices) -> tuple[Floats, Indices, Floats]:
         words = self.schedule.text.words[positions]
-        distinct, rows = _distinct(words)
+        distinct, rows = renumbered(words)
         paths = (
             self.chain.paths[self.schedule.tokens[positions]] if len(self.chain.paths) else words
         )
         own, topics = np.zeros(len(words)), self.tallies.topics[positions]
-        smoothed = self._smoothed(distinct, self.tallies.words)
+        smoothed = self._words.smoothed(distinct, self.tallies.words)
         own_word_factors(self.layout.steps, words, paths, topics, *smoothed, own)
         return self.word_probabilities(distinct), rows, own
 
@@ -314,15 +262,7 @@ class ChainView(TopicView):
     def _word_sees_foreign(self, words: Indices) -> NDArray[np.bool_]:
         sees = np.zeros(len(words), bool)
         for chosen, counts in self._by_language(words):
-            steps, sizes = self._steps(words[chosen])
+            steps, sizes = self._words.steps(words[chosen])
             counted = np.diff(counts.offsets)[self.layout.steps.edges[steps]] > 0
             sees[chosen] = np.logical_or.reduceat(counted, np.cumsum(sizes) - sizes)
         return sees
-
-
-def _distinct(values: Indices) -> tuple[Indices, Indices]:
-    """Return what ``np.unique`` with ``return_inverse`` does, without sorting."""
-    values = values.astype(np.intp, copy=False)  # NumPy would convert it for each indexing
-    present = np.zeros(int(values.max(initial=0)) + 1, bool)
-    present[values] = True
-    return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1).take(values)

@@ -172,7 +172,9 @@ def _monitor(
     reserved = (*RESERVED_NAMES, *run.layout.structure.axis_labels())
     for number, observation in enumerate(observations):
         assert observation.chain is not None
-        alone = replace(run, chains=(observation.chain,), history=History.empty(1))
+        alone = replace(
+            run, chains=(observation.chain,), history=History.empty(1), reference_chain=None
+        )
         if names:
             alone = replace(alone, topic_names=names[number], named_chain=None)
         shown = show(alone, observation.tallies)

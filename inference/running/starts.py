@@ -3,18 +3,21 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize
 
 from crosstopic.inference.samplers.choosing import moves_for
-from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
 from crosstopic.inference.samplers.moves.parameters import starting_values
 from crosstopic.inference.samplers.protocol import Move, Sampler
+from crosstopic.inference.samplers.unseen import fold_in
+from crosstopic.inference.structure.counts import Tallies
 from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.run import Chain
 from crosstopic.inference.structure.schedule import Schedule
+from crosstopic.inference.structure.word_factors import WordFactors
 
 _LINKED_SWEEPS = 200
 _FOLD_IN_SWEEPS = 20
@@ -81,10 +84,11 @@ def start_chain(
     if linked.any() and layout.tokens.lengths[~linked].any():
         core, rest = layout.part(linked), layout.part(~linked)
         chain = after(_LINKED_SWEEPS, core)
-        collapsed = sampler if isinstance(sampler, CollapsedSampler) else CollapsedSampler(layout)
-        fitted = collapsed.load([chain], core)
-        placed = fitted.fold_in(rest, structure.prior, _FOLD_IN_SWEEPS, chain.generator)
-        return under_seeds(layout, chain.placed(rest, *placed))
+        parameters, counts = structure.parameters(chain.values), Tallies.of(layout, chain, core)
+        phi = partial(WordFactors(layout, parameters).probabilities, counts=counts.words)
+        alpha = structure.prior.table(parameters)
+        _, topics = fold_in(rest, phi, alpha, _FOLD_IN_SWEEPS, chain.generator, threaded=False)
+        return under_seeds(layout, replace(chain, topics=rest.scatter(topics, chain.topics)))
     # Seeds can leave their topic while topics form, and no move renumbers all languages.
     # Concentrations drawn from random assignments would grow, and keep topics from forming.
     if structure.words.seed_words is not None or any(

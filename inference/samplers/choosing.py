@@ -2,11 +2,10 @@
 
 import itertools
 from collections.abc import Callable, Iterable
-from functools import partial
 from typing import NamedTuple
 
 from crosstopic.corpus.internal import warn
-from crosstopic.inference.samplers.collapsed.sampler import AS_RELEASED, CollapsedSampler
+from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
 from crosstopic.inference.samplers.moves import swaps
 from crosstopic.inference.samplers.moves.parameters import update_parameters
 from crosstopic.inference.samplers.partial.sampler import PartialSampler
@@ -25,7 +24,6 @@ class MoveKind(NamedTuple):
 SAMPLERS: dict[str, Callable[[Layout], Sampler]] = {
     "collapsed": CollapsedSampler,
     "partial": PartialSampler,
-    AS_RELEASED: partial(CollapsedSampler, as_released=True),
 }
 MOVES = {swaps.NAME: MoveKind(swaps.Swap.of, swaps.why_not, swaps.match_languages)}
 

@@ -33,12 +33,24 @@ def _from_version_1(manifest: Manifest, arrays: Members) -> None:
             arrays[new + name.removeprefix(old)] = arrays.pop(name)
     structure["factors"] = factors
     manifest.setdefault("start", "auto")
-    manifest["sampler"] = "collapsed-0.1"
+    manifest["sampler"] = "collapsed"
     manifest["sums"] = [{"blocks": [], "draws": []} for _ in manifest["generators"]]
     manifest["moves"], manifest["attempts"] = [], [{} for _ in manifest["generators"]]
     manifest |= {"until": None, "topic_names": [], "named_chain": None, "hold_back": 0.0}
     arrays["held_pairs"] = np.zeros((0, 2), np.int64)
 
 
-MIGRATIONS: dict[int, Callable[[Manifest, Members], None]] = {1: _from_version_1}
+def _from_version_2(manifest: Manifest, arrays: Members) -> None:
+    """Give a retired sampler's chains to its successor, which has the same state."""
+    if manifest["sampler"] == "collapsed-0.1":
+        manifest["sampler"] = "collapsed"
+    manifest["reference_chain"] = None
+    if prior := manifest["structure"]["factors"].get("feature_prior"):
+        prior["hides_held_out"] = False
+
+
+MIGRATIONS: dict[int, Callable[[Manifest, Members], None]] = {
+    1: _from_version_1,
+    2: _from_version_2,
+}
 """By the version that each one starts from. They change their arguments in place."""

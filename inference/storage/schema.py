@@ -32,7 +32,7 @@ from crosstopic.inference.structure.model import Structure, Tokens
 from crosstopic.inference.structure.run import UNRECORDED, Chain, Run
 from crosstopic.models.internal import FAMILIES, Hyperprior
 
-FORMAT, VERSION = "crosstopic fit", 2
+FORMAT, VERSION = "crosstopic fit", 3
 _DAMAGE = (
     ArithmeticError,
     AttributeError,
@@ -88,6 +88,7 @@ def write_run(run: Run, path: StrPath) -> None:
         "software": run.software,
         "topic_names": list(run.topic_names.items()),
         "named_chain": run.named_chain,
+        "reference_chain": run.reference_chain,
         "trace": list(run.history.variables),
         "structure": structure,
         "corpus": corpus,
@@ -227,6 +228,7 @@ def _restore_run(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> Ru
     names = {topic: str(name) for topic, name in manifest["topic_names"]}
     require(set(names) <= set(range(structure.num_topics)), "names of topics")
     require(manifest["named_chain"] in (None, *range(len(chains))), "names of topics")
+    require(manifest["reference_chain"] in (None, *range(len(chains))), "numbers of topics")
     require(manifest["until"] in (None, "settled"), "stopping rule")
     chains = _with_attempts(chains, manifest["attempts"])
     draws = arrays["trace/draws"]
@@ -260,6 +262,7 @@ def _restore_run(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> Ru
         untied=untied,
         topic_names=names,
         named_chain=manifest["named_chain"],
+        reference_chain=manifest["reference_chain"],
         moves=moves,
         software=tuple(map(str, manifest.get("software", [UNRECORDED]))),
     )

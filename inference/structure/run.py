@@ -82,6 +82,7 @@ class Run:
     until: str | None = None  # as in `fit`
     topic_names: Mapping[int, str] = field(default_factory=dict)
     named_chain: int | None = None  # whose numbers the names have; None if they hold in all
+    reference_chain: int | None = None  # whose numbers the posterior has; None for the best
     moves: tuple[str, ...] = ()
     hold_back: float = 0.0  # as in `fit`
     held_pairs: Array = field(default_factory=lambda: np.zeros((0, 2), np.int64))  # of words

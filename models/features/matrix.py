@@ -10,13 +10,16 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import warn
+from crosstopic.corpus.internal import is_held_out, warn
 from crosstopic.models.features.covariates import Covariates, Floats
 from crosstopic.models.features.design import INTERCEPT, Design
 from crosstopic.models.features.encoder import EncoderFeatures, unit_rows
+from crosstopic.models.features.formulas import parse
+from crosstopic.models.responses import held_out_targets
 from crosstopic.models.tokens import Indices
 
 MAX_FEATURES = 1024
+_TARGETS = ("label", "response")
 _LARGEST = 1e6
 
 
@@ -37,6 +40,9 @@ class Features:
     given : (group, feature) array or None
         The first columns, if they came as a matrix.
     encoder_name : str
+    hides_held_out : bool
+        Whether documents that are not for training count as average ones, because the formula
+        reads their label or response.
     """
 
     names: tuple[str, ...]
@@ -47,6 +53,7 @@ class Features:
     encoder: EncoderFeatures | None = None
     given: Floats | None = None
     encoder_name: str = ""
+    hides_held_out: bool = False
 
     @classmethod
     def of(
@@ -55,8 +62,12 @@ class Features:
         """Take a formula, a matrix, or None for a constant."""
         groups, design, given = _groups(corpus, linked), None, None
         names: tuple[str, ...] = (INTERCEPT,)
+        hides = False
         if isinstance(features, str):
-            design = Design.of(features, corpus.documents, groups)
+            documents, read = corpus.documents, list(filter(parse(features).reads, _TARGETS))
+            hides = any(held_out_targets(corpus, column).any() for column in read)
+            shown = ~_in_held_out_group(documents, groups) if hides else slice(None)
+            design = Design.of(features, documents[shown], groups[shown])
             names = design.names
         elif features is not None:
             names, given = _given(features, corpus, groups)
@@ -64,7 +75,8 @@ class Features:
             names += tuple(f"encoder[{each}]" for each in range(encoder.means.shape[1]))
         if len(names) > MAX_FEATURES or len(set(names)) < len(names):
             raise CrosstopicError(f"there may be {MAX_FEATURES:,} features, each with its own name")
-        return cls(names, linked, np.zeros(0), np.arange(0), design, encoder, given)._filled(corpus)
+        empty = cls(names, linked, np.zeros(0), np.arange(0), design, encoder, given)
+        return replace(empty, hides_held_out=hides)._filled(corpus)
 
     def for_unseen(
         self,
@@ -103,7 +115,7 @@ class Features:
         if self.given is not None:
             arrays["given"] = self.given
         settings = {"names": self.names, "linked": self.linked, "encoder": self.encoder_name}
-        return {**settings, "design": design}, arrays
+        return {**settings, "design": design, "hides_held_out": self.hides_held_out}, arrays
 
     @classmethod
     def restored(
@@ -114,13 +126,14 @@ class Features:
         encoder = EncoderFeatures.from_arrays(arrays, corpus) if "vectors" in arrays else None
         names, linked = tuple(map(str, settings["names"])), bool(settings["linked"])
         sources = design, encoder, arrays.get("given"), str(settings["encoder"])
-        return cls(names, linked, np.zeros(0), np.arange(0), *sources)._filled(corpus)
+        empty = cls(names, linked, np.zeros(0), np.arange(0), *sources)
+        return replace(empty, hides_held_out=bool(settings["hides_held_out"]))._filled(corpus)
 
     def _filled(self, corpus: Corpus) -> Self:
         groups = _groups(corpus, self.linked)
         own = np.ones((groups.max() + 1, 1)) if self.given is None else self.given
         if self.design is not None:
-            own = self.design.standard(self.design.matrix(corpus.documents, groups))
+            own = self._designed(corpus.documents, groups)
         vectors = None if self.encoder is None else self.encoder.for_corpus(corpus)
         return self._with_rows(own, vectors, groups)
 
@@ -137,11 +150,21 @@ class Features:
         order = np.argsort(firsts)
         return replace(self, matrix=own[firsts[order]], rows=np.argsort(order)[rows][groups])
 
+    def _designed(self, documents: pd.DataFrame, groups: Indices) -> Floats:
+        """Return the design's (group, feature) rows, in standard units."""
+        assert self.design is not None
+        shown = ~(self.hides_held_out & _in_held_out_group(documents, groups))
+        own = np.zeros((groups.max(initial=-1) + 1, len(self.design.names)))
+        own[:, 0] = 1  # in standard units, the intercept alone is the average
+        natural = self.design.matrix(documents[shown], groups[shown])
+        own[np.unique(groups[shown])] = self.design.standard(natural)
+        return own
+
     def _columns(self, documents: pd.DataFrame, groups: Indices) -> Floats:
         """Return the (document, feature) first columns of other documents."""
         inverse = np.unique(groups, return_inverse=True)[1]
         if self.design is not None:
-            return np.asarray(self.design.standard(self.design.matrix(documents, groups))[inverse])
+            return self._designed(documents, inverse)[inverse]
         assert self.given is not None
         columns, covariates = (
             np.tile(self.given.mean(axis=0), (len(documents), 1)),
@@ -161,6 +184,10 @@ class Features:
                 stacklevel=6,
             )
         return columns
+
+
+def _in_held_out_group(documents: pd.DataFrame, groups: Indices) -> NDArray[np.bool_]:
+    return np.isin(groups, groups[is_held_out(documents)])
 
 
 def _groups(corpus: Corpus, linked: bool) -> Indices:

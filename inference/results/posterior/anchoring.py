@@ -2,18 +2,21 @@
 
 Unlinked text moves a word to the topics that suit its own language, and its translation does not
 follow. From the same documents and the same θ, the two get the same topics, errors included.
+A topic that the links hardly have cannot be estimated from them, and keeps its own words.
 """
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from crosstopic.inference.results.topics import chunks, normalised
+from crosstopic.inference.results.topics import normalised
 from crosstopic.inference.running.starts import linked_across_languages
 from crosstopic.inference.structure.counts import Counts
+from crosstopic.inference.structure.indices import chunks
 from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.model import Floats
 from crosstopic.models.internal import Indices
@@ -22,6 +25,11 @@ _STEPS = 8  # of EM; retrieval is level from about four on
 _MOST_LINKED = 0.75  # of the tokens; beyond it, anchoring gains next to nothing
 _LINKS_PER_TOPIC = 2
 _NEGLIGIBLE = 1e-4  # of a token
+_COVERED = 0.5  # a topic's share of the links over its share of all text
+_TEMPER = 1 / 3  # so that a link's lesser topics get some of its words too
+
+LEAST_ALPHA = 10.0
+"""Words from a few links have noisy topics, so a document's other words should not sway them."""
 
 
 def why_not(layout: Layout) -> str | None:
@@ -47,32 +55,51 @@ def is_advised(layout: Layout) -> bool:
 
 
 def anchored_rows(
-    layout: Layout, document_counts: Any, probabilities: Callable[[Indices, Counts], Floats]
+    layout: Layout,
+    document_counts: Any,
+    word_counts: Any,
+    probabilities: Callable[[Indices, Counts], Floats],
 ) -> Counts:
-    """Return the counts that the linked tokens are expected to have, with their θ held fixed.
+    """Return the counts of the linked tokens, filled up with the fit's own where they are lacking.
 
-    ``document_counts`` is sparse, (document, topic). ``probabilities`` gives some words'
+    The counts are sparse, (document, topic) and (word, topic). ``probabilities`` gives some words'
     (word, topic) p(word | topic) under some counts, and so brings in the priors.
     """
+    languages, linked, blocks = layout.tokens.document_languages, _linked(layout), []
+    anchored = _linked_counts(layout, document_counts, probabilities)
+    for language, (first, stop) in enumerate(pairwise(layout.structure.forest.word_offsets)):
+        in_all, in_links = (
+            (rows & (languages == language)) @ document_counts for rows in (True, linked)
+        )
+        scale = in_links.sum() / max(in_all.sum(), 1)
+        trust = np.minimum(in_links / np.maximum(_COVERED * scale * in_all, 1e-300), 1)
+        blocks.append(anchored[first:stop] * trust + word_counts[first:stop] * scale * (1 - trust))
+    return Counts.of(layout.row_paths @ sparse.vstack(blocks))
+
+
+def _linked_counts(
+    layout: Layout, document_counts: Any, probabilities: Callable[[Indices, Counts], Floats]
+) -> Any:
+    """Return the sparse (word, topic) counts that EM expects of the linked tokens, given θ."""
     tokens, linked = layout.tokens, _linked(layout)
     groups = np.unique(layout.structure.groups[linked], return_inverse=True)[1]
     members = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
-    theta = normalised((members @ document_counts[np.flatnonzero(linked)]).toarray())
+    theta = normalised((members @ document_counts[np.flatnonzero(linked)]).toarray() ** _TEMPER)
     words, lines = np.unique(tokens.words[np.repeat(linked, tokens.lengths)], return_inverse=True)
     cells = lines, np.repeat(groups, tokens.lengths[linked])
     uses = sparse.csr_array((np.ones(len(lines)), cells)).tocoo()  # (word, group)
+    among_all = sparse.eye_array(layout.row_paths.shape[1], format="csc")[:, words]
 
-    def rows_of(counts: Floats) -> Counts:
-        kept = sparse.csr_array(counts * (counts > _NEGLIGIBLE))
-        return Counts.of(layout.row_paths[:, words] @ kept)
+    def of_all_words(counts: Floats) -> Any:
+        return (among_all @ sparse.csr_array(counts * (counts > _NEGLIGIBLE))).tocsr()
 
-    rows, chances = rows_of(uses @ theta), np.empty(uses.nnz)
+    counts, chances = of_all_words(uses @ theta), np.empty(uses.nnz)
     for _ in range(_STEPS):
-        phi = probabilities(words, rows)
+        phi = probabilities(words, Counts.of(layout.row_paths @ counts))
         for piece in chunks(uses.nnz, layout.num_topics):
             chances[piece] = np.einsum("nk,nk->n", phi[uses.row[piece]], theta[uses.col[piece]])
-        rows = rows_of(phi * (sparse.coo_array((uses.data / chances, uses.coords)) @ theta))
-    return rows
+        counts = of_all_words(phi * (sparse.coo_array((uses.data / chances, uses.coords)) @ theta))
+    return counts
 
 
 def _linked(layout: Layout) -> NDArray[np.bool_]:

@@ -7,7 +7,7 @@ from scipy import special
 
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference.results.posterior.pooling import PooledView
-from crosstopic.inference.results.topics import chunks
+from crosstopic.inference.structure.indices import chunks
 from crosstopic.inference.structure.model import Floats
 
 _SAMPLES = 200  # of each share, behind its quantiles

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from crosstopic.corpus import CrosstopicError
 from crosstopic.inference.results.posterior import anchoring
 from crosstopic.inference.results.posterior.matching import RECURRING, match_chains
 from crosstopic.inference.results.topics import TopicView, normalised
@@ -34,7 +35,7 @@ class MeanView(TopicView):
         self._tables = _weighted_sums(weights, [block.tables for _, block in blocks])
         values = _weighted_sums(weights, [block.values for _, block in blocks])
         self._reader = ChainView(last.layout, replace(last.chain, values=values))
-        self.parameters = self._reader.parameters
+        self.values, self.parameters = values, self._reader.parameters
 
     @property
     def word_topic_counts(self) -> Any:
@@ -57,7 +58,9 @@ class MeanView(TopicView):
     def anchored(self) -> "MeanView":
         """Return this view with the word probabilities that the linked documents alone give."""
         twin, probabilities = copy(self), self._reader.word_probabilities
-        twin._rows = anchoring.anchored_rows(self.layout, self.document_counts, probabilities)
+        counts = self.document_counts, self.word_topic_counts
+        twin._rows = anchoring.anchored_rows(self.layout, *counts, probabilities)
+        twin.least_alpha = anchoring.LEAST_ALPHA
         return twin
 
     @cached_property
@@ -85,6 +88,7 @@ class PooledView(TopicView):
         self.matching, self.similarity = match_chains(counts, reference)
         has_topic = self.similarity >= RECURRING
         self.weights = has_topic / has_topic.sum(axis=0)
+        self.values = {name: self._pooled_value(name) for name in self.structure.sampled}
 
     @cached_property
     def word_topic_counts(self) -> Any:
@@ -126,9 +130,13 @@ class PooledView(TopicView):
         twin.means = [mean.anchored() for mean in self.means]
         return twin
 
-    def for_shares(self) -> "PooledView":
+    def for_shares(self, anchored: bool | None = None) -> "PooledView":
         """Return the view whose shares are best compared across languages."""
-        return self.anchored if anchoring.is_advised(self.layout) else self
+        if anchored and (reason := anchoring.why_not(self.layout)):
+            raise CrosstopicError(f"the fit cannot be anchored, since {reason}")
+        if anchored is None:
+            anchored = anchoring.is_advised(self.layout)
+        return self.anchored if anchored else self
 
     def pooled(self, tables: Iterator[Any]) -> Any:
         """Pool each chain's dense or sparse (row, topic) table."""
@@ -146,6 +154,14 @@ class PooledView(TopicView):
             yield draw.sweep, ChainView(self.layout, chain_of(draw, self.layout, last.chain))
         if not last.chain.sums.draws:
             yield self.num_sweeps, last
+
+    def _pooled_value(self, name: str) -> Floats:
+        """Return a sampled parameter's mean, with the topics matched if it has a value for each."""
+        values = np.array([mean.values[name] for mean in self.means])
+        if self.structure.axes_of(name)[:1] != ("topic",):
+            return np.asarray(values.mean(axis=0))
+        matched = values[np.arange(len(values))[:, None], self.matching]
+        return np.asarray(np.einsum("ck,ck...->k...", self.weights, matched))
 
 
 def _weighted_sums(weights: list[float], parts: list[Mapping[str, Any]]) -> dict[str, Any]:

@@ -9,17 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from crosstopic.inference.kernels.compiling import Array
 from crosstopic.inference.samplers.collapsed.kernels.arrays import State, Work
 from crosstopic.inference.samplers.collapsed.kernels.loading import count_words, read_words
 from crosstopic.inference.samplers.collapsed.kernels.scratch import aligned, empty_work
-from crosstopic.inference.samplers.collapsed.kernels.sweep import fold_in_kernel, sweep_kernel
+from crosstopic.inference.samplers.collapsed.kernels.sweep import sweep_kernel
 from crosstopic.inference.samplers.protocol import Batch
-from crosstopic.inference.samplers.spreading import spread
 from crosstopic.inference.structure.counts import Counts, Tallies
 from crosstopic.inference.structure.factor import Factor
-from crosstopic.inference.structure.factors.documents import DocumentPrior
-from crosstopic.inference.structure.model import Floats, Values
+from crosstopic.inference.structure.model import Values
 from crosstopic.inference.structure.run import Chain
 from crosstopic.inference.structure.schedule import Schedule
 
@@ -79,54 +76,6 @@ class CollapsedBatch(Batch):
         changed = [name for name in values if values[name] is not self.values[position][name]]
         self.values[position] = values
         self._set_inputs(position, self.layout.structure.factors_of(*changed))
-
-    def fold_in(
-        self,
-        schedule: Schedule,
-        prior: DocumentPrior,
-        num_sweeps: int,
-        seed: int,
-        totals: Floats | None = None,
-    ) -> tuple[Array, Array]:
-        """Sample other documents against the first chain's topics, which stay as they are.
-
-        Their mean counts, after a fifth of the sweeps, are added to the (document, topic)
-        ``totals``. Returns their last topics and paths, in sweep order.
-        """
-        structure, size = self.layout.structure, len(schedule.tokens)
-        alpha = prior.table(structure.parameters(self.values[0]))
-        state = self.state._replace(
-            topics=np.zeros((1, size), np.uint16),
-            paths=np.zeros((1, 0 if structure.forest.is_flat else size), np.uint32),
-            alpha=np.zeros((1, len(alpha), self.sampler.width), np.float32),
-            responses=np.full((1, len(schedule.documents)), np.nan),
-            labels=np.full((1, len(schedule.documents)), -1, np.int32),
-        )
-        _write(state, 0, {"alpha": alpha})
-        burn_in = num_sweeps if totals is None else num_sweeps // 5
-        kernel = fold_in_kernel(self.sampler.flags(learn=False))
-        bits = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
-
-        def sample(groups: range) -> None:
-            kernel(
-                schedule.text,
-                self.sampler.tree,
-                state._replace(generator=aligned((1,), np.uint64)),
-                self._empty_work(),
-                schedule.all_groups[groups.start : groups.stop],
-                bits,
-                burn_in,
-                num_sweeps,
-                schedule.documents,
-                np.zeros((0, 0)) if totals is None else totals,
-            )
-
-        if totals is None:  # a chain's start, whose threads are the run's to choose
-            sample(range(len(schedule.all_groups)))
-        else:
-            spread(sample, schedule.group_tokens, num_sweeps)
-            totals /= num_sweeps - burn_in
-        return state.topics[0], state.paths[0]
 
     def _enter(self, position: int, chain: Chain) -> None:
         state, sampler = self.state, self.sampler

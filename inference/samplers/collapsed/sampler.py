@@ -25,10 +25,7 @@ _LONGEST_SPARSE_PATH = 3  # a dictionary's: trunk, concept, word
 _MOST_SCREENED_TOPICS = 80  # from here on, sparse lists are faster
 
 MOST_TOPICS_IN_ROWS = 128
-"""Up to here, a dictionary's or an unseen token is weighed faster in whole rows than in lists."""
-
-AS_RELEASED = "collapsed-0.1"
-"""The name of the collapsed sampler with only the kernels of version 0.1, and so its draws."""
+"""Up to here, a dictionary's token is weighed faster in whole rows than in lists."""
 
 
 class CollapsedSampler:
@@ -37,13 +34,11 @@ class CollapsedSampler:
     The kernel follows from the structure alone. ``sparse`` overrides that, to compare kernels.
     """
 
-    def __init__(
-        self, layout: Layout, sparse: bool | None = None, as_released: bool = False
-    ) -> None:
-        self.layout, self.as_released, structure = layout, as_released, layout.structure
+    def __init__(self, layout: Layout, sparse: bool | None = None) -> None:
+        self.layout, structure = layout, layout.structure
         self.longest_path = int(np.diff(structure.forest.path_steps).max())
         self._even = structure.words.is_even(structure.parameters({}))
-        narrow = self._can_screen(learn=True) or self._can_sum()
+        narrow = self._can_screen() or self._can_sum()
         if sparse is None:
             sparse = self.longest_path <= _LONGEST_SPARSE_PATH and not narrow
         self.sparse = bool(sparse and self._even)
@@ -56,7 +51,7 @@ class CollapsedSampler:
         self.tree = self._tree()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return CollapsedSampler, (self.layout, self.sparse, self.as_released)
+        return CollapsedSampler, (self.layout, self.sparse)
 
     @property
     def largest_batch(self) -> int:
@@ -76,14 +71,14 @@ class CollapsedSampler:
         """Return chains ready to sweep a schedule, by default the whole corpus."""
         return CollapsedBatch(self, chains, schedule)
 
-    def flags(self, chains: int = 1, *, learn: bool = True) -> Flags:
+    def flags(self, chains: int = 1) -> Flags:
         """Return the kernel for a batch of chains."""
         flat = self.layout.structure.forest.is_flat
-        screened = self._can_screen(learn) and not self.sparse
+        screened = self._can_screen() and not self.sparse
         summed = self._can_sum() and not self.sparse
-        plain = (screened or summed or self.sparse) and self._is_plain(learn)
+        plain = (screened or summed or self.sparse) and self._is_plain()
         widths = self.width * screened, self.width * summed
-        return Flags(flat, self.sparse, plain, learn, *widths, chains)
+        return Flags(flat, self.sparse, plain, *widths, chains)
 
     def path_priors(self, row_priors: Floats) -> Floats:
         """Return each path's key prior times the prior mean of its tail."""
@@ -95,16 +90,16 @@ class CollapsedSampler:
         factors[keys - 1], factors[keys] = 1, row_priors[steps.edges[keys]]
         return np.asarray(np.multiply.reduceat(factors, keys - 1))
 
-    def _is_plain(self, learn: bool) -> bool:
+    def _is_plain(self) -> bool:
         structure = self.layout.structure
-        return not (structure.at_level("document") or (learn and structure.at_level("response")))
+        return not (structure.at_level("document") or structure.at_level("response"))
 
-    def _can_screen(self, learn: bool) -> bool:
+    def _can_screen(self) -> bool:
         small = self.layout.num_topics <= _MOST_SCREENED_TOPICS
-        return small and self.longest_path == 1 and self._even and self._is_plain(learn)
+        return small and self.longest_path == 1 and self._even and self._is_plain()
 
     def _can_sum(self) -> bool:
-        small = self.layout.num_topics <= MOST_TOPICS_IN_ROWS and not self.as_released
+        small = self.layout.num_topics <= MOST_TOPICS_IN_ROWS
         small = small and not self.layout.structure.at_level("document")
         return small and 1 < self.longest_path <= _LONGEST_SPARSE_PATH and self._even
 

@@ -10,6 +10,8 @@ from crosstopic.inference.structure.counts import Tallies
 from crosstopic.inference.structure.model import Floats, Structure, Values
 from crosstopic.inference.structure.slicing import LogDensity, draw_concentration
 
+# A slice step costs several sweeps, so beyond tiny corpora it follows one in ten, at random.
+_TOKENS_OF_AN_UPDATE, _RAREST_UPDATE = 1_000, 0.1
 _MEDIANS: dict[str, Callable[..., Floats]] = {
     "Gamma": lambda concentration, rate: special.gammaincinv(concentration, 0.5) / rate,
     "LogNormal": lambda loc, scale: np.exp(loc),
@@ -35,9 +37,12 @@ def update_parameters(batch: Batch, position: int, generator: np.random.Generato
     """Update each sampled concentration in turn, and then let each factor draw its own."""
     structure, tallies = batch.layout.structure, batch.tallies(position)
     values = dict(batch.values[position])
-    for name, prior in structure.sampled.items():
-        if structure.role_of(name).sliced:
+    sliced = [name for name in structure.sampled if structure.role_of(name).sliced]
+    rate = max(_TOKENS_OF_AN_UPDATE / len(batch.layout.tokens.words), _RAREST_UPDATE)
+    if sliced and (rate >= 1 or generator.random() < rate):
+        for name in sliced:
             likelihood = _likelihood(tallies, values, name, generator)
+            prior = structure.sampled[name]
             values[name] = draw_concentration(prior, likelihood, values[name], generator)
     for factor in structure.factors:
         drawn = factor.draw(tallies, structure.parameters(values), generator)

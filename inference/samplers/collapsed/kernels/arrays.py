@@ -23,7 +23,6 @@ class Flags(NamedTuple):
     flat: bool  # each word is one path of one step
     sparse: bool  # keys are counted in lists of their non-zero topics, not in dense rows
     plain: bool  # no language factor, no response and no labels
-    learn: bool  # word counts follow the tokens; otherwise the topics are fixed
     screened: int  # the width of a dense row if tokens are screened (see `screening`), or else 0
     summed: int  # the same if a dictionary's paths are summed (see `summing`)
     chains: int  # how many run in lockstep; more than one only if tokens are screened

@@ -86,7 +86,7 @@ def _screen(
         store(work.weights, (chain, block), sums)
     ends = running_sum(sums)
     store(work.lane_bounds, (chain, BLOCK), ends)
-    in_word = np.float32(np.int32(state.table[chain, key, topic] - flags.learn)) + beta
+    in_word = np.float32(np.int32(state.table[chain, key, topic] - 1)) + beta
     own = in_word * work.own_coefficients[chain, topic]
     work.point[chain] = uniform(state.generator, chain) * (lane(ends, BLOCK - 1) + own)
     if flags.chains == 1:  # a lone chain has time to search before it knows that it must

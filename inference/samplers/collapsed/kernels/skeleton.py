@@ -106,6 +106,5 @@ def count(
     count_in_group(flags, work, chain, topic, change)
     if not flags.plain:
         count_in_response(state, work, chain, topic, change)
-    if flags.learn:
-        count_in_table(flags, tree, state, chain, language, path, topic, change)
+    count_in_table(flags, tree, state, chain, language, path, topic, change)
     refresh_topic(flags, tree, state, work, chain, language, topic)

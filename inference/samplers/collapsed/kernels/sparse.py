@@ -68,8 +68,7 @@ def resample_sparse(
             stays = flags.flat and choice["slot"] == choice["old_slot"]
             if not stays and may_leave(flags, state, work, chain, topic):
                 path, topic = assign(flags, state, work, word, token, chain)
-                if flags.learn:
-                    _move_in_lists(flags, tree, state, work, chain)
+                _move_in_lists(flags, tree, state, work, chain)
             break
     count(flags, tree, state, work, chain, language, path, topic, 1)
 
@@ -103,14 +102,14 @@ def _weigh(
         branch = branch_of(flags, tree, path)
         first_tail, stop_tail = tail_of(flags, tree, path)
         slot = list_of(flags, tree, path)
-        holds_token = flags.flat or (flags.learn and slot == list_of(flags, tree, old_path))
+        holds_token = flags.flat or slot == list_of(flags, tree, old_path)
         own_topic = int(old_topic) if holds_token else -1
         while True:
             at = (chain, slot)
             counts = load(state.list_counts, at, BLOCK)
             others, own_lane = less_one_at(counts, load(state.list_topics, at, BLOCK), own_topic)
             old_slot = slot + trailing_zeros(own_lane) if own_lane else old_slot
-            weights = floats(others if flags.learn else counts)
+            weights = floats(others)
             if first_tail < stop_tail:
                 # The counts bend a tail away from its prior mean, so these topics get their whole
                 # weight here, and are rejected when they come from the prior bucket.
@@ -169,7 +168,7 @@ def _draw_unlisted(
     if first_tail == stop_tail:
         return True
     slot = _find(state, chain, list_of(flags, tree, path), topic)
-    own = 1 if flags.learn and slot == choice["old_slot"] else 0
+    own = 1 if slot == choice["old_slot"] else 0
     return bool(state.list_topics[chain, slot] != topic or state.list_counts[chain, slot] == own)
 
 

@@ -3,10 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 
-import numpy as np
-
-from crosstopic.inference.kernels.compiling import Array, inlined, inlined_and_cached, kernel
-from crosstopic.inference.kernels.draws import scramble, uniform
+from crosstopic.inference.kernels.compiling import Array, inlined_and_cached, kernel
 from crosstopic.inference.samplers.collapsed.kernels.arrays import Flags, State, Tree, Work
 from crosstopic.inference.samplers.collapsed.kernels.dense import resample_dense
 from crosstopic.inference.samplers.collapsed.kernels.documents import open_group, open_language
@@ -49,21 +46,6 @@ def _group_visitor(resample: Callable[..., None]) -> Callable[..., None]:
     return inlined_and_cached(visit, f"_{resample.__name__}")
 
 
-@inlined
-def _add_counts(
-    text: Text, state: State, work: Work, first: int, stop: int, rows: Array, totals: Array
-) -> None:
-    """Add the counts of each document of the open group to its row of ``totals``."""
-    offsets = text.document_tokens
-    if stop == first + 1 and totals.shape[1] < 4 * (offsets[stop] - offsets[first]):
-        for topic in range(totals.shape[1]):  # counted already, and quicker than the tokens
-            totals[rows[first], topic] += work.group_counts[0, topic]
-        return
-    for document in range(first, stop):
-        for token in range(offsets[document], offsets[document + 1]):
-            totals[rows[document], state.topics[0, token]] += 1
-
-
 def _name(flags: Flags) -> str:
     return "".join(f"_{name}{int(chosen)}" for name, chosen in flags._asdict().items() if chosen)
 
@@ -87,44 +69,3 @@ def sweep_kernel(flags: Flags) -> Callable[[Text, Tree, State, Work, Array, int]
                 visit(flags, text, tree, state, work, group)
 
     return kernel(sweep, _name(flags))
-
-
-@cache
-def fold_in_kernel(flags: Flags) -> Callable[..., None]:
-    """Return the compiled function that samples each of ``groups`` alone, with the topics fixed.
-
-    A group's generator starts from the seed and its own words, so no other group affects it. After
-    ``burn_in`` sweeps, every sweep adds each document's counts to ``totals[rows[document]]``.
-    """
-    chains, screened = flags.chains, flags.screened
-    visit = _group_visitor(_algorithm(flags))
-
-    def fold_in(
-        text: Text,
-        tree: Tree,
-        state: State,
-        work: Work,
-        groups: Array,
-        seed: np.uint64,
-        burn_in: int,
-        num_sweeps: int,
-        rows: Array,
-        totals: Array,
-    ) -> None:
-        if screened:
-            assert state.table.shape[2] == screened  # which also makes it a constant
-            work = work_on_stack(chains, screened)
-        for group in groups:
-            first, stop = text.group_documents[group], text.group_documents[group + 1]
-            tokens = range(text.document_tokens[first], text.document_tokens[stop])
-            state.generator[0] = seed
-            for token in tokens:
-                state.generator[0] = scramble(state.generator[0] + np.uint64(text.words[token] + 1))
-            for token in tokens:
-                state.topics[0, token] = int(float(uniform(state.generator, 0)) * tree.num_topics)
-            for sweep in range(num_sweeps):
-                visit(flags, text, tree, state, work, group)
-                if sweep >= burn_in:
-                    _add_counts(text, state, work, first, stop, rows, totals)
-
-    return kernel(fold_in, _name(flags))

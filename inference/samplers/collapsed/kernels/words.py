@@ -143,7 +143,7 @@ def _refresh_own(
 ) -> None:
     """Set the coefficient that a token of ``topic`` sees. Without such a token it is never read."""
     in_group = np.float32(np.int32(work.group_counts[chain, topic] - 1))
-    in_topic = np.float32(np.int32(state.table[chain, language, topic] - flags.learn))
+    in_topic = np.float32(np.int32(state.table[chain, language, topic] - 1))
     factor = in_group + work.group_prior[chain, topic]
     work.own_coefficients[chain, topic] = factor / (in_topic + state.row_priors[chain, language])
 

@@ -4,6 +4,7 @@ Each *lane* of a vector holds a group of its own, so one instruction weighs a to
 tokens. A *position* counts a group's tokens. No draw depends on which groups go together.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from crosstopic.inference.kernels.draws import scramble, uniform
 from crosstopic.inference.kernels.vectors import WIDE, count_if_up_to, floats, load, store, zeros
 from crosstopic.inference.samplers.collapsed.kernels.scratch import aligned
 from crosstopic.inference.samplers.spreading import spread
+from crosstopic.inference.structure.indices import renumbered
 from crosstopic.inference.structure.schedule import Schedule, Text
 from crosstopic.models.internal import offsets_of
 
@@ -27,6 +29,7 @@ class Tables(NamedTuple):
     lines: Array  # (token,)
     alpha: Array  # (row, topic)
     totals: Array  # (document, topic) the sums of the conditionals
+    topics: Array  # (token,) the last draws
 
 
 class Lanes(NamedTuple):
@@ -45,37 +48,48 @@ class Lanes(NamedTuple):
     chances: Array  # (topic,) those weights, normalised and added over tokens
 
 
-def expected_counts(
-    schedule: Schedule, phi: Array, lines: Array, alpha: Array, num_sweeps: int, seed: int
-) -> Array:
-    """Return the (document, topic) counts that are expected after a fifth of the sweeps.
+def fold_in(
+    schedule: Schedule,
+    probabilities: Callable[[Array], Array],
+    alpha: Array,
+    num_sweeps: int,
+    seed: int,
+    *,
+    threaded: bool = True,
+) -> tuple[Array, Array]:
+    """Return the (document, topic) mean counts after a fifth of the sweeps, and the last topics.
 
-    ``phi[lines[token]]`` are a token's probabilities in each topic. Conditionals are summed in
+    ``probabilities`` gives some words' (word, topic) p(word | topic). Conditionals are summed in
     place of draws, which is less noisy.
     """
+    words, lines = renumbered(schedule.text.words[: len(schedule.tokens)])
+    phi = probabilities(words)
     num_topics, burn_in = alpha.shape[1], num_sweeps // 5
     tables = Tables(
         (phi / phi.max(axis=1, keepdims=True)).astype(np.float32, "C"),  # so that none underflows
         lines.astype(np.uint32),
         alpha.astype(np.float32, "C"),
         np.zeros((len(schedule.documents), num_topics)),
+        np.zeros(len(lines), np.uint16),
     )
     bits = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
-    is_lone = schedule.group_lengths == 1
-    longest_first = np.argsort(-schedule.group_lengths, kind="stable")[: np.sum(~is_lone)]
+    longest_first = np.argsort(-schedule.group_lengths, kind="stable")
 
     def sample(part: range) -> None:
         groups = longest_first[part.start : part.stop]
         lanes = _empty_lanes(schedule.group_lengths[groups].max(initial=1), num_topics)
         _fold_in(schedule.text, tables, lanes, groups, bits, burn_in, num_sweeps)
 
-    spread(sample, offsets_of(schedule.group_lengths[longest_first]), num_sweeps)
+    if threaded:
+        spread(sample, offsets_of(schedule.group_lengths[longest_first]), num_sweeps)
+    else:
+        sample(range(len(longest_first)))
     counts = tables.totals / (num_sweeps - burn_in)
-    # A group of one token needs no sampling: its conditional is its posterior.
-    lone, text = np.flatnonzero(is_lone), schedule.text
+    # A group of one token has its conditional as its posterior, which can be had exactly.
+    lone, text = np.flatnonzero(schedule.group_lengths == 1), schedule.text
     weights = alpha[text.group_priors[lone]] * phi[lines[schedule.group_tokens[lone]]]
     counts[text.group_documents[lone]] = weights / weights.sum(axis=1, keepdims=True)
-    return np.asarray(counts)
+    return counts, tables.topics
 
 
 def _empty_lanes(longest: int, num_topics: int) -> Lanes:
@@ -217,3 +231,6 @@ def _fold_in(
             for lane, group in enumerate(together):
                 lanes.documents[lane] = text.group_documents[group]
             _sweep(text, tables, lanes, len(together), sweep >= 0, sweep >= burn_in)
+        for lane in range(len(together)):
+            for position in range(lanes.lengths[lane]):
+                tables.topics[lanes.firsts[lane] + position] = lanes.topics[position, lane]

@@ -1,0 +1,95 @@
+"""Which documents are one observation, and which observations are not independent.
+
+Translations and copies of a text count once. Documents of one speaker, say, form a *cluster*.
+"""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus.internal import as_key, first_connected, metadata_of, originals
+from crosstopic.inference.internal import Floats
+from crosstopic.models.internal import Indices
+
+_NEVER_CLUSTERS = ("id", "lang", "link", "label", "response", "split")
+_FEWEST_CLUSTERS = 8  # of equal size; fewer are rather a covariate's levels
+_CLUSTER_SIZE = 2  # that of the average document's
+_CONSTANT = 0.8  # of a term's variance that lies between the clusters
+
+
+def link_units(corpus: Corpus, by_language: bool) -> Indices:
+    """Return each document's link group or, ``by_language``, that group in its language."""
+    keys = corpus.document_groups.astype(np.int64) * len(corpus.languages)
+    return np.unique(keys + by_language * corpus.document_languages, return_inverse=True)[1]
+
+
+def same_texts(corpus: Corpus) -> Indices:
+    """Return for each document the first one that translations and copies connect it with."""
+    rows = np.arange(len(corpus))
+    _, firsts, groups = np.unique(corpus.document_groups, return_index=True, return_inverse=True)
+    partners = np.append(firsts[groups], originals(corpus))
+    return first_connected(len(corpus), np.tile(rows, 2), partners)
+
+
+def counted_once(texts: Indices, design: Floats) -> Indices:
+    """Number the rows of a design. Those of one of the ``texts`` with equal terms are one."""
+    terms = pd.util.hash_pandas_object(pd.DataFrame(design), index=False).to_numpy()
+    return np.asarray(pd.MultiIndex.from_arrays([texts, terms]).factorize()[0])
+
+
+def clusters_by(corpus: Corpus, column: str) -> Indices:
+    """Number the documents by their value in a column. Each blank is a cluster of its own."""
+    documents = metadata_of(corpus)
+    if not isinstance(column, str) or column not in documents:
+        known = ", ".join(map(str, documents.columns))
+        raise CrosstopicError(f"cluster must name one of the columns {known:.300}, not {column!r}")
+    codes = pd.factorize(documents[column].astype(object).map(as_key))[0]
+    codes[codes < 0] = codes.max() + 1 + np.arange(np.count_nonzero(codes < 0))
+    return np.asarray(codes)
+
+
+def plain_cluster(
+    corpus: Corpus, rows: Indices, design: Floats, used: Collection[str]
+) -> str | None:
+    """Name the column, if any, that groups some rows so that a term is constant within a group.
+
+    Such a term has as many independent values as there are groups. Of two nested columns the finer
+    is taken, since a party is no sample of anything, while its speakers are.
+    """
+    found = {}
+    for name in metadata_of(corpus):
+        if isinstance(name, str) and name not in (*_NEVER_CLUSTERS, *used):
+            codes = np.unique(clusters_by(corpus, name)[rows], return_inverse=True)[1]
+            if _is_grouping(codes, design):
+                found[name] = codes
+    finest = [
+        name
+        for name, codes in found.items()
+        if not any(_is_finer(other, codes) for other in found.values())
+    ]
+    return min(finest, key=lambda name: _effective_number(found[name]), default=None)
+
+
+def _effective_number(codes: Indices) -> float:
+    return float(len(codes) ** 2 / (np.bincount(codes).astype(float) ** 2).sum())
+
+
+def _is_grouping(codes: Indices, design: Floats) -> bool:
+    number, sizes = _effective_number(codes), np.bincount(codes)
+    if not _FEWEST_CLUSTERS <= round(number) <= len(codes) / _CLUSTER_SIZE:
+        return False
+    if len(sizes) < 2 * design.shape[1]:
+        return False
+    terms = pd.DataFrame(design[:, np.ptp(design, axis=0) > 0])
+    residuals = terms - terms.groupby(codes).transform("mean")
+    within = (residuals**2).sum() / (len(codes) - len(sizes))
+    return bool((within < (1 - _CONSTANT) * terms.var()).any())
+
+
+def _is_finer(fine: Indices, coarse: Indices) -> bool:
+    """Tell whether nearly all pairs in a group of ``fine`` are also in one group of ``coarse``."""
+    both = np.unique(fine * (coarse.max() + 1) + coarse, return_counts=True)[1]
+    pairs, kept = ((sizes * (sizes - 1.0)).sum() for sizes in (np.bincount(fine), both))
+    return bool(fine.max() > coarse.max() and kept >= _CONSTANT * pairs)

@@ -8,13 +8,14 @@ from crosstopic.analysis.exports.records import (
     label_columns,
     topic_records,
 )
-from crosstopic.analysis.exports.text import as_json, csv_table
+from crosstopic.analysis.exports.text import CREATOR, as_json, csv_table
 from crosstopic.analysis.plots.covariates import with_labels
 from crosstopic.analysis.reports.contents import take_measures
 from crosstopic.analysis.reports.fit_page import write_report
 from crosstopic.analysis.reports.records import measures_record
 
 __all__ = [
+    "CREATOR",
     "EFFECTS_LIMIT",
     "alignment_summary",
     "as_json",

@@ -7,11 +7,12 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, TextIO
 
+from crosstopic.cli.signatures import is_result
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import (
     check_writable,
+    is_saved_fit,
     normalize_language,
-    remove_partials,
     reserved,
     writing,
 )
@@ -77,22 +78,40 @@ def for_languages(
     return (dict.fromkeys(languages, values.pop(None)) if None in values else {}) | values
 
 
-def claim(args: Namespace, target: Path | None, *, replace: bool = False) -> None:
-    """Reserve a file, unless it may not or cannot be written, and clear away killed saves."""
+def claim(
+    args: Namespace, target: Path | None, *, replace: bool = False, fit: bool = False
+) -> None:
+    """Reserve a file for a ``fit`` or another result, unless it may not or cannot be written.
+
+    With ``replace``, an earlier file needs no ``--overwrite``.
+    """
     only_with(args, ["--overwrite"], "--out")
     if target is None:
         return
     check_writable(target, _paths([value for name, value in vars(args).items() if name != "out"]))
     args.claims.enter_context(reserved(target))
-    if target.exists() and not (replace or args.overwrite):
+    if not target.exists() or replace:
+        return
+    if refusal := _why_it_stays(target, fit):
+        raise CrosstopicError(f"{target}: exists already, and {refusal}; choose another --out")
+    if not args.overwrite:
         way_out = "add --resume to go on" if "resume" in args else "choose another --out"
         raise CrosstopicError(f"{target}: exists already; {way_out}, or add --overwrite")
-    remove_partials(target)
 
 
 def output(target: Path | None) -> AbstractContextManager[TextIO]:
     """Open standard output, or a file that appears only once it is whole."""
     return nullcontext(sys.stdout) if target is None else writing(target)
+
+
+def _why_it_stays(target: Path, fit: bool) -> str | None:
+    if target.stat().st_size == 0:  # as mktemp leaves it
+        return None
+    if is_saved_fit(target):
+        return None if fit else "only another fit replaces a fit"
+    if is_result(target):
+        return "a fit replaces only another fit" if fit else None
+    return "crosstopic never replaces a file that it did not write or that is also an input"
 
 
 def _paths(values: Iterable[Any]) -> Iterator[Path]:

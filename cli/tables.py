@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from crosstopic.analysis.internal import as_json, csv_table
+from crosstopic.analysis.internal import CREATOR, as_json, csv_table
 from crosstopic.cli.console import note, printable, width_of
 from crosstopic.cli.options import output
 from crosstopic.corpus import CrosstopicError
@@ -29,7 +29,7 @@ def save(args: Namespace, table: pd.DataFrame, record: Any, draw: Draw | None = 
     if draw is not None and args.out.suffix in PICTURES:
         figure = draw()
         with replacing(args.out) as picture:
-            figure.savefig(picture, format=args.out.suffix[1:], dpi=150)
+            figure.savefig(picture, format=args.out.suffix[1:], dpi=150, metadata=CREATOR)
     else:
         with output(args.out) as file:
             file.write(csv_table(table) if args.out.suffix == ".csv" else f"{as_json(record)}\n")

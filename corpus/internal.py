@@ -17,25 +17,26 @@ from crosstopic.corpus.errors import (
     ignored_warnings,
     warn,
 )
-from crosstopic.corpus.files import StrPath, read_lines
+from crosstopic.corpus.files import StrPath, is_saved_fit, read_lines
 from crosstopic.corpus.languages import language_among, language_name, normalize_language
 from crosstopic.corpus.lexicons.lexicon import require_shared_concept
 from crosstopic.corpus.lexicons.stand_ins import StandIns
 from crosstopic.corpus.overlap import mark_if_trained_on, overlap, overlap_of_documents, unseen_part
 from crosstopic.corpus.paging import paged, release, set_aside
 from crosstopic.corpus.pieces import pieces, runs
-from crosstopic.corpus.reserving import reserved
+from crosstopic.corpus.reserving import BusyError, reserved
 from crosstopic.corpus.shards import corpus_of_shards
 from crosstopic.corpus.tokens.splitting import offsets_of
 from crosstopic.corpus.writing import (
     check_writable,
     make_folder,
-    remove_partials,
     replacing,
+    replacing_together,
     writing,
 )
 
 __all__ = [
+    "BusyError",
     "Documents",
     "InterruptedWarning",
     "LeakageWarning",
@@ -51,6 +52,7 @@ __all__ = [
     "corpus_of_shards",
     "ignored_warnings",
     "is_missing",
+    "is_saved_fit",
     "language_among",
     "language_name",
     "make_folder",
@@ -64,8 +66,8 @@ __all__ = [
     "pieces",
     "read_lines",
     "release",
-    "remove_partials",
     "replacing",
+    "replacing_together",
     "require_shared_concept",
     "reserved",
     "runs",

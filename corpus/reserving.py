@@ -1,15 +1,30 @@
 """Reserve a file for a result: no other run may write it meanwhile, and this one never reads it."""
 
 import os
-import sys
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
+import filelock
+
 from crosstopic.corpus.errors import CrosstopicError
 
 _RESERVED: ContextVar[tuple[Path, ...]] = ContextVar("reserved", default=())
+_LONGEST_NAME = 200  # bytes; with an ending, a name must stay below the file system's 255
+
+
+class BusyError(CrosstopicError):
+    """Another thread or process is writing a file."""
+
+
+def hidden_beside(target: Path, ending: str) -> Path:
+    """Name a hidden file that belongs to ``target``."""
+    name, raw = target.name, os.fsencode(target.name)
+    if len(raw) > _LONGEST_NAME:
+        name = f"{name[:40]}-{zlib.crc32(raw):08x}"
+    return target.with_name(f".{name}.{ending}")
 
 
 @contextmanager
@@ -19,7 +34,7 @@ def reserved(path: str | os.PathLike[str]) -> Iterator[None]:
     if target in held:
         yield
         return
-    with _locked(target.with_name(f".{target.name[:100]}.lock"), path):
+    with _locked(hidden_beside(target, "lock"), path):
         token = _RESERVED.set((*held, target))
         try:
             yield
@@ -39,40 +54,20 @@ def check_not_reserved(path: str | os.PathLike[str]) -> None:
 
 
 @contextmanager
-def _locked(lock: Path, owner: object) -> Iterator[None]:
+def _locked(file: Path, owner: object) -> Iterator[None]:
+    lock = filelock.FileLock(file)
     try:
-        descriptor = _acquire(lock)
-    except BlockingIOError:
-        raise CrosstopicError(
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise BusyError(
             f"{owner}: another run is writing this file; wait for it, or choose another name"
         ) from None
-    except OSError:  # such as a full disk, which the write itself will report
-        descriptor = None
+    except OSError:  # a file system without locks, or a full one, which the write will report
+        pass
     try:
         yield
     finally:
-        if descriptor is not None:
+        if lock.is_locked:
             with suppress(OSError):
-                lock.unlink()
-            os.close(descriptor)
-
-
-def _acquire(lock: Path) -> int | None:
-    """Return the descriptor of a locked file, or None where the system has no such locks."""
-    if sys.platform == "win32":
-        return None
-    import fcntl
-
-    while True:
-        descriptor = os.open(lock, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            os.close(descriptor)
-            raise
-        except OSError:  # some network file systems
-            return descriptor
-        with suppress(FileNotFoundError):  # The last holder may have deleted it since we opened it.
-            if os.path.samestat(os.fstat(descriptor), lock.stat()):
-                return descriptor
-        os.close(descriptor)
+                file.unlink()  # before the release: filelock never takes a deleted file
+            lock.release()

@@ -5,13 +5,16 @@ import gzip
 import io
 import os
 import secrets
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+import shutil
+import stat
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO, Any, TextIO
 
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.files import StrPath
+from crosstopic.corpus.reserving import hidden_beside, reserved
 
 
 class WriteError(CrosstopicError, OSError):
@@ -25,6 +28,8 @@ def check_writable(path: StrPath, inputs: Iterable[Path] = ()) -> Path:
         raise WriteError(f"{target}: this is not a plain file; give a file's name")
     if target.exists() and any(each.exists() and each.samefile(target) for each in inputs):
         raise WriteError(f"{target}: this is also an input, so it is never replaced")
+    if target.exists() and _is_read_only(target):
+        raise WriteError(f"{target}: this file is read-only, so it is never replaced")
     if not target.parent.is_dir():
         raise WriteError(f"{target}: the folder {target.parent} does not exist")
     if not os.access(target.parent, os.W_OK):
@@ -47,22 +52,43 @@ def make_folder(path: StrPath) -> Path:
 
 
 @contextmanager
-def replacing(path: StrPath) -> Iterator[IO[bytes]]:
-    """Yield a new file that takes the place of ``path`` only once it is whole and on disk."""
+def replacing(path: StrPath, *, like: Path | None = None) -> Iterator[IO[bytes]]:
+    """Yield a new file that takes the place of ``path`` only once it is whole and on disk.
+
+    From its first byte it has the permissions of the file that it replaces, or of ``like``.
+    """
     target = check_writable(path).resolve()
-    partial = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.partial")
-    try:
-        with partial.open("xb") as file:
+    with _partial_of(path) as partial:
+        with _created(partial, like or target) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(target)
-    except OSError as error:
-        raise WriteError(
-            f"{path}: could not be written ({error.strerror or error}); any earlier file is whole"
-        ) from error
-    finally:
-        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing_together(folder: Path, names: Sequence[str]) -> Iterator[Path]:
+    """Yield an empty folder, whose files then replace those ``names`` in ``folder``: all or none.
+
+    The file of a name that was not written is deleted. The first name stands for all in the lock.
+    """
+    targets = [check_writable(folder / name) for name in names]
+    with _partial_of(targets[0]) as partial:
+        new, old = partial / "new", partial / "old"
+        for each in (partial, new, old):
+            each.mkdir(0o700)
+        yield new
+        earlier = [target for target in targets if target.exists()]
+        written = [new / name for name in names if (new / name).exists()]
+        for file in written:
+            with file.open("r+b") as opened:
+                os.fsync(opened.fileno())
+            if earlier:
+                target = folder / file.name
+                _copy_permissions(target if target.exists() else earlier[0], file)
+        # All the old go before any new one comes, so that even a kill leaves no mixture.
+        moves = [(target, old / target.name) for target in earlier]
+        _move_all(moves + [(file, folder / file.name) for file in written])
 
 
 @contextmanager
@@ -77,9 +103,71 @@ def writing(path: StrPath, *, packed: bool = False) -> Iterator[TextIO]:
             text.detach()
 
 
-def remove_partials(path: StrPath) -> None:
-    """Delete what `replacing` left beside ``path`` when a process was killed."""
-    target = Path(path).resolve()
-    pattern = f".{glob.escape(target.name[:100])}.{'[0-9a-f]' * 8}.partial"
-    for partial in target.parent.glob(pattern):
-        partial.unlink(missing_ok=True)
+def _is_read_only(path: Path) -> bool:
+    """Look at the mode too, since the superuser has access to anything."""
+    is_writable = path.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH)
+    return not (is_writable and os.access(path, os.W_OK))
+
+
+@contextmanager
+def _partial_of(path: StrPath) -> Iterator[Path]:
+    """Reserve ``path``, clear away what a killed writer left, and yield a free name beside it."""
+    stem = hidden_beside(Path(path).resolve(), "")
+    with reserved(path):
+        for stale in stem.parent.glob(f"{glob.escape(stem.name)}{'[0-9a-f]' * 8}.partial"):
+            _remove(stale)
+        partial = stem.with_name(f"{stem.name}{secrets.token_hex(4)}.partial")
+        try:
+            yield partial
+        except OSError as error:
+            cause = error.strerror or error
+            raise WriteError(
+                f"{path}: could not be written ({cause}); any earlier file is whole"
+            ) from error
+        finally:
+            _remove(partial)
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+
+
+@contextmanager
+def _created(path: Path, like: Path) -> Iterator[IO[bytes]]:
+    mode = 0o600 if like.exists() else 0o666
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        if like.exists():
+            _copy_permissions(like, path)
+        yield file
+
+
+def _copy_permissions(source: Path, destination: Path) -> None:
+    """Copy the owner, group, mode and access list, as far as we and the file system may."""
+    found = source.stat()
+    if hasattr(os, "chown"):
+        for user, group in ((-1, found.st_gid), (found.st_uid, -1)):
+            with suppress(OSError):
+                os.chown(destination, user, group)
+    with suppress(OSError):
+        shutil.copystat(source, destination)
+        os.utime(destination)
+        if destination.stat().st_gid != found.st_gid:  # Our group must not gain the other's rights.
+            destination.chmod(found.st_mode & ~stat.S_IRWXG)
+
+
+def _move_all(moves: Sequence[tuple[Path, Path]]) -> None:
+    """Rename files, and put them all back on a failure or Ctrl-C."""
+
+    def move_back(source: Path, destination: Path) -> None:
+        if os.path.lexists(destination):
+            destination.replace(source)
+
+    with ExitStack() as undo:
+        for source, destination in moves:
+            undo.callback(move_back, source, destination)
+            source.replace(destination)
+        undo.pop_all()

@@ -76,7 +76,8 @@ def fit(
         sweep. Their values go into the trace, with NaN where they give none.
     checkpoint, checkpoint_every
         A file that the fit is saved to after every so many sweeps, at the end, and on SIGTERM.
-        While one run writes it, another is refused.
+        While one run writes it, another is refused. An earlier fit in that file stays until this
+        one has finished, which is meanwhile saved under the same name with ``.unfinished`` added.
     progress
         Whether to show a bar on standard error. By default, in a terminal or a notebook.
     executor

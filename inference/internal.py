@@ -29,6 +29,7 @@ from crosstopic.inference.resuming import changed_setting, has_first_defaults, i
 from crosstopic.inference.running.notices import on_compiling
 from crosstopic.inference.running.options import Monitor, Options
 from crosstopic.inference.running.settling import FEW_DRAWS, FEWEST_SETTLED_SWEEPS, drift, trends
+from crosstopic.inference.storage.checkpoint import latest_checkpoint
 from crosstopic.inference.structure.checks import whole_number
 from crosstopic.inference.structure.history import KEEPABLE, import_arviz
 from crosstopic.inference.structure.model import Floats, Unseen
@@ -68,6 +69,7 @@ __all__ = [
     "installed_software",
     "is_settled",
     "language_position",
+    "latest_checkpoint",
     "lexicon_of",
     "move_counts",
     "normalised",

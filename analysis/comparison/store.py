@@ -6,6 +6,7 @@ import hashlib
 import json
 import pickle
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from importlib import metadata, resources
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ import numpy as np
 from scipy import sparse
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import StrPath, make_folder, replacing, warn
+from crosstopic.corpus.internal import BusyError, StrPath, make_folder, replacing, warn
 from crosstopic.inference import Fit, load
 from crosstopic.inference.internal import Model, Options, read_structure, run_of
 
@@ -89,9 +90,10 @@ class Store:
         """Keep a finished fit. It is written last and atomically, so it is whole or absent."""
         path = self.path(key, timed.result.num_sweeps)
         about = {"model": timed.result.model_name, "seconds": timed.seconds}
-        with replacing(path.with_suffix(".json")) as file:
-            file.write(json.dumps(about).encode())
-        timed.result.save(path)
+        with suppress(BusyError):  # another process is storing the very same fit
+            with replacing(path.with_suffix(".json")) as file:
+                file.write(json.dumps(about).encode())
+            timed.result.save(path)
 
     def put_unfinished(self, key: str, timed: TimedFit, goal: int) -> None:
         """Replace a run's checkpoints by a later one, or by none once it has reached its goal."""

@@ -8,8 +8,8 @@ import pandas as pd
 
 from crosstopic.analysis.experiments import figures
 from crosstopic.analysis.experiments.claims import check_claims
-from crosstopic.analysis.exports.text import csv_table
-from crosstopic.corpus.internal import StrPath, make_folder, replacing, writing
+from crosstopic.analysis.exports.text import CREATOR, csv_table
+from crosstopic.corpus.internal import StrPath, make_folder, replacing_together, writing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -52,19 +52,28 @@ class Experiment:
         return drawn
 
     def save(self, folder: StrPath) -> list[Path]:
-        """Write the tables as CSV and the figures as PNG into a folder, and return their paths."""
-        folder, paths = make_folder(folder), []
+        """Write the tables as CSV and the figures as PNG into a folder, and return their paths.
+
+        They replace an earlier run's files all together, or not at all.
+        """
+        folder, written = make_folder(folder), []
         tables = {"": self.table, "_sizes": self.sizes, "_findings": self.findings}
-        for ending, table in (tables | {"_map": self.points}).items():
-            if table is not None:
-                paths.append(folder / f"{self.name}{ending}.csv")
-                with writing(paths[-1]) as file:
-                    file.write(csv_table(table))
-        for name, figure in self.figures().items():
-            paths.append(folder / f"{name}.png")
-            with replacing(paths[-1]) as picture:
-                figure.savefig(picture, format="png", dpi=110)
-        return paths
+        with replacing_together(folder, self._file_names(self.name)) as new:
+            for ending, table in (tables | {"_map": self.points}).items():
+                if table is not None:
+                    written.append(f"{self.name}{ending}.csv")
+                    with writing(new / written[-1]) as file:
+                        file.write(csv_table(table))
+            for name, figure in self.figures().items():
+                written.append(f"{name}.png")
+                figure.savefig(new / written[-1], dpi=110, metadata=CREATOR)
+        return [folder / name for name in written]
+
+    @staticmethod
+    def _file_names(name: str) -> list[str]:
+        """Return the names of all files that an experiment may write."""
+        endings = (".csv", ".png", "_sizes.csv", "_findings.csv", "_map.csv", "_map.png")
+        return [name + ending for ending in endings]
 
     def __repr__(self) -> str:
         tables = (self.sizes, self.findings)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from crosstopic.analysis.exports.text import own_columns
 from crosstopic.corpus import CrosstopicError
-from crosstopic.corpus.internal import StrPath, make_folder, metadata_of, replacing
+from crosstopic.corpus.internal import StrPath, make_folder, metadata_of, replacing_together
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import all_names, chunks, given_names, normalised, topic_view
 from crosstopic.models.internal import Indices, document_lengths
@@ -28,7 +28,7 @@ def write_shares(
     chain
         One chain, for its last sweep. By default the shares are `Fit.posterior`'s.
     overwrite
-        Whether to replace the ``shares-*.parquet`` files that the folder has.
+        Whether to replace the shares that the folder has. They stay until all new ones are written.
 
     Returns
     -------
@@ -38,7 +38,10 @@ def write_shares(
     import pyarrow.parquet
 
     view, frame, target = topic_view(result, chain), metadata_of(result.corpus), make_folder(folder)
-    if (earlier := set(target.glob("shares-*.parquet"))) and not overwrite:
+    earlier = sorted(target.glob(f"shares-{'[0-9]' * 5}.parquet"))
+    if foreign := [path for path in earlier if not _holds_shares(path)]:
+        raise CrosstopicError(f"{foreign[0]}: holds no shares of ours, so it is never replaced")
+    if earlier and not overwrite:
         raise CrosstopicError(f"{target}: has shares already; overwrite them, or name another")
     topics = [f"topic_{number}" for number in range(result.num_topics)]
     own = own_columns(frame, ["id", "lang", *topics])
@@ -61,15 +64,25 @@ def write_shares(
         attrs = {"PANDAS_ATTRS": json.dumps({"topic_names": names})}  # as pandas itself writes them
         return arrow.replace_schema_metadata(arrow.schema.metadata | attrs)
 
-    files = []
-    for number, rows in enumerate(frame.groupby(shards, sort=False).indices.values()):
-        files.append(target / f"shares-{number:05}.parquet")
-        tables = (table_of(rows[piece]) for piece in chunks(len(rows), result.num_topics))
-        first = next(tables)
-        with replacing(files[-1]) as file, pyarrow.parquet.ParquetWriter(file, first.schema) as out:
-            out.write_table(first)
-            for table in tables:
-                out.write_table(table)
-    for path in earlier.difference(files):
-        path.unlink()
-    return files
+    parts = frame.groupby(shards, sort=False).indices.values()
+    files = [f"shares-{number:05}.parquet" for number in range(len(parts))]
+    with replacing_together(target, sorted({*files, *(path.name for path in earlier)})) as new:
+        for file, rows in zip(files, parts, strict=True):
+            tables = (table_of(rows[piece]) for piece in chunks(len(rows), result.num_topics))
+            first = next(tables)
+            with pyarrow.parquet.ParquetWriter(new / file, first.schema) as out:
+                out.write_table(first)
+                for table in tables:
+                    out.write_table(table)
+    return [target / file for file in files]
+
+
+def _holds_shares(path: Path) -> bool:
+    """Tell a file of `write_shares`, or an empty one."""
+    import pyarrow.parquet
+
+    try:
+        names = pyarrow.parquet.read_schema(path).names
+    except (OSError, ValueError):
+        return path.is_file() and path.stat().st_size == 0
+    return names[:3] == ["id", "lang", "topic_0"] and "text" not in names

@@ -12,6 +12,9 @@ import pandas as pd
 
 from crosstopic.corpus.internal import is_missing, warn
 
+CREATOR = {"Creator": "crosstopic"}
+"""A picture's metadata, by which ``--overwrite`` knows it for ours."""
+
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _SIGNED_NUMBER = re.compile(r"[+-]\d+(\.\d+)?", re.ASCII)
 _SPACE = re.compile(r"\s")

@@ -27,8 +27,8 @@ _DEMO: Command = (
     "Fit and analyse a small synthetic corpus in six languages. It needs no files and no download.",
     {
         "": g.output(
-            "for the documents, the fit and the report; an earlier demo's files are replaced "
-            "(default: %(default)s)",
+            "for the documents, the fit and the report; an earlier demo's are replaced if "
+            "unchanged (default: %(default)s)",
             v.FOLDER | {"default": Path("crosstopic-demo")},
         )
     },

@@ -126,7 +126,7 @@ def output(what: str, kind: v.Kind = v.FILE, *, required: bool = False) -> Group
     """Return ``--out``, whose help is ``what``, and ``--overwrite``."""
     return {
         "--out": (kind | {"required": required}, what),
-        "--overwrite": (v.SWITCH, "replace what is at --out"),
+        "--overwrite": (v.SWITCH, "replace an earlier result at --out, but never any other file"),
     }
 
 

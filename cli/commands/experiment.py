@@ -14,8 +14,6 @@ from crosstopic.corpus import CrosstopicError, read_lexicon
 from crosstopic.corpus.internal import make_folder
 from crosstopic.models.internal import catalogue
 
-_ENDINGS = (".csv", ".png", "_sizes.csv", "_findings.csv", "_map.csv", "_map.png")
-
 
 def run(args: Namespace) -> None:
     """Run an experiment with the options that its function takes."""
@@ -24,8 +22,8 @@ def run(args: Namespace) -> None:
     default = takes["model"].default
     name = args.model or {kind: name for name, kind in catalogue.ZOO.items()}[type(default)]
     _check_arguments(args, name, takes)
-    for ending in _ENDINGS:
-        claim(args, make_folder(args.out) / (args.name + ending))
+    for file in experiments.Experiment._file_names(args.name):
+        claim(args, make_folder(args.out) / file)
     with modelling.running_options(args) as options:
         documents, lexicon = inputs.documents_of(args, args.files), inputs.lexicon_of(args)
         size, languages = args.topics or default.num_topics, list(documents.lang.unique())

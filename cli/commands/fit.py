@@ -19,7 +19,13 @@ from crosstopic.cli.options import claim, given, refuse
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import InterruptedWarning, collected_warnings, metadata_of
 from crosstopic.inference import Fit, fit, load
-from crosstopic.inference.internal import changed_setting, has_first_defaults, is_settled, run_of
+from crosstopic.inference.internal import (
+    changed_setting,
+    has_first_defaults,
+    is_settled,
+    latest_checkpoint,
+    run_of,
+)
 from crosstopic.models.internal import catalogue
 
 _FIXED_ON_RESUME = (
@@ -32,7 +38,7 @@ _FIXED_ON_RESUME = (
 
 def run(args: Namespace) -> None:
     """Fit a model, or go on with a saved fit."""
-    resuming = args.resume and args.out.exists()
+    resuming = args.resume and latest_checkpoint(args.out).exists()
     _check_arguments(args, resuming)
     settings = given(args, *modelling.DRAWS, "--until", "--hold-back")
     if isinstance(args.init, Path):
@@ -71,7 +77,7 @@ def _check_arguments(args: Namespace, resuming: bool) -> None:
             cause = f"{args.out}: no such file to resume, so " if args.resume else ""
             raise CrosstopicError(f"{cause}give the files of documents to fit")
         refuse(args, _FIXED_ON_RESUME, "cannot change on --resume; leave it out")
-    claim(args, args.out, replace=resuming)
+    claim(args, args.out, replace=resuming, fit=True)
     modelling.check_single_model(args, args.model or catalogue.DEFAULT_MODEL)
 
 
@@ -105,11 +111,15 @@ def _start(args: Namespace, settings: dict[str, Any], options: dict[str, Any]) -
 
 
 def _resume(args: Namespace, settings: dict[str, Any], options: dict[str, Any]) -> Fit:
-    earlier = load(args.out)
+    if (saved := latest_checkpoint(args.out)) != args.out:
+        note(args, f"going on with {saved}, which replaces {args.out} once it is finished")
+    earlier = load(saved)
+    if "cvl" in run_of(earlier).history.variables:
+        options["monitors"] = [cvl_monitor()]
     goal = settings.pop("num_sweeps", earlier.planned_sweeps)
     if goal < earlier.num_sweeps:
         raise CrosstopicError(
-            f"{args.out}: has {earlier.num_sweeps:,} sweeps already, and --sweeps is the total"
+            f"{saved}: has {earlier.num_sweeps:,} sweeps already, and --sweeps is the total"
         )
     if args.files:
         model, corpus = _model_and_corpus(args)
@@ -117,7 +127,7 @@ def _resume(args: Namespace, settings: dict[str, Any], options: dict[str, Any]) 
             model = catalogue.with_first_defaults(model, given(args, *groups.SETTINGS))
         if change := changed_setting(earlier, model, corpus, **settings):
             raise CrosstopicError(
-                f"{args.out}: cannot resume, since {change}; repeat the first command, or start "
+                f"{saved}: cannot resume, since {change}; repeat the first command, or start "
                 "anew with --overwrite"
             )
     finished = earlier.num_sweeps == earlier.planned_sweeps

@@ -11,7 +11,7 @@ from crosstopic.inference import from_mallet
 
 def run(args: Namespace) -> None:
     """Save a MALLET state as a fit."""
-    claim(args, args.out)
+    claim(args, args.out, fit=True)
     languages = list(map(normalize_language, args.lang))
     options = given(args, "--keys", "--inputs", "--topics", "--seed")
     result = from_mallet(args.state, languages, **options, **prior_options(args, languages))

@@ -11,7 +11,7 @@ from crosstopic.inference import load
 
 def run(args: Namespace) -> None:
     """Name some of a fit's topics, and save it."""
-    claim(args, args.out)
+    claim(args, args.out, fit=True)
     args.claims.enter_context(reserved(args.out or args.run))  # a fit may be writing it
     if len(names := dict(args.names)) < len(args.names):
         raise CrosstopicError("a topic is given two names")

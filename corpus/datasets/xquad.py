@@ -5,6 +5,7 @@ import json
 import os
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +14,7 @@ from crosstopic.corpus.documents.frame import as_documents
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.files import StrPath
 from crosstopic.corpus.languages import PAPER_LANGUAGES, choose_languages
+from crosstopic.corpus.reserving import BusyError
 from crosstopic.corpus.writing import replacing
 
 _COMMIT = "7d30520c717524000f0d9d2f9c10a069acd9d285"
@@ -81,7 +83,7 @@ def _fetch(lang: str, folder: Path, url: str, timeout: float) -> bytes:
         data = _download(source, timeout, folder)
         if not _is_intact(data, lang):
             raise CrosstopicError(f"{source} is not the published file: its checksum differs")
-        with replacing(path) as file:
+        with suppress(BusyError), replacing(path) as file:  # or another process keeps it
             file.write(data)
     except OSError as error:
         raise CrosstopicError(

@@ -30,7 +30,7 @@ from crosstopic.inference.running.workers import (
 from crosstopic.inference.samplers.choosing import SAMPLERS
 from crosstopic.inference.samplers.partial.cluster import ClusterSampler
 from crosstopic.inference.samplers.partial.sampler import PartialSampler
-from crosstopic.inference.storage.schema import write_run
+from crosstopic.inference.storage.checkpoint import Checkpoint
 from crosstopic.inference.structure.counts import Tallies
 from crosstopic.inference.structure.history import RESERVED_NAMES, History, Record
 from crosstopic.inference.structure.run import Run, installed_software
@@ -73,6 +73,7 @@ def drive(
     ``show`` makes what monitors get. ``names`` are each chain's, where they differ from the run's.
     """
     stop = runner.stop
+    checkpoint = None if options.checkpoint is None else Checkpoint(options.checkpoint, run)
     if run.num_sweeps < run.planned_sweeps and installed_software() not in run.software:
         run = replace(run, software=(*run.software, installed_software()))
     runner.load(run.chains)
@@ -83,8 +84,8 @@ def drive(
         records.clear()
         release_memory(run.layout)
         run = replace(run, chains=tuple(runner.chains()), history=history, num_sweeps=done)
-        if options.checkpoint is not None:
-            write_run(run, options.checkpoint)
+        if checkpoint is not None:
+            checkpoint.save(run)
         return run
 
     def settled() -> bool:
@@ -124,9 +125,12 @@ def drive(
                 run = caught_up(run)
     run = caught_up(run)
     if done < run.planned_sweeps:
+        holder = "the fit"
+        if checkpoint is not None and checkpoint.interim != checkpoint.path:
+            holder = f"{checkpoint.path} is as it was; {checkpoint.interim}"
         warn(
-            f"interrupted after {done:,} of {run.planned_sweeps:,} sweeps; the fit holds them, and "
-            "can be resumed",
+            f"interrupted after {done:,} of {run.planned_sweeps:,} sweeps; {holder} holds them, "
+            "and can be resumed",
             InterruptedWarning,
             stacklevel=3,
         )

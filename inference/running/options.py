@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from crosstopic.corpus import CrosstopicError
-from crosstopic.corpus.internal import StrPath, check_writable
+from crosstopic.corpus.internal import StrPath
 from crosstopic.inference.samplers.choosing import MOVES, SAMPLERS
+from crosstopic.inference.storage.checkpoint import check_checkpoint
 from crosstopic.inference.structure.checks import whole_number
 from crosstopic.inference.structure.history import KEEPABLE
 
@@ -64,7 +65,7 @@ class Options:
         self.monitors = _monitors(self.monitors)
         self.executor = _executor(self.executor)
         if self.checkpoint is not None:
-            check_writable(self.checkpoint)
+            check_checkpoint(self.checkpoint)
         if self.progress is None:
             self.progress = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
 

@@ -4,6 +4,7 @@ import json
 import math
 import zipfile
 from collections.abc import Mapping
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -18,10 +19,12 @@ _PIECE = 2**22
 Arrays = Mapping[str, NDArray[Any]]
 
 
-def write_archive(path: StrPath, manifest: Mapping[str, Any], arrays: Arrays) -> None:
+def write_archive(
+    path: StrPath, manifest: Mapping[str, Any], arrays: Arrays, like: Path | None = None
+) -> None:
     """Write an archive. If that fails, a file that was at ``path`` stays whole."""
     with (
-        replacing(path) as file,
+        replacing(path, like=like) as file,
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
         archive.writestr(_MANIFEST, json.dumps(manifest))

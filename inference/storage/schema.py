@@ -49,8 +49,8 @@ _DAMAGE = (
 )
 
 
-def write_run(run: Run, path: StrPath) -> None:
-    """Save a run atomically."""
+def write_run(run: Run, path: StrPath, like: Path | None = None) -> None:
+    """Save a run atomically, with the permissions of the file that it replaces or of ``like``."""
     corpus, corpus_arrays = run.corpus._to_state()
     structure, arrays = _describe_structure(run.layout.structure)
     arrays |= _into("corpus", corpus_arrays)
@@ -92,7 +92,7 @@ def write_run(run: Run, path: StrPath) -> None:
         "structure": structure,
         "corpus": corpus,
     }
-    write_archive(path, manifest, arrays)
+    write_archive(path, manifest, arrays, like)
 
 
 def read_run(path: StrPath, tokenizer: Any, stem: Any) -> Run:

@@ -1,9 +1,12 @@
 """A corpus that is read file by file equals the one that is read at once."""
 
+import itertools
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet
 import pytest
 
 from crosstopic.analysis import write_shares
@@ -94,3 +97,40 @@ def test_shares_go_out_shard_by_shard(folder, tmp_path, monkeypatch):
         np.testing.assert_allclose(found.filter(like="topic_"), expected, atol=1e-6)
         assert found["id"].tolist() == result.corpus.documents["id"].tolist()
     assert tables[0].attrs["topic_names"] == result.topic_names
+
+
+@pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.CrosstopicWarning")
+def test_shares_are_replaced_all_together_or_not_at_all(folder, tmp_path, monkeypatch):
+    def contents():
+        return {path.name: path.read_bytes() for path in out.iterdir()}
+
+    def failing(function, failure, at):
+        calls = itertools.count()
+
+        def call(*arguments):
+            if next(calls) == at:
+                raise failure
+            return function(*arguments)
+
+        return call
+
+    first, second = (fit(PLTM(size), read_corpus(folder), num_sweeps=1) for size in (2, 3))
+    files = write_shares(first, out := tmp_path / "shares")
+    files[1].chmod(0o600)
+    (out / "shares-2020.parquet").write_text("the user's own")
+    before = contents()
+    failures = [(pyarrow.parquet, "ParquetWriter", OSError("full"), 2)]
+    failures += [(Path, "replace", KeyboardInterrupt(), at) for at in range(2 * len(files))]
+    for owner, name, failure, at in failures:
+        with monkeypatch.context() as patch, pytest.raises(type(failure)):
+            patch.setattr(owner, name, failing(getattr(owner, name), failure, at))
+            write_shares(second, out, overwrite=True)
+        assert contents() == before
+    mode = files[1].stat().st_mode
+    assert all(
+        "topic_2" in pd.read_parquet(file) for file in write_shares(second, out, overwrite=True)
+    )
+    assert contents().keys() == before.keys() and files[1].stat().st_mode == mode
+    DOCUMENTS.to_parquet(files[0])
+    with pytest.raises(CrosstopicError, match="no shares of ours"):
+        write_shares(second, out, overwrite=True)

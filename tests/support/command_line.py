@@ -3,15 +3,19 @@
 import contextlib
 import inspect
 import io
+import itertools
 import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
 from crosstopic.cli import main
+from crosstopic.cli.signatures import is_result
+from crosstopic.corpus.internal import is_saved_fit
 
 
 class Outcome(NamedTuple):
@@ -35,6 +39,10 @@ def call(command, *more):
 def succeed(command, *more):
     outcome = call(command, *more)
     assert outcome.status == 0, outcome.err
+    # Whatever a command writes, --overwrite must know for ours.
+    for flag, value in itertools.pairwise([*command.split(), *more]):
+        if flag == "--out" and Path(value).is_file():
+            assert is_saved_fit(Path(value)) or is_result(Path(value)), value
     return outcome
 
 

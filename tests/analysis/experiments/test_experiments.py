@@ -15,6 +15,7 @@ from crosstopic.analysis.experiments import (
     sampling,
 )
 from crosstopic.analysis.experiments.thinning import balance, thin
+from crosstopic.cli.signatures import is_result
 from crosstopic.corpus import Corpus, CrosstopicError, sample_documents, sample_lexicon
 from crosstopic.inference import fit, load
 from crosstopic.models import LDA, MLSLDA, PLTM
@@ -68,6 +69,7 @@ def test_experiments_share_their_fits_and_write_their_files(sampled, store, tmp_
     means = plane.table.groupby("chain").cvl.mean()
     assert means.tolist() == pytest.approx(sampled.table.cvl[sampled.table.sweep == 30].tolist())
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "entropy.csv"), plane.table)
+    assert all(map(is_result, tmp_path.iterdir()))
     assert (tmp_path / "entropy.png").read_bytes().startswith(b"\x89PNG")
     assert len(sampled.figures()["sampling"].axes) == 4
 

@@ -7,6 +7,7 @@ from command_line import arguments_of, mistake, succeed
 from crosstopic.analysis import experiments, transfer_verdict
 from crosstopic.analysis.reports import fit_page
 from crosstopic.cli.commands import analyze, compare, demo
+from crosstopic.cli.signatures import is_result
 from crosstopic.corpus import read_lexicon, sample_lexicon
 from crosstopic.inference import load
 from crosstopic.models import LDA, MLSLDA, PLTM
@@ -25,7 +26,7 @@ def lines_up(topic):
     )
 
 
-def test_the_demo_ends_with_a_report(here):
+def test_the_demo_ends_with_a_report(here, monkeypatch):
     out = succeed("demo").out
     assert "SYNTHETIC" in out and out.count("[zh] CVL 0.") == 10
     # A chain may split or merge some themes, so no one topic is sure to be whole.
@@ -34,14 +35,20 @@ def test_the_demo_ends_with_a_report(here):
     assert all(word in out for word in topics.zh.sum())
     assert "synthetic" in (here / "crosstopic-demo" / "report.html").read_text("utf-8")
     assert load("crosstopic-demo/synthetic.fit").num_sweeps == 1000
+    arguments_of(monkeypatch, demo, "fit", "demo")
+    succeed("rename crosstopic-demo/synthetic.fit 0=mine")
+    assert "synthetic.fit: exists already" in mistake("demo")
 
 
 def test_the_demo_replaces_its_own_files_and_no_others(here, monkeypatch):
     for _ in range(2):
         arguments_of(monkeypatch, demo, "fit", "demo --out mine")
+    with (here / "mine" / "synthetic.jsonl").open("a") as file:
+        file.write('{"lang": "en", "text": "my own"}\n')
+    assert "synthetic.jsonl: exists already" in mistake("demo --out mine")
+    arguments_of(monkeypatch, demo, "fit", "demo --out mine --overwrite")
     (here / "report.html").write_text("a user's")
-    assert "report.html: exists already" in mistake("demo --out .")
-    arguments_of(monkeypatch, demo, "fit", "demo --out . --overwrite")
+    assert "report.html: exists already" in mistake("demo --out . --overwrite")
 
 
 def test_analyze_gives_the_librarys_figures_as_json():
@@ -132,6 +139,7 @@ def test_an_experiment_writes_its_table_and_figure_once(here):
     assert [row["sweep"] for row in rows] == ["5", "5", "20", "20"]
     assert (here / "results" / "sampling.png").is_file()
     assert "exists already" in mistake(command)
+    assert all(map(is_result, (here / "results").iterdir()))
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import pytest
 from command_line import call, mistake, succeed
 from scipy import sparse
 
+from crosstopic.analysis.exports.formats import WRITERS
 from crosstopic.corpus.internal import reserved
 from crosstopic.inference import load
 from crosstopic.inference.running.workers import Threads
@@ -50,6 +51,31 @@ def test_an_input_that_is_not_named_is_never_replaced(command, out):
     before = Path(out).read_bytes()
     assert "also an input" in mistake(f"{command} --out {out} --overwrite")
     assert Path(out).read_bytes() == before and not list(Path().rglob(".*"))
+
+
+@pytest.mark.parametrize("command", [f"{FIT} en.csv", "infer run en.csv", "topics run"])
+def test_overwrite_replaces_only_results(command):
+    Path("vectors.txt").write_text("1 2\ndog 0.25 -0.5\n")
+    Path("seeds.csv").write_text("topic,lang,word\npets,en,dog\n")
+    Path("joined.csv").write_text("id,lang,known_tokens,unknown_tokens,text\n1,en,1,0,dog\n")
+    Path("page.html").write_text("<!DOCTYPE html>\n<title>crosstopic</title>")
+    theirs = "de.csv sample.jsonl en-de.txt vectors.txt seeds.csv joined.csv page.html"
+    for out in theirs.split():
+        before = Path(out).read_bytes()
+        assert "did not write" in mistake(f"{command} --out {out} --overwrite")
+        assert Path(out).read_bytes() == before
+
+
+def test_each_result_can_be_replaced_but_a_fit_only_by_a_fit():
+    Path("out").touch()
+    for name in WRITERS:
+        lang = "--lang en" * (name == "pyldavis")
+        succeed(f"export run --format {name} {lang} --out out --overwrite")
+    for command in ("topics run", "topics run --json", "infer run en.csv", "alignment run"):
+        succeed(f"{command} --out {'out.csv' if 'alignment' in command else 'out'} --overwrite")
+    succeed("effects run --formula response --out effects.pdf")
+    assert "only another fit" in mistake("topics run --out rated --overwrite")
+    assert "only another fit" in mistake(f"{FIT} en.csv --out out --overwrite")
 
 
 def test_a_run_inside_its_input_folder_is_no_document():

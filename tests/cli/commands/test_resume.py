@@ -6,7 +6,7 @@ import pytest
 from command_line import call, mistake, start, succeed
 
 from crosstopic.inference import load
-from crosstopic.inference.running import loop as driver
+from crosstopic.inference.storage import checkpoint
 from crosstopic.models import Forest
 from crosstopic.models.forest import building
 
@@ -23,14 +23,14 @@ def assert_unbroken(command, name="out"):
 
 
 def after_first_save(monkeypatch, action):
-    write, pending = driver.write_run, [action]
+    write, pending = checkpoint.write_run, [action]
 
     def write_and_act(*arguments):
         write(*arguments)
         while pending:
             pending.pop()()
 
-    monkeypatch.setattr(driver, "write_run", write_and_act)
+    monkeypatch.setattr(checkpoint, "write_run", write_and_act)
 
 
 def test_a_resumed_fit_keeps_its_sampler_unless_another_is_named():
@@ -107,11 +107,26 @@ def test_changed_data_or_settings_are_refused(here):
 
 def test_ctrl_c_saves_and_resume_meets_the_plan(monkeypatch):
     after_first_save(monkeypatch, lambda: signal.raise_signal(signal.SIGINT))
-    status, out, err = call(f"{FIT} --sweeps 30 --checkpoint-every 7 --quiet --trace-cvl --out out")
+    command = f"{FIT} --sweeps 30 --record-every 5 --trace-cvl"
+    status, out, err = call(f"{command} --checkpoint-every 7 --quiet --out out")
     assert (status, out, load("out").num_sweeps) == (130, "", 7)
     assert err.count("\n") == 1 and "after 7 of 30 sweeps" in err
-    succeed("fit --resume --workers 2 --trace-cvl --out out")
-    assert_unbroken(f"{FIT} --sweeps 30 --trace-cvl")
+    succeed("fit --resume --workers 2 --out out")
+    assert_unbroken(command)
+
+
+@pytest.mark.parametrize("again", ["fit", f"{FIT} --sweeps 30"])
+def test_a_finished_fit_stays_until_its_replacement_is_finished(here, monkeypatch, again):
+    before = (here / "run").read_bytes()
+    (here / "run").chmod(0o600)
+    after_first_save(monkeypatch, lambda: signal.raise_signal(signal.SIGINT))
+    status, _, err = call(f"{FIT} --sweeps 30 --checkpoint-every 7 --overwrite --out run")
+    assert status == 130 and "run is as it was; run.unfinished holds them" in err
+    assert (here / "run").read_bytes() == before and load("run.unfinished").num_sweeps == 7
+    assert (here / "run.unfinished").stat().st_mode == (here / "run").stat().st_mode
+    succeed(f"{again} --resume --checkpoint-every 7 --out run")
+    assert not (here / "run.unfinished").exists()
+    assert_unbroken(f"{FIT} --sweeps 30", "run")
 
 
 @posix

@@ -4,7 +4,11 @@ import errno
 import io
 import json
 import os
+import stat
+import sys
 import zipfile
+from concurrent import futures
+from functools import partial
 
 import numpy as np
 import numpyro.distributions as dist
@@ -14,6 +18,7 @@ from tiny_cases import DIAMOND, PAIR
 
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.internal import reserved
 from crosstopic.inference import fit, load
 from crosstopic.inference.storage.schema import VERSION
 from crosstopic.models import LDA, MLSLDA, SoftLink
@@ -146,6 +151,53 @@ def test_a_failed_save_leaves_the_earlier_one_whole(result, path, monkeypatch, f
     with pytest.raises(CrosstopicError if isinstance(failure, OSError) else KeyboardInterrupt):
         result.resume(10).save(path)
     assert path.read_bytes() == before and list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes")
+def test_saving_keeps_the_mode_and_clears_partial_files(result, path, monkeypatch):
+    path.with_name(".run.fit.0123abcd.partial").write_text("left by a kill")
+    for mode in (0o600, 0o664):
+        path.chmod(mode)
+        seen = []
+        monkeypatch.setattr(os, "fsync", lambda file, seen=seen: seen.append(os.fstat(file)))
+        result.save(path)
+        assert seen[0].st_mode == path.stat().st_mode == stat.S_IFREG | mode
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_file_that_is_read_only_or_being_written_is_refused(result, path):
+    before, longer = path.read_bytes(), result.resume(1)
+    with reserved(path), futures.ThreadPoolExecutor(1) as pool:
+        assert "another run is writing" in str(pool.submit(longer.save, path).exception())
+    path.chmod(0o444)
+    for write in (longer.save, lambda path: longer.resume(1, checkpoint=path)):
+        with pytest.raises(CrosstopicError, match="read-only"):
+            write(path)
+    assert path.read_bytes() == before
+
+
+def test_a_checkpoint_replaces_other_work_only_once_it_is_finished(result, path):
+    def crash(chain):
+        return {"countdown": 1 / (30 - chain.num_sweeps)}
+
+    before, beside = path.read_bytes(), path.with_name("run.fit.unfinished")
+    options = {"monitors": [crash], "checkpoint": path, "checkpoint_every": 12}
+    other = fit(LDA(3), CORPUS, num_sweeps=10, num_chains=1)
+    for run in (partial(fit, LDA(2), CORPUS, num_sweeps=40), partial(other.resume, 30)):
+        with pytest.raises(ZeroDivisionError):
+            run(**options)
+        assert path.read_bytes() == before and load(beside).num_sweeps == 24
+    load(beside).resume(16, checkpoint=path)
+    assert load(path).num_topics == 3 and list(path.parent.iterdir()) == [path]
+
+    result.save(path)
+    with pytest.raises(ZeroDivisionError):
+        load(path).resume(30, **options)
+    assert load(path).num_sweeps == 24 and not beside.exists()  # its own file goes on in place
+
+    path.write_text("lang,text")
+    with pytest.raises(CrosstopicError, match="not a saved fit"):
+        fit(LDA(2), CORPUS, checkpoint=path)
 
 
 def test_saving_needs_a_file_in_a_folder(result, tmp_path):

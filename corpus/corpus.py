@@ -41,8 +41,9 @@ class Corpus:
     Parameters
     ----------
     documents
-        A DataFrame or an iterable of mappings, with ``lang`` and either ``text`` or ``tokens``,
-        and optionally ``id``, ``link``, ``response`` and any other columns.
+        A DataFrame, such as pandas', Polars' or an Arrow table, or an iterable of mappings. It has
+        ``lang`` and either ``text`` or ``tokens``, and optionally ``id``, ``link``, ``response``
+        and any other columns.
     min_df, max_df
         Keep the words that occur in at least and at most so many of their language's documents.
         An integer is a count, and a float up to 1.0 is a share.

@@ -109,10 +109,10 @@ def read_lines(
             yield number, checked_line(path, number, line)
 
 
-def read_head(path: StrPath, encoding: str | None, size: int) -> str:
+def read_head(path: StrPath, encoding: str | None, size: int, **options: Any) -> str:
     """Return the first characters of a file, from which to tell its format."""
     # The reader of that format will warn about a guessed encoding.
-    with collected_warnings(), open_text(path, encoding) as file:
+    with collected_warnings(), open_text(path, encoding, **options) as file:
         return file.read(size)
 
 

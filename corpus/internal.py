@@ -6,6 +6,7 @@ from crosstopic.corpus.documents.frame import (
     as_documents,
     as_frame,
     as_key,
+    as_pandas,
     contents_of,
     is_missing,
 )
@@ -46,6 +47,7 @@ __all__ = [
     "as_documents",
     "as_frame",
     "as_key",
+    "as_pandas",
     "check_writable",
     "collected_warnings",
     "contents_of",

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.corpus.corpus import Corpus
+from crosstopic.corpus.documents import batches
 from crosstopic.corpus.documents.corpora import folders
 from crosstopic.corpus.documents.frame import as_documents
 from crosstopic.corpus.documents.names import unpacked_name
@@ -35,6 +36,7 @@ class _Shard(NamedTuple):
     frame: pd.DataFrame  # without the text
     splits: dict[str, LanguageWords]
     has_own_ids: bool
+    digests: batches.Numbers  # of the text
     warnings: list[str]  # which a worker could not show
 
 
@@ -140,11 +142,11 @@ def _read(
     except CrosstopicError as error:
         raise CrosstopicError(f"{path}: {error}") from None
     columns = frame.drop(columns=["text", "tokens"], errors="ignore")
-    return _Shard(path, columns.copy(), splits, has_own_ids, messages)
+    return _Shard(path, columns.copy(), splits, has_own_ids, batches.digests_of(frame), messages)
 
 
 def _joined(shards: Iterable[_Shard], place: str) -> tuple[pd.DataFrame, dict[str, LanguageWords]]:
-    frames, paths, size = [], [], 0
+    frames, paths, digests, size = [], [], [], 0
     languages: dict[str, _Language] = {}
     for shard in shards:
         for message in shard.warnings:
@@ -154,6 +156,7 @@ def _joined(shards: Iterable[_Shard], place: str) -> tuple[pd.DataFrame, dict[st
         # Ids that were made up for one file would repeat in the next.
         frames.append(shard.frame if shard.has_own_ids else shard.frame.assign(id=None))
         paths.append(str(shard.path))
+        digests.append(shard.digests)
         size += len(shard.frame)
     if not frames:
         raise CrosstopicError(f"{place}: no documents found")
@@ -164,6 +167,9 @@ def _joined(shards: Iterable[_Shard], place: str) -> tuple[pd.DataFrame, dict[st
         return f"{paths[numbers[row]]}, document {row - np.searchsorted(numbers, numbers[row]) + 1}"
 
     frame = as_documents(frame.assign(text=None), where=where).drop(columns="text")
+    frame = batches.with_links_by_batch(
+        frame, list(map(Path, paths)), numbers, partial(np.concatenate, digests)
+    )
     if "shard" not in frame:
         frame["shard"] = pd.Categorical(paths).take(numbers)
     return frame, {lang: languages.pop(lang).whole() for lang in list(languages)}

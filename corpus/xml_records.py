@@ -59,6 +59,7 @@ class _Collector:
         # Default attributes in a DTD would multiply a small file, as entities do.
         self._parser.specified_attributes = True
         self._parser.EntityDeclHandler = self._entity
+        self._parser.SkippedEntityHandler = self._unknown_entity
         self._parser.StartElementHandler = self._start
         self._parser.EndElementHandler = self._end
 
@@ -99,6 +100,10 @@ class _Collector:
 
     def _entity(self, *_: object) -> NoReturn:
         self._refuse("declares an XML entity, which is not allowed; write its text out instead")
+
+    def _unknown_entity(self, name: str, _is_parameter: bool) -> NoReturn:
+        """Under a DOCTYPE, Expat would drop it from the text without a word."""
+        self._refuse(f"has the entity &{name:.40};, which XML lacks; write its text out instead")
 
     def _refuse(self, cause: str) -> NoReturn:
         raise CrosstopicError(f"{self._path}, line {self._parser.CurrentLineNumber}: {cause}")

@@ -19,6 +19,8 @@ from crosstopic.inference.internal import chain_view
 
 Chain = int | Literal["each"] | None
 _LEVELS = {(): "none", ("document", "word"): "both", ("document", "word", "encoder"): "all"}
+# How much a verdict on convergence or on transfer claims. The doubtful ones claim nothing.
+_CLAIMS = {"settled": 1, "mixed": 2, "no transfer": 1, "transfer": 2}
 
 
 @dataclass(eq=False)
@@ -99,5 +101,6 @@ def _grade(result: Fit, pairs: pd.DataFrame, chain: Chain, options: dict[str, An
 
 
 def commonest(words: Iterable[str]) -> str:
-    """Return what most say. On a tie the doubtful word wins, which comes first in the alphabet."""
-    return Counter(sorted(words)).most_common(1)[0][0]
+    """Return what most say. On a tie the word that claims least wins."""
+    counts = Counter(sorted(words))
+    return max(counts, key=lambda word: (counts[word], -_CLAIMS.get(word, 0)))

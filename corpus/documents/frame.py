@@ -26,7 +26,8 @@ def as_documents(
     Parameters
     ----------
     documents
-        A DataFrame or an iterable of mappings, with ``lang`` and either ``text`` or ``tokens``.
+        A frame of pandas or with Arrow's interface, or an iterable of mappings, with ``lang`` and
+        either ``text`` or ``tokens``.
     where
         Names a row position in error messages, for example as ``"en.csv, row 7"``.
     lenient
@@ -109,9 +110,40 @@ def is_missing(value: object) -> bool:
     return value is None or value is pd.NA or value is pd.NaT
 
 
+def as_pandas(data: Any) -> Any:
+    """Return a table or a column of Polars, Arrow or their kin as pandas', and the rest as it is.
+
+    Iterating over such a table gives its columns, which would pass for rows.
+    """
+    is_stream, is_array = (hasattr(data, f"__arrow_c_{kind}__") for kind in ("stream", "array"))
+    if isinstance(data, pd.DataFrame | pd.Series) or not (is_stream or is_array):
+        return data
+    import pyarrow
+
+    try:
+        column = pyarrow.chunked_array(data if is_stream else [pyarrow.array(data)])
+        if not pyarrow.types.is_struct(column.type):
+            return as_column(column.to_pylist())
+        table = pyarrow.Table.from_arrays(column.flatten(), [each.name for each in column.type])
+        columns = map(_as_series, table.column_names, table.columns)
+        return pd.DataFrame(dict(enumerate(columns))).set_axis(table.column_names, axis=1)
+    except pyarrow.ArrowException as error:
+        raise CrosstopicError(f"the {type(data).__name__} cannot be converted: {error}") from None
+
+
+def _as_series(name: str, column: Any) -> pd.Series:
+    import pyarrow
+
+    # Arrow makes no lists of Polars' strings for pandas, and rounds long whole numbers beside gaps.
+    is_key = name in ("id", "link") and pyarrow.types.is_integer(column.type) and column.null_count
+    if is_key or pyarrow.types.is_nested(column.type):
+        return as_column(column.to_pylist(), exact=True)
+    return column.to_pandas()
+
+
 def as_frame(documents: Documents) -> pd.DataFrame:
     """Return documents as a new frame, without looking at their columns."""
-    if isinstance(documents, pd.DataFrame):
+    if isinstance(documents := as_pandas(documents), pd.DataFrame):
         return documents.reset_index(drop=True)
     if isinstance(documents, str | os.PathLike):
         raise CrosstopicError("documents are rows, not a text or path; see read_documents")

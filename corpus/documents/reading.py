@@ -5,12 +5,14 @@ import itertools
 import numbers
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from crosstopic.corpus.documents import cells, detection, names, own_columns, tables, wide
+from crosstopic.corpus.documents import batches, cells, detection, names, own_columns, tables, wide
 from crosstopic.corpus.documents.frame import (
     Where,
     as_column,
@@ -194,6 +196,10 @@ def _join(found: list[Table], place: str) -> pd.DataFrame:
     if any(table.source.lang == AUTO for table in found):
         _identify(frame, where)
     frame = as_documents(frame, where=where)
+    paths, order = [table.source.path for table in found], np.arange(len(found))
+    frame = batches.with_links_by_batch(
+        frame, paths, order.repeat(np.diff(starts)), partial(batches.digests_of, frame)
+    )
     if found[0].source.missing is None:
         own_columns.warn_of_markers(frame, place)
     return frame

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,6 +17,7 @@ from crosstopic.corpus.languages import normalize_language
 from crosstopic.corpus.lexicons.concepts import ConceptBuilder, ConceptGraph, FileReport
 from crosstopic.corpus.lexicons.join import MISSING_MAP, join, lacks_index_map
 from crosstopic.corpus.lexicons.memberships import Ints, MembershipBuilder, Memberships
+from crosstopic.corpus.lexicons.pivot import joined_by_pivot
 from crosstopic.corpus.lexicons.withholding import rows_to_remove
 from crosstopic.corpus.normalizing import normal_form
 from crosstopic.corpus.tokens.indexing import vocabulary_of
@@ -24,19 +26,28 @@ if TYPE_CHECKING:
     from crosstopic.corpus.corpus import Corpus
 
 Concept = Mapping[str, tuple[str, ...]]
+Concepts = Iterable[Mapping[str, Iterable[str]]]
 
 # Russian stress marks and Arabic vowel marks, which dictionaries write and people do not type.
 _OPTIONAL_MARKS = dict.fromkeys([0x300, 0x301, *range(0x64B, 0x653)])
 _LANGUAGES_SHOWN = 8
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, init=False, eq=False, repr=False)
 class Lexicon:
     """Concepts whose words translate each other, with parents if it is an ontology.
 
-    A concept is one dictionary sense or one synset. Make a lexicon with `read_lexicon` or
-    `Lexicon.from_concepts`. It never changes; `a + b` gives what reading the files of both together
-    would give, and `len(lexicon)` is the number of concepts.
+    A concept is one dictionary sense or one synset. Make a lexicon from your own concepts, or with
+    `read_lexicon`. It never changes; `a + b` gives what reading the files of both together would
+    give, and `len(lexicon)` is the number of concepts.
+
+    Parameters
+    ----------
+    concepts : iterable of mappings
+        Each maps a language to its words, or to one word. It may be empty or monolingual.
+    parents : iterable of iterables of int, optional
+        For each concept, the positions of its parents. Links that lead nowhere or close a cycle are
+        dropped, with a warning.
 
     Attributes
     ----------
@@ -46,30 +57,22 @@ class Lexicon:
 
     Examples
     --------
-    >>> lexicon = Lexicon.from_concepts([{"en": ["dog"], "de": ["Hund"]}])
+    >>> lexicon = Lexicon([{"en": ["dog"], "de": ["Hund"]}])
     >>> lexicon.translations("dog", "en", "de")
     {'Hund'}
     """
 
     _graphs: tuple[ConceptGraph, ...]
-    report: tuple[FileReport, ...] = ()
+    report: tuple[FileReport, ...]
 
-    @classmethod
-    def from_concepts(
-        cls,
-        concepts: Iterable[Mapping[str, Iterable[str]]],
-        parents: Iterable[Iterable[int]] | None = None,
-    ) -> "Lexicon":
-        """Make a lexicon from concepts.
-
-        Parameters
-        ----------
-        concepts : iterable of mappings
-            Each maps a language to its words, or to one word. It may be empty or monolingual.
-        parents : iterable of iterables of int, optional
-            For each concept, the positions of its parents. Links that lead nowhere or close a cycle
-            are dropped, with a warning.
-        """
+    def __init__(self, concepts: Concepts, parents: Iterable[Iterable[int]] | None = None) -> None:
+        if isinstance(concepts, str | os.PathLike):
+            raise CrosstopicError("a Lexicon takes concepts, not a path; see read_lexicon")
+        if isinstance(concepts, Mapping) or not isinstance(concepts, Iterable):
+            raise CrosstopicError(
+                "concepts must be a list of mappings such as {'en': ['dog'], 'de': ['Hund']}, not "
+                f"a {type(concepts).__name__}"
+            )
         builder = ConceptBuilder()
         size = 0
         for size, concept in enumerate(concepts, 1):
@@ -80,7 +83,22 @@ class Lexicon:
         if builder.skipped:
             counts = ", ".join(f"{reason}: {count}" for reason, count in builder.skipped.items())
             warn(f"some parents were dropped ({counts})", stacklevel=2)
-        return cls((graph,))
+        vars(self).update(_graphs=(graph,), report=())
+
+    @classmethod
+    def from_concepts(
+        cls, concepts: Concepts, parents: Iterable[Iterable[int]] | None = None
+    ) -> "Lexicon":
+        """Return ``Lexicon(concepts, parents)``."""
+        return cls(concepts, parents)
+
+    @classmethod
+    def _of(
+        cls, graphs: tuple[ConceptGraph, ...], report: tuple[FileReport, ...] = ()
+    ) -> "Lexicon":
+        lexicon = cls.__new__(cls)
+        vars(lexicon).update(_graphs=graphs, report=report)
+        return lexicon
 
     @property
     def languages(self) -> tuple[str, ...]:
@@ -112,7 +130,7 @@ class Lexicon:
         They share a subject but are no translations, so they are not among the `concepts`. Only
         CC-CEDICT and HanDeDict give any.
         """
-        return Lexicon((ConceptGraph(self._joined.phrases, self._joined.links[:0]),))
+        return Lexicon._of((ConceptGraph(self._joined.phrases, self._joined.links[:0]),))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -193,7 +211,9 @@ class Lexicon:
 
     def without_hierarchy(self) -> "Lexicon":
         """Return the same concepts without parents."""
-        return Lexicon((replace(self._joined, links=self._joined.links[:0].copy()),), self.report)
+        return Lexicon._of(
+            (replace(self._joined, links=self._joined.links[:0].copy()),), self.report
+        )
 
     def select(self, mask: ArrayLike) -> "Lexicon":
         """Return a lexicon with the words of some concepts only, and without `phrases`.
@@ -211,10 +231,10 @@ class Lexicon:
         graph = replace(self._joined, phrases=MembershipBuilder().build(0))
         if self.is_ontology:
             table = self._table.keep(rows, np.arange(len(self)), len(self))
-            return Lexicon((replace(graph, table=table),), self.report)
+            return Lexicon._of((replace(graph, table=table),), self.report)
         table = self._table.keep(rows, np.cumsum(chosen) - 1, int(chosen.sum()))
         keys = tuple(key for key, kept in zip(graph.keys, chosen, strict=False) if kept)
-        return Lexicon((replace(graph, table=table, keys=keys),), self.report)
+        return Lexicon._of((replace(graph, table=table, keys=keys),), self.report)
 
     def without_pairs(
         self, corpus: "Corpus", source: str, target: str, pairs: ArrayLike
@@ -243,7 +263,14 @@ class Lexicon:
             return table.keep(rows, np.arange(table.size), table.size)
 
         table, phrases = cleared(self._table), cleared(self._joined.phrases)
-        return Lexicon((replace(self._joined, table=table, phrases=phrases),), self.report)
+        return Lexicon._of((replace(self._joined, table=table, phrases=phrases),), self.report)
+
+    def _for_languages(self, languages: Sequence[str]) -> "Lexicon":
+        """Return the lexicon, with its dictionaries joined if the ``languages`` need that."""
+        table = None if self.is_ontology else joined_by_pivot(self._table, languages)
+        if table is None:
+            return self
+        return Lexicon._of((replace(self._joined, table=table, keys=()),), self.report)
 
     def __len__(self) -> int:
         return self._table.size
@@ -254,10 +281,10 @@ class Lexicon:
         graphs = self._graphs + other._graphs
         if lacks_index_map(graphs):
             warn(MISSING_MAP, stacklevel=2)
-        return Lexicon(graphs, self.report + other.report)
+        return Lexicon._of(graphs, self.report + other.report)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Lexicon, (self._graphs, self.report)
+        return Lexicon._of, (self._graphs, self.report)
 
     def __repr__(self) -> str:
         kind = "ontology" if self.is_ontology else "dictionary"

@@ -27,10 +27,7 @@ def problems(table: Memberships) -> list[str]:
     """Return what looks wrong with the words of one file, each in a sentence."""
     if len(table.languages) > _MOST_LANGUAGES:  # Such files name each word's language.
         return []
-    terms: dict[str, list[str]] = {lang: [] for lang in table.languages}
-    for code, term in zip(table.term_languages.tolist(), table.terms, strict=True):
-        terms[table.languages[code]].append(term)
-    found = []
+    terms, found = _terms_by_language(table), []
     for lang, own in terms.items():
         # Names and loans are written alike in two languages, and so say nothing of either.
         others = set().union(*(words for other, words in terms.items() if other != lang))
@@ -38,11 +35,27 @@ def problems(table: Memberships) -> list[str]:
         if len(sample) >= _FEWEST_TERMS:
             found += _doubts_about(sample, lang)
     for first, second in itertools.combinations(terms, 2):
-        if _seems_to_be(terms[first], second, first) and _seems_to_be(terms[second], first, second):
+        if _are_swapped(terms, first, second):
             found.append(
                 f"its {first} words look like {second}, and its {second} words like {first}"
             )
     return found
+
+
+def is_reversed(table: Memberships) -> bool:
+    """Tell whether each of a word list's two languages has the words of the other."""
+    return len(table.languages) == 2 and _are_swapped(_terms_by_language(table), *table.languages)
+
+
+def _terms_by_language(table: Memberships) -> dict[str, list[str]]:
+    terms: dict[str, list[str]] = {lang: [] for lang in table.languages}
+    for code, term in zip(table.term_languages.tolist(), table.terms, strict=True):
+        terms[table.languages[code]].append(term)
+    return terms
+
+
+def _are_swapped(terms: dict[str, list[str]], first: str, second: str) -> bool:
+    return _seems_to_be(terms[first], second, first) and _seems_to_be(terms[second], first, second)
 
 
 def _doubts_about(terms: list[str], lang: str) -> list[str]:
@@ -72,6 +85,11 @@ def _in_another_script(terms: list[str], lang: str) -> list[str]:
 
 
 def _seems_to_be(terms: list[str], lang: str, said_to_be: str) -> bool:
+    """Judge by the script or, where that does not tell, by the function words."""
+    sample = terms[:: 1 + len(terms) // _SAMPLE_SIZE]
+    unlike, like = (len(_in_another_script(sample, each)) for each in (said_to_be, lang))
+    if len(sample) >= _FEWEST_TERMS and unlike > _FOREIGN_SHARE * len(sample) > like:
+        return True
     words = set(map(str.lower, terms))
     fitting, stated = (set(default_stop_words(each) or ()) for each in (lang, said_to_be))
     hits = len(words & fitting - stated)

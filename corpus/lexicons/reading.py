@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from crosstopic.corpus.errors import CrosstopicError, warn
@@ -15,7 +16,7 @@ from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile
 from crosstopic.corpus.lexicons.formats.wordnet import lexicon_and_base, read_lmf
 from crosstopic.corpus.lexicons.join import MISSING_MAP, lacks_index_map
 from crosstopic.corpus.lexicons.lexicon import Lexicon
-from crosstopic.corpus.lexicons.plausibility import problems
+from crosstopic.corpus.lexicons.plausibility import is_reversed, problems
 
 # Real dictionaries have a malformed entry in many thousands. More suggests another cause.
 _MALFORMED_SHARE = 0.01
@@ -60,7 +61,7 @@ def read_lexicon(
         if not any(graph.table.is_multilingual() for graph in graphs):
             raise CrosstopicError(f"{names}: {MISSING_MAP}")
         warn(f"{names}: {MISSING_MAP}", stacklevel=2)
-    lexicon = Lexicon(graphs, reports)
+    lexicon = Lexicon._of(graphs, reports)
     if missing := [lang for lang in keep or () if lang not in lexicon.languages]:
         raise CrosstopicError(f"{names}: no entries in {', '.join(missing)}")
     return lexicon
@@ -139,6 +140,11 @@ def _read(
         raise CrosstopicError(f"{report}; it has no usable entries{wanted}")
     if builder.skipped[MALFORMED] > _MALFORMED_SHARE * (report.read + report.skipped):
         warn(str(report), stacklevel=4)
+    if format == "pairs" and is_reversed(graph.table):
+        first, second = graph.table.languages
+        warn(f"{path}: its {first} column is in {second}, so the two were swapped", stacklevel=4)
+        table = replace(graph.table, term_languages=1 - graph.table.term_languages)
+        graph = replace(graph, table=table)
     if found := builder.problems + problems(graph.table):
         message = f"{path} looks wrong: {'; '.join(found)}"
         advice = "" if builder.problems else ". Check its format, encoding and order of languages"

@@ -34,7 +34,7 @@ def read_seeds(path: StrPath) -> dict[str, dict[str, list[str]]]:
     except under ``word``, where a cell is one entry.
     """
     (file,) = checked_paths([path], "seed words")
-    text = read_head(file, None, limits.MAX_SEEDS_LENGTH + 1)
+    text = read_head(file, None, limits.MAX_SEEDS_LENGTH + 1, has_option=False)
     if len(text) > limits.MAX_SEEDS_LENGTH:
         raise CrosstopicError(
             f"{file}: is longer than the limit of {limits.MAX_SEEDS_LENGTH:,} characters for seeds"
@@ -103,7 +103,7 @@ def _find_header(rows: Sequence[Sequence[str]]) -> tuple[int, int]:
 
 
 def _table_entries(path: StrPath) -> Iterator[Entry]:
-    _, rows = delimited.read_rows(path, None, _find_header)
+    _, rows = delimited.read_rows(path, None, _find_header, has_option=False)
     if not rows:
         return
     names = _headings(rows[0][1])

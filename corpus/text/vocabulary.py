@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.pieces import pieces
+from crosstopic.corpus.text import segmenters
 from crosstopic.corpus.text.pipeline import Pipeline, has_snowball
 
 UNKNOWN = -1
@@ -82,6 +83,35 @@ class Vocabulary:
         terms = self.pipeline.terms(words)
         ids = [DROPPED if term is None else self._term_ids.get(term, UNKNOWN) for term in terms]
         return np.array(ids, np.int32)
+
+    def as_known(self, piece: str) -> list[str]:
+        """Split raw text between two spaces into words, for a vocabulary that came as tokens.
+
+        How those were made is unknown. So a piece is looked up as it is, and else each of its words
+        in any case, and then by its stem.
+        """
+        if piece in self._word_ids:
+            return [piece]
+        pipeline, known = self._loose_matching
+        words = pipeline.words(piece)
+        stems = pipeline.stems(words)
+        return [
+            known.get(word) or known.get(stem, word)
+            for word, stem in zip(words, stems, strict=True)
+        ]
+
+    @functools.cached_property
+    def _loose_matching(self) -> tuple[Pipeline, dict[str, str]]:
+        """A pipeline for raw text, and the first word of each normalised spelling or stem."""
+        lang = self.pipeline.lang
+        splitting: Any = "segmenter" if segmenters.is_installed(lang) else "builtin"
+        pipeline = Pipeline(lang, splitting, "snowball" if has_snowball(lang) else "none")
+        words = self.words[::-1]
+        spelled = pipeline.normalize(words)
+        known: dict[str, str] = {}
+        for keys in (pipeline.stems(spelled), spelled, words):  # the closest match last
+            known.update(zip(keys, words, strict=True))
+        return pipeline, known
 
     def find_entries(self, entries: Sequence[str]) -> NDArray[np.int32]:
         """Return the ids of dictionary entries, which go through the whole pipeline once."""

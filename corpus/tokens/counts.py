@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from crosstopic.corpus.documents.frame import Documents, as_documents, as_frame
+from crosstopic.corpus.documents.frame import Documents, as_documents, as_frame, as_pandas
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.languages import normalize_language
 from crosstopic.corpus.text.pipeline import Pipeline
@@ -85,7 +85,7 @@ def _expand(counts: Any, num_words: int, lang: str) -> tuple[NDArray[np.int64], 
     from scipy import sparse
 
     try:
-        source = counts if sparse.issparse(counts) else np.asarray(counts)
+        source = counts if sparse.issparse(counts) else np.asarray(as_pandas(counts))
         matrix = sparse.csr_array(source, dtype=np.float64, copy=True)
     except (TypeError, ValueError):
         raise CrosstopicError(f"the counts for {lang!r} are not a matrix of numbers") from None

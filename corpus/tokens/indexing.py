@@ -142,7 +142,10 @@ def numbered_words(
             )
         if len(raw := rows[~has_tokens[rows]]):
             texts = splitting.clean_texts(frame.iloc[raw], pipeline, vocabulary)
-            numbered = splitting.number_texts(texts, pipeline, bool(pipeline.phrases))
+            if pipeline.splitting == "given" and pipeline.version > 1:
+                numbered = splitting.number_as_known(texts, vocabulary)
+            else:
+                numbered = splitting.number_texts(texts, pipeline, bool(pipeline.phrases))
             if pipeline.phrases:
                 numbered = join_phrases(pipeline, numbered)
             yield UnseenWords(lang, raw, True, numbered, vocabulary.find_words(numbered.distinct))

@@ -87,6 +87,16 @@ def number_texts(texts: Texts, pipeline: Pipeline, punctuation: bool = False) ->
     return NumberedWords(words.distinct, words.codes[sources], lengths)
 
 
+def number_as_known(texts: Texts, vocabulary: Vocabulary) -> NumberedWords:
+    """Number the words of raw texts, spelled as a vocabulary that came as tokens has them."""
+    as_known = functools.cache(vocabulary.as_known)
+    return _number(
+        texts.ids,
+        texts.texts,
+        lambda text: [word for piece in text.split() for word in as_known(piece)],
+    )
+
+
 def offsets_of(lengths: ArrayLike) -> NDArray[np.int64]:
     """Return where each of several runs starts, and where the last one ends."""
     offsets = np.zeros(np.size(lengths) + 1, np.int64)

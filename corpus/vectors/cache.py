@@ -1,4 +1,4 @@
-"""Embedded words on disk: one SQLite file for each model, which many processes may use at once."""
+"""Embedded words on disk: one SQLite file for each revision, which processes may share."""
 
 import os
 import sqlite3
@@ -43,13 +43,11 @@ class Cache:
         self._transact(select)
         return found
 
-    def write(self, entries: Mapping[str, bytes], *, clear: bool = False) -> None:
-        """Store all of some entries or none of them. With ``clear`` they replace all others."""
+    def write(self, entries: Mapping[str, bytes]) -> None:
+        """Store all of some entries or none of them."""
         rows = [(_raw(key), value, _checksum(key, value)) for key, value in entries.items()]
 
         def replace(database: sqlite3.Connection) -> None:
-            if clear:
-                database.execute("DELETE FROM entries")
             database.executemany("REPLACE INTO entries VALUES (?, ?, ?)", rows)
 
         self._transact(replace)

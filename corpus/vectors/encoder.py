@@ -2,16 +2,15 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from crosstopic.corpus.corpus import Corpus
 from crosstopic.corpus.errors import CrosstopicError, warn
-from crosstopic.corpus.files import StrPath
 from crosstopic.corpus.languages import normalize_language
-from crosstopic.corpus.vectors.pretrained import Pretrained, Vectors
+from crosstopic.corpus.vectors.pretrained import Loaded, Pretrained, Vectors
 from crosstopic.corpus.vectors.tables import Tables
 
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -28,19 +27,26 @@ class Encoder:
     Parameters
     ----------
     model
-        A sentence-transformers model: its name on the Hugging Face hub, or a folder, which works
-        offline. By default ``sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2``.
+        A sentence-transformers model: its name on the Hugging Face hub, a folder, which works
+        offline, or a loaded ``SentenceTransformer``, with any prompt or code of its own. By
+        default ``sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2``.
     progress
         Whether to show a bar while embedding. By default, in a terminal or a notebook.
     """
 
     _source: Pretrained | Tables
 
-    def __init__(self, model: StrPath | None = None, *, progress: bool | None = None) -> None:
+    def __init__(self, model: Any = None, *, progress: bool | None = None) -> None:
         model = DEFAULT_MODEL if model is None else model
-        if not isinstance(model, str | os.PathLike) or not os.fspath(model).strip():
-            raise CrosstopicError(f"an encoder is a model's name or a folder, not {model!r:.40}")
-        self._source = Pretrained(os.fspath(model), progress)
+        if isinstance(model, str | os.PathLike) and os.fspath(model).strip():
+            self._source = Pretrained(os.fspath(model), progress)
+        elif hasattr(model, "encode") and not isinstance(model, str):
+            self._source = Loaded(model, progress)
+        else:
+            raise CrosstopicError(
+                "an encoder is a model's name, a folder or a SentenceTransformer, not "
+                f"{model!r:.40}"
+            )
 
     @classmethod
     def from_vectors(
@@ -62,6 +68,11 @@ class Encoder:
     def name(self) -> str:
         """The model's name or folder, or the names of the files of vectors."""
         return self._source.name
+
+    @property
+    def revision(self) -> str:
+        """The hub's commit of the model, or else a digest of it. Word vectors have none."""
+        return self._source.revision() if isinstance(self._source, Pretrained) else ""
 
     def embed(self, words: Iterable[str], lang: str) -> Vectors:
         """Return the (word, dimension) vectors of one language's words, zeros if one has none."""
@@ -111,4 +122,4 @@ class Encoder:
 
     @property
     def _key(self) -> object:
-        return self.name if isinstance(self._source, Pretrained) else self._source
+        return self._source.key if isinstance(self._source, Pretrained) else self._source

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from tqdm.auto import tqdm
 
 from crosstopic.corpus.errors import CrosstopicError, warn
-from crosstopic.corpus.languages import normalize_language
 from crosstopic.corpus.reserving import check_not_reserved
+from crosstopic.corpus.vectors import model_files
 from crosstopic.corpus.vectors.cache import Cache, cache_folder
 
 Vectors = NDArray[np.float32]
@@ -22,13 +22,15 @@ Vectors = NDArray[np.float32]
 _BATCH = 128
 _SAVED_TOGETHER = 16 * _BATCH
 _LONGEST_WORD = 100  # characters; a longer one would pad its whole batch
-# Keys of the cache that no word has, since a word's white space is made single blanks.
-_LANGUAGES, _PROBE = "\tlanguages", "\tprobe"
-_EMBEDDING = threading.Lock()  # threads that want the same words then embed them once
+_PROBE = "water"  # its vector gives the number of dimensions, and tells models apart
+_EMBEDDING = threading.RLock()  # threads that want the same words then embed them once
 
 
 class Pretrained:
-    """A sentence-transformers model by hub name or folder, loaded when the cache lacks a word."""
+    """A sentence-transformers model by hub name or folder, loaded when the cache lacks a word.
+
+    It keeps to the revision that it first finds, so that all its vectors lie in one space.
+    """
 
     def __init__(self, model: str, progress: bool | None) -> None:
         folder = Path(model).expanduser()
@@ -40,40 +42,42 @@ class Pretrained:
         self.name = str(folder.resolve()) if self.is_folder else model
         self.progress = progress
         self._model: Any = None
+        self._revision: str | None = None
+        self._commit: str | None = None  # the revision, if the hub knows it
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_model": None}
 
+    @property
+    def key(self) -> object:
+        """What two equal encoders have in common."""
+        return self.name
+
+    def revision(self) -> str:
+        """Return the hub's commit, or else a digest of the folder or of the model itself."""
+        with _EMBEDDING:
+            if self._revision is None:
+                if self.is_folder:
+                    self._revision = model_files.digest_of_folder(self.name)
+                else:
+                    if model_files.downloaded_commit(self.name) is None:
+                        self._model = self._load()
+                    self._commit = model_files.downloaded_commit(self.name)
+                    self._revision = self._commit or self._digest_of_model()
+            return self._revision
+
     def embed(self, words: Sequence[str], lang: str) -> Vectors:
         """Return the (word, dimension) vectors, and warn if the model's card lacks the language."""
         texts = [" ".join(word.replace("_", " ").split())[:_LONGEST_WORD] for word in words]
-        wanted = [_LANGUAGES, _PROBE, *dict.fromkeys(texts)]
+        wanted = list(dict.fromkeys([_PROBE, *texts]))
         with _EMBEDDING:
-            cache = Cache(cache_folder() / "vectors" / f"{self._identity()}.sqlite")
+            identity = hashlib.sha256(json.dumps([self.name, self.revision()]).encode())
+            cache = Cache(cache_folder() / "vectors" / f"{identity.hexdigest()[:32]}.sqlite")
             found = cache.read(wanted)
-            if len(found) < len(wanted):
-                found = self._checked(cache, found)
-            self._warn_if_lacking(lang, json.loads(found[_LANGUAGES]))
             found |= self._embed_anew([text for text in wanted if text not in found], lang, cache)
+        self._warn_if_lacking(lang)
         vectors = np.frombuffer(bytearray().join(found[text] for text in texts), "<f4")
         return vectors.reshape(len(texts), len(found[_PROBE]) // 4)
-
-    def _identity(self) -> str:
-        """Name the cache after the model, and after a folder's files, which training changes."""
-        files = sorted(Path(self.name).rglob("[!.]*")) if self.is_folder else []
-        states = [
-            (file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file()
-        ]
-        return hashlib.sha256(json.dumps([self.name, states]).encode()).hexdigest()[:32]
-
-    def _checked(self, cache: Cache, found: dict[str, bytes]) -> dict[str, bytes]:
-        """Load the model, and forget what was cached if the hub has changed the model since."""
-        probe, earlier = self._encode(["water"])[0], np.frombuffer(found.get(_PROBE, b""), "<f4")
-        same = earlier.shape == probe.shape and np.allclose(earlier, probe, atol=1e-3)
-        about = {_PROBE: probe.tobytes(), _LANGUAGES: json.dumps(self._languages()).encode()}
-        changed = _PROBE in found and not same
-        cache.write(about, clear=changed)
-        return about if changed else found | about
 
     def _embed_anew(self, texts: list[str], lang: str, cache: Cache) -> dict[str, bytes]:
         embedded: dict[str, bytes] = {}
@@ -90,9 +94,26 @@ class Pretrained:
     def _encode(self, texts: list[str]) -> Vectors:
         if self._model is None:
             self._model = self._load()
+            if self._commit is None and self._digest_now() != self._revision:
+                self._model = None
+                raise CrosstopicError(
+                    f"the encoder {self.name} has changed since its first use; make a new Encoder"
+                )
         return np.asarray(
             self._model.encode(texts, batch_size=_BATCH, show_progress_bar=False), "<f4"
         )
+
+    def _digest_now(self) -> str:
+        return (
+            model_files.digest_of_folder(self.name) if self.is_folder else self._digest_of_model()
+        )
+
+    def _digest_of_model(self) -> str:
+        """Digest the weights, and a vector, which also shows a prompt or a cut in dimensions."""
+        digest = hashlib.sha256(self._encode([_PROBE]).tobytes())
+        for weights in getattr(self._model, "state_dict", dict)().values():
+            digest.update(weights.detach().cpu().float().contiguous().numpy())
+        return digest.hexdigest()[: model_files.DIGEST_LENGTH]
 
     def _load(self) -> Any:
         try:
@@ -103,45 +124,56 @@ class Pretrained:
                 "'crosstopic[encoder]', or use read_vectors, which needs none"
             ) from error
         try:
-            return SentenceTransformer(self.name, local_files_only=self.is_folder)
+            return SentenceTransformer(
+                self.name, revision=self._commit, local_files_only=self.is_folder
+            )
         except Exception as error:  # the hub, its HTTP client and each file format have their own
             cause = str(error).strip().partition("\n")[0][:200]
-            advice = (
-                "the folder must hold a whole sentence-transformers model"
-                if self.is_folder
-                else "it is no folder here, so check the name and the network; without a network, "
-                "give the path of a folder that holds the model"
-            )
+            if "trust_remote_code" in str(error):
+                advice = (
+                    "it runs code of its own. If you trust that, give "
+                    "Encoder(SentenceTransformer(name, trust_remote_code=True))"
+                )
+            elif self.is_folder:
+                advice = "the folder must hold a whole sentence-transformers model"
+            elif isinstance(error, OSError):
+                advice = (
+                    "it is no folder here, so check the name and the network; without a network, "
+                    "give the path of a folder that holds the model"
+                )
+            else:
+                advice = "sentence-transformers refuses it"
             raise CrosstopicError(
                 f"the encoder {self.name} could not be loaded: {advice} ({cause})"
             ) from error
 
-    def _languages(self) -> list[str]:
-        """Return the languages that the model's card lists, or none if it does not say."""
-        from huggingface_hub import metadata_load, try_to_load_from_cache
-        from yaml import YAMLError
-
-        card: object = str(Path(self.name, "README.md"))
-        try:
-            if not self.is_folder:
-                short = self.name if "/" in self.name else f"sentence-transformers/{self.name}"
-                card = try_to_load_from_cache(short, "README.md")
-            about = (metadata_load(card) if isinstance(card, str) else None) or {}
-        except (OSError, ValueError, YAMLError):
-            return []
-        listed = [about.get("language") or [], about.get("language_bcp47") or []]
-        # YAML reads Norwegian's code as false.
-        codes = {normalize_language(str(code or "no")) for code in np.hstack(listed, dtype=object)}
-        # "multilingual" beside one language promises more than it lists.
-        return (
-            [] if "multilingual" in codes and len(codes) < 3 else sorted(codes - {"multilingual"})
-        )
-
-    def _warn_if_lacking(self, lang: str, languages: list[str]) -> None:
-        if languages and lang not in languages:
+    def _warn_if_lacking(self, lang: str) -> None:
+        languages = model_files.card_languages(self.name, self._commit)
+        if languages and not model_files.is_among(lang, languages):
             warn(
                 f"the encoder {self.name} was not trained on {lang!r}, so topics may not line up "
                 f"in it; its card lists {', '.join(languages)}. Choose another encoder, or add a "
                 "lexicon or linked documents",
                 stacklevel=4,
             )
+
+
+class Loaded(Pretrained):
+    """A model that the user has loaded, with any prompt or code of its own."""
+
+    def __init__(self, model: Any, progress: bool | None) -> None:
+        origin = getattr(getattr(model, "tokenizer", None), "name_or_path", None)
+        self.name, self.progress = str(origin or type(model).__name__), progress
+        self.is_folder, self._model, self._commit = False, model, None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
+
+    @property
+    def key(self) -> object:
+        """The model itself, since two of one name may differ."""
+        return id(self._model)
+
+    def revision(self) -> str:
+        """Digest the model anew, as the user may have trained it meanwhile."""
+        return self._digest_of_model()

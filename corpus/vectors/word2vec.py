@@ -54,7 +54,8 @@ def _read_file(path: StrPath, max_words: int) -> tuple[list[str], Vectors]:
     with open_binary(path) as file:
         if _BINARY.match(file.read(1024)):
             raise CrosstopicError(f"{path}: is in binary form, but {_FORM}")
-    rows = ((number, line) for number, line in read_lines(path, lone_return="\r") if line.strip())
+    numbered = read_lines(path, lone_return="\r", has_option=False)
+    rows = ((number, line) for number, line in numbered if line.strip())
     promised, dimensions, lines = _shape(path, rows)
     words: list[str] = []
     numbers, faults = bytearray(), []

@@ -16,7 +16,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from crosstopic.corpus import CrosstopicError
-from crosstopic.corpus.internal import StrPath
+from crosstopic.corpus.internal import StrPath, as_pandas
 from crosstopic.inference.adapters import estimator_inputs as inputs
 from crosstopic.inference.fitting import fit
 from crosstopic.inference.results.fits import Fit, run_of
@@ -137,6 +137,7 @@ checkpoint, checkpoint_every, progress, executor, until, hold_back
             for name, value in pipeline.items()
             if not _is(value, _CORPUS_DEFAULTS[name])
         }
+        X = as_pandas(X)  # once, since a stream may be read only once
         data, target = inputs.read(X, lang), _declared_target(model)
         wanted = [] if target is None else list(_NEEDS) if target == _UNKNOWN else [target]
         columns = inputs.target_columns(y, wanted)

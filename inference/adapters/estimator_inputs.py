@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.utils import check_array, column_or_1d
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import as_frame, as_key, is_missing
+from crosstopic.corpus.internal import as_frame, as_key, as_pandas, is_missing
 from crosstopic.inference.structure.model import Floats
 
 _UNDETERMINED = "und"  # ISO 639's code for a language that is not known
@@ -38,7 +38,7 @@ class CountMatrix:
 
 def read(X: Any, lang: str | None) -> Corpus | CountMatrix | pd.DataFrame:
     """Tell the forms apart. ``lang`` is for those that name no language."""
-    own = _UNDETERMINED if lang is None else lang
+    X, own = as_pandas(X), _UNDETERMINED if lang is None else lang
     if isinstance(X, Corpus):
         return X
     if sparse.issparse(X):
@@ -93,7 +93,7 @@ def check_feature_names(names: Any, fitted: Mapping[str, Any]) -> None:
 def target_columns(y: Any, names: list[str]) -> dict[str, Any]:
     """Return ``y`` as those of the columns ``response`` and ``label`` that it can serve as."""
     try:
-        cells = np.asarray(y, object)
+        cells = np.asarray(as_pandas(y), object)
     except ValueError:
         return {}
     if names and cells.shape[1:] == (1,):

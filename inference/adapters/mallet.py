@@ -22,8 +22,9 @@ MAX_EMPTY_TUPLES = 1_000_000
 _ALPHA_SUM, _BETA = 50.0, 0.01
 _ROUNDED_AWAY = 2.5e-6  # the middle of what five decimals show as 0
 # A word may hold spaces. ``train-topics`` has the document's source where PLTM has its language.
+# A source other than NA is a file's name, which is likelier than a word to hold two numbers.
 _POLYLINGUAL = re.compile(r"(\d{1,10}) (\d{1,5}) \d+ \d+ (.+) (\d{1,9})\s*", re.ASCII)
-_MONOLINGUAL = re.compile(r"(\d{1,10}) ().+? \d+ \d+ (.+) (\d{1,9})\s*", re.ASCII)
+_MONOLINGUAL = re.compile(r"(\d{1,10}) ()(?:NA|.+) \d+ \d+ (.+) (\d{1,9})\s*", re.ASCII)
 _HEADERS = {
     "#doc lang pos typeindex type topic": _POLYLINGUAL,
     "#doc source pos typeindex type topic": _MONOLINGUAL,
@@ -114,7 +115,7 @@ def _language_codes(languages: Sequence[str]) -> list[str]:
 
 
 def _read_state(path: StrPath, num_languages: int) -> _State:
-    lines = ((number, line) for number, line in read_lines(path) if line.strip())
+    lines = (each for each in read_lines(path, has_option=False) if each[1].strip())
     pattern = _HEADERS.get(" ".join(next(lines, (0, ""))[1].split()))
     if pattern is None:
         raise CrosstopicError(
@@ -160,7 +161,8 @@ def _check_state(path: StrPath, state: _State, num_languages: int) -> None:
 def _read_keys(path: StrPath, num_languages: int) -> tuple[list[float], list[float], Indices]:
     """Return each topic's α, each language's β, and the (topic, language) numbers of tokens."""
     # The words are in the encoding of MALLET's machine, and only the numbers are needed.
-    lines = [(number, line) for number, line in read_lines(path, "latin-1") if line.strip()]
+    numbered = read_lines(path, "latin-1", has_option=False)
+    lines = [(number, line) for number, line in numbered if line.strip()]
     alpha, betas, sizes = [], [0.0] * num_languages, []
     for position, (number, line) in enumerate(lines):
         topic, row = divmod(position, num_languages + 1)

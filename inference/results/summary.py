@@ -104,7 +104,9 @@ def _feature_rows(features: Features) -> dict[str, str]:
     if features.given is not None:
         rows["features"] = f"{features.given.shape[1]}, given as a matrix"
     if features.encoder is not None:
-        rows["encoder"] = f"{features.encoder_name} ({features.encoder.means.shape[1]} components)"
+        revision = features.encoder_revision and f" at revision {features.encoder_revision}"
+        size = features.encoder.means.shape[1]
+        rows["encoder"] = f"{features.encoder_name}{revision} ({size} components)"
     return rows
 
 

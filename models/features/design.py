@@ -12,6 +12,7 @@ import pandas as pd
 from crosstopic.corpus import CrosstopicError
 from crosstopic.models.features.covariates import Covariates, Floats
 from crosstopic.models.features.formulas import MAX_COLUMNS, Evaluator, parse
+from crosstopic.models.features.operators import refuse_idle_operators
 from crosstopic.models.tokens import Indices
 
 INTERCEPT = "Intercept"
@@ -51,6 +52,8 @@ class Design:
     @classmethod
     def of(cls, formula: str, documents: pd.DataFrame, groups: Indices | None = None) -> Self:
         """Learn a design. Each of the (document,) link ``groups`` must agree, and counts once."""
+        parse(formula)
+        refuse_idle_operators(formula)  # only here: a saved design must go on meaning what it did
         design = cls(formula, (), {}, {}, {}, np.zeros((0, 0)))
         natural = design._frame(documents, groups)
         names = tuple(map(str, natural.columns))

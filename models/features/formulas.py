@@ -4,13 +4,14 @@ import ast
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 
 from crosstopic.corpus import CrosstopicError
+from crosstopic.models.features import splines
 from crosstopic.models.features.covariates import Covariates, as_text, in_order
 from crosstopic.models.tokens import Indices
 
@@ -101,6 +102,8 @@ def _parse(formula: str) -> Formula:
             factors[factor.expr] = ast.Name(factor.expr)
         elif (tree := _tree(factor.expr)) is not None:
             factors[factor.expr] = tree
+        elif "^" in _QUOTED.sub("x", factor.expr):
+            refuse(f"holds {factor.expr:.80}, but a power is written with **, as in I(x**2)")
         else:
             refuse(
                 f"holds {factor.expr:.80}, but a formula has only columns, arithmetic and the "
@@ -234,7 +237,7 @@ class Evaluator:
             case ast.Call(ast.Name(name), [argument], []) if name in _PLAIN:
                 return getattr(np, name)(self._value(argument))
             case ast.Call(ast.Name(name), [argument, *_]) if name in _WITH_STATE:
-                return self._transform(name, node)(self._finite(argument))
+                return self._transform(name, node, self._finite(argument))
         raise TypeError(f"{ast.unparse(node):.80} is no number, or has the wrong arguments")
 
     def _finite(self, node: ast.expr) -> Any:
@@ -243,7 +246,7 @@ class Evaluator:
             self.covariates.refuse(ast.unparse(node), self.rows[row], "it is not a finite number")
         return values
 
-    def _transform(self, name: str, call: ast.Call) -> Callable[[Any], Any]:
+    def _transform(self, name: str, call: ast.Call, values: Any) -> Any:
         from formulaic.transforms import TRANSFORMS
 
         options: dict[str, Any] = {
@@ -257,7 +260,11 @@ class Evaluator:
         if options.get("df", 0) > MAX_COLUMNS or options.get("degree", 0) > _HIGHEST_DEGREE:
             raise ValueError(f"df may be up to {MAX_COLUMNS}, and degree up to {_HIGHEST_DEGREE}")
         state = self.states.setdefault(ast.unparse(call), {})
-        return partial(TRANSFORMS[name], _state=state, **(_WITH_STATE[name] | options))
+        options = _WITH_STATE[name] | options
+        if name in splines.NAMES and not state:
+            is_date = self.kinds.get(_column(call.args[0]) or "") == "date"
+            splines.place_knots(name, values, options, state, is_date=is_date)
+        return TRANSFORMS[name](values, _state=state, **options)
 
 
 def _called(node: ast.expr) -> str | None:

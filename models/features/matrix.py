@@ -1,7 +1,7 @@
 """The features of a corpus's groups, and how other documents get theirs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import warn
+from crosstopic.corpus.internal import as_pandas, warn
 from crosstopic.models.features.covariates import Covariates, Floats
 from crosstopic.models.features.design import INTERCEPT, Design
 from crosstopic.models.features.encoder import EncoderFeatures, unit_rows
@@ -36,7 +36,7 @@ class Features:
         What made the first columns, in standard units, and the last ones; or None.
     given : (group, feature) array or None
         The first columns, if they came as a matrix.
-    encoder_name : str
+    encoder_name, encoder_revision : str
     """
 
     names: tuple[str, ...]
@@ -47,6 +47,7 @@ class Features:
     encoder: EncoderFeatures | None = None
     given: Floats | None = None
     encoder_name: str = ""
+    encoder_revision: str = field(default="", compare=False)  # the vectors tell if it changed
 
     @classmethod
     def of(
@@ -59,7 +60,7 @@ class Features:
             design = Design.of(features, corpus.documents, groups)
             names = design.names
         elif features is not None:
-            names, given = _given(features, corpus, groups)
+            names, given = _given(as_pandas(features), corpus, groups)
         if encoder is not None:
             names += tuple(f"encoder[{each}]" for each in range(encoder.means.shape[1]))
         if len(names) > MAX_FEATURES or len(set(names)) < len(names):
@@ -103,7 +104,7 @@ class Features:
         if self.given is not None:
             arrays["given"] = self.given
         settings = {"names": self.names, "linked": self.linked, "encoder": self.encoder_name}
-        return {**settings, "design": design}, arrays
+        return {**settings, "revision": self.encoder_revision, "design": design}, arrays
 
     @classmethod
     def restored(
@@ -113,7 +114,8 @@ class Features:
         design = None if settings["design"] is None else Design.from_json(settings["design"])
         encoder = EncoderFeatures.from_arrays(arrays, corpus) if "vectors" in arrays else None
         names, linked = tuple(map(str, settings["names"])), bool(settings["linked"])
-        sources = design, encoder, arrays.get("given"), str(settings["encoder"])
+        origin = str(settings["encoder"]), str(settings.get("revision", ""))
+        sources = design, encoder, arrays.get("given"), *origin
         return cls(names, linked, np.zeros(0), np.arange(0), *sources)._filled(corpus)
 
     def _filled(self, corpus: Corpus) -> Self:

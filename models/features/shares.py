@@ -105,12 +105,15 @@ def feature_alpha(alpha: Any, weights: Any, matrix: Any, numpy: Any = np) -> Any
 def _features(corpus: Corpus, features: Any, encoder: Any, linked: bool) -> Features:
     vectors = None
     if encoder is not None:
-        key = ("encoder", encoder if isinstance(encoder, Encoder) else None)
+        revision = encoder.revision if isinstance(encoder, Encoder) else ""
+        key = ("encoder", encoder if isinstance(encoder, Encoder) else None, revision)
         vectors = _once(corpus, key, lambda: EncoderFeatures.of(corpus, encoder))
 
     def build() -> Features:
         found = Features.of(corpus, features, vectors, linked=linked)
-        return found if encoder is None else replace(found, encoder_name=encoder.name)
+        if encoder is None:
+            return found
+        return replace(found, encoder_name=encoder.name, encoder_revision=revision)
 
     if features is None or isinstance(features, str):
         return _once(corpus, ("features", features, vectors, linked), build)

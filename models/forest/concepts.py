@@ -37,7 +37,7 @@ class Concepts:
 
 def select_concepts(lexicon: Lexicon, corpus: Corpus, options: ForestOptions) -> Concepts:
     """Return a corpus's concepts, from a lexicon and further origins, within ``max_paths``."""
-    offsets = word_offsets(corpus)
+    lexicon, offsets = lexicon._for_languages(corpus.languages), word_offsets(corpus)
     languages = np.repeat(np.arange(len(corpus.languages)), np.diff(offsets)).tolist()
     common = _common_languages(lexicon, corpus)
     if len(lexicon) and len(common) < 2:
@@ -91,6 +91,7 @@ def _further_concepts(
     for source in options.sources:
         if isinstance(source, Encoder):
             kind, origin = "encoder", f"the encoder {source.name}"
+            origin += f" at revision {source.revision}" if source.revision else ""
             found[origin] = nearest_words(corpus, source)
         else:
             kind = origin = source

@@ -285,3 +285,24 @@ def test_count_matrices(matrix):
 def test_bad_counts(counts, vocabulary, documents, message):
     with pytest.raises(CrosstopicError, match=message):
         Corpus.from_counts({"en": counts}, {"en": list(vocabulary)}, documents)
+
+
+@pytest.mark.parametrize("library", ["polars", "pyarrow"])
+def test_a_frame_of_another_library_gives_what_pandas_gives(library):
+    columns = {"lang": ["en", "de", "en"], "tokens": [["a", "b"], ["x"], None]}
+    columns |= {"link": [2**60 + 1, 2**60, None], "response": [1.5, None, 3]}
+    module = pytest.importorskip(library)
+    frame = module.DataFrame(columns) if library == "polars" else module.table(columns)
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    pd.testing.assert_frame_equal(Corpus(frame).documents, Corpus(rows).documents)
+    assert Corpus(rows).encode(frame).num_tokens == 3
+
+
+def test_raw_text_finds_the_words_of_a_corpus_that_came_as_tokens():
+    known = {"en": ["dog", "economi", "Berlin", "C++", "bank", "Bank"], "zh": ["经济", "发展"]}
+    corpus = Corpus([{"lang": lang, "tokens": tokens} for lang, tokens in known.items()])
+    texts = {"en": 'Dogs, "economy" (BERLIN): C++ Bank bank. Zebra!', "zh": "经济发展。"}
+    unseen = corpus.encode([{"lang": lang, "text": text} for lang, text in texts.items()])
+    expected = ["dog", "economi", "Berlin", "C++", "Bank", "bank", "经济", "发展"]
+    assert unseen.tokens()["word"].tolist() == expected
+    assert unseen.unknown_counts.tolist() == [1, 0]

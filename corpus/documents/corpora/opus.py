@@ -58,7 +58,8 @@ def read_opus(sources: Sequence[DocumentSource]) -> list[Table]:
         if bitext.ids is None:
             result += _line_tables(bitext, _aligned_lines(bitext), is_alone=len(bitexts) == 1)
         else:
-            ids = [line.split("\t") for _, line in read_lines(bitext.ids) if line.strip()]
+            lines = read_lines(bitext.ids, has_option=False)
+            ids = [line.split("\t") for _, line in lines if line.strip()]
             pairs.update(_gather(bitext, _aligned_lines(bitext, len(ids)), ids, articles))
     return result + _article_tables(sources, articles, list(pairs))
 

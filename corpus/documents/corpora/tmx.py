@@ -36,7 +36,7 @@ def _read_file(source: DocumentSource) -> Table:
             lang, text = normalize_language(code), " ".join(map(_text, variant.iter("seg")))
             num_repeats += lang in texts
             texts.setdefault(lang, text.strip())
-        record: dict[str, Any] = {own.get("type", "prop"): own.text for own in unit.findall("prop")}
+        record: dict[str, Any] = _properties(unit)
         record |= {name: unit.get(name) for name in ("tuid", "creationdate") if unit.get(name)}
         records.append(record | {"text": texts})
     if num_repeats:
@@ -50,6 +50,14 @@ def _read_file(source: DocumentSource) -> Table:
     columns = {name: [record.get(name) for record in records] for name in names}
     where = tables.numbered(source.path, "unit", range(1, len(records) + 1))
     return Table(source, columns, where, is_untyped=True)
+
+
+def _properties(unit: Element) -> dict[str, str | None]:
+    """Return a unit's properties by type. The values of a repeated one are joined."""
+    values: dict[str, list[str]] = {}
+    for each in unit.findall("prop"):
+        values.setdefault(each.get("type", "prop"), []).extend(filter(None, [each.text]))
+    return {name: "; ".join(own) or None for name, own in values.items()}
 
 
 def _text(element: Element) -> str:

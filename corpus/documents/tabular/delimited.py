@@ -29,7 +29,11 @@ _NO_SEPARATOR = "\0"
 
 
 def read_rows(
-    path: StrPath, encoding: str | None = None, find_header: HeaderFinder = lambda rows: (0, 0)
+    path: StrPath,
+    encoding: str | None = None,
+    find_header: HeaderFinder = lambda rows: (0, 0),
+    *,
+    has_option: bool = True,
 ) -> tuple[str, list[Row]]:
     """Return a file's separator and its non-empty rows, numbered as a spreadsheet would.
 
@@ -39,8 +43,10 @@ def read_rows(
         Gives the score and the position of the header among the first rows, where the result
         starts. If it scores 0, the separator is the one that splits most rows alike, and the rows
         start at the first that it splits.
+    has_option
+        As in `open_text`.
     """
-    lines = [line + "\n" for _, line in read_lines(path, encoding)]
+    lines = [line + "\n" for _, line in read_lines(path, encoding, has_option=has_option)]
     separator, start = find_layout(lines, find_header)
     lines = lines[start:]
     rows = _parse(path, lines, separator, start + 1)

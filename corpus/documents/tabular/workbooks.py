@@ -1,5 +1,6 @@
 """Documents in Excel workbooks."""
 
+import bisect
 import re
 import zipfile
 from pathlib import Path
@@ -13,11 +14,12 @@ from crosstopic.corpus.errors import CrosstopicError, ignored_warnings
 from crosstopic.corpus.files import check_archive, check_expansion, open_binary
 
 _OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
-_MERGED = re.compile(rb'mergeCell ref="([A-Z]+(\d+):[A-Z]+(\d+))"')
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):[A-Z]+(\d+)"')
 _REMEDY = "save it as CSV"
 _MAX_ROWS = 2**20  # Excel's own limit.
 
 Sheets = dict[str, list[delimited.Row]]
+Merged = dict[str, list[tuple[int, int, int]]]  # by sheet: a column from 0, a first and a last row
 
 
 def is_workbook(path: Path) -> bool:
@@ -65,10 +67,10 @@ def read_sheets(path: Path) -> Sheets:
     try:
         with zipfile.ZipFile(path) as archive:
             check_archive(path, archive, _REMEDY)
-            merged = _merged_down(archive)
-        sheets = _cells(path, computed=False)
+        sheets, merged = _cells(path, computed=False)
         if any(_is_formula(cell) for rows in sheets.values() for _, row in rows for cell in row):
-            _fill_in_results(sheets, _cells(path, computed=True))
+            _fill_in_results(sheets, _cells(path, computed=True)[0])
+        _fill_merged(path, sheets, merged)
     except CrosstopicError:
         raise
     except Exception as error:  # openpyxl meets a damaged file with errors of every kind.
@@ -76,29 +78,43 @@ def read_sheets(path: Path) -> Sheets:
             f"{path}: is damaged, protected by a password, or not an .xlsx workbook; save it as "
             ".xlsx or as CSV"
         ) from error
-    if merged:
-        tables.warn(
-            f"{path}: cells such as {merged} are merged across rows, and only their first row gets "
-            "the value; unmerge them and fill it in"
-        )
     filled = {
         title: [row for row in rows if _has_content(row[1])] for title, rows in sheets.items()
     }
     return {title: rows for title, rows in filled.items() if rows}
 
 
-def _merged_down(archive: zipfile.ZipFile) -> str | None:
-    """Find a range merged across rows, which openpyxl does not report when it streams a sheet."""
-    for name in archive.namelist():
-        if name.startswith("xl/worksheets/"):
-            for match in _MERGED.finditer(archive.read(name)):
-                if match[2] != match[3]:
-                    return match[1].decode()
-    return None
+def _merged_down(sheet: Any) -> list[tuple[int, int, int]]:
+    """Find the ranges merged across rows, which openpyxl does not report when it streams."""
+    from openpyxl.utils import column_index_from_string
+
+    with sheet._get_source() as source:
+        ranges = _MERGED.findall(source.read())
+    return [
+        (column_index_from_string(column.decode()) - 1, int(first), int(last))
+        for column, first, last in ranges
+        if first != last
+    ]
 
 
-def _cells(path: Path, *, computed: bool) -> Sheets:
-    """Read the non-empty rows of each sheet, with either its formulas or their stored results."""
+def _fill_merged(path: Path, sheets: Sheets, merged: Merged) -> None:
+    """Give a merged cell's value to each row that it spans. The file holds it only in the first."""
+    size, packed_size = 0, path.stat().st_size
+    for title, rows in sheets.items():
+        numbers = [number for number, _ in rows]
+        for column, first, last in merged[title]:
+            spanned = rows[bisect.bisect_left(numbers, first) : bisect.bisect_right(numbers, last)]
+            has_value = spanned and spanned[0][0] == first and column < len(spanned[0][1])
+            value = spanned[0][1][column] if has_value else ""
+            size += len(spanned) * (limits.CELL_SIZE + len(str(value)) + column)
+            check_expansion(path, packed_size, size, _REMEDY)
+            for _, cells in spanned[1:] if has_value else ():
+                cells += [""] * (column + 1 - len(cells))
+                cells[column] = value
+
+
+def _cells(path: Path, *, computed: bool) -> tuple[Sheets, Merged]:
+    """Read each sheet's non-empty rows, with formulas or their results, and its merged cells."""
     import openpyxl
     from openpyxl.utils.escape import unescape
 
@@ -108,12 +124,14 @@ def _cells(path: Path, *, computed: bool) -> Sheets:
         return getattr(cell, "text", cell)  # An array formula is an object.
 
     sheets: Sheets = {}
+    merged: Merged = {}
     size, packed_size = 0, path.stat().st_size
     # Its warnings are about styles and other features that it would not write back.
     with path.open("rb") as file, ignored_warnings("openpyxl"):
         for sheet in openpyxl.load_workbook(file, read_only=True, data_only=computed).worksheets:
             sheet.reset_dimensions()  # Some writers state a wrong size, which would cut rows off.
             rows = sheets[sheet.title] = []
+            merged[sheet.title] = _merged_down(sheet)
             for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
                 if number > _MAX_ROWS:
                     raise CrosstopicError(f"{path}: has more rows than Excel allows")
@@ -126,7 +144,7 @@ def _cells(path: Path, *, computed: bool) -> Sheets:
                 check_expansion(path, packed_size, size, _REMEDY)
                 if cells:
                     rows.append((number, cells))
-    return sheets
+    return sheets, merged
 
 
 def _is_formula(cell: Any) -> bool:

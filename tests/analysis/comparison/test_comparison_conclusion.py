@@ -1,8 +1,11 @@
+import itertools
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from crosstopic.analysis.comparison.conclusion import Candidate, advise, conclude
+from crosstopic.analysis.comparison.judging import commonest
 from crosstopic.analysis.diagnostics.grading import middle_grade
 from crosstopic.analysis.measures.definition import Measure, Score
 from crosstopic.analysis.measures.estimates import Estimate, estimate
@@ -131,3 +134,10 @@ def test_the_smaller_fit_is_advised_only_if_it_retrieves_more():
     ]
     (sentence,) = advise(variants, 0.02)
     assert sentence.startswith("Fit 'drowned' on the linked documents alone")
+
+
+def test_a_tie_goes_to_the_verdict_that_claims_less():
+    for claims in (["climbing", "settled", "mixed"], ["inconclusive", "no transfer", "transfer"]):
+        for less, more in itertools.combinations(claims, 2):
+            assert commonest([more, less]) == commonest([less, more]) == less
+            assert commonest([less, more, more]) == more

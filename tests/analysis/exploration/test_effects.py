@@ -61,6 +61,13 @@ def test_shares_are_unbiased_given_the_topics(result):
     )
 
 
+def test_a_count_with_many_zeros_gets_a_curve():
+    counts = np.maximum(np.arange(200) - 80, 0)
+    result = fit(LDA(2), Corpus(documents(0).assign(likes=counts)), num_sweeps=20, num_chains=1)
+    curve = prevalence(result, "likes").query("topic == 0")
+    assert curve["likes"].iloc[[0, -1]].tolist() == [0, 119] and curve["share"].nunique() == 100
+
+
 def test_translations_count_once(result):
     english = documents(0)
     both = Corpus(pd.concat([english, english.assign(lang="de")], ignore_index=True))

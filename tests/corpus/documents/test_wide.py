@@ -160,3 +160,12 @@ def test_round_trips(tmp_path_factory, pairs, mark):
     for content in (pd.DataFrame(rows).to_csv(index=False, sep=mark), nested, tmx(pairs)):
         path.write_text(content, encoding="utf-8")
         assert groups(read_documents(path)) == rows
+
+
+def test_tmx_loses_no_property_and_no_letter(save):
+    unit = '<tu>{}<tuv xml:lang="de"><seg>{}</seg></tuv></tu>'
+    page = f'<!DOCTYPE tmx SYSTEM "tmx14.dtd"><tmx><body>{unit}</body></tmx>'
+    properties = '<prop type="area">law</prop><prop type="area">tax</prop>'
+    assert read_documents(save("a.tmx", page.format(properties, "Weg"))).area[0] == "law; tax"
+    with pytest.raises(CrosstopicError, match="line 1: has the entity &szlig;"):
+        read_documents(save("a.tmx", page.format("", "Stra&szlig;e")))

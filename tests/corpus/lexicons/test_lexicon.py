@@ -174,3 +174,21 @@ def test_added_dictionaries_say_that_they_are_not_chained():
     corpus = Corpus([{"lang": "de", "text": "Hund"}, {"lang": "es", "text": "perro"}])
     with pytest.raises(CrosstopicError, match=r"joins de to es.*not chained"):
         lexicon.word_pairs(corpus, "de", "es")
+
+
+def test_the_class_itself_takes_concepts():
+    lexicon = Lexicon([{"en": "animal"}, {"en": ["dog"], "de": "Hund"}], [[], [0]])
+    assert lexicon.translations("dog", "en", "de") == {"Hund"} and lexicon.parents == ((), (0,))
+    for wrong, message in (("en-de.txt", "read_lexicon"), ({"dog": "Hund"}, "list of mappings")):
+        with pytest.raises(CrosstopicError, match=message):
+            Lexicon(wrong)
+
+
+def test_dictionaries_join_through_their_common_language_where_that_is_needed():
+    german = Lexicon([{"en": ["dog", "hound"], "de": "Hund"}, {"en": "dog", "de": "Köter"}])
+    lexicon = german + Lexicon([{"en": "dog", "es": "perro"}, {"de": "Tag", "fr": "jour"}])
+    assert lexicon._for_languages(["en", "de"]) is lexicon
+    joined = lexicon._for_languages(["de", "es"])
+    assert joined.translations("perro", "es", "de") == {"Hund", "Köter"}
+    assert joined.translations("hound", "en", "de") == {"Hund"}
+    assert joined.translations("Tag", "de", "fr") == {"jour"}

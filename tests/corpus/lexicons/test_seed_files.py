@@ -56,3 +56,10 @@ def test_two_spellings_of_a_name_do_not_make_two_topics(tmp_path):
     path.write_text("topic,lang,word\nsport,en,goal\nSport,de,Tor\n", encoding="utf-8")
     with pytest.raises(CrosstopicError, match="row 3: the topic 'Sport' is 'sport' earlier"):
         read_seeds(path)
+
+
+def test_a_zero_byte_gets_no_advice_of_an_option_that_seeds_lack(tmp_path):
+    for size in (1, 30_000):
+        (tmp_path / "seeds.csv").write_text("topic,en\n" + "pets,dog\n" * size + "pets,c\0at\n")
+        with pytest.raises(CrosstopicError, match=r"save it as UTF-8$"):
+            read_seeds(tmp_path / "seeds.csv")

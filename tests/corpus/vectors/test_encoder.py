@@ -7,12 +7,16 @@ import types
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
-from crosstopic.corpus import CrosstopicError, CrosstopicWarning, Encoder
+from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Encoder
 from crosstopic.corpus.vectors.cache import Cache
+from crosstopic.inference import fit, load
+from crosstopic.models import EncoderTransfer
 
 WORDS = ["dog", "cat", "dog", "ice_cream"]
 
@@ -29,17 +33,22 @@ def library(monkeypatch):
     pytest.importorskip("huggingface_hub")
     module = types.SimpleNamespace(seen=[], revision=0)
 
-    def encode(texts, **options):
-        module.seen += texts
-        return [[zlib.crc32(text.encode()) % 1000, module.revision] for text in texts]
+    def load(name, revision=None, **options):
+        own = module.revision if revision is None else int(revision)
 
-    module.SentenceTransformer = lambda name, **options: types.SimpleNamespace(encode=encode)
+        def encode(texts, **options):
+            module.seen += texts
+            return [[zlib.crc32(text.encode()) % 1000, own] for text in texts]
+
+        return types.SimpleNamespace(encode=encode)
+
+    module.SentenceTransformer = load
     monkeypatch.setitem(sys.modules, "sentence_transformers", module)
     return module
 
 
 def test_the_real_encoder_finds_translations_and_works_from_a_folder():
-    pytest.importorskip("sentence_transformers")
+    library = pytest.importorskip("sentence_transformers")
     from huggingface_hub import try_to_load_from_cache
 
     encoder = Encoder()
@@ -53,13 +62,17 @@ def test_the_real_encoder_finds_translations_and_works_from_a_folder():
     folder = try_to_load_from_cache(encoder.name, "README.md").removesuffix("README.md")
     local = Encoder(folder).embed(["dog"], "en")
     np.testing.assert_allclose(local, encoder.embed(["dog"], "en"), atol=1e-4)
+    assert encoder.revision == Path(folder).name
+    model = library.SentenceTransformer(folder, prompts={"q": "query: "}, default_prompt_name="q")
+    prompted = Encoder(model).embed(["dog"], "en")
+    np.testing.assert_allclose(prompted, encoder.embed(["query: dog"], "en"), atol=1e-4)
 
 
 def test_each_word_is_embedded_once_and_only_when_it_is_wanted(library, capsys):
     encoder = Encoder("some/model", progress=True)
     assert not library.seen
     first = encoder.embed(WORDS, "en")
-    assert library.seen[1:] == ["dog", "cat", "ice cream"]
+    assert [word for word in library.seen if word != "water"] == ["dog", "cat", "ice cream"]
     assert "embedding en" in capsys.readouterr().err
     del library.SentenceTransformer
     again = pickle.loads(pickle.dumps(encoder))
@@ -73,8 +86,58 @@ def test_a_changed_model_does_not_meet_its_earlier_vectors(library, tmp_path):
     for library.revision in (1, 2):
         (folder / "weights").write_text("w" * library.revision)
         assert Encoder(folder).embed(["dog"], "en")[0, 1] == library.revision
-        found = Encoder("some/model").embed(["dog", f"new{library.revision}"], "en")
-        assert (found[:, 1] == library.revision).all()
+        encoder = Encoder("some/model")
+        found = [encoder.embed(["dog"], "en"), encoder.embed([f"neu{library.revision}"], "de")]
+        assert (np.vstack(found)[:, 1] == library.revision).all()
+    (cached := Encoder(folder)).embed(["dog"], "en")
+    (folder / "weights").write_text("trained")
+    with pytest.raises(CrosstopicError, match="has changed since"):
+        cached.embed(["katze"], "de")
+
+
+def download(home, revision, card="language: [en, de, no]"):
+    """Lay a revision of some/model out as the hub's client does."""
+    folder = home / "models--some--model"
+    for name, text in {
+        "refs/main": str(revision),
+        f"snapshots/{revision}/modules.json": "[]",
+        f"snapshots/{revision}/README.md": f"---\n{card}\n---\n",
+    }.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+@pytest.mark.filterwarnings("error")
+def test_all_languages_get_one_revision_which_the_fit_keeps(library, tmp_path, monkeypatch):
+    def revisions(encoder, german):
+        return {*encoder.embed(["hotel"], "en")[:, 1], *encoder.embed(german, "de")[:, 1]}
+
+    monkeypatch.setenv("SENTENCE_TRANSFORMERS_HOME", str(home := tmp_path / "hub"))
+    download(home, 1)
+    first, second = Encoder("some/model"), Encoder("some/model")
+    assert revisions(first, ["hotel"]) == {1}
+    library.revision = 2  # on the hub, but not here
+    assert revisions(Encoder("some/model"), ["hotel", "neu"]) == {1}
+    download(home, 2)
+    assert revisions(pickle.loads(pickle.dumps(first)), ["neuer"]) == {1}
+    assert revisions(second, ["hotel", "neuer"]) == {2}
+    second.embed(["hund"], "nb")
+    with pytest.raises(CrosstopicWarning, match=r"not trained on 'fr'.*lists de, en, no\."):
+        second.embed(["chien"], "fr")
+
+    corpus = Corpus([{"lang": lang, "text": word} for lang in ("en", "de") for word in WORDS])
+    for encoder in (first, second):
+        fit(EncoderTransfer(2, encoder=encoder), corpus, num_sweeps=0).save(tmp_path / "fit")
+        assert f"some/model at revision {encoder.revision} " in load(tmp_path / "fit").summary()
+
+
+def test_a_loaded_model_is_taken_as_it_is_now(library):
+    models = [library.SentenceTransformer("some/model", revision) for revision in (1, 2)]
+    encoders = list(map(Encoder, models))
+    assert [each.embed(["dog"], "en")[0, 1] for each in encoders] == [1, 2]
+    assert encoders[0] == Encoder(models[0]) != encoders[1]
+    models[0].encode = models[1].encode
+    assert encoders[0].embed(["dog"], "en")[0, 1] == 2
 
 
 def test_damage_to_the_cache_costs_only_time(library, cache):
@@ -110,6 +173,9 @@ def test_failures_to_load_name_the_remedy(library, monkeypatch, tmp_path):
 
     library.SentenceTransformer = unreachable
     with pytest.raises(CrosstopicError, match=r"network.*folder.*\(could not connect\)$"):
+        Encoder().embed(WORDS, "en")
+    library.SentenceTransformer = Mock(side_effect=ValueError("pass trust_remote_code=True"))
+    with pytest.raises(CrosstopicError, match="code of its own"):
         Encoder().embed(WORDS, "en")
     with pytest.raises(CrosstopicError, match="must be a folder or a name"):
         Encoder(tmp_path / "absent")

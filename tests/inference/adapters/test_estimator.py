@@ -210,3 +210,14 @@ def test_scikit_learns_own_checks(target):
         if each["status"] == "failed":
             expected = CANNOT_APPLY[target].get(each["check_name"])
             assert expected and expected in str(each["exception"]), each
+
+
+def test_frames_and_columns_of_polars_give_what_those_of_pandas_give():
+    polars = pytest.importorskip("polars")
+    counts = dict(zip("abc", np.random.default_rng(0).integers(1, 5, (3, 7)), strict=True))
+    tokens = [["dog", "cat"], ["cat"], ["bread"]]
+    for kind, data in (("DataFrame", counts), ("Series", tokens)):
+        ours, theirs = (getattr(library, kind)(data) for library in (pd, polars))
+        expected, found = (TopicModel(LDA(2), num_sweeps=2).fit(each) for each in (ours, theirs))
+        np.testing.assert_array_equal(found.transform(theirs), expected.transform(ours))
+        assert vars(found).keys() == vars(expected).keys()

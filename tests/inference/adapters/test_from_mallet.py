@@ -119,3 +119,10 @@ def test_damage_ends_in_a_fit_or_in_our_error(tmp_path_factory, at, cut, extra, 
         assert "\n" not in str(error)
     else:
         assert np.isfinite(result.log_joint).all()
+
+
+def test_numbers_in_a_source_are_no_part_of_a_word(tmp_path):
+    lines = ["0 minutes/Meeting 2020 02 final.txt 0 0 budget 1", "1 NA 0 1 top 10 20 hits 0"]
+    (tmp_path / "state").write_text("\n".join(["#doc source pos typeindex type topic", *lines]))
+    corpus = from_mallet(tmp_path / "state", ["en"]).corpus
+    assert corpus.tokens()["word"].tolist() == ["budget", "top 10 20 hits"]

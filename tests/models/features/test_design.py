@@ -1,4 +1,5 @@
 import json
+import re
 
 import formulaic
 import numpy as np
@@ -34,7 +35,7 @@ def table():
         "~ party * year + `vote share`",
         "C(party, contr.treatment('red')) + np.log(year) + won",
         "C(party, levels=['green', 'red', 'blue']):center(month) + scale(`vote share`)",
-        "poly(year, 3) + cc(month, df=3, constraints='center')",
+        "poly(year, 3) + cc(month, df=3, upper_bound=13, constraints='center')",
         "cr(year, df=3, constraints='center') + C(month) + I(party == 'red')",
         "I(year > 2000) + {year ** 2} + party / Q('vote share')",
     ],
@@ -157,3 +158,59 @@ def test_unseen_levels_and_translations_that_disagree_are_named(table):
 def test_a_bad_formula_is_refused_before_any_data(formula, message):
     with pytest.raises(CrosstopicError, match=message):
         PLTM(2, prevalence=formula)
+
+
+def matrix_of(formula, table):
+    return Design.of(formula, table).matrix(table)
+
+
+@pytest.mark.parametrize("spline", ["bs", "cr", "cc"])
+def test_the_order_of_knots_plays_no_part(spline, table):
+    first, second = (f"{spline}(month, knots={knots})" for knots in ([9, 3, 6], [3, 6, 9]))
+    np.testing.assert_array_equal(matrix_of(first, table), matrix_of(second, table))
+    with pytest.raises(CrosstopicError, match="the knot 20 is not between"):
+        Design.of(f"{spline}(month, knots=[3, 20])", table)
+
+
+def test_a_cycle_has_its_whole_period(table):
+    design = Design.of("cc(month, df=4)", table)
+    january, december, again = design.matrix(pd.DataFrame({"month": [1, 12, 13]}))
+    assert np.allclose(january, again) and not np.allclose(january, december, atol=0.05)
+    dates = pd.DataFrame({"day": pd.date_range("2019-03-01", periods=700)})
+    by_day = matrix_of("cc(day, df=4)", dates)
+    np.testing.assert_allclose(by_day[:300], by_day[366:666], atol=0.02)
+    with pytest.raises(CrosstopicError, match="give the period"):
+        Design.of("cc(month, df=4)", table[table.month > 2])
+
+
+@pytest.mark.parametrize("spline", ["bs(count, df=5)", "cr(count, df=4)"])
+@pytest.mark.parametrize("tied", [0, 50])
+def test_a_count_with_many_ties_gets_its_curve(spline, tied):
+    counts = pd.DataFrame({"count": [tied] * 70 + list(range(1, 51))})
+    matrix = matrix_of(spline, counts)
+    assert np.linalg.matrix_rank(matrix) == matrix.shape[1] == int(spline[-2]) + 1
+
+
+@pytest.mark.parametrize(
+    ("formula", "advice"),
+    [
+        ("year + year^2", "I(year**2)"),
+        ("party + (year)**3", "I(year**3)"),
+        ("log(year)^2", "I(log(year)**2)"),
+        ("year + year:year", "I(year**2)"),
+        ("year * year", "I(year**2)"),
+        ("year - month", "I(year - month)"),
+        ("year - (`vote share`)", "I(year - `vote share`)"),
+        ("year - 2000", "I(year - 2000)"),
+        ("I(year^2)", "I(x**2)"),
+    ],
+)
+def test_arithmetic_that_a_formula_would_pass_over_is_refused(formula, advice, table):
+    with pytest.raises(CrosstopicError, match=re.escape(advice)):
+        Design.of(formula, table)
+
+
+def test_crossings_and_saved_designs_keep_their_meaning(table):
+    assert Design.of("(year + month + won)^2 - year:won", table).names[-1] == "month:won"
+    saved = Design.of("year", table).to_json() | {"formula": "year + year^2"}
+    np.testing.assert_array_equal(Design.from_json(saved).matrix(table), matrix_of("year", table))

@@ -261,6 +261,11 @@ def test_a_deep_hierarchy_is_sampled(size, growth):
     assert moved.mean() > 0.9
 
 
+def test_two_dictionaries_tie_their_other_languages():
+    lexicon = tiny.lexicon("fr:q en:a", "fr:q de:x")
+    assert len(build_forest(lexicon, tiny.corpus("en: a", "de: x")).shared_words) == 2
+
+
 def test_capping_keeps_the_commonest_translations():
     corpus = tiny.corpus("en: a", "de: x y y y z z")
     lexicon = tiny.lexicon("en:a de:x", "en:a de:y", "en:a de:z")
@@ -274,7 +279,7 @@ def test_capping_keeps_the_commonest_translations():
         (tiny.lexicon("fr:a ru:x"), {}, "the lexicon is for fr, ru and the corpus is in en, de"),
         (tiny.lexicon("en:a fr:x"), {}, "two languages in common"),
         (tiny.lexicon("en:x de:a"), {}, "shares no word"),
-        (tiny.lexicon("fr:q en:a", "fr:q de:x"), {}, "no concept of the lexicon joins en to de"),
+        (tiny.lexicon("fr:q en:a", "ru:q de:x"), {}, "no concept of the lexicon joins en to de"),
         (tiny.lexicon("en:a de:x"), {"max_paths": 0}, "max_paths"),
         ("de-en.txt", {}, "from read_lexicon"),
     ],

@@ -234,14 +234,13 @@ def test_sheets_without_text_are_reported(save):
     assert documents[["lang", "text"]].to_numpy().tolist() == [["de", "Brot"], ["de", "1984"]]
 
 
-def test_a_link_merged_across_rows_is_reported(save):
+def test_a_link_merged_across_rows_holds_in_each(save):
     book = openpyxl.load_workbook(
-        save_workbook("b.xlsx", en=[["link", "text"], [1, "a"], [None, "b"]])
+        save_workbook("b.xlsx", en=[["link", "text"], [1, "a"], [None, "b"], [2, "c"]])
     )
     book["en"].merge_cells("A2:A3")
     book.save("b.xlsx")
-    with pytest.warns(CrosstopicWarning, match="A2:A3 are merged"):
-        read_documents("b.xlsx")
+    assert read_documents("b.xlsx").link.tolist() == ["1", "1", "2"]
 
 
 def test_half_an_emoji_is_no_obstacle(save):

@@ -160,7 +160,6 @@ GERMAN = ["und", "mit", "aber", "sie", "von", "welche", "unter", "Hund", "Katze"
 @pytest.mark.parametrize(
     ("name", "first", "second", "doubt"),
     [
-        ("en-de", GERMAN, ENGLISH, "its en words look like de"),
         ("en-ru", ENGLISH, GERMAN, "100% of its ru entries are in another script"),
         ("en-de", ENGLISH, [f"{word} 2." for word in GERMAN], "sense numbers"),
         ("en-de", ENGLISH, [f"das Wort {word} ist ein Wort" for word in GERMAN], "definitions"),
@@ -175,3 +174,11 @@ def test_a_lexicon_that_looks_wrong_is_warned_of(tmp_path, name, first, second, 
     assert len(read_lexicon(pairs("de-en", GERMAN, ENGLISH))) == 10
     with pytest.warns(CrosstopicWarning, match=f"looks wrong: .*{doubt}"):
         read_lexicon(pairs(name, first, second))
+
+
+@pytest.mark.parametrize(("lang", "words"), [("de", GERMAN), ("zh", "和与但他从哪下狗猫家")])
+def test_a_word_list_whose_columns_are_swapped_is_turned_round(tmp_path, lang, words):
+    rows = map("\t".join, zip(words, ENGLISH, strict=True))
+    with pytest.warns(CrosstopicWarning, match="were swapped") as caught:
+        lexicon = read_lexicon(write(tmp_path / f"en-{lang}.tsv", "\n".join(rows)))
+    assert len(caught) == 1 and lexicon.translations("dog", "en", lang) == {words[7]}

@@ -7,6 +7,7 @@ from crosstopic.corpus.documents.frame import (
     as_documents,
     as_frame,
     as_key,
+    as_pandas,
     contents_of,
     is_held_out,
     is_missing,
@@ -19,25 +20,26 @@ from crosstopic.corpus.errors import (
     ignored_warnings,
     warn,
 )
-from crosstopic.corpus.files import StrPath, read_lines
+from crosstopic.corpus.files import StrPath, is_saved_fit, read_lines
 from crosstopic.corpus.languages import language_among, language_name, normalize_language
 from crosstopic.corpus.lexicons.lexicon import require_shared_concept
 from crosstopic.corpus.lexicons.stand_ins import StandIns
 from crosstopic.corpus.overlap import only_unseen, overlap, overlap_of_documents, unseen_part
 from crosstopic.corpus.paging import paged, release, set_aside
 from crosstopic.corpus.pieces import pieces, runs
-from crosstopic.corpus.reserving import reserved
+from crosstopic.corpus.reserving import BusyError, reserved
 from crosstopic.corpus.shards import corpus_of_shards
 from crosstopic.corpus.tokens.splitting import offsets_of
 from crosstopic.corpus.writing import (
     check_writable,
     make_folder,
-    remove_partials,
     replacing,
+    replacing_together,
     writing,
 )
 
 __all__ = [
+    "BusyError",
     "Documents",
     "InterruptedWarning",
     "LeakageWarning",
@@ -47,6 +49,7 @@ __all__ = [
     "as_documents",
     "as_frame",
     "as_key",
+    "as_pandas",
     "check_writable",
     "collected_warnings",
     "contents_of",
@@ -55,6 +58,7 @@ __all__ = [
     "ignored_warnings",
     "is_held_out",
     "is_missing",
+    "is_saved_fit",
     "language_among",
     "language_name",
     "make_folder",
@@ -69,8 +73,8 @@ __all__ = [
     "pieces",
     "read_lines",
     "release",
-    "remove_partials",
     "replacing",
+    "replacing_together",
     "require_shared_concept",
     "reserved",
     "runs",

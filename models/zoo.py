@@ -36,7 +36,7 @@ class LDA(PrevalenceModel):
         K, from 1 to 10,000.
     alpha
         The prior of a document's topic shares, **per topic**: a number, a (topic,) array, or a
-        NumPyro distribution, which is then sampled. By default it is learned, from LogNormal(−1, 2).
+        NumPyro distribution, which is then sampled. By default its prior is LogNormal(−1, 2).
     beta
         The prior of a topic's words, as `flat_words` takes it. By default it is learned too, from
         LogNormal(−3, 2), but beside a given ``alpha`` it is 0.01.

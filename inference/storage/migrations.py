@@ -46,7 +46,7 @@ def _from_version_2(manifest: Manifest, arrays: Members) -> None:
         manifest["sampler"] = "collapsed"
     manifest["reference_chain"] = None
     if prior := manifest["structure"]["factors"].get("feature_prior"):
-        prior["hides_held_out"] = False
+        prior |= {"hides_held_out": False, "revision": ""}
 
 
 MIGRATIONS: dict[int, Callable[[Manifest, Members], None]] = {

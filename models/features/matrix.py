@@ -1,7 +1,7 @@
 """The features of a corpus's groups, and how other documents get theirs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import is_held_out, warn
+from crosstopic.corpus.internal import as_pandas, is_held_out, warn
 from crosstopic.models.features.covariates import Covariates, Floats
 from crosstopic.models.features.design import INTERCEPT, Design
 from crosstopic.models.features.encoder import EncoderFeatures, unit_rows
@@ -39,7 +39,7 @@ class Features:
         What made the first columns, in standard units, and the last ones; or None.
     given : (group, feature) array or None
         The first columns, if they came as a matrix.
-    encoder_name : str
+    encoder_name, encoder_revision : str
     hides_held_out : bool
         Whether documents that are not for training count as average ones, because the formula
         reads their label or response.
@@ -53,6 +53,7 @@ class Features:
     encoder: EncoderFeatures | None = None
     given: Floats | None = None
     encoder_name: str = ""
+    encoder_revision: str = field(default="", compare=False)  # the vectors tell if it changed
     hides_held_out: bool = False
 
     @classmethod
@@ -70,7 +71,7 @@ class Features:
             design = Design.of(features, documents[shown], groups[shown])
             names = design.names
         elif features is not None:
-            names, given = _given(features, corpus, groups)
+            names, given = _given(as_pandas(features), corpus, groups)
         if encoder is not None:
             names += tuple(f"encoder[{each}]" for each in range(encoder.means.shape[1]))
         if len(names) > MAX_FEATURES or len(set(names)) < len(names):
@@ -115,7 +116,8 @@ class Features:
         if self.given is not None:
             arrays["given"] = self.given
         settings = {"names": self.names, "linked": self.linked, "encoder": self.encoder_name}
-        return {**settings, "design": design, "hides_held_out": self.hides_held_out}, arrays
+        settings |= {"revision": self.encoder_revision, "hides_held_out": self.hides_held_out}
+        return {**settings, "design": design}, arrays
 
     @classmethod
     def restored(
@@ -125,7 +127,8 @@ class Features:
         design = None if settings["design"] is None else Design.from_json(settings["design"])
         encoder = EncoderFeatures.from_arrays(arrays, corpus) if "vectors" in arrays else None
         names, linked = tuple(map(str, settings["names"])), bool(settings["linked"])
-        sources = design, encoder, arrays.get("given"), str(settings["encoder"])
+        origin = str(settings["encoder"]), str(settings["revision"])
+        sources = design, encoder, arrays.get("given"), *origin
         empty = cls(names, linked, np.zeros(0), np.arange(0), *sources)
         return replace(empty, hides_held_out=bool(settings["hides_held_out"]))._filled(corpus)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -421,9 +421,11 @@ def pooled_view(result: Fit) -> PooledView:
     return result._pooled
 
 
-def topic_view(result: Fit, chain: int | None = None) -> TopicView:
+def topic_view(result: Fit, chain: int | Literal["posterior"] | None = None) -> TopicView:
     """Return the reader of the posterior or, if a chain is named, of that chain's last sweep."""
-    return pooled_view(result) if chain in (None, "posterior") else chain_view(result, chain)
+    return (
+        pooled_view(result) if chain is None or chain == "posterior" else chain_view(result, chain)
+    )
 
 
 def given_names(result: Fit, chain: int | None = None) -> Mapping[int, str]:

@@ -17,6 +17,7 @@ from crosstopic.models.blocks import (
     topic_shares,
 )
 from crosstopic.models.distributions import TopicWords
+from crosstopic.models.features.encoder import as_encoder
 from crosstopic.models.features.formulas import parse
 from crosstopic.models.features.shares import feature_shares
 from crosstopic.models.forest.building import check_lexicon
@@ -95,11 +96,8 @@ class PrevalenceModel(BaseModel):
         super().__post_init__()
         if self.prevalence is not None:
             parse(self.prevalence)
-        if not isinstance(encoder := getattr(self, "encoder", None), Encoder | None):
-            raise CrosstopicError(
-                f"encoder must be an Encoder(...) or come from read_vectors, not {encoder!r:.60}; "
-                "a lexicon goes by name, as lexicon="
-            )
+        if (encoder := getattr(self, "encoder", None)) is not None:
+            object.__setattr__(self, "encoder", as_encoder(encoder))
 
     def _shares(self, corpus: Corpus, *, linked: bool, encoder: Encoder | None = None) -> Any:
         alpha = self._alpha(corpus)

@@ -4,7 +4,7 @@ from crosstopic.models import catalogue, distributions
 from crosstopic.models.backend import Backend, using
 from crosstopic.models.features.covariates import Covariates, in_order
 from crosstopic.models.features.design import Design
-from crosstopic.models.features.encoder import EncoderFeatures
+from crosstopic.models.features.encoder import EncoderFeatures, as_encoder
 from crosstopic.models.features.matrix import Features
 from crosstopic.models.features.shares import FeatureDirichlets, feature_alpha
 from crosstopic.models.forest.induction import FEWEST_LINKS, mutual_associates
@@ -52,6 +52,7 @@ __all__ = [
     "Indices",
     "Prior",
     "Seeds",
+    "as_encoder",
     "catalogue",
     "check_num_topics",
     "class_labels",

@@ -149,7 +149,8 @@ class EncoderTransfer(ForestModel, _EncoderModel):
     Parameters
     ----------
     encoder
-        An `Encoder`, or what `read_vectors` returns. By default ``Encoder()``.
+        An `Encoder`, a loaded ``SentenceTransformer``, or what `read_vectors` returns. By default
+        ``Encoder()``.
     use_links
         Whether linked documents share one θ. Without that, links are ignored.
     """

@@ -14,11 +14,17 @@ from scipy import sparse
 from crosstopic.analysis.measures.inputs import Languages, document_key, encoded, linked_rows
 from crosstopic.analysis.measures.verdict import forest_pairs, in_forest
 from crosstopic.analysis.measures.word_pairs import Pairs, given_pairs
-from crosstopic.corpus import Corpus, CrosstopicError, Encoder
+from crosstopic.corpus import Corpus, Encoder
 from crosstopic.corpus.internal import Documents
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import Floats, TopicView, Unseen, infer_shares, run_of
-from crosstopic.models.internal import Indices, document_lengths, word_frequencies, word_offsets
+from crosstopic.models.internal import (
+    Indices,
+    as_encoder,
+    document_lengths,
+    word_frequencies,
+    word_offsets,
+)
 
 FEWEST = 20
 """The pairs, or links, below which they are no evidence."""
@@ -70,8 +76,7 @@ class Comparer:
 
     def of_encoder(self, encoder: Encoder) -> Evidence:
         """Weigh the topics' mean word vectors."""
-        if not isinstance(encoder, Encoder):
-            raise CrosstopicError(f"encoder must be an Encoder, not {encoder!r:.40}")
+        encoder = as_encoder(encoder)
         seen = any(encoder.name in each for each in self._encoders())
         return self._by_vectors(encoder.embed_vocabulary(self.corpus), seen)
 

@@ -17,7 +17,7 @@ from crosstopic.analysis.measures.inputs import (
 )
 from crosstopic.analysis.measures.word_pairs import Pairs, WordPairs, choose_pairs
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import Documents
+from crosstopic.corpus.internal import Documents, as_pandas
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import Floats, chunks, whole_number
 from crosstopic.models.internal import (
@@ -65,6 +65,7 @@ def coherence(
     """
     if never_together not in (-1, 0):
         raise CrosstopicError(f"never_together must be -1 or 0, not {never_together!r}")
+    pairs = as_pandas(pairs)
     chosen = choose_pairs(result, pairs, source, target, cardinality, chain)
     documents = encoded(result.corpus, reference, chosen.languages)
     sources, targets = (

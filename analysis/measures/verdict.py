@@ -22,7 +22,7 @@ from crosstopic.analysis.measures.word_pairs import (
     word_shares,
 )
 from crosstopic.corpus import Corpus
-from crosstopic.corpus.internal import Documents
+from crosstopic.corpus.internal import Documents, as_pandas
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import ChainView, Floats, chain_view, chunks, whole_number
 from crosstopic.models import Forest
@@ -116,9 +116,9 @@ def transfer_verdict(
 
     Translations should have a lower CVL than the same words paired at random. One topic that lines
     up by chance moves many pairs at once, so the gain is compared with that of random renumberings
-    of the target's topics. Pairs in the model's own forest and links that it was fitted on are left
-    out; if nothing else remains, the verdict is never ``"transfer"``. Nor is it with fewer than
-    five topics, which line up by chance too often.
+    of the target's topics. Pairs in the model's own lexicon and links that it was fitted on are
+    left out; if nothing else remains, the verdict is never ``"transfer"``. Nor is it with fewer
+    than five topics, which line up by chance too often.
 
     Parameters
     ----------
@@ -130,13 +130,13 @@ def transfer_verdict(
     view = chain_view(result, chain)
     generator = np.random.default_rng(whole_number("seed", seed, 0))
     if pairs is not None:
-        evidence = _from_pairs(result, pairs, source, target, chain)
+        evidence = _from_pairs(result, as_pandas(pairs), source, target, chain)
         assert evidence.pairs is not None
         languages = evidence.pairs.languages
     else:
         languages = language_pair(result.corpus, source, target)
         evidence = _from_documents(result.corpus, view, documents, languages)
-    evidence = _outside_forest(evidence, result.forest)
+    evidence = _outside_model(evidence, view)
     found = TransferVerdict("", "", *languages, notes=evidence.notes)
     chance = 1.0
     if evidence.pairs is not None:
@@ -179,7 +179,7 @@ def _judged(
         )
     if dependence:
         return "inconclusive", f"the pairs agree, but are not independent of the fit: {dependence}"
-    if view.structure.soft_links is not None:  # a fit does not record the lexicon behind them
+    if _hides_its_lexicon(view):
         return "transfer", "translations share topics far beyond chance"
     return "transfer", "translations that the model was not given share topics far beyond chance"
 
@@ -193,7 +193,7 @@ def _from_pairs(
     all_top = np.array_equal(np.unique(top.ids, axis=0), np.unique(given.ids, axis=0))
     if given.topics is not None or all_top:
         return _Evidence(replace(distinct, topics=None), "they are the top words of its topics")
-    if view.structure.soft_links is not None:
+    if _hides_its_lexicon(view):
         note = "The pairs count as independent only if the soft links' lexicon lacked them."
         return _Evidence(distinct, notes=(note,))
     from_links = isinstance(pairs, pd.DataFrame) and (
@@ -214,12 +214,24 @@ def _from_documents(
     return _Evidence(pairs, _FROM_LINKS if used else "", tuple(notes))
 
 
-def _outside_forest(evidence: _Evidence, forest: Forest) -> _Evidence:
-    if evidence.pairs is None or not (inside := in_forest(forest, evidence.pairs.words)).any():
+def _hides_its_lexicon(view: ChainView) -> bool:
+    """Tell soft links of format version 1, which did not keep the pairs behind them."""
+    return view.structure.soft_links is not None and not len(view.structure.soft_links.pairs)
+
+
+def _outside_model(evidence: _Evidence, view: ChainView) -> _Evidence:
+    if evidence.pairs is None:
+        return evidence
+    inside, place = in_forest(view.structure.forest, evidence.pairs.words), "forest"
+    if (links := view.structure.soft_links) is not None:
+        used = set(map(frozenset, links.pairs.tolist()))
+        inside |= [frozenset(pair) in used for pair in evidence.pairs.words.tolist()]
+        place = "lexicon"
+    if not inside.any():
         return evidence
     if np.count_nonzero(~inside) < FEWEST_PAIRS:
-        return replace(evidence, dependence=f"{inside.sum():,} of them lie in its own forest")
-    note = f"{inside.sum():,} more pairs lie in the model's own forest, and were left out."
+        return replace(evidence, dependence=f"{inside.sum():,} of them lie in its own {place}")
+    note = f"{inside.sum():,} more pairs lie in the model's own {place}, and were left out."
     return replace(evidence, pairs=evidence.pairs.select(~inside), notes=(*evidence.notes, note))
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from crosstopic.analysis.measures.inputs import Languages, language_pair
 from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
+from crosstopic.corpus.internal import as_pandas
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
     ChainView,
@@ -98,12 +99,13 @@ def given_pairs(corpus: Corpus, pairs: Pairs, languages: Languages) -> WordPairs
     if isinstance(pairs, Lexicon):
         ids = pairs.word_pairs(corpus, *languages)
         return _occurring(WordPairs(corpus, languages, ids), occurs)
+    pairs = as_pandas(pairs)
     columns = _word_columns(pairs)
     ids = np.column_stack(
         [_look_up(corpus, lang, words) for lang, words in zip(languages, columns, strict=True)]
     )
     has_topics = isinstance(pairs, pd.DataFrame) and "topic" in pairs
-    topics = np.asarray(pairs["topic"]) if has_topics else None  # type: ignore[index]
+    topics = np.asarray(pairs["topic"]) if has_topics else None
     found = WordPairs(corpus, languages, ids, topics)
     lacking = np.argwhere((ids < 0) | ~occurs[found.words])
     if len(lacking):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from crosstopic.corpus import Corpus, CrosstopicError, Encoder
+from crosstopic.corpus import Corpus, CrosstopicError, Encoder, Lexicon
 from crosstopic.models.tokens import Indices, token_words, word_offsets
 
 NUM_FEATURES = 48
@@ -41,10 +41,6 @@ class EncoderFeatures:
     @classmethod
     def of(cls, corpus: Corpus, encoder: Encoder, num_features: int = NUM_FEATURES) -> Self:
         """Embed a corpus's vocabulary. There are fewer features if the documents span fewer."""
-        if not isinstance(encoder, Encoder):
-            raise CrosstopicError(
-                f"encoder must be an Encoder(...) or come from read_vectors, not {encoder!r:.60}"
-            )
         vectors = unit_rows(encoder.embed_vocabulary(corpus))
         documents = (token_words(corpus), corpus.document_offsets, corpus.document_languages)
         idf = (_idf(corpus) * vectors.any(axis=1)).astype(np.float32)
@@ -93,6 +89,19 @@ class EncoderFeatures:
     def _blocks(self, words: Indices, offsets: Indices, languages: Indices) -> Iterator[Floats]:
         for rows, means, filled in _mean_vectors(self.vectors, self.idf, words, offsets):
             yield unit_rows((means - self.means[languages[rows]]) * filled[:, None], _NOISE)
+
+
+def as_encoder(encoder: Any) -> Encoder:
+    """Return an `Encoder` as it is, and a loaded ``SentenceTransformer`` as one."""
+    if isinstance(encoder, Encoder):
+        return encoder
+    if isinstance(encoder, str | Corpus) or not hasattr(encoder, "encode"):
+        hint = "; a lexicon goes by name, as lexicon=" * isinstance(encoder, Lexicon)
+        raise CrosstopicError(
+            "encoder must be an Encoder(...), a SentenceTransformer or come from read_vectors, "
+            f"not {encoder!r:.60}{hint}"
+        )
+    return Encoder(encoder)
 
 
 def unit_rows(vectors: Floats, shortest: float = 0.0) -> Floats:

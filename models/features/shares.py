@@ -11,7 +11,7 @@ from crosstopic.corpus import Corpus, CrosstopicError, Encoder
 from crosstopic.models.backend import sample
 from crosstopic.models.blocks import _once, _prior
 from crosstopic.models.distributions import Dirichlets
-from crosstopic.models.features.encoder import EncoderFeatures
+from crosstopic.models.features.encoder import EncoderFeatures, as_encoder
 from crosstopic.models.features.matrix import Features
 from crosstopic.models.priors import SMALLEST_PRIOR, Prior, check_num_topics
 from crosstopic.models.tokens import Indices
@@ -105,8 +105,8 @@ def feature_alpha(alpha: Any, weights: Any, matrix: Any, numpy: Any = np) -> Any
 def _features(corpus: Corpus, features: Any, encoder: Any, linked: bool) -> Features:
     vectors = None
     if encoder is not None:
-        revision = encoder.revision if isinstance(encoder, Encoder) else ""
-        key = ("encoder", encoder if isinstance(encoder, Encoder) else None, revision)
+        encoder = as_encoder(encoder)
+        key = ("encoder", encoder, revision := encoder.revision)
         vectors = _once(corpus, key, lambda: EncoderFeatures.of(corpus, encoder))
 
     def build() -> Features:

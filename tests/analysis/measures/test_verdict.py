@@ -6,12 +6,13 @@ import pandas as pd
 import pytest
 import tiny
 
-from crosstopic.analysis import cooccurrence_pairs, transfer, transfer_verdict
+from crosstopic.analysis import coherence, cooccurrence_pairs, transfer, transfer_verdict
 from crosstopic.analysis.measures.verdict import in_forest
 from crosstopic.corpus import (
     Corpus,
     CrosstopicError,
     CrosstopicWarning,
+    Lexicon,
     sample_documents,
     sample_lexicon,
 )
@@ -46,15 +47,16 @@ def planted(numbering, kind=PLTM):
     return from_assignments(kind(size, alpha=0.3), corpus, topics), pairs
 
 
-def test_short_texts_under_the_default_alpha_are_told_the_cause():
+def test_short_texts_under_the_papers_alpha_are_told_the_cause():
     corpus = Corpus(tiny.planted_documents(60, 10, length=4))
     with pytest.warns(CrosstopicWarning, match="α sums to 50, but a document has 8 tokens"):
-        result = fit(PLTM(10), corpus, num_sweeps=1, num_chains=1)
+        result = fit(PLTM(10, alpha=5.0), corpus, num_sweeps=1, num_chains=1)
     assert "α sums to 50" in transfer_verdict(result).reason
     with pytest.warns(CrosstopicWarning, match="α sums to 16,"):
         fit(PLTM(10, alpha=1.6), corpus, num_sweeps=1, num_chains=1)
-    light = fit(PLTM(10, alpha=0.2), corpus, num_sweeps=1, num_chains=1)
-    assert "α" not in transfer_verdict(light).reason
+    for alpha in (0.2, None):
+        light = fit(PLTM(10, alpha=alpha), corpus, num_sweeps=1, num_chains=1)
+        assert "α" not in transfer_verdict(light).reason
 
 
 def test_links_transfer(linked):
@@ -185,10 +187,14 @@ def test_pairs_in_the_forest_are_not_evidence(linked):
     assert rest.num_pairs == found.num_pairs - len(half.word_pairs(CORPUS, "en", "de"))
 
 
-def test_soft_links_warn_of_their_lexicon(linked):
-    result = from_assignments(SoftLink(8, LEXICON, "en"), CORPUS, linked.assignments)
-    said = str(transfer_verdict(result, LEXICON))
-    assert "soft links' lexicon" in said and "was not given" not in said
+def test_the_pairs_behind_soft_links_are_no_evidence(linked):
+    def judged(lexicon):
+        result = from_assignments(SoftLink(8, lexicon, "en"), CORPUS, linked.assignments)
+        return transfer_verdict(result, LEXICON)
+
+    whole, half = judged(LEXICON), judged(Lexicon.from_concepts(LEXICON.concepts[::2]))
+    assert whole.verdict == "inconclusive" and "lie in its own lexicon" in whole.reason
+    assert half.verdict == "transfer" and half.num_pairs < 0.6 * whole.num_pairs
 
 
 @pytest.mark.parametrize("parents", [None, [[], [0], [0], [1, 2]]])
@@ -229,3 +235,12 @@ def test_cooccurrence_pairs_are_mutual_best_associates():
 def test_a_table_of_pairs_remembers_its_languages(linked):
     pairs = cooccurrence_pairs(CORPUS, HELD_OUT, source="de", target="en")
     assert transfer_verdict(linked, pairs).source == "de"
+
+
+def test_pairs_may_come_in_any_frame(linked):
+    polars = pytest.importorskip("polars")
+    pairs = transfer(linked, LEXICON)[["source_word", "target_word"]]
+    other = polars.from_pandas(pairs)
+    for measure in (transfer, lambda result, own: coherence(result, HELD_OUT, own)):
+        assert measure(linked, other).equals(measure(linked, pairs))
+    assert str(transfer_verdict(linked, other)) == str(transfer_verdict(linked, pairs))

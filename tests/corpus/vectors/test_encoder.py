@@ -13,10 +13,11 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
-from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Encoder
+from crosstopic.analysis import alignment
+from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Encoder, sample_documents
 from crosstopic.corpus.vectors.cache import Cache
 from crosstopic.inference import fit, load
-from crosstopic.models import EncoderTransfer
+from crosstopic.models import LDA, MLSLDA, EncoderTransfer
 
 WORDS = ["dog", "cat", "dog", "ice_cream"]
 
@@ -138,6 +139,20 @@ def test_a_loaded_model_is_taken_as_it_is_now(library):
     assert encoders[0] == Encoder(models[0]) != encoders[1]
     models[0].encode = models[1].encode
     assert encoders[0].embed(["dog"], "en")[0, 1] == 2
+
+
+def test_a_loaded_model_needs_no_wrapping(library):
+    model, corpus = (
+        library.SentenceTransformer("some/model"),
+        Corpus(sample_documents(["en", "de"])),
+    )
+    assert EncoderTransfer(2, model) == EncoderTransfer(2, Encoder(model))
+    assert MLSLDA(2, encoder=model).encoder == Encoder(model)
+    result = fit(LDA(2), corpus, num_sweeps=20, num_chains=1)
+    assert alignment(result, encoder=model).equals(alignment(result, encoder=Encoder(model)))
+    for wrong in ("some/model", corpus):
+        with pytest.raises(CrosstopicError, match="a SentenceTransformer"):
+            EncoderTransfer(2, wrong)
 
 
 def test_damage_to_the_cache_costs_only_time(library, cache):

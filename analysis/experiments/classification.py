@@ -17,6 +17,7 @@ from crosstopic.analysis.experiments.protocol import (
     language_pairs,
     measured_sweeps,
     run_all,
+    with_paper_priors,
 )
 from crosstopic.analysis.experiments.results import Experiment, finished
 from crosstopic.analysis.exploration.neighbours import tsne
@@ -75,6 +76,7 @@ def downstream(
         200 random test documents of each language, under the first chain's last topics.
     """
     grid = Grid(store, executor=executor, **{**PAPER_OPTIONS, **options})
+    model = with_paper_priors(model)
     sweeps, folder = measured_sweeps(num_sweeps, measure_at), make_folder(out) if out else None
     test_sweeps = whole_number("test_sweeps", test_sweeps, 1)
     split = apart(given_split(documents, None, test))

@@ -1,7 +1,7 @@
 """What the experiments of Hao and Paul share: their settings, and a corpus per language pair."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from crosstopic.analysis.comparison.splits import Split, carve, count_links, kno
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference.internal import whole_number
 from crosstopic.models import PLTM
+from crosstopic.models.internal import catalogue
 
 PAPER_MODEL = PLTM(50, alpha=1.0, beta=0.01)
 PAPER_OPTIONS: Mapping[str, Any] = {"num_chains": 5, "init": "random"}
@@ -36,6 +37,13 @@ class LanguagePair:
             "training_documents": len(train),
             "training_tokens": self.corpus.num_tokens,
         }
+
+
+def with_paper_priors(model: Any) -> Any:
+    """Give a model of the zoo without an α the paper's 50 / K, beside which β is fixed too."""
+    if isinstance(model, tuple(catalogue.ZOO.values())) and model.alpha is None:
+        return replace(model, alpha=50 / model.num_topics)
+    return model
 
 
 def language_pairs(

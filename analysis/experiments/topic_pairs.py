@@ -18,6 +18,7 @@ from crosstopic.analysis.experiments.protocol import (
     language_pairs,
     measured_sweeps,
     run_all,
+    with_paper_priors,
 )
 from crosstopic.analysis.experiments.results import Experiment, finished
 from crosstopic.analysis.experiments.thinning import balance, thin
@@ -63,7 +64,8 @@ def sampling(
         The source is paired with each target in a fit of their own. By default it is the first
         language, and they are the others.
     model
-        By default the paper's PLTM, with K = 50, α = 1 and β = 0.01.
+        By default the paper's PLTM, with K = 50, α = 1 and β = 0.01. Any model of the zoo that is
+        given no ``alpha`` has the paper's 50 / K, and learns no prior unasked.
     cardinality
         C, the number of top words of each topic and language.
     measure_at
@@ -80,6 +82,7 @@ def sampling(
         Its table has a row for each ``target``, ``sweep`` and ``chain``.
     """
     grid = Grid(store, executor=executor, **{**PAPER_OPTIONS, **options})
+    model = with_paper_priors(model)
     sweeps, folder = measured_sweeps(num_sweeps, measure_at), make_folder(out) if out else None
     split = given_split(documents, reference)
     pairs = language_pairs(split, "reference", source, targets, grid)
@@ -125,6 +128,7 @@ def downsampling(
         ln n* / n over the translation pairs.
     """
     grid = Grid(store, executor=executor, **{**PAPER_OPTIONS, **options})
+    model = with_paper_priors(model)
     sweeps, folder = measured_sweeps(num_sweeps, ()), make_folder(out) if out else None
     if not isinstance(lexicon, Lexicon):
         raise CrosstopicError(
@@ -174,6 +178,7 @@ def entropy(
         Its table has a row for each ``target``, ``chain`` and pair of words.
     """
     grid = Grid(store, executor=executor, **{**PAPER_OPTIONS, **options})
+    model = with_paper_priors(model)
     sweeps, folder = measured_sweeps(num_sweeps, ()), make_folder(out) if out else None
     split = given_split(documents, reference)
     pairs = language_pairs(split, "reference", source, targets, grid)

@@ -17,6 +17,7 @@ from crosstopic.analysis.experiments import (
 from crosstopic.analysis.experiments.thinning import balance, thin
 from crosstopic.cli.signatures import is_result
 from crosstopic.corpus import Corpus, CrosstopicError, sample_documents, sample_lexicon
+from crosstopic.corpus.internal import is_saved_fit
 from crosstopic.inference import fit, load
 from crosstopic.models import LDA, MLSLDA, PLTM
 
@@ -49,6 +50,12 @@ def test_the_default_is_the_papers_protocol():
         assert (defaults["model"], defaults["num_sweeps"]) == (PLTM(50, alpha=1, beta=0.01), 1000)
     table = entropy(DOCUMENTS, num_sweeps=1).table
     assert table.groupby("chain").size().tolist() == [50 * 5**2] * 5
+
+
+def test_a_model_without_an_alpha_gets_the_papers_priors(tmp_path):
+    sampling(DOCUMENTS, model=PLTM(25), num_sweeps=1, num_chains=1, store=tmp_path)
+    (saved,) = (path for path in tmp_path.iterdir() if is_saved_fit(path))
+    assert load(saved).parameters() == {"alpha": 2.0, "beta": 0.01}
 
 
 def test_sampling_measures_what_a_plain_fit_gives(sampled, result):

@@ -9,6 +9,7 @@ from crosstopic.analysis.reports import fit_page
 from crosstopic.cli.commands import analyze, compare, demo
 from crosstopic.cli.signatures import is_result
 from crosstopic.corpus import read_lexicon, sample_lexicon
+from crosstopic.corpus.internal import is_saved_fit
 from crosstopic.inference import load
 from crosstopic.models import LDA, MLSLDA, PLTM
 
@@ -174,6 +175,12 @@ def test_a_scheduler_runs_the_chains_with_the_same_draws():
         assert cluster.scheduler.n_tasks > 0
     succeed(f"{command} --out local")
     assert load("there").assignments.tolist() == load("local").assignments.tolist()
+
+
+def test_an_experiment_has_the_papers_priors(here):
+    succeed("experiment entropy sample.jsonl --target de --sweeps 1 --chains 1 --store s --out x")
+    (saved,) = filter(is_saved_fit, (here / "s").iterdir())
+    assert load(saved).parameters() == {"alpha": 1.0, "beta": 0.01}
 
 
 def test_an_experiment_never_replaces_its_input(here):

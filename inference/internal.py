@@ -8,6 +8,7 @@ from crosstopic.inference.results.fits import (
     language_position,
     pooled_view,
     run_of,
+    summary_of,
     topic_view,
 )
 from crosstopic.inference.results.posterior.intervals import across_chains, tail_of
@@ -15,7 +16,7 @@ from crosstopic.inference.results.posterior.matching import RECURRING
 from crosstopic.inference.results.posterior.pooling import PooledView
 from crosstopic.inference.results.posterior.summaries import LastSweepWarning
 from crosstopic.inference.results.ranking import RANKINGS, all_names, ranked
-from crosstopic.inference.results.summary import move_counts, summary_rows
+from crosstopic.inference.results.summary import move_counts
 from crosstopic.inference.results.topics import TopicView, normalised
 from crosstopic.inference.results.unseen import (
     completion_scores,
@@ -78,7 +79,7 @@ __all__ = [
     "ranked",
     "read_structure",
     "run_of",
-    "summary_rows",
+    "summary_of",
     "tail_of",
     "topic_view",
     "trends",

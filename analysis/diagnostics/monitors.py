@@ -51,7 +51,8 @@ class _PairChoice:
     def of(self, result: Fit) -> WordPairs:
         chosen = next((each for each in self.last if each.corpus is result.corpus), None)
         if chosen is None:
-            chosen = choose_pairs(result, self.pairs, self.source, self.target, self.cardinality)
+            languages = self.source, self.target
+            chosen = choose_pairs(result, self.pairs, *languages, self.cardinality, chain=0)
             self.last[:] = [] if self.pairs is None else [chosen]
         return chosen
 

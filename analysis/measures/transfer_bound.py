@@ -17,7 +17,7 @@ from crosstopic.analysis.measures.word_pairs import (
 )
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference import Fit, Levels
-from crosstopic.inference.internal import ChainView, Floats, chain_view, chunks
+from crosstopic.inference.internal import ChainView, Floats, chain_view, chunks, topic_view
 from crosstopic.models.internal import Indices
 
 _LEVELS = ("document", "word")
@@ -125,7 +125,7 @@ def transfer_by_topic(
     """
     options: dict[str, Any] = {"cardinality": cardinality, "delta": delta, "chain": chain, "kl": kl}
     table = transfer(result, source=source, target=target, **options)
-    counts = chain_view(result, chain).language_topic_counts()
+    counts = topic_view(result, chain).language_topic_counts()
     summary = table.drop(columns=WORD_COLUMNS).groupby("topic").mean(numeric_only=True)
     for position, side in enumerate(("source", "target")):
         own = counts[result.corpus.languages.index(table.attrs[side])]

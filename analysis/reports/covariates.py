@@ -37,6 +37,12 @@ def measure_covariates(found: Measures, formula: str | None) -> None:
             found.prevalence[column] = table
 
 
+def cluster_columns(found: Measures) -> list[str]:
+    """Return the columns by which some table's documents were clustered."""
+    tables = [each for each in (found.effects, *found.prevalence.values()) if each is not None]
+    return list(dict.fromkeys(each["cluster"].iloc[0] for each in tables if "cluster" in each))
+
+
 def covariate_plots(found: Measures) -> Iterator[tuple[str, Callable[..., Any]]]:
     """Yield the name and the plot of each table."""
     labelled = partial(with_labels, result=found.result, lang=found.source)

@@ -16,7 +16,7 @@ from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.analysis.plots import bounds as transfer_plots
 from crosstopic.analysis.plots import fits as plots
 from crosstopic.analysis.reports.contents import take_measures
-from crosstopic.analysis.reports.covariates import covariate_plots
+from crosstopic.analysis.reports.covariates import cluster_columns, covariate_plots
 from crosstopic.analysis.reports.findings import TONES, findings
 from crosstopic.analysis.reports.methods import methods
 from crosstopic.analysis.reports.pages import embed_figure, in_turn, render, write_page
@@ -28,7 +28,7 @@ from crosstopic.inference.internal import (
     chain_view,
     given_names,
     run_of,
-    summary_rows,
+    summary_of,
     whole_number,
 )
 
@@ -141,6 +141,7 @@ def write_report(
         supporting={each.badge: each for each in said if not each.leading},
         gradings={own.lang: grading(found, own) for own in found.targets},
         steps=STEPS,
+        clusters=cluster_columns(found),
         levels=chain_view(result).transfer_levels,
         methods=methods(found),
         **topic_context(found, top_pairs, examples),
@@ -150,7 +151,7 @@ def write_report(
         coefficients=result.coefficients(min(num_words, 6), chain) if supervised else None,
         classes=_class_topics(result, min(num_words, 6), chain),
         figures=_figures(found, top_pairs),
-        about=summary_rows(run, result.log_joint, result.best_chain),
+        about=summary_of(result, chain),
     )
     return write_page(destination, page)
 

@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
 from crosstopic.analysis.diagnostics.weighing import Measures
 from crosstopic.analysis.diagnostics.wording import SYMBOLS, counted, listed
+from crosstopic.analysis.reports.covariates import cluster_columns
 from crosstopic.corpus.internal import language_name
 from crosstopic.inference.internal import (
     FROM_A_FIT,
     installed_software,
     run_of,
-    summary_rows,
+    summary_of,
     version_of,
 )
 
@@ -68,9 +70,9 @@ _STARTS = {FROM_A_FIT: FROM_A_FIT, "linked": "a fit of the linked documents alon
 
 def methods(found: Measures) -> str:
     """Say which model, data, priors, sampling, diagnostics, seeds and versions a report has."""
-    rows = summary_rows(run_of(found.result), found.result.log_joint, found.result.best_chain)
+    rows = summary_of(found.result, found.chain)
     parts = (_data(found, rows), _model(found, rows), _sampling(found, rows), _diagnostics(found))
-    return " ".join([*(line for part in parts for line in part), _versions(found)])
+    return " ".join([*chain(*parts, _effects(found)), _versions(found)])
 
 
 def _versions(found: Measures) -> str:
@@ -125,6 +127,14 @@ def _model(found: Measures, rows: dict[str, str]) -> Iterator[str]:
     ]
     if sampled:
         yield f"We sampled {listed(sampled)}."
+    estimates = [
+        f"{_SYMBOLS.get(name, name)} = {rows[name].partition(' (sampled')[0]}"
+        for name, prior in structure.sampled.items()
+        if name in rows and prior.family != "Normal"
+    ]
+    if estimates:
+        kind = "The posterior means" if found.chain is None else "The last draws"
+        yield f"{kind} were {'; '.join(estimates)}."
     said = {*_SAID_ELSEWHERE, *structure.fixed, *structure.sampled}
     for name, line in rows.items():
         if name not in said:
@@ -155,6 +165,11 @@ def _sampling(found: Measures, rows: dict[str, str]) -> Iterator[str]:
         basis = found.posterior.note.partition(", since")[0]
         matched = ", after matching their topics" * (found.result.num_chains > 1)
         yield f"Results rest on {basis}{matched}."
+
+
+def _effects(found: Measures) -> Iterator[str]:
+    if columns := cluster_columns(found):
+        yield f"Intervals of effects were clustered by {listed(columns)}."
 
 
 def _diagnostics(found: Measures) -> Iterator[str]:

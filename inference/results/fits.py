@@ -110,7 +110,7 @@ class Fit:
         """
         if self.num_chains == 1:
             return 0
-        # One sweep's log joint is noisy, and each new winner would renumber the posterior's topics.
+        # One sweep's log joint is noisy.
         late = self._run.history.draws > self.num_sweeps / 2
         has_past = late.any() and self._run.chains[0].sums.blocks
         if self.num_sweeps < FEWEST_SETTLED_SWEEPS or not has_past:
@@ -350,7 +350,7 @@ class Fit:
 
     def summary(self) -> str:
         """Describe the model, the corpus, the priors and the chains in a few lines."""
-        rows = summary_rows(self._run, self.log_joint, self.best_chain)
+        rows = summary_of(self)
         width = max(map(len, rows))
         return "\n".join(f"{label:<{width}}  {line}" for label, line in rows.items())
 
@@ -358,8 +358,7 @@ class Fit:
         return self.summary()
 
     def _repr_html_(self) -> str:
-        rows = summary_rows(self._run, self.log_joint, self.best_chain)
-        return as_html(rows, self.top_words(8), self.corpus.languages)
+        return as_html(summary_of(self), self.top_words(8), self.corpus.languages)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Fit, (self._run,)
@@ -369,7 +368,7 @@ class Fit:
         return PooledView(self._views, self.reference_chain, self.num_sweeps)
 
     def _reader(self, chain: int | None) -> TopicReader:
-        return TopicReader(topic_view(self, chain), self.corpus, self._names(chain))
+        return TopicReader(topic_view(self, chain), self.corpus, given_names(self, chain))
 
     def _chosen_views(self, chain: int | None) -> list[ChainView]:
         return self._views if chain is None else [chain_view(self, chain)]
@@ -432,6 +431,12 @@ def given_names(result: Fit, chain: int | None = None) -> Mapping[int, str]:
     """Return the names that topics were given, by their numbers in a chain."""
     chain_view(result, chain)
     return result._names(chain)
+
+
+def summary_of(result: Fit, chain: int | None = None) -> dict[str, str]:
+    """Return the labelled lines of `Fit.summary`, with the priors of the posterior or a chain."""
+    values = result.parameters(chain)
+    return summary_rows(run_of(result), values, result.log_joint, result.best_chain)
 
 
 def language_position(result: Fit, lang: str) -> int:

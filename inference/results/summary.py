@@ -5,15 +5,15 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from crosstopic.inference.structure.model import Floats
+from crosstopic.inference.structure.model import Floats, Values
 from crosstopic.inference.structure.run import BY_MCMC, Run
 from crosstopic.models.internal import Features
 
 _MOST_NAMED = 8
 
 
-def summary_rows(run: Run, log_joints: Floats, best: int) -> dict[str, str]:
-    """Return labelled lines about the model, the corpus, the priors and the chains."""
+def summary_rows(run: Run, values: Values, log_joints: Floats, best: int) -> dict[str, str]:
+    """Return labelled lines about the model, the corpus, the priors' ``values`` and the chains."""
     structure, corpus = run.layout.structure, run.corpus
     documents = np.bincount(corpus.document_languages, minlength=len(corpus.languages))
     topics = "1 topic" if structure.num_topics == 1 else f"{structure.num_topics} topics"
@@ -42,12 +42,13 @@ def summary_rows(run: Run, log_joints: Floats, best: int) -> dict[str, str]:
     if (labels := structure.labels) is not None:
         labelled = f"{np.count_nonzero(labels.values >= 0):,} documents"
         rows["labels"] = f"{labelled} in {labels.num_classes:,} classes: {_some(labels.keys)}"
-    for name, value in {**structure.fixed, **run.chains[best].values}.items():
+    for name, value in values.items():
         if structure.roles_of(name) == ["growth"] and not structure.forest.edge_depths.any():
             continue  # it has no effect without a hierarchy
-        rows[name] = _span(value)
+        digits = 3 if name in structure.sampled else 6
+        rows[name] = _span(value, digits)
         if name == structure.roles["alpha"]:
-            rows[name] += f" per topic, {structure.alpha(run.chains[best].values).sum():.6g} in sum"
+            rows[name] += f" per topic, {structure.alpha(values).sum():.{digits}g} in sum"
         if name in structure.sampled:
             rows[name] += f" (sampled, {structure.sampled[name].family} prior)"
     chains = "one chain" if len(run.chains) == 1 else f"each of {len(run.chains)} chains"
@@ -115,6 +116,6 @@ def _some(names: Iterable[str]) -> str:
     return ", ".join(shown[:_MOST_NAMED]) + (" and more" if len(shown) > _MOST_NAMED else "")
 
 
-def _span(values: Floats) -> str:
+def _span(values: Floats, digits: int) -> str:
     low, high = np.min(values), np.max(values)
-    return f"{low:.6g}" if low == high else f"{low:.3g} to {high:.3g}"
+    return f"{low:.{digits}g}" if low == high else f"{low:.3g} to {high:.3g}"

@@ -7,7 +7,6 @@ import numpy as np
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import Documents, UnknownWordsWarning, only_unseen, warn
 from crosstopic.inference.results.topics import TopicView
-from crosstopic.inference.results.view import ChainView
 from crosstopic.inference.structure.checks import whole_number
 from crosstopic.inference.structure.indices import chunks
 from crosstopic.inference.structure.model import Floats, Tokens, Unseen
@@ -40,12 +39,11 @@ def encoded(corpus: Corpus, documents: Documents | Corpus) -> Corpus:
 def with_stand_ins(view: TopicView, unseen: Unseen) -> Unseen:
     """Add to whole documents the foreign words that stand in for their unknown ones.
 
-    A chain's sampler cannot take those. A document without any known word stays empty, since a
-    stray name would pass for its subject.
+    A document without any known word stays empty, since a stray name would pass for its subject.
     """
     stand_ins, corpus, tokens = view.structure.forest.stand_ins, unseen.corpus, unseen.tokens
     lacking = np.flatnonzero((corpus.unknown_counts[unseen.sources] > 0) & (tokens.lengths > 0))
-    if stand_ins is None or isinstance(view, ChainView) or not len(lacking):
+    if stand_ins is None or not len(lacking):
         return unseen
     positions, words = stand_ins.find(corpus, unseen.sources[lacking].astype(np.int64))
     pieces = np.append(np.arange(len(unseen.sources)).repeat(tokens.lengths), lacking[positions])
@@ -78,7 +76,7 @@ def score(
     )
     if unseen.num_tokens == 0:
         raise CrosstopicError("the documents have no word that the fit knows, so nothing to score")
-    unseen = only_unseen(corpus, unseen, "the score")
+    unseen = only_unseen(corpus, unseen, "the score", stacklevel=5)
     scores, sizes = scorer(view, unseen, num_sweeps=num_sweeps, seed=seed)
     return float(scores.sum() / sizes.sum())
 

@@ -18,6 +18,7 @@ from crosstopic.inference.results.view import ChainView
 from crosstopic.inference.running.summing import block_of, chain_of
 from crosstopic.inference.structure.counts import Counts
 from crosstopic.inference.structure.model import Floats, Unseen
+from crosstopic.inference.structure.sums import Block
 from crosstopic.models.internal import Indices
 
 
@@ -28,12 +29,12 @@ class MeanView(TopicView):
         super().__init__(last.layout)
         blocks = last.chain.sums.weighted()
         if not blocks or blocks[-1][1].last < num_sweeps:
-            blocks.append((1.0, block_of(num_sweeps, last.tallies, last.chain.values)))
+            blocks.append((1.0, Block(num_sweeps, 1, {}, last.chain.values)))  # counted on demand
         self.num_summed: int = sum(block.size for _, block in blocks)
         total = sum(weight * block.size for weight, block in blocks)
-        weights = [weight / total for weight, _ in blocks]
-        self._tables = _weighted_sums(weights, [block.tables for _, block in blocks])
-        values = _weighted_sums(weights, [block.values for _, block in blocks])
+        self._last, self._blocks = last, [block for _, block in blocks]
+        self._weights = [weight / total for weight, _ in blocks]
+        values = _weighted_sums(self._weights, [block.values for block in self._blocks])
         self._reader = ChainView(last.layout, replace(last.chain, values=values))
         self.values, self.parameters = values, self._reader.parameters
 
@@ -64,6 +65,14 @@ class MeanView(TopicView):
         return twin
 
     @cached_property
+    def _tables(self) -> dict[str, Any]:
+        tables = [
+            block.tables or block_of(block.last, self._last.tallies, block.values).tables
+            for block in self._blocks
+        ]
+        return _weighted_sums(self._weights, tables)
+
+    @cached_property
     def _rows(self) -> Counts:
         if "rows" in self._tables:
             return Counts.of(self._tables["rows"])
@@ -73,22 +82,30 @@ class MeanView(TopicView):
 class PooledView(TopicView):
     """The chains' means with their topics matched, each pooled over the chains that have it.
 
-    Attributes
-    ----------
-    matching, similarity, weights : (chain, topic) arrays
-        Each chain's number for a topic of the ``reference`` chain, how alike the two are, and the
-        chain's part in the pooled topic.
+    No count is read before it is needed, so the priors' means cost next to nothing.
     """
 
     def __init__(self, lasts: list[ChainView], reference: int, num_sweeps: int) -> None:
         super().__init__(lasts[0].layout)
         self.lasts, self.reference, self.num_sweeps = lasts, reference, num_sweeps
         self.means = [MeanView(last, num_sweeps) for last in lasts]
-        counts = [mean.word_topic_counts for mean in self.means]
-        self.matching, self.similarity = match_chains(counts, reference)
-        has_topic = self.similarity >= RECURRING
-        self.weights = has_topic / has_topic.sum(axis=0)
         self.values = {name: self._pooled_value(name) for name in self.structure.sampled}
+
+    @property
+    def matching(self) -> Indices:
+        """(chain, topic) each chain's number for a topic of the ``reference`` chain."""
+        return self._matches[0]
+
+    @property
+    def similarity(self) -> Floats:
+        """(chain, topic) how alike the two are."""
+        return self._matches[1]
+
+    @property
+    def weights(self) -> Floats:
+        """(chain, topic) the chain's part in the pooled topic."""
+        has_topic = self.similarity >= RECURRING
+        return np.asarray(has_topic / has_topic.sum(axis=0))
 
     @cached_property
     def word_topic_counts(self) -> Any:
@@ -154,6 +171,10 @@ class PooledView(TopicView):
             yield draw.sweep, ChainView(self.layout, chain_of(draw, self.layout, last.chain))
         if not last.chain.sums.draws:
             yield self.num_sweeps, last
+
+    @cached_property
+    def _matches(self) -> tuple[Indices, Floats]:
+        return match_chains([mean.word_topic_counts for mean in self.means], self.reference)
 
     def _pooled_value(self, name: str) -> Floats:
         """Return a sampled parameter's mean, with the topics matched if it has a value for each."""

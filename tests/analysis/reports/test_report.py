@@ -95,14 +95,13 @@ def test_it_opens_with_the_findings_and_its_figures_are_the_librarys(result, pag
         assert f"{worst.source_word} {worst.target_word}" in text["transfer"]
         bounds = transfer(result, target=lang)[["cvl", "error_term", "bound"]].mean()
         assert " ".join([name, *map("{:.2f}".format, bounds)]) in text["bounds"]
-    assert f"{retrieval(result, TEST, chain='posterior'):.0%} of test documents" in text["transfer"]
-    assert text["transfer"].count("Retrieval: not counted") == 1  # the Chinese is not segmented
+    assert f"{retrieval(result, TEST):.0%} of test documents" in text["transfer"]
+    assert "not counted" not in text["transfer"]
     assert "have only their ids" in text["topics"] and "but no text" in text["about"]
     for fact in ("10 topics", "α = 0.3", "200 sweeps in each of 2 chains, seed 0", "R-hat", "η ~"):
         assert fact in text["about"].partition("Copy the paragraph")[0]
     assert f"analysis (seed 0) used {installed_software()}" in text["about"]
     assert "was standardised" in text["about"] and "sigma2" not in text["convergence"]
-    assert "fit a smaller α too" in text["effects"]
     english = TEST[TEST.lang == "en"]
     error = np.sqrt(np.mean((result.predict(english) - english.response) ** 2))
     assert f"English {len(english)} {error:.2f}" in text["response"]
@@ -187,8 +186,12 @@ def test_a_small_reference_is_named_as_a_cause_of_low_coherence(sections):
 
 
 def test_documents_that_the_fit_cannot_read_are_named(sections, result):
-    # The fit was given tokens, so it does not segment Chinese text.
-    said = sections(result, reference=REFERENCE, target="zh")["transfer"]
+    def garbled(documents):
+        return documents.assign(text=documents.text.where(documents.lang != "zh", "qqq 音乐 zzz"))
+
+    unread = {"reference": garbled(REFERENCE), "test": garbled(TEST)}
+    said = sections(result, **unread, target="zh")["transfer"]
+    assert said.count("Retrieval: not counted") == 1
     assert re.findall(r"does not know \d+% of the (\w+) tokens in the reference", said)[-1] == "zh"
 
 
@@ -340,3 +343,30 @@ def test_two_threads_leave_warnings_and_matplotlib_as_they_were(result, tmp_path
         pages = list(pool.map(write, "ab"))
     assert state() == before
     assert [set(re.findall(r"Note of (\w+)", page)) for page in pages] == [{"a"}, {"b"}]
+
+
+def test_the_methods_name_learned_priors_and_clusters(sections):
+    documents = TRAIN[TRAIN.lang == "en"].reset_index(drop=True)
+    documents = documents.assign(speaker=documents.index // 6, party=documents.index // 6 % 2)
+    result = fit(LDA(4), Corpus(documents), num_sweeps=40, num_chains=2)
+    text, means, last = sections(result, formula="party"), result.parameters(), result.parameters(1)
+    assert "fixed parameters" not in text["about"]
+    assert "β ~ LogNormal(loc -3, scale 2) and α ~ LogNormal(loc -1, scale 2)" in text["about"]
+    assert f"means were β = {means['beta']:.3g}; α = {means['alpha']:.3g} per" in text["about"]
+    assert "clustered by speaker" in text["about"] and "of one speaker" in text["effects"]
+    assert f"last draws were β = {last['beta']:.3g};" in sections(result, chain=1)["about"]
+
+
+@pytest.mark.parametrize(("target", "section"), [("response", "response"), ("label", "labels")])
+def test_a_report_of_one_chain_predicts_by_that_chain(sections, target, section):
+    result = quick_fit(MLSLDA(4, target=target), ["en"], num_sweeps=5, num_chains=2)
+    english, rows = TEST[TEST.lang == "en"], []
+    for chain in (None, 0, 1):
+        predicted = result.predict(english, chain=chain)
+        if target == "label":
+            figure = f"{np.mean(predicted == english.label):.2f}"
+        else:
+            figure = f"{np.sqrt(np.mean((predicted - english.response) ** 2)):.2f}"
+        rows.append(f"English {len(english)} {figure}")
+        assert rows[-1] in sections(result, test=english, chain=chain)[section]
+    assert len(set(rows)) > 1

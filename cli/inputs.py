@@ -76,18 +76,15 @@ def held_out_documents(args: Namespace) -> dict[str, pd.DataFrame]:
     for name in ("reference", "test"):
         only_with(args, [f"--{name}-split"], f"--{name}")
         if files := getattr(args, name, None):
-            split, advice = getattr(args, f"{name}_split"), f"--{name}-split would choose one"
-            found[name] = documents_of(args, files, split, held_out=True)
-            if split is None:
-                warn_of_split(found[name], "train", f"count as unseen unless fitted; {advice}")
+            split = getattr(args, f"{name}_split")
+            found[name] = frame = documents_of(args, files, split, held_out=True)
+            if split is None and "split" in frame and _folded(frame["split"]).isin(["train"]).any():
+                warn(
+                    "the documents of the split 'train' count as unseen unless fitted; "
+                    f"--{name}-split would choose one",
+                    stacklevel=2,
+                )
     return found
-
-
-def warn_of_split(documents: pd.DataFrame, split: str, consequence: str) -> None:
-    """Warn if documents are used that their ``split`` column sets aside for something else."""
-    if "split" in documents and split in _folded(documents["split"]).dropna().tolist():
-        message = f"the documents of the split {split!r} {consequence}"
-        warn(message, stacklevel=2)
 
 
 def corpus_options(args: Namespace, documents: pd.DataFrame) -> dict[str, Any]:

@@ -21,7 +21,7 @@ Rows = NDArray[np.intp]
 FEWEST_WORDS = 5
 """Shorter texts, such as "Great product", recur by chance."""
 
-_RUN_LENGTH = 4
+RUN_LENGTH = 4
 _NEAR = 0.5
 _NUM_HASHES = 32
 
@@ -46,19 +46,28 @@ def originals(*corpora: Corpus) -> Rows:
 
     The corpora must have one vocabulary, and their rows are numbered end to end.
     """
-    texts, minima = map(np.concatenate, zip(*map(sketch, corpora), strict=True))
+    texts, minima = map(np.concatenate, zip(*map(_sketch, corpora), strict=True))
     pairs = [_with_first_of_key(texts, np.flatnonzero(texts))]
     sketched = np.flatnonzero(minima[:, 0])
     for band in np.ascontiguousarray(minima).view(np.uint64).T:
         rows, firsts = _with_first_of_key(band, sketched)
-        near = resemblance(minima[rows], minima[firsts]) >= _NEAR
+        near = _resemblance(minima[rows], minima[firsts]) >= _NEAR
         pairs.append((rows[near], firsts[near]))
     return first_connected(len(texts), *np.concatenate(pairs, axis=1))
 
 
-def resemblance(first: NDArray[np.uint32], second: NDArray[np.uint32]) -> NDArray[np.float64]:
-    """Estimate the share of runs that documents have in common, from their rows of minima."""
-    return np.asarray(((first == second) & (first > 0)).mean(axis=1))
+def word_runs(words: Hashes, owners: Rows) -> tuple[Hashes, Rows]:
+    """Return the hash of each run of some documents' tokens, and its document.
+
+    Runs in which a word follows itself are left out, since count matrices give little else.
+    """
+    starts = np.flatnonzero(owners[: 1 - RUN_LENGTH] == owners[RUN_LENGTH - 1 :])
+    for step in range(1, RUN_LENGTH):
+        starts = starts[words[starts + step] != words[starts + step - 1]]
+    runs = words[starts]
+    for step in range(1, RUN_LENGTH):
+        runs = mixed(runs) + words[starts + step]
+    return runs, owners[starts]
 
 
 def first_connected(size: int, rows: Rows, partners: Rows) -> Rows:
@@ -70,7 +79,7 @@ def first_connected(size: int, rows: Rows, partners: Rows) -> Rows:
     return np.asarray(np.unique(components, return_index=True)[1][components])
 
 
-def sketch(corpus: Corpus) -> Sketch:
+def _sketch(corpus: Corpus) -> Sketch:
     """Return a corpus's sketch, which is made once."""
     if corpus not in _SKETCHES:
         lengths, languages = np.diff(corpus.document_offsets), corpus.document_languages
@@ -93,7 +102,9 @@ def _sketch_of(word_ids: NDArray[Any], lengths: NDArray[Any], languages: NDArray
     texts = np.zeros(len(lengths), np.uint64)
     np.add.at(texts, owners, mixed(words + positions.astype(np.uint64)))
 
-    runs, owners = _distinct_runs(words, owners)
+    runs, owners = word_runs(words, owners)
+    is_new = ~pd.Index(runs + owners.astype(np.uint64)).duplicated()
+    runs, owners = runs[is_new], owners[is_new]
     rows, starts, sizes = np.unique(owners, return_index=True, return_counts=True)
     minima = np.zeros((len(lengths), _NUM_HASHES), np.uint32)
     for number, multiplier in enumerate(mixed(np.arange(_NUM_HASHES)) | np.uint64(1)):
@@ -104,16 +115,9 @@ def _sketch_of(word_ids: NDArray[Any], lengths: NDArray[Any], languages: NDArray
     return Sketch(texts, minima)
 
 
-def _distinct_runs(words: Hashes, owners: Rows) -> tuple[Hashes, Rows]:
-    """Return the hashes of each document's runs in which no word follows itself, and their rows."""
-    starts = np.flatnonzero(owners[: 1 - _RUN_LENGTH] == owners[_RUN_LENGTH - 1 :])
-    for step in range(1, _RUN_LENGTH):
-        starts = starts[words[starts + step] != words[starts + step - 1]]
-    runs = words[starts]
-    for step in range(1, _RUN_LENGTH):
-        runs = mixed(runs) + words[starts + step]
-    is_new = ~pd.Index(runs + owners[starts].astype(np.uint64)).duplicated()
-    return runs[is_new], owners[starts[is_new]]
+def _resemblance(first: NDArray[np.uint32], second: NDArray[np.uint32]) -> NDArray[np.float64]:
+    """Estimate the share of runs that documents have in common, from their rows of minima."""
+    return np.asarray(((first == second) & (first > 0)).mean(axis=1))
 
 
 def _with_first_of_key(keys: Hashes, rows: Rows) -> tuple[Rows, Rows]:

@@ -7,7 +7,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from crosstopic.corpus.copies import FEWEST_WORDS, Hashes, mixed, originals, resemblance, sketch
+from crosstopic.corpus.copies import (
+    FEWEST_WORDS,
+    RUN_LENGTH,
+    Hashes,
+    Rows,
+    mixed,
+    originals,
+    word_runs,
+)
 from crosstopic.corpus.corpus import Corpus
 from crosstopic.corpus.documents.frame import contents_of
 from crosstopic.corpus.errors import CrosstopicError, LeakageWarning, warn
@@ -15,7 +23,7 @@ from crosstopic.corpus.errors import CrosstopicError, LeakageWarning, warn
 Mask = NDArray[np.bool_]
 
 _FEW_REPEATS = 0.05
-_EDITED = 0.25  # the resemblance that is enough under one id
+_FEWEST_RUNS = 3
 _UNSPACED = "\u0e00-\u0eff\u2e80-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\s!-/:-@[-`{{-~{_UNSPACED}]+")
 _NUMBERED = re.compile(r"(\D*)0*(\d+)'*")
@@ -52,8 +60,8 @@ def overlap(training: Corpus, held_out: Corpus) -> Overlap:
     """Find the training documents among others that are encoded in the same vocabulary.
 
     Two documents of a language are one if they have the same words in any order, if they are near
-    copies, or if they have the same id and resemble each other at all. A very short text needs the
-    same id too, unless most of its language's documents are copies.
+    copies, or if they have the same id and half of the shorter one's runs of four words. A very
+    short text needs the same id too, unless most of its language's documents are copies.
     """
     own_ids, ids = _id_hashes(training), _id_hashes(held_out)
     own_bags, bags = _bag_hashes(training), _bag_hashes(held_out)
@@ -62,7 +70,7 @@ def overlap(training: Corpus, held_out: Corpus) -> Overlap:
     most = 2 * np.bincount(languages, copies) > np.bincount(languages, lengths > 0)
     is_long = lengths >= np.maximum(FEWEST_WORDS, held_out.unknown_counts)
     copies &= is_long | most[languages] | np.isin(bags + ids, own_bags + own_ids)
-    edited = _edited(training, own_ids, held_out, ids)
+    edited = _edited(training, own_ids, held_out, ids, named & ~copies)
     own_firsts, firsts = np.split(originals(training, held_out), [len(training)])
     seen = copies | edited | (firsts < len(training))
     namesakes = named & ~seen & (lengths > 0)
@@ -84,7 +92,7 @@ def overlap_of_documents(training: pd.DataFrame, held_out: pd.DataFrame) -> Over
     return Overlap(trained, seen, namesakes)
 
 
-def only_unseen(training: Corpus, given: Corpus, what: str) -> Corpus:
+def only_unseen(training: Corpus, given: Corpus, what: str, stacklevel: int = 3) -> Corpus:
     """Return the encoded documents that were not trained on, and refuse if there is none."""
     found = overlap(training, given)
     found.warn_of_namesakes("given")
@@ -94,7 +102,8 @@ def only_unseen(training: Corpus, given: Corpus, what: str) -> Corpus:
         raise CrosstopicError(
             f"{found.describe('given')}, and {what} needs documents that the fit has not seen"
         )
-    warn(f"{found.describe('given')}, so {what} leaves them out", LeakageWarning, stacklevel=4)
+    message = f"{found.describe('given')}, so {what} leaves them out"
+    warn(message, LeakageWarning, stacklevel=stacklevel)
     return training.encode(given.documents[~found.seen])
 
 
@@ -127,12 +136,24 @@ def _bag_hashes(documents: Corpus) -> Hashes:
     return mixed(mixed(bags) + documents.document_languages.astype(np.uint64))
 
 
-def _edited(training: Corpus, own_ids: Hashes, held_out: Corpus, ids: Hashes) -> Mask:
-    """Tell which held-out documents are a version of the training one with their id."""
-    distinct, firsts = np.unique(own_ids, return_index=True)
-    rows = pd.Index(distinct).get_indexer(ids)
-    alike = resemblance(sketch(training).minima[firsts[rows]], sketch(held_out).minima)
-    return np.asarray((rows >= 0) & (alike >= _EDITED))
+def _edited(training: Corpus, own_ids: Hashes, held_out: Corpus, ids: Hashes, rows: Mask) -> Mask:
+    """Tell which of some held-out documents are a version of the training one with their id."""
+    if not rows.any():
+        return rows
+    own_runs, _ = _runs(training, own_ids, np.isin(own_ids, ids[rows]))
+    runs, owners = _runs(held_out, ids, rows)
+    shared = np.bincount(owners, pd.Series(runs).isin(own_runs), len(ids))
+    own_lengths = pd.Series(np.diff(training.document_offsets)).groupby(own_ids).max()
+    shorter = np.fmin(np.diff(held_out.document_offsets), own_lengths.reindex(ids).to_numpy())
+    return np.asarray((shared >= _FEWEST_RUNS) & (2 * shared >= shorter - RUN_LENGTH + 1))
+
+
+def _runs(documents: Corpus, ids: Hashes, rows: Mask) -> tuple[Hashes, Rows]:
+    """Hash each run of words with its document's id. Return the hashes, and the documents' rows."""
+    lengths = np.diff(documents.document_offsets)
+    words = mixed(documents.word_ids[np.repeat(rows, lengths)])
+    runs, owners = word_runs(words, np.repeat(np.flatnonzero(rows), lengths[rows]))
+    return runs + ids[owners], owners
 
 
 def _are_counted(documents: Corpus) -> bool:

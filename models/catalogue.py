@@ -10,6 +10,7 @@ import pandas as pd
 from numpyro.distributions import LogNormal
 
 from crosstopic.corpus import CrosstopicError, Encoder, Lexicon
+from crosstopic.corpus.internal import is_held_out
 from crosstopic.models.bases import FOREST_SETTINGS, LEXICON_SETTINGS
 from crosstopic.models.zoo import (
     LDA,
@@ -166,7 +167,8 @@ def choose_model(
     }
     means = " and ".join(what for what, is_there in found.items() if is_there)
     tied = f"{means or 'nothing'} can tie the languages together"
-    if target or ("response" in documents and documents["response"].notna().any()):
+    training = documents[~is_held_out(documents)]
+    if target or ("response" in training and training["response"].notna().any()):
         learning = f"there are {target or 'response'}s to learn"
         advice = "; a lexicon or an encoder would" * (not means)
         return "mlslda", learning if len(sizes) == 1 else f"{learning}, and {tied}{advice}"

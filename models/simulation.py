@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from numpyro import handlers
 
 from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus.internal import is_held_out, metadata_of
 from crosstopic.models.distributions import DirichletForest, Labels, Responses, Words
 from crosstopic.models.labels import class_labels, class_numbers
 from crosstopic.models.responses import response_scale
@@ -43,10 +44,12 @@ def simulate(
     if isinstance(model, type) or not callable(model):
         raise CrosstopicError(f"model must be a callable of a corpus, like PLTM(20), not {model!r}")
     shape = corpus
+    if is_held_out(metadata_of(corpus)).any():  # a fit must not see their values, but they get some
+        shape = corpus.encode(corpus.documents.drop(columns="split"))
     if np.isnan(corpus.responses).all() and len(corpus) > 1:
         ramp = np.arange(len(corpus), dtype=float)
         standard = (ramp - ramp.mean()) / ramp.std()
-        shape = corpus.with_tokens(corpus.word_ids, corpus.document_offsets, standard)
+        shape = shape.with_tokens(shape.word_ids, shape.document_offsets, standard)
     with jax.enable_x64(True):
         # Compiled as a whole, which is many times quicker than operation by operation.
         drawn = jax.jit(partial(_draw, model, shape))(jax.random.key(seed))
@@ -59,7 +62,7 @@ def simulate(
     offsets = offsets_of(np.bincount(homes, minlength=len(corpus)))
     documents = corpus.with_tokens(words[order], offsets, responses).documents
     if classes is not None:
-        labels = pd.Series(class_labels(corpus, class_numbers(corpus)))
+        labels = pd.Series(class_labels(shape, class_numbers(shape)))
         documents["label"] = labels.reindex(classes).reset_index(drop=True)
     return documents, parameters
 

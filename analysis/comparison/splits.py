@@ -79,14 +79,16 @@ def given_split(
     names = _split_names(frame)
     if not (names == "train").any():
         raise CrosstopicError("there is no training document")
-    train, own_reference, own_test = (frame[names == name] for name in _PARTS)
-    if crossing := _shared_links(train, frame[names != "train"]):
+    if crossing := _shared_links(frame[names == "train"], frame[names != "train"]):
         warn(
             f"{len(crossing):,} links (such as {min(crossing)!r}) join training documents with "
-            "held-out ones, which flatters the scores; give linked documents one split",
+            "held-out ones, which are therefore not scored",
             LeakageWarning,
             stacklevel=3,
         )
+        kept = (names == "train") | ~frame["link"].isin(crossing).to_numpy(bool)
+        frame, names = frame[kept], names[kept]
+    train, own_reference, own_test = (frame[names == name] for name in _PARTS)
     if reference is not None:
         own_reference = _separate(reference, "reference")
         warn_of_repeats(own_reference, train, "reference")

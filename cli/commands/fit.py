@@ -15,7 +15,12 @@ from crosstopic.cli.console import note
 from crosstopic.cli.endings import Terminated
 from crosstopic.cli.options import claim, given, refuse
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import InterruptedWarning, collected_warnings, metadata_of
+from crosstopic.corpus.internal import (
+    InterruptedWarning,
+    collected_warnings,
+    is_held_out,
+    metadata_of,
+)
 from crosstopic.inference import Fit, fit, load
 from crosstopic.inference.internal import changed_setting, is_settled, latest_checkpoint, run_of
 from crosstopic.models.internal import catalogue
@@ -90,6 +95,9 @@ def _model_and_corpus(args: Namespace) -> tuple[Any, Corpus]:
 def _start(args: Namespace, settings: dict[str, Any], options: dict[str, Any]) -> Fit:
     model, corpus = _model_and_corpus(args)
     note(args, f"sampling {corpus.num_tokens:,} tokens in {len(corpus):,} documents")
+    if held_out := is_held_out(metadata_of(corpus)).sum():
+        choice = "--split train would leave them for testing"
+        note(args, f"{held_out:,} have another split, and give only their text; {choice}")
     return fit(model, corpus, **settings, **options)
 
 

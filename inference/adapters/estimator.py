@@ -16,14 +16,15 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from crosstopic.corpus import CrosstopicError
-from crosstopic.corpus.internal import StrPath, as_pandas
+from crosstopic.corpus.internal import LeakageWarning, StrPath, as_pandas, overlap, warn
 from crosstopic.inference.adapters import estimator_inputs as inputs
 from crosstopic.inference.fitting import fit
-from crosstopic.inference.results.fits import Fit, run_of
+from crosstopic.inference.results.fits import Fit, pooled_view, run_of
+from crosstopic.inference.results.unseen import completion_scores
 from crosstopic.inference.running.options import Monitor
 from crosstopic.inference.structure.model import Floats
 from crosstopic.inference.structure.tracing import Model
-from crosstopic.models.internal import catalogue, label_keys
+from crosstopic.models.internal import catalogue, document_lengths, label_keys
 
 _CORPUS_DEFAULTS = {
     "min_df": 1,
@@ -179,10 +180,12 @@ checkpoint, checkpoint_every, progress, executor, until, hold_back
         """Return the held-out log-likelihood per token or, for a supervised model, R² or accuracy.
 
         Those two are over the documents with a value in ``y``, or else in their own column.
+        The log-likelihood leaves out documents that were trained on. If all were, it is the
+        training score that scikit-learn expects, with a warning.
         """
         documents = self._unseen(X)
         if (target := _fitted_target(self.result_)) is None:
-            return self.result_.score(documents, seed=self.seed)
+            return _log_likelihood(self.result_, documents, self.seed)
         encoded = self.result_.corpus.encode(documents)
         if y is None:
             y = label_keys(encoded) if target == "label" else encoded.responses
@@ -276,6 +279,16 @@ checkpoint, checkpoint_every, progress, executor, until, hold_back
     def _unseen(self, X: Any) -> Any:
         check_is_fitted(self, "result_")
         return inputs.unseen_documents(X, self.lang, self.result_.corpus, type(self).__name__)
+
+
+def _log_likelihood(result: Fit, documents: Any, seed: int) -> float:
+    encoded = result.corpus.encode(documents)
+    is_new = ~overlap(result.corpus, encoded).seen & (document_lengths(encoded) > 0)
+    if is_new.any() or not encoded.num_tokens:
+        return result.score(encoded, seed=seed)
+    warn("all documents were trained on, so this is a training score", LeakageWarning, stacklevel=3)
+    scores, sizes = completion_scores(pooled_view(result), encoded, num_sweeps=100, seed=seed)
+    return float(scores.sum() / sizes.sum())
 
 
 def _fields(model: Any) -> list[str]:

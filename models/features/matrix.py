@@ -68,6 +68,11 @@ class Features:
             documents, read = corpus.documents, list(filter(parse(features).reads, _TARGETS))
             hides = any(held_out_targets(corpus, column).any() for column in read)
             shown = ~_in_held_out_group(documents, groups) if hides else slice(None)
+            if documents[shown].empty:
+                raise CrosstopicError(
+                    f"every link has a document that is not for training, so its {read[0]} may "
+                    "not be in the formula; give linked documents one split"
+                )
             design = Design.of(features, documents[shown], groups[shown])
             names = design.names
         elif features is not None:

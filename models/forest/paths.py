@@ -42,7 +42,7 @@ class Forest:
     record : mapping of str to str
         Where the concepts came from and how they were matched, as lines of a fit's summary.
     stand_ins : object or None
-        The words that replace unknown ones in `Posterior.transform`.
+        The words that replace unknown ones in `Fit.transform`.
     """
 
     languages: tuple[str, ...]

@@ -54,15 +54,20 @@ def test_evaluate_scores_only_what_is_new(result):
     assert "flatters" in evaluate(result, "cnpmi", reference=TRAIN).notes[0]
 
 
-def test_single_figures_are_marked(result):
+def test_single_figures_leave_out_what_was_trained_on(result):
     for measure in (
         result.score,
         result.posterior.score,
         lambda documents: retrieval(result, documents),
-        lambda documents: adaptation(result, documents),
+        lambda documents: adaptation(result, documents).language_accuracy,
     ):
-        with pytest.warns(LeakageWarning, match=f"{ALL} too, so .* is not held out"):
+        with pytest.warns(LeakageWarning, match="20 of 100 .* leaves them out"):
+            assert measure(MIXED) == measure(FRESH)
+        with pytest.raises(CrosstopicError, match=f"{ALL} too, and .* has not seen"):
             measure(TRAIN)
+    with pytest.warns(LeakageWarning) as caught:
+        result.score(MIXED), retrieval(result, MIXED)
+    assert [each.filename for each in caught] == [__file__] * 2
 
 
 @pytest.mark.filterwarnings("ignore::crosstopic.analysis.LeakageWarning")

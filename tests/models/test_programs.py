@@ -92,11 +92,12 @@ def test_render_model_draws_the_dependencies():
 def test_simulate_returns_documents_that_its_parameters_explain():
     documents = tiny.planted_documents(num_pairs=6, length=400)
     documents[0]["response"], documents[1]["tokens"] = None, []
+    documents[4]["split"] = "test"  # which a fit would not learn from, but gets a response too
     corpus, lexicon = Corpus(documents), tiny.planted_lexicon()
     model = models.MLSLDA(2, lexicon, alpha=1.0, beta=1.0, sigma2=1e-8)
     drawn, truth = models.simulate(model, corpus, seed=3)
 
-    kept = ["id", "lang", "link"]
+    kept = ["id", "lang", "link", "split"]
     assert drawn[kept].equals(corpus.documents[kept])
     again = corpus.encode(drawn)
     np.testing.assert_array_equal(again.document_offsets, corpus.document_offsets)

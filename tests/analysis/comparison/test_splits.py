@@ -57,6 +57,7 @@ def test_mistakes_are_named():
     with pytest.raises(CrosstopicError, match=r"links=999, but .* en-de links"):
         keep_links(UNSPLIT, 999, "en", "de", 0)
     with pytest.warns(LeakageWarning, match="join training documents with held-out"):
-        given_split(DOCUMENTS.assign(split=DOCUMENTS.lang.map({"de": "test"})))
+        split = given_split(DOCUMENTS.assign(split=DOCUMENTS.lang.map({"de": "test"})))
+    assert not split.test.link.isin(split.train.link.dropna()).any()
     with pytest.warns(LeakageWarning, match="in the training set too"):
         given_split(UNSPLIT, reference=UNSPLIT[UNSPLIT.link < "synthetic-010"])

@@ -33,7 +33,13 @@ def fitted():
 def test_it_is_fit_and_takes_all_of_its_options(fitted):
     result = fit(PLTM(3, **PRIORS), Corpus(DOCUMENTS), seed=3, **QUICK)
     np.testing.assert_array_equal(fitted.transform(DOCUMENTS), result.transform(DOCUMENTS, seed=3))
-    assert fitted.score(DOCUMENTS) == result.score(DOCUMENTS, seed=3)
+    unseen = pd.DataFrame(tiny.planted_documents(4, seed=1)).drop(columns="id")
+    assert fitted.score(unseen) == result.score(unseen, seed=3)
+    with pytest.warns(CrosstopicWarning, match="leaves them out"):
+        mixed = pd.concat([unseen, DOCUMENTS.drop(columns="id")])
+        assert fitted.score(mixed) == fitted.score(unseen)
+    with pytest.warns(CrosstopicWarning, match="a training score"):
+        assert np.isfinite(fitted.score(DOCUMENTS))
     np.testing.assert_allclose(fitted.components_.sum(axis=1), 2)
     options = {*inspect.signature(fit).parameters, *inspect.signature(Corpus).parameters}
     assert options - {"corpus", "documents"} <= set(fitted.get_params())

@@ -15,7 +15,7 @@ from crosstopic.analysis.comparison.store import Store, TimedFit, run_key, run_s
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import StrPath, normalize_language
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import Model, Options, fit_with
+from crosstopic.inference.internal import Model, Options, fit_with, run_of
 
 
 @dataclass(eq=False)
@@ -133,7 +133,7 @@ class Grid:
         own: dict[str, Any] = {"monitors": shared.monitors, "workers": workers, "progress": False}
         if earlier is not None:
             more = sweep - earlier.result.num_sweeps
-            return partial(_timed, partial(earlier.result.resume, more, **own), earlier.seconds)
+            return partial(_timed, partial(_continued, earlier.result, more, own), earlier.seconds)
         seed = self.seed + job.seed_offset
         options = replace(shared, num_sweeps=sweep, seed=seed, executor=None, **own)
         return partial(_timed, partial(fit_with, job.model, job.corpus, options), 0.0)
@@ -166,6 +166,11 @@ def _recording_errors(job: Job) -> Iterator[None]:
         )
     except Exception as error:
         job.error = error
+
+
+def _continued(earlier: Fit, num_sweeps: int, options: dict[str, Any]) -> Fit:
+    """Return what an unbroken run gives, whose topics are numbered by its best chain at the end."""
+    return Fit(replace(run_of(earlier.resume(num_sweeps, **options)), reference_chain=None))
 
 
 def _timed(step: Callable[[], Fit], earlier_seconds: float) -> TimedFit:

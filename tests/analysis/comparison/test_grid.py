@@ -154,6 +154,14 @@ def test_stops_on_the_way_change_no_draw(tmp_path):
         np.testing.assert_array_equal(outcome.measured[sweep], plain.assignments)
 
 
+def test_stops_on_the_way_change_no_posterior():
+    (job,) = Grid().run([Job(PLTM(4), CORPUS, (1, 2, 3, 12), lambda result: result)])
+    assert len({each.best_chain for each in job.measured.values()}) > 1
+    unbroken = fit(PLTM(4), CORPUS, num_sweeps=12)
+    assert all(each.reference_chain == each.best_chain for each in job.measured.values())
+    np.testing.assert_array_equal(job.measured[12].doc_topic(), unbroken.doc_topic())
+
+
 def test_a_stored_run_is_reused_and_extended(tmp_path, fitted):
     job = Job(PLTM(4), CORPUS, (5,), assignments)
     first, again = (Grid(store=tmp_path).run([job])[0] for _ in range(2))

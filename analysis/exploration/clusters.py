@@ -45,9 +45,7 @@ def clusters_by(corpus: Corpus, column: str) -> Indices:
     if not isinstance(column, str) or column not in documents:
         known = ", ".join(map(str, documents.columns))
         raise CrosstopicError(f"cluster must name one of the columns {known:.300}, not {column!r}")
-    codes = pd.factorize(documents[column].astype(object).map(as_key))[0]
-    codes[codes < 0] = codes.max() + 1 + np.arange(np.count_nonzero(codes < 0))
-    return np.asarray(codes)
+    return _numbered(documents[column])
 
 
 def plain_cluster(
@@ -59,9 +57,9 @@ def plain_cluster(
     is taken, since a party is no sample of anything, while its speakers are.
     """
     found = {}
-    for name in metadata_of(corpus):
+    for name, column in metadata_of(corpus).items():
         if isinstance(name, str) and name not in (*_NEVER_CLUSTERS, *used):
-            codes = np.unique(clusters_by(corpus, name)[rows], return_inverse=True)[1]
+            codes = np.unique(_numbered(column)[rows], return_inverse=True)[1]
             if _is_grouping(codes, design):
                 found[name] = codes
     finest = [
@@ -70,6 +68,16 @@ def plain_cluster(
         if not any(_is_finer(other, codes) for other in found.values())
     ]
     return min(finest, key=lambda name: _effective_number(found[name]), default=None)
+
+
+def _numbered(column: pd.Series) -> Indices:
+    try:
+        codes, distinct = pd.factorize(column)
+    except TypeError:  # a JSON file's cells may be lists
+        codes, distinct = pd.factorize(column.map(str, na_action="ignore"))
+    codes = pd.factorize(np.array([*map(as_key, distinct), None], object))[0][codes]
+    codes[codes < 0] = codes.max() + 1 + np.arange(np.count_nonzero(codes < 0))
+    return np.asarray(codes)
 
 
 def _effective_number(codes: Indices) -> float:

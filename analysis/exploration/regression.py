@@ -93,8 +93,8 @@ class _LeastSquares:
         self.members = sparse.csr_array((np.ones(len(design)), (clusters, np.arange(len(design)))))
         if self.members.shape[0] <= design.shape[1]:
             raise CrosstopicError(
-                f"{self.members.shape[0]:,} clusters are too few for {design.shape[1]} terms or "
-                "values; cluster by a column with more values, or leave a term out"
+                f"{design.shape[1]} terms or values need more clusters than "
+                f"{self.members.shape[0]:,}; cluster by a finer column, or leave a term out"
             )
         self.corrections = np.array([self._correction(row) for row in self.influence])
         # A level with few clusters has a variance that is itself uncertain.

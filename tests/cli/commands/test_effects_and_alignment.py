@@ -35,3 +35,10 @@ def test_held_back_links_mark_the_topics_everywhere():
     assert "Evidence: word pairs" in succeed("alignment held --lexicon sample.en-de.tsv").out
     assert "held back" in mistake(f"{command} --sweeps 70 --resume")
     succeed(f"{command} --sweeps 70 --resume --hold-back 0.4")
+
+
+def test_the_cluster_is_passed_on_and_named():
+    outcome = succeed("effects run --formula response --cluster label --json")
+    assert "documents of one label" in outcome.err
+    expected = effects(load("run"), "response", cluster="label")
+    assert [row["upper"] for row in outcome.json()] == pytest.approx(expected.upper.tolist())

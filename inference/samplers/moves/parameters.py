@@ -7,6 +7,7 @@ from scipy import special
 
 from crosstopic.inference.samplers.protocol import Batch
 from crosstopic.inference.structure.counts import Tallies
+from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.model import Floats, Structure, Values
 from crosstopic.inference.structure.slicing import LogDensity, draw_concentration
 
@@ -35,19 +36,24 @@ def starting_values(structure: Structure) -> dict[str, Floats]:
 
 def update_parameters(batch: Batch, position: int, generator: np.random.Generator) -> None:
     """Update each sampled concentration in turn, and then let each factor draw its own."""
-    structure, tallies = batch.layout.structure, batch.tallies(position)
-    values = dict(batch.values[position])
+    structure = batch.layout.structure
     sliced = [name for name in structure.sampled if structure.role_of(name).sliced]
-    rate = max(_TOKENS_OF_AN_UPDATE / len(batch.layout.tokens.words), _RAREST_UPDATE)
-    if sliced and (rate >= 1 or generator.random() < rate):
-        for name in sliced:
-            likelihood = _likelihood(tallies, values, name, generator)
-            prior = structure.sampled[name]
-            values[name] = draw_concentration(prior, likelihood, values[name], generator)
+    due = sliced if sliced and _is_due(batch.layout, generator) else []
+    if not due and len(sliced) == len(structure.sampled):
+        return  # before the tallies, which a cluster would have to fetch
+    tallies, values = batch.tallies(position), dict(batch.values[position])
+    for name in due:
+        likelihood, prior = _likelihood(tallies, values, name, generator), structure.sampled[name]
+        values[name] = draw_concentration(prior, likelihood, values[name], generator)
     for factor in structure.factors:
         drawn = factor.draw(tallies, structure.parameters(values), generator)
         values |= {structure.roles[role]: value for role, value in drawn.items()}
     batch.set_values(position, values)
+
+
+def _is_due(layout: Layout, generator: np.random.Generator) -> bool:
+    rate = max(_TOKENS_OF_AN_UPDATE / len(layout.tokens.words), _RAREST_UPDATE)
+    return rate >= 1 or generator.random() < rate
 
 
 def _likelihood(

@@ -16,6 +16,7 @@ from crosstopic.inference import fit
 from crosstopic.inference.running.starts import random_chain
 from crosstopic.inference.samplers.choosing import SAMPLERS, moves_for
 from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
+from crosstopic.inference.samplers.moves import parameters
 from crosstopic.inference.structure.layout import Layout
 from crosstopic.inference.structure.model import Tokens
 from crosstopic.inference.structure.tracing import read_structure
@@ -142,6 +143,7 @@ def assert_matches_quadrature(model, oracle, name, prior, num_sweeps=1200):
     assert mean_errors(drawn, weights @ scores) < LIMIT
     assert mean_errors(drawn**2, weights @ scores**2) < LIMIT
     assert mean_errors(drawn, 0) > LIMIT, "the data must move the posterior away from the prior"
+    return draws
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -150,6 +152,16 @@ def test_each_family_of_hyperpriors(family):
     declared, prior = FAMILIES[family]
     model = models.LDA(2, alpha=declared(), beta=0.1)
     assert_matches_quadrature(model, Oracle(corpus, 2, None, 0.1), "alpha", prior)
+
+
+def test_an_update_after_a_random_share_of_the_sweeps_is_exact(monkeypatch):
+    """Large corpora get that. Here the rate is 0.3, and every state counts, updated or not."""
+    monkeypatch.setattr(parameters, "_TOKENS_OF_AN_UPDATE", 3)
+    corpus = tiny.corpus("en: a a a a a", "en: b b b b b")
+    declared, prior = FAMILIES["LogNormal"]
+    model = models.LDA(2, alpha=declared(), beta=0.1)
+    draws = assert_matches_quadrature(model, Oracle(corpus, 2, None, 0.1), "alpha", prior, 6000)
+    assert mean_errors(np.diff(draws) != 0, 0.3) < LIMIT
 
 
 def test_chi_follows_its_posterior():

@@ -63,18 +63,19 @@ def run(name, **changes):
 
 
 def record(result):
-    """Return what a fit tells through its public methods, as arrays."""
+    """Return what a fit's best chain tells through the public methods, as arrays."""
+    best = result.best_chain
     values = {
         "assignments": result.assignments,
         "log_joint": result.log_joint,
-        "doc_topic": result.doc_topic(smooth=True)[:, :3],
-        "conditionals": result.conditionals([0, 9, 21])[:, :3],
-        "transform": result.transform(UNSEEN, num_sweeps=10)[:, :3],
-        "score": result.score(UNSEEN, num_sweeps=10),
+        "doc_topic": result.doc_topic(best, smooth=True)[:, :3],
+        "conditionals": result.conditionals([0, 9, 21], best)[:, :3],
+        "transform": result.transform(UNSEEN, chain=best, num_sweeps=10)[:, :3],
+        "score": result.score(UNSEEN, chain=best, num_sweeps=10),
     }
-    values |= {f"topic_word {lang}": result.topic_word(lang)[:3] for lang in ("en", "de")}
+    values |= {f"topic_word {lang}": result.topic_word(lang, best)[:3] for lang in ("en", "de")}
     values |= {f"trace {name}": trace.values for name, trace in result.trace.items()}
-    values |= {f"parameter {name}": value for name, value in result.parameters().items()}
+    values |= {f"parameter {name}": value for name, value in result.parameters(best).items()}
     if result.model_name == "MLSLDA":
         values["predict"] = result.predict(UNSEEN, num_sweeps=10)
     return {name: np.asarray(value) for name, value in values.items()}

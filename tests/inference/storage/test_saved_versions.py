@@ -1,4 +1,4 @@
-"""Fits saved in each format version still open whole. Never write these files again."""
+"""Fits saved in each format version still open whole. Never write a release's files again."""
 
 import json
 from pathlib import Path
@@ -21,7 +21,7 @@ def test_every_version_has_a_saved_fit():
 
 
 @pytest.mark.parametrize("name", EXPECTED)
-def test_a_saved_fit_opens_whole_and_goes_on(name):
+def test_a_saved_fit_opens_whole_and_goes_on(name, tmp_path):
     result, expected = load(SAVED / f"{name}.fit"), EXPECTED[name]
     np.testing.assert_array_equal(result.assignments, expected["assignments"])
     np.testing.assert_allclose(result.log_joint, expected["log_joint"])
@@ -30,7 +30,20 @@ def test_a_saved_fit_opens_whole_and_goes_on(name):
     np.testing.assert_array_equal(result.trace["assignments"][:, -1], expected["assignments"])
     assert result.corpus.documents["text"][3] == "Schlechtes Wetter auf der Straße."
     assert result.corpus.encode([{"lang": "de", "text": "Die Straßen"}]).num_tokens == 1
-    assert list(result.resume(10).trace["draw"]) == [10, 20, 30]
+    result.resume(10).save(tmp_path / "fit")
+    longer = load(tmp_path / "fit")
+    assert list(longer.trace["draw"]) == [10, 20, 30]
+    assert longer.reference_chain == result.reference_chain
+    assert np.isfinite(longer.transform(result.corpus.documents[:4])).all()
+    if "doc_topic" in expected:  # of the files that saved_fits.py wrote
+        np.testing.assert_allclose(result.doc_topic(smooth=True), expected["doc_topic"])
+        assert result.topic_names == longer.topic_names == expected["topic_names"]
+    if "classes" in expected:
+        assert list(longer.predict_proba(result.corpus.documents)) == expected["classes"]
+
+
+def test_a_retired_samplers_chains_go_to_its_successor():
+    assert run_of(load(SAVED / "v2-retired-sampler.fit")).sampler == "collapsed"
 
 
 def test_a_fit_records_all_software_that_sampled_it(tmp_path):

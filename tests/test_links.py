@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 SOURCES = ("analysis", "benchmarks", "cli", "corpus", "examples", "inference", "models")
 FENCE = re.compile(r"^```.*?^```$", re.MULTILINE | re.DOTALL)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from crosstopic.analysis import retrieval, segregation
+from crosstopic.analysis import evaluate, retrieval, segregation
 from crosstopic.corpus import Corpus, CrosstopicWarning, read_documents, read_lexicon
 from crosstopic.inference import fit
 from crosstopic.models import LDA, PLTM, TreePLTM, WordTransfer
@@ -53,9 +53,10 @@ def test_handedict_aligns_chinese_with_german_without_links(xquad, handedict):
     documents = xquad[xquad.lang.isin(["de", "zh"])]
     corpus = Corpus(documents.drop(columns="link"), min_df=2)
     tied, apart = (fit(model, corpus, **SHORT) for model in (WordTransfer(20, handedict), LDA(20)))
-    # Chance is 1 in 240, and a rate near 0.4 has a standard error of 0.03.
-    assert retrieval(tied, documents, source="de", target="zh") > 0.25
-    assert retrieval(apart, documents, source="de", target="zh") < 0.05
+    # Chance is 1 in 240, and a rate near 0.4 has a standard error of 0.03. No fit saw the links.
+    options = {"test": documents, "source": "de", "target": "zh", "keep_seen": True}
+    assert evaluate(tied, "retrieval", **options)["retrieval"] > 0.25
+    assert evaluate(apart, "retrieval", **options)["retrieval"] < 0.05
     assert segregation(tied) < 0.2
     assert overlap(tied, de="parlament", zh="议会") > 0.5
 
@@ -64,4 +65,5 @@ def test_links_carry_a_language_that_the_lexicon_lacks(xquad, handedict):
     documents = xquad[xquad.lang.isin(["de", "zh", "ru"])]
     with pytest.warns(CrosstopicWarning, match=r"low coverage.*% in ru\)"):
         result = fit(TreePLTM(20, handedict), Corpus(documents, min_df=2), **SHORT)
-    assert retrieval(result, documents, source="de", target="ru") > 0.5
+    options = {"test": documents, "source": "de", "target": "ru", "keep_seen": True}
+    assert evaluate(result, "retrieval", **options)["retrieval"] > 0.5

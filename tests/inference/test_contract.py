@@ -1,6 +1,7 @@
 """One contract for every model of the zoo."""
 
 import dataclasses
+import itertools
 import pickle
 
 import numpy as np
@@ -55,20 +56,21 @@ def test_the_trace_is_over_chains_and_sweeps(result):
 
 
 def test_tables_agree_with_the_assignments(result):
-    tokens = CORPUS.tokens().assign(topic=result.assignments[result.best_chain])
+    tokens = CORPUS.tokens().assign(topic=result.assignments[1])
     counts = np.zeros((len(CORPUS), 3))
     np.add.at(counts, (tokens.document, tokens.topic), 1)
     smooth = counts + ALPHA
     counts[-2] = ALPHA
-    np.testing.assert_allclose(result.doc_topic(), counts / counts.sum(1, keepdims=True))
-    np.testing.assert_allclose(result.doc_topic(smooth=True), smooth / smooth.sum(1, keepdims=True))
-    for lang, words in CORPUS.vocabulary.items():
-        table = result.topic_word(lang)
+    for expected in (counts, smooth):
+        shares = result.doc_topic(1, smooth=expected is smooth)
+        np.testing.assert_allclose(shares, expected / expected.sum(1, keepdims=True))
+    for chain, (lang, words) in itertools.product((None, 1), CORPUS.vocabulary.items()):
+        table = result.topic_word(lang, chain)
         assert table.shape == (3, len(words))
         np.testing.assert_allclose(table.sum(1), 1)
         for size in (1, 4, 99):
             best = np.array(words)[np.argsort(-table, axis=1, kind="stable")[:, :size]]
-            assert result.top_words(size)[lang].tolist() == best.tolist()
+            assert result.top_words(size, chain)[lang].tolist() == best.tolist()
 
 
 def test_the_draws_do_not_depend_on_the_workers(model, result):
@@ -107,9 +109,9 @@ def test_empty_and_foreign_documents_get_the_prior_mean(result):
     documents = tiny.documents("en: en0_0 new", "en:", "de: neu")
     with pytest.warns(CrosstopicWarning, match="1 of 3 documents have only unknown words"):
         shares = result.transform(documents)
-    np.testing.assert_allclose(shares[1:], [ALPHA / ALPHA.sum()] * 2)
+    np.testing.assert_allclose(shares[1:], result.doc_topic()[[-2, -2]])  # of the matched chains
     np.testing.assert_array_equal(shares[:1], result.transform(tiny.documents("en: en0_0")))
-    np.testing.assert_allclose(result.transform(documents[1:2]), [ALPHA / ALPHA.sum()])
+    np.testing.assert_allclose(result.transform(documents[1:2], chain=1), [ALPHA / ALPHA.sum()])
     assert result.transform([]).shape == (0, 3)
     with pytest.raises(CrosstopicError, match="en, de"):
         result.transform(tiny.documents("fr: chat"))
@@ -153,3 +155,16 @@ def test_a_language_may_have_no_words(model, position, tmp_path):
     np.testing.assert_allclose(result.topic_word("de").sum(1), 1)
     np.testing.assert_allclose(result.transform(tiny.documents("es: nada")), [ALPHA / ALPHA.sum()])
     assert np.isfinite(result.levels().foreign_word).all() and "es (1 doc" in result.summary()
+
+
+def test_no_chain_means_the_posterior(result):
+    readers = [
+        lambda each, **chain: each.topic_word("de", **chain),
+        lambda each, **chain: each.doc_topic(**chain),
+        lambda each, **chain: each.transform(UNSEEN, **chain),
+        lambda each, **chain: each.score(UNSEEN, **chain),
+    ]
+    for read in readers:
+        np.testing.assert_array_equal(read(result), read(result.posterior))
+        assert not np.array_equal(read(result), read(result, chain=result.best_chain))
+    assert result.top_words().equals(result.posterior.top_words())

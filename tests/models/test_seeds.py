@@ -65,7 +65,7 @@ def test_seeds_name_the_earlier_fits_topics_that_hold_them(first):
     )
     assert [words[0][2] for words in result.top_words(1).en] == list("201")
     order = [first.index(topic) for topic in "201"]
-    assert result.parameters()["alpha"].tolist() == earlier.parameters()["alpha"][order].tolist()
+    assert result.parameters(0)["alpha"].tolist() == earlier.parameters(0)["alpha"][order].tolist()
 
 
 @pytest.mark.parametrize("name", tiny.ZOO)

@@ -3,7 +3,6 @@
 QUICK = [
     "tests/test_layout.py",
     "tests/test_links.py",
-    "tests/test_release.py",
     "test_corpus.py",
     "test_pipeline.py",
     "test_reading.py",

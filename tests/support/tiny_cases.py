@@ -82,8 +82,8 @@ class Case:
     def layout(self):
         return Layout(self.structure, Tokens.of(self.corpus))
 
-    def sampler(self, sparse=None, as_released=False):
-        return CollapsedSampler(self.layout, sparse, as_released)
+    def sampler(self, sparse=None):
+        return CollapsedSampler(self.layout, sparse)
 
     def statistics(self, probabilities):
         """Use the whole state, unless it has so many likely values that it would take too long."""

@@ -114,7 +114,7 @@ def test_a_chain_in_shards_has_the_local_draws_also_when_a_worker_is_killed(clie
 
 
 def test_a_sweep_that_begins_early_on_the_workers_changes_no_draw(client):
-    layout = run_of(fit(PLTM(6), CORPUS, num_sweeps=0, init="random")).layout
+    layout = run_of(fit(PLTM(6, alpha=1.0), CORPUS, num_sweeps=0, init="random")).layout
     for change in CHANGES.values():
         assert_beginning_early_changes_nothing(batch_of(ClusterSampler(layout, client)), change)
 

@@ -59,12 +59,14 @@ def noise(shape, correlation=0.0, seed=0):
     return signal.lfilter([np.sqrt(1 - correlation**2)], [1, -correlation], shocks)[:, 200:]
 
 
-@pytest.mark.parametrize("init", ["auto", "random"])
-def test_twenty_sweeps_on_real_text_are_climbing(data_dir, init):
+@pytest.mark.parametrize(("init", "alpha"), [("auto", None), ("random", 2.5)])
+def test_twenty_sweeps_on_real_text_are_climbing(data_dir, init, alpha):
     folder = data_dir / "corpora" / "debian-descriptions"
     documents = read_documents(folder / "en.jsonl.gz", folder / "de.jsonl.gz")
     corpus = Corpus(documents[documents.split == "test"])
-    found = convergence(fit(PLTM(20), corpus, num_sweeps=20, record_every=1, init=init))
+    found = convergence(
+        fit(PLTM(20, alpha=alpha), corpus, num_sweeps=20, record_every=1, init=init)
+    )
     assert found.verdict == "climbing"
     assert "Sample longer" in found.advice
     assert init == "auto" or found.trends.trending.all()
@@ -78,7 +80,7 @@ def test_a_tiny_corpus_run_long_is_mixed():
 
 
 def test_one_topic_leaves_nothing_to_mix():
-    found = convergence(fit(PLTM(1), Corpus(TINY), num_sweeps=200))
+    found = convergence(fit(PLTM(1, alpha=1.0), Corpus(TINY), num_sweeps=200))
     assert found.verdict == "mixed"
     assert found.notes == ("log_joint is left out: it does not vary",)
 

@@ -117,7 +117,7 @@ def test_the_trace_is_tidy(result):
 
 def test_a_matrix_in_the_trace_has_one_number_a_row():
     corpus = Corpus([each | {"x": "abc".index(each["link"])} for each in DOCUMENTS])
-    model, monitors = PLTM(3, prevalence="x"), [lambda _: {"own": [[1, 2], [3, 4]]}]
+    model, monitors = PLTM(3, alpha=1.0, prevalence="x"), [lambda _: {"own": [[1, 2], [3, 4]]}]
     traced = fit(model, corpus, num_sweeps=10, num_chains=1, monitors=monitors)
     values = {(row[2], row[3]): float(row[4]) for row in rows_of(traced, "trace-csv")[1:]}
     assert (values["own[1]", "0"], values["own[0]", "1"], len(values)) == (2, 3, 1 + 6 + 4)

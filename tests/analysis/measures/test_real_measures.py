@@ -15,6 +15,7 @@ from crosstopic.corpus import Corpus, read_documents
 from crosstopic.inference import fit
 from crosstopic.models import LDA, PLTM
 
+PAPER = {"alpha": 1.0, "beta": 0.01}
 OPTIONS = {"num_sweeps": 200, "num_chains": 1}
 
 
@@ -39,12 +40,12 @@ def reference(corpus, splits):
 @pytest.fixture(scope="module")
 def linked(corpus, reference):
     cnpmi = monitor(lambda each: coherence(each, reference), sweeps=[10, 30, 200])
-    return fit(PLTM(50), corpus, init="random", monitors=[cvl_monitor(), cnpmi], **OPTIONS)
+    return fit(PLTM(50, **PAPER), corpus, init="random", monitors=[cvl_monitor(), cnpmi], **OPTIONS)
 
 
 @pytest.fixture(scope="module")
 def unlinked(corpus):
-    return fit(LDA(50), corpus, **OPTIONS)
+    return fit(LDA(50, **PAPER), corpus, **OPTIONS)
 
 
 def test_cvl_falls_as_cnpmi_rises(linked, reference):
@@ -56,7 +57,7 @@ def test_cvl_falls_as_cnpmi_rises(linked, reference):
 
 def test_a_classifier_carries_over_with_links(linked, unlinked, splits):
     with_links, without = (
-        adaptation(result, splits["test"], labels=["games", "sound", "net"])
+        adaptation(result, splits["test"], labels=["games", "sound", "net"], chain=0)
         for result in (linked, unlinked)
     )
     assert with_links.target_risk < 0.12
@@ -67,6 +68,6 @@ def test_only_true_links_transfer(linked, unlinked, splits, reference):
     rows = splits["train"].copy()
     german = rows.lang == "de"
     rows.loc[german, "link"] = np.random.default_rng(0).permutation(rows.link[german].to_numpy())
-    permuted = fit(PLTM(50), Corpus(rows, min_df=2), **OPTIONS)
+    permuted = fit(PLTM(50, **PAPER), Corpus(rows, min_df=2), **OPTIONS)
     found = [transfer_verdict(each, documents=reference) for each in (linked, unlinked, permuted)]
     assert [each.verdict for each in found] == ["transfer", "no transfer", "no transfer"]

@@ -22,7 +22,8 @@ from crosstopic.analysis.measures.document_pairs import pair_bounds
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
 from crosstopic.inference import fit
 from crosstopic.inference.fitting import from_assignments
-from crosstopic.inference.results import topics, view
+from crosstopic.inference.results import view
+from crosstopic.inference.structure import indices
 from crosstopic.models import LDA, PLTM
 
 CORPUS = tiny.corpus(
@@ -104,7 +105,7 @@ def test_the_monitor_equals_definition_1(name):
 @pytest.mark.parametrize("few_pairs", [0, 16])
 def test_document_bounds_equal_their_definitions(name, few_pairs, monkeypatch):
     monkeypatch.setattr(document_pairs, "_FEW_PAIRS", few_pairs)
-    monkeypatch.setattr(topics, "CELLS_AT_ONCE", 4)
+    monkeypatch.setattr(indices, "CELLS_AT_ONCE", 4)
     result, literal = fitted(name)
     table, rows = document_bounds(result), CORPUS.documents.set_index(["lang", "id"])
     assert table.link.tolist() == ["1", "2", "2"]
@@ -188,7 +189,7 @@ def test_the_kl_of_a_product_can_exceed_the_sum_over_its_levels():
 def test_the_result_does_not_depend_on_the_pieces(monkeypatch, option):
     result, pairs = fitted("supervised forest")[0], all_pairs("en", "de")
     whole, sizes, levels = transfer(result, pairs, kl=option), [], view.ChainView.levels
-    for module in (view, topics):
+    for module in (view, indices):
         monkeypatch.setattr(module, "CELLS_AT_ONCE", 50)
     monkeypatch.setattr(
         view.ChainView,
@@ -239,11 +240,14 @@ def test_words_go_through_the_pipeline():
 def test_each_chain_has_its_own_figures():
     topics = np.random.default_rng(0).integers(3, size=(2, CORPUS.num_tokens))
     both = from_assignments(PLTM(3), CORPUS, topics)
-    for chain in (0, 1, None):
-        alone = from_assignments(
-            PLTM(3), CORPUS, topics[both.best_chain if chain is None else chain]
-        )
-        pd.testing.assert_frame_equal(transfer(both, chain=chain), transfer(alone))
+    for chain in (0, 1):
+        alone = from_assignments(PLTM(3), CORPUS, topics[chain])
+        pd.testing.assert_frame_equal(transfer(both, chain=chain), transfer(alone, chain=0))
+    # Without a chain, the posterior's top words are measured in the sweep that numbers its topics.
+    pooled = transfer(both, cardinality=2)
+    tops = pooled.groupby("topic").source_word.unique().map(list)
+    assert tops.tolist() == both.top_words(2).en.tolist()
+    pd.testing.assert_frame_equal(pooled, transfer(both, pooled, chain=both.reference_chain))
 
 
 def test_one_topic_loses_nothing():

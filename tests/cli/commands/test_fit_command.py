@@ -4,6 +4,7 @@ from command_line import mistake, succeed
 
 from crosstopic.corpus import Corpus, read_documents, read_lexicon
 from crosstopic.inference import fit, load
+from crosstopic.inference.internal import run_of
 from crosstopic.models import LDA, MLSLDA, PLTM, CBiLDA, SoftLink, TreePLTM, WordTransfer
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -111,19 +112,28 @@ def test_a_fit_starts_from_an_earlier_one():
 
 
 def test_a_test_split_is_never_fitted_in_silence():
-    command = "fit sample.jsonl --topics 2 --sweeps 0 --chains 1 --quiet --overwrite --out out"
-    assert succeed(command).err.startswith("crosstopic: warning: the documents of the split 'test'")
-    assert succeed(f"{command} --split train").err == ""
+    command = "fit sample.jsonl --topics 2 --sweeps 0 --chains 1 --overwrite --out out"
+    assert "have another split, and give only their text" in succeed(command).err
+    assert "another split" not in succeed(f"{command} --split train").err
     assert set(load("out").corpus.documents.split) == {"train"}
 
 
-def test_a_default_alpha_that_outweighs_the_documents_is_pointed_out(here):
-    assert "default alpha sums to 50, more than" in succeed(FIT).err
-    for choice in ("--alpha 20", "--sample-priors", "--quiet"):
-        assert "default alpha" not in succeed(f"{FIT} {choice}").err
-    (here / "long.en.csv").write_text("text\n" + "bread cheese " * 26)
-    command = "fit long.en.csv --model lda --topics 2 --sweeps 1 --chains 1 --out long"
-    assert "default alpha" not in succeed(command).err
+@pytest.mark.parametrize(
+    ("options", "shapes"),
+    [
+        ("", {"alpha": (), "beta": ()}),
+        ("--alpha 0.3", {}),
+        ("--beta 0.01", {"alpha": ()}),
+        ("--alpha 0.3 --sample-priors", {"beta_en": (), "beta_de": ()}),
+        ("--sample-priors --alpha-by-topic", {"alpha": (3,), "beta_en": (), "beta_de": ()}),
+        ("--model cbilda --beta 0.01 --sample-priors", {"alpha": (), "chi": ()}),
+        ("--model word-transfer --lexicon en-de.txt", {}),
+    ],
+)
+def test_which_priors_are_learned(options, shapes):
+    succeed(f"{FIT} {options}")
+    sampled = run_of(load("out")).layout.structure.sampled
+    assert {name: prior.shape for name, prior in sampled.items()} == shapes
 
 
 def test_the_summary_gives_alpha_per_topic_and_in_sum():

@@ -14,7 +14,7 @@ from crosstopic.cli.app import build_parser
 from crosstopic.cli.arguments.commands import FORMATS, RANKINGS
 from crosstopic.cli.inputs import held_out_documents
 from crosstopic.corpus import CrosstopicWarning, read_documents
-from crosstopic.inference import Posterior, internal, load
+from crosstopic.inference import Fit, internal, load
 
 pytestmark = pytest.mark.usefixtures("here")
 NEW = "id,lang,text\n007,en,bread zzz cheese\n=1+1,de,\nnull,en,zzz qqq\n-5,zh,面包、奶酪\n"
@@ -157,13 +157,13 @@ def test_infer_hands_its_options_on(flags, options):
 
 def test_infer_holds_few_rows_at_once_and_writes_the_same(here, monkeypatch):
     (here / "new.csv").write_text(NEW, "utf-8")
-    whole, sizes, transform = succeed("infer run new.csv"), [], Posterior.transform
+    whole, sizes, transform = succeed("infer run new.csv"), [], Fit.transform
 
     def counted(result, documents, **options):
         sizes.append(len(documents))
         return transform(result, documents, **options)
 
-    monkeypatch.setattr(Posterior, "transform", counted)
+    monkeypatch.setattr(Fit, "transform", counted)
     monkeypatch.setattr("crosstopic.analysis.exports.records._CELLS_AT_ONCE", 30)
     pieces = succeed("infer run new.csv")
     assert sizes == [3, 1] and pieces.out == whole.out

@@ -7,8 +7,6 @@ from command_line import call, mistake, start, succeed
 
 from crosstopic.inference import load
 from crosstopic.inference.storage import checkpoint
-from crosstopic.models import Forest
-from crosstopic.models.forest import building
 
 pytestmark = pytest.mark.usefixtures("here")
 FIT = "fit en.csv de.csv --topics 3 --chains 2 --workers 2 --sample-priors"
@@ -50,14 +48,12 @@ def test_resume_starts_afresh_and_then_goes_on_to_the_total():
     assert_unbroken(f"{FIT} --sweeps 30")
 
 
-def test_a_fit_of_the_first_version_resumes_under_its_first_command(monkeypatch):
-    command = "fit en.csv de.csv --model word-transfer --lexicon en-de.txt --stem no --topics 3"
-    with monkeypatch.context() as first_version:
-        first_version.setattr(building, "Forest", lambda *a, record, **k: Forest(*a, **k))
-        succeed(f"{command} --no-match-stems --sweeps 2 --out out")
-    assert "lexicon" in mistake(f"{command} --match-stems --sweeps 4 --resume --out out")
-    succeed(f"{command} --sweeps 4 --resume --out out")
-    assert_unbroken(f"{command} --no-match-stems --sweeps 4")
+def test_a_fit_under_earlier_defaults_resumes_without_its_files():
+    command = "fit en.csv de.csv --topics 2 --chains 1"
+    succeed(f"{command} --alpha 25 --sweeps 2 --out out")
+    assert "leave the files out" in mistake(f"{command} --sweeps 4 --resume --out out")
+    succeed("fit --sweeps 4 --resume --out out")
+    assert_unbroken(f"{command} --alpha 25 --sweeps 4")
 
 
 def test_induced_pairs_need_no_lexicon_and_are_recorded():

@@ -20,7 +20,8 @@ def with_links(count):
     return Corpus([row | {"link": None} if int(row["link"]) >= count else row for row in rows])
 
 
-def test_the_words_are_those_of_em_on_the_linked_tokens():
+def test_the_words_are_those_of_em_on_the_linked_tokens(monkeypatch):
+    monkeypatch.setattr(anchoring, "_COVERED", 1e-9)  # so that the links cover every topic
     lines = ["en#1: a b a", "de#1: x y", "es#1: u", "en: c a", "de#2: y y x", "en#2: b", "es#2:"]
     corpus, beta = tiny.corpus(*lines, "de#3: z x", "de#3: z"), {"en": 0.1, "de": 0.3, "es": 0.2}
     result = fit(PLTM(3, alpha=0.5, beta=beta), corpus, num_sweeps=40, num_chains=1)
@@ -28,6 +29,7 @@ def test_the_words_are_those_of_em_on_the_linked_tokens():
     links, counts = corpus.documents.link.fillna("").to_numpy(), view.document_counts.toarray()
     for lang, own in tokens[np.isin(links[tokens.document], ["1", "2"])].groupby("lang"):
         theta = np.array([counts[links == link].sum(axis=0) for link in links[own.document]])
+        theta **= anchoring._TEMPER
         weights = theta = theta / theta.sum(axis=1, keepdims=True)
         is_word = own.word.to_numpy(str) == np.array(corpus.vocabulary[lang])[:, None]
         for _ in range(anchoring._STEPS + 1):
@@ -51,7 +53,18 @@ def test_a_word_that_unlinked_text_has_moved_finds_its_translation_again():
     assert transform(test).argmax(axis=1).tolist() == [0, 1, 0, 1]
     assert transform(test, anchored=False).argmax(axis=1).tolist() == [1, 0, 0, 1]
     np.testing.assert_allclose(transform(test, side_by_side=True) * 2, np.tile(transform(test), 2))
-    assert (retrieval(result, test, chain="posterior"), retrieval(result, test)) == (1, 0)
+    assert [retrieval(result, test, chain=each) for each in (None, "posterior", 0)] == [1, 1, 0]
+
+
+def test_a_topic_that_the_links_lack_keeps_its_own_words():
+    pairs = [f"en#{n}: a a; de#{n}: x x; en#1{n}: b b; de#1{n}: y y" for n in range(4)]
+    corpus = tiny.corpus(*"; ".join(pairs).split("; "), "en: " + "c " * 30, "en: " + "d " * 30)
+    topics = np.r_[np.tile(np.repeat([0, 1], 4), 4), np.repeat([2, 3], 30)]
+    result = from_assignments(PLTM(4), corpus, topics)
+    test = tiny.documents("en: a a", "en: b b", "en: c c", "en: d d")
+    shares = result.transform(test)
+    np.testing.assert_array_equal(shares, result.transform(test, anchored=True))
+    assert np.diag(shares).min() > 0.9
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ import tiny
 
 from crosstopic.inference import fit
 from crosstopic.inference.internal import chain_view
-from crosstopic.inference.results import topics, unseen
+from crosstopic.inference.results import unseen
+from crosstopic.inference.structure import indices
 from crosstopic.models import PLTM
 
 TEXTS = ["en#1: a b a", "de#1: x y", "fr#1: le", "en#1: b", "de#2: y y", "en#2: c a", "en: a"]
@@ -24,7 +25,7 @@ def result():
 @pytest.mark.parametrize("small_group", [0, 2, 24])
 def test_each_document_is_scored_from_each_foreign_partner(result, small_group, monkeypatch):
     monkeypatch.setattr(unseen, "_SMALL_GROUP", small_group)
-    monkeypatch.setattr(topics, "CELLS_AT_ONCE", 4)
+    monkeypatch.setattr(indices, "CELLS_AT_ONCE", 4)
     rows = tiny.documents("de#1: new", *TEXTS, "de#3: x", "de#3: y", "en#3:")
     view, corpus = chain_view(result), result.corpus.encode(rows)
     shares = result.transform(corpus, num_sweeps=7, smooth=True, chain=0)
@@ -40,7 +41,7 @@ def test_each_document_is_scored_from_each_foreign_partner(result, small_group, 
 
 
 def test_memory_does_not_grow_with_the_pairs_of_a_link(result):
-    corpus = result.corpus.encode(tiny.documents(*TEXTS[:2] * 1000))
+    corpus = result.corpus.encode(tiny.documents(*["en#1: a b c", "de#1: x x"] * 1000))
     result.score(corpus, crosslingual=True, num_sweeps=1)
     tracemalloc.start()
     result.score(corpus, crosslingual=True, num_sweeps=1)

@@ -64,10 +64,12 @@ def test_the_sums_tend_to_the_exact_posterior_means(name):
 @pytest.mark.parametrize("name", tiny.ZOO)
 def test_every_model_has_a_posterior_that_is_saved_and_resumes_exactly(name, tmp_path):
     model, options = tiny.zoo_model(name, 3, tiny.planted_lexicon()), {"num_chains": 2}
-    whole = fit(model, CORPUS, num_sweeps=47, **options).posterior
+    unbroken = run_of(fit(model, CORPUS, num_sweeps=47, **options))
     fit(model, CORPUS, num_sweeps=33, record_every=7, **options).save(tmp_path / "fit")
     with ThreadPoolExecutor(1) as executor:
-        resumed = load(tmp_path / "fit").resume(14, executor=executor).posterior
+        resumed = load(tmp_path / "fit").resume(14, executor=executor)
+    whole = Fit(replace(unbroken, reference_chain=resumed.reference_chain)).posterior
+    resumed = resumed.posterior
     readers = [
         lambda each: each.doc_topic(),
         lambda each: each.topic_word("de"),
@@ -179,6 +181,23 @@ def test_arviz_takes_the_matched_draws(result):
     per_token = (loo.elpd if hasattr(loo, "elpd") else loo.elpd_loo) / CORPUS.num_tokens
     assert -np.log(15) < per_token < -np.log(5)  # between no topics, and known topics
     arviz.plot_forest(data, var_names=["eta"], combined=True)
+
+
+def test_topics_keep_their_numbers_when_another_chain_becomes_the_best(tmp_path):
+    def subjects(result, chain=None):
+        return [words[0][:3] for words in result.top_words(1, chain).en]
+
+    first = fit(PLTM(3), CORPUS, num_sweeps=40).rename({1: "sport"})
+    later = first
+    while subjects(later, later.best_chain) == subjects(first):
+        later = later.resume(1)
+        assert later.num_sweeps < 200
+    later.save(tmp_path / "fit")
+    loaded = load(tmp_path / "fit")
+    for each in (later, loaded, loaded.resume(200), loaded.rename({0: "x"}).resume(1)):
+        assert each.reference_chain == first.best_chain and subjects(each) == subjects(first)
+        assert each.topic_names[1] == "sport"
+        np.testing.assert_allclose(each.doc_topic(), first.doc_topic(), atol=0.2)
 
 
 def test_names_are_saved_and_follow_their_topics(result, tmp_path):

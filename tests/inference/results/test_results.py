@@ -132,8 +132,15 @@ def test_the_summary_gives_alpha_per_topic_and_in_sum():
 
 
 @pytest.mark.parametrize("kind", [LDA, PLTM])
-def test_the_papers_priors_are_the_default(kind):
-    assert fit(kind(20), CORPUS, num_sweeps=0).parameters() == {"alpha": 2.5, "beta": 0.01}
+def test_priors_are_learned_unless_alpha_is_given(kind):
+    fixed = fit(kind(3, alpha=0.5), CORPUS, num_sweeps=0)
+    assert fixed.parameters() == {"alpha": 0.5, "beta": 0.01}
+    result = fit(kind(3), CORPUS, num_sweeps=40, num_chains=2, record_every=1)
+    for name, mean in result.parameters().items():
+        assert len(np.unique(result.trace[name])) > 10
+        assert result.trace[name].min() < mean < result.trace[name].max()
+        assert result.parameters(1)[name] == result.trace[name][1, -1] != mean
+        assert f"{mean:.3g} " in result.summary()
 
 
 def test_words_stay_text_in_a_notebook():

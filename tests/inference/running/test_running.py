@@ -194,7 +194,8 @@ def test_the_linked_start_has_topics_before_the_first_sweep():
         fit(MODEL, PARTLY_LINKED, num_sweeps=0, init=init) for init in ("random", "linked")
     )
     assert linked.log_joint.min() > random.log_joint.max() + 0.5 * CORPUS.num_tokens
-    assert linked.doc_topic()[:16].max(1).mean() > 0.7 > random.doc_topic()[:16].max(1).mean()
+    focus = [each.doc_topic(each.best_chain)[:16].max(1).mean() for each in (linked, random)]
+    assert focus[0] > 0.7 > focus[1]
 
 
 def test_an_earlier_fit_starts_another_model_or_corpus():

@@ -21,6 +21,7 @@ from tiny_cases import (
 
 from crosstopic.inference.running.starts import random_chain
 from crosstopic.inference.samplers.choosing import moves_for
+from crosstopic.inference.samplers.collapsed import sampler as collapsed
 
 pytestmark = pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.CrosstopicWarning")
 kernels = pytest.mark.parametrize("sparse", [True, False], ids=["sparse", "dense"])
@@ -54,7 +55,9 @@ def test_chains_in_lockstep_sample_the_posterior(name, num_chains):
 
 @pytest.mark.parametrize("kernel", ["screened", "flat lists", "summed", "forest lists", "dense"])
 @pytest.mark.parametrize("num_topics", [7, 8, 9, 15, 16, 17, 33])
-def test_topics_around_the_vector_widths(num_topics, kernel):
+def test_topics_around_the_vector_widths(num_topics, kernel, monkeypatch):
+    if kernel == "dense":  # which a dictionary otherwise gets only with many topics
+        monkeypatch.setattr(collapsed, "MOST_TOPICS_IN_ROWS", 0)
     forest = kernel not in ("screened", "flat lists")
     alpha = np.linspace(0.05, 0.2, num_topics)
     alpha[-1] = 0.6  # so that a slip at the end of a row shows
@@ -64,7 +67,7 @@ def test_topics_around_the_vector_widths(num_topics, kernel):
         *(lambda rows, token=token: rows[:, token] for token in range(3)),
         lambda rows: rows[:, :3] == rows[:, [1, 2, 0]],
     ]
-    sampler = case.sampler("lists" in kernel, as_released=kernel == "dense")
+    sampler = case.sampler("lists" in kernel)
     assert bool(sampler.flags().summed) == (kernel == "summed")
     assert_matches(drawer(batch_of(sampler)), *case.oracle.posterior(), statistics)
 

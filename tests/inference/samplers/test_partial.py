@@ -137,7 +137,8 @@ def test_draws_depend_on_neither_threads_nor_breaks(name, monkeypatch, tmp_path)
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_sweep_that_begins_early_changes_no_draw(change, monkeypatch):
     monkeypatch.setattr(sweeper, "_SMALLEST_TASK", 10)
-    layout = run_of(fit(TreePLTM(3, LEXICON), PLANTED, num_sweeps=0, init="random")).layout
+    model = TreePLTM(3, LEXICON, alpha=1.0)
+    layout = run_of(fit(model, PLANTED, num_sweeps=0, init="random")).layout
     early = batch_of(PartialSampler(layout, threads=2))
     assert_beginning_early_changes_nothing(early, CHANGES[change])
 

@@ -17,8 +17,8 @@ from scipy import special
 from tiny_cases import CASES, SOFT_CASES, state_of
 
 from crosstopic.inference import fit
-from crosstopic.inference.results import folding
 from crosstopic.inference.results.fits import chain_view
+from crosstopic.inference.samplers import unseen as kernel
 
 pytestmark = pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.CrosstopicWarning")
 
@@ -76,7 +76,8 @@ def test_transform_averages_the_posterior_with_topics_fixed(name, linked):
     exact = [by_token[oracle.documents == row].mean(0) for row in range(len(unseen))]
 
     runs = [
-        result.transform(unseen, num_sweeps=2000, linked=linked, seed=seed) for seed in range(40)
+        result.transform(unseen, chain=0, num_sweeps=2000, linked=linked, seed=seed)
+        for seed in range(40)
     ]
     assert mean_errors(runs, exact).max() < 4.5
     assert np.abs(np.mean(runs, axis=0) - exact).max() < 0.01
@@ -94,7 +95,7 @@ def test_an_unseen_group_depends_on_neither_its_companions_nor_the_room_for_it(m
         own = (documents["link"] == link).to_numpy()
         alone = result.transform(documents[own], linked=True, num_sweeps=10)
         np.testing.assert_array_equal(alone, together[own])
-    monkeypatch.setattr(folding, "_MOST_CELLS", 7 * 2 * 16)
+    monkeypatch.setattr(kernel, "_MOST_CELLS", 7 * 2 * 16)
     np.testing.assert_array_equal(result.transform(documents, linked=True, num_sweeps=10), together)
 
 

@@ -80,7 +80,9 @@ def test_the_bounds_know_the_third_level(result):
     np.testing.assert_allclose(table["crosslingual_entropy"], table["encoder_kl"])
     np.testing.assert_allclose(table["monolingual_entropy"], table["word_entropy"])
     assert (table["foreign_share"] == 1).all() and (table["bound"] > table["cvl"]).all()
-    assert adaptation(result, UNLINKED).target_risk < 0.25
+    unseen = pd.DataFrame(tiny.planted_documents(100, TOPICS, 11, seed=1)).drop(columns="id")
+    unseen["label"] = np.where(unseen["response"] > 2, "high", "low")
+    assert adaptation(result, unseen.drop(columns="link")).target_risk < 0.25
 
 
 def test_it_combines_with_links_a_forest_covariates_and_responses():

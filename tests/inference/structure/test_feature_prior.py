@@ -190,12 +190,12 @@ def test_a_saved_fit_resumes_and_gives_unseen_documents_their_own_prior(planted,
     assert "covariates" in changed_setting(loaded, model, later, num_chains=2, record_every=2)
 
     blank = documents[:8].assign(tokens=[[]] * 8)
-    own = np.eye(3)[result.assignments[result.best_chain]][: 8 * 20].reshape(8, 20, 3).sum(1)
+    own = np.eye(3)[result.assignments[1]][: 8 * 20].reshape(8, 20, 3).sum(1)
     np.testing.assert_allclose(
-        3 * loaded.transform(blank) + own, 23 * result.doc_topic(smooth=True)[:8]
+        3 * loaded.transform(blank, chain=1) + own, 23 * result.doc_topic(1, smooth=True)[:8]
     )
     assert loaded.transform(documents[:0]).shape == (0, 3)
-    assert np.isfinite(loaded.score(documents[:8]))
+    assert np.isfinite(loaded.score(documents[:8].assign(id=None, tokens=documents.tokens.str[:4])))
     with pytest.raises(CrosstopicError, match=r"'party', row 0.*'centre' is none of left, right"):
         loaded.transform(blank.assign(party="centre"))
     with pytest.raises(CrosstopicError, match=r"'year', row 1.*must agree"):

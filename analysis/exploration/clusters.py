@@ -15,6 +15,7 @@ from crosstopic.models.internal import Indices
 
 _NEVER_CLUSTERS = ("id", "lang", "link", "label", "response", "split")
 _FEWEST_CLUSTERS = 8  # of equal size; fewer are rather a covariate's levels
+_FEWEST_UNEQUAL = 25  # where a few have most documents, as a parliament's chairs do
 _CLUSTER_SIZE = 2  # that of the average document's
 _CONSTANT = 0.8  # of a term's variance that lies between the clusters
 
@@ -45,7 +46,7 @@ def clusters_by(corpus: Corpus, column: str) -> Indices:
     if not isinstance(column, str) or column not in documents:
         known = ", ".join(map(str, documents.columns))
         raise CrosstopicError(f"cluster must name one of the columns {known:.300}, not {column!r}")
-    return _numbered(documents[column])
+    return _blanks_apart(_numbered(documents[column]))
 
 
 def plain_cluster(
@@ -59,25 +60,28 @@ def plain_cluster(
     found = {}
     for name, column in metadata_of(corpus).items():
         if isinstance(name, str) and name not in (*_NEVER_CLUSTERS, *used):
-            codes = np.unique(_numbered(column)[rows], return_inverse=True)[1]
-            if _is_grouping(codes, design):
+            codes = _numbered(column.iloc[rows])
+            if _is_grouping(_blanks_apart(codes), design):
                 found[name] = codes
     finest = [
         name
         for name, codes in found.items()
         if not any(_is_finer(other, codes) for other in found.values())
     ]
-    return min(finest, key=lambda name: _effective_number(found[name]), default=None)
+    return min(finest, key=lambda name: _effective_number(_blanks_apart(found[name])), default=None)
 
 
 def _numbered(column: pd.Series) -> Indices:
+    """Number a column's values from 0, with -1 for a blank."""
     try:
         codes, distinct = pd.factorize(column)
     except TypeError:  # a JSON file's cells may be lists
         codes, distinct = pd.factorize(column.map(str, na_action="ignore"))
-    codes = pd.factorize(np.array([*map(as_key, distinct), None], object))[0][codes]
-    codes[codes < 0] = codes.max() + 1 + np.arange(np.count_nonzero(codes < 0))
-    return np.asarray(codes)
+    return np.asarray(pd.factorize(np.array([*map(as_key, distinct), None], object))[0][codes])
+
+
+def _blanks_apart(codes: Indices) -> Indices:
+    return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
 
 
 def _effective_number(codes: Indices) -> float:
@@ -86,9 +90,8 @@ def _effective_number(codes: Indices) -> float:
 
 def _is_grouping(codes: Indices, design: Floats) -> bool:
     number, sizes = _effective_number(codes), np.bincount(codes)
-    if not _FEWEST_CLUSTERS <= round(number) <= len(codes) / _CLUSTER_SIZE:
-        return False
-    if len(sizes) < 2 * design.shape[1]:
+    are_many = round(number) >= _FEWEST_CLUSTERS or np.count_nonzero(sizes > 1) >= _FEWEST_UNEQUAL
+    if not are_many or number > len(codes) / _CLUSTER_SIZE or len(sizes) < 2 * design.shape[1]:
         return False
     terms = pd.DataFrame(design[:, np.ptp(design, axis=0) > 0])
     residuals = terms - terms.groupby(codes).transform("mean")
@@ -97,7 +100,11 @@ def _is_grouping(codes: Indices, design: Floats) -> bool:
 
 
 def _is_finer(fine: Indices, coarse: Indices) -> bool:
-    """Tell whether nearly all pairs in a group of ``fine`` are also in one group of ``coarse``."""
-    both = np.unique(fine * (coarse.max() + 1) + coarse, return_counts=True)[1]
-    pairs, kept = ((sizes * (sizes - 1.0)).sum() for sizes in (np.bincount(fine), both))
+    """Tell whether nearly all pairs in a group of ``fine`` are also in one group of ``coarse``.
+
+    The blanks of ``coarse`` are one group here, as the speakers without a party are.
+    """
+    apart = _blanks_apart(fine)
+    both = np.unique(apart * (coarse.max() + 2) + coarse, return_counts=True)[1]
+    pairs, kept = ((sizes * (sizes - 1.0)).sum() for sizes in (np.bincount(apart), both))
     return bool(fine.max() > coarse.max() and kept >= _CONSTANT * pairs)

@@ -21,6 +21,7 @@ from crosstopic.inference.internal import Floats, TopicView, pooled_view
 from crosstopic.models.internal import Indices, token_documents, token_words, word_offsets
 
 _LEAST_DISTINCT = 0.1  # so that twin topics' difference grows tenfold at most
+_LEAST_CORRELATION = 0.05  # since the fit hides much of a large cluster's
 _MOST_DRAWS = 9
 _LARGEST_LEVERAGE = 0.99
 
@@ -97,11 +98,9 @@ class _LeastSquares:
                 f"{self.members.shape[0]:,}; cluster by a finer column, or leave a term out"
             )
         self.corrections = np.array([self._correction(row) for row in self.influence])
-        # A level with few clusters has a variance that is itself uncertain.
+        # Each cluster's part in a variance, if its documents were all alike, and if independent.
         self.weights = (np.abs(self.influence) @ self.members.T) ** 2
-        freedom = self.weights.sum(axis=1) ** 2 / np.maximum((self.weights**2).sum(axis=1), 1e-300)
-        quantiles = special.stdtrit(np.maximum(freedom - 1, 2), tail)
-        self.widening = (quantiles / special.ndtri(tail)) ** 2
+        self.independent_weights, self.tail = self.influence**2 @ self.members.T, tail
 
     def fit(self, outcomes: Floats) -> tuple[Floats, Floats]:
         """Return the (contrast, topic) estimates and their cluster-robust variances."""
@@ -115,7 +114,25 @@ class _LeastSquares:
         means = self.members @ errors / self.members.sum(axis=1)[:, None]
         typical = (means**2).sum(axis=0) / (len(means) - self.basis.shape[1])
         variances += np.outer((self.weights * (self.corrections == 0)).sum(axis=1), typical)
-        return self.influence @ outcomes, variances * self.widening[:, None]
+        return self.influence @ outcomes, variances * self._widening(errors)
+
+    def _widening(self, errors: Floats) -> Floats:
+        """Return the (contrast, topic) factors for variances that rest on few clusters.
+
+        The degrees of freedom are Satterthwaite's, at the residuals' own correlation within
+        clusters (Imbens and Kolesár, 2016).
+        """
+        sizes = self.members.sum(axis=1)
+        shared, sizes = self.members[np.flatnonzero(sizes > 1)], sizes[sizes > 1, None]
+        products = ((shared @ errors) ** 2 - shared @ errors**2) / (sizes * (sizes - 1))
+        covariance = products.sum(axis=0) / max(len(sizes), 1)
+        alike = np.clip(covariance / np.maximum(errors.var(axis=0), 1e-300), _LEAST_CORRELATION, 1)
+        mixes = np.array([alike, 1 - alike])
+        parts = np.array([self.weights, self.independent_weights])
+        total = parts.sum(axis=2).T @ mixes
+        squares = np.einsum("ijc,it,jt->ct", np.einsum("icg,jcg->ijc", parts, parts), mixes, mixes)
+        freedom = np.maximum(total**2 / np.maximum(squares, 1e-300) - 1, 2)
+        return np.asarray((special.stdtrit(freedom, self.tail) / special.ndtri(self.tail)) ** 2)
 
     def _correction(self, influence: Floats) -> Floats:
         """Return by how much the fit shrinks each cluster's squared residual, or 0 if to nothing.

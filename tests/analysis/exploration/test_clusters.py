@@ -82,6 +82,15 @@ def test_a_level_with_one_cluster_is_less_certain_than_the_others(speeches):
     assert (alone > 1.5 * left).all()
 
 
+def test_speakers_are_found_although_a_chair_has_half_the_speeches():
+    speaker = np.where(GROUP < 15, -1, np.arange(len(GROUP)) // 5)
+    party = pd.Series(speaker // 10).where(speaker >= 0)  # which the chair has none of
+    result = fitted("speeches", speaker=speaker, side=speaker // 10 % 2, party=party)
+    table = effects(result, "side")
+    assert set(table.cluster) == {"speaker"}
+    assert (widths(table) > widths(effects(result, "side", cluster="id"))).all()
+
+
 def test_a_term_that_varies_within_the_groups_needs_no_cluster():
     result = fitted("speeches", speaker=GROUP, day=np.arange(len(GROUP)) % SIZE)
     assert "cluster" not in effects(result, "day")

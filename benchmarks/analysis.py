@@ -28,6 +28,7 @@ from crosstopic.inference import fit
 from crosstopic.models import LDA, PLTM, WordTransfer
 
 CLASSES = ["games", "sound", "net"]
+PAPER = {"alpha": 1.0, "beta": 0.01}
 
 
 def timed(function, *arguments, **options):
@@ -85,12 +86,13 @@ def sampling(data):
         return {**table[["cvl", "cnpmi"]].mean(), "correlation": table.cvl.corr(table.cnpmi)}
 
     monitors = [monitor(figures, sweeps=[1, 5, 10, 20, 50, 100, 500, 1000])]
-    linked = fit(PLTM(50), corpus, num_chains=1, init="random", record_every=1, monitors=monitors)
+    options = {"num_chains": 1, "init": "random", "record_every": 1}
+    linked = fit(PLTM(50, **PAPER), corpus, monitors=monitors, **options)
     print(linked.trace.to_dataframe().dropna().round(3))
-    for result in (linked, fit(LDA(50), corpus, num_chains=1)):
-        found = adaptation(result, test, labels=CLASSES)
-        print(f"{result.model_name}: top-word CVL {transfer(result).cvl.mean():.3f}")
-        print(f"  retrieval {retrieval(result, test):.3f}\n  {found}")
+    for result in (linked, fit(LDA(50, **PAPER), corpus, num_chains=1)):
+        found = adaptation(result, test, labels=CLASSES, chain=0)
+        print(f"{result.model_name}: top-word CVL {transfer(result, chain=0).cvl.mean():.3f}")
+        print(f"  retrieval {retrieval(result, test, chain=0):.3f}\n  {found}")
         print(f"  {transfer_verdict(result, documents=reference)}")
 
 

@@ -42,7 +42,7 @@ def fitted(frame, num_topics=50):
 
 def one_link(measure, size):
     result = fitted(documents(1000))
-    return partial(measure, result, result.corpus.encode(documents(size).assign(link=0)))
+    return partial(measure, result, result.corpus.encode(documents(size, seed=1).assign(link=0)))
 
 
 def linking(size, **shape):

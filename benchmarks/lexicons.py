@@ -8,13 +8,13 @@ document and the odd ones their German one. Each German test document then looks
 
 import argparse
 import time
-from collections import defaultdict
 from pathlib import Path
 
 from speed_jobs import peak_memory
 
 from crosstopic.analysis import retrieval, segregation
-from crosstopic.corpus import Corpus, Lexicon, read_documents, read_lexicon
+from crosstopic.analysis.comparison.splits import carve
+from crosstopic.corpus import Corpus, read_documents, read_lexicon
 from crosstopic.inference import fit
 from crosstopic.models import LDA, WordTransfer, build_forest
 
@@ -37,22 +37,17 @@ def without_translations(documents):
 
 
 def gathering(data):
-    """Compare three lists from English, added and gathered, on XQuAD without its links."""
+    """Tie German to Spanish and Russian by three lists from English, on XQuAD without its links."""
     languages = ("de", "es", "ru")
     files = (data / "corpora" / "xquad" / f"{lang}.jsonl.gz" for lang in ("en", *languages))
-    documents = read_documents(*files)
-    corpus = Corpus(documents.drop(columns="link"), min_df=2)
-    added = read_lexicon(*(data / "lexicons" / "muse" / f"en-{own}.dict.gz" for own in languages))
-    by_english = defaultdict(lambda: defaultdict(list))
-    for concept in added.concepts:
-        for lang, words in concept.items():
-            by_english[concept["en"]][lang] += words
-    gathered = Lexicon.from_concepts(by_english.values())
-    for name, lexicon in {"added": added, "gathered": gathered}.items():
-        for seed in (0, 1):
-            result = fit(WordTransfer(20, lexicon), corpus, num_sweeps=300, num_chains=1, seed=seed)
-            found = retrieval(result, documents, source="de", target="es")
-            print(f"XQuAD, {name}, seed {seed}: retrieval {found:.3f}", flush=True)
+    train, test = carve(read_documents(*files), seed=0)
+    corpus = Corpus(train.drop(columns="link"), min_df=2)
+    lists = read_lexicon(*(data / "lexicons" / "muse" / f"en-{own}.dict.gz" for own in languages))
+    for seed in (0, 1):
+        result = fit(WordTransfer(20, lists), corpus, num_sweeps=300, num_chains=1, seed=seed)
+        for target in languages[1:]:
+            found = retrieval(result, test, source="de", target=target)
+            print(f"XQuAD, {target}, seed {seed}: retrieval {found:.3f}", flush=True)
 
 
 def main():

@@ -1,20 +1,21 @@
-"""Measure swaps, pooling, anchoring and sampled priors, for docs/figures.md.
+"""Measure swaps, pooling and anchoring, for docs/figures.md.
 
-    python benchmarks/modes.py DATA [--parts links unlinked threshold priors trials]
+    python benchmarks/modes.py DATA [--parts links unlinked threshold reviews trials]
 
-The documents are the English and German ones of debian-descriptions.
+The documents are the English and German ones of debian-descriptions, but for the part
+``reviews``, which has XQuAD's 240 links and 1,500 reviews of webis-cls10.
 """
 
 import argparse
+import itertools
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import numpyro.distributions as dist
 import pandas as pd
 import paper_data
-from lexicons import without_translations
 from modes_split_merge import split_merge
+from sklearn.model_selection import cross_val_score
 from sklearn.svm import LinearSVC
 
 from crosstopic.analysis.comparison.splits import keep_links, linked
@@ -61,7 +62,7 @@ def log_joint(result):
 
 
 def show_retrieval(name, result, pairs):
-    pairs, transform = result.corpus.encode(pairs), result.posterior.transform
+    pairs, transform = result.corpus.encode(pairs), result.transform
     show(name, one_chain=last_sweeps(result, pairs), default=retrieved(transform(pairs)))
     for anchored in (False, True) if result.forest.is_flat else (False,):
         pooled, apart = (
@@ -109,45 +110,40 @@ def threshold(documents, data):
     for count in (25, 100, 314, 1200, 2500):
         result = fit(PLTM(TOPICS), with_links(documents, count), num_sweeps=400, num_chains=1)
         for anchored in (False, True):
-            shares = result.posterior.transform(pairs, anchored=anchored, num_sweeps=20)
+            shares = result.transform(pairs, anchored=anchored, num_sweeps=20)
             english = np.sqrt(shares[: len(labels)])
             classifier = LinearSVC(dual=False).fit(english[::2], labels[::2])
             accuracy = classifier.score(english[1::2], labels[1::2])
             show(f"{count} links, {anchored=}", retrieval=retrieved(shares), accuracy=accuracy)
 
 
-def priors(documents, data):
-    corpus, lexicon = Corpus(without_translations(documents)), muse(data)
-    pairs, wide = corpus.encode(pairs_of(documents, "test")), dist.LogNormal(-1.0, 2.0)
-
-    def show_priors(name, result):
-        alpha, beta = (np.mean(result.parameters()[each]) for each in ("alpha", "beta"))
-        shares = result.transform(pairs)
-        pooled = retrieved(result.posterior.transform(pairs))
-        figures = {"one_chain": retrieved(shares), "posterior": pooled}
-        show(name, alpha=alpha, beta=beta, largest_share=shares.max(axis=1).mean(), **figures)
-
-    for name, sampled in {
-        "neither sampled": {},
-        "beta": {"beta": wide},
-        "alpha, narrowly": {"alpha": dist.LogNormal(0.0, 0.1)},
-        "both": {"alpha": wide, "beta": wide},
-    }.items():
-        result = fit(WordTransfer(30, lexicon, **sampled), corpus, num_sweeps=400, num_chains=1)
-        show_priors(name, result)
-    model = WordTransfer(30, lexicon, beta=float(result.parameters()["beta"]))
-    same = fit(model, corpus, init=result, num_sweeps=0, num_chains=1, moves="none")
-    show("those topics, read with the default alpha", one_chain=last_sweeps(same, pairs))
+def reviews(_, data):
+    """Classify new reviews by their shares, where the only links are about other things."""
+    links, both = (paper_data.read(data, name, "de") for name in ("xquad", "webis-cls10"))
+    both = both.sample(frac=1, random_state=0).assign(id="review " + both.id)
+    for languages, size in itertools.product((["en"], ["en", "de"]), (20, 50)):
+        own = both[both.lang.isin(languages)].groupby("split")
+        train, new = (own.get_group(split).head(1500) for split in ("train", "test"))
+        result, figures = fit(PLTM(size), Corpus(pd.concat([links, train]), min_df=3)), {}
+        for name, anchored in (("default", None), ("anchored", True), ("unanchored", False)):
+            shares = np.sqrt(result.transform(new, anchored=anchored))
+            scores = [
+                cross_val_score(LinearSVC(dual=False), shares[rows], new.label.iloc[rows]).mean()
+                for rows in new.groupby("lang").indices.values()
+            ]
+            figures[name] = np.mean(scores)
+        show(f"reviews in {' and '.join(languages)}, K = {size}", **figures)
 
 
 def trials(documents, data):
     corpus, pairs = with_links(documents, 314), pairs_of(documents, "reference")
-    plain, start = fit(PLTM(TOPICS), corpus, num_sweeps=600), "auto"
+    model = PLTM(TOPICS, alpha=1.0, beta=0.01)
+    plain, start = fit(model, corpus, num_sweeps=600), "auto"
     for beta in (0.08, 0.04, 0.02):
-        start = fit(PLTM(TOPICS, beta=beta), corpus, num_sweeps=100, init=start)
-    annealed = fit(PLTM(TOPICS), corpus, num_sweeps=300, init=start)
+        start = fit(replace(model, beta=beta), corpus, num_sweeps=100, init=start)
+    annealed = fit(model, corpus, num_sweeps=300, init=start)
     for name, result in (("plain", plain), ("annealed", annealed)):
-        pooled = retrieved(result.posterior.transform(pairs))
+        pooled = retrieved(result.transform(pairs))
         spread = result.log_joint.std(ddof=1) / corpus.num_tokens
         figures = {"one_chain": last_sweeps(result, pairs), "posterior": pooled}
         show(name, log_joint=log_joint(result), deviation=spread, **figures)
@@ -157,7 +153,7 @@ def trials(documents, data):
     tokens = corpus.document_groups[owners], words, corpus.document_languages[owners]
     alpha, beta = (float(plain.parameters()[name]) for name in ("alpha", "beta"))
     sums = beta * np.array([len(corpus.vocabulary[lang]) for lang in corpus.languages])
-    for result in (fit(PLTM(TOPICS), corpus, num_sweeps=20, num_chains=1), plain):
+    for result in (fit(model, corpus, num_sweeps=20, num_chains=1), plain):
         state = result.assignments[0].copy(), tokens, TOPICS, (alpha, beta, sums), generator
         tries = pd.DataFrame([split_merge(*state) for _ in range(1000)], columns=["ratio", "made"])
         name = f"1,000 split-merge moves after {result.num_sweeps} sweeps"
@@ -165,7 +161,7 @@ def trials(documents, data):
 
 
 def main():
-    parts = {each.__name__: each for each in (links, unlinked, threshold, priors, trials)}
+    parts = {each.__name__: each for each in (links, unlinked, threshold, reviews, trials)}
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))

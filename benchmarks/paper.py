@@ -75,8 +75,8 @@ def show_levels(arguments):
     documents = paper_data.read(arguments.data, "debian-descriptions", "de")
     lexicon = muse(arguments.data, "de")
     models = {
-        "none": LDA(50),
-        "documents": PLTM(50),
+        "none": LDA(50, alpha=1.0),
+        "documents": PLTM(50, alpha=1.0),
         "words": WordTransfer(50, lexicon, alpha=1.0),
         "both": TreePLTM(50, lexicon, alpha=1.0),
     }
@@ -91,7 +91,7 @@ def show_levels(arguments):
 
 def show_low_resource(arguments):
     documents = paper_data.low_resource(arguments.data)
-    table = compare({"PLTM": PLTM(50)}, documents, chain="each", **shared(arguments))
+    table = compare({"PLTM": PLTM(50, alpha=1.0)}, documents, chain="each", **shared(arguments))
     show_comparison("low-resource", table, arguments)
 
 

@@ -14,7 +14,7 @@ def main():
     corpus = Corpus(documents[documents.split == "train"].drop(columns="link"))
     test = documents[documents.split == "test"]
     models = {
-        "no lexicon": LDA(10, alpha=1.0),
+        "no lexicon": LDA(10),
         "dictionary": WordTransfer(10, sample_lexicon()),
         "ontology": WordTransfer(10, sample_lexicon(ontology=True)),
     }

@@ -24,10 +24,10 @@ def main():
     comparable = Corpus(train.assign(link=train.label + places.astype(str)))
     unlinked = Corpus(train.drop(columns="link"))
 
-    soft = SoftLink(10, sample_lexicon(), source="en", source_sweeps=200, alpha=0.3)
+    soft = SoftLink(10, sample_lexicon(), source="en", source_sweeps=200)
     runs = {
-        "LDA, no transfer": (LDA(10, alpha=0.3), unlinked),
-        "C-BiLDA": (CBiLDA(10, alpha=0.3, chi=2.0), comparable),
+        "LDA, no transfer": (LDA(10), unlinked),
+        "C-BiLDA": (CBiLDA(10, chi=2.0), comparable),
         "soft links": (soft, unlinked),
     }
     accuracies = {}

@@ -14,7 +14,7 @@ QUICK = {"num_sweeps": 100, "num_chains": 1}
 
 def search_and_classify(train, test):
     search = GridSearchCV(
-        TopicModel(PLTM(10, alpha=0.3), **QUICK), {"model__num_topics": [2, 10]}, cv=GroupKFold(2)
+        TopicModel(PLTM(10), **QUICK), {"model__num_topics": [2, 10]}, cv=GroupKFold(2)
     )
     search.fit(train, groups=train.link)  # translations stay in one fold
     print("Chosen by held-out likelihood:", search.best_params_)
@@ -28,7 +28,7 @@ def search_and_classify(train, test):
 
 def counts_in_one_language(train, test):
     train, test = train[train.lang == "en"], test[test.lang == "en"]
-    topics = TopicModel(LDA(10, alpha=0.3), **QUICK)
+    topics = TopicModel(LDA(10), **QUICK)
     pipeline = make_pipeline(
         CountVectorizer(stop_words="english"), topics, LogisticRegression(C=10)
     )
@@ -43,7 +43,7 @@ def counts_in_two_languages(train):
         counts[lang] = vectorizer.fit_transform(documents.text)
         vocabularies[lang] = vectorizer.vocabulary_
     corpus = Corpus.from_counts(counts, vocabularies, train[["lang", "link"]])
-    topics = TopicModel(PLTM(10, alpha=0.3), **QUICK).fit(corpus)
+    topics = TopicModel(PLTM(10), **QUICK).fit(corpus)
     print(topics.result_.top_words(4).to_string())
 
 

@@ -104,7 +104,7 @@ def choose_topics(
     --------
     >>> from crosstopic.corpus import sample_documents
     >>> from crosstopic.models import LDA
-    >>> choice = choose_topics(LDA(1, alpha=0.3), sample_documents(["en"]), [2, 10], num_sweeps=50)
+    >>> choice = choose_topics(LDA(1), sample_documents(["en"]), [2, 10], num_sweeps=50)
     >>> choice.recommended
     10
     """

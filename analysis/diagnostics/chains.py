@@ -57,12 +57,12 @@ class Convergence:
         A row per chain: the ``drift`` of its log joint per token over the second half, the
         ``p_value`` of that, and whether it is ``trending``.
     agreement : DataFrame
-        A row per topic of the best chain: its `Posterior.stability` (``agreement``), its
+        A row per topic of the posterior: its `Posterior.stability` (``agreement``), its
         ``lowest`` similarity with its match in another chain, and `Posterior.recurring`. A sampled
         η adds ``eta_spread``, the range of the chains' means on the responses' scale, and
         ``eta_r_hat``. Empty for one chain.
     matching : (chain, topic) array
-        Each chain's number for each topic of the best chain.
+        Each chain's number for each topic of the posterior.
     notes : tuple of str
         What was left out, and why.
     """

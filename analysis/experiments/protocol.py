@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pandas as pd
 from crosstopic.analysis.comparison.grid import Grid, Job
 from crosstopic.analysis.comparison.splits import Split, carve, count_links, known_language, linked
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.inference.internal import whole_number
+from crosstopic.inference.internal import Model, whole_number
 from crosstopic.models import PLTM
 from crosstopic.models.internal import catalogue
 
@@ -39,11 +39,10 @@ class LanguagePair:
         }
 
 
-def with_paper_priors(model: Any) -> Any:
+def with_paper_priors(model: Any) -> Model:
     """Give a model of the zoo without an α the paper's 50 / K, beside which β is fixed too."""
-    if isinstance(model, tuple(catalogue.ZOO.values())) and model.alpha is None:
-        return replace(model, alpha=50 / model.num_topics)
-    return model
+    is_open = type(model) in catalogue.ZOO.values() and model.alpha is None
+    return cast(Model, replace(model, alpha=50 / model.num_topics) if is_open else model)
 
 
 def language_pairs(

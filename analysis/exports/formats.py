@@ -46,7 +46,7 @@ def export(
         ``"documents-csv"``, ``"trace-csv"``, ``"word2vec"`` or ``"pyldavis"``.
     chain
         One chain's last sweep, in place of the posterior. MALLET's three files always describe one
-        sweep, by default of the best chain, and ``"trace-csv"`` has all chains.
+        sweep, by default of `Fit.reference_chain`, and ``"trace-csv"`` has all chains.
     lang
         The language of ``"pyldavis"``, or the only one of ``"word2vec"`` and ``"topics-csv"``.
     num_words

@@ -91,7 +91,7 @@ def posterior_estimate(
     """Pool the (fold, subset, 1) scores of posteriors, given the estimate from their chains.
 
     Several subsets show the luck of a run themselves. Otherwise a posterior counts as varying as
-    much as one chain, since its topics are those of the best chain, which luck picks.
+    much as one chain, since its topics are those of one chain, which luck picks.
     """
     pooled = estimate(measure, scores)
     if pooled is None:

@@ -94,7 +94,7 @@ def evaluate(
         As in `transfer`: without ``pairs``, CVL is that of the top words.
     chain
         A chain, or ``"each"`` for the mean and the spread over all. By default the posterior, but
-        CVL, its kin and CNPMI are always those of a last sweep, and then the best chain's.
+        CVL and its kin are always those of a last sweep, and then `Fit.reference_chain`'s.
     vocabulary
         A corpus that knows more words than the fit, whose tokens count in the held-out scores too.
     num_sweeps, seed

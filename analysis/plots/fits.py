@@ -46,7 +46,7 @@ def plot_trace(
     """Plot a variable of `Fit.trace` by sweep, a line for each chain, after ``burn_in`` sweeps.
 
     The log joint is shown per token. A variable with a value for each topic, such as η, gets a
-    line for each topic of the best chain.
+    line for each topic of `Fit.reference_chain`.
     """
     sweeps, values = _recorded(result, name, whole_number("burn_in", burn_in, 0))
     if name == "log_joint":

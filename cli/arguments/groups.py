@@ -74,7 +74,10 @@ LEXICON: Group = {
     "--lexicon-encoding": (v.NAME, "of the lexicon's files (default: detected)"),
 }
 PRIORS: Group = {
-    "--alpha": (v.listed(v.POSITIVE), "the prior of a document's topics, PER TOPIC: 1 or K values"),
+    "--alpha": (
+        v.listed(v.POSITIVE),
+        "fix the prior of a document's topics, PER TOPIC: 1 or K values",
+    ),
     "--beta": (_BETAS, "the prior of a topic's words: one or, without a forest, en=0.01,de=0.02"),
 }
 # Each is a field of some model of the zoo.
@@ -115,7 +118,10 @@ ENCODER: Group = {
     ),
 }
 MODEL: Group = SETTINGS | {
-    "--sample-priors": (v.SWITCH, "slice-sample each prior that is not given a value"),
+    "--sample-priors": (
+        v.SWITCH,
+        "learn all priors not given a value, and beta by language",
+    ),
     "--alpha-by-topic": (v.SWITCH, "with --sample-priors, give each topic its own alpha"),
 }
 _SAMPLERS: v.Kind = {"choices": ("collapsed", "partial")}

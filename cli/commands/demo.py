@@ -44,8 +44,7 @@ def run(args: Namespace) -> None:
     train = parts.pop("train")
     print(_ABOUT.format(size=len(train)), flush=True)
     note(args, "sampling; the first run also compiles the sampler, which takes a while")
-    # Eight themes, praise and blame. A document has few of them, so α is small.
-    model = PLTM(10, alpha=0.3, beta=0.1)
+    model = PLTM(10)  # eight themes, praise and blame
     with collected_warnings(InterruptedWarning) as stops:
         result = fit(model, Corpus(train), progress=progress(args))
     if stops:

@@ -1,8 +1,8 @@
 """What the experiments of Hao and Paul share: their settings, and a corpus per language pair."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,9 @@ import pandas as pd
 from crosstopic.analysis.comparison.grid import Grid, Job
 from crosstopic.analysis.comparison.splits import Split, carve, count_links, known_language, linked
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.inference.internal import whole_number
+from crosstopic.inference.internal import Model, whole_number
 from crosstopic.models import PLTM
+from crosstopic.models.internal import catalogue
 
 PAPER_MODEL = PLTM(50, alpha=1.0, beta=0.01)
 PAPER_OPTIONS: Mapping[str, Any] = {"num_chains": 5, "init": "random"}
@@ -36,6 +37,12 @@ class LanguagePair:
             "training_documents": len(train),
             "training_tokens": self.corpus.num_tokens,
         }
+
+
+def with_paper_priors(model: Any) -> Model:
+    """Give a model of the zoo without an α the paper's 50 / K, beside which β is fixed too."""
+    is_open = type(model) in catalogue.ZOO.values() and model.alpha is None
+    return cast(Model, replace(model, alpha=50 / model.num_topics) if is_open else model)
 
 
 def language_pairs(

@@ -12,8 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from crosstopic.corpus.arrays import pieces
 from crosstopic.corpus.corpus import Corpus
-from crosstopic.corpus.pieces import pieces
 
 Hashes = NDArray[np.uint64]
 Rows = NDArray[np.intp]

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from crosstopic.corpus.arrays import offsets_of, set_aside
 from crosstopic.corpus.documents.frame import Documents, as_documents, text_column
 from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.languages import language_among
-from crosstopic.corpus.paging import set_aside
 from crosstopic.corpus.text.markup import Markup
 from crosstopic.corpus.text.options import Phrases, Stem, StopWords
 from crosstopic.corpus.text.pipeline import Tokenizer
@@ -23,7 +23,6 @@ from crosstopic.corpus.text.vocabulary import Vocabulary
 from crosstopic.corpus.tokens import indexing, records, state
 from crosstopic.corpus.tokens.counts import read_counts
 from crosstopic.corpus.tokens.indexing import TokenIds
-from crosstopic.corpus.tokens.splitting import offsets_of
 
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 
@@ -129,7 +128,7 @@ class Corpus:
         }
         vocabularies, tokens, messages = indexing.learn(frame, options)
         for message in messages:
-            warn(message, stacklevel=2)
+            warn(message)
         self._fill(frame, vocabularies, tokens)
 
     @classmethod

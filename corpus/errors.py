@@ -1,8 +1,11 @@
 """The error and the warnings that every layer uses to speak to the user."""
 
+import itertools
 import re
+import sys
+import traceback
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
@@ -33,14 +36,20 @@ _COLLECTORS: ContextVar[tuple[_Collector, ...]] = ContextVar("collectors", defau
 
 
 def warn(
-    message: str, category: type[CrosstopicWarning] = CrosstopicWarning, *, stacklevel: int
+    message: str,
+    category: type[CrosstopicWarning] = CrosstopicWarning,
+    *,
+    stacklevel: int | None = None,
 ) -> None:
-    """Do as `warnings.warn`, unless this thread is collecting such warnings."""
+    """Do as `warnings.warn`, unless this thread is collecting such warnings.
+
+    By default the warning points at the line that called into crosstopic.
+    """
     for wanted, messages in _COLLECTORS.get():
         if issubclass(category, wanted):
             messages.append(message)
             return
-    warnings.warn(message, category, stacklevel=stacklevel + 1)
+    warnings.warn(message, category, stacklevel=(stacklevel or _own_depth()) + 1)
 
 
 @contextmanager
@@ -70,3 +79,21 @@ def ignored_warnings(library: str, category: type[Warning] = Warning) -> Iterato
     finally:
         with suppress(ValueError):  # the filters were reset meanwhile
             filters.remove(entry)
+
+
+def listed(names: Iterable[object]) -> str:
+    """Quote the first few names for a one-line message."""
+    quoted = [repr(str(name)[:40]) for name in names]
+    return ", ".join(quoted[:10]) + (", ..." if len(quoted) > 10 else "") or "none"
+
+
+def cause_of(error: BaseException) -> str:
+    """Return another library's message as a part of a one-line one."""
+    return " ".join(str(error).split())[:200]
+
+
+def _own_depth() -> int:
+    """Count the calls in progress, from `warn` outwards, that are crosstopic's own."""
+    frames = traceback.walk_stack(sys._getframe(1))
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in frames)
+    return len(list(itertools.takewhile(lambda name: name.startswith("crosstopic."), modules)))

@@ -1,48 +1,43 @@
-"""Open files as people save them: packed or plain, in any encoding, with any line end."""
+"""Input files as people save them: packed or plain, in any encoding, with any line end."""
 
-import bz2
 import codecs
-import gzip
 import io
 import itertools
-import lzma
 import os
 import re
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import IO, Any, BinaryIO, TextIO
 
-import chardet
-
 from crosstopic.corpus import limits
-from crosstopic.corpus.errors import CrosstopicError, collected_warnings, warn
-from crosstopic.corpus.reserving import check_not_reserved
+from crosstopic.corpus.errors import CrosstopicError, cause_of, collected_warnings, warn
+from crosstopic.corpus.limits import check_archive, check_expansion
 
 StrPath = str | os.PathLike[str]
 
+PACKING_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
+#: The files that this thread's results will replace.
+RESERVED: ContextVar[tuple[Path, ...]] = ContextVar("reserved", default=())
+
 _CHUNK_SIZE = 2**18
-# How far to look for the first byte outside ASCII before settling on UTF-8.
-_MAX_HEAD_CHUNKS = 64
-_BZIP2_MAGIC = re.compile(rb"BZh[1-9](1AY&SY|\x17rE8P\x90)")
 _SAVED_FIT = re.compile(rb"PK\x03\x04.{26}manifest\.json", re.DOTALL)
 _OPTION_ADVICE = (
     ", or name its encoding, such as cp1252, with --encoding (--lexicon-encoding for a lexicon, "
     "encoding= in Python)"
 )
-_MARKED_ENCODINGS = ("utf-8-sig", "utf-16", "utf-32")
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 # With all that chardet knows, rare encodings win too many short files.
 _ENCODINGS = (
-    *_MARKED_ENCODINGS, "utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be",
+    "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be",
     "cp1252", "latin-1", "mac_roman", "cp850", "cp1250", "iso8859-2", "cp1254",
     "cp1251", "koi8-r", "cp866", "mac_cyrillic", "cp1253", "cp1255", "cp1256", "iso8859-6",
     "gb18030", "cp950", "cp932", "euc-jp", "cp949",
 )  # fmt: skip
 _NOT_PLAIN_ASCII = re.compile(rb"[\0\x80-\xff]")
-_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
 def checked_paths(paths: Sequence[Any], content: str) -> list[Path]:
@@ -58,19 +53,51 @@ def checked_paths(paths: Sequence[Any], content: str) -> list[Path]:
     return [Path(os.path.expanduser(path)) for path in paths]  # noqa: PTH111 (Path's can raise)
 
 
+def check_not_reserved(path: StrPath) -> None:
+    """Refuse to read what the result will replace.
+
+    Only the readers know all inputs: a folder's files, or the vocabulary beside a matrix.
+    """
+    for target in RESERVED.get():
+        with suppress(OSError):
+            if target.samefile(path):
+                raise CrosstopicError(f"{path}: this is also an input, so it is never replaced")
+
+
+def is_saved_fit(path: Path) -> bool:
+    """Tell a saved fit by its start, which is a zip archive's entry for the manifest."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return _SAVED_FIT.match(file.read(64)) is not None
+    return False
+
+
+def unpacked_name(path: PurePath) -> PurePath:
+    """Return the path without a suffix of compression."""
+    return path.with_name(path.stem) if path.suffix.lower() in PACKING_SUFFIXES else path
+
+
+def suffix_of(path: PurePath) -> str:
+    """Return the suffix that tells a file's format, in lower case: ``.csv`` for ``a.CSV.gz``."""
+    return unpacked_name(path).suffix.lower()
+
+
 @contextmanager
 def open_binary(path: StrPath) -> Iterator[BinaryIO]:
     """Open a file as a forward-only stream of bytes, unpacking it if its content is packed.
 
-    Gzip, bzip2, xz and a zip archive of one file are unpacked. Failures to open or to read raise
-    `CrosstopicError`.
+    Gzip, bzip2, xz, zstd and a zip archive of one file are unpacked. Failures to open or to read
+    raise `CrosstopicError`.
     """
     check_not_reserved(path)
     with ExitStack() as stack:
         with _explained(path):
-            file = stack.enter_context(Path(path).open("rb"))
+            descriptor = stack.enter_context(Path(path).open("rb", buffering=0)).fileno()
+            # Without its name, since xopen would trust a suffix over the content.
+            file = stack.enter_context(os.fdopen(descriptor, "rb", closefd=False))
             stream = stack.enter_context(_unpacked(path, file))
-        yield io.BufferedReader(_ChunkStream(_read_chunks(path, stream, file)), _CHUNK_SIZE)
+        yield _stream_of(_byte_chunks(path, stream, file))
 
 
 @contextmanager
@@ -93,8 +120,8 @@ def open_text(
     remedy = "save it as UTF-8" + (_OPTION_ADVICE if has_option else "")
     with open_binary(path) as file:
         chunks = _text_chunks(path, file, encoding, lone_return, remedy)
-        stream = _ChunkStream(chunk.encode("utf-8", errors="replace") for chunk in chunks)
-        yield io.TextIOWrapper(io.BufferedReader(stream, _CHUNK_SIZE), "utf-8", newline="\n")
+        stream = _stream_of(chunk.encode("utf-8", errors="replace") for chunk in chunks)
+        yield io.TextIOWrapper(stream, "utf-8", newline="\n")
 
 
 def read_lines(
@@ -132,38 +159,6 @@ def checked_line(path: StrPath, number: int, line: str) -> str:
     return line
 
 
-def allowed_size(packed_size: int) -> int:
-    """Return how many bytes a file of some size may turn into."""
-    allowed = max(limits.EXPANSION_ALLOWANCE, limits.MAX_EXPANSION * packed_size)
-    return min(allowed, limits.MAX_DECOMPRESSED_SIZE)
-
-
-def check_expansion(
-    path: object, packed_size: int, unpacked_size: float, remedy: str = "unpack it first"
-) -> None:
-    """Refuse a file that unpacks to more than the limits allow."""
-    if unpacked_size > (allowed := allowed_size(packed_size)):
-        raise CrosstopicError(
-            f"{path}: unpacks to more than {allowed:,} bytes, past the limit on expansion; "
-            f"if it is genuine, {remedy}"
-        )
-
-
-def check_archive(path: StrPath, archive: zipfile.ZipFile, remedy: str) -> None:
-    """Refuse a zip archive by the sizes that it states, before anything is unpacked."""
-    size = sum(member.file_size for member in archive.infolist())
-    check_expansion(path, Path(path).stat().st_size, size, remedy)
-
-
-def is_saved_fit(path: Path) -> bool:
-    """Tell a saved fit by its start, which is a zip archive's entry for the manifest."""
-    with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                return _SAVED_FIT.match(file.read(64)) is not None
-    return False
-
-
 class _ChunkStream(io.RawIOBase):
     """A readable stream over an iterator of byte strings."""
 
@@ -183,22 +178,57 @@ class _ChunkStream(io.RawIOBase):
         return size
 
 
+def _stream_of(chunks: Iterator[bytes]) -> io.BufferedReader:
+    return io.BufferedReader(_ChunkStream(chunks), _CHUNK_SIZE)
+
+
 @contextmanager
 def _explained(path: StrPath) -> Iterator[None]:
     """Turn the failures of the file system and of the unpackers into one-line errors."""
     try:
         yield
+    except CrosstopicError:
+        raise
     except FileNotFoundError:
         raise CrosstopicError(f"{path}: no such file") from None
     except IsADirectoryError:
         raise CrosstopicError(f"{path}: is a folder, not a file") from None
-    except (OSError, *_DAMAGE) as error:
+    except Exception as error:  # Each unpacker has errors of its own.
         if isinstance(error, OSError) and error.strerror:
             raise CrosstopicError(f"{path}: cannot be read ({error.strerror})") from error
-        raise CrosstopicError(f"{path}: is damaged or cut short ({error})") from error
+        raise CrosstopicError(f"{path}: is damaged or cut short ({cause_of(error)})") from error
 
 
-def _read_chunks(path: StrPath, stream: IO[bytes], file: IO[bytes]) -> Iterator[bytes]:
+def _unpacked(path: StrPath, file: io.BufferedReader) -> IO[bytes]:
+    from xopen import xopen
+
+    magic = file.peek(6)
+    if magic.startswith((b"7z\xbc\xaf\x27\x1c", b"Rar!\x1a\x07")):
+        raise CrosstopicError(f"{path}: is packed with 7-Zip or RAR; unpack it first")
+    if magic.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return _only_member(path, zipfile.ZipFile(file))
+    return xopen(file, "rb", threads=0)
+
+
+def _only_member(path: StrPath, archive: zipfile.ZipFile) -> IO[bytes]:
+    # The Finder adds hidden files of its own to an archive.
+    members = [
+        member
+        for member in archive.infolist()
+        if not member.is_dir() and not PurePosixPath(member.filename).name.startswith(".")
+    ]
+    if len(members) != 1:
+        raise CrosstopicError(f"{path}: is a zip archive of {len(members)} files; unpack it first")
+    check_archive(path, archive, "unpack it first")
+    try:
+        return archive.open(members[0])
+    except RuntimeError as error:
+        raise CrosstopicError(
+            f"{path}: is a zip archive that is encrypted or packed in an unusual way"
+        ) from error
+
+
+def _byte_chunks(path: StrPath, stream: IO[bytes], file: IO[bytes]) -> Iterator[bytes]:
     total = 0
     while True:
         with _explained(path):
@@ -212,61 +242,28 @@ def _read_chunks(path: StrPath, stream: IO[bytes], file: IO[bytes]) -> Iterator[
         yield chunk
 
 
-def _unpacked(path: StrPath, file: io.BufferedReader) -> Any:
-    magic = file.peek(10)
-    if magic.startswith(b"\x1f\x8b"):
-        return gzip.GzipFile(fileobj=file)
-    if _BZIP2_MAGIC.match(magic):
-        return bz2.BZ2File(file)
-    if magic.startswith(b"\xfd7zXZ\0"):
-        return lzma.LZMAFile(file)
-    if magic.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return _only_member(path, file)
-    if magic.startswith((b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf\x27\x1c", b"Rar!\x1a\x07")):
-        raise CrosstopicError(f"{path}: is packed with zstd, 7-Zip or RAR; unpack it first")
-    return file
-
-
-def _only_member(path: StrPath, file: BinaryIO) -> IO[bytes]:
-    try:
-        archive = zipfile.ZipFile(file)
-        members = [
-            member
-            for member in archive.infolist()
-            # The Finder adds hidden files of its own to an archive.
-            if not member.filename.endswith("/")
-            and not PurePosixPath(member.filename).name.startswith(".")
-        ]
-        if len(members) == 1:
-            check_archive(path, archive, "unpack it first")
-            return archive.open(members[0])
-    except CrosstopicError:
-        raise
-    except (RuntimeError, ValueError) as error:
-        raise CrosstopicError(
-            f"{path}: is a zip archive that is damaged, encrypted or packed in an unusual way"
-        ) from error
-    raise CrosstopicError(f"{path}: is a zip archive of {len(members)} files; unpack it first")
-
-
 def _text_chunks(
     path: StrPath, file: BinaryIO, encoding: str | None, lone_return: str, remedy: str
 ) -> Iterator[str]:
-    chunks = iter(partial(file.read, _CHUNK_SIZE), b"")
-    head = _head(chunks) if encoding is None else next(chunks, b"")
-    encoding = _choose_encoding(path, head, encoding, remedy)
-    decoder = codecs.getincrementaldecoder(encoding)()
+    decoder, line = None, 1
     # This holds a chunk's last carriage return back until it knows what follows.
     line_ends = io.IncrementalNewlineDecoder(None, translate=False)
-    line = 1
-    for chunk in itertools.chain([head], chunks, [b""]):
+    for chunk in itertools.chain(iter(partial(file.read, _CHUNK_SIZE), b""), [b""]):
+        # Plain ASCII says nothing of the encoding, so the choice waits for other bytes.
+        if decoder is None and (encoding is not None or not chunk.isascii() or b"\0" in chunk):
+            chunk += file.read(_CHUNK_SIZE)
+            encoding = _encoding_of(path, chunk, encoding, remedy)
+            decoder = codecs.getincrementaldecoder(encoding)()
         try:
-            text = line_ends.decode(decoder.decode(chunk, not chunk), not chunk)
+            text = decoder.decode(chunk, not chunk) if decoder else chunk.decode("ascii")
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
-                before = error.object[: error.start].decode(encoding, errors="replace")
+                before = error.object[: error.start].decode(str(encoding), errors="replace")
                 line += len(re.findall(r"\r\n?|\n", line_ends.decode(before, True)))
-            raise _invalid(path, line, encoding, remedy) from None
+            raise CrosstopicError(
+                f"{path}, line {line}: is not valid {encoding}; if it is not damaged, {remedy}"
+            ) from None
+        text = line_ends.decode(text, not chunk)
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", lone_return)
         if "\0" in text:
@@ -280,18 +277,8 @@ def _text_chunks(
         yield text.replace("\ufeff", "")
 
 
-def _head(chunks: Iterator[bytes]) -> bytes:
-    """Read far enough to see some bytes outside ASCII, which tell encodings apart."""
-    parts = []
-    for chunk in itertools.islice(chunks, _MAX_HEAD_CHUNKS):
-        parts.append(chunk)
-        if not chunk.isascii():
-            parts.append(next(chunks, b""))
-            break
-    return b"".join(parts)
-
-
-def _choose_encoding(path: StrPath, head: bytes, given: str | None, remedy: str) -> str:
+def _encoding_of(path: StrPath, head: bytes, given: str | None, remedy: str) -> str:
+    """Return the given encoding, or else UTF-8 if that fits, or else the one that chardet finds."""
     if given is not None:
         try:
             "a".encode(given)
@@ -299,41 +286,31 @@ def _choose_encoding(path: StrPath, head: bytes, given: str | None, remedy: str)
             raise CrosstopicError(f"{path}: unknown encoding {given!r}") from None
     if head[257:263] in (b"ustar\0", b"ustar ") and b"\0" in head[:257]:
         raise CrosstopicError(f"{path}: is a tar archive; unpack it first")
+    if given is not None and not head.startswith(_BYTE_ORDER_MARKS):
+        return given
+    if _is_mostly_utf8(head):
+        return "utf-8"
+
+    import chardet
+
+    # A long stretch of ASCII would outweigh the rest. A multiple of four keeps UTF-32 whole.
+    first = _NOT_PLAIN_ASCII.search(head)
     found = chardet.detect(
-        _sample(head),
+        head[max(0, first.start() - 100) // 4 * 4 :] if first else head,
         include_encodings=_ENCODINGS,
         prefer_superset=True,
         compat_names=False,
         no_match_encoding=None,
     )["encoding"]
-    if given is not None and found not in _MARKED_ENCODINGS:
-        return given
-    if found is None or not found.startswith("utf"):
-        _refuse_damaged_utf8(path, head, remedy)
-        if found is None:
-            raise CrosstopicError(f"{path}: is not a text file in a known encoding; {remedy}")
-        message = f"{path}: is not UTF-8, and was read as {found}; if that is wrong, {remedy}"
-        warn(message, stacklevel=2)
+    if found is None:
+        raise CrosstopicError(f"{path}: is not a text file in a known encoding; {remedy}")
+    if not found.startswith("utf"):
+        warn(f"{path}: is not UTF-8, and was read as {found}; if that is wrong, {remedy}")
     return found
 
 
-def _sample(head: bytes) -> bytes:
-    """Skip the plain ASCII at the start, which says nothing and would use up chardet's window."""
-    first = _NOT_PLAIN_ASCII.search(head, max(0, len(head) - 2 * _CHUNK_SIZE))
-    # A multiple of four keeps the characters of UTF-16 and UTF-32 whole.
-    return head[max(0, first.start() - 100) // 4 * 4 :] if first else b""
-
-
-def _refuse_damaged_utf8(path: StrPath, head: bytes, remedy: str) -> None:
-    """Refuse a few bad bytes among good characters: any other encoding would garble them all."""
+def _is_mostly_utf8(head: bytes) -> bool:
+    """Allow for a few bad bytes, for which chardet would garble all the good characters."""
     text = head.decode("utf-8", errors="replace")
     num_outside_ascii = len(text) - len(text.encode("ascii", errors="ignore"))
-    if 0 < 2 * text.count("\ufffd") <= num_outside_ascii and b"\0" not in head:
-        line = len(head[: len(text.partition("\ufffd")[0].encode()) + 1].splitlines())
-        raise _invalid(path, line, "utf-8", remedy)
-
-
-def _invalid(path: StrPath, line: int, encoding: str, remedy: str) -> CrosstopicError:
-    return CrosstopicError(
-        f"{path}, line {line}: is not valid {encoding}; if it is not damaged, {remedy}"
-    )
+    return 2 * text.count("\ufffd") <= num_outside_ascii and b"\0" not in head

@@ -1,5 +1,6 @@
 """What the layers above may import beside the public names. Any of it can change."""
 
+from crosstopic.corpus.arrays import offsets_of, paged, pieces, release, runs, set_aside
 from crosstopic.corpus.copies import first_connected, originals
 from crosstopic.corpus.corpus import metadata_of
 from crosstopic.corpus.documents.frame import (
@@ -24,19 +25,17 @@ from crosstopic.corpus.files import StrPath, is_saved_fit, read_lines
 from crosstopic.corpus.languages import language_among, language_name, normalize_language
 from crosstopic.corpus.lexicons.lexicon import require_shared_concept
 from crosstopic.corpus.lexicons.stand_ins import StandIns
-from crosstopic.corpus.overlap import only_unseen, overlap, overlap_of_documents, unseen_part
-from crosstopic.corpus.paging import paged, release, set_aside
-from crosstopic.corpus.pieces import pieces, runs
-from crosstopic.corpus.reserving import BusyError, reserved
-from crosstopic.corpus.shards import corpus_of_shards
-from crosstopic.corpus.tokens.splitting import offsets_of
-from crosstopic.corpus.writing import (
+from crosstopic.corpus.outputs import (
+    BusyError,
     check_writable,
     make_folder,
     replacing,
     replacing_together,
+    reserved,
     writing,
 )
+from crosstopic.corpus.overlap import only_unseen, overlap, overlap_of_documents, unseen_part
+from crosstopic.corpus.shards import corpus_of_shards
 
 __all__ = [
     "BusyError",

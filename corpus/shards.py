@@ -14,10 +14,9 @@ from crosstopic.corpus.corpus import Corpus
 from crosstopic.corpus.documents import batches
 from crosstopic.corpus.documents.corpora import folders
 from crosstopic.corpus.documents.frame import as_documents
-from crosstopic.corpus.documents.names import unpacked_name
 from crosstopic.corpus.documents.reading import NoDocumentsError, read_documents
 from crosstopic.corpus.errors import CrosstopicError, collected_warnings, warn
-from crosstopic.corpus.files import StrPath, checked_paths
+from crosstopic.corpus.files import StrPath, checked_paths, suffix_of
 from crosstopic.corpus.text.options import TextOptions
 from crosstopic.corpus.text.vocabulary import NumberedWords
 from crosstopic.corpus.tokens import indexing
@@ -89,7 +88,7 @@ def corpus_of_shards(
     frame, splits = _joined(filter(None, found), ", ".join(map(str, given)))
     vocabularies, tokens, messages = indexing.learn_from(splits, preprocessing(list(splits)))
     for message in messages:
-        warn(message, stacklevel=3)
+        warn(message)
     return Corpus._assemble(frame, vocabularies, tokens)
 
 
@@ -112,7 +111,7 @@ def _files(paths: list[Path], reading: Mapping[str, Any]) -> Iterator[tuple[Path
         if by_path and str(reading.get("format")).lower() != "wide":
             own["lang"] = reading["lang"][position]
         files = folders.files_in(path) if path.is_dir() else [path]
-        tables = [each for each in files if unpacked_name(each).suffix.lower() in _SUFFIXES]
+        tables = [each for each in files if suffix_of(each) in _SUFFIXES]
         if path.exists() and not tables:
             raise CrosstopicError(
                 f"{path}: only files named {', '.join(_SUFFIXES)}, or folders of them, can be "
@@ -150,7 +149,7 @@ def _joined(shards: Iterable[_Shard], place: str) -> tuple[pd.DataFrame, dict[st
     languages: dict[str, _Language] = {}
     for shard in shards:
         for message in shard.warnings:
-            warn(message, stacklevel=4)
+            warn(message)
         for lang, own in shard.splits.items():
             languages.setdefault(lang, _Language()).add(own, size, f"{shard.path}: {lang!r}")
         # Ids that were made up for one file would repeat in the next.

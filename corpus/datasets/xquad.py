@@ -14,8 +14,7 @@ from crosstopic.corpus.documents.frame import as_documents
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.files import StrPath
 from crosstopic.corpus.languages import PAPER_LANGUAGES, choose_languages
-from crosstopic.corpus.reserving import BusyError
-from crosstopic.corpus.writing import replacing
+from crosstopic.corpus.outputs import BusyError, replacing
 
 _COMMIT = "7d30520c717524000f0d9d2f9c10a069acd9d285"
 _URL = f"https://raw.githubusercontent.com/google-deepmind/xquad/{_COMMIT}"

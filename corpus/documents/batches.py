@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from crosstopic.corpus.documents import names, tables
+from crosstopic.corpus.documents import names
 from crosstopic.corpus.documents.frame import contents_of, text_column
-from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.errors import CrosstopicError, warn
+from crosstopic.corpus.files import unpacked_name
 
 Numbers = NDArray[np.int64]
 
@@ -64,7 +65,7 @@ def with_links_by_batch(
             f"{cause}, and it is unclear which files belong together; put each batch into a "
             "folder of its own, or make the links differ"
         )
-    tables.warn(
+    warn(
         f"{cause}, so each batch of files keeps its links to itself, as in "
         f"{f'{batches[second]}:{links[0]}'!r}"
     )
@@ -107,7 +108,7 @@ def _range_of(links: pd.Series) -> range | None:
 def _batch_names(frame: pd.DataFrame, paths: Sequence[Path], parts: Numbers) -> list[str]:
     """Name each table's batch by its path, less the languages: ``2020/en.csv`` is in ``2020``."""
     languages = set(frame["lang"].unique())
-    whole = [names.unpacked_name(path.absolute()) for path in paths]
+    whole = [unpacked_name(path.absolute()) for path in paths]
     root = os.path.commonpath([path.parent for path in whole])
     sizes = frame["lang"].groupby(parts).nunique()
     batches = []

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from crosstopic.corpus.documents import names, tables
+from crosstopic.corpus.documents import names
 from crosstopic.corpus.documents.corpora import counts, folders, mallet, opus, tmx, wikipedia
 from crosstopic.corpus.documents.tables import DocumentSource, Table
 from crosstopic.corpus.documents.tabular import (
@@ -19,9 +19,14 @@ from crosstopic.corpus.documents.tabular import (
     parquet,
     workbooks,
 )
-from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.files import is_saved_fit, open_binary, read_head
-from crosstopic.corpus.reserving import check_not_reserved
+from crosstopic.corpus.errors import CrosstopicError, warn
+from crosstopic.corpus.files import (
+    check_not_reserved,
+    is_saved_fit,
+    open_binary,
+    read_head,
+    suffix_of,
+)
 
 Reader = Callable[[Sequence[DocumentSource]], list[Table]]
 
@@ -90,7 +95,7 @@ def read_tables(sources: Sequence[DocumentSource], format: str | None) -> list[T
     if any(map(len, found)):
         for table in found:
             if not len(table):
-                tables.warn(f"{table.source.path}: holds no documents")
+                warn(f"{table.source.path}: holds no documents")
     order = {source.path: position for position, source in enumerate(sources)}
     return sorted(found, key=lambda table: order[table.source.path])
 
@@ -126,7 +131,7 @@ def _is_data_name(path: Path, folder: Path) -> bool:
 
 
 def _suffix(path: Path) -> str:
-    return names.unpacked_name(path).suffix.lower().lstrip(".")
+    return suffix_of(path).lstrip(".")
 
 
 def _detect(source: DocumentSource) -> str:

@@ -1,7 +1,6 @@
 """What a file's name says about its language and its format."""
 
 import re
-from pathlib import PurePath
 
 from crosstopic.corpus.languages import (
     LANGUAGE_NAMES,
@@ -10,18 +9,12 @@ from crosstopic.corpus.languages import (
     normalize_language,
 )
 
-PACKING_SUFFIXES = (".gz", ".bz2", ".xz", ".zip")
 _TAG = re.compile(
     r"([A-Za-z]{2,3})(?:[-_]([A-Z][a-z]{3}|han[st]))?(?:[-_]([A-Za-z]{2}|[SsTt]|\d{3}))?"
 )
 # Nearly any three letters are the code of some language, so only well-known ones count.
 _WELL_KNOWN = {*LANGUAGE_NAMES, "uk", "he", "vi", "th", "bg", "sk", "sl", "hr", "lv", "ur", "sw"}
 _WORDS = re.compile(r"[-_ ]")
-
-
-def unpacked_name(path: PurePath) -> PurePath:
-    """Return the path without a suffix of compression."""
-    return path.with_name(path.stem) if path.suffix.lower() in PACKING_SUFFIXES else path
 
 
 def as_language(word: str) -> str | None:

@@ -8,10 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from crosstopic.corpus.documents import cells, tables
+from crosstopic.corpus.documents import cells
 from crosstopic.corpus.documents.frame import as_column, is_missing
 from crosstopic.corpus.documents.spellings import MARKERS, means_missing
 from crosstopic.corpus.documents.tables import Table
+from crosstopic.corpus.errors import listed, warn
 
 # Codes such as 007 and +49, and digits that no number type would keep, are text.
 _INTEGER = re.compile(r"-?(0|[1-9]\d{0,17})", re.ASCII)
@@ -66,7 +67,7 @@ def labels(values: list[Any], where: object) -> list[Any]:
         if len(label) > 1 and commonest.setdefault(label.casefold(), label) != label:
             spellings.setdefault(label, commonest[label.casefold()])
     if merged := [label for label, usual in spellings.items() if usual]:
-        tables.warn(
+        warn(
             f"{where}: labels that differ only in letter case were joined, as {merged[0]!r:.40} "
             f"to {spellings[merged[0]]!r:.40}"
         )
@@ -84,8 +85,8 @@ def warn_of_markers(frame: pd.DataFrame, where: object) -> None:
                 found[name] = cell
     if found:
         marker = next(iter(found.values()))
-        tables.warn(
-            f"{where}: cells that read {marker!r} in {tables.listed(found)} were kept as text; if "
+        warn(
+            f"{where}: cells that read {marker!r} in {listed(found)} were kept as text; if "
             f"they are missing values, say so with --missing {marker} (missing= in Python)"
         )
 

@@ -24,9 +24,10 @@ from crosstopic.corpus.documents.frame import (
 from crosstopic.corpus.documents.identification import DOUBTFUL, identify_languages
 from crosstopic.corpus.documents.spellings import MARKERS
 from crosstopic.corpus.documents.tables import AUTO, COLUMNS, DocumentSource, Table
-from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.errors import CrosstopicError, listed, warn
 from crosstopic.corpus.files import StrPath, checked_paths
 from crosstopic.corpus.languages import normalize_language
+from crosstopic.corpus.limits import check_cells
 
 
 class NoDocumentsError(CrosstopicError):
@@ -145,7 +146,7 @@ def _checked_columns(columns: Any) -> dict[str, tuple[str, ...]]:
         mapping[ours] = own = tuple(dict.fromkeys(map(str, _many(theirs))))
         if not own or (len(own) > 1 and ours not in ("text", "tokens")):
             raise CrosstopicError(
-                f"columns maps {ours!r} to {tables.listed(own)}; it takes one column, as only text "
+                f"columns maps {ours!r} to {listed(own)}; it takes one column, as only text "
                 "and tokens can be joined"
             )
     return mapping
@@ -173,7 +174,7 @@ def _join(found: list[Table], place: str) -> pd.DataFrame:
     present = dict.fromkeys(name for part in parts for name in part)
     starts = list(itertools.accumulate(map(len, found), initial=0))
     num_given = sum(len(values) for part in parts for values in part.values())
-    tables.check_cells(place, len(present) * starts[-1], num_given)
+    check_cells(place, len(present) * starts[-1], num_given)
 
     def where(row: int) -> str:
         index = bisect.bisect_right(starts, row) - 1
@@ -239,9 +240,9 @@ def _languages(table: Table, stated: list[Any] | None) -> list[Any]:
     stated = [source.lang if states_no_language(code) else code for code in stated]
     others = {normalize_language(code) for code in stated if isinstance(code, str)} - {source.lang}
     if others:
-        tables.warn(
+        warn(
             f"{source.path}: lang={source.lang!r} applies only to documents that state no "
-            f"language; those in {tables.listed(sorted(others))} keep theirs"
+            f"language; those in {listed(sorted(others))} keep theirs"
         )
     return stated
 
@@ -264,7 +265,7 @@ def _identify(frame: pd.DataFrame, where: Where) -> None:
     frame.loc[rows, "lang"] = languages
     frame["lang_probability"] = pd.Series(probabilities, rows, dtype=float).round(3)
     if doubtful := [row for row, own in zip(rows, probabilities, strict=True) if own < DOUBTFUL]:
-        tables.warn(
+        warn(
             f"{where(doubtful[0])}: its language is doubtful, as is that of {len(doubtful):,} of "
             f"{len(rows):,} documents in all; they have a lang_probability below {DOUBTFUL}"
         )

@@ -50,8 +50,7 @@ def standard_links(
         cause = "was rounded by a spreadsheet" if is_rounded else "stands for a missing value"
         warn(
             f"{where(links.index(repeated[0]))}: the link {repeated[0]!r} {cause}, so {count:,} "
-            "documents have no link; if they belong together, give them another one",
-            stacklevel=3,
+            "documents have no link; if they belong together, give them another one"
         )
         spellings |= dict.fromkeys(repeated)
     return [spellings.get(link, link) for link in links] if spellings else links

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from crosstopic.corpus import errors, limits
 from crosstopic.corpus.documents.cells import are_counts, as_tokens
 from crosstopic.corpus.documents.frame import as_key, is_missing
-from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.files import check_expansion
+from crosstopic.corpus.errors import CrosstopicError, listed
 from crosstopic.corpus.normalizing import normal_form
 
 COLUMNS = ("id", "lang", "text", "tokens", "link", "label", "response", "split")
@@ -74,32 +72,9 @@ def numbered(place: object, unit: str, numbers: Sequence[int]) -> Callable[[int]
     return lambda row: f"{place}, {unit} {numbers[row]}"
 
 
-def warn(message: str) -> None:
-    """Give a `CrosstopicWarning`."""
-    errors.warn(message, stacklevel=2)
-
-
 def name_key(name: object) -> str:
     """Return a heading without its case and its surrounding space."""
     return normal_form("NFKC", str(name)).strip().casefold()
-
-
-def listed(names: Iterable[object]) -> str:
-    """Quote the first few names for a one-line message."""
-    quoted = [repr(str(name)[:40]) for name in names]
-    return ", ".join(quoted[:10]) + (", ..." if len(quoted) > 10 else "") or "none"
-
-
-def check_width(place: object, num_columns: int) -> None:
-    """Refuse a table with too many columns."""
-    if num_columns > limits.MAX_COLUMNS:
-        raise CrosstopicError(f"{place}: has more columns than the limit of {limits.MAX_COLUMNS:,}")
-
-
-def check_cells(place: object, num_cells: int, num_given: int) -> None:
-    """Refuse a table that gaps would blow up, as when each row has columns of its own."""
-    remedy = "leave out the columns that most rows lack"
-    check_expansion(place, num_given, limits.CELL_SIZE * num_cells, remedy)
 
 
 def no_content_error(

@@ -12,9 +12,9 @@ from crosstopic.corpus.documents.cells import as_category, is_prose
 from crosstopic.corpus.documents.frame import is_missing
 from crosstopic.corpus.documents.spellings import means_missing
 from crosstopic.corpus.documents.tables import DocumentSource, Table
-from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.files import check_expansion
+from crosstopic.corpus.errors import CrosstopicError, listed, warn
 from crosstopic.corpus.languages import LANGUAGE_NAMES, is_language, normalize_language
+from crosstopic.corpus.limits import check_cells, check_expansion, check_width
 
 _BREAK = re.compile(r"[-_. :(\[]+")
 # As headings these are more often a row's name or number than Indonesian or Norwegian.
@@ -61,13 +61,13 @@ def as_long(table: Table) -> Table:
     if not texts:
         if source.is_wide:
             raise CrosstopicError(
-                f"{source.path}: no heading names a language (found: {tables.listed(table.columns)}"
+                f"{source.path}: no heading names a language (found: {listed(table.columns)}"
                 "); list the columns of text with the columns option, and their languages with lang"
             )
         return table
     if lacking := [lang for lang in source.languages if lang not in texts]:
         raise CrosstopicError(
-            f"{source.path}: has no text in {lacking[0]!r}, only in {tables.listed(texts)}"
+            f"{source.path}: has no text in {lacking[0]!r}, only in {listed(texts)}"
         )
     used = {name for own in texts.values() for name in own}
     return _stacked(table, {lang: texts[lang] for lang in source.languages or texts}, used)
@@ -103,8 +103,8 @@ def _by_language(name: str, values: list[Any]) -> dict[str, list[Any]]:
         return {}
     if 2 * sum(is_language(normalize_language(code)) for code in codes) <= len(codes):
         return {}
-    tables.check_width("the translations", len(codes))
-    tables.check_cells("the translations", len(codes) * len(records), sum(map(len, records)))
+    check_width("the translations", len(codes))
+    check_cells("the translations", len(codes) * len(records), sum(map(len, records)))
     return {code: [record.get(code) for record in records] for code in codes}
 
 
@@ -157,7 +157,7 @@ def _headed_columns(table: Table) -> Texts:
     for rest in rests:
         _add(texts, by_rest[rest], source)
     if "id" in texts and not source.languages and tables.name_key(texts["id"][0]) == "id":
-        tables.warn(
+        warn(
             f"{source.path}: the column 'id' was read as Indonesian; if it names the rows, map id "
             "to it with the columns option"
         )
@@ -187,7 +187,7 @@ def _add(texts: Texts, pairs: list[tuple[str, str]], source: DocumentSource) -> 
         alike = [other for other, own in pairs if own == lang]
         if len(alike) > 1 and (lang in source.languages or not source.languages):
             raise CrosstopicError(
-                f"{source.path}: the columns {tables.listed(alike)} are both in {lang!r}; list the "
+                f"{source.path}: the columns {listed(alike)} are both in {lang!r}; list the "
                 "columns of text with the columns option, and give the format 'wide'"
             )
         texts.setdefault(lang, []).append(name)
@@ -204,7 +204,7 @@ def _stacked(table: Table, texts: Texts, used: set[str]) -> Table:
         if not is_missing(as_category(values[row]))
     ]
     if num_empty := len(table) * len(contents) - len(kept):
-        tables.warn(f"{source.path}: {num_empty:,} empty or absent text(s) gave no document")
+        warn(f"{source.path}: {num_empty:,} empty or absent text(s) gave no document")
     mapping = {n: own for n, own in source.columns.items() if n not in ("text", "tokens", "lang")}
     source = replace(source, columns=mapping, languages=())
     shared = {}
@@ -256,6 +256,6 @@ def _order_asked(source: DocumentSource) -> Any:
 
 def _several_error(source: DocumentSource, choices: Iterable[str]) -> CrosstopicError:
     return CrosstopicError(
-        f"{source.path}: {tables.listed(choices)} each come in several languages; name one or "
+        f"{source.path}: {listed(choices)} each come in several languages; name one or "
         "more of them as text with the columns option"
     )

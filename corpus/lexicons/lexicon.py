@@ -82,7 +82,7 @@ class Lexicon:
         graph = builder.build()
         if builder.skipped:
             counts = ", ".join(f"{reason}: {count}" for reason, count in builder.skipped.items())
-            warn(f"some parents were dropped ({counts})", stacklevel=2)
+            warn(f"some parents were dropped ({counts})")
         vars(self).update(_graphs=(graph,), report=())
 
     @classmethod
@@ -280,7 +280,7 @@ class Lexicon:
             return NotImplemented
         graphs = self._graphs + other._graphs
         if lacks_index_map(graphs):
-            warn(MISSING_MAP, stacklevel=2)
+            warn(MISSING_MAP)
         return Lexicon._of(graphs, self.report + other.report)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -60,7 +60,7 @@ def read_lexicon(
     if lacks_index_map(graphs):
         if not any(graph.table.is_multilingual() for graph in graphs):
             raise CrosstopicError(f"{names}: {MISSING_MAP}")
-        warn(f"{names}: {MISSING_MAP}", stacklevel=2)
+        warn(f"{names}: {MISSING_MAP}")
     lexicon = Lexicon._of(graphs, reports)
     if missing := [lang for lang in keep or () if lang not in lexicon.languages]:
         raise CrosstopicError(f"{names}: no entries in {', '.join(missing)}")
@@ -139,14 +139,14 @@ def _read(
         wanted = f" in {', '.join(keep)}" if keep else ""
         raise CrosstopicError(f"{report}; it has no usable entries{wanted}")
     if builder.skipped[MALFORMED] > _MALFORMED_SHARE * (report.read + report.skipped):
-        warn(str(report), stacklevel=4)
+        warn(str(report))
     if format == "pairs" and is_reversed(graph.table):
         first, second = graph.table.languages
-        warn(f"{path}: its {first} column is in {second}, so the two were swapped", stacklevel=4)
+        warn(f"{path}: its {first} column is in {second}, so the two were swapped")
         table = replace(graph.table, term_languages=1 - graph.table.term_languages)
         graph = replace(graph, table=table)
     if found := builder.problems + problems(graph.table):
         message = f"{path} looks wrong: {'; '.join(found)}"
         advice = "" if builder.problems else ". Check its format, encoding and order of languages"
-        warn(message + advice, stacklevel=4)
+        warn(message + advice)
     return graph, report

@@ -8,13 +8,13 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from crosstopic.corpus.arrays import offsets_of
 from crosstopic.corpus.corpus import Corpus
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.lexicons.lexicon import Lexicon
 from crosstopic.corpus.lexicons.memberships import Ints
 from crosstopic.corpus.text.vocabulary import UNKNOWN
 from crosstopic.corpus.tokens.indexing import numbered_words
-from crosstopic.corpus.tokens.splitting import offsets_of
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from crosstopic.corpus.arrays import pieces
 from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.pieces import pieces
 from crosstopic.corpus.text import segmenters
 from crosstopic.corpus.text.pipeline import Pipeline, has_snowball
 

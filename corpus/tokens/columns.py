@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from crosstopic.corpus.arrays import offsets_of
 from crosstopic.corpus.text.vocabulary import number_words
-from crosstopic.corpus.tokens.splitting import offsets_of
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 

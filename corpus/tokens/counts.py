@@ -10,15 +10,10 @@ from numpy.typing import NDArray
 from crosstopic.corpus.documents.frame import Documents, as_documents, as_frame, as_pandas
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.languages import normalize_language
+from crosstopic.corpus.limits import check_length
 from crosstopic.corpus.text.pipeline import Pipeline
 from crosstopic.corpus.text.vocabulary import Vocabulary
-from crosstopic.corpus.tokens.indexing import (
-    Part,
-    TokenIds,
-    language_positions,
-    merge,
-)
-from crosstopic.corpus.tokens.splitting import check_length
+from crosstopic.corpus.tokens.indexing import Part, TokenIds, language_positions, merge
 
 
 def read_counts(

@@ -9,22 +9,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from crosstopic.corpus.arrays import offsets_of, pieces, runs
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.languages import language_among, normalize_language
-from crosstopic.corpus.pieces import pieces, runs
 from crosstopic.corpus.text import segmenters
 from crosstopic.corpus.text.options import TextOptions, build_pipeline
 from crosstopic.corpus.text.phrases import find_phrases, join_phrases
 from crosstopic.corpus.text.pipeline import Pipeline
-from crosstopic.corpus.text.vocabulary import (
-    UNKNOWN,
-    NumberedWords,
-    Vocabulary,
-    learn_vocabulary,
-)
+from crosstopic.corpus.text.vocabulary import UNKNOWN, NumberedWords, Vocabulary, learn_vocabulary
 from crosstopic.corpus.tokens import splitting
 from crosstopic.corpus.tokens.records import describe_removed
-from crosstopic.corpus.tokens.splitting import offsets_of
 
 # An address here and there is only recorded. In more documents than this, it is also warned of.
 _NOTABLE_SHARE = 0.2

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
 
 from crosstopic.corpus import limits
-from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.arrays import offsets_of
+from crosstopic.corpus.limits import check_length
 from crosstopic.corpus.text import hyphenation, scripts
 from crosstopic.corpus.text.markup import remove_markup
 from crosstopic.corpus.text.pipeline import Pipeline
@@ -95,22 +95,6 @@ def number_as_known(texts: Texts, vocabulary: Vocabulary) -> NumberedWords:
         texts.texts,
         lambda text: [word for piece in text.split() for word in as_known(piece)],
     )
-
-
-def offsets_of(lengths: ArrayLike) -> NDArray[np.int64]:
-    """Return where each of several runs starts, and where the last one ends."""
-    offsets = np.zeros(np.size(lengths) + 1, np.int64)
-    np.cumsum(lengths, dtype=np.int64, out=offsets[1:])
-    return offsets
-
-
-def check_length(num_tokens: int, name: str) -> None:
-    """Refuse a document that is past the limit."""
-    if num_tokens > limits.MAX_DOCUMENT_TOKENS:
-        raise CrosstopicError(
-            f"{name} has more than {limits.MAX_DOCUMENT_TOKENS:,} tokens, the limit for one "
-            "document; split it into parts"
-        )
 
 
 def _number_pieces(texts: list[str]) -> NumberedWords:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.languages import normalize_language
+from crosstopic.corpus.limits import check_length
 from crosstopic.corpus.text.pipeline import VERSION, Pipeline, has_snowball
 from crosstopic.corpus.text.segmenters import EXTRAS
 from crosstopic.corpus.text.vocabulary import Vocabulary
@@ -22,7 +23,6 @@ from crosstopic.corpus.tokens.columns import (
 )
 from crosstopic.corpus.tokens.indexing import TokenIds, language_positions
 from crosstopic.corpus.tokens.records import checked_record
-from crosstopic.corpus.tokens.splitting import check_length
 
 _VERSION = 2
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
@@ -93,7 +93,7 @@ def from_state(
     ):
         if given and not used:
             message = f"{name} is not used, because the corpus was made without such a function"
-            warn(message, stacklevel=3)
+            warn(message)
     return frame, vocabularies, tokens
 
 

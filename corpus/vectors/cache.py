@@ -69,7 +69,7 @@ class Cache:
                 self._usable = False
                 outcome = "cannot be used; set CROSSTOPIC_CACHE to a folder that can be written to"
             message = f"{self.path}: the cache of embedded words ({error}) {outcome}"
-            warn(message, stacklevel=2)
+            warn(message)
 
 
 def _raw(key: str) -> bytes:

@@ -109,7 +109,7 @@ class Encoder:
             raise CrosstopicError(f"{self.name}: no word in {lang!r} has a vector; {advice}")
         if len(covered) and covered.mean() < _LOW_COVERAGE:
             message = f"only {covered.mean():.0%} of the tokens in {lang!r} have a vector"
-            warn(f"{self.name}: {message}; {advice}", stacklevel=4)
+            warn(f"{self.name}: {message}; {advice}")
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Encoder) and self._key == other._key

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tqdm.auto import tqdm
 
 from crosstopic.corpus.errors import CrosstopicError, warn
-from crosstopic.corpus.reserving import check_not_reserved
+from crosstopic.corpus.files import check_not_reserved
 from crosstopic.corpus.vectors import model_files
 from crosstopic.corpus.vectors.cache import Cache, cache_folder
 
@@ -153,8 +153,7 @@ class Pretrained:
             warn(
                 f"the encoder {self.name} was not trained on {lang!r}, so topics may not line up "
                 f"in it; its card lists {', '.join(languages)}. Choose another encoder, or add a "
-                "lexicon or linked documents",
-                stacklevel=4,
+                "lexicon or linked documents"
             )
 
 

@@ -61,7 +61,7 @@ def _read_file(path: StrPath, max_words: int) -> tuple[list[str], Vectors]:
     numbers, faults = bytearray(), []
     for number, line in lines:
         if len(words) == max_words:
-            _warn(f"{path}: only its first {max_words:,} words were read; max_words sets that")
+            warn(f"{path}: only its first {max_words:,} words were read; max_words sets that")
             promised = 0
             break
         try:
@@ -76,9 +76,9 @@ def _read_file(path: StrPath, max_words: int) -> tuple[list[str], Vectors]:
     if len(faults) > min(_MOST_BAD_ROWS, len(words)):
         raise CrosstopicError(f"{path}, {faults[0]}; {_FORM}, and too many lines are not")
     if faults:
-        _warn(f"{path}: skipped {len(faults)} of its rows ({'; '.join(faults[:3])})")
+        warn(f"{path}: skipped {len(faults)} of its rows ({'; '.join(faults[:3])})")
     if len(words) + len(faults) < promised:
-        _warn(f"{path}: may be cut short, with {len(words):,} of its {promised:,} words")
+        warn(f"{path}: may be cut short, with {len(words):,} of its {promised:,} words")
     return words, np.frombuffer(numbers, np.float32).reshape(len(words), dimensions)
 
 
@@ -120,7 +120,3 @@ def _parse(line: str, dimensions: int) -> tuple[str, Vectors]:
     if not np.isfinite(vector).all():
         raise ValueError("has a value that is not finite")
     return word.strip().decode(), vector
-
-
-def _warn(message: str) -> None:
-    warn(message, stacklevel=4)

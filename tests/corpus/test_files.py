@@ -7,11 +7,11 @@ import tarfile
 import zipfile
 
 import pytest
+import xopen
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crosstopic.corpus import files, limits
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus import CrosstopicError, CrosstopicWarning, files, limits
 from crosstopic.corpus.files import open_binary, open_text, read_lines
 
 TEXT = "Straße 中国\n\nöl தமிழ்\n"
@@ -32,21 +32,21 @@ def zipped(data, names=("a.txt",)):
     return buffer.getvalue()
 
 
-PACKERS = [gzip.compress, bz2.compress, lzma.compress, zipped]
+PACKERS = [gzip.compress, bz2.compress, lzma.compress, xopen.zstd.compress, zipped]
 
 
 @pytest.fixture
 def save(tmp_path):
-    def write(data):
-        (tmp_path / "file").write_bytes(data)
-        return tmp_path / "file"
+    def write(data, name="file"):
+        (tmp_path / name).write_bytes(data)
+        return tmp_path / name
 
     return write
 
 
 @pytest.mark.parametrize("pack", [bytes, *PACKERS])
 def test_packing_is_told_by_content(save, pack):
-    path = save(pack(TEXT.encode()))
+    path = save(pack(TEXT.encode()), "misnamed.xz")
     with open_binary(path) as binary, open_text(path) as text:
         assert binary.read() == TEXT.encode()
         assert text.read() == TEXT

@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 
 from crosstopic.corpus import limits
-from crosstopic.corpus.documents import names, tables
+from crosstopic.corpus.documents import tables
 from crosstopic.corpus.documents.tables import DocumentSource, Table
 from crosstopic.corpus.documents.tabular import delimited
-from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.files import check_archive, check_expansion, read_lines
+from crosstopic.corpus.errors import CrosstopicError, warn
+from crosstopic.corpus.files import read_lines, suffix_of, unpacked_name
+from crosstopic.corpus.limits import check_archive, check_expansion
 
 _BANNER = "%%matrixmarket"
 _LDA_C = re.compile(r"\s*(\d{1,9})((?:\s+\d{1,9}:[-+\d.eE]{1,30})*+)\s*", re.ASCII)
@@ -29,7 +30,7 @@ _REMEDY = "give it to Corpus.from_counts"
 
 def is_counts_name(path: Path) -> bool:
     """Tell whether a file is named like a matrix of counts."""
-    return _NAME.fullmatch(names.unpacked_name(path).name) is not None
+    return _NAME.fullmatch(unpacked_name(path).name) is not None
 
 
 def are_counts(lines: Sequence[str]) -> bool:
@@ -41,7 +42,7 @@ def are_counts(lines: Sequence[str]) -> bool:
 
 def vocabulary_beside(path: Path) -> Path | None:
     """Find the vocabulary that lies beside a matrix, under one of the usual names."""
-    name = names.unpacked_name(path).name
+    name = unpacked_name(path).name
     stem = name.rpartition(".")[0] or name
     candidates = [f"{name}.vocab", name.replace("docword", "vocab"), f"{stem}.vocab"]
     candidates += [f"{stem}.vocab.txt", f"{stem}_vocab.txt", f"vocab.{stem}.txt"]
@@ -100,7 +101,7 @@ def _vocabulary(source: DocumentSource) -> list[str]:
         lines.pop()
     found: Any = lines
     rows = [line.split("\t") for line in lines]
-    if names.unpacked_name(path).suffix.lower() == ".json":
+    if suffix_of(path) == ".json":
         found = _parsed(path, json.loads, "\n".join(lines))
     elif rows and len(rows[-1]) > 1:
         rows = rows[len(rows[0]) == 1 :]  # gensim starts with the number of documents.
@@ -217,7 +218,7 @@ def _oriented(path: Path, matrix: Any, num_words: int) -> Any:
             f"{path}: has the shape {matrix.shape}, but its vocabulary has {num_words:,} words"
         )
     if matrix.shape[0] == matrix.shape[1]:
-        tables.warn(f"{path}: has as many rows as columns; the rows were read as documents")
+        warn(f"{path}: has as many rows as columns; the rows were read as documents")
     return matrix if matrix.shape[1] == num_words else matrix.T
 
 

@@ -7,8 +7,8 @@ from pathlib import Path, PurePath
 
 from crosstopic.corpus.documents import names, tables
 from crosstopic.corpus.documents.tables import DocumentSource, Table
-from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.files import is_saved_fit, read_lines
+from crosstopic.corpus.errors import CrosstopicError, listed, warn
+from crosstopic.corpus.files import is_saved_fit, read_lines, suffix_of, unpacked_name
 from crosstopic.corpus.normalizing import normal_form
 
 _TEXT_SUFFIXES = ("", ".txt", ".text", ".md")
@@ -65,16 +65,16 @@ def files_in(folder: Path) -> list[Path]:
 
 def is_text_name(path: PurePath) -> bool:
     """Tell whether a file is named like plain text."""
-    suffix = names.unpacked_name(path).suffix.lower()
+    suffix = suffix_of(path)
     return suffix in _TEXT_SUFFIXES or suffix[1:].isdecimal()
 
 
 def warn_of_skipped(folder: Path, skipped: Sequence[Path]) -> None:
     """Say which files in a folder were not read."""
     if skipped:
-        tables.warn(
+        warn(
             f"{folder}: skipped {len(skipped)} file(s) of other kinds: "
-            f"{tables.listed(path.relative_to(folder) for path in skipped)}"
+            f"{listed(path.relative_to(folder) for path in skipped)}"
         )
 
 
@@ -97,7 +97,7 @@ def _language_of_folder(folder: Path, files: Sequence[Path]) -> str | None:
 
 def _language_and_name(relative: PurePath, own_lang: str | None) -> tuple[str | None, str]:
     """Find a file's language, and its name without that: de/a.txt, a.de.txt and a_de.txt give a."""
-    *folders, name = names.unpacked_name(relative).parts
+    *folders, name = unpacked_name(relative).parts
     if PurePath(name).suffix.lower() in _TEXT_SUFFIXES:
         name = PurePath(name).stem
     lang = own_lang

@@ -8,6 +8,7 @@ from crosstopic.corpus.documents import names, tables
 from crosstopic.corpus.documents.cells import is_prose
 from crosstopic.corpus.documents.tables import DocumentSource, Table
 from crosstopic.corpus.documents.tabular import headers
+from crosstopic.corpus.errors import warn
 from crosstopic.corpus.files import read_lines
 
 
@@ -95,7 +96,7 @@ def _read_file(source: DocumentSource) -> list[_Line]:
     raw = [line for _, line in read_lines(source.path, source.encoding)]
     odd = [number for number, line in enumerate(raw, 1) if line.strip() and "\t" not in line]
     if odd and has_fields([line for line in raw if line.strip()]):
-        tables.warn(
+        warn(
             f"{source.path}, line {odd[0]}: has no tabs, unlike most lines ({len(odd)} in all); "
             "its first two words were taken as a name and a label, as MALLET takes them"
         )
@@ -131,19 +132,19 @@ def _aligns_by_position(
     files = ", ".join(str(source.path) for source in sources)
     if any(map(shared.isdisjoint, names_by_language)):
         if could_align:
-            tables.warn(
+            warn(
                 f"{files}: the languages share no document names, so their lines were linked by "
                 "position, as MALLET does"
             )
         else:
-            tables.warn(
+            warn(
                 f"{files}: a language shares no document name with the others, and their lines "
                 f"({', '.join(map(str, lengths))}) do not match up, so it is not linked"
             )
         return could_align
     rows = zip(*names_by_language, strict=False)
     if could_align and (num_differing := sum(len(set(row) - {""}) > 1 for row in rows)):
-        tables.warn(
+        warn(
             f"{files}: linked by name, but the names differ on {num_differing} of {lengths[0]} "
             "lines; to link by position as MALLET does, map the column 'link' to 'line'"
         )

@@ -13,8 +13,8 @@ from typing import Any
 from crosstopic.corpus.documents import names, tables
 from crosstopic.corpus.documents.corpora.groups import Key, group_pairs
 from crosstopic.corpus.documents.tables import DocumentSource, Table
-from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.files import read_lines
+from crosstopic.corpus.errors import CrosstopicError, warn
+from crosstopic.corpus.files import PACKING_SUFFIXES, read_lines, suffix_of, unpacked_name
 from crosstopic.corpus.languages import normalize_language
 
 _PAIR_NAME = re.compile(r"(?:.*\.)?([a-z]{2,3}(?:_\w+)?)-([a-z]{2,3}(?:_\w+)?)\.(\1|\2|ids)")
@@ -39,13 +39,13 @@ class _Article:
 
 def pair_in_name(path: Path) -> tuple[str, ...]:
     """Return the two codes in a name such as ``News.de-en.de``, or nothing."""
-    match = _PAIR_NAME.fullmatch(names.unpacked_name(path).name)
+    match = _PAIR_NAME.fullmatch(unpacked_name(path).name)
     return match.groups()[:2] if match else ()
 
 
 def is_ids_name(path: Path) -> bool:
     """Tell whether a file is named like a list of document and sentence ids."""
-    return names.unpacked_name(path).suffix.lower() == ".ids"
+    return suffix_of(path) == ".ids"
 
 
 def read_opus(sources: Sequence[DocumentSource]) -> list[Table]:
@@ -68,7 +68,7 @@ def _bitexts(sources: Sequence[DocumentSource]) -> list[_Bitext]:
     """Group files by their names without the language; a lone set may have any names."""
     texts = [source for source in sources if not is_ids_name(source.path)]
     languages = [_language(source) for source in texts]
-    stems = {source.path: names.unpacked_name(source.path).with_suffix("") for source in sources}
+    stems = {source.path: unpacked_name(source.path).with_suffix("") for source in sources}
     is_one_set = len(set(languages)) == len(languages)
     is_one_set &= len({pair_in_name(source.path) for source in texts}) == 1
     bitexts: dict[PurePath, _Bitext] = {}
@@ -86,13 +86,13 @@ def _bitexts(sources: Sequence[DocumentSource]) -> list[_Bitext]:
                 )
             bitexts[stem].ids = source.path
     for stem, bitext in bitexts.items():
-        beside = (Path(f"{stem}.ids{packing}") for packing in ("", *names.PACKING_SUFFIXES))
+        beside = (Path(f"{stem}.ids{packing}") for packing in ("", *PACKING_SUFFIXES))
         bitext.ids = bitext.ids or next(filter(Path.is_file, beside), None)
     return list(bitexts.values())
 
 
 def _language(source: DocumentSource) -> str:
-    suffix = names.unpacked_name(source.path).suffix[1:]
+    suffix = unpacked_name(source.path).suffix[1:]
     given = None if source.lang == tables.AUTO and pair_in_name(source.path) else source.lang
     lang = given or names.as_language(suffix) or names.language_of_name(source.path.name)
     if lang is None and pair_in_name(source.path):
@@ -133,7 +133,7 @@ def _length_without_end_blanks(lines: list[str]) -> int:
 
 def _line_tables(bitext: _Bitext, lines: dict[str, list[str]], is_alone: bool) -> list[Table]:
     if any(pair_in_name(source.path) for source in bitext.texts.values()):
-        tables.warn(f"{bitext.name}: has no .ids file, so each line is a document of its own")
+        warn(f"{bitext.name}: has no .ids file, so each line is a document of its own")
     result = []
     for lang, source in bitext.texts.items():
         numbers = range(1, len(lines[lang]) + 1)
@@ -192,7 +192,7 @@ def _article_tables(
 ) -> list[Table]:
     groups, num_refused = group_pairs(pairs)
     if num_refused:
-        tables.warn(
+        warn(
             f"{sources[0].path}: {num_refused} pair(s) of articles were not linked, because one of "
             "the two already has a partner in that language"
         )

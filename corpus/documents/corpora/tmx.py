@@ -6,8 +6,9 @@ from xml.etree.ElementTree import Element
 
 from crosstopic.corpus.documents import tables
 from crosstopic.corpus.documents.tables import DocumentSource, Table
-from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.languages import normalize_language
+from crosstopic.corpus.limits import check_cells, check_width
 from crosstopic.corpus.xml_records import xml_records
 
 # These hold the formatting codes of the original file, not its text.
@@ -40,13 +41,13 @@ def _read_file(source: DocumentSource) -> Table:
         record |= {name: unit.get(name) for name in ("tuid", "creationdate") if unit.get(name)}
         records.append(record | {"text": texts})
     if num_repeats:
-        tables.warn(
+        warn(
             f"{source.path}: {num_repeats:,} segment(s) were left out, as their unit has an "
             "earlier one in the same language"
         )
     names = dict.fromkeys(name for record in records for name in record)
-    tables.check_width(source.path, len(names))
-    tables.check_cells(source.path, len(names) * len(records), sum(map(len, records)))
+    check_width(source.path, len(names))
+    check_cells(source.path, len(names) * len(records), sum(map(len, records)))
     columns = {name: [record.get(name) for record in records] for name in names}
     where = tables.numbered(source.path, "unit", range(1, len(records) + 1))
     return Table(source, columns, where, is_untyped=True)

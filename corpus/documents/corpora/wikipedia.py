@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from crosstopic.corpus import limits
-from crosstopic.corpus.documents import names, tables
 from crosstopic.corpus.documents.corpora.groups import Key, group_pairs
 from crosstopic.corpus.documents.tables import DocumentSource, Table
 from crosstopic.corpus.documents.tabular import json_records
-from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.files import open_binary
+from crosstopic.corpus.errors import CrosstopicError, warn
+from crosstopic.corpus.files import open_binary, suffix_of, unpacked_name
 
 _HOST = re.compile(r"https?://([a-z][a-z-]*)\.(?:m\.)?wikipedia\.org")
 _ARTICLE_LINE = re.compile(r'\s*\{.{0,200}"url": ?"[^"]*\?curid=\d+"')
@@ -30,7 +29,7 @@ _ESCAPE = re.compile(r"\\(.)|'(')")
 
 def is_articles_name(path: Path) -> bool:
     """Tell whether a file is named as WikiExtractor names its output."""
-    return re.fullmatch(r"wiki_\d\d+", names.unpacked_name(path).name) is not None
+    return re.fullmatch(r"wiki_\d\d+", unpacked_name(path).name) is not None
 
 
 def is_wikipedia_name(path: Path) -> bool:
@@ -57,7 +56,7 @@ def read_wikipedia(sources: Sequence[DocumentSource]) -> list[Table]:
     if dumps:
         _link(found, dumps, by_id, wikis)
     elif len(wikis) > 1:
-        tables.warn("the Wikipedia articles are not linked, as no langlinks table was given")
+        warn("the Wikipedia articles are not linked, as no langlinks table was given")
     # Beside the English wiki, the simple one is a language of its own.
     languages = _LANGUAGES | ({"simple": "simple"} if "en" in wikis else {})
     for table in found:
@@ -71,9 +70,9 @@ def _link(
     pairs = itertools.chain.from_iterable(_linked_pairs(dump, by_id) for dump in dumps)
     groups, num_refused = group_pairs(pairs)
     if not groups:
-        tables.warn(f"{dumps[0].path}: links none of the articles that were given")
+        warn(f"{dumps[0].path}: links none of the articles that were given")
     if num_refused:
-        tables.warn(
+        warn(
             f"{dumps[0].path}: {num_refused} link(s) were left out, because they would tie two "
             "articles of one language together"
         )
@@ -91,7 +90,7 @@ def _wiki(code: str) -> str:
 
 
 def _is_sql_name(path: Path) -> bool:
-    return names.unpacked_name(path).suffix.lower() == ".sql"
+    return suffix_of(path) == ".sql"
 
 
 def _pages(table: Table) -> Iterator[tuple[str, str, str]]:

@@ -7,7 +7,8 @@ from crosstopic.corpus.documents import tables
 from crosstopic.corpus.documents.cells import whole_numbers
 from crosstopic.corpus.documents.tables import DocumentSource, Table
 from crosstopic.corpus.documents.tabular import delimited, headers
-from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.errors import CrosstopicError, warn
+from crosstopic.corpus.limits import check_cells, check_width
 
 
 def read_csv(source: DocumentSource) -> list[Table]:
@@ -32,8 +33,8 @@ def grid_table(source: DocumentSource, place: object, rows: list[delimited.Row])
     # Files joined end to end repeat their header.
     body = [row for row in body if row[1] != header or len(header) == 1]
     width = max(len(cells) for _, cells in rows)
-    tables.check_width(place, width)
-    tables.check_cells(place, width * len(rows), sum(len(cells) for _, cells in rows))
+    check_width(place, width)
+    check_cells(place, width * len(rows), sum(len(cells) for _, cells in rows))
     columns: dict[str, list[Any]] = {}
     for position in range(width):
         name = str(header[position]).strip() if position < len(header) else ""
@@ -68,7 +69,7 @@ def _check_lengths(source: DocumentSource, rows: list[delimited.Row]) -> None:
         if len(cells) < width:
             short.append(number)
     if short:
-        tables.warn(
+        warn(
             f"{source.path}, row {short[0]}: has fewer cells than the header ({len(short)} such "
             "rows in all); the missing cells were taken as empty"
         )

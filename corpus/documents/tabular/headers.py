@@ -11,7 +11,8 @@ from crosstopic.corpus.documents.cells import is_prose, is_sentence
 from crosstopic.corpus.documents.spellings import means_missing
 from crosstopic.corpus.documents.tables import COLUMNS, DocumentSource
 from crosstopic.corpus.documents.tabular.delimited import Row
-from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.errors import CrosstopicError, listed, warn
+from crosstopic.corpus.limits import check_width
 
 Cells = Sequence[Any]
 
@@ -169,7 +170,7 @@ def _guessed(
     if not is_clear or (len(columns) == 1 and source.header_rows is None):
         raise CrosstopicError(
             f"{place}: no header names a 'text' column or languages (its first row: "
-            f"{tables.listed(rows[0] if header[0] == 'column_1' and rows else header)}); give the "
+            f"{listed(rows[0] if header[0] == 'column_1' and rows else header)}); give the "
             "columns option, by name or by number as in id=1,text=2, or lang with a code for each "
             "column of text and the format 'wide', or the format 'mallet'"
         )
@@ -178,7 +179,7 @@ def _guessed(
         numbers = ",".join(
             f"{ours}={list(columns).index(own[0]) + 1}" for ours, own in found.items()
         )
-        tables.warn(
+        warn(
             f"{place}: has no header, and its columns were read as {numbers}; to settle that, give "
             "the columns option, or the format 'mallet'"
         )
@@ -190,7 +191,7 @@ def _header_size(place: object, rows: list[Row]) -> int:
     header, *body = (cells for _, cells in rows[:_SAMPLE_SIZE])
     for size in (3, 2):
         if len(body) >= size - 1 and _is_survey_heading(header, body[size - 2]):
-            tables.warn(f"{place}: {size - 1} row(s) below the header were skipped as part of it")
+            warn(f"{place}: {size - 1} row(s) below the header were skipped as part of it")
             return size
     for size in (2, 3):
         further, columns = body[: size - 1], _columns(body[size - 1 :], len(header))
@@ -205,7 +206,7 @@ def _header_size(place: object, rows: list[Row]) -> int:
             if len(numeric) > 1:
                 raise CrosstopicError(message)
             if tables.name_key(header[numeric[0]]) != "response":  # That gets an error of its own.
-                tables.warn(message)
+                warn(message)
             break
     return 1
 
@@ -219,7 +220,7 @@ def _is_survey_heading(header: Cells, cells: Cells) -> bool:
 
 
 def _columns(rows: Sequence[Cells], width: int) -> list[list[Any]]:
-    tables.check_width("the table", width)
+    check_width("the table", width)
     return [[row[n] if n < len(row) else "" for row in rows] for n in range(width)]
 
 

@@ -11,6 +11,7 @@ from crosstopic.corpus.documents import tables
 from crosstopic.corpus.documents.tables import DocumentSource, Table
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.files import checked_line, next_line, open_text
+from crosstopic.corpus.limits import check_cells, check_width
 
 _SPACE = re.compile(r"\s*")
 
@@ -27,8 +28,8 @@ def read_json(source: DocumentSource) -> list[Table]:
                 f"not {json.dumps(record):.40}"
             )
         names.update(record)
-    tables.check_width(source.path, len(names))
-    tables.check_cells(source.path, len(names) * len(records), sum(map(len, records)))
+    check_width(source.path, len(names))
+    check_cells(source.path, len(names) * len(records), sum(map(len, records)))
     content = set(filter(source.is_content, names))
     for row, record in enumerate(records):
         if content and content.isdisjoint(record):

@@ -10,7 +10,8 @@ from crosstopic.corpus.documents import tables
 from crosstopic.corpus.documents.tables import DocumentSource, Table
 from crosstopic.corpus.documents.tabular.parquet_sizes import longest_value
 from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.files import allowed_size, check_expansion, open_binary
+from crosstopic.corpus.files import open_binary
+from crosstopic.corpus.limits import allowed_size, check_expansion, check_width
 
 _BATCH_SIZE = 1024
 _REMEDY = "save it as JSON Lines"
@@ -27,7 +28,7 @@ def read_parquet(source: DocumentSource) -> list[Table]:
     try:
         parquet = pyarrow.parquet.ParquetFile(io.BytesIO(content))
         names = [name for name in parquet.schema_arrow.names if not name.startswith("__index_")]
-        tables.check_width(source.path, len(names))
+        check_width(source.path, len(names))
         if len(set(names)) < len(names):
             raise CrosstopicError(f"{source.path}: two of its columns have the same name")
         columns: dict[str, list[Any]] = {name: [] for name in names}

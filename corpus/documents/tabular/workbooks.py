@@ -10,8 +10,9 @@ from crosstopic.corpus import limits
 from crosstopic.corpus.documents import names, tables
 from crosstopic.corpus.documents.tables import DocumentSource, Table
 from crosstopic.corpus.documents.tabular import delimited, grids, headers
-from crosstopic.corpus.errors import CrosstopicError, ignored_warnings
-from crosstopic.corpus.files import check_archive, check_expansion, open_binary
+from crosstopic.corpus.errors import CrosstopicError, ignored_warnings, listed, warn
+from crosstopic.corpus.files import open_binary
+from crosstopic.corpus.limits import check_archive, check_expansion, check_width
 
 _OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):[A-Z]+(\d+)"')
@@ -55,7 +56,7 @@ def read_workbook(source: DocumentSource) -> list[Table]:
         title, cells = next(iter(skipped.items()))
         raise tables.no_content_error(f"{source.path}, sheet {title!r}", source, cells)
     if skipped:
-        tables.warn(f"{source.path}: skipped sheets with no text column: {tables.listed(skipped)}")
+        warn(f"{source.path}: skipped sheets with no text column: {listed(skipped)}")
     return result
 
 
@@ -138,7 +139,7 @@ def _cells(path: Path, *, computed: bool) -> tuple[Sheets, Merged]:
                 cells = ["" if cell is None else plain(cell) for cell in row]
                 while cells and cells[-1] == "":
                     cells.pop()
-                tables.check_width(path, len(cells))
+                check_width(path, len(cells))
                 # A workbook holds a text once however many cells show it, and holds no gaps.
                 size += len(row) + sum(limits.CELL_SIZE + len(str(cell)) for cell in cells)
                 check_expansion(path, packed_size, size, _REMEDY)

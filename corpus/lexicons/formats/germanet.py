@@ -52,14 +52,11 @@ def read_germanet(files: Sequence[LexiconFile], builder: ConceptBuilder) -> None
             # A release may hold a mere placeholder for the English links.
             if not file.path.name.lower().startswith("interlingualindex"):
                 raise
-            warn(f"{error}; English links are missing", stacklevel=2)
+            warn(f"{error}; English links are missing")
     if not net.positions:
         raise CrosstopicError(f"{files[0].path}: no GermaNet synsets; give the whole folder")
     if not net.links:
-        warn(
-            f"{files[0].path.parent}: GermaNet has no hierarchy without gn_relations.xml",
-            stacklevel=2,
-        )
+        warn(f"{files[0].path.parent}: GermaNet has no hierarchy without gn_relations.xml")
     net.finish()
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from crosstopic.corpus.errors import CrosstopicWarning
+from crosstopic.corpus import CrosstopicWarning
 
 
 @pytest.fixture

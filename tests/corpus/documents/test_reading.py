@@ -6,9 +6,8 @@ import threading
 import pandas as pd
 import pytest
 
-from crosstopic.corpus import read_documents
+from crosstopic.corpus import CrosstopicError, CrosstopicWarning, read_documents
 from crosstopic.corpus.documents.names import language_of_name
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 
 
 @pytest.mark.parametrize(

@@ -15,9 +15,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
-from crosstopic.corpus import read_documents
+from crosstopic.corpus import CrosstopicError, CrosstopicWarning, read_documents
 from crosstopic.corpus.documents.frame import as_documents
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 
 NUM_MUTATIONS = int(os.environ.get("CROSSTOPIC_FUZZ", "30"))
 

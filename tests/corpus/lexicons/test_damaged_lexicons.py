@@ -5,8 +5,7 @@ import warnings
 import pytest
 from lexicon_files import ENGLISH, GERMANET, TEXTS, lmf, write
 
-from crosstopic.corpus import read_lexicon
-from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus import CrosstopicError, read_lexicon
 
 ROUNDS = int(os.environ.get("CROSSTOPIC_FUZZ_ROUNDS", "60"))
 DICTD = {

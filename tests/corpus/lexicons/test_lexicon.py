@@ -9,9 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crosstopic.corpus import Lexicon
-from crosstopic.corpus.corpus import Corpus
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Lexicon
 
 CONCEPTS = [
     {"en": ["dog", "dogs"], "de": ["Hund", "Köter"]},

@@ -2,8 +2,7 @@
 
 import pytest
 
-from crosstopic.corpus import read_lexicon
-from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus import CrosstopicError, read_lexicon
 
 
 @pytest.fixture(scope="module")

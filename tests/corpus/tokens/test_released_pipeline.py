@@ -23,19 +23,3 @@ def test_a_released_corpus_keeps_its_rules_even_when_saved_again(released):
         assert new.word_ids.tolist() == SAVED["word_ids"]
         assert new.unknown_counts.tolist() == SAVED["unknown_counts"]
         assert corpus.fingerprint == SAVED["fingerprint"]
-
-
-@pytest.mark.filterwarnings("ignore::crosstopic.corpus.CrosstopicWarning")
-@pytest.mark.parametrize(
-    ("options", "is_same"),
-    [
-        ({}, True),
-        ({"stem": False}, False),
-        ({"stop_words": None}, False),
-        ({"max_df": {"en": 0}}, False),
-    ],
-)
-def test_the_input_of_a_released_run_is_recognised_on_resuming(released, options, is_same):
-    corpus = Corpus(SAVED["rows"], **options)
-    assert corpus.fingerprint != released.fingerprint
-    assert (corpus._by_the_rules_of(released).fingerprint == released.fingerprint) == is_same

@@ -12,7 +12,7 @@ import tiny
 from numba import njit
 from scipy import sparse
 
-from crosstopic.corpus import Corpus, paging, pieces
+from crosstopic.corpus import Corpus, arrays
 from crosstopic.inference import fit, load
 from crosstopic.inference.internal import run_of
 from crosstopic.inference.running.notices import on_compiling
@@ -31,7 +31,7 @@ def test_small_pieces_give_the_same_corpus_and_fit(monkeypatch):
         return result.corpus.fingerprint, result.assignments.tolist(), result.log_joint.tolist()
 
     whole = run()
-    monkeypatch.setattr(pieces, "_FEWEST_TOKENS", 5)
+    monkeypatch.setattr(arrays, "_FEWEST_TOKENS", 5)
     monkeypatch.setattr(counts, "_FEWEST_AT_ONCE", 50)
     assert run() == whole
 
@@ -48,12 +48,12 @@ def test_arrays_in_files_give_the_same_fit(monkeypatch, tmp_path, model, sampler
         return load(tmp_path / "fit").resume(18)
 
     whole = run()
-    monkeypatch.setattr(paging, "_FEWEST_BYTES", 1)
-    monkeypatch.setattr(paging, "_PIECE", 700)
+    monkeypatch.setattr(arrays, "_FEWEST_BYTES", 1)
+    monkeypatch.setattr(arrays, "_PIECE", 700)
     result = run()
     chain = run_of(result).chains[0]
     kept = chain.topics, chain.sums.draws[0].topics, chain.sums.blocks[-1].tables["documents"].data
-    assert all(map(paging.release, (*kept, result.corpus.word_ids))) == (sys.platform != "win32")
+    assert all(map(arrays.release, (*kept, result.corpus.word_ids))) == (sys.platform != "win32")
     assert result.trace.identical(whole.trace)
     np.testing.assert_array_equal(result.assignments, whole.assignments)
     np.testing.assert_array_equal(result.posterior.doc_topic(), whole.posterior.doc_topic())
@@ -65,10 +65,10 @@ def test_arrays_in_files_give_the_same_fit(monkeypatch, tmp_path, model, sampler
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems drop the pages when they like")
 def test_an_array_that_is_set_aside_is_resident_only_while_it_is_read():
     values, process = np.arange(2**22), psutil.Process()
-    aside = paging.set_aside(values)
+    aside = arrays.set_aside(values)
     assert aside.sum() == values.sum()
     read = process.memory_info().rss
-    assert sum(aside[some].sum() for some in paging.paged(aside)) == values.sum()
+    assert sum(aside[some].sum() for some in arrays.paged(aside)) == values.sum()
     assert read - process.memory_info().rss > values.nbytes / 2
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(aside)), values)
 
@@ -76,24 +76,24 @@ def test_an_array_that_is_set_aside_is_resident_only_while_it_is_read():
 def test_an_array_stays_in_memory_without_room_or_files_to_spare(monkeypatch, tmp_path):
     resource, values = pytest.importorskip("resource"), np.ones(2**20)
     with mock.patch.object(resource, "getrlimit", return_value=(4, 4)):
-        assert paging.set_aside(values) is values
+        assert arrays.set_aside(values) is values
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
-    assert paging.set_aside(values) is values
+    assert arrays.set_aside(values) is values
 
 
 def test_many_arrays_leave_half_of_the_descriptors(monkeypatch):
     resource = pytest.importorskip("resource")
-    monkeypatch.setattr(paging, "_FEWEST_BYTES", 1)
+    monkeypatch.setattr(arrays, "_FEWEST_BYTES", 1)
     with mock.patch.object(resource, "getrlimit", return_value=(256, 256)):
-        arrays = [paging.set_aside(np.ones(3)) for _ in range(200)]
-    assert sum(map(paging.release, arrays)) <= 128
+        mapped = [arrays.set_aside(np.ones(3)) for _ in range(200)]
+    assert sum(map(arrays.release, mapped)) <= 128
 
 
 def test_what_was_written_to_another_mapping_is_kept(tmp_path):
     np.save(tmp_path / "zeros.npy", np.zeros(9))
     private = np.load(tmp_path / "zeros.npy", mmap_mode="c")
     private[:] = 1
-    assert paging.set_aside(private).sum() == 9
+    assert arrays.set_aside(private).sum() == 9
 
 
 def test_sums_widen_before_they_overflow():

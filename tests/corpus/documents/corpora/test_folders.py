@@ -3,8 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from crosstopic.corpus import read_documents
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus import CrosstopicError, CrosstopicWarning, read_documents
 
 
 def triples(documents):

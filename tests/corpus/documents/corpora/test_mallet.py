@@ -1,7 +1,6 @@
 import pytest
 
-from crosstopic.corpus import read_documents
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus import CrosstopicError, CrosstopicWarning, read_documents
 
 
 def lines(*names):

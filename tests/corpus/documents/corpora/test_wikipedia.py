@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from crosstopic.corpus import read_documents
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus import CrosstopicError, CrosstopicWarning, read_documents
 
 HEAD = "-- Host: localhost    Database: dewiki\nCREATE TABLE `langlinks` (\n  `ll_from` int\n);\n"
 ROWS = [

@@ -12,10 +12,9 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from crosstopic.corpus import limits, read_documents
+from crosstopic.corpus import CrosstopicError, CrosstopicWarning, limits, read_documents
 from crosstopic.corpus.documents.frame import as_documents
 from crosstopic.corpus.documents.tabular.delimited import read_rows
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 
 NAMES = ["id", "lang", "text", "link", "label", "response"]
 ROWS = [

@@ -5,8 +5,7 @@ import lzma
 import pytest
 from lexicon_files import TEXTS, write
 
-from crosstopic.corpus import read_lexicon
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus import CrosstopicError, CrosstopicWarning, read_lexicon
 
 EXPECTED = {
     "ding": [

@@ -9,8 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lexicon_files import write
 
-from crosstopic.corpus import read_lexicon
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus import CrosstopicError, CrosstopicWarning, read_lexicon
 
 PAIRS = [("dog", "Hund"), ("door", "Tür"), ("null", "Null")]
 

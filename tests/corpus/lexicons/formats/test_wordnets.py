@@ -15,8 +15,7 @@ from lexicon_files import (
     write_germanet,
 )
 
-from crosstopic.corpus import read_lexicon
-from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus import CrosstopicError, CrosstopicWarning, read_lexicon
 
 ENGLISH_LINKS = "interLingualIndex_DE-EN.xml"
 

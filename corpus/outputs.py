@@ -1,4 +1,4 @@
-"""Write a file whole or not at all. Every layer writes through `replacing`."""
+"""Output files, each written whole or not at all, and by one run at a time."""
 
 import glob
 import gzip
@@ -7,18 +7,26 @@ import os
 import secrets
 import shutil
 import stat
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO, Any, TextIO
 
+import filelock
+
 from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.files import StrPath
-from crosstopic.corpus.reserving import hidden_beside, reserved
+from crosstopic.corpus.files import RESERVED, StrPath
+
+_LONGEST_NAME = 200  # bytes; with an ending, a name must stay below the file system's 255
 
 
 class WriteError(CrosstopicError, OSError):
     """A file could not be written."""
+
+
+class BusyError(CrosstopicError):
+    """Another thread or process is writing a file."""
 
 
 def check_writable(path: StrPath, inputs: Iterable[Path] = ()) -> Path:
@@ -49,6 +57,24 @@ def make_folder(path: StrPath) -> Path:
     if not os.access(folder, os.W_OK):
         raise WriteError(f"{folder}: the folder cannot be written to")
     return folder
+
+
+@contextmanager
+def reserved(path: StrPath) -> Iterator[None]:
+    """Hold a file for a result: no other run may write it meanwhile, and this one never reads it.
+
+    The same thread may reserve it again. A killed process holds nothing.
+    """
+    target, held = Path(path).resolve(), RESERVED.get()
+    if target in held:
+        yield
+        return
+    with _locked(_hidden_beside(target, "lock"), path):
+        token = RESERVED.set((*held, target))
+        try:
+            yield
+        finally:
+            RESERVED.reset(token)
 
 
 @contextmanager
@@ -103,6 +129,34 @@ def writing(path: StrPath, *, packed: bool = False) -> Iterator[TextIO]:
             text.detach()
 
 
+def _hidden_beside(target: Path, ending: str) -> Path:
+    """Name a hidden file that belongs to ``target``."""
+    name, raw = target.name, os.fsencode(target.name)
+    if len(raw) > _LONGEST_NAME:
+        name = f"{name[:40]}-{zlib.crc32(raw):08x}"
+    return target.with_name(f".{name}.{ending}")
+
+
+@contextmanager
+def _locked(file: Path, owner: object) -> Iterator[None]:
+    lock = filelock.FileLock(file)
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise BusyError(
+            f"{owner}: another run is writing this file; wait for it, or choose another name"
+        ) from None
+    except OSError:  # a file system without locks, or a full one, which the write will report
+        pass
+    try:
+        yield
+    finally:
+        if lock.is_locked:
+            with suppress(OSError):
+                file.unlink()  # before the release: filelock never takes a deleted file
+            lock.release()
+
+
 def _is_read_only(path: Path) -> bool:
     """Look at the mode too, since the superuser has access to anything."""
     is_writable = path.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH)
@@ -112,7 +166,7 @@ def _is_read_only(path: Path) -> bool:
 @contextmanager
 def _partial_of(path: StrPath) -> Iterator[Path]:
     """Reserve ``path``, clear away what a killed writer left, and yield a free name beside it."""
-    stem = hidden_beside(Path(path).resolve(), "")
+    stem = _hidden_beside(Path(path).resolve(), "")
     with reserved(path):
         for stale in stem.parent.glob(f"{glob.escape(stem.name)}{'[0-9a-f]' * 8}.partial"):
             _remove(stale)

@@ -1,7 +1,8 @@
-"""Keep large arrays that are seldom read in temporary files, mapped into memory.
+"""Flat arrays that hold many documents end to end: their offsets, pieces and memory maps.
 
-Such an array works as any other. Its pages count as the process's memory only from when they are
-read until it is set aside again, and the system may drop them whenever it needs the room.
+A large array that is seldom read is *set aside*: it is kept in a temporary file that is mapped into
+memory, and works as any other. Its pages count as the process's memory only from when they are read
+until it is set aside again, and the system may drop them whenever it needs the room.
 """
 
 import mmap
@@ -9,15 +10,42 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 _Array = TypeVar("_Array", bound=NDArray[Any])
 _FEWEST_BYTES = 2**22
 _MOST_FILES = 512  # `select` takes no descriptor above 1,023
 _PIECE = 2**20  # elements
+_FEWEST_TOKENS, _MOST_PIECES = 2**18, 64
+
+
+def offsets_of(lengths: ArrayLike) -> NDArray[np.int64]:
+    """Return where each of several runs starts, and where the last one ends."""
+    offsets = np.zeros(np.size(lengths) + 1, np.int64)
+    np.cumsum(lengths, dtype=np.int64, out=offsets[1:])
+    return offsets
+
+
+def pieces(lengths: NDArray[Any]) -> Iterator[tuple[slice, slice]]:
+    """Yield the slices of some whole documents and of their tokens, at least once.
+
+    Going through them keeps temporary arrays small beside the tokens.
+    """
+    offsets = offsets_of(lengths)
+    step = max(_FEWEST_TOKENS, offsets[-1] // _MOST_PIECES)
+    cuts = np.unique(np.searchsorted(offsets, np.arange(step, offsets[-1], step)))
+    for first, stop in pairwise([0, *cuts[cuts < len(lengths)].tolist(), len(lengths)]):
+        yield slice(first, stop), slice(int(offsets[first]), int(offsets[stop]))
+
+
+def runs(starts: NDArray[Any], sizes: NDArray[Any]) -> NDArray[np.int64]:
+    """Return ``range(start, start + size)`` for each start and size, end to end."""
+    offsets = offsets_of(sizes)
+    return np.asarray(np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1]))
 
 
 class _Mapping(mmap.mmap):

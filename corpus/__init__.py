@@ -1,14 +1,13 @@
 """Documents, text pipelines, lexicons and word vectors."""
 
 from crosstopic.corpus.corpus import Corpus
-from crosstopic.corpus.datasets.sample import sample_documents, sample_lexicon
-from crosstopic.corpus.datasets.xquad import load_xquad
-from crosstopic.corpus.documents.reading import read_documents
+from crosstopic.corpus.datasets import load_xquad, sample_documents, sample_lexicon
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 from crosstopic.corpus.inspection.inspecting import Inspection, inspect_documents
 from crosstopic.corpus.lexicons.lexicon import Lexicon
 from crosstopic.corpus.lexicons.reading import read_lexicon
 from crosstopic.corpus.lexicons.seed_files import read_seeds
+from crosstopic.corpus.reader import read_documents
 from crosstopic.corpus.shards import read_corpus
 from crosstopic.corpus.vectors.encoder import Encoder
 from crosstopic.corpus.vectors.word2vec import read_vectors

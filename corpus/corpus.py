@@ -13,16 +13,25 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from crosstopic.corpus.arrays import offsets_of, set_aside
-from crosstopic.corpus.documents.frame import Documents, as_documents, text_column
-from crosstopic.corpus.errors import CrosstopicError, warn
+from crosstopic.corpus.documents.columns import text_column
+from crosstopic.corpus.documents.frame import Documents, as_documents
+from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.languages import language_among
-from crosstopic.corpus.text.markup import Markup
-from crosstopic.corpus.text.options import Phrases, Stem, StopWords
-from crosstopic.corpus.text.pipeline import Tokenizer
-from crosstopic.corpus.text.vocabulary import Vocabulary
-from crosstopic.corpus.tokens import indexing, records, state
-from crosstopic.corpus.tokens.counts import read_counts
-from crosstopic.corpus.tokens.indexing import TokenIds
+from crosstopic.corpus.options import Stem, TextOptions, Tokenizer, by_language, takes
+from crosstopic.corpus.text.vocabulary import Vocabulary, vocabulary_of
+from crosstopic.corpus.tokens import saved_form
+from crosstopic.corpus.tokens.counts import tokens_of_counts
+from crosstopic.corpus.tokens.summary import describe_preprocessing, removed_table
+from crosstopic.corpus.tokens.word_ids import (
+    TokenIds,
+    checked_responses,
+    checked_tokens,
+    encode,
+    language_positions,
+    learn,
+    link_groups,
+)
+from crosstopic.corpus.tokens.words import split_documents
 
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 
@@ -30,6 +39,7 @@ _Scalar = TypeVar("_Scalar", bound=np.generic)
 _COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 
 
+@takes(TextOptions)
 class Corpus:
     """Documents in any number of languages, preprocessed for topic models. Immutable.
 
@@ -43,23 +53,10 @@ class Corpus:
         A DataFrame, such as pandas', Polars' or an Arrow table, or an iterable of mappings. It has
         ``lang`` and either ``text`` or ``tokens``, and optionally ``id``, ``link``, ``response``
         and any other columns.
-    min_df, max_df
-        Keep the words that occur in at least and at most so many of their language's documents.
-        An integer is a count, and a float up to 1.0 is a share.
-    stem
-        True for the language's Snowball stemmer, False for none, or a function of a word.
-    stop_words
-        ``"default"`` for the built-in function words, None, a collection of words, or a file.
-    tokenizer
-        A function from a normalised text to its words, in place of the built-in splitting.
-    extra_stop_words
-        Words, or a file of them, to drop as well as ``stop_words``.
-    phrases
-        True to find each language's collocations, or a list of phrases, or a file with one on
-        each line. A phrase becomes one word, as ``new_york``.
-    markup
-        ``"auto"`` removes tags, entities, addresses and mentions, and warns if they are common.
-        ``"strip"`` does not warn, and also removes any ``<name>``. ``"keep"`` removes nothing.
+
+    Other Parameters
+    ----------------
+    {options}
 
     Attributes
     ----------
@@ -100,36 +97,12 @@ class Corpus:
     _frame: pd.DataFrame
     _vocabularies: dict[str, Vocabulary]
 
-    def __init__(
-        self,
-        documents: Documents,
-        *,
-        min_df: float | Mapping[str, float] = 1,
-        max_df: float | Mapping[str, float] = 1.0,
-        stem: Stem | Mapping[str, Stem] = True,
-        stop_words: StopWords | Mapping[str, StopWords] = "default",
-        tokenizer: Tokenizer | Mapping[str, Tokenizer | None] | None = None,
-        extra_stop_words: StopWords | Mapping[str, StopWords] = (),
-        phrases: Phrases | Mapping[str, Phrases] = False,
-        markup: Markup | Mapping[str, Markup] = "auto",
-    ) -> None:
+    def __init__(self, documents: Documents, **options: Any) -> None:
         frame = as_documents(documents.documents if isinstance(documents, Corpus) else documents)
         if len(frame) == 0:
             raise CrosstopicError("the corpus has no tokens, as there are no documents")
-        options = {
-            "min_df": min_df,
-            "max_df": max_df,
-            "stem": stem,
-            "stop_words": stop_words,
-            "tokenizer": tokenizer,
-            "extra_stop_words": extra_stop_words,
-            "phrases": phrases,
-            "markup": markup,
-        }
-        vocabularies, tokens, messages = indexing.learn(frame, options)
-        for message in messages:
-            warn(message)
-        self._fill(frame, vocabularies, tokens)
+        own = by_language(options, frame["lang"].unique())
+        self._fill(frame, *learn(split_documents(frame, own), own))
 
     @classmethod
     def from_counts(
@@ -151,7 +124,7 @@ class Corpus:
             ``lang`` and any of ``id``, ``link``, ``response`` and other columns. A language's
             rows describe its matrix's rows, in order. By default no document has a link.
         """
-        corpus = cls._assemble(*read_counts(counts, vocabularies, documents))
+        corpus = cls._assemble(*tokens_of_counts(counts, vocabularies, documents))
         if "text" not in corpus._frame:
             return corpus
         # Text alone would pass for the source of the word ids.
@@ -174,12 +147,12 @@ class Corpus:
         A row for each language counts ``tags``, ``entities``, ``addresses``, ``mentions`` and
         ``line-end hyphens``.
         """
-        return records.removed_table(self._vocabularies)
+        return removed_table(self._vocabularies)
 
     @property
     def preprocessing(self) -> dict[str, str]:
         """The options and what was removed, in words: the lines that a fit's summary shows."""
-        return records.describe_preprocessing(self._vocabularies)
+        return describe_preprocessing(self._vocabularies)
 
     @functools.cached_property
     def fingerprint(self) -> str:
@@ -191,7 +164,9 @@ class Corpus:
             self.document_groups,
             np.nan_to_num(self.responses, nan=np.inf),  # NaN has many bit patterns.
         )
-        vocabularies = [state.describe_vocabulary(each) for each in self._vocabularies.values()]
+        vocabularies = [
+            saved_form.describe_vocabulary(each) for each in self._vocabularies.values()
+        ]
         digest = hashlib.sha256(json.dumps([vocabularies, len(self), self.num_tokens]).encode())
         for values in arrays:
             digest.update(values.data)
@@ -220,10 +195,9 @@ class Corpus:
         """
         rows = documents.documents if isinstance(documents, Corpus) else documents
         frame = as_documents(rows, lenient=True)
-        frame["lang"] = text_column(
-            [language_among(lang, self.languages) for lang in frame["lang"]]
-        )
-        return self._assemble(frame, self._vocabularies, indexing.apply(frame, self._vocabularies))
+        languages = [language_among(lang, self.languages) for lang in frame["lang"]]
+        frame["lang"] = text_column(languages)
+        return self._assemble(frame, self._vocabularies, encode(frame, self._vocabularies))
 
     def with_tokens(
         self, word_ids: ArrayLike, document_offsets: ArrayLike, responses: ArrayLike | None = None
@@ -237,21 +211,13 @@ class Corpus:
         responses : (document,) array, optional
             New responses, with NaN for none. By default the documents keep theirs.
         """
-        frame = self._frame.drop(columns=["text", "tokens"], errors="ignore")
+        frame = metadata_of(self)
         if responses is not None:
-            frame["response"] = state.checked_responses(responses, len(self))
+            frame["response"] = checked_responses(responses, len(self))
         unknown_counts = np.zeros(len(self), np.int64)
-        tokens = state.checked_tokens(
+        tokens = checked_tokens(
             frame, self._vocabularies, word_ids, document_offsets, unknown_counts
         )
-        return self._assemble(frame, self._vocabularies, tokens)
-
-    def _without_links(self, chosen: NDArray[np.bool_]) -> Self:
-        """Return the same corpus, in which the ``chosen`` documents are linked to no other."""
-        if not chosen.any():
-            return self
-        frame = self._frame.assign(link=self._frame["link"].mask(chosen))
-        tokens = indexing.TokenIds(self.word_ids, self.document_offsets, self.unknown_counts)
         return self._assemble(frame, self._vocabularies, tokens)
 
     def lookup(self, lang: str, words: Iterable[str]) -> NDArray[np.int32]:
@@ -259,7 +225,7 @@ class Corpus:
 
         A word matches the vocabulary's own spelling first, and then goes through the pipeline.
         """
-        vocabulary, entries = indexing.vocabulary_of(self._vocabularies, lang), _as_words(words)
+        vocabulary, entries = vocabulary_of(self._vocabularies, lang), _as_words(words)
         ids = vocabulary.find_shown(entries)
         missing = np.flatnonzero(ids < 0).tolist()
         ids[missing] = vocabulary.find_entries([entries[position] for position in missing])
@@ -270,11 +236,17 @@ class Corpus:
 
         A stop word, an unknown word and several words that are no phrase of the corpus give -1.
         """
-        return indexing.vocabulary_of(self._vocabularies, lang).find_entries(_as_words(terms))
+        return vocabulary_of(self._vocabularies, lang).find_entries(_as_words(terms))
 
     def _with_columns(self, columns: Mapping[str, Any]) -> Self:
         """Return the same corpus with other values, already in standard form, in some columns."""
         return self._assemble(self._frame.assign(**columns), self._vocabularies, self._tokens())
+
+    def _without_links(self, chosen: NDArray[np.bool_]) -> Self:
+        """Return the same corpus, in which the ``chosen`` documents are linked to no other."""
+        if not chosen.any():
+            return self
+        return self._with_columns({"link": self._frame["link"].mask(chosen)})
 
     def _to_state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Return the whole corpus as JSON data and flat numeric arrays, for `_from_state`.
@@ -283,7 +255,7 @@ class Corpus:
         In a column of Python objects, None, booleans, numbers, strings, dates, times, lists,
         tuples, sets and dicts stay what they are, arrays become lists, and the rest becomes text.
         """
-        return state.to_state(self._frame, self._vocabularies, self._tokens())
+        return saved_form.to_state(self._frame, self._vocabularies, self._tokens())
 
     @classmethod
     def _from_state(
@@ -298,7 +270,7 @@ class Corpus:
 
         ``tokenizer`` and ``stem`` hand back your own functions, which raw text needs.
         """
-        return cls._assemble(*state.from_state(meta, arrays, tokenizer, stem))
+        return cls._assemble(*saved_form.from_state(meta, arrays, tokenizer, stem))
 
     def __len__(self) -> int:
         return len(self._frame)
@@ -341,8 +313,8 @@ class Corpus:
             vocabulary=MappingProxyType({lang: each.words for lang, each in vocabularies.items()}),
             word_ids=_frozen(set_aside(tokens.word_ids)),
             document_offsets=_frozen(tokens.document_offsets),
-            document_languages=_frozen(indexing.language_positions(frame, vocabularies)),
-            document_groups=_frozen(indexing.link_groups(frame)),
+            document_languages=_frozen(language_positions(frame, vocabularies)),
+            document_groups=_frozen(link_groups(frame)),
             responses=_frozen(np.array(responses, np.float64)),
             unknown_counts=_frozen(tokens.unknown_counts),
         )

@@ -3,16 +3,15 @@
 from crosstopic.corpus.arrays import offsets_of, paged, pieces, release, runs, set_aside
 from crosstopic.corpus.copies import first_connected, originals
 from crosstopic.corpus.corpus import metadata_of
+from crosstopic.corpus.documents.columns import contents_of
 from crosstopic.corpus.documents.frame import (
     Documents,
     as_documents,
     as_frame,
-    as_key,
     as_pandas,
-    contents_of,
     is_held_out,
-    is_missing,
 )
+from crosstopic.corpus.documents.values import as_key, is_missing
 from crosstopic.corpus.errors import (
     InterruptedWarning,
     LeakageWarning,

@@ -1,17 +1,16 @@
-"""Languages, by the many codes and names that files use."""
+"""Languages: their many codes and names, and which one a file's name or a text is in."""
 
 import functools
 import numbers
 import re
-from collections.abc import Collection, Iterable
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import pandas as pd
 
 from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.normalizing import normal_form
-
-PAPER_LANGUAGES = ("en", "ar", "de", "es", "ru", "zh")
 
 # The languages whose codes are trusted even in a file's name, with Snowball's names for them.
 LANGUAGE_NAMES = {
@@ -24,7 +23,6 @@ LANGUAGE_NAMES = {
     "st": "sesotho", "sv": "swedish", "ta": "tamil", "tr": "turkish", "yi": "yiddish",
     "zh": "chinese",
 }  # fmt: skip
-
 # Where corpora and lexicons depart from the standard, or from each other.
 _ALIASES = {
     "cmn": "zh", "arb": "ar", "nb": "no", "nob": "no", "fil": "tl", "tgl": "tl", "tl": "tl",
@@ -37,7 +35,6 @@ _ALIASES = {
 # Albanian by the standard, and Alemannic on Wikipedia.
 _AMBIGUOUS = "als"
 _RETIRED = ("in", "iw", "ji")  # Java still writes them.
-
 # A language, then perhaps a script, a region, and a locale's encoding or modifier.
 _TAG = re.compile(r"([a-z]{2,3})(?:-[a-z]{4})?(?:-(?:[a-z]{2}|\d{3}))?(?:[.@][\w@-]+)?")
 _LONG_TAG = re.compile(r"(zh(-[a-z]{3}){1,2}|[a-z]{2,3})(-[a-z]{2}|-[a-z\d]{4,8}){0,3}")
@@ -47,6 +44,24 @@ _VARIETIES = ("simplified", "traditional", "standard", "modern", "us", "usa", "u
 # Small languages have names such as Label, Male and Even.
 _MIN_SPEAKERS = 300_000
 _MAX_NAME_LENGTH = 60
+
+_TAG_IN_NAME = re.compile(
+    r"([A-Za-z]{2,3})(?:[-_]([A-Z][a-z]{3}|han[st]))?(?:[-_]([A-Za-z]{2}|[SsTt]|\d{3}))?"
+)
+# Nearly any three letters are the code of some language, so only well-known ones count.
+_WELL_KNOWN = {*LANGUAGE_NAMES, "uk", "he", "vi", "th", "bg", "sk", "sl", "hr", "lv", "ur", "sw"}
+_BETWEEN_WORDS = re.compile(r"[-_ ]")
+
+#: Below this probability, a text's language is doubtful.
+DOUBTFUL = 0.5
+_CERTAIN = 0.9
+_MIN_SHARE = 0.05
+_SAMPLE_LENGTH = 1000
+# Varieties that win plain Chinese, Arabic and English too often, and "no language".
+_LEFT_OUT = ("wuu", "yue", "arz", "ary", "pcm", "zxx")
+# Languages that the identifier takes for each other.
+_KIN = ({"bs", "hr", "sr"}, {"id", "ms"}, {"nn", "no"})
+_NOT_WORDS = re.compile(r"<[^<>]*>|&#?\w+;|https?://\S+|[@#]\w+")
 
 
 def normalize_language(code: object) -> str:
@@ -63,15 +78,6 @@ def normalize_language(code: object) -> str:
     if isinstance(code, str) or (pd.api.types.is_scalar(code) and pd.isna(code)):
         raise CrosstopicError("the language is missing")
     raise CrosstopicError(f"{code!r:.40} is not a language code such as 'en'")
-
-
-def choose_languages(languages: Iterable[str], source: str) -> list[str]:
-    """Return a user's choice from a source of text that has the paper's languages."""
-    codes = [languages] if isinstance(languages, str) else languages
-    chosen = list(dict.fromkeys(map(normalize_language, codes)))
-    if not chosen or not set(chosen) <= set(PAPER_LANGUAGES):
-        raise CrosstopicError(f"{source} comes in {', '.join(PAPER_LANGUAGES)}; got {chosen}")
-    return chosen
 
 
 def language_among(code: object, known: Collection[str]) -> str:
@@ -112,10 +118,67 @@ def language_by_name(name: str) -> str | None:
     return None
 
 
+def as_language(word: str) -> str | None:
+    """Return the language that a whole word such as ``de``, ``zh_CN`` or ``German`` names."""
+    tag = _TAG_IN_NAME.fullmatch(word)
+    if tag is None:
+        return language_by_name(word)
+    if tag[3] in LANGUAGE_NAMES and tag[3] != tag[1]:  # A pair, such as de-en.
+        return None
+    code = normalize_language(word)
+    if tag[2]:
+        import langcodes
+
+        return code if is_language(code) and langcodes.tag_is_valid(f"und-{tag[2]}") else None
+    is_trusted = code in _WELL_KNOWN or (len(tag[1]) == 2 and is_language(code))
+    return code if is_trusted else None
+
+
+def language_of_name(name: str) -> str | None:
+    """Return the one language in a name such as ``en.txt.gz``, ``news.de.csv`` or ``news_de``."""
+    parts = name.split(".")
+    found = {lang for part in parts if (lang := as_language(part))}
+    if not found:
+        found = {lang for part in parts for lang in _languages_in_words(part)}
+    return found.pop() if len(found) == 1 else None
+
+
+def identify_languages(texts: Sequence[str]) -> tuple[list[str], list[float]]:
+    """Return each text's language, and its probability among all that the identifier knows.
+
+    A text gets the likeliest of the languages that some texts show clearly, so that a few short
+    ones add no language of their own.
+    """
+    samples, identifier = list(map(_sample, texts)), _identifier()
+    guesses = [identifier.classify(sample) for sample in samples]
+    likely = Counter(lang for lang, probability in guesses if probability >= DOUBTFUL)
+    present = {lang for lang, probability in guesses if probability >= _CERTAIN}
+    present |= {lang for lang, size in likely.items() if size >= _MIN_SHARE * likely.total()}
+    present = present or {lang for lang, _ in guesses}
+    for row, (lang, _) in enumerate(guesses):
+        if lang not in present:
+            guesses[row] = next(
+                each for each in identifier.rank(samples[row]) if each[0] in present
+            )
+    return [normalize_language(lang) for lang, _ in guesses], [chance for _, chance in guesses]
+
+
+def other_languages(texts: Sequence[str], lang: str) -> list[str]:
+    """Return the language of each text that is clearly not in ``lang``, if that is a known one."""
+    identifier = _identifier()
+    if lang not in map(normalize_language, identifier.labels):
+        return []
+    alike = next((kin for kin in _KIN if lang in kin), {lang})
+    guesses = (identifier.classify(_sample(text)) for text in texts)
+    clear = (normalize_language(guess) for guess, chance in guesses if chance >= _CERTAIN)
+    return [other for other in clear if other not in alike]
+
+
 @functools.lru_cache(maxsize=4096)
 def _normalize(code: str) -> str:
     # Chinese keyboards type full-width letters, and people end an abbreviation with a full stop.
-    code = normal_form("NFKC", code).strip().lower()
+    code = unicodedata.normalize("NFKC", code) if len(code) <= _MAX_NAME_LENGTH else code
+    code = code.strip().lower()
     if code.endswith(".") and (meant := _normalize(code.rstrip("."))) in LANGUAGE_NAMES:
         return meant
     tag = code.removeprefix("__label__").replace("_", "-")  # The prefix is fastText's.
@@ -193,5 +256,33 @@ def _is_widespread(code: str) -> bool:
 
 def _folded(name: str) -> str:
     """Return a name without its case, accents and punctuation."""
-    letters = re.sub("[\u0300-\u036f]", "", normal_form("NFKD", name.casefold()))
+    letters = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name.casefold()))
     return " ".join(re.sub(r"[-_–(),/\[\]]", " ", letters).split())
+
+
+def _languages_in_words(part: str) -> set[str]:
+    words = _BETWEEN_WORDS.split(part)
+    last = as_language("_".join(words[-2:]))
+    if last in _WELL_KNOWN and not words[-1].islower():
+        return {str(last)}  # As in news_pt_BR.
+    # Only a last word counts, or my_notes would be Burmese and it_tickets Italian.
+    codes = [as_language(word) for word in words[-2:]]
+    is_named = len(words[-1]) > 3 or not words[-1].isascii()
+    is_trusted = codes[-1] in (
+        _WELL_KNOWN if len(words[-1]) == 3 else LANGUAGE_NAMES.keys() - {"id"}
+    )
+    is_pair = codes[0] in LANGUAGE_NAMES or "to" in words[-2:]
+    return {codes[-1]} if codes[-1] and (is_named or is_trusted) and not is_pair else set()
+
+
+def _sample(text: str) -> str:
+    return _NOT_WORDS.sub(" ", text[: 4 * _SAMPLE_LENGTH])[:_SAMPLE_LENGTH]
+
+
+@functools.cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    identifier.set_languages([lang for lang in identifier.labels if lang not in _LEFT_OUT])
+    return identifier

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from crosstopic.corpus.copies import FEWEST_WORDS, Hashes, mixed, originals, resemblance, sketch
 from crosstopic.corpus.corpus import Corpus
-from crosstopic.corpus.documents.frame import contents_of
+from crosstopic.corpus.documents.columns import contents_of
 from crosstopic.corpus.errors import CrosstopicError, LeakageWarning, warn
 
 Mask = NDArray[np.bool_]

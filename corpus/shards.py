@@ -1,7 +1,5 @@
 """A corpus from many files, each of which is read and split alone, so that no text is kept."""
 
-import dataclasses
-import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -11,16 +9,16 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.corpus.corpus import Corpus
-from crosstopic.corpus.documents import batches
-from crosstopic.corpus.documents.corpora import folders
 from crosstopic.corpus.documents.frame import as_documents
-from crosstopic.corpus.documents.reading import NoDocumentsError, read_documents
+from crosstopic.corpus.documents.links import Numbers, digests_of, with_links_by_batch
 from crosstopic.corpus.errors import CrosstopicError, collected_warnings, warn
 from crosstopic.corpus.files import StrPath, checked_paths, suffix_of
-from crosstopic.corpus.text.options import TextOptions
+from crosstopic.corpus.formats import folders
+from crosstopic.corpus.options import ReadOptions, TextOptions, by_kind, by_language, takes
+from crosstopic.corpus.reader import NoDocumentsError, read_documents
 from crosstopic.corpus.text.vocabulary import NumberedWords
-from crosstopic.corpus.tokens import indexing
-from crosstopic.corpus.tokens.indexing import LanguageWords
+from crosstopic.corpus.tokens.word_ids import learn
+from crosstopic.corpus.tokens.words import LanguageWords, split_documents
 
 Select = Callable[[pd.DataFrame], pd.DataFrame]
 Preprocessing = Callable[[Sequence[str]], Mapping[str, Any]]
@@ -35,10 +33,11 @@ class _Shard(NamedTuple):
     frame: pd.DataFrame  # without the text
     splits: dict[str, LanguageWords]
     has_own_ids: bool
-    digests: batches.Numbers  # of the text
+    digests: Numbers  # of the text
     warnings: list[str]  # which a worker could not show
 
 
+@takes(ReadOptions, TextOptions)
 def read_corpus(
     *paths: StrPath, select: Select | None = None, executor: Any = None, **options: Any
 ) -> Corpus:
@@ -60,14 +59,8 @@ def read_corpus(
         Those of `read_documents` and of `Corpus`. ``min_df``, ``max_df`` and ``phrases`` count
         over all files.
     """
-    of_text = [field.name for field in dataclasses.fields(TextOptions)]
-    of_files = list(inspect.signature(read_documents).parameters)[1:]
-    if unknown := [name for name in options if name not in (*of_text, *of_files)]:
-        raise CrosstopicError(f"{unknown[0]!r} is an option of neither read_documents nor Corpus")
-    # Every file must see all of an option.
-    options = {name: _reusable(value) for name, value in options.items()}
-    reading = {name: options.pop(name) for name in of_files if name in options}
-    return corpus_of_shards(paths, reading, partial(_for_all, options), select, executor)
+    reading, preprocessing = by_kind(options, ReadOptions, TextOptions)
+    return corpus_of_shards(paths, reading, partial(_for_all, preprocessing), select, executor)
 
 
 def corpus_of_shards(
@@ -86,16 +79,8 @@ def corpus_of_shards(
     read, files = partial(_read, preprocessing, select), list(_files(given, reading))
     found = (map if executor is None else executor.map)(read, files)
     frame, splits = _joined(filter(None, found), ", ".join(map(str, given)))
-    vocabularies, tokens, messages = indexing.learn_from(splits, preprocessing(list(splits)))
-    for message in messages:
-        warn(message)
-    return Corpus._assemble(frame, vocabularies, tokens)
-
-
-def _reusable(option: Any) -> Any:
-    if isinstance(option, Mapping):
-        return {name: _reusable(value) for name, value in option.items()}
-    return list(option) if isinstance(option, Iterator) else option
+    options = by_language(preprocessing(list(splits)), list(splits))
+    return Corpus._assemble(frame, *learn(splits, options))
 
 
 def _for_all(options: Mapping[str, Any], _languages: Sequence[str]) -> Mapping[str, Any]:
@@ -137,11 +122,14 @@ def _read(
         frame = frame if select is None else as_documents(select(frame))
         if len(frame) == 0:
             return None
-        splits = indexing.split(frame, preprocessing(list(frame["lang"].unique())))
+        languages = list(frame["lang"].unique())
+        with collected_warnings():  # Another file may have a language that this one lacks.
+            options = by_language(preprocessing(languages), languages)
+        splits = split_documents(frame, options)
     except CrosstopicError as error:
         raise CrosstopicError(f"{path}: {error}") from None
     columns = frame.drop(columns=["text", "tokens"], errors="ignore")
-    return _Shard(path, columns.copy(), splits, has_own_ids, batches.digests_of(frame), messages)
+    return _Shard(path, columns.copy(), splits, has_own_ids, digests_of(frame), messages)
 
 
 def _joined(shards: Iterable[_Shard], place: str) -> tuple[pd.DataFrame, dict[str, LanguageWords]]:
@@ -166,7 +154,7 @@ def _joined(shards: Iterable[_Shard], place: str) -> tuple[pd.DataFrame, dict[st
         return f"{paths[numbers[row]]}, document {row - np.searchsorted(numbers, numbers[row]) + 1}"
 
     frame = as_documents(frame.assign(text=None), where=where).drop(columns="text")
-    frame = batches.with_links_by_batch(
+    frame = with_links_by_batch(
         frame, list(map(Path, paths)), numbers, partial(np.concatenate, digests)
     )
     if "shard" not in frame:

@@ -1,1 +1,1 @@
-"""Read documents from files."""
+"""Documents in standard form, and the way there from the table that a file holds."""

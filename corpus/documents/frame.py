@@ -4,19 +4,19 @@ import math
 import numbers
 import os
 from collections.abc import Callable, Iterable, Mapping
-from decimal import Decimal
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from crosstopic.corpus.documents.spellings import in_one_case, means_missing, standard_links
+from crosstopic.corpus.documents.columns import Where, as_column, in_one_case, text_column
+from crosstopic.corpus.documents.links import standard_links
+from crosstopic.corpus.documents.values import as_key, is_missing, means_missing, states_no_language
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.languages import normalize_language
 
 Documents: TypeAlias = pd.DataFrame | Iterable[Mapping[str, Any]]
-Where: TypeAlias = Callable[[int], str]
 
 
 def as_documents(
@@ -84,39 +84,6 @@ def is_held_out(frame: pd.DataFrame) -> NDArray[np.bool_]:
         return np.zeros(len(frame), bool)
     names = frame["split"].astype("string").str.strip().str.lower().fillna("")
     return np.asarray((names != "") & ~names.str.startswith("train"), bool)
-
-
-def contents_of(frame: pd.DataFrame) -> list[str]:
-    """Return what each document in standard form says, whether as text or as tokens."""
-    texts, tokens = (frame.get(name, [None] * len(frame)) for name in ("text", "tokens"))
-    return [
-        " ".join(words) if not is_missing(words) else "" if is_missing(text) else text
-        for text, words in zip(texts, tokens, strict=True)
-    ]
-
-
-def text_column(values: list[str | None]) -> pd.Series:
-    """Return text in pandas' default type for it, with missing values left missing."""
-    # The extra string makes an empty or wholly missing column text too.
-    return as_column([*values, ""]).iloc[:-1]
-
-
-def as_column(values: list[Any], *, exact: bool = False) -> pd.Series:
-    """Return values in the type that pandas infers or, if ``exact``, as Python objects.
-
-    Inferring a type rounds long whole numbers in a column with gaps.
-    """
-    try:
-        return pd.Series(values, dtype=object if exact else None)
-    except (UnicodeEncodeError, OverflowError):  # Arrow cannot hold half an emoji, for one.
-        return pd.Series(values, dtype=object)
-
-
-def is_missing(value: object) -> bool:
-    """Tell whether a cell holds None, NaN or one of pandas' missing values."""
-    if isinstance(value, float | np.floating):
-        return math.isnan(value)
-    return value is None or value is pd.NA or value is pd.NaT
 
 
 def as_pandas(data: Any) -> Any:
@@ -194,29 +161,6 @@ def _as_text(value: object) -> str | None:
         hint = "; a list of words belongs in 'tokens'" if isinstance(value, list) else ""
         raise CrosstopicError(f"the text is of type {type(value).__name__}, not a string{hint}")
     return as_key(value)
-
-
-def as_key(value: object) -> str | None:
-    """Return an id or link as text, so that 7, 7.0 and "7" are equal."""
-    if isinstance(value, str):
-        return value.strip() or None
-    if is_missing(value):
-        return None
-    if isinstance(value, list | dict | set | np.ndarray):
-        raise CrosstopicError(f"an id or link is one value, not the {type(value).__name__} given")
-    if isinstance(value, float | np.floating) and value.is_integer():
-        return str(int(value))
-    # Databases export their whole numbers as decimals such as 7.00.
-    if isinstance(value, Decimal) and value.is_finite() and value == value.to_integral_value():
-        return f"{value.to_integral_value():f}"
-    return str(value)
-
-
-def states_no_language(code: object) -> bool:
-    """Tell whether a cell is empty or reads ``NA``. Nauruan is ``na``, and Min Nan is ``nan``."""
-    if isinstance(code, str):
-        return code not in ("na", "nan") and means_missing(code)
-    return is_missing(code)
 
 
 def _as_language(code: object) -> str:

@@ -1,14 +1,18 @@
 """What a reader is given, what it hands back, and how a file's columns get our names."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from crosstopic.corpus.documents.cells import are_counts, as_tokens
-from crosstopic.corpus.documents.frame import as_key, is_missing
+from crosstopic.corpus.documents.columns import Notation, Where
+from crosstopic.corpus.documents.values import are_numbers, as_key, as_tokens, is_missing
 from crosstopic.corpus.errors import CrosstopicError, listed
-from crosstopic.corpus.normalizing import normal_form
+from crosstopic.corpus.files import read_lines
+from crosstopic.corpus.limits import check_cells, check_width
+from crosstopic.corpus.options import ReadOptions
+from crosstopic.corpus.text.normalization import normal_form
 
 COLUMNS = ("id", "lang", "text", "tokens", "link", "label", "response", "split")
 #: As ``lang``, asks for each document's language to be identified.
@@ -18,20 +22,22 @@ _SYNONYMS = {"language": "lang"}
 
 
 @dataclass(frozen=True)
-class DocumentSource:
+class Source:
     """One path, with what the caller said about it."""
 
     path: Path
-    lang: str | None
+    options: ReadOptions
     #: The file's names for each of ours. Only text and tokens may have several.
     columns: Mapping[str, tuple[str, ...]]
-    encoding: str | None
+    #: This path's share of the options ``lang`` and ``vocabulary``.
+    lang: str | None = None
+    vocabulary: Path | None = None
     #: The languages of the columns of text, if each row holds several.
     languages: tuple[str, ...] = ()
-    is_wide: bool = False
-    header_rows: int | None = None
-    missing: frozenset[str] | None = None
-    vocabulary: Path | None = None
+
+    def lines(self, **options: Any) -> list[str]:
+        """Return the file's lines. The options are those of `open_text`."""
+        return [line for _, line in read_lines(self.path, self.options.encoding, **options)]
 
     def asked(self, *ours: str) -> list[str]:
         """Return the file's names that the caller gave for some of our columns."""
@@ -52,24 +58,29 @@ class DocumentSource:
 class Table:
     """Documents as one file holds them, column by column."""
 
-    source: DocumentSource
+    source: Source
     columns: dict[str, list[Any]]
     #: Names a row position for the user, such as "en.csv, row 7".
-    where: Callable[[int], str]
+    where: Where
     #: The language that the name of the file or sheet suggests.
     named_lang: str | None = None
-    #: Whether the file may come from a locale that writes a thousand as 1.000.
-    points_may_group: bool = False
-    #: Whether the format spells numbers as text.
-    is_untyped: bool = False
+    notation: Notation = field(default_factory=Notation)
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
 
 
-def numbered(place: object, unit: str, numbers: Sequence[int]) -> Callable[[int], str]:
+def numbered(place: object, unit: str, numbers: Sequence[int]) -> Where:
     """Return a `Table.where` for rows that carry the given numbers in the file."""
     return lambda row: f"{place}, {unit} {numbers[row]}"
+
+
+def columns_of(place: object, records: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
+    """Return records column by column, with None where one lacks a key."""
+    names = dict.fromkeys(itertools.chain.from_iterable(records))
+    check_width(place, len(names))
+    check_cells(place, len(names) * len(records), sum(map(len, records)))
+    return {name: [record.get(name) for record in records] for name in names}
 
 
 def name_key(name: object) -> str:
@@ -77,9 +88,7 @@ def name_key(name: object) -> str:
     return normal_form("NFKC", str(name)).strip().casefold()
 
 
-def no_content_error(
-    place: object, source: DocumentSource, names: Iterable[object]
-) -> CrosstopicError:
+def no_content_error(place: object, source: Source, names: Iterable[object]) -> CrosstopicError:
     """Explain that a file has no column of text."""
     if wanted := source.asked(*_CONTENT):
         return _no_column_error(place, wanted[0], names)
@@ -107,7 +116,7 @@ def standard_columns(table: Table) -> dict[str, list[Any]]:
     if "text" in chosen and "tokens" in chosen and "tokens" not in source.columns:
         # Tokens would stand in for the text that the caller chose, and may be only a count.
         is_text_chosen = name_key(chosen["text"][0]) in map(name_key, source.asked("text"))
-        if is_text_chosen or are_counts(table.columns[chosen["tokens"][0]]):
+        if is_text_chosen or are_numbers(table.columns[chosen["tokens"][0]]):
             del chosen["tokens"]
     columns = {ours: joined(table, names, ours) for ours, names in chosen.items()}
     used = {name for names in chosen.values() for name in names}

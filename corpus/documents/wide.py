@@ -7,14 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from crosstopic.corpus import limits
-from crosstopic.corpus.documents import names, tables
-from crosstopic.corpus.documents.cells import as_category, is_prose
-from crosstopic.corpus.documents.frame import is_missing
-from crosstopic.corpus.documents.spellings import means_missing
-from crosstopic.corpus.documents.tables import DocumentSource, Table
+from crosstopic.corpus.documents import tables
+from crosstopic.corpus.documents.tables import Source, Table
+from crosstopic.corpus.documents.values import as_category, is_missing, is_prose, means_missing
 from crosstopic.corpus.errors import CrosstopicError, listed, warn
-from crosstopic.corpus.languages import LANGUAGE_NAMES, is_language, normalize_language
-from crosstopic.corpus.limits import check_cells, check_expansion, check_width
+from crosstopic.corpus.languages import LANGUAGE_NAMES, as_language, is_language, normalize_language
+from crosstopic.corpus.limits import check_expansion
 
 _BREAK = re.compile(r"[-_. :(\[]+")
 # As headings these are more often a row's name or number than Indonesian or Norwegian.
@@ -29,24 +27,24 @@ def split_heading(heading: object) -> tuple[str, str] | None:
     text = str(heading).strip()
     if len(text) > 80:
         return None
-    if lang := names.as_language(text):
+    if lang := as_language(text):
         return "", lang
     for mark in _BREAK.finditer(text):
         before, after = text[: mark.start()], text[mark.end() :]
         for rest, word in ((before, after.rstrip(")]")), (after, before)):
-            if rest and " " not in rest and (lang := names.as_language(word)):
+            if rest and " " not in rest and (lang := as_language(word)):
                 return tables.name_key(rest), lang
     return None
 
 
-def names_languages(source: DocumentSource, headings: Sequence[Any]) -> bool:
+def names_languages(source: Source, headings: Sequence[Any]) -> bool:
     """Tell whether headings name the caller's languages, or else two that go together."""
     by_rest: dict[str, set[str]] = {}
     for rest, lang in filter(None, map(split_heading, headings[: limits.MAX_COLUMNS])):
         by_rest.setdefault(rest, set()).add(lang)
     if source.languages:
         return any(found.issuperset(source.languages) for found in by_rest.values())
-    return any(len(found - {"id"}) > 1 - source.is_wide for found in by_rest.values()) or (
+    return any(len(found - {"id"}) > 1 - source.options.is_wide for found in by_rest.values()) or (
         len(by_rest.get("", ())) > 1 and len(headings) == 2
     )
 
@@ -56,10 +54,10 @@ def as_long(table: Table) -> Table:
     source = table.source
     table, texts = _unnested(table)
     has_text = any(map(source.is_content, table.columns))
-    if not texts and (source.is_wide or source.languages or not has_text):
+    if not texts and (source.options.is_wide or source.languages or not has_text):
         texts = _listed_columns(table) or _headed_columns(table)
     if not texts:
-        if source.is_wide:
+        if source.options.is_wide:
             raise CrosstopicError(
                 f"{source.path}: no heading names a language (found: {listed(table.columns)}"
                 "); list the columns of text with the columns option, and their languages with lang"
@@ -96,16 +94,12 @@ def _by_language(name: str, values: list[Any]) -> dict[str, list[Any]]:
         return {}
     records = [_as_record(value) for value in values]
     codes = list(dict.fromkeys(str(code) for record in records for code in record))
-    is_meant = tables.name_key(name) in ("text", "translation") or any(
-        map(names.as_language, codes)
-    )
+    is_meant = tables.name_key(name) in ("text", "translation") or any(map(as_language, codes))
     if not is_meant or not all(code.strip() for code in codes):
         return {}
     if 2 * sum(is_language(normalize_language(code)) for code in codes) <= len(codes):
         return {}
-    check_width("the translations", len(codes))
-    check_cells("the translations", len(codes) * len(records), sum(map(len, records)))
-    return {code: [record.get(code) for record in records] for code in codes}
+    return tables.columns_of("the translations", records)
 
 
 def _as_record(value: Any) -> dict[str, Any]:
@@ -142,12 +136,12 @@ def _headed_columns(table: Table) -> Texts:
         if tables.name_key(name) not in taken and (heading := split_heading(name)):
             by_rest.setdefault(heading[0], []).append((name, heading[1]))
     by_rest = {rest: _with_text(table, pairs) for rest, pairs in by_rest.items()}
-    rests = [rest for rest, pairs in by_rest.items() if len(pairs) > 1 - source.is_wide]
+    rests = [rest for rest, pairs in by_rest.items() if len(pairs) > 1 - source.options.is_wide]
     if asked := [tables.name_key(name) for name in source.asked("text", "tokens")]:
         rests = asked if set(asked) <= set(rests) else []
     elif plain := [rest for rest in ("", "text") if rest in rests]:
         rests = [plain[0]]
-    elif not source.is_wide:
+    elif not source.options.is_wide:
         rests = [
             rest for rest in rests if any(is_prose(table.columns[n]) for n, _ in by_rest[rest])
         ]
@@ -182,7 +176,7 @@ def _with_text(table: Table, pairs: list[tuple[str, str]]) -> list[tuple[str, st
     return [pair for pair in pairs if holds_text(*pair)]
 
 
-def _add(texts: Texts, pairs: list[tuple[str, str]], source: DocumentSource) -> None:
+def _add(texts: Texts, pairs: list[tuple[str, str]], source: Source) -> None:
     for name, lang in pairs:
         alike = [other for other, own in pairs if own == lang]
         if len(alike) > 1 and (lang in source.languages or not source.languages):
@@ -249,12 +243,12 @@ def _is_gap(value: Any, ours: str) -> bool:
     return is_missing(as_category(value))
 
 
-def _order_asked(source: DocumentSource) -> Any:
+def _order_asked(source: Source) -> Any:
     asked = [tables.name_key(name) for name in source.asked("text", "tokens")]
     return lambda name: asked.index(key) if (key := tables.name_key(name)) in asked else 0
 
 
-def _several_error(source: DocumentSource, choices: Iterable[str]) -> CrosstopicError:
+def _several_error(source: Source, choices: Iterable[str]) -> CrosstopicError:
     return CrosstopicError(
         f"{source.path}: {listed(choices)} each come in several languages; name one or "
         "more of them as text with the columns option"

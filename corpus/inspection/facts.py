@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from crosstopic.corpus.corpus import Corpus
-from crosstopic.corpus.documents.frame import contents_of
+from crosstopic.corpus.documents.columns import contents_of
 from crosstopic.corpus.lexicons.lexicon import Lexicon
 
 _VALUES_SHOWN = 5

@@ -1,6 +1,5 @@
 """`inspect_documents`: a look at a corpus before any fitting."""
 
-import inspect
 import numbers
 import os
 import shlex
@@ -12,12 +11,13 @@ from typing import Any
 import pandas as pd
 
 from crosstopic.corpus.corpus import Corpus
-from crosstopic.corpus.documents.reading import read_documents
 from crosstopic.corpus.errors import CrosstopicError, collected_warnings
 from crosstopic.corpus.inspection.advice import fit_options
 from crosstopic.corpus.inspection.facts import Facts
 from crosstopic.corpus.inspection.problems import problems
 from crosstopic.corpus.lexicons.lexicon import Lexicon
+from crosstopic.corpus.options import ReadOptions, TextOptions, by_kind, takes
+from crosstopic.corpus.reader import read_documents
 
 _WIDTH = 100
 _PAIRS_SHOWN = 15
@@ -93,6 +93,7 @@ class Inspection:
         return "\n\n".join(sections)
 
 
+@takes(ReadOptions, TextOptions)
 def inspect_documents(
     *documents: Any, lexicon: Lexicon | None = None, num_words: int = 10, **options: Any
 ) -> Inspection:
@@ -121,7 +122,7 @@ def inspect_documents(
         raise CrosstopicError(f"num_words must be a whole number from 1 up, not {num_words!r:.40}")
     paths = _paths(documents)
     with collected_warnings() as messages:
-        corpus = _corpus(paths, documents, options)
+        corpus = _corpus(paths, documents[0], options)
     facts = Facts(corpus, lexicon)
     advised = fit_options(facts)
     if "min_df" in options:
@@ -152,23 +153,14 @@ def _paths(documents: Sequence[Any]) -> list[str]:
     return []
 
 
-def _corpus(paths: list[str], documents: Sequence[Any], options: Mapping[str, Any]) -> Corpus:
-    is_ready = isinstance(documents[0], Corpus)
-    reading = _taken_by(read_documents, options) if paths else {}
-    preprocessing = {} if is_ready else _taken_by(Corpus, options)
-    if unused := options.keys() - reading.keys() - preprocessing.keys():
-        what = "files" if paths else f"a {type(documents[0]).__name__}"
-        raise CrosstopicError(f"the option {min(unused)} does not apply to {what}")
-    if is_ready:
-        ready: Corpus = documents[0]
-        return ready
-    return Corpus(read_documents(*paths, **reading) if paths else documents[0], **preprocessing)
-
-
-def _taken_by(function: Any, options: Mapping[str, Any]) -> dict[str, Any]:
-    parameters = inspect.signature(function).parameters.values()
-    names = {each.name for each in parameters if each.kind is each.KEYWORD_ONLY}
-    return {name: value for name, value in options.items() if name in names}
+def _corpus(paths: list[str], documents: Any, options: Mapping[str, Any]) -> Corpus:
+    reading, preprocessing = by_kind(options, ReadOptions, TextOptions)
+    if paths:
+        return Corpus(read_documents(*paths, **reading), **preprocessing)
+    if unused := options if isinstance(documents, Corpus) else reading:
+        kind = type(documents).__name__
+        raise CrosstopicError(f"the option {min(unused)} does not apply to a {kind}")
+    return documents if isinstance(documents, Corpus) else Corpus(documents, **preprocessing)
 
 
 def _labelled(lines: Mapping[str, str]) -> str:

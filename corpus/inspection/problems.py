@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from crosstopic.corpus.documents.identification import other_languages
 from crosstopic.corpus.inspection.facts import Facts
+from crosstopic.corpus.languages import other_languages
 from crosstopic.corpus.overlap import overlap_of_documents
 from crosstopic.corpus.text.vocabulary import number_words
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from crosstopic.corpus.lexicons.memberships import Ints, MembershipBuilder, Memberships
-from crosstopic.corpus.normalizing import normal_form
+from crosstopic.corpus.text.normalization import normal_form
 
 MALFORMED = "malformed"
 NO_TRANSLATION = "no word-for-word translation"

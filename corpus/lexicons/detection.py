@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable
 
-from crosstopic.corpus.documents.tabular.workbooks import is_workbook
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.files import read_head
+from crosstopic.corpus.formats.excel import is_workbook
+from crosstopic.corpus.formats.xml import declared_encoding
 from crosstopic.corpus.lexicons.concepts import ConceptBuilder
 from crosstopic.corpus.lexicons.formats import (
     cedict,
@@ -16,7 +17,6 @@ from crosstopic.corpus.lexicons.formats import (
     wordnet,
 )
 from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile
-from crosstopic.corpus.xml_records import declared_encoding
 
 READERS: dict[str, Callable[[LexiconFile, ConceptBuilder], None]] = {
     "pairs": pair_lists.read_pair_list,

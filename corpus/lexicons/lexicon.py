@@ -19,8 +19,8 @@ from crosstopic.corpus.lexicons.join import MISSING_MAP, join, lacks_index_map
 from crosstopic.corpus.lexicons.memberships import Ints, MembershipBuilder, Memberships
 from crosstopic.corpus.lexicons.pivot import joined_by_pivot
 from crosstopic.corpus.lexicons.withholding import rows_to_remove
-from crosstopic.corpus.normalizing import normal_form
-from crosstopic.corpus.tokens.indexing import vocabulary_of
+from crosstopic.corpus.text.normalization import normal_form
+from crosstopic.corpus.text.vocabulary import vocabulary_of
 
 if TYPE_CHECKING:
     from crosstopic.corpus.corpus import Corpus

@@ -91,6 +91,6 @@ def _seems_to_be(terms: list[str], lang: str, said_to_be: str) -> bool:
     if len(sample) >= _FEWEST_TERMS and unlike > _FOREIGN_SHARE * len(sample) > like:
         return True
     words = set(map(str.lower, terms))
-    fitting, stated = (set(default_stop_words(each) or ()) for each in (lang, said_to_be))
+    fitting, stated = (set(default_stop_words(each)) for each in (lang, said_to_be))
     hits = len(words & fitting - stated)
     return hits >= _FEWEST_STOP_WORDS and hits > 2 * len(words & stated - fitting)

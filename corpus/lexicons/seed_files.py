@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from crosstopic.corpus import limits
-from crosstopic.corpus.documents.tabular import delimited
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.files import StrPath, checked_paths, read_head
+from crosstopic.corpus.formats.csv import read_rows
 from crosstopic.corpus.languages import normalize_language
-from crosstopic.corpus.normalizing import normal_form
+from crosstopic.corpus.text.normalization import normal_form
 
 Entry = tuple[str, str, str, list[str]]  # where, topic, language, words
 
@@ -103,7 +103,7 @@ def _find_header(rows: Sequence[Sequence[str]]) -> tuple[int, int]:
 
 
 def _table_entries(path: StrPath) -> Iterator[Entry]:
-    _, rows = delimited.read_rows(path, None, _find_header, has_option=False)
+    _, rows = read_rows(path, None, _find_header, has_option=False)
     if not rows:
         return
     names = _headings(rows[0][1])

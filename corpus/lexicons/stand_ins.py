@@ -14,7 +14,7 @@ from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.lexicons.lexicon import Lexicon
 from crosstopic.corpus.lexicons.memberships import Ints
 from crosstopic.corpus.text.vocabulary import UNKNOWN
-from crosstopic.corpus.tokens.indexing import numbered_words
+from crosstopic.corpus.tokens.words import split_unseen
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ class StandIns:
     def find(self, unseen: Corpus, rows: Ints) -> tuple[Ints, Ints]:
         """Return each stand-in's position among some rows of encoded documents, and its word."""
         found = [np.zeros((2, 0), np.int64)]
-        for part in numbered_words(unseen.documents.iloc[rows], unseen._vocabularies):
+        for part in split_unseen(unseen.documents.iloc[rows], unseen._vocabularies):
             unknown = np.flatnonzero(part.ids == UNKNOWN)
             words = [part.numbered.distinct[position] for position in unknown]
             pipeline = unseen._vocabularies[part.lang].pipeline

@@ -96,4 +96,4 @@ def _may_be_inside(gap: regex.Match[str], lang: str) -> bool:
 
 @functools.cache
 def _function_words(lang: str) -> frozenset[str]:
-    return frozenset([*(default_stop_words(lang) or ()), *_CONJUNCTIONS.get(lang, ())])
+    return frozenset([*default_stop_words(lang), *_CONJUNCTIONS.get(lang, ())])

@@ -5,11 +5,10 @@ import html.entities
 import html.parser
 import re
 from collections import Counter
-from typing import Literal, TypeAlias
 
 import regex
 
-Markup: TypeAlias = Literal["auto", "strip", "keep"]
+from crosstopic.corpus.options import Markup
 
 # These can stand inside a word. Any other element sets words apart.
 _INLINE = frozenset({

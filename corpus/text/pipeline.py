@@ -1,27 +1,27 @@
 """One language's way from running text to terms: clean, split, drop stop words, stem."""
 
-import dataclasses
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Literal, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import Stemmer
 
-from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.languages import LANGUAGE_NAMES
-from crosstopic.corpus.text import boundaries, scripts, segmenters
-from crosstopic.corpus.text.markup import Markup
-
-Tokenizer: TypeAlias = Callable[[str], Iterable[str]]
+from crosstopic.corpus.options import Markup, TextOptions, Tokenizer
+from crosstopic.corpus.text import normalization, segmentation
+from crosstopic.corpus.text.stop_words import default_stop_words
 
 #: A saved fit names its version, and keeps that version's rules. In version 1, a word is a run of
 #: letters and digits, case is lowered but not folded, and broken words stay broken.
 VERSION = 2
 
+_UNINFLECTED = frozenset({"km", "lo", "my", "th", "vi", "zh"})
 _LETTER = re.compile(r"[^\W\d_]")
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclass(frozen=True)
 class Pipeline:
     """How one language's text becomes *words*, and its words become *terms*.
 
@@ -68,14 +68,14 @@ class Pipeline:
         """Split running text into words, stop words among them, and perhaps its punctuation."""
         if self.splitting == "given":
             return text.split()
-        return self.split(scripts.clean(text, self.lang), punctuation)
+        return self.split(normalization.clean(text, self.lang), punctuation)
 
     def words_of_pieces(
         self, pieces: Sequence[str], punctuation: bool = False
     ) -> Iterator[list[str]]:
         """Yield the words of many short pieces of text, if the pipeline `splits_at_spaces`."""
         for piece in self.normalize(pieces):
-            yield boundaries.split_words(piece, self.lang, self.version, punctuation)
+            yield segmentation.split_words(piece, self.lang, self.version, punctuation)
 
     def terms(self, words: Sequence[str]) -> list[str | None]:
         """Return each word's term, or None for a stop word or a number."""
@@ -88,17 +88,17 @@ class Pipeline:
     def stems(self, words: Sequence[str]) -> list[str]:
         """Return the folded stems of words. A phrase is stemmed word by word."""
         lang, version = self.lang, self.version
-        spelled = [scripts.respell(word, lang, version) for word in words]
+        spelled = [normalization.respell(word, lang, version) for word in words]
         phrases = [word.split("_") for word in spelled if "_" in word] if version > 1 else []
         singles = [*spelled, *{part: None for parts in phrases for part in parts if part}]
         stems = dict(zip(singles, self._stems(singles), strict=True))
         for parts in phrases:
             stems["_".join(parts)] = "_".join(stems.get(part) or part for part in parts)
-        return [scripts.fold(stems[word], lang, version) for word in spelled]
+        return [normalization.fold(stems[word], lang, version) for word in spelled]
 
     def fold(self, word: str) -> str:
         """Return the spelling under which a word is looked for among the stop words."""
-        return scripts.fold(word, self.lang, self.version)
+        return normalization.fold(word, self.lang, self.version)
 
     def normalize(self, entries: Sequence[str]) -> list[str]:
         """Spell dictionary entries as words are spelled, without splitting them."""
@@ -106,7 +106,9 @@ class Pipeline:
             return list(entries)
         # One call for all entries is several times faster than one for each.
         joined = "\n".join(entry.replace("\n", " ") for entry in entries)
-        return [line.strip() for line in self._lower(scripts.clean(joined, self.lang)).split("\n")]
+        return [
+            line.strip() for line in self._lower(normalization.clean(joined, self.lang)).split("\n")
+        ]
 
     def single_words(self, normalized: Sequence[str], phrases: bool = False) -> list[str | None]:
         """Return the one word of each normalised entry. Several make a phrase, or else None."""
@@ -121,7 +123,7 @@ class Pipeline:
         """Split normalised text into lower-case words."""
         if self.splitting != "custom":
             spaced = self._segment(self._lower(cleaned))
-            return boundaries.split_words(spaced, self.lang, self.version, punctuation)
+            return segmentation.split_words(spaced, self.lang, self.version, punctuation)
         if self.tokenizer is None:
             raise self._lost("tokenizer")
         result = self.tokenizer(cleaned)
@@ -132,22 +134,14 @@ class Pipeline:
         return [self._lower(word) for word in map(str.strip, words) if word]
 
     def _lower(self, text: str) -> str:
-        return scripts.lower(text, self.lang, self.version)
+        return normalization.lower(text, self.lang, self.version)
 
     def _segment(self, text: str) -> str:
         if self.lang == "zh":
-            return segmenters.segment_chinese(text)
-        if self.splitting != "segmenter":
-            return text
-        try:
-            if self.lang == "ja":
-                return segmenters.segment_japanese(text, self.stemming == "dictionary")
-            return segmenters.segment_southeast_asian(text, self.lang)
-        except ImportError as error:
-            raise CrosstopicError(
-                f"text in {self.lang!r} needs the segmenter that the corpus was made with: "
-                f"{segmenters.install_command(self.lang)}"
-            ) from error
+            return segmentation.segment_chinese(text)
+        if self.splitting == "segmenter":
+            return segmentation.segment(text, self.lang, self.stemming == "dictionary")
+        return text
 
     def _is_dropped(self, word: str) -> bool:
         folded = self.fold(word)
@@ -158,7 +152,7 @@ class Pipeline:
         if self.version == 1:
             return word.replace("'", "").isdecimal()
         # "e.g." and "quelqu'un" are made of stop words.
-        parts = re.split("[.']" if self.lang in boundaries.ELIDING else "[.]", folded)
+        parts = re.split("[.']" if self.lang in segmentation.ELIDING else "[.]", folded)
         return not _LETTER.search(word) or self.stop_words.issuperset(parts)
 
     def _stems(self, words: list[str]) -> list[str]:
@@ -186,3 +180,54 @@ class Pipeline:
 def has_snowball(lang: str) -> bool:
     """Tell whether Snowball has a stemmer for a language."""
     return LANGUAGE_NAMES.get(lang) in Stemmer.algorithms()
+
+
+def build_pipeline(lang: str, options: TextOptions) -> Pipeline:
+    """Return the pipeline for a language that comes as text."""
+    pipeline = Pipeline(lang, "builtin", tokenizer=options.tokenizer, markup=options.markup)
+    if options.tokenizer is not None:
+        pipeline = replace(pipeline, splitting="custom")
+    elif segmentation.has_segmenter(lang):
+        pipeline = replace(pipeline, splitting="segmenter")
+    if callable(options.stem):
+        pipeline = replace(pipeline, stemming="custom", stemmer=options.stem)
+    elif options.stem and has_snowball(lang):
+        pipeline = replace(pipeline, stemming="snowball")
+    elif options.stem and lang == "ja" and pipeline.splitting == "segmenter":
+        pipeline = replace(pipeline, stemming="dictionary")
+    elif options.stem and lang not in _UNINFLECTED:
+        warn(f"there is no stemmer for {lang!r}: pass a function or False as stem")
+    stop_words, phrases = _stop_words(pipeline, options), _given_phrases(pipeline, options.phrases)
+    return replace(pipeline, stop_words=stop_words, phrases=phrases)
+
+
+def _stop_words(pipeline: Pipeline, options: TextOptions) -> frozenset[str]:
+    lang = pipeline.lang
+    default = default_stop_words(lang) if options.has_default_list else ()
+    if options.has_default_list and not default:
+        warn(
+            f"there is no stop list for {lang!r}, so function words stay: pass a list, a file or "
+            "None as stop_words, or drop the commonest words with max_df"
+        )
+    given = [] if options.has_default_list else options.stop_words
+    words, own = map(pipeline.normalize, (default, given + options.extra_stop_words))
+    if not pipeline.splits_at_spaces:
+        return frozenset(map(pipeline.fold, words + own))
+    if lang in segmentation.ELIDING:  # Both halves of a listed "d'un" are function words.
+        words = [part for entry in words for part in entry.split("'")]
+    several = [entry for entry in own if len(pipeline.split(entry)) > 1]
+    if several and not options.phrases:
+        warn(
+            f"{len(several)} of the stop words for {lang!r} can never match, being more than "
+            f"one word, such as {min(several)!r}"
+        )
+    singles = pipeline.single_words(words) + pipeline.single_words(own, bool(options.phrases))
+    return frozenset(pipeline.fold(word) for word in singles if word)
+
+
+def _given_phrases(pipeline: Pipeline, entries: bool | list[str]) -> frozenset[tuple[str, ...]]:
+    if isinstance(entries, bool):
+        return frozenset()
+    spaced = pipeline.normalize([entry.replace("_", " ") for entry in entries])
+    phrases = {tuple(pipeline.stems(pipeline.split(entry))) for entry in spaced}
+    return frozenset(phrase for phrase in phrases if len(phrase) > 1)

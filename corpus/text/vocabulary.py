@@ -7,14 +7,15 @@ import functools
 import itertools
 import numbers
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crosstopic.corpus.arrays import pieces
 from crosstopic.corpus.errors import CrosstopicError
-from crosstopic.corpus.text import segmenters
+from crosstopic.corpus.languages import language_among
+from crosstopic.corpus.text import segmentation
 from crosstopic.corpus.text.pipeline import Pipeline, has_snowball
 
 UNKNOWN = -1
@@ -104,7 +105,7 @@ class Vocabulary:
     def _loose_matching(self) -> tuple[Pipeline, dict[str, str]]:
         """A pipeline for raw text, and the first word of each normalised spelling or stem."""
         lang = self.pipeline.lang
-        splitting: Any = "segmenter" if segmenters.is_installed(lang) else "builtin"
+        splitting: Any = "segmenter" if segmentation.has_segmenter(lang) else "builtin"
         pipeline = Pipeline(lang, splitting, "snowball" if has_snowball(lang) else "none")
         words = self.words[::-1]
         spelled = pipeline.normalize(words)
@@ -147,13 +148,21 @@ class Vocabulary:
         return np.unique(np.concatenate([matches, np.array(more, np.int64).reshape(-1, 2)]), axis=0)
 
 
+def vocabulary_of(vocabularies: Mapping[str, Vocabulary], lang: object) -> Vocabulary:
+    """Return a language's vocabulary, however its code is spelled."""
+    code = language_among(lang, vocabularies)
+    if code not in vocabularies:
+        known = ", ".join(vocabularies)
+        raise CrosstopicError(f"unknown language {code!r}: the corpus has {known}")
+    return vocabularies[code]
+
+
 def learn_vocabulary(
     pipeline: Pipeline, numbered: NumberedWords, min_df: float, max_df: float
 ) -> tuple[Vocabulary, NDArray[np.int32]]:
     """Return the vocabulary, commonest word first, and the id of each distinct word or DROPPED."""
     num_documents = len(numbered.lengths)
-    fewest = _as_count("min_df", min_df, num_documents)
-    most = _as_count("max_df", max_df, num_documents)
+    fewest, most = _as_count(min_df, num_documents), _as_count(max_df, num_documents)
 
     words = numbered.distinct
     terms: list[Any] = pipeline.terms(words)
@@ -192,15 +201,7 @@ def _document_frequencies(
     return spread
 
 
-def _as_count(name: str, value: object, num_documents: int) -> float:
-    if isinstance(value, numbers.Real) and not isinstance(value, bool):
-        number = float(min(max(cast(float, value), -1), 2**63))  # no whole number overflows
-        if isinstance(value, numbers.Integral) and number >= 0:
-            return number
-        if 0 <= number <= 1:
-            return round(number * num_documents, 6)  # 0.07 * 100 is not quite 7.
-        if number > 1 and number.is_integer():
-            return number
-    raise CrosstopicError(
-        f"{name} must be a whole number of documents or a share from 0.0 to 1.0, not {value!r:.40}"
-    )
+def _as_count(limit: float, num_documents: int) -> float:
+    if isinstance(limit, numbers.Integral) or limit > 1:
+        return min(limit, num_documents + 1)  # so that no whole number overflows
+    return round(float(limit) * num_documents, 6)  # 0.07 * 100 is not quite 7.

@@ -1,6 +1,6 @@
 """Count matrices as a corpus's tokens."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,10 @@ from crosstopic.corpus.languages import normalize_language
 from crosstopic.corpus.limits import check_length
 from crosstopic.corpus.text.pipeline import Pipeline
 from crosstopic.corpus.text.vocabulary import Vocabulary
-from crosstopic.corpus.tokens.indexing import Part, TokenIds, language_positions, merge
+from crosstopic.corpus.tokens.word_ids import Part, TokenIds, language_positions, merge
 
 
-def read_counts(
+def tokens_of_counts(
     counts: Mapping[str, Any], vocabularies: Mapping[str, Any], documents: Documents | None
 ) -> tuple[pd.DataFrame, dict[str, Vocabulary], TokenIds]:
     """Return the pieces of the corpus that `Corpus.from_counts` describes."""
@@ -48,6 +48,17 @@ def read_counts(
         parts.append(Part(rows, lengths, word_ids))
     known = {lang: Vocabulary(Pipeline(lang), words[lang], words[lang]) for lang in order}
     return frame, known, merge(parts, len(frame))
+
+
+def check_counts(matrix: Any, where: Callable[[int], str]) -> None:
+    """Refuse a sparse matrix, stored by rows, that holds anything but counts."""
+    wrong = ~np.isfinite(matrix.data) | (matrix.data < 0) | (matrix.data != np.floor(matrix.data))
+    if wrong.any():
+        row = int(np.searchsorted(matrix.indptr, wrong.argmax(), side="right")) - 1
+        raise CrosstopicError(
+            f"{where(row)}: holds {matrix.data[wrong][0]:g}; counts are whole numbers from 0 up, "
+            "not weights"
+        )
 
 
 def _by_language(name: str, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -89,13 +100,7 @@ def _expand(counts: Any, num_words: int, lang: str) -> tuple[NDArray[np.int64], 
             f"the counts for {lang!r} have shape {matrix.shape}, not (documents, {num_words} words)"
         )
     matrix.sum_duplicates()
-    wrong = ~np.isfinite(matrix.data) | (matrix.data < 0) | (matrix.data != np.floor(matrix.data))
-    if wrong.any():
-        row = np.searchsorted(matrix.indptr, wrong.argmax(), side="right") - 1
-        raise CrosstopicError(
-            f"row {row} of the counts for {lang!r} holds {matrix.data[wrong][0]:g}; "
-            "counts are whole numbers from 0 up, not weights"
-        )
+    check_counts(matrix, lambda row: f"row {row} of the counts for {lang!r}")
     lengths = matrix.sum(axis=1)
     if len(lengths):
         check_length(lengths.max(), f"row {lengths.argmax()} of the counts for {lang!r}")

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.languages import normalize_language
-from crosstopic.corpus.normalizing import normal_form
+from crosstopic.corpus.text.normalization import normal_form
 from crosstopic.corpus.vectors.pretrained import Vectors
 
 

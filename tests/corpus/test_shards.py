@@ -72,7 +72,7 @@ def test_a_warning_in_a_worker_reaches_the_caller(tmp_path):
 
 
 def test_other_mistakes(folder, tmp_path):
-    with pytest.raises(CrosstopicError, match="'mindf' is an option of neither"):
+    with pytest.raises(CrosstopicError, match=r"no option 'mindf'; choose from lang, .*min_df"):
         read_corpus(folder, mindf=2)
     with pytest.raises(CrosstopicError, match="no documents found"):
         read_corpus(folder, select=lambda rows: rows[:0])

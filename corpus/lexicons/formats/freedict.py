@@ -11,10 +11,10 @@ from xml.etree.ElementTree import Element
 from crosstopic.corpus import limits
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.files import open_binary, read_lines
+from crosstopic.corpus.formats.xml import xml_records
 from crosstopic.corpus.lexicons.concepts import MALFORMED, ConceptBuilder
 from crosstopic.corpus.lexicons.formats.dictd_articles import Layout, layout_of, parse_article, tidy
 from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile, two_languages
-from crosstopic.corpus.xml_records import xml_records
 
 INDEX_ROW = re.compile(r"([^\t]*)\t([A-Za-z0-9+/]{1,8})\t([A-Za-z0-9+/]{1,8})(\t.*)?")
 _MAX_ARTICLE_SIZE = 2**20

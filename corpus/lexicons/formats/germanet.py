@@ -8,10 +8,10 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from crosstopic.corpus.errors import CrosstopicError, warn
+from crosstopic.corpus.formats.xml import xml_records
 from crosstopic.corpus.lexicons.concepts import DANGLING, MALFORMED, ConceptBuilder
 from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile
 from crosstopic.corpus.lexicons.formats.wordnet import OFFSET, offset_key
-from crosstopic.corpus.xml_records import xml_records
 
 _FILE_NAME = re.compile(
     r"((nomen|verben|adj)\..+|gn_relations|interLingualIndex.*)\.xml(\.(gz|bz2|xz|zip))?", re.I

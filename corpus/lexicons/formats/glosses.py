@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from crosstopic.corpus.normalizing import normal_form
+from crosstopic.corpus.text.normalization import normal_form
 
 # No note reaches across a bar, which separates the aligned parts of a line in Ding.
 _NOTE = re.compile(r"\([^()|]*\)|\{[^{}|]*\}|\[[^][|]*\]|<[^<>|]*>")

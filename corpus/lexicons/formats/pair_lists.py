@@ -10,12 +10,12 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 
-from crosstopic.corpus.documents.tabular import workbooks
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.formats.excel import is_workbook, read_sheets
 from crosstopic.corpus.languages import LANGUAGE_NAMES, normalize_language
 from crosstopic.corpus.lexicons.concepts import MALFORMED, ConceptBuilder
 from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile, known_language
-from crosstopic.corpus.normalizing import normal_form
+from crosstopic.corpus.text.normalization import normal_form
 
 # The separator of hunalign's dictionaries, which put the target first.
 _REVERSED = " @ "
@@ -44,8 +44,8 @@ _SYNONYMS = re.compile(r"[^\s,;]+(?:[,;] [^\s,;]+)+")
 
 def read_pair_list(file: LexiconFile, builder: ConceptBuilder) -> None:
     """Make a concept of each row of a text file, or of each sheet of a workbook."""
-    if workbooks.is_workbook(file.path):
-        for rows in workbooks.read_sheets(file.path).values():
+    if is_workbook(file.path):
+        for rows in read_sheets(file.path).values():
             _add_rows(file, (list(map(str, cells)) for _, cells in rows), builder, False)
         return
     lines = filter(_is_row, file.lines())

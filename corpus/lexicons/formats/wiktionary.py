@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from crosstopic.corpus.formats.xml import xml_records
 from crosstopic.corpus.languages import LANGUAGE_NAMES, normalize_language
 from crosstopic.corpus.lexicons.concepts import MALFORMED, NO_TRANSLATION, ConceptBuilder
 from crosstopic.corpus.lexicons.formats.glosses import single_words, without_notes
 from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile
-from crosstopic.corpus.normalizing import normal_form
-from crosstopic.corpus.xml_records import xml_records
+from crosstopic.corpus.text.normalization import normal_form
 
 _LANGUAGE_HEADING = re.compile(r"^==([^=\n]+)==[ \t]*$", re.MULTILINE)
 _TABLE_TOKEN = re.compile(

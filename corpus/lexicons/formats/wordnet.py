@@ -4,11 +4,11 @@ import re
 from xml.etree.ElementTree import Element
 
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.formats.xml import xml_records
 from crosstopic.corpus.languages import normalize_language
 from crosstopic.corpus.lexicons.concepts import DANGLING, MALFORMED, ConceptBuilder
 from crosstopic.corpus.lexicons.formats.glosses import without_notes
 from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile
-from crosstopic.corpus.xml_records import xml_records
 
 INDEX = re.compile(r"i\d+")
 OFFSET = re.compile(r"\d{8}-[nvasr]")

@@ -7,8 +7,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
-from crosstopic.corpus import CrosstopicError, load_xquad, read_documents
-from crosstopic.corpus.datasets import xquad
+from crosstopic.corpus import CrosstopicError, datasets, load_xquad, read_documents
 
 TINY = json.dumps({"data": [{"title": "T", "paragraphs": [{"context": "\ufeffA dog. "}]}]}).encode()
 
@@ -42,7 +41,7 @@ def server(monkeypatch):
 
 @pytest.fixture
 def tiny(server, monkeypatch):
-    monkeypatch.setitem(xquad._SHA256, "en", hashlib.sha256(TINY).hexdigest())
+    monkeypatch.setitem(datasets._SHA256, "en", hashlib.sha256(TINY).hexdigest())
     server.files["xquad.en.json"] = TINY
     return server
 

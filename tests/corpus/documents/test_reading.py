@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from crosstopic.corpus import CrosstopicError, CrosstopicWarning, read_documents
-from crosstopic.corpus.documents.names import language_of_name
+from crosstopic.corpus.languages import language_of_name
 
 
 @pytest.mark.parametrize(

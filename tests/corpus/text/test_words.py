@@ -6,7 +6,6 @@ import pytest
 import stopwordsiso
 
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Lexicon
-from crosstopic.corpus.tokens import splitting
 
 pytestmark = pytest.mark.filterwarnings("error::crosstopic.corpus.errors.CrosstopicWarning")
 
@@ -204,6 +203,6 @@ def test_texts_split_in_batches_as_they_do_one_by_one(monkeypatch):
     odd = [chr(code) for code in range(0x10000) if unicodedata.category(chr(code))[0] == "Z"]
     odd += map(chr, [*range(33), 0x85, 0x180E, 0x200B, 0x2060, 0xFEFF])
     texts = ["", " ", *(f"{mark}river{mark}{mark}U.S.{mark}w{ord(mark)}" for mark in odd)]
-    monkeypatch.setattr(splitting, "_BATCH_LENGTH", 100)
+    monkeypatch.setattr("crosstopic.corpus.tokens.words._BATCH_LENGTH", 100)
     batched, single = (corpus_of("en", *texts, last) for last in ("end", "end \ud83d"))
     assert batched.fingerprint == single.fingerprint

@@ -14,7 +14,7 @@ from pandas.testing import assert_frame_equal
 
 from crosstopic.corpus import CrosstopicError, CrosstopicWarning, limits, read_documents
 from crosstopic.corpus.documents.frame import as_documents
-from crosstopic.corpus.documents.tabular.delimited import read_rows
+from crosstopic.corpus.formats.csv import read_rows
 
 NAMES = ["id", "lang", "text", "link", "label", "response"]
 ROWS = [

@@ -1,1 +1,0 @@
-"""Readers of rows and records: CSV, Excel, Parquet and JSON."""

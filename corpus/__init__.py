@@ -3,10 +3,10 @@
 from crosstopic.corpus.corpus import Corpus
 from crosstopic.corpus.datasets import load_xquad, sample_documents, sample_lexicon
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
-from crosstopic.corpus.inspection.inspecting import Inspection, inspect_documents
+from crosstopic.corpus.inspection.report import Inspection, inspect_documents
 from crosstopic.corpus.lexicons.lexicon import Lexicon
-from crosstopic.corpus.lexicons.reading import read_lexicon
-from crosstopic.corpus.lexicons.seed_files import read_seeds
+from crosstopic.corpus.lexicons.reader import read_lexicon
+from crosstopic.corpus.lexicons.seeds import read_seeds
 from crosstopic.corpus.reader import read_documents
 from crosstopic.corpus.shards import read_corpus
 from crosstopic.corpus.vectors.encoder import Encoder

@@ -23,7 +23,7 @@ from crosstopic.corpus.errors import (
 from crosstopic.corpus.files import StrPath, is_saved_fit, read_lines
 from crosstopic.corpus.languages import language_among, language_name, normalize_language
 from crosstopic.corpus.lexicons.lexicon import require_shared_concept
-from crosstopic.corpus.lexicons.stand_ins import StandIns
+from crosstopic.corpus.lexicons.unknown_words import StandIns
 from crosstopic.corpus.outputs import (
     BusyError,
     check_writable,

@@ -156,7 +156,7 @@ def takes(*kinds: Any) -> Callable[[_Target], _Target]:
     ]
 
     def decorate(target: Any) -> Any:
-        function = target.__init__ if inspect.isclass(target) else target
+        function: Any = target.__init__ if inspect.isclass(target) else target
         signature = inspect.signature(function)
         *own, _ = signature.parameters.values()
         function.__signature__ = signature.replace(parameters=[*own, *parameters])

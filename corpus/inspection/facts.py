@@ -103,9 +103,8 @@ class Facts:
         is_shared, shares = np.bincount(owners) > 1, {}
         for lang, (concepts, words) in members.items():
             counts = self._frequencies(lang)
-            shares[lang] = counts[np.unique(words[is_shared[concepts]])].sum() / max(
-                1, counts.sum()
-            )
+            translated = np.unique(words[is_shared[concepts]])
+            shares[lang] = counts[translated].sum() / max(1, counts.sum())
         return shares
 
 

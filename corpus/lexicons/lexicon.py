@@ -2,35 +2,58 @@
 
 import hashlib
 import json
-import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from crosstopic.corpus.corpus import Corpus
 from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.languages import normalize_language
-from crosstopic.corpus.lexicons.concepts import ConceptBuilder, ConceptGraph, FileReport
-from crosstopic.corpus.lexicons.join import MISSING_MAP, join, lacks_index_map
-from crosstopic.corpus.lexicons.memberships import Ints, MembershipBuilder, Memberships
-from crosstopic.corpus.lexicons.pivot import joined_by_pivot
-from crosstopic.corpus.lexicons.withholding import rows_to_remove
+from crosstopic.corpus.lexicons.concepts import (
+    Concept,
+    ConceptGraph,
+    ConceptList,
+    Concepts,
+    Ints,
+    MembershipBuilder,
+    Memberships,
+    graph_of,
+)
+from crosstopic.corpus.lexicons.joins import MISSING_MAP, join, joined_by_pivot, lacks_index_map
 from crosstopic.corpus.text.normalization import normal_form
 from crosstopic.corpus.text.vocabulary import vocabulary_of
 
-if TYPE_CHECKING:
-    from crosstopic.corpus.corpus import Corpus
-
-Concept = Mapping[str, tuple[str, ...]]
-Concepts = Iterable[Mapping[str, Iterable[str]]]
+_Word = tuple[int, int]  # side (0 source, 1 target) and word id
 
 # Russian stress marks and Arabic vowel marks, which dictionaries write and people do not type.
 _OPTIONAL_MARKS = dict.fromkeys([0x300, 0x301, *range(0x64B, 0x653)])
 _LANGUAGES_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class FileReport:
+    """How many entries of one file were read, and how many were skipped for each reason."""
+
+    path: str
+    format: str
+    read: int
+    reasons: tuple[tuple[str, int], ...]
+
+    @property
+    def skipped(self) -> int:
+        """The number of skipped entries."""
+        return sum(count for _, count in self.reasons)
+
+    def __str__(self) -> str:
+        reasons = ", ".join(f"{reason}: {count:,}" for reason, count in self.reasons)
+        counts = f"{self.path} ({self.format}): {self.read:,} read, {self.skipped:,} skipped"
+        return f"{counts} ({reasons})" if reasons else counts
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -66,24 +89,7 @@ class Lexicon:
     report: tuple[FileReport, ...]
 
     def __init__(self, concepts: Concepts, parents: Iterable[Iterable[int]] | None = None) -> None:
-        if isinstance(concepts, str | os.PathLike):
-            raise CrosstopicError("a Lexicon takes concepts, not a path; see read_lexicon")
-        if isinstance(concepts, Mapping) or not isinstance(concepts, Iterable):
-            raise CrosstopicError(
-                "concepts must be a list of mappings such as {'en': ['dog'], 'de': ['Hund']}, not "
-                f"a {type(concepts).__name__}"
-            )
-        builder = ConceptBuilder()
-        size = 0
-        for size, concept in enumerate(concepts, 1):
-            builder.add_words(builder.add_concept(), _checked_concept(concept, size - 1))
-        if parents is not None:
-            _add_parents(builder, list(parents), size)
-        graph = builder.build()
-        if builder.skipped:
-            counts = ", ".join(f"{reason}: {count}" for reason, count in builder.skipped.items())
-            warn(f"some parents were dropped ({counts})")
-        vars(self).update(_graphs=(graph,), report=())
+        vars(self).update(_graphs=(graph_of(concepts, parents),), report=())
 
     @classmethod
     def from_concepts(
@@ -108,7 +114,7 @@ class Lexicon:
     @property
     def concepts(self) -> Sequence[Concept]:
         """For each concept, a mapping from language to words."""
-        return _Concepts(self._table)
+        return ConceptList(self._table)
 
     @cached_property
     def parents(self) -> tuple[tuple[int, ...], ...]:
@@ -166,7 +172,7 @@ class Lexicon:
         return {table.terms[term] for term in found.tolist()}
 
     def memberships(
-        self, corpus: "Corpus", lang: str, *, match_stems: bool = False
+        self, corpus: Corpus, lang: str, *, match_stems: bool = False
     ) -> tuple[Ints, Ints]:
         """Return which words of a corpus belong to which concepts.
 
@@ -186,7 +192,7 @@ class Lexicon:
         return pairs[:, 0].copy(), pairs[:, 1].copy()
 
     def word_pairs(
-        self, corpus: "Corpus", source: str, target: str, *, match_stems: bool = False
+        self, corpus: Corpus, source: str, target: str, *, match_stems: bool = False
     ) -> Ints:
         """Return the translation pairs whose words are both in a corpus, as `memberships` match.
 
@@ -211,9 +217,7 @@ class Lexicon:
 
     def without_hierarchy(self) -> "Lexicon":
         """Return the same concepts without parents."""
-        return Lexicon._of(
-            (replace(self._joined, links=self._joined.links[:0].copy()),), self.report
-        )
+        return self._with(links=self._joined.links[:0].copy())
 
     def select(self, mask: ArrayLike) -> "Lexicon":
         """Return a lexicon with the words of some concepts only, and without `phrases`.
@@ -228,16 +232,16 @@ class Lexicon:
             raise CrosstopicError(f"mask must hold True or False for each of {len(self)} concepts")
         chosen = chosen.astype(bool)
         rows = chosen[self._table.owners]
-        graph = replace(self._joined, phrases=MembershipBuilder().build(0))
+        phrases = MembershipBuilder().build(0)
         if self.is_ontology:
             table = self._table.keep(rows, np.arange(len(self)), len(self))
-            return Lexicon._of((replace(graph, table=table),), self.report)
+            return self._with(table=table, phrases=phrases)
         table = self._table.keep(rows, np.cumsum(chosen) - 1, int(chosen.sum()))
-        keys = tuple(key for key, kept in zip(graph.keys, chosen, strict=False) if kept)
-        return Lexicon._of((replace(graph, table=table, keys=keys),), self.report)
+        keys = tuple(key for key, kept in zip(self._joined.keys, chosen, strict=False) if kept)
+        return self._with(table=table, phrases=phrases, keys=keys)
 
     def without_pairs(
-        self, corpus: "Corpus", source: str, target: str, pairs: ArrayLike
+        self, corpus: Corpus, source: str, target: str, pairs: ArrayLike
     ) -> "Lexicon":
         """Return a lexicon in which no concept joins any of some word pairs.
 
@@ -259,18 +263,19 @@ class Lexicon:
         def cleared(table: Memberships) -> Memberships:
             left, right = (_corpus_words(table, corpus, lang, True) for lang in languages)
             rows = np.ones(len(table.owners), bool)
-            rows[rows_to_remove(table.owners, left, right, banned)] = False
+            rows[_rows_to_remove(table.owners, left, right, banned)] = False
             return table.keep(rows, np.arange(table.size), table.size)
 
-        table, phrases = cleared(self._table), cleared(self._joined.phrases)
-        return Lexicon._of((replace(self._joined, table=table, phrases=phrases),), self.report)
+        return self._with(table=cleared(self._table), phrases=cleared(self._joined.phrases))
 
     def _for_languages(self, languages: Sequence[str]) -> "Lexicon":
         """Return the lexicon, with its dictionaries joined if the ``languages`` need that."""
         table = None if self.is_ontology else joined_by_pivot(self._table, languages)
-        if table is None:
-            return self
-        return Lexicon._of((replace(self._joined, table=table, keys=()),), self.report)
+        return self if table is None else self._with(table=table, keys=())
+
+    def _with(self, **parts: Any) -> "Lexicon":
+        """Return the lexicon with some parts of its `ConceptGraph` replaced."""
+        return Lexicon._of((replace(self._joined, **parts),), self.report)
 
     def __len__(self) -> int:
         return self._table.size
@@ -317,8 +322,19 @@ class Lexicon:
         return lang
 
 
+def require_shared_concept(lexicon: Lexicon, languages: Sequence[str]) -> None:
+    """Refuse a lexicon in which no concept, whatever the corpus, has two of some languages."""
+    table = lexicon._table
+    owners = [np.unique(table.owners[table.rows_of(lang)]) for lang in languages]
+    if np.bincount(np.concatenate(owners)).max(initial=0) < 2:
+        raise CrosstopicError(
+            f"no concept of the lexicon joins {' or '.join(languages[:-1])} to {languages[-1]}; "
+            "dictionaries that are added together are not chained through a third language"
+        )
+
+
 def _corpus_words(
-    table: Memberships, corpus: "Corpus", lang: str, match_stems: bool
+    table: Memberships, corpus: Corpus, lang: str, match_stems: bool
 ) -> tuple[Ints, Ints]:
     """Return the memberships whose term matches a word of the corpus, and those words' ids."""
     rows = table.rows_of(lang) if lang in table.languages else np.zeros(0, np.int64)
@@ -331,65 +347,43 @@ def _corpus_words(
     return found["row"].to_numpy(), found["word"].to_numpy()
 
 
-def require_shared_concept(lexicon: Lexicon, languages: Sequence[str]) -> None:
-    """Refuse a lexicon in which no concept, whatever the corpus, has two of some languages."""
-    table = lexicon._table
-    owners = [np.unique(table.owners[table.rows_of(lang)]) for lang in languages]
-    if np.bincount(np.concatenate(owners)).max(initial=0) < 2:
-        raise CrosstopicError(
-            f"no concept of the lexicon joins {' or '.join(languages[:-1])} to {languages[-1]}; "
-            "dictionaries that are added together are not chained through a third language"
-        )
-
-
-class _Concepts(Sequence[Concept]):
-    """A read-only view that builds each concept when it is asked for."""
-
-    def __init__(self, table: Memberships) -> None:
-        self._table = table
-
-    def __len__(self) -> int:
-        return self._table.size
-
-    @overload
-    def __getitem__(self, index: int) -> Concept: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Concept]: ...
-    def __getitem__(self, index: int | slice) -> Concept | list[Concept]:
-        if isinstance(index, slice):
-            return [self._table.concept(position) for position in range(len(self))[index]]
-        return self._table.concept(range(len(self))[index])
-
-    def __repr__(self) -> str:
-        return f"<{len(self):,} concepts>"
-
-
 def _fold(word: str) -> str:
     return word.casefold().translate(_OPTIONAL_MARKS)
 
 
-def _checked_concept(concept: object, position: int) -> dict[str, list[str]]:
-    if not isinstance(concept, Mapping):
-        raise CrosstopicError(
-            f"concept {position} must map languages to words, as {{'en': ['dog'], 'de': ['Hund']}}"
-        )
-    words: dict[str, list[str]] = {}
-    for lang, given in concept.items():
-        is_collection = isinstance(given, Iterable) and not isinstance(given, str)
-        terms = list(given) if is_collection else [given]
-        if not all(isinstance(term, str) for term in terms):
-            raise CrosstopicError(f"concept {position}: the words of {lang!r} must be strings")
-        # A set has no order of its own, and the result must not depend on the hash seed.
-        ordered = sorted(terms) if isinstance(given, set | frozenset) else terms
-        words.setdefault(normalize_language(lang), []).extend(ordered)
-    return words
+def _rows_to_remove(
+    owners: Ints, source: tuple[Ints, Ints], target: tuple[Ints, Ints], banned: set[tuple[int, int]]
+) -> list[int]:
+    """Return memberships without which no concept holds a banned pair of word ids.
+
+    `source` and `target` are each a language's memberships and their word ids. Several terms of a
+    concept can be one word of the corpus; they stay or go together.
+    """
+    concepts: dict[int, dict[_Word, list[int]]] = {}
+    for side, (rows, words) in enumerate((source, target)):
+        for owner, row, word in np.column_stack([owners[rows], rows, words]).tolist():
+            concepts.setdefault(owner, {}).setdefault((side, word), []).append(row)
+    removed = []
+    for rows_by_word in concepts.values():
+        sources = [word for word in rows_by_word if word[0] == 0]
+        targets = [word for word in rows_by_word if word[0] == 1]
+        clashes = [(s, t) for s in sources for t in targets if (s[1], t[1]) in banned]
+        for word in _cover(clashes, [len(sources), len(targets)]):
+            removed += rows_by_word[word]
+    return removed
 
 
-def _add_parents(builder: ConceptBuilder, parents: list[Iterable[int]], size: int) -> None:
-    if len(parents) != size:
-        raise CrosstopicError(f"there are {size} concepts, but parents for {len(parents)}")
-    for child, positions in enumerate(parents):
-        for parent in positions if isinstance(positions, Iterable) else [None]:
-            if not isinstance(parent, int | np.integer):
-                raise CrosstopicError(f"the parents of concept {child} must be a list of positions")
-            builder.add_link(child, int(parent) if 0 <= parent < size else None)
+def _cover(clashes: list[tuple[_Word, _Word]], sizes: list[int]) -> list[_Word]:
+    """Choose a word of every clash, greedily by the share of its pairs that are clashes."""
+    chosen: list[_Word] = []
+    remaining = clashes
+    while remaining:
+        counts = Counter(word for clash in remaining for word in clash)
+        best = max((count / sizes[1 - word[0]], count, word) for word, count in counts.items())[2]
+        chosen.append(best)
+        sizes[best[0]] -= 1
+        remaining = [clash for clash in remaining if best not in clash]
+    for word in list(chosen):
+        if all(s in chosen and t in chosen for s, t in clashes if word in (s, t)):
+            chosen.remove(word)
+    return chosen

@@ -4,7 +4,7 @@ import itertools
 
 import regex
 
-from crosstopic.corpus.lexicons.memberships import Memberships
+from crosstopic.corpus.lexicons.concepts import Memberships
 from crosstopic.corpus.text.stop_words import default_stop_words
 
 _SAMPLE_SIZE = 2000

@@ -1,4 +1,8 @@
-"""Embedded words on disk: one SQLite file for each revision, which processes may share."""
+"""Embedded words on disk: one SQLite file for each revision, which processes may share.
+
+DiskCache would leave the checksums and the handling of damage to us, writes four times as slowly,
+and unpickles what it finds in a folder that others may write to.
+"""
 
 import os
 import sqlite3

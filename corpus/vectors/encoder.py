@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from crosstopic.corpus.corpus import Corpus
 from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.languages import normalize_language
+from crosstopic.corpus.text.normalization import normal_form
 from crosstopic.corpus.vectors.pretrained import Loaded, Pretrained, Vectors
-from crosstopic.corpus.vectors.tables import Tables
 
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _LOW_COVERAGE = 0.5
@@ -34,7 +34,7 @@ class Encoder:
         Whether to show a bar while embedding. By default, in a terminal or a notebook.
     """
 
-    _source: Pretrained | Tables
+    _source: "Pretrained | _WordVectors"
 
     def __init__(self, model: Any = None, *, progress: bool | None = None) -> None:
         model = DEFAULT_MODEL if model is None else model
@@ -61,7 +61,7 @@ class Encoder:
         [[1.0, 0.0], [0.0, 0.0]]
         """
         encoder = cls.__new__(cls)
-        encoder._source = Tables(name, vectors)
+        encoder._source = _WordVectors(name, vectors)
         return encoder
 
     @property
@@ -92,7 +92,7 @@ class Encoder:
     def _embed_language(self, corpus: Corpus, lang: str) -> Vectors:
         source = self._source
         vectors = source.embed(corpus.vocabulary[lang], lang)
-        if isinstance(source, Tables) and not vectors.any(axis=1).all():
+        if isinstance(source, _WordVectors) and not vectors.any(axis=1).all():
             # A table may hold another form or spelling of a word that it lacks as shown.
             words, rows = np.unique(corpus.lookup_terms(lang, source.words[lang]), True)
             missing = (words >= 0) & ~vectors[words].any(axis=1)
@@ -123,3 +123,45 @@ class Encoder:
     @property
     def _key(self) -> object:
         return self._source.key if isinstance(self._source, Pretrained) else self._source
+
+
+class _WordVectors:
+    """Each language's words and their (word, dimension) vectors, all in one space."""
+
+    def __init__(self, name: str, tables: Mapping[str, tuple[Sequence[str], ArrayLike]]) -> None:
+        self.name = name
+        self.words: dict[str, list[str]] = {}
+        self.vectors: dict[str, Vectors] = {}
+        for code, (words, given) in tables.items():
+            lang, vectors = normalize_language(code), np.asarray(given, np.float32)
+            if vectors.ndim != 2 or len(vectors) != len(words) or not vectors.size:
+                raise CrosstopicError(
+                    f"the vectors for {lang!r} must have a row for each of its {len(words):,} "
+                    f"words, but their shape is {vectors.shape}"
+                )
+            if not np.isfinite(vectors).all():
+                raise CrosstopicError(f"the vectors for {lang!r} must be finite")
+            self.words[lang], self.vectors[lang] = list(words), vectors
+        sizes = {lang: vectors.shape[1] for lang, vectors in self.vectors.items()}
+        if len(set(sizes.values())) != 1:
+            raise CrosstopicError(
+                f"{name}: aligned vectors have one number of dimensions, but these have {sizes}"
+            )
+
+    def embed(self, words: Sequence[str], lang: str) -> Vectors:
+        """Return the vectors of words as spelled, else whatever their case, else zeros."""
+        if lang not in self.words:
+            raise CrosstopicError(
+                f"{self.name}: there are no vectors for {lang!r}, only for "
+                f"{', '.join(self.words)}; add a file for it, or leave its documents out"
+            )
+        # Files list the commonest word first, so the first of equal spellings wins.
+        backwards = list(enumerate(self.words[lang]))[::-1]
+        exact = {word: row for row, word in backwards}
+        folded = {_folded(word): row for row, word in backwards}
+        rows = np.array([exact.get(word, folded.get(_folded(word), -1)) for word in words], int)
+        return np.where(rows[:, None] >= 0, self.vectors[lang][rows], np.float32(0))
+
+
+def _folded(word: str) -> str:
+    return normal_form("NFKC", word).casefold()

@@ -1,10 +1,14 @@
-"""A pretrained sentence encoder, which embeds words one by one through the disk cache."""
+"""A pretrained sentence encoder, which embeds words one by one through the disk cache.
+
+Its revision and its languages are told from its files, without a network.
+"""
 
 import hashlib
 import json
 import os
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +18,7 @@ from tqdm.auto import tqdm
 
 from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.files import check_not_reserved
-from crosstopic.corpus.vectors import model_files
+from crosstopic.corpus.languages import normalize_language
 from crosstopic.corpus.vectors.cache import Cache, cache_folder
 
 Vectors = NDArray[np.float32]
@@ -24,6 +28,8 @@ _SAVED_TOGETHER = 16 * _BATCH
 _LONGEST_WORD = 100  # characters; a longer one would pad its whole batch
 _PROBE = "water"  # its vector gives the number of dimensions, and tells models apart
 _EMBEDDING = threading.RLock()  # threads that want the same words then embed them once
+_DIGEST_LENGTH = 16
+_NORWEGIAN = {"no", "nb", "nn"}
 
 
 class Pretrained:
@@ -58,11 +64,11 @@ class Pretrained:
         with _EMBEDDING:
             if self._revision is None:
                 if self.is_folder:
-                    self._revision = model_files.digest_of_folder(self.name)
+                    self._revision = _digest_of_folder(self.name)
                 else:
-                    if model_files.downloaded_commit(self.name) is None:
+                    if _downloaded_commit(self.name) is None:
                         self._model = self._load()
-                    self._commit = model_files.downloaded_commit(self.name)
+                    self._commit = _downloaded_commit(self.name)
                     self._revision = self._commit or self._digest_of_model()
             return self._revision
 
@@ -104,16 +110,14 @@ class Pretrained:
         )
 
     def _digest_now(self) -> str:
-        return (
-            model_files.digest_of_folder(self.name) if self.is_folder else self._digest_of_model()
-        )
+        return _digest_of_folder(self.name) if self.is_folder else self._digest_of_model()
 
     def _digest_of_model(self) -> str:
         """Digest the weights, and a vector, which also shows a prompt or a cut in dimensions."""
         digest = hashlib.sha256(self._encode([_PROBE]).tobytes())
         for weights in getattr(self._model, "state_dict", dict)().values():
             digest.update(weights.detach().cpu().float().contiguous().numpy())
-        return digest.hexdigest()[: model_files.DIGEST_LENGTH]
+        return digest.hexdigest()[:_DIGEST_LENGTH]
 
     def _load(self) -> Any:
         try:
@@ -148,8 +152,8 @@ class Pretrained:
             ) from error
 
     def _warn_if_lacking(self, lang: str) -> None:
-        languages = model_files.card_languages(self.name, self._commit)
-        if languages and not model_files.is_among(lang, languages):
+        languages = _card_languages(self.name, self._commit)
+        if languages and not _is_among(lang, languages):
             warn(
                 f"the encoder {self.name} was not trained on {lang!r}, so topics may not line up "
                 f"in it; its card lists {', '.join(languages)}. Choose another encoder, or add a "
@@ -176,3 +180,57 @@ class Loaded(Pretrained):
     def revision(self) -> str:
         """Digest the model anew, as the user may have trained it meanwhile."""
         return self._digest_of_model()
+
+
+def _downloaded_commit(name: str) -> str | None:
+    """Return the hub's commit of the copy of a model that is on this machine, if one is."""
+    file = _downloaded(name, "modules.json") or _downloaded(name, "config.json")
+    return None if file is None else file.parent.name
+
+
+def _digest_of_folder(folder: str) -> str:
+    """Digest the files of a model, which training changes."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(folder).rglob("*")):
+        if path.is_file() and not any(each[0] == "." for each in path.relative_to(folder).parts):
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:_DIGEST_LENGTH]
+
+
+def _card_languages(name: str, commit: str | None) -> list[str]:
+    """Return the languages that a model's card lists, or none if it does not say."""
+    card = (
+        Path(name, "README.md") if Path(name).is_dir() else _downloaded(name, "README.md", commit)
+    )
+    if card is None:
+        return []
+    codes = set()
+    with suppress(ImportError):
+        from huggingface_hub import metadata_load
+        from yaml import YAMLError
+
+        with suppress(OSError, ValueError, YAMLError):
+            about = metadata_load(card) or {}
+            for listed in (about.get("language"), about.get("language_bcp47")):
+                for code in listed if isinstance(listed, list) else [listed]:
+                    if code is not None:  # YAML reads Norwegian's code as false.
+                        codes.add(normalize_language(str(code or "no")))
+    # "multilingual" beside one language promises more than it lists.
+    return [] if "multilingual" in codes and len(codes) < 3 else sorted(codes - {"multilingual"})
+
+
+def _is_among(lang: str, languages: list[str]) -> bool:
+    """Tell whether a card's languages cover one. Cards name Norwegian in any of three ways."""
+    return not (_NORWEGIAN if lang in _NORWEGIAN else {lang}).isdisjoint(languages)
+
+
+def _downloaded(name: str, file: str, commit: str | None = None) -> Path | None:
+    with suppress(ImportError, ValueError):  # no extra, or no name that the hub allows
+        from huggingface_hub import try_to_load_from_cache
+
+        home = os.environ.get("SENTENCE_TRANSFORMERS_HOME")
+        for each in (name,) if "/" in name else (f"sentence-transformers/{name}", name):
+            if isinstance(found := try_to_load_from_cache(each, file, home, commit), str):
+                return Path(found)
+    return None

@@ -1,4 +1,4 @@
-"""Reads word vectors in word2vec's text form: on each line a word and its numbers."""
+"""Word vectors in word2vec's text form: on each line a word and its numbers."""
 
 import itertools
 import re

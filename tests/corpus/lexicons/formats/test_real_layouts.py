@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crosstopic.corpus import CrosstopicError, CrosstopicWarning, read_lexicon
-from crosstopic.corpus.lexicons.formats.dictd_articles import parse_article
+from crosstopic.corpus.lexicons.freedict import parse_article
 
 pytestmark = pytest.mark.filterwarnings("error::crosstopic.corpus.errors.CrosstopicWarning")
 

@@ -1,4 +1,4 @@
-"""Reads lists of word pairs: MUSE's dictionaries, and tables as people save them.
+"""Lists of word pairs: MUSE's dictionaries, and tables as people save them.
 
 Unlike a table of documents, a list is streamed, may have spaces between its columns, and loses only
 one row to a stray quotation mark.
@@ -14,7 +14,7 @@ from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.formats.excel import is_workbook, read_sheets
 from crosstopic.corpus.languages import LANGUAGE_NAMES, normalize_language
 from crosstopic.corpus.lexicons.concepts import MALFORMED, ConceptBuilder
-from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile, known_language
+from crosstopic.corpus.lexicons.entries import LexiconFile, known_language
 from crosstopic.corpus.text.normalization import normal_form
 
 # The separator of hunalign's dictionaries, which put the target first.
@@ -42,7 +42,7 @@ _GENERIC_HEADERS = {
 _SYNONYMS = re.compile(r"[^\s,;]+(?:[,;] [^\s,;]+)+")
 
 
-def read_pair_list(file: LexiconFile, builder: ConceptBuilder) -> None:
+def read_pair_list(builder: ConceptBuilder, file: LexiconFile) -> None:
     """Make a concept of each row of a text file, or of each sheet of a workbook."""
     if is_workbook(file.path):
         for rows in read_sheets(file.path).values():

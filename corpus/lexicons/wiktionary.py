@@ -1,4 +1,4 @@
-"""Reads Wiktionary: wiktextract's JSON Lines, and the English edition's XML dump."""
+"""Wiktionary: wiktextract's JSON Lines, and the English edition's XML dump."""
 
 import json
 import re
@@ -8,8 +8,7 @@ from typing import Any
 from crosstopic.corpus.formats.xml import xml_records
 from crosstopic.corpus.languages import LANGUAGE_NAMES, normalize_language
 from crosstopic.corpus.lexicons.concepts import MALFORMED, NO_TRANSLATION, ConceptBuilder
-from crosstopic.corpus.lexicons.formats.glosses import single_words, without_notes
-from crosstopic.corpus.lexicons.formats.lexicon_file import LexiconFile
+from crosstopic.corpus.lexicons.entries import LexiconFile, single_words, without_notes
 from crosstopic.corpus.text.normalization import normal_form
 
 _LANGUAGE_HEADING = re.compile(r"^==([^=\n]+)==[ \t]*$", re.MULTILINE)
@@ -21,7 +20,7 @@ _LINK = re.compile(r"\[\[(?:[^][|]*\|)?([^][|]*)\]\]")
 _ARTICLE = re.compile(r"^\s*(?:an?|the) ", re.IGNORECASE)
 
 
-def read_wiktextract(file: LexiconFile, builder: ConceptBuilder) -> None:
+def read_wiktextract(builder: ConceptBuilder, file: LexiconFile) -> None:
     """Make a concept of each sense's translations or, where there are none, of its gloss."""
     for line in file.entries():
         try:
@@ -43,7 +42,7 @@ def read_wiktextract(file: LexiconFile, builder: ConceptBuilder) -> None:
             builder.skip(NO_TRANSLATION)
 
 
-def read_mediawiki(file: LexiconFile, builder: ConceptBuilder) -> None:
+def read_mediawiki(builder: ConceptBuilder, file: LexiconFile) -> None:
     """Make a concept of each translation table in the English section of an article."""
     for page in xml_records(file.path, file.encoding, ("page",)):
         title = page.findtext("title", "").removesuffix("/translations")

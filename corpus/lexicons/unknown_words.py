@@ -1,4 +1,4 @@
-"""Stand-ins for the words of unseen documents that a corpus knows only in another language."""
+"""Substitutes for the words of unseen documents that a corpus knows only in another language."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -11,8 +11,8 @@ import pandas as pd
 from crosstopic.corpus.arrays import offsets_of
 from crosstopic.corpus.corpus import Corpus
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.lexicons.concepts import Ints
 from crosstopic.corpus.lexicons.lexicon import Lexicon
-from crosstopic.corpus.lexicons.memberships import Ints
 from crosstopic.corpus.text.vocabulary import UNKNOWN
 from crosstopic.corpus.tokens.words import split_unseen
 
@@ -52,7 +52,7 @@ class StandIns:
         return cls(by_spelling, translations)
 
     def find(self, unseen: Corpus, rows: Ints) -> tuple[Ints, Ints]:
-        """Return each stand-in's position among some rows of encoded documents, and its word."""
+        """Return each substitute's position among some rows of encoded documents, and its word."""
         found = [np.zeros((2, 0), np.int64)]
         for part in split_unseen(unseen.documents.iloc[rows], unseen._vocabularies):
             unknown = np.flatnonzero(part.ids == UNKNOWN)
@@ -67,8 +67,8 @@ class StandIns:
                 ids[unknown[twins >= 0]] = twins[twins >= 0]
             tokens = np.array([part.rows[part.numbered.documents()], ids[part.numbered.codes]])
             found.append(tokens[:, tokens[1] >= 0])
-        documents, stand_ins = np.hstack(found)
-        return documents, stand_ins
+        documents, substitutes = np.hstack(found)
+        return documents, substitutes
 
 
 def _spelled_alike(corpus: Corpus, lang: str, words: Sequence[str]) -> Ints:

@@ -1,1 +1,0 @@
-"""One reader for each format of dictionary or wordnet."""

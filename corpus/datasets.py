@@ -219,6 +219,7 @@ def _is_intact(data: bytes, lang: str) -> bool:
 
 
 def _download(source: str, timeout: float, folder: Path) -> bytes:
+    """Fetch a file within a limit on its size and on the whole time, which Pooch does not set."""
     import http.client
     import urllib.request
 

@@ -24,6 +24,7 @@ from crosstopic.corpus.files import StrPath, is_saved_fit, read_lines
 from crosstopic.corpus.languages import language_among, language_name, normalize_language
 from crosstopic.corpus.lexicons.lexicon import require_shared_concept
 from crosstopic.corpus.lexicons.unknown_words import StandIns
+from crosstopic.corpus.options import ReadOptions, TextOptions, option, takes
 from crosstopic.corpus.outputs import (
     BusyError,
     check_writable,
@@ -41,8 +42,10 @@ __all__ = [
     "Documents",
     "InterruptedWarning",
     "LeakageWarning",
+    "ReadOptions",
     "StandIns",
     "StrPath",
+    "TextOptions",
     "UnknownWordsWarning",
     "as_documents",
     "as_frame",
@@ -64,6 +67,7 @@ __all__ = [
     "normalize_language",
     "offsets_of",
     "only_unseen",
+    "option",
     "originals",
     "overlap",
     "overlap_of_documents",
@@ -77,6 +81,7 @@ __all__ = [
     "reserved",
     "runs",
     "set_aside",
+    "takes",
     "unseen_part",
     "warn",
     "writing",

@@ -58,7 +58,7 @@ class ReadOptions:
     columns: Mapping[str, str | int | Sequence[str | int]] | None = option(
         None,
         "Maps our column names to the files' own, or to their numbers from 1. Several columns of "
-        "text are joined.",
+        'text are joined, as by {"text": ["title", "body"], "link": "id"}.',
     )
     encoding: str | None = option(None, "The encoding of text files. By default it is detected.")
     header_rows: int | None = option(

@@ -71,10 +71,6 @@ def read_documents(*paths: StrPath, **options: Any) -> pd.DataFrame:
     ------
     CrosstopicError
         If a file is missing, broken or ambiguous. The message names the file, row and cause.
-
-    Notes
-    -----
-    An example of ``columns`` is ``{"text": ["title", "body"], "link": "id"}``.
     """
     files = checked_paths(paths, "documents")
     sources = _sources(files, ReadOptions(**by_kind(options, ReadOptions)[0]))
@@ -94,10 +90,8 @@ def read_documents(*paths: StrPath, **options: Any) -> pd.DataFrame:
 def _sources(files: list[Path], options: ReadOptions) -> list[Source]:
     """Give each file its share of the options."""
     codes, languages = _checked_languages(options.lang, len(files), options.is_wide)
-    columns, vocabularies = (
-        _checked_columns(options.columns),
-        _vocabularies(options.vocabulary, files),
-    )
+    columns = _checked_columns(options.columns)
+    vocabularies = _vocabularies(options.vocabulary, files)
     return [
         Source(path, options, columns, code, vocabulary, languages)
         for path, code, vocabulary in zip(files, codes, vocabularies, strict=True)
@@ -176,7 +170,8 @@ def _join(found: list[Table], place: str) -> pd.DataFrame:
         index = bisect.bisect_right(starts, row) - 1
         return found[index].where(row - starts[index])
 
-    joined, has_markers = {}, found[0].source.options.missing is None
+    has_markers = found[0].source.options.missing is None
+    joined = {}
     for name in dict.fromkeys([name for name in COLUMNS if name in present]) | present:
         pieces = [
             (table.notation, part.get(name) or [None] * len(table))

@@ -142,7 +142,7 @@ def _joined(shards: Iterable[_Shard], place: str) -> tuple[pd.DataFrame, dict[st
             languages.setdefault(lang, _Language()).add(own, size, f"{shard.path}: {lang!r}")
         # Ids that were made up for one file would repeat in the next.
         frames.append(shard.frame if shard.has_own_ids else shard.frame.assign(id=None))
-        paths.append(str(shard.path))
+        paths.append(shard.path)
         digests.append(shard.digests)
         size += len(shard.frame)
     if not frames:
@@ -154,11 +154,9 @@ def _joined(shards: Iterable[_Shard], place: str) -> tuple[pd.DataFrame, dict[st
         return f"{paths[numbers[row]]}, document {row - np.searchsorted(numbers, numbers[row]) + 1}"
 
     frame = as_documents(frame.assign(text=None), where=where).drop(columns="text")
-    frame = with_links_by_batch(
-        frame, list(map(Path, paths)), numbers, partial(np.concatenate, digests)
-    )
+    frame = with_links_by_batch(frame, paths, numbers, partial(np.concatenate, digests))
     if "shard" not in frame:
-        frame["shard"] = pd.Categorical(paths).take(numbers)
+        frame["shard"] = pd.Categorical(list(map(str, paths))).take(numbers)
     return frame, {lang: languages.pop(lang).whole() for lang in list(languages)}
 
 

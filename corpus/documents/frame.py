@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow
 from numpy.typing import NDArray
 
 from crosstopic.corpus.documents.columns import Where, as_column, in_one_case, text_column
@@ -94,7 +95,6 @@ def as_pandas(data: Any) -> Any:
     is_stream, is_array = (hasattr(data, f"__arrow_c_{kind}__") for kind in ("stream", "array"))
     if isinstance(data, pd.DataFrame | pd.Series) or not (is_stream or is_array):
         return data
-    import pyarrow
 
     try:
         column = pyarrow.chunked_array(data if is_stream else [pyarrow.array(data)])
@@ -108,7 +108,6 @@ def as_pandas(data: Any) -> Any:
 
 
 def _as_series(name: str, column: Any) -> pd.Series:
-    import pyarrow
 
     # Arrow makes no lists of Polars' strings for pandas, and rounds long whole numbers beside gaps.
     is_key = name in ("id", "link") and pyarrow.types.is_integer(column.type) and column.null_count

@@ -12,7 +12,7 @@ from crosstopic.corpus.errors import CrosstopicError, listed
 from crosstopic.corpus.files import read_lines
 from crosstopic.corpus.limits import check_cells, check_width
 from crosstopic.corpus.options import ReadOptions
-from crosstopic.corpus.text.normalization import normal_form
+from crosstopic.corpus.text.normalization import caseless
 
 COLUMNS = ("id", "lang", "text", "tokens", "link", "label", "response", "split")
 #: As ``lang``, asks for each document's language to be identified.
@@ -85,7 +85,7 @@ def columns_of(place: object, records: Sequence[Mapping[str, Any]]) -> dict[str,
 
 def name_key(name: object) -> str:
     """Return a heading without its case and its surrounding space."""
-    return normal_form("NFKC", str(name)).strip().casefold()
+    return caseless(str(name)).strip()
 
 
 def no_content_error(place: object, source: Source, names: Iterable[object]) -> CrosstopicError:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from crosstopic.corpus import limits
 from crosstopic.corpus.arrays import offsets_of
@@ -149,7 +150,6 @@ def _sparse_matrix(path: Path, lines: list[str], head: list[str], num_words: int
 
 
 def _lda_c_matrix(path: Path, lines: list[str], num_words: int) -> Any:
-    from scipy import sparse
 
     entries: list[str] = []
     offsets = [0]
@@ -194,7 +194,6 @@ def _dense_matrix(source: Source) -> tuple[list[str], Any, dict[str, list[Any]]]
 
 
 def _load_npz(path: Path) -> Any:
-    from scipy import sparse
 
     with zipfile.ZipFile(path) as archive:
         check_archive(path, archive, _REMEDY)
@@ -226,7 +225,6 @@ def _oriented(path: Path, matrix: Any, num_words: int) -> Any:
 
 
 def _tokens(path: Path, matrix: Any, words: list[str], size: int) -> list[list[str]]:
-    from scipy import sparse
 
     check_expansion(path, size, 4 * limits.RECORD_SIZE * matrix.shape[0], _REMEDY)
     if matrix.dtype.kind not in "biuf":

@@ -13,6 +13,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+import pyarrow
+import pyarrow.compute
+
 from crosstopic.corpus import limits
 from crosstopic.corpus.documents import tables
 from crosstopic.corpus.documents.tables import Source, Table
@@ -33,13 +36,12 @@ _LONG_LIST = 15
 
 def read_parquet(source: Source) -> list[Table]:
     """Read a Parquet file's non-empty rows, and every column but an unnamed pandas index."""
-    import pyarrow
-    import pyarrow.parquet
+    from pyarrow.parquet import ParquetFile
 
     with open_binary(source.path) as file:
         content = file.read()
     try:
-        parquet = pyarrow.parquet.ParquetFile(io.BytesIO(content))
+        parquet = ParquetFile(io.BytesIO(content))
         names = [name for name in parquet.schema_arrow.names if not name.startswith("__index_")]
         check_width(source.path, len(names))
         if len(set(names)) < len(names):
@@ -135,8 +137,6 @@ def _longest_value(content: bytes, check: Callable[[int], None]) -> int:
 
 def _leaves(kind: Any, slots: int = 1, is_in_list: bool = False) -> Iterator[tuple[int, bool]]:
     """Yield the slots that a gap in each column takes: a list of fixed size has all, even then."""
-    import pyarrow
-
     kind = getattr(kind, "storage_type", kind)
     if kind.num_fields == 0:
         yield slots, is_in_list
@@ -150,8 +150,6 @@ def _leaves(kind: Any, slots: int = 1, is_in_list: bool = False) -> Iterator[tup
 
 def _spelled_size(array: Any) -> int:
     """Count the bytes that the codes in an array stand for, at any depth."""
-    import pyarrow.compute
-
     if isinstance(array, pyarrow.DictionaryArray):
         lengths = pyarrow.compute.binary_length(array.dictionary).take(array.indices)
         return int(pyarrow.compute.sum(lengths, min_count=0).as_py())

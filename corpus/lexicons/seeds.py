@@ -10,7 +10,7 @@ from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.files import StrPath, checked_paths, read_head
 from crosstopic.corpus.formats.csv import read_rows
 from crosstopic.corpus.languages import normalize_language
-from crosstopic.corpus.text.normalization import normal_form
+from crosstopic.corpus.text.normalization import caseless, normal_form
 
 Entry = tuple[str, str, str, list[str]]  # where, topic, language, words
 
@@ -47,7 +47,7 @@ def read_seeds(path: StrPath) -> dict[str, dict[str, list[str]]]:
         if not (name := normal_form("NFC", topic).strip()):
             raise CrosstopicError(f"{where}: the topic has no name")
         # Two spellings would make two topics, and neither would tie the languages.
-        first = spellings.setdefault(normal_form("NFKC", name).casefold().rstrip("."), name)
+        first = spellings.setdefault(caseless(name).rstrip("."), name)
         if first != name:
             raise CrosstopicError(
                 f"{where}: the topic {name!r:.40} is {first!r:.40} earlier in the file; spell them "

@@ -9,7 +9,7 @@ from crosstopic.corpus.formats.xml import xml_records
 from crosstopic.corpus.languages import LANGUAGE_NAMES, normalize_language
 from crosstopic.corpus.lexicons.concepts import MALFORMED, NO_TRANSLATION, ConceptBuilder
 from crosstopic.corpus.lexicons.entries import LexiconFile, single_words, without_notes
-from crosstopic.corpus.text.normalization import normal_form
+from crosstopic.corpus.text.normalization import caseless
 
 _LANGUAGE_HEADING = re.compile(r"^==([^=\n]+)==[ \t]*$", re.MULTILINE)
 _TABLE_TOKEN = re.compile(
@@ -81,8 +81,7 @@ def _translation_tables(record: Any) -> list[list[tuple[str, str]]]:
     tables: dict[tuple[int, str], list[tuple[str, str]]] = {}
     for number, holder in enumerate([record, *_items(record, "senses")]):
         for item in _items(holder, "translations"):
-            sense = _text(item, "sense") or _text(item, "sense_index")
-            sense = normal_form("NFKC", sense).casefold().rstrip(".")
+            sense = caseless(_text(item, "sense") or _text(item, "sense_index")).rstrip(".")
             code = _text(item, "lang_code") or _text(item, "code")
             tables.setdefault((number, sense), []).append((code, _text(item, "word")))
     return list(tables.values())

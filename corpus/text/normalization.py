@@ -59,6 +59,11 @@ def normal_form(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
     return unicodedata.normalize(form, _without_mark_piles(text))
 
 
+def caseless(text: str) -> str:
+    """Return the spelling under which names are compared, whatever their case or width."""
+    return normal_form("NFKC", text).casefold()
+
+
 def _without_mark_piles(text: str) -> str:
     """Cut short an absurd run of combining marks, so that the text is quick to normalise."""
     return str(_MARK_PILE.sub(r"\1", text)) if len(text) > 255 else text

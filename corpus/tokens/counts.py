@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
 from crosstopic.corpus.documents.frame import Documents, as_documents, as_frame, as_pandas
 from crosstopic.corpus.errors import CrosstopicError
@@ -88,8 +89,6 @@ def _column_words(vocabulary: Iterable[str] | Mapping[str, int], lang: str) -> t
 
 def _expand(counts: Any, num_words: int, lang: str) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
     """Return the documents' lengths and their word ids, each as often as it is counted."""
-    from scipy import sparse
-
     try:
         source = counts if sparse.issparse(counts) else np.asarray(as_pandas(counts))
         matrix = sparse.csr_array(source, dtype=np.float64, copy=True)

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow
+import pyarrow.compute
 from numpy.typing import NDArray
 
 from crosstopic.corpus import limits
@@ -210,9 +212,6 @@ def _number_unseen_texts(documents: pd.DataFrame, vocabulary: Vocabulary) -> Num
 
 def _number_pieces(texts: list[str]) -> NumberedWords:
     """Number the pieces between spaces, without a Python string for each occurrence."""
-    import pyarrow
-    import pyarrow.compute
-
     batches = offsets_of(list(map(len, texts)))[:-1] // _BATCH_LENGTH
     starts = np.flatnonzero(np.diff(batches, prepend=-1)).tolist()
     index: dict[str, int] = {}

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from crosstopic.corpus.corpus import Corpus
 from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.languages import normalize_language
-from crosstopic.corpus.text.normalization import normal_form
+from crosstopic.corpus.text.normalization import caseless
 from crosstopic.corpus.vectors.pretrained import Loaded, Pretrained, Vectors
 
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -158,10 +158,6 @@ class _WordVectors:
         # Files list the commonest word first, so the first of equal spellings wins.
         backwards = list(enumerate(self.words[lang]))[::-1]
         exact = {word: row for row, word in backwards}
-        folded = {_folded(word): row for row, word in backwards}
-        rows = np.array([exact.get(word, folded.get(_folded(word), -1)) for word in words], int)
+        folded = {caseless(word): row for row, word in backwards}
+        rows = np.array([exact.get(word, folded.get(caseless(word), -1)) for word in words], int)
         return np.where(rows[:, None] >= 0, self.vectors[lang][rows], np.float32(0))
-
-
-def _folded(word: str) -> str:
-    return normal_form("NFKC", word).casefold()

@@ -16,7 +16,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from crosstopic.corpus import CrosstopicError
-from crosstopic.corpus.internal import StrPath, as_pandas
+from crosstopic.corpus.internal import StrPath, TextOptions, as_pandas
 from crosstopic.inference.adapters import estimator_inputs as inputs
 from crosstopic.inference.fitting import fit
 from crosstopic.inference.results.fits import Fit, run_of
@@ -25,16 +25,7 @@ from crosstopic.inference.structure.model import Floats
 from crosstopic.inference.structure.tracing import Model
 from crosstopic.models.internal import catalogue, label_keys
 
-_CORPUS_DEFAULTS = {
-    "min_df": 1,
-    "max_df": 1.0,
-    "stem": True,
-    "stop_words": "default",
-    "tokenizer": None,
-    "extra_stop_words": (),
-    "phrases": False,
-    "markup": "auto",
-}
+_CORPUS_DEFAULTS = {each.name: each.default for each in dataclasses.fields(TextOptions)}
 _NEEDS = {
     "response": "a model of responses needs y to hold one number for each document, or NaN",
     "label": "a model of labels needs y to hold one class for each document, or None if unlabelled",

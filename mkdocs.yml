@@ -7,6 +7,8 @@ theme:
   font: false
   features: [content.code.copy, navigation.sections]
 
+exclude_docs: "*.py"
+
 validation:
   omitted_files: warn
   unrecognized_links: warn
@@ -27,6 +29,7 @@ plugins:
           options:
             docstring_style: numpy
             docstring_options: {warn_missing_types: false}
+            extensions: [docs/declared_options.py]
             show_root_heading: true
             show_source: false
             show_bases: false

@@ -151,16 +151,14 @@ def takes(*kinds: Any) -> Callable[[_Target], _Target]:
     fields = [each for kind in kinds for each in dataclasses.fields(kind)]
     keyword = partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
     parameters = [keyword(each.name, default=each.default, annotation=each.type) for each in fields]
-    entries = [
-        f"{each.name} : default {each.default!r}\n    {each.metadata['meaning']}" for each in fields
-    ]
+    entries = "\n".join(map(_docstring_entry, fields))
 
     def decorate(target: Any) -> Any:
         function: Any = target.__init__ if inspect.isclass(target) else target
         signature = inspect.signature(function)
         *own, _ = signature.parameters.values()
         function.__signature__ = signature.replace(parameters=[*own, *parameters])
-        target.__doc__ = (inspect.getdoc(target) or "").replace("{options}", "\n".join(entries))
+        target.__doc__ = (inspect.getdoc(target) or "").replace("{options}", entries)
         return target
 
     return decorate
@@ -186,6 +184,11 @@ def by_language(options: Mapping[str, Any], languages: Collection[str]) -> dict[
             else:
                 warn(f"{name} names {lang!r}, but the corpus has {', '.join(languages)}")
     return {lang: TextOptions(**values) for lang, values in own.items()}
+
+
+def _docstring_entry(field: dataclasses.Field[Any]) -> str:
+    default = "" if field.default is None else f" The default is ``{field.default!r}``."
+    return f"{field.name}\n    {field.metadata['meaning']}{default}"
 
 
 def _reusable(value: Any) -> Any:

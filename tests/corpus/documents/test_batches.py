@@ -14,12 +14,11 @@ from crosstopic.corpus import (
 )
 
 READERS = [lambda *paths: Corpus(read_documents(*paths)), read_corpus]
-pytestmark = [pytest.mark.parametrize("read", READERS), pytest.mark.filterwarnings("error")]
-
-
-@pytest.fixture(autouse=True)
-def here(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = [
+    pytest.mark.parametrize("read", READERS),
+    pytest.mark.usefixtures("save"),
+    pytest.mark.filterwarnings("error"),
+]
 
 
 def write(name, batch, languages, links):

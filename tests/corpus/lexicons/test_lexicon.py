@@ -18,7 +18,7 @@ CONCEPTS = [
     {"en": ["unicorn"], "de": ["Hund"]},
 ]
 PETS = Lexicon.from_concepts(CONCEPTS)
-TREE = Lexicon.from_concepts(CONCEPTS, [[1], [], [1], [0, 2]])
+TREE = Lexicon(CONCEPTS, [[1], [], [1], [0, 2]])
 LETTERS = Corpus([{"lang": lang, "tokens": list("abcd")} for lang in ("en", "de")])
 
 letters = st.lists(st.sampled_from("abcdx"), max_size=4)
@@ -79,6 +79,8 @@ def test_adding_keeps_both_hierarchies():
 @pytest.mark.parametrize(
     ("concepts", "parents", "cause"),
     [
+        ("en-de.txt", None, "read_lexicon"),
+        ({"dog": "Hund"}, None, "list of mappings"),
         ([("dog", "Hund")], None, "concept 0 must map"),
         ([{"en": [1]}], None, "must be strings"),
         ([{}], [[], []], "parents for 2"),
@@ -172,14 +174,6 @@ def test_added_dictionaries_say_that_they_are_not_chained():
     corpus = Corpus([{"lang": "de", "text": "Hund"}, {"lang": "es", "text": "perro"}])
     with pytest.raises(CrosstopicError, match=r"joins de to es.*not chained"):
         lexicon.word_pairs(corpus, "de", "es")
-
-
-def test_the_class_itself_takes_concepts():
-    lexicon = Lexicon([{"en": "animal"}, {"en": ["dog"], "de": "Hund"}], [[], [0]])
-    assert lexicon.translations("dog", "en", "de") == {"Hund"} and lexicon.parents == ((), (0,))
-    for wrong, message in (("en-de.txt", "read_lexicon"), ({"dog": "Hund"}, "list of mappings")):
-        with pytest.raises(CrosstopicError, match=message):
-            Lexicon(wrong)
 
 
 def test_dictionaries_join_through_their_common_language_where_that_is_needed():

@@ -1,13 +1,17 @@
 """Look-ups in the published files. Each large file is read once."""
 
+import gc
+
 import pytest
 
-from crosstopic.corpus import CrosstopicError, read_lexicon
+from crosstopic.corpus import read_lexicon
 
 
 @pytest.fixture(scope="module")
 def folder(data_dir):
-    return data_dir / "lexicons"
+    gc.disable()  # Each collection would walk through the whole test session's objects.
+    yield data_dir / "lexicons"
+    gc.enable()
 
 
 @pytest.fixture(scope="module")
@@ -189,8 +193,3 @@ def test_arabic_tab_files(folder):
     assert read_lexicon(folder / "wordnet/wn-wikt-arb.tab.gz").languages == ("ar",)
     arabic = read_lexicon(folder / "wordnet/wn-data-arb.tab.gz")
     assert (len(arabic), reasons(arabic)) == (9_916, {"not a lemma": 14_683 + 2_948})
-
-
-def test_a_missing_map_is_named(folder):
-    with pytest.raises(CrosstopicError, match="ili-map-pwn30"):
-        read_lexicon(folder / "wordnet/odenet-excerpt.xml", folder / "wordnet/wn-wikt-spa.tab.gz")

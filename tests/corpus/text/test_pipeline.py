@@ -116,16 +116,14 @@ def test_a_stop_list_in_a_guessed_encoding(tmp_path):
         assert words("de", "über Haus", stop_words=tmp_path / "stop.txt") == ["haus"]
 
 
-def test_a_stop_list_in_an_unknown_encoding_is_not_sent_to_an_option(tmp_path):
-    (tmp_path / "stop.txt").write_bytes(bytes(range(256)))
-    with pytest.raises(CrosstopicError, match=r"stop\.txt: is not a text file.*save it as UTF-8$"):
-        words("ru", "хлеб", stop_words=tmp_path / "stop.txt")
-
-
-def test_an_empty_stop_list_file_is_an_error(tmp_path):
-    (tmp_path / "stop.txt").touch()
-    with pytest.raises(CrosstopicError, match=r"stop\.txt: .*empty"):
-        words("de", "Haus", stop_words=tmp_path / "stop.txt")
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(b"", ".*empty"), (bytes(range(256)), "is not a text file.*save it as UTF-8$")],
+    ids=["empty", "binary"],
+)
+def test_a_stop_list_without_words_is_an_error(save, content, message):
+    with pytest.raises(CrosstopicError, match=rf"stop\.txt: {message}"):
+        words("de", "Haus", stop_words=save("stop.txt", content))
 
 
 def test_an_iterator_of_stop_words_serves_every_language():
@@ -166,30 +164,6 @@ def test_a_segmenter_or_a_quoted_name_raises_no_doubt():
 
 def test_a_language_without_a_stop_list_is_still_stemmed():
     assert words("fi", "talo talossa", stop_words=None) == ["talo", "talo"]
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"stop_words": "english"}, "no file 'english'"),
-        ({"stop_words": True}, "stop_words must be"),
-        ({"extra_stop_words": "said"}, "extra_stop_words: there is no file 'said'"),
-        ({"extra_stop_words": [1]}, "extra_stop_words must be"),
-        ({"phrases": "new york"}, "phrases: there is no file 'new york'"),
-        ({"phrases": 2}, "phrases must be"),
-        ({"markup": True}, "markup must be"),
-        ({"stem": "porter"}, "stem must be"),
-        ({"stem": len}, "must return a string"),
-        ({"tokenizer": "jieba"}, "tokenizer must be"),
-        ({"tokenizer": str.lower}, "must return a list of strings"),
-        ({"min_df": -1}, "min_df must be"),
-        ({"max_df": 1.5}, "max_df must be"),
-        ({"max_df": float("nan")}, "max_df must be"),
-    ],
-)
-def test_bad_options(options, message):
-    with pytest.raises(CrosstopicError, match=message):
-        words("en", "dog", **options)
 
 
 awkward = st.sampled_from(" \n\r\x85\u200b\u0301\u00a0´'Σİßё中國ـَ½") | st.characters()

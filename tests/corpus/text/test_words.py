@@ -186,18 +186,6 @@ def test_planted_phrases_are_found_and_no_others():
     assert words(corpus_of("en", "alone", "", phrases=True)) == "alone"
 
 
-def test_the_options_are_stored_and_described():
-    options = {"phrases": ["new york"], "extra_stop_words": {"said"}, "markup": "strip"}
-    corpus = corpus_of("en", "<x>New York said hello", min_df=np.int64(1), **options)
-    back = Corpus._from_state(*corpus._to_state())
-    assert words(back.encode([{"lang": "en", "text": "said<hello> New York"}])) == "new_york"
-    assert back.preprocessing == {
-        "preprocessing": "markup strip, default stop words, extra stop words (said), "
-        "phrases given (1), Snowball stems, min_df 1, max_df 1.0",
-        "removed": "1 tag",
-    }
-
-
 def test_texts_split_in_batches_as_they_do_one_by_one(monkeypatch):
     """Half an emoji sends a language down the slower path."""
     odd = [chr(code) for code in range(0x10000) if unicodedata.category(chr(code))[0] == "Z"]

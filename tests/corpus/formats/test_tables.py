@@ -10,6 +10,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+import xopen
 from pandas.testing import assert_frame_equal
 
 from crosstopic.corpus import CrosstopicError, CrosstopicWarning, limits, read_documents
@@ -58,6 +59,7 @@ SPELLINGS = {
     "joined.csv": FRAME[:1].to_csv(index=False) + "\ufeff" + FRAME[1:].to_csv(index=False),
     "trailing.csv": FRAME.to_csv(index=False, lineterminator=",\n").replace('";,\n', '";\n'),
     "packed.csv.gz": gzip.compress(CSV.encode(), mtime=0),
+    "packed.csv.zst": xopen.zstd.compress(CSV.encode()),
     "table": CSV,
     "lines.jsonl": JSON_LINES,
     "lines.json": "\n" + JSON_LINES.replace("\n", "\r\n\r\n"),

@@ -5,17 +5,12 @@ import base64
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from lexicon_files import write
 
 from crosstopic.corpus import CrosstopicError, CrosstopicWarning, read_lexicon
 from crosstopic.corpus.lexicons.freedict import parse_article
 
 pytestmark = pytest.mark.filterwarnings("error::crosstopic.corpus.errors.CrosstopicWarning")
-
-
-def write(path, text):
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(text, encoding="utf-8")
-    return path
 
 
 def dictd(folder, pair, *articles, about="A dictionary"):
@@ -25,7 +20,7 @@ def dictd(folder, pair, *articles, about="A dictionary"):
         span = (base64.b64encode(n.to_bytes(3)).decode() for n in (len(data), len(encoded)))
         index += "\t".join([f"word{number}" if number else "00databaseshort", *span]) + "\n"
         data += encoded
-    write(folder / f"freedict-{pair}.index", index)
+    write(folder, f"freedict-{pair}.index", index)
     (folder / f"freedict-{pair}.dict").write_bytes(data)
     return read_lexicon(folder / f"freedict-{pair}.dict")
 
@@ -111,7 +106,7 @@ def test_any_article_gives_tidy_terms(article, lang):
 
 def lmf(path, element, name, body):
     lexicon = f'<{element} id="{name}" language="en">{body}</{element}>'
-    return write(path, f"<LexicalResource>{lexicon}</LexicalResource>")
+    return write(path.parent, path.name, f"<LexicalResource>{lexicon}</LexicalResource>")
 
 
 def entry(word, synset):
@@ -140,13 +135,13 @@ def test_tei_includes_the_files_of_its_folder(tmp_path):
         includes = "".join(f'<xi:include href="{name}"/>' for name in names)
         title = "<titleStmt><title>English-Polish FreeDict</title></titleStmt>"
         header = f'<teiHeader>{title}<xi:include href="../licence.xml"/></teiHeader>'
-        return write(tmp_path / "tei/all.tei", f"<TEI>{header}<body>{includes}</body></TEI>")
+        return write(tmp_path, "tei/all.tei", f"<TEI>{header}<body>{includes}</body></TEI>")
 
     sense = '<sense><cit type="trans"><quote>{}</quote></cit></sense>'.format
     cat = f"<entry><form><orth>cat</orth></form>{sense('kot')}<re>{sense('kocur')}</re></entry>"
-    write(tmp_path / "outside.xml", f"<div>{cat}</div>")
+    write(tmp_path, "outside.xml", f"<div>{cat}</div>")
     path = main("letters/c.xml")
-    write(tmp_path / "tei/letters/c.xml", f'<div>{cat}<xi:include href="../all.tei"/></div>')
+    write(tmp_path, "tei/letters/c.xml", f'<div>{cat}<xi:include href="../all.tei"/></div>')
     assert senses(read_lexicon(path)) == ["cat = kot"]
     for name in ("letters/d.xml", "../outside.xml"):
         with pytest.raises(CrosstopicError, match=f"includes '{name}', which is no file in"):
@@ -167,9 +162,7 @@ GERMAN = ["und", "mit", "aber", "sie", "von", "welche", "unter", "Hund", "Katze"
 )
 def test_a_lexicon_that_looks_wrong_is_warned_of(tmp_path, name, first, second, doubt):
     def pairs(name, *columns):
-        return write(
-            tmp_path / f"{name}.tsv", "\n".join(map("\t".join, zip(*columns, strict=True)))
-        )
+        return write(tmp_path, f"{name}.tsv", "\n".join(map("\t".join, zip(*columns, strict=True))))
 
     assert len(read_lexicon(pairs("de-en", GERMAN, ENGLISH))) == 10
     with pytest.warns(CrosstopicWarning, match=f"looks wrong: .*{doubt}"):
@@ -180,5 +173,5 @@ def test_a_lexicon_that_looks_wrong_is_warned_of(tmp_path, name, first, second, 
 def test_a_word_list_whose_columns_are_swapped_is_turned_round(tmp_path, lang, words):
     rows = map("\t".join, zip(words, ENGLISH, strict=True))
     with pytest.warns(CrosstopicWarning, match="were swapped") as caught:
-        lexicon = read_lexicon(write(tmp_path / f"en-{lang}.tsv", "\n".join(rows)))
+        lexicon = read_lexicon(write(tmp_path, f"en-{lang}.tsv", "\n".join(rows)))
     assert len(caught) == 1 and lexicon.translations("dog", "en", lang) == {words[7]}

@@ -3,6 +3,7 @@ import copy
 import datetime
 import json
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -154,3 +155,32 @@ def test_any_damage_gives_our_error_or_a_usable_corpus(data):
         corpus = Corpus._from_state(meta, arrays)
         assert len(corpus.tokens()) == corpus.num_tokens
         assert len(corpus.encode(corpus)) == len(corpus.documents) == 3
+
+
+def test_the_options_are_stored_and_described():
+    options = {"phrases": ["new york"], "extra_stop_words": {"said"}, "markup": "strip"}
+    corpus = Corpus(
+        [{"lang": "en", "text": "<x>New York said hello"}], min_df=np.int64(1), **options
+    )
+    back = reloaded(corpus)
+    unseen = back.encode([{"lang": "en", "text": "said<hello> New York"}])
+    assert unseen.tokens()["word"].tolist() == ["new_york"]
+    assert back.preprocessing == {
+        "preprocessing": "markup strip, default stop words, extra stop words (said), "
+        "phrases given (1), Snowball stems, min_df 1, max_df 1.0",
+        "removed": "1 tag",
+    }
+
+
+# A corpus that version 0.1 stored, and the word ids that it gave to new text.
+SAVED = json.loads((Path(__file__).parent / "saved" / "release.json").read_text(encoding="utf-8"))
+
+
+def test_a_released_corpus_keeps_its_rules_even_when_saved_again():
+    arrays = {name: np.array(values, dtype) for name, (dtype, values) in SAVED["arrays"].items()}
+    released = Corpus._from_state(SAVED["meta"], arrays)
+    for corpus in (released, Corpus._from_state(*released._to_state())):
+        new = corpus.encode(SAVED["new"])
+        assert new.word_ids.tolist() == SAVED["word_ids"]
+        assert new.unknown_counts.tolist() == SAVED["unknown_counts"]
+        assert corpus.fingerprint == SAVED["fingerprint"]

@@ -7,11 +7,6 @@ from crosstopic.corpus import CrosstopicError, limits, read_seeds
 SEEDS = {"sport": {"en": ["goal", "team"], "de": ["Tor"]}, "NA": {"de": ["Öl"]}}
 
 
-def read(tmp_path, text):
-    (tmp_path / "seeds").write_text(text, "utf-8")
-    return read_seeds(tmp_path / "seeds")
-
-
 @pytest.mark.parametrize(
     "text",
     [
@@ -21,8 +16,8 @@ def read(tmp_path, text):
         "topic\tEnglish\tde\t\r\nsport\tgoal team\tTor\t\r\nNA\t\tÖl\t\r\n",
     ],
 )
-def test_every_form_gives_the_same_seeds_in_order(text, tmp_path):
-    assert list(read(tmp_path, text).items()) == list(SEEDS.items())
+def test_every_form_gives_the_same_seeds_in_order(text, save):
+    assert list(read_seeds(save("seeds", text)).items()) == list(SEEDS.items())
 
 
 @pytest.mark.parametrize(
@@ -44,9 +39,9 @@ def test_every_form_gives_the_same_seeds_in_order(text, tmp_path):
         pytest.param(" " * (limits.MAX_SEEDS_LENGTH + 1), "longer than the limit", id="long"),
     ],
 )
-def test_mistakes_name_the_place_and_the_cause(text, message, tmp_path):
+def test_mistakes_name_the_place_and_the_cause(text, message, save):
     with pytest.raises(CrosstopicError, match=message):
-        read(tmp_path, text)
+        read_seeds(save("seeds", text))
 
 
 def test_two_spellings_of_a_name_do_not_make_two_topics(tmp_path):

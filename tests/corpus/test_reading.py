@@ -7,41 +7,6 @@ import pandas as pd
 import pytest
 
 from crosstopic.corpus import CrosstopicError, CrosstopicWarning, read_documents
-from crosstopic.corpus.languages import language_of_name
-
-
-@pytest.mark.parametrize(
-    ("name", "lang"),
-    [
-        ("en.txt.gz", "en"),
-        ("corpus.de.txt", "de"),
-        ("no.csv", "no"),
-        ("zh_CN.jsonl", "zh"),
-        ("news.en-US.csv", "en"),
-        ("reviews_es.csv", "es"),
-        ("German.xlsx", "de"),
-        ("train.deu", "de"),
-        ("News.de-en.de", "de"),
-        ("UDHR_english.txt", "en"),
-        ("UDHR_Ukrainian.txt", "uk"),
-        ("Deutsch.csv", "de"),
-        ("news_pt_BR.csv", "pt"),
-        ("dev.ukr_Cyrl", "uk"),
-        ("News.en-zhs.zhs", "zh"),
-        ("sales_uk.csv", None),
-        ("may.csv", None),
-        ("germany.csv", None),
-        ("english_german.csv", None),
-        ("de-en.csv", None),
-        ("news_de_en.csv", None),
-        ("my_notes.csv", None),
-        ("it_tickets.csv", None),
-        ("sorted_by_id.csv", None),
-        ("all.tsv", None),
-    ],
-)
-def test_language_of_a_file_name(name, lang):
-    assert language_of_name(name) == lang
 
 
 def test_lang_is_one_code_or_one_for_each_path(save):

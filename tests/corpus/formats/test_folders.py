@@ -75,7 +75,7 @@ def test_mistakes(save, name, message):
 
 
 def test_a_saved_fit_and_its_partial_files_are_no_documents(save):
-    fit = (Path(__file__).parents[3] / "inference/storage/saved/release/lda.fit").read_bytes()
+    fit = (Path(__file__).parents[2] / "inference/storage/saved/release/lda.fit").read_bytes()
     save("texts/en/a.txt", "river")
     save("tables/en.csv", "text\nriver\n")
     for name in ("texts/run", "texts/en/run.fit", "tables/run", "tables/run.json"):

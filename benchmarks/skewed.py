@@ -84,7 +84,9 @@ class Case:
             used = set(pool.link.drop_duplicates().iloc[: round(LINKED * size)])
             parts.append(pool[pool.link.isin(used)])
         if self.corpus in PARALLEL:  # no text may stand in two languages
-            size = min(size, pool.link[pool.subject & ~pool.link.isin(used)].nunique() / sum(self.shares))
+            size = min(
+                size, pool.link[pool.subject & ~pool.link.isin(used)].nunique() / sum(self.shares)
+            )
         for lang, share in zip(self.languages, self.shares, strict=True):
             own = pool[(pool.lang == lang) & ~pool.link.isin(used)]
             inside, outside = own[own.subject], _even_mix(own[~own.subject], self.corpus)

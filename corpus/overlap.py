@@ -17,7 +17,7 @@ from crosstopic.corpus.copies import (
     word_runs,
 )
 from crosstopic.corpus.corpus import Corpus
-from crosstopic.corpus.documents.frame import contents_of
+from crosstopic.corpus.documents.columns import contents_of
 from crosstopic.corpus.errors import CrosstopicError, LeakageWarning, warn
 
 Mask = NDArray[np.bool_]

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from crosstopic.corpus.corpus import Corpus
-from crosstopic.corpus.documents.frame import contents_of
+from crosstopic.corpus.documents.columns import contents_of
 from crosstopic.corpus.lexicons.lexicon import Lexicon
 
 _VALUES_SHOWN = 5
@@ -103,9 +103,8 @@ class Facts:
         is_shared, shares = np.bincount(owners) > 1, {}
         for lang, (concepts, words) in members.items():
             counts = self._frequencies(lang)
-            shares[lang] = counts[np.unique(words[is_shared[concepts]])].sum() / max(
-                1, counts.sum()
-            )
+            translated = np.unique(words[is_shared[concepts]])
+            shares[lang] = counts[translated].sum() / max(1, counts.sum())
         return shares
 
 

@@ -1,27 +1,23 @@
 """Count matrices as a corpus's tokens."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
 from crosstopic.corpus.documents.frame import Documents, as_documents, as_frame, as_pandas
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.languages import normalize_language
+from crosstopic.corpus.limits import check_length
 from crosstopic.corpus.text.pipeline import Pipeline
 from crosstopic.corpus.text.vocabulary import Vocabulary
-from crosstopic.corpus.tokens.indexing import (
-    Part,
-    TokenIds,
-    language_positions,
-    merge,
-)
-from crosstopic.corpus.tokens.splitting import check_length
+from crosstopic.corpus.tokens.word_ids import Part, TokenIds, language_positions, merge
 
 
-def read_counts(
+def tokens_of_counts(
     counts: Mapping[str, Any], vocabularies: Mapping[str, Any], documents: Documents | None
 ) -> tuple[pd.DataFrame, dict[str, Vocabulary], TokenIds]:
     """Return the pieces of the corpus that `Corpus.from_counts` describes."""
@@ -55,6 +51,17 @@ def read_counts(
     return frame, known, merge(parts, len(frame))
 
 
+def check_counts(matrix: Any, where: Callable[[int], str]) -> None:
+    """Refuse a sparse matrix, stored by rows, that holds anything but counts."""
+    wrong = ~np.isfinite(matrix.data) | (matrix.data < 0) | (matrix.data != np.floor(matrix.data))
+    if wrong.any():
+        row = int(np.searchsorted(matrix.indptr, wrong.argmax(), side="right")) - 1
+        raise CrosstopicError(
+            f"{where(row)}: holds {matrix.data[wrong][0]:g}; counts are whole numbers from 0 up, "
+            "not weights"
+        )
+
+
 def _by_language(name: str, values: Mapping[str, Any]) -> dict[str, Any]:
     if not isinstance(values, Mapping):
         raise CrosstopicError(f"{name} must be a mapping by language, such as {{'en': ...}}")
@@ -82,8 +89,6 @@ def _column_words(vocabulary: Iterable[str] | Mapping[str, int], lang: str) -> t
 
 def _expand(counts: Any, num_words: int, lang: str) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
     """Return the documents' lengths and their word ids, each as often as it is counted."""
-    from scipy import sparse
-
     try:
         source = counts if sparse.issparse(counts) else np.asarray(as_pandas(counts))
         matrix = sparse.csr_array(source, dtype=np.float64, copy=True)
@@ -94,13 +99,7 @@ def _expand(counts: Any, num_words: int, lang: str) -> tuple[NDArray[np.int64], 
             f"the counts for {lang!r} have shape {matrix.shape}, not (documents, {num_words} words)"
         )
     matrix.sum_duplicates()
-    wrong = ~np.isfinite(matrix.data) | (matrix.data < 0) | (matrix.data != np.floor(matrix.data))
-    if wrong.any():
-        row = np.searchsorted(matrix.indptr, wrong.argmax(), side="right") - 1
-        raise CrosstopicError(
-            f"row {row} of the counts for {lang!r} holds {matrix.data[wrong][0]:g}; "
-            "counts are whole numbers from 0 up, not weights"
-        )
+    check_counts(matrix, lambda row: f"row {row} of the counts for {lang!r}")
     lengths = matrix.sum(axis=1)
     if len(lengths):
         check_length(lengths.max(), f"row {lengths.argmax()} of the counts for {lang!r}")

@@ -3,11 +3,10 @@
 from crosstopic.analysis.comparison.choosing import TopicChoice, choose_topics
 from crosstopic.analysis.comparison.cluster import connect
 from crosstopic.analysis.comparison.comparing import compare
+from crosstopic.analysis.covariates.estimates import AlignmentWarning, effects, prevalence
 from crosstopic.analysis.diagnostics.chains import Convergence, ConvergenceWarning, convergence
 from crosstopic.analysis.diagnostics.monitors import cvl_monitor, monitor
-from crosstopic.analysis.diagnostics.topic_alignment import alignment
 from crosstopic.analysis.diagnostics.weighing import MeasureWarning
-from crosstopic.analysis.exploration.covariates import AlignmentWarning, effects, prevalence
 from crosstopic.analysis.exploration.neighbours import (
     similar_documents,
     top_documents,
@@ -36,6 +35,7 @@ from crosstopic.analysis.plots.covariates import plot_effects, plot_prevalence
 from crosstopic.analysis.plots.fits import plot_cvl, plot_topic_shares, plot_trace, plot_tsne
 from crosstopic.analysis.reports.comparison_page import comparison_report
 from crosstopic.analysis.reports.fit_page import report
+from crosstopic.analysis.verdicts.topics import alignment
 from crosstopic.corpus.internal import LeakageWarning
 
 __all__ = [

@@ -1,6 +1,5 @@
 """What the layers above may import beside the public names. Any of it can change."""
 
-from crosstopic.analysis.diagnostics.topic_alignment import alignment_summary
 from crosstopic.analysis.exports.records import (
     fit_record,
     inferred_lines,
@@ -12,6 +11,7 @@ from crosstopic.analysis.plots.covariates import with_labels
 from crosstopic.analysis.reports.contents import take_measures
 from crosstopic.analysis.reports.fit_page import write_report
 from crosstopic.analysis.reports.records import measures_record
+from crosstopic.analysis.verdicts.topics import alignment_summary
 
 __all__ = [
     "CREATOR",

@@ -4,7 +4,8 @@ from crosstopic.models import catalogue, distributions
 from crosstopic.models.backend import Backend, using
 from crosstopic.models.features.covariates import Covariates, in_order
 from crosstopic.models.features.design import Design
-from crosstopic.models.features.encoder import EncoderFeatures, as_encoder
+from crosstopic.models.features.encoder import EncoderFeatures, as_encoder, unit_rows
+from crosstopic.models.features.formulas import parse
 from crosstopic.models.features.matrix import Features
 from crosstopic.models.features.shares import FeatureDirichlets, feature_alpha
 from crosstopic.models.forest.induction import FEWEST_LINKS, mutual_associates
@@ -64,6 +65,7 @@ __all__ = [
     "label_keys",
     "mutual_associates",
     "offsets_of",
+    "parse",
     "per_token",
     "positive_array",
     "response_scale",
@@ -71,6 +73,7 @@ __all__ = [
     "standard_responses",
     "token_documents",
     "token_words",
+    "unit_rows",
     "unwrapped",
     "using",
     "word_frequencies",

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosstopic.analysis.diagnostics.topic_alignment import topic_marks
 from crosstopic.analysis.diagnostics.weighing import Measures, Target
 from crosstopic.analysis.diagnostics.wording import number, percent
 from crosstopic.analysis.measures.cooccurrence import FEWEST_PAIRS
 from crosstopic.analysis.measures.quality import FIELD
 from crosstopic.analysis.measures.verdict import TransferVerdict
 from crosstopic.analysis.measures.word_pairs import given_pairs
+from crosstopic.analysis.verdicts.topics import topic_marks
 from crosstopic.corpus.internal import language_name
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import chain_view, run_of

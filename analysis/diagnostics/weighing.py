@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.analysis.diagnostics.chains import Convergence
-from crosstopic.analysis.diagnostics.topic_alignment import alignment
 from crosstopic.analysis.measures.classifiers import held_out_risks
 from crosstopic.analysis.measures.cooccurrence import coherence
 from crosstopic.analysis.measures.domain_adaptation import Adaptation, adaptation, chosen_documents
@@ -27,6 +26,7 @@ from crosstopic.analysis.measures.quality import retrieval_hits
 from crosstopic.analysis.measures.transfer_bound import transfer
 from crosstopic.analysis.measures.verdict import TransferVerdict, transfer_verdict
 from crosstopic.analysis.measures.word_pairs import Pairs, held_back_pairs
+from crosstopic.analysis.verdicts.topics import alignment
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Encoder, Lexicon
 from crosstopic.corpus.internal import (
     Documents,

@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from crosstopic.analysis.diagnostics.topic_alignment import own_marks
 from crosstopic.analysis.exports.text import as_json, csv_lines, own_columns
 from crosstopic.analysis.measures.inputs import quiet_posterior, shown_view
 from crosstopic.analysis.measures.transfer_bound import transfer_by_topic
+from crosstopic.analysis.verdicts.topics import own_marks
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.internal import UnknownWordsWarning, collected_warnings
 from crosstopic.inference import Fit

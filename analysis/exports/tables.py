@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from crosstopic.analysis.diagnostics.topic_alignment import own_marks
 from crosstopic.analysis.exports.text import csv_lines, own_columns, unbroken
 from crosstopic.analysis.measures.inputs import shown_view
+from crosstopic.analysis.verdicts.topics import own_marks
 from crosstopic.corpus.internal import metadata_of
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (

@@ -27,17 +27,19 @@ from crosstopic.inference.internal import (
 )
 from crosstopic.models.internal import Indices, document_lengths, runs
 
+_FEWEST_DOCUMENTS = 20
+
 Languages = tuple[str, str]
 """The source and the target."""
 
 
 def language_pair(corpus: Corpus, source: str | None, target: str | None) -> Languages:
-    """Return two of a corpus's languages. One that is not named is the first that is free."""
+    """Return two of a corpus's languages. One that is not named is the first large one."""
     known = corpus.languages
     if len(known) < 2:
         raise CrosstopicError(f"this measure needs two languages, but there is only {known[0]!r}")
     named = [None if lang is None else language_among(lang, known) for lang in (source, target)]
-    free = (lang for lang in known if lang not in named)
+    free = (lang for lang in dict.fromkeys([*main_languages(corpus), *known]) if lang not in named)
     source, target = (lang or next(free) for lang in named)
     for lang in (source, target):
         if lang not in known:
@@ -70,9 +72,11 @@ def quiet_posterior(result: Fit) -> Posterior:
         return result.posterior
 
 
-def languages_with_words(corpus: Corpus) -> list[str]:
-    """Return those of a corpus's languages whose vocabulary is not empty."""
-    return [lang for lang, words in corpus.vocabulary.items() if words]
+def main_languages(corpus: Corpus) -> list[str]:
+    """Return a corpus's languages, less any with only a few stray documents."""
+    sizes = np.bincount(corpus.document_languages, document_lengths(corpus) > 0)
+    least = min(_FEWEST_DOCUMENTS, sizes.max() / 5)
+    return [lang for lang, size in zip(corpus.languages, sizes, strict=False) if size >= least]
 
 
 def with_names(table: pd.DataFrame, result: Fit, chain: int | None) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from crosstopic.analysis.exploration.covariates import PREVALENCE_COLUMNS, effects, prevalence
+from crosstopic.analysis.covariates.estimates import PREVALENCE_COLUMNS, effects, prevalence
 from crosstopic.analysis.measures.inputs import as_list
 from crosstopic.analysis.plots.style import (
     GREY,

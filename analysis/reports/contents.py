@@ -3,9 +3,9 @@
 from functools import partial
 from typing import Any
 
+from crosstopic.analysis.covariates.estimates import model_formula
 from crosstopic.analysis.diagnostics.chains import convergence
 from crosstopic.analysis.diagnostics.weighing import Measures, measure_transfer
-from crosstopic.analysis.exploration.covariates import model_formula
 from crosstopic.analysis.reports.covariates import measure_covariates
 from crosstopic.analysis.reports.predictions import label_accuracies, response_errors
 from crosstopic.inference import Fit

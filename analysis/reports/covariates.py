@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from crosstopic.analysis.diagnostics.weighing import Measures
-from crosstopic.analysis.exploration.covariates import (
+from crosstopic.analysis.covariates.estimates import (
     effects,
     formula_design,
     prevalence,
     terms_in_words,
 )
+from crosstopic.analysis.diagnostics.weighing import Measures
 from crosstopic.analysis.plots.covariates import plot_effects, plot_prevalence, with_labels
 from crosstopic.corpus.internal import language_name
 

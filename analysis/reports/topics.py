@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crosstopic.analysis.diagnostics.topic_alignment import topic_marks
 from crosstopic.analysis.diagnostics.weighing import Measures
 from crosstopic.analysis.exploration.neighbours import ranked_documents
 from crosstopic.analysis.measures.quality import topic_quality
+from crosstopic.analysis.verdicts.topics import topic_marks
 from crosstopic.inference.internal import topic_view
 
 EXCERPT = 200

@@ -61,8 +61,16 @@ class Formula:
 
     def reads(self, column: str) -> bool:
         """Tell whether any factor names a column."""
-        nodes = (node for tree in self.factors.values() for node in ast.walk(tree))
-        return any(isinstance(node, ast.Name) and node.id == column for node in nodes)
+        return any(_names(tree, column) for tree in self.factors.values())
+
+    def interacts(self, column: str) -> bool:
+        """Tell whether a factor that names a column is multiplied by another."""
+        factors = (name for term in self.terms if len(term) > 1 for name in term)
+        return any(_names(self.factors[name], column) for name in factors)
+
+
+def _names(tree: ast.expr, column: str) -> bool:
+    return any(isinstance(node, ast.Name) and node.id == column for node in ast.walk(tree))
 
 
 def parse(formula: Any) -> Formula:

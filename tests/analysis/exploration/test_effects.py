@@ -5,8 +5,8 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from crosstopic.analysis import effects, plot_effects, plot_prevalence, prevalence
-from crosstopic.analysis.exploration.covariates import formula_design, terms_in_words
-from crosstopic.analysis.exploration.regression import _shares
+from crosstopic.analysis.covariates.estimates import formula_design, terms_in_words
+from crosstopic.analysis.covariates.regression import _shares
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference import fit
 from crosstopic.inference.internal import chain_view

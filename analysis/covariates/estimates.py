@@ -1,33 +1,45 @@
 """Who talks about what, and when: topic shares against the documents' own columns."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from crosstopic.analysis.diagnostics.topic_alignment import alignment
-from crosstopic.analysis.exploration.clusters import link_units, plain_cluster
-from crosstopic.analysis.exploration.regression import Estimates, regress
-from crosstopic.analysis.measures.inputs import languages_with_words, with_names
-from crosstopic.corpus import CrosstopicError, CrosstopicWarning
-from crosstopic.corpus.internal import warn
+from crosstopic.analysis.covariates.clusters import link_units, plain_cluster
+from crosstopic.analysis.covariates.regression import Regression
+from crosstopic.analysis.covariates.ruler import Ruler, common_ruler
+from crosstopic.analysis.measures.inputs import with_names
+from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.internal import metadata_of, warn
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
     Floats,
-    chain_view,
     pooled_view,
     run_of,
     tail_of,
 )
-from crosstopic.models.internal import Covariates, Design, Indices, in_order
+from crosstopic.models.internal import Covariates, Design, Indices, in_order, parse
 
-PREVALENCE_COLUMNS = ("topic", "name", "share", "lower", "upper", "chains_agreeing", "cluster")
+PREVALENCE_COLUMNS = (
+    "topic",
+    "name",
+    "share",
+    "lower",
+    "upper",
+    "chains_agreeing",
+    "cluster",
+    "ruler",
+    "note",
+)
 _MOST_VALUES, _MOST_CELLS, _MOST_POINTS = 30, 500, 100
+_BINS = 10
+_ASSOCIATED = 0.05  # of the variation in language that a column explains
 _TREND = "bs(x, df=5)"
 
 
 class AlignmentWarning(CrosstopicWarning):
-    """Languages are compared on topics that do not mean the same in them."""
+    """A comparison between languages cannot be supported, and has no estimate."""
 
 
 def effects(
@@ -36,6 +48,7 @@ def effects(
     *,
     cluster: str | None = None,
     level: float = 0.9,
+    source: str | None = None,
     verdicts: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """Estimate how each topic's share of a document changes with the documents' own columns.
@@ -45,6 +58,9 @@ def effects(
     have the topic. Each is for one effect alone, so at the default level one in ten effects of pure
     noise excludes zero.
 
+    A term that compares documents of different languages, be it ``lang``, a country or a party,
+    measures them all by the topics of one language. Its interval holds the error of that too.
+
     Parameters
     ----------
     formula
@@ -53,8 +69,10 @@ def effects(
         A column, such as the speaker, within which documents are not independent. By default it is
         any column that plainly groups the documents, and within which a term is constant.
         ``"id"`` takes all documents as independent.
+    source
+        The language whose topics measure the others. By default the first.
     verdicts
-        A table from `alignment`, for the warning when ``lang`` is in the formula. By default it is
+        A table from `alignment`, which tells whether languages can be compared. By default it is
         made from what the fit holds.
 
     Returns
@@ -62,7 +80,8 @@ def effects(
     A DataFrame with a row for each ``topic`` and ``term``: the ``estimate``, ``lower`` and
     ``upper``, in units of topic share, and ``chains_agreeing``, the share of the chains that have
     the topic and the estimate's sign. Do not rely on an effect for which that is below 1. If
-    the documents were clustered, ``cluster`` names the column.
+    the documents were clustered, ``cluster`` names the column. If languages are compared, ``ruler``
+    names the one that measured a row, and ``note`` says why a row has no estimate.
 
     Examples
     --------
@@ -78,18 +97,19 @@ def effects(
         raise CrosstopicError(
             'the model has no prevalence formula, so give one, such as effects(result, "party")'
         )
-    documents, units = result.corpus.documents, link_units(result.corpus, by_language=True)
-    design = Design.of(formula, documents, units)
-    if "lang" in design.sources:
-        _warn_of_unshared_topics(result, verdicts)
-    else:
-        units = link_units(result.corpus, by_language=False)
+    documents, design = result.corpus.documents, formula_design(result, formula)
+    across = [name for name in design.sources if _tells_language(result.corpus, name)]
+    units = link_units(result.corpus, by_language=bool(across))
+    if not across:
         design = Design.of(design.formula, documents, units)
     standard = design.standard(design.matrix(documents, units))
-    terms = pd.DataFrame({"term": design.names})
     cluster = _cluster(result, cluster, units, standard, design.sources)
-    found = regress(result, units, standard, design.basis, tail, cluster)
-    return _table(result, terms, found, "estimate", cluster)
+    regression = Regression(result, units, standard, design.basis, tail, cluster)
+    ruler = common_ruler(result, source, verdicts) if across else None
+    # Slopes that differ by language are compared too, though no level is.
+    compares_slopes = any(parse(formula).interacts(name) for name in across)
+    columns = _columns(result, regression, ruler, compares_slopes)
+    return _table(result, pd.DataFrame({"term": design.names}), columns, cluster)
 
 
 def prevalence(
@@ -98,6 +118,7 @@ def prevalence(
     *,
     cluster: str | None = None,
     level: float = 0.9,
+    source: str | None = None,
     verdicts: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """Estimate each topic's mean share of a document for each value of one or more columns.
@@ -115,7 +136,8 @@ def prevalence(
     run_of(result)
     if not isinstance(names, Sequence) or not names or len(set(names)) < len(names):
         raise CrosstopicError(f"by must name one or more different columns, not {by!r:.60}")
-    units = link_units(result.corpus, by_language="lang" in names)
+    across = any(_tells_language(result.corpus, name) for name in names)
+    units = link_units(result.corpus, by_language=across)
     covariates, firsts = Covariates(result.corpus.documents), np.unique(units, return_index=True)[1]
     codes, trends = {}, {}
     for name in names:
@@ -128,16 +150,17 @@ def prevalence(
         )
     ranks = pd.DataFrame({name: codes[name][firsts] for name in names})
     design, shown = _cell_design(ranks, trends)
-    if "lang" in names:
-        _warn_of_unshared_topics(result, verdicts)
     cluster = _cluster(result, cluster, units, design, names)
-    found = regress(result, units, design, design[shown], tail, cluster)
+    regression = Regression(result, units, design, design[shown], tail, cluster)
+    ruler = common_ruler(result, source, verdicts) if across else None
+    columns = _columns(result, regression, ruler, everywhere=True)
     values = result.corpus.documents[list(names)].iloc[firsts[shown]].reset_index(drop=True)
     values.columns = [f"{name}_own" if name in PREVALENCE_COLUMNS else name for name in names]
-    table = _table(result, values, found, "share", cluster)
+    table = _table(result, values, columns, cluster).rename(columns={"estimate": "share"})
     table[["share", "lower", "upper"]] = table[["share", "lower", "upper"]].clip(0, 1)
     has_topic = pooled_view(result).weights > 0
-    return table.assign(chains_agreeing=has_topic.mean(axis=0)[table["topic"]])
+    agreeing = has_topic.mean(axis=0)[table["topic"]]
+    return table.assign(chains_agreeing=np.where(table["share"].isna(), np.nan, agreeing))
 
 
 def model_formula(result: Fit) -> str | None:
@@ -212,33 +235,51 @@ def _cluster(
     return plain_cluster(result.corpus, firsts, design, used) if given is None else given
 
 
+def _tells_language(corpus: Corpus, name: str) -> bool:
+    """Tell whether a column's values go with languages, as those of a country or a party do."""
+    covariates, languages = Covariates(metadata_of(corpus)), corpus.document_languages
+    if (kind := covariates.kind(name)) == "category":
+        values = pd.Series(covariates.texts(name))
+    else:
+        values = np.ceil(_BINS * pd.Series(covariates.numbers(name, kind)).rank(pct=True))
+    table = pd.crosstab(values.to_numpy(), languages).to_numpy(float)
+    if min(table.shape) < 2 or len(table) == len(values):
+        return False
+    # Goodman and Kruskal's τ, without the part that many small levels would get by chance.
+    within = (table.sum() - (table**2 / table.sum(axis=1)[:, None]).sum()) / (
+        len(values) - len(table)
+    )
+    overall = (table.sum() - (table.sum(axis=0) ** 2).sum() / table.sum()) / (len(values) - 1)
+    return bool(within < (1 - _ASSOCIATED) * overall)
+
+
+def _columns(
+    result: Fit, regression: Regression, ruler: Ruler | None, everywhere: bool
+) -> dict[str, Any]:
+    """Return the (contrast, topic) figures, by the ruler where a contrast compares languages."""
+    if ruler is None:
+        return vars(regression.estimates())
+    compares = regression.leaves(result.corpus.languages.index(ruler.source)) | everywhere
+    columns = vars(regression.estimates(ruler))
+    if not compares.all():
+        for name, values in vars(regression.estimates()).items():
+            columns[name][~compares] = values[~compares]
+    notes = np.full(columns["estimate"].shape, "", object)
+    for language, obstacles in ruler.obstacles.items():
+        rows = compares & regression.rests_on(language)
+        notes[rows] = np.where(notes[rows] == "", obstacles, notes[rows])
+    for values in columns.values():
+        values[notes != ""] = np.nan
+    for note in dict.fromkeys(notes[(notes != "").all(axis=1), 0]):
+        warn(f"a comparison of languages has no estimate: {note}", AlignmentWarning, stacklevel=3)
+    rulers = np.broadcast_to(np.where(compares, ruler.source, "")[:, None], notes.shape)
+    return columns | {"ruler": rulers, "note": notes}
+
+
 def _table(
-    result: Fit, rows: pd.DataFrame, found: Estimates, name: str, cluster: str | None
+    result: Fit, rows: pd.DataFrame, columns: dict[str, Any], cluster: str | None
 ) -> pd.DataFrame:
     result.posterior  # noqa: B018 (it warns of a fit that has only its last sweeps)
     table = pd.DataFrame({"topic": range(result.num_topics)}).merge(rows, how="cross")
-    columns = {name: found.estimate, "lower": found.lower, "upper": found.upper}
-    columns["chains_agreeing"] = found.chains_agreeing
-    table = table.assign(**{key: each.T.ravel() for key, each in columns.items()})
+    table = table.assign(**{name: values.T.ravel() for name, values in columns.items()})
     return with_names(table if cluster is None else table.assign(cluster=cluster), result, None)
-
-
-def _warn_of_unshared_topics(result: Fit, verdicts: pd.DataFrame | None) -> None:
-    if len(languages_with_words(result.corpus)) < 2:
-        return
-    if verdicts is None:
-        verdicts = alignment(result)
-    elif not isinstance(verdicts, pd.DataFrame) or not {"topic", "verdict"} <= set(verdicts):
-        raise CrosstopicError("verdicts must be a table from alignment")
-    apart = verdicts["verdict"].isin(["misaligned", "one-language"])
-    if not chain_view(result).transfer_levels:  # then only seeds or chance line a topic up
-        seeded = chain_view(result).layout.seeds[:, verdicts["topic"]].any(axis=0)
-        apart |= (verdicts["verdict"] == "unknown") & ~seeded
-    if len(topics := verdicts["topic"][apart].unique()):
-        listed = ", ".join(map(str, sorted(topics)[:20])) + ", …" * (len(topics) > 20)
-        warn(
-            f"languages are compared on topics that are not shared by them ({listed}), so a "
-            "difference there may be one of meaning and not of prevalence; see alignment",
-            AlignmentWarning,
-            stacklevel=3,
-        )

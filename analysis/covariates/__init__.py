@@ -1,0 +1,1 @@
+"""Who talks about what: topic shares against the documents' own columns."""

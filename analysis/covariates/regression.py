@@ -1,0 +1,133 @@
+"""Regress topic shares on covariates, with intervals that hold what the topics leave open.
+
+A document's posterior shares are drawn towards its prior: that flattens effects, or repeats what a
+``prevalence`` formula has assumed. So the outcome here is free of the prior. The mean s of
+p(topic | word) over a document's tokens has the expectation θC, where C[k, j] is the mean of
+p(j | word) over topic k's words, and sC⁻¹ is unbiased for θ given the topics. Hopkins and King
+(2010) correct class proportions in the same way.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse, special
+
+from crosstopic.analysis.covariates.clusters import clusters_by, counted_once, same_texts
+from crosstopic.analysis.covariates.least_squares import LeastSquares
+from crosstopic.analysis.covariates.ruler import Ruler
+from crosstopic.analysis.measures.ties import counts_of, row_shares
+from crosstopic.inference import Fit
+from crosstopic.inference.internal import Floats, TopicView, pooled_view
+from crosstopic.models.internal import Indices, document_lengths
+
+_LEAST_DISTINCT = 0.1  # so that twin topics' difference grows tenfold at most
+_MOST_DRAWS = 9
+_NEGLIGIBLE = 0.05  # of a contrast's weight
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """Each with the axes (contrast, topic)."""
+
+    estimate: Floats
+    lower: Floats
+    upper: Floats
+    chains_agreeing: Floats
+
+
+class Regression:
+    """(Contrast, column) combinations of the coefficients of a (unit, column) design.
+
+    ``units`` are the documents'. Those with one value in the column ``cluster`` may be dependent.
+    """
+
+    def __init__(
+        self,
+        result: Fit,
+        units: Indices,
+        design: Floats,
+        contrasts: Floats,
+        tail: float,
+        cluster: str | None,
+    ) -> None:
+        corpus, self.view, self.tail = result.corpus, pooled_view(result), tail
+        self.languages, rows = corpus.document_languages, np.arange(len(corpus))
+        texts = same_texts(corpus)[np.unique(units, return_index=True)[1]]
+        observations = counted_once(texts, design)
+        tokens = sparse.csr_array((document_lengths(corpus), (observations[units], rows)))
+        filled = np.flatnonzero(tokens.sum(axis=1))
+        self.members = row_shares(tokens[filled]).tocsc()  # (observation, document)
+        self.frequencies = row_shares(counts_of(corpus, rows).astype(np.float64)).tocsc()
+        firsts = np.unique(observations, return_index=True)[1][filled]
+        # All versions of a text go with the first, so that a set phrase joins no two speakers.
+        clusters = texts[firsts] if cluster is None else clusters_by(corpus, cluster)[texts[firsts]]
+        self.least_squares = LeastSquares(design[firsts], contrasts, clusters, tail)
+        self.influence = self.least_squares.influence @ self.members  # (contrast, document)
+
+    def leaves(self, language: int) -> NDArray[np.bool_]:
+        """Tell which contrasts hang on the level of the shares in another language than one."""
+        others = np.setdiff1d(self.languages, language)
+        totals = (self.influence[:, self.languages == each].sum(axis=1) for each in others)
+        return np.asarray(sum(map(np.abs, totals)) > _NEGLIGIBLE * self._weights(slice(None)))
+
+    def rests_on(self, language: int) -> NDArray[np.bool_]:
+        """Tell which contrasts have more than a little of their weight in a language."""
+        return self._weights(self.languages == language) > _NEGLIGIBLE * self._weights(slice(None))
+
+    def estimates(self, ruler: Ruler | None = None) -> Estimates:
+        """Pool the chains that have each topic, with shares by a ruler or by their own words."""
+        by_chain = [
+            np.array(self._in_chain(chain, ruler))[..., own]
+            for chain, own in enumerate(self.view.matching)
+        ]
+        means, variances = np.swapaxes(by_chain, 0, 1)
+        has_topic = np.broadcast_to(self.view.weights[:, None, :] > 0, means.shape)
+        estimate, chains = means.mean(axis=0, where=has_topic), has_topic.sum(axis=0)
+        between = means.var(axis=0, where=has_topic) * chains / np.maximum(chains - 1, 1)
+        variance = variances.mean(axis=0, where=has_topic) + between
+        reach = -special.ndtri(self.tail) * np.sqrt(variance)
+        agreeing = has_topic & (np.sign(means) == np.sign(estimate))
+        return Estimates(estimate, estimate - reach, estimate + reach, agreeing.mean(axis=0))
+
+    def _weights(self, documents: Any) -> Floats:
+        return np.asarray(np.abs(self.influence[:, documents]).sum(axis=1))
+
+    def _in_chain(self, chain: int, ruler: Ruler | None) -> tuple[Floats, Floats]:
+        """Return the (contrast, topic) estimates and their variances, in the chain's numbers."""
+        view, variance = self.view.means[chain], np.zeros(())
+        shares = _shares(self.frequencies, view)
+        for neighbours in ruler.neighbours.values() if ruler else ():
+            rows, level = neighbours.rows, shares[neighbours.references].mean(axis=0)
+            deviations = neighbours.deviations(view)
+            shares[rows], weights = level + deviations, self.influence[:, rows]
+            variance = variance + neighbours.error_variance(
+                weights.sum(axis=1), weights @ deviations, level.clip(0)
+            )
+        mean, of_documents = self.least_squares.fit(self.members @ shares)
+        # The topics are uncertain too: the estimate moves with each kept sweep's word counts.
+        draws, of_words = list(self.view.draws(chain))[::-1], self.influence @ self.frequencies
+        again = [_shares(of_words, draw) for _, draw in draws[:: -(-len(draws) // _MOST_DRAWS)]]
+        return mean, variance + of_documents + np.var(again, axis=0, ddof=len(again) > 1)
+
+
+def _unmixing(view: TopicView) -> Iterator[tuple[Indices, Any, Floats]]:
+    """Yield each language's words, their sparse p(topic | word), and its (topic, topic) C⁻¹."""
+    for position in range(len(view.structure.forest.languages)):
+        words = view.words_of(position)
+        counts = view.word_topic_counts[words]
+        topics = sparse.diags_array(1 / np.maximum(counts.sum(axis=1), 1e-300)) @ counts
+        roots = np.sqrt(counts.sum(axis=0))
+        scales = 1 / np.where(roots > 0, roots, np.inf)
+        # C is similar to this symmetric matrix, whose eigenvalues lie between 0 and 1.
+        values, axes = np.linalg.eigh(scales[:, None] * (counts.T @ topics).toarray() * scales)
+        inverse = (axes / np.maximum(values, _LEAST_DISTINCT)) @ axes.T
+        yield words, topics, scales[:, None] * inverse * roots
+
+
+def _shares(frequencies: Any, view: TopicView) -> Floats:
+    """Turn (row, word) relative frequencies, or contrasts of them, into (row, topic) shares."""
+    parts = _unmixing(view)
+    return np.asarray(sum(frequencies[:, words] @ own @ inverse for words, own, inverse in parts))

@@ -1,0 +1,202 @@
+"""Measure the documents of every language by the topics of one, the *source*.
+
+Each language has its own words for a topic. One that has more of a subject spreads it over more
+topics, and one that has less fills the topic with something else, so their own shares cannot be
+compared. Here a document gets the shares of the source documents that are nearest to it in a space
+that both languages share, corrected for how far neighbours blur the shares within the source.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from crosstopic.analysis.covariates.document_vectors import document_vectors
+from crosstopic.analysis.measures.inputs import main_languages
+from crosstopic.analysis.measures.ties import Ties, at_most, row_shares
+from crosstopic.analysis.verdicts.similarity import FEWEST, nearest_words
+from crosstopic.analysis.verdicts.topics import alignment, mean_similarity
+from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus.internal import language_name, originals
+from crosstopic.inference import Fit
+from crosstopic.inference.internal import Floats, TopicView, language_position, pooled_view
+from crosstopic.models.internal import Indices, document_lengths, unit_rows, word_frequencies
+
+_MOST_REFERENCES = 4_000  # documents of a language, so that the cost grows linearly
+_NEIGHBOURS, _OWN_NEIGHBOURS = 5, 10
+_ROUNDS = 5
+_SHRINKAGE = 0.1  # of the correction, which would magnify the noise between like topics
+_MOSTLY_LINKED = 0.75  # of a language's tokens; then its own topics are held to the source's
+_LEAST_SIMILARITY = 0.35
+_LEAST_CORRELATION = 0.15
+_FOREIGN = 6  # times the source's share
+
+# Deviations of the errors that are left, on real text whose truth was hidden (docs/figures.md).
+_SCALE_ERROR = 0.2  # as a share of a gap
+_LEVEL_ERRORS = (0.13, 0.01)  # times the root of a topic's share, at a similarity of 0 and of 1
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbours:
+    """A target language's documents, and their nearest among some reference source documents."""
+
+    rows: Indices
+    references: Indices
+    of_target: Any  # sparse (row, reference) weights
+    of_source: Any  # the same for the references, each without itself
+    similarity: float  # the topics' mean, as in `alignment`
+
+    def deviations(self, view: TopicView) -> Floats:
+        """Return by how much the (row, topic) shares exceed the source's mean."""
+        own = row_shares(view.document_counts[self.references]).toarray()
+        blurred = self.of_source @ own
+        # The neighbours' shares have the expectation own @ mixing, which is then undone.
+        ridge = np.eye(view.num_topics)
+        mixing = np.linalg.solve(own.T @ own + 1e-3 * ridge, own.T @ blurred + 1e-3 * ridge)
+        ridge *= _SHRINKAGE
+        unmixing = np.linalg.solve(mixing @ mixing.T + ridge, mixing + ridge).T
+        return np.asarray(self.of_target @ ((own - blurred.mean(axis=0)) @ unmixing))
+
+    def error_variance(self, weight: Floats, gap: Floats, shares: Floats) -> Floats:
+        """Return the (contrast, topic) variance that measuring across languages adds.
+
+        ``weight`` is each contrast's total on this language, ``gap`` what the language's
+        `deviations` add to it, and ``shares`` are the topics' means in the source.
+        """
+        level_error = np.interp(self.similarity, (0, 1), _LEVEL_ERRORS)
+        return np.asarray((_SCALE_ERROR * gap) ** 2 + np.outer(weight**2, level_error**2 * shares))
+
+
+@dataclass(frozen=True, eq=False)
+class Ruler:
+    """How each language is measured. One that is in neither mapping is measured by its own words.
+
+    Attributes
+    ----------
+    neighbours
+        By the language's position.
+    obstacles
+        By the language's position, why each topic cannot be measured in it, or "" if it can.
+    """
+
+    source: str
+    neighbours: dict[int, Neighbours]
+    obstacles: dict[int, list[str]]
+
+
+def common_ruler(result: Fit, source: str | None, verdicts: pd.DataFrame | None) -> Ruler:
+    """Prepare to measure all of a fit's languages by the source, by default the first large one."""
+    corpus, main = result.corpus, main_languages(result.corpus)
+    source = corpus.languages[language_position(result, source or main[0])]
+    if verdicts is not None and not (
+        isinstance(verdicts, pd.DataFrame) and {"target", "similarity", "verdict"} <= set(verdicts)
+    ):
+        raise CrosstopicError("verdicts must be a table from alignment")
+    ruler = Ruler(source, {}, {})
+    for position, lang in enumerate(corpus.languages):
+        if lang == source or _is_mostly_linked(ties := Ties(result, (source, lang))):
+            continue
+        if obstacle := _obstacle(ties):
+            ruler.obstacles[position] = [obstacle] * result.num_topics
+            continue
+        own = None if verdicts is None else verdicts[verdicts["target"] == lang]
+        if own is None or len(own) != result.num_topics:
+            own = alignment(result, source=source, target=lang)
+        similarity = float(np.nan_to_num(mean_similarity(own).iloc[0]))
+        if similarity < _LEAST_SIMILARITY and not _pairs_are_plausible(ties):
+            obstacle = f"the topics of {_both(ties)} do not line up"
+            ruler.obstacles[position] = [obstacle] * result.num_topics
+            continue
+        is_foreign = (own["verdict"] != "shared") & (
+            own["share_target"] > _FOREIGN * own["share_source"]
+        )
+        lacking = f"the topic has too little {language_name(source)} text to measure by"
+        ruler.obstacles[position] = np.where(is_foreign, lacking, "").tolist()
+        ruler.neighbours[position] = _neighbours(ties, similarity)
+    return ruler
+
+
+def _both(ties: Ties) -> str:
+    return " and ".join(map(language_name, ties.languages))
+
+
+def _is_mostly_linked(ties: Ties) -> bool:
+    corpus, lengths = ties.result.corpus, document_lengths(ties.result.corpus)
+    return all(
+        lengths[rows] @ np.isin(corpus.document_groups[rows], ties.used_links)
+        > _MOSTLY_LINKED * lengths[rows].sum()
+        for rows in ties.documents
+    )
+
+
+def _obstacle(ties: Ties) -> str:
+    for lang, rows in zip(ties.languages, ties.documents, strict=True):
+        if len(np.unique(originals(ties.result.corpus)[rows])) < FEWEST:
+            return f"{language_name(lang)} has fewer than {FEWEST} documents"
+    if ties.vectors is None and max(len(ties.used_pairs), len(ties.links)) < FEWEST:
+        return f"no dictionary, encoder or set of links ties {_both(ties)} together"
+    return ""
+
+
+def _pairs_are_plausible(ties: Ties) -> bool:
+    """Tell whether common words translate to common ones, as they do only by a true tie.
+
+    On few documents the topics may hardly line up, while the tie still finds like documents.
+    """
+    corpus, pairs = ties.result.corpus, ties.used_pairs
+    if ties.vectors is not None:
+        pairs = np.concatenate([pairs, nearest_words(corpus, ties.words, ties.vectors)])
+    correlation = pd.DataFrame(word_frequencies(corpus)[pairs]).corr("spearman").iloc[0, 1]
+    return bool(correlation >= _LEAST_CORRELATION and correlation**2 * len(pairs) > 4**2)
+
+
+def _neighbours(ties: Ties, similarity: float) -> Neighbours:
+    texts, view, spaces, chosen = originals(ties.result.corpus), pooled_view(ties.result), [], []
+    for rows, vectors in zip(ties.documents, document_vectors(ties), strict=True):
+        chosen.append(at_most(_MOST_REFERENCES, np.unique(texts[rows], return_index=True)[1]))
+        spaces.append(_smoothed(vectors, view.document_counts[rows], chosen[-1]))
+    source = spaces[0][chosen[0]]
+    origins = _common_origins(source, spaces[1][chosen[1]])
+    source, target = unit_rows(source - origins[0]), unit_rows(spaces[1] - origins[1])
+    return Neighbours(
+        ties.documents[1],
+        ties.documents[0][chosen[0]],
+        _nearest(source, target, _NEIGHBOURS),
+        _nearest(source, None, _NEIGHBOURS),
+        similarity,
+    )
+
+
+def _smoothed(vectors: Floats, counts: Any, chosen: Indices) -> Floats:
+    """Average each vector with its neighbours' and its topics', which spares it chance wording."""
+    vectors = vectors - vectors[chosen].mean(axis=0)
+    directions, roots = unit_rows(vectors.copy()), row_shares(counts).sqrt()
+    of_neighbours = _nearest(directions[chosen], directions, _OWN_NEIGHBOURS + 1) @ vectors[chosen]
+    gram = (roots[chosen].T @ roots[chosen]).toarray() + 1e-3 * np.eye(roots.shape[1])
+    of_topics = roots @ np.linalg.solve(gram, roots[chosen].T @ vectors[chosen])
+    return np.asarray(vectors + of_neighbours + of_topics, np.float32)
+
+
+def _common_origins(source: Floats, target: Floats) -> tuple[Floats, Floats]:
+    """Return a point in each language that means the same: the mean of mutual neighbours.
+
+    The languages' own means would not do, since they differ by the very gap that is sought.
+    Haghverdi et al. (2018) align batches of cells in this way.
+    """
+    origins = source.mean(axis=0), target.mean(axis=0)
+    for _ in range(_ROUNDS):
+        left, right = unit_rows(source - origins[0]), unit_rows(target - origins[1])
+        mutual = _nearest(right, left, _NEIGHBOURS) * _nearest(left, right, _NEIGHBOURS).T
+        rows, columns = mutual.nonzero()
+        origins = source[rows].mean(axis=0), target[columns].mean(axis=0)
+    return origins
+
+
+def _nearest(references: Floats, queries: Floats | None, size: int) -> Any:
+    """Return sparse (query, reference) weights. Without queries, those of the other references."""
+    from sklearn.neighbors import NearestNeighbors
+
+    search = NearestNeighbors(n_neighbors=size, algorithm="brute").fit(references)
+    return sparse.csr_array(search.kneighbors_graph(queries)) / size

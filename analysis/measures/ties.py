@@ -1,0 +1,108 @@
+"""What ties two of a fit's languages together: word pairs, linked documents and word vectors."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from crosstopic.analysis.measures.inputs import Languages
+from crosstopic.analysis.measures.verdict import forest_pairs
+from crosstopic.corpus import Corpus
+from crosstopic.inference import Fit
+from crosstopic.inference.internal import Floats, run_of
+from crosstopic.models.internal import Indices, document_lengths, runs, word_offsets
+
+
+@dataclass(frozen=True, eq=False)
+class Ties:
+    """The ties between a source and a target. Words are numbered through all languages."""
+
+    result: Fit
+    languages: Languages
+
+    @cached_property
+    def words(self) -> list[Indices]:
+        """The source's words, and the target's."""
+        offsets, known = word_offsets(self.result.corpus), self.result.corpus.languages
+        return [np.arange(*offsets[known.index(lang) :][:2]) for lang in self.languages]
+
+    @cached_property
+    def documents(self) -> list[Indices]:
+        """The source's documents that have words, and the target's."""
+        return filled_rows(self.result.corpus, self.languages)
+
+    @cached_property
+    def used_pairs(self) -> Indices:
+        """The (pair, 2) translations that the model was given."""
+        structure = run_of(self.result).layout.structure
+        pairs = forest_pairs(structure.forest, *self.words)
+        if structure.soft_links is not None:
+            pairs = np.concatenate([pairs, self._oriented(structure.soft_links.pairs)])
+        return pairs
+
+    @cached_property
+    def held_pairs(self) -> Indices:
+        """The (pair, 2) translations that ``hold_back`` kept from the model."""
+        return self._oriented(run_of(self.result).held_pairs)
+
+    @cached_property
+    def links(self) -> Indices:
+        """The link groups that have words in both languages, whether the model used them or not."""
+        return np.intersect1d(*(self.result.corpus.document_groups[own] for own in self.documents))
+
+    @cached_property
+    def used_links(self) -> Indices:
+        """Those of the `links` whose documents share their topics in the model."""
+        groups, (sources, targets) = run_of(self.result).layout.structure.groups, self.documents
+        tied = sources[np.isin(groups[sources], groups[targets])]
+        return np.unique(self.result.corpus.document_groups[tied])
+
+    @cached_property
+    def vectors(self) -> Floats | None:
+        """The (word, dimension) vectors of the model's encoder, if it has one."""
+        features = getattr(run_of(self.result).layout.structure.prior, "features", None)
+        if features is None or features.encoder is None:
+            return None
+        return np.asarray(features.encoder.vectors, np.float32)
+
+    def link_counts(self, links: Indices) -> list[Any]:
+        """Return each language's sparse (link, word) counts of some of the `links`, ascending."""
+        corpus, tables = self.result.corpus, []
+        for rows in self.documents:
+            rows = rows[np.isin(corpus.document_groups[rows], links)]
+            owners = np.searchsorted(links, corpus.document_groups[rows])
+            members = sparse.csr_array((np.ones(len(rows)), (owners, np.arange(len(rows)))))
+            tables.append(members @ counts_of(corpus, rows))
+        return tables
+
+    def _oriented(self, pairs: Indices) -> Indices:
+        pairs = np.concatenate([pairs, pairs[:, ::-1]])
+        return pairs[np.isin(pairs[:, 0], self.words[0]) & np.isin(pairs[:, 1], self.words[1])]
+
+
+def filled_rows(corpus: Corpus, languages: Languages) -> list[Indices]:
+    """Return each language's documents that have words."""
+    filled, positions = document_lengths(corpus) > 0, map(corpus.languages.index, languages)
+    return [np.flatnonzero(filled & (corpus.document_languages == each)) for each in positions]
+
+
+def counts_of(corpus: Corpus, rows: Indices) -> Any:
+    """Return the sparse (row, word) counts of some documents, over the words of all languages."""
+    lengths, offsets = document_lengths(corpus)[rows], word_offsets(corpus)
+    words = corpus.word_ids[runs(corpus.document_offsets[rows], lengths)].astype(np.int64)
+    words += offsets[corpus.document_languages[rows]].repeat(lengths)
+    cells = np.arange(len(rows)).repeat(lengths), words
+    return sparse.csr_array((np.ones(len(words), np.float32), cells), (len(rows), offsets[-1]))
+
+
+def at_most(size: int, values: Indices, seed: int = 0) -> Indices:
+    """Return a random sample of some values in their order, or all of them if they are few."""
+    chosen = np.random.default_rng(seed).permutation(len(values))[:size]
+    return values[np.sort(chosen)]
+
+
+def row_shares(table: Any) -> Any:
+    """Scale each row of a sparse table to sum to 1, unless it is empty."""
+    return sparse.diags_array(1 / np.maximum(table.sum(axis=1), 1e-30)) @ table

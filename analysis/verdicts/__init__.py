@@ -1,0 +1,1 @@
+"""Which topics the languages share, and how much crosses between them."""

@@ -1,0 +1,262 @@
+"""Whether each topic means the same in two languages."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crosstopic.analysis.measures.inputs import (
+    document_key,
+    encoded,
+    language_pair,
+    linked_rows,
+    main_languages,
+    with_names,
+)
+from crosstopic.analysis.measures.ties import Ties, filled_rows
+from crosstopic.analysis.measures.word_pairs import Pairs, given_pairs
+from crosstopic.analysis.verdicts import similarity
+from crosstopic.analysis.verdicts.similarity import FEWEST, Similarity
+from crosstopic.corpus import Corpus, CrosstopicError, Encoder
+from crosstopic.corpus.internal import Documents, language_among
+from crosstopic.inference import Fit
+from crosstopic.inference.internal import Floats, TopicView, topic_view, whole_number
+from crosstopic.models.internal import Indices, as_encoder, word_offsets
+
+WORST_FIRST = ("misaligned", "one-language", "unknown", "shared")
+
+_SHARED, _UNLIKE = 0.5, 0.3  # similarities
+_NEAR_THE_BEST = 2 / 3
+# A topic's balance is its share of one language over its share of the one that has more of it.
+_ONE_LANGUAGE, _MOSTLY_ONE = 1 / 10, 1 / 3
+_ENOUGH_PAIRS = 200  # to do without those that the model was given
+
+Found = dict[str, Similarity]
+"""By the kind of evidence, in words."""
+
+
+def alignment(
+    result: Fit,
+    *,
+    pairs: Pairs | None = None,
+    documents: Documents | Corpus | None = None,
+    encoder: Encoder | None = None,
+    source: str | None = None,
+    target: str | None = None,
+    chain: int | None = None,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Judge whether each topic of the posterior, or of one ``chain``, is shared by the languages.
+
+    A topic is shared if it means the same in both, however much more one of them uses it. That is
+    tested on each language's own text: translated words must stand in documents of the same topics.
+
+    Parameters
+    ----------
+    pairs, documents, encoder
+        Translations (a `Lexicon`, or as `transfer` takes them), held-out linked documents, or an
+        `Encoder`. Without any, the translations come from the fit's lexicon, links or encoder.
+        Several kinds of evidence are averaged.
+    source, target
+        By default the first language and each of the others, less any with only a few documents.
+
+    Returns
+    -------
+    DataFrame
+        A row for each ``topic`` and ``target``:
+
+        - ``share_source``, ``share_target``: the topic's share of each language's tokens;
+        - ``similarity``: the correlation of its root share between a document and its translation,
+          measured on linked documents or else estimated;
+        - ``score``: by how many deviations that exceeds its similarities with other topics;
+        - ``better_match``: the target topic that is more like the source's half, if there is one;
+        - ``evidence``: what the similarity rests on;
+        - ``verdict``: ``shared`` from a similarity of 0.5; ``misaligned`` under 0.3, or if another
+          topic matches far better; ``one-language`` if one language has under a tenth of the
+          other's share, or under a third and the topic is not shared; and else ``unknown``.
+    """
+    view, corpus, seed = topic_view(result, chain), result.corpus, whole_number("seed", seed, 0)
+    if isinstance(pairs, pd.DataFrame):  # one of our tables knows its languages
+        source, target = source or pairs.attrs.get("source"), target or pairs.attrs.get("target")
+    couples = [Ties(result, couple) for couple in language_couples(corpus, source, target)]
+    counts = view.language_topic_counts()
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
+    given, tables = _of_given(view, couples, pairs, documents, encoder, seed), []
+    for ties, found in zip(couples, given, strict=True):
+        own, other = (shares[corpus.languages.index(lang)] for lang in ties.languages)
+        head = {"topic": range(result.num_topics), "target": ties.languages[1]}
+        head |= {"share_source": own, "share_target": other}
+        found = _usable(found) or _of_the_fit(view, ties, seed)
+        tables.append(pd.DataFrame(head | _judged(found, own, other)))
+    table = with_names(pd.concat(tables, ignore_index=True), result, chain)
+    table.attrs["source"] = couples[0].languages[0]
+    return table
+
+
+def language_couples(
+    corpus: Corpus, source: str | None, target: str | None
+) -> list[tuple[str, str]]:
+    """Return the source with the target, or with each other language that is large enough."""
+    main = main_languages(corpus)
+    if target is not None or len(main) < 2:
+        return [language_pair(corpus, source, target)]
+    source = language_among(source or main[0], corpus.languages)
+    return [language_pair(corpus, source, lang) for lang in main if lang != source]
+
+
+def mean_similarity(verdicts: pd.DataFrame) -> pd.Series:
+    """Return each target's mean similarity, in which a topic counts by its share of the text."""
+    weights = (verdicts["share_source"] + verdicts["share_target"]) / 2
+    return (
+        (weights * verdicts["similarity"]).groupby(verdicts["target"], sort=False).sum(min_count=1)
+    )
+
+
+def topic_marks(verdicts: pd.DataFrame) -> pd.Series:
+    """Return one verdict for each topic of a table from `alignment`: its worst in any language."""
+    ranks = verdicts["verdict"].map(WORST_FIRST.index).groupby(verdicts["topic"]).min()
+    return ranks.map(WORST_FIRST.__getitem__)
+
+
+def own_marks(result: Fit, chain: int | None) -> pd.Series | None:
+    """Mark each topic by the evidence that a fit holds. A fit of one language has no marks."""
+    if len(main_languages(result.corpus)) < 2:
+        return None
+    return topic_marks(alignment(result, chain=chain))
+
+
+def alignment_summary(verdicts: pd.DataFrame) -> list[str]:
+    """Count each target's verdicts in a sentence, and say what would settle the unknown ones."""
+    lines = []
+    for lang, own in verdicts.groupby("target", sort=False):
+        counts = own["verdict"].value_counts()
+        parts = (f"{counts[each]} {each}" for each in WORST_FIRST[::-1] if each in counts)
+        evidence = " and ".join(own["evidence"].unique())
+        lines.append(f"Topics in {lang}: {', '.join(parts)}. Evidence: {evidence}.")
+    if (verdicts["evidence"] == "none").any():
+        lines.append("To judge the topics, give a dictionary, linked documents or an encoder.")
+    return lines
+
+
+def _of_given(
+    view: TopicView,
+    couples: list[Ties],
+    pairs: Pairs | None,
+    documents: Documents | Corpus | None,
+    encoder: Encoder | None,
+    seed: int,
+) -> list[Found]:
+    """Weigh what the caller gave, for each target. It must cover one target, but not all."""
+    kinds: list[tuple[str, Any, Any]] = [
+        ("word pairs", _by_given_pairs, list(pairs) if isinstance(pairs, Iterator) else pairs),
+        ("linked documents", _by_given_documents, documents),
+        ("an encoder", _by_given_encoder, encoder),
+    ]
+    gathered: list[Found] = [{} for _ in couples]
+    for kind, weigh, given in kinds:
+        failures = []
+        for ties, found in zip(couples, gathered, strict=True) if given is not None else ():
+            try:
+                found[kind] = weigh(view, ties, given, seed)
+            except CrosstopicError as error:
+                failures.append(error)
+        if len(failures) == len(couples):
+            raise failures[0]
+    return gathered
+
+
+def _by_given_pairs(view: TopicView, ties: Ties, pairs: Pairs, seed: int) -> Similarity:
+    words = given_pairs(ties.result.corpus, pairs, ties.languages).words
+    as_number = [word_offsets(ties.result.corpus)[-1], 1]
+    fresh = words[~np.isin(words @ as_number, ties.used_pairs @ as_number)]
+    return similarity.by_pairs(view, ties, fresh if len(fresh) >= _ENOUGH_PAIRS else words, seed)
+
+
+def _by_given_documents(
+    view: TopicView, ties: Ties, documents: Documents | Corpus, seed: int
+) -> Similarity:
+    """Weigh those links in which no document is one of a link that the model used."""
+    corpus = ties.result.corpus
+    test = encoded(corpus, documents, ties.languages)
+    linked_rows(test, ties.languages, "alignment")
+    trained = np.flatnonzero(np.isin(corpus.document_groups, ties.used_links))
+    keys, sides = {document_key(corpus, row) for row in trained}, filled_rows(test, ties.languages)
+    seen = [row for rows in sides for row in rows if document_key(test, row) in keys]
+    links = np.intersect1d(*(test.document_groups[rows] for rows in sides))
+    return _by_unused_links(view, ties, test, np.setdiff1d(links, test.document_groups[seen]), seed)
+
+
+def _by_unused_links(
+    view: TopicView, ties: Ties, documents: Corpus, links: Indices, seed: int
+) -> Similarity:
+    if len(links) < FEWEST:
+        return Similarity(np.zeros(0), len(links))
+    return similarity.by_documents(view, ties, documents, links, seed)
+
+
+def _by_given_encoder(view: TopicView, ties: Ties, encoder: Encoder, seed: int) -> Similarity:
+    return _by_vectors(view, ties, as_encoder(encoder).embed_vocabulary(ties.result.corpus), seed)
+
+
+def _by_vectors(view: TopicView, ties: Ties, vectors: Floats, seed: int) -> Similarity:
+    pairs = similarity.nearest_words(ties.result.corpus, ties.words, vectors)
+    return similarity.by_pairs(view, ties, pairs, seed)
+
+
+def _of_the_fit(view: TopicView, ties: Ties, seed: int) -> Found:
+    """Weigh what the model was kept from if that is enough, and else all that it was given."""
+    unused = np.setdiff1d(ties.links, ties.used_links)
+    found = {"unused links": _by_unused_links(view, ties, ties.result.corpus, unused, seed)}
+    if len(ties.held_pairs) >= _ENOUGH_PAIRS:
+        found["held-back word pairs"] = similarity.by_pairs(view, ties, ties.held_pairs, seed)
+    if found := _usable(found):
+        return found
+    if len(pairs := np.concatenate([ties.used_pairs, ties.held_pairs])):
+        found["the fit's word pairs"] = similarity.by_pairs(view, ties, pairs, seed)
+    if ties.vectors is not None:
+        found["the fit's encoder"] = _by_vectors(view, ties, ties.vectors, seed)
+    if not _usable(found) and len(ties.links):
+        found["the fit's links"] = similarity.by_links(view, ties, seed)
+    return _usable(found)
+
+
+def _usable(found: Found) -> Found:
+    return {kind: each for kind, each in found.items() if each.size >= FEWEST}
+
+
+def _judged(found: Found, source_shares: Floats, target_shares: Floats) -> dict[str, Any]:
+    """Return the columns of `alignment` that follow from the evidence and the topics' shares."""
+    blank = [np.full((len(source_shares),) * 2, np.nan)]
+    matrix = np.mean([each.matrix for each in found.values()] or blank, axis=0)
+    own, best = np.diag(matrix), np.maximum(matrix.max(axis=0), matrix.max(axis=1))
+    larger = np.maximum(source_shares, target_shares)
+    balance = (np.minimum(source_shares, target_shares) + 1e-12) / (larger + 1e-12)
+    is_matched = own >= _NEAR_THE_BEST * best
+    rules = {
+        "one-language": balance
+        < np.where(is_matched & (own >= _SHARED), _ONE_LANGUAGE, _MOSTLY_ONE),
+        "unknown": np.isnan(own) | (larger == 0) | (len(own) < 2),
+        "shared": is_matched & (own >= _SHARED),
+        "misaligned": (own < _UNLIKE) | (~is_matched & (best >= _SHARED)),
+    }
+    better = pd.Series(matrix.argmax(axis=1), dtype="Int64").where(matrix.max(axis=1) > own)
+    return {
+        "similarity": own.clip(-1, 1),
+        "score": _scores(matrix),
+        "better_match": better,
+        "evidence": " and ".join(found) or "none",
+        "verdict": np.select(list(rules.values()), list(rules), "unknown"),
+    }
+
+
+def _scores(matrix: Floats) -> Floats:
+    """Return how far each diagonal entry stands out of the rest of its row and its column."""
+    size = len(matrix)
+    if size < 2:
+        return np.full(size, np.nan)
+    others = ~np.eye(size, dtype=bool)
+    rest = np.hstack([each[others].reshape(size, -1) for each in (matrix, matrix.T)])
+    return np.asarray(
+        (np.diag(matrix) - rest.mean(axis=1)) / np.maximum(rest.std(axis=1, ddof=1), 0.01)
+    )

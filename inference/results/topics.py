@@ -77,8 +77,9 @@ class TopicView(ABC):
             parameters = {**parameters, "alpha": scale * parameters["alpha"]}
         counts = np.zeros((len(unseen.groups), self.num_topics))
         schedule = make_schedule(unseen.tokens, unseen.groups, prior)
+        alpha, chi = prior.table(parameters), float(parameters.get("chi", 0.0))
         counts[schedule.documents], _ = fold_in(
-            schedule, self.word_probabilities, prior.table(parameters), num_sweeps, seed
+            schedule, self.word_probabilities, alpha, num_sweeps, seed, chi=chi
         )
         return shares_from(counts, prior.by_document(parameters, len(counts)), smooth=smooth)
 

@@ -28,6 +28,7 @@ class Tables(NamedTuple):
     phi: Array  # (line, topic)
     lines: Array  # (token,)
     alpha: Array  # (row, topic)
+    chi: float  # of C-BiLDA's language factor, or 0 without one
     totals: Array  # (document, topic) the sums of the conditionals
     topics: Array  # (token,) the last draws
 
@@ -44,6 +45,9 @@ class Lanes(NamedTuple):
     phi: Array  # (position, topic)
     priors: Array  # (topic,)
     counts: Array  # (topic,)
+    chi: Array  # () and below, what the language factor needs
+    total_chi: Array  # () over the group's languages
+    foreign: Array  # (topic,) the counts in other languages than the open one, negated
     weights: Array  # (topic,) of the open token
     chances: Array  # (topic,) those weights, normalised and added over tokens
 
@@ -55,12 +59,13 @@ def fold_in(
     num_sweeps: int,
     seed: int,
     *,
+    chi: float = 0.0,
     threaded: bool = True,
 ) -> tuple[Array, Array]:
     """Return the (document, topic) mean counts after a fifth of the sweeps, and the last topics.
 
     ``probabilities`` gives some words' (word, topic) p(word | topic). Conditionals are summed in
-    place of draws, which is less noisy.
+    place of draws, which is less noisy. ``chi`` adds C-BiLDA's language factor.
     """
     words, lines = renumbered(schedule.text.words[: len(schedule.tokens)])
     phi = probabilities(words)
@@ -69,6 +74,7 @@ def fold_in(
         (phi / phi.max(axis=1, keepdims=True)).astype(np.float32, "C"),  # so that none underflows
         lines.astype(np.uint32),
         alpha.astype(np.float32, "C"),
+        float(chi),
         np.zeros((len(schedule.documents), num_topics)),
         np.zeros(len(lines), np.uint16),
     )
@@ -106,6 +112,9 @@ def _empty_lanes(longest: int, num_topics: int) -> Lanes:
         phi=array(np.float32, min(longest, _MOST_CELLS // (num_topics * WIDE)), num_topics),
         priors=array(np.float32, num_topics),
         counts=array(np.int32, num_topics),
+        chi=array(np.float32),
+        total_chi=array(np.float32),
+        foreign=array(np.float32, num_topics),
         weights=array(np.float32, num_topics),
         chances=array(np.float32, num_topics),
     )
@@ -121,6 +130,25 @@ def _open(text: Text, tables: Tables, lanes: Lanes, lane: int, group: int, seed:
     lanes.generators[lane], lanes.firsts[lane], lanes.lengths[lane] = seed, first, stop - first
     for topic, prior in enumerate(tables.alpha[text.group_priors[group]]):
         lanes.counts[topic, lane], lanes.priors[topic, lane] = 0, prior
+    lanes.chi[lane], lanes.total_chi[lane] = tables.chi, tables.chi * text.group_languages[group]
+
+
+@inlined
+def _open_language(text: Text, lanes: Lanes, lane: int, position: int, placed: bool) -> None:
+    """Count ``foreign``, if a lane's documents in one language begin at a position."""
+    document, first = lanes.documents[lane], lanes.firsts[lane]
+    language = text.document_languages[document]
+    if text.document_tokens[document] != first + position:
+        return
+    if position > 0 and text.document_languages[document - 1] == language:
+        return
+    for topic in range(len(lanes.foreign)):
+        lanes.foreign[topic, lane] = -lanes.counts[topic, lane]
+    stop = lanes.lengths[lane] if placed else 0
+    while position < stop and text.document_languages[document] == language:
+        lanes.foreign[lanes.topics[position, lane], lane] += 1
+        position += 1
+        document += first + position == text.document_tokens[document + 1]
 
 
 @inlined
@@ -135,13 +163,16 @@ def _lay_out(tables: Tables, lanes: Lanes, num_open: int, start: int) -> None:
 
 
 @inlined
-def _weigh_and_draw(lanes: Lanes, row: int) -> None:
+def _weigh_and_draw(lanes: Lanes, row: int, by_language: bool) -> None:
     """Turn each lane's uniform number into a topic, and add its conditional to ``chances``."""
     total, phi = zeros(WIDE), lanes.phi[row]
     for topic in range(len(lanes.weights)):
         at = topic, 0
-        factors = floats(load(lanes.counts, at, WIDE)) + load(lanes.priors, at, WIDE)
-        weights = factors * load(phi, at, WIDE)
+        counts = floats(load(lanes.counts, at, WIDE))
+        weights = (counts + load(lanes.priors, at, WIDE)) * load(phi, at, WIDE)
+        if by_language:
+            own = counts + load(lanes.foreign, at, WIDE) + load(lanes.chi, (0,), WIDE)
+            weights = weights * (own / (counts + load(lanes.total_chi, (0,), WIDE)))
         store(lanes.weights, at, weights)
         total = total + weights
     points, scales = load(lanes.draws, (0,), WIDE) * total, (zeros(WIDE) + 1) / total
@@ -163,7 +194,7 @@ def _resample(lanes: Lanes, num_open: int, position: int, row: int, placed: bool
         if placed:
             lanes.counts[topics[lane], lane] -= 1
         lanes.draws[lane] = uniform(lanes.generators, lane)
-    _weigh_and_draw(lanes, row)
+    _weigh_and_draw(lanes, row, lanes.chi[0] > 0)
     for lane in range(num_open):
         topics[lane] = min(np.int32(lanes.draws[lane]), last)  # rounding can pass the end
         lanes.counts[topics[lane], lane] += 1
@@ -197,6 +228,8 @@ def _sweep(
         stop = position + min(room - row, _MOST_SUMMED - position % _MOST_SUMMED)
         for lane in range(num_open):
             stop = min(stop, _document_end(text, lanes, lane))
+            if tables.chi > 0:
+                _open_language(text, lanes, lane, position, placed)
         for step in range(stop - position):
             _resample(lanes, num_open, position + step, row + step, placed)
         position = stop

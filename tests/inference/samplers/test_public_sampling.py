@@ -83,8 +83,9 @@ def test_transform_averages_the_posterior_with_topics_fixed(name, linked):
     assert np.abs(np.mean(runs, axis=0) - exact).max() < 0.01
 
 
-def test_an_unseen_group_depends_on_neither_its_companions_nor_the_room_for_it(monkeypatch):
-    case = CASES["several concepts"]
+@pytest.mark.parametrize("name", ["several concepts", "cbilda"])
+def test_an_unseen_group_depends_on_neither_its_companions_nor_the_room_for_it(name, monkeypatch):
+    case = CASES[name]
     result = fit(case.model, case.corpus, num_sweeps=3, num_chains=1)
     sizes = [1, 300, 2, 700, *range(1, 18)]
     lines = [f"en#{n}: {'a b ' * size}" for n, size in enumerate(sizes)]

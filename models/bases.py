@@ -39,6 +39,21 @@ FOREST_SETTINGS = (
 LEXICON_SETTINGS = ("match_stems", "match_phrases")
 _BETAS_WITH_ENCODER = (0.01, 0.03)
 _LEARNED_ALPHA, _LEARNED_BETA = LogNormal(-1.0, 2.0), LogNormal(-3.0, 2.0)
+_SHARPER = 0.3
+
+
+def broad_alpha(corpus: Corpus, num_topics: int) -> float:
+    """Return the paper's 50 / K, or less where that would outweigh a document's own tokens."""
+    length = corpus.num_tokens / max(1, int(np.count_nonzero(document_lengths(corpus))))
+    return min(50, length) / num_topics
+
+
+def is_mostly_linked(corpus: Corpus) -> bool:
+    """Tell whether half of the tokens or more are in linked documents."""
+    groups = corpus.document_groups
+    return bool(
+        2 * document_lengths(corpus)[np.bincount(groups)[groups] > 1].sum() >= corpus.num_tokens
+    )
 
 
 @dataclass(frozen=True)
@@ -51,7 +66,6 @@ class BaseModel:
     beta: Prior | Mapping[str, Prior] = None
     seeds: SeedWords | None = None
 
-    _learns_priors: ClassVar[bool] = True
     _default_beta: ClassVar[float] = 0.01
 
     def __post_init__(self) -> None:
@@ -63,19 +77,23 @@ class BaseModel:
     def _alpha(self, corpus: Corpus) -> Prior:
         if self.alpha is not None:
             return self.alpha
-        return _LEARNED_ALPHA if self._learns_priors else self._fixed_alpha(corpus)
+        if self._learns_priors(corpus):
+            return _LEARNED_ALPHA
+        return self._fixed_alpha(corpus)
 
-    @property
-    def _beta(self) -> Prior:
+    def _beta(self, corpus: Corpus) -> Prior:
         if self.beta is not None:
             return self.beta
         # Beside an α that is fixed too high, a learned β dissolves the topics.
-        return _LEARNED_BETA if self.alpha is None and self._learns_priors else self._default_beta
+        is_learned = self.alpha is None and self._learns_priors(corpus)
+        return _LEARNED_BETA if is_learned else self._default_beta
 
-    def _fixed_alpha(self, corpus: Corpus, most: float = 1.0) -> float:
-        # A prior that outweighs a document's own tokens blurs its topics.
-        length = corpus.num_tokens / max(1, int(np.count_nonzero(document_lengths(corpus))))
-        return min(min(50, length) / self.num_topics, most)
+    def _learns_priors(self, corpus: Corpus) -> bool:
+        """Tell whether the priors that were not given are sampled with the topics."""
+        return True
+
+    def _fixed_alpha(self, corpus: Corpus) -> float:
+        return _SHARPER * min(broad_alpha(corpus, self.num_topics), 1)
 
     def _require_links(self, corpus: Corpus) -> None:
         if np.bincount(corpus.document_groups).max() < 2:
@@ -141,7 +159,7 @@ class ForestModel(PrevalenceModel):
     def _words(self, corpus: Corpus) -> TopicWords:
         induce = induction_sources(self.induce, getattr(self, "encoder", None))
         if self.lexicon is None and not induce:
-            return flat_words(corpus, self.num_topics, self._beta, seeds=self.seeds)
+            return flat_words(corpus, self.num_topics, self._beta(corpus), seeds=self.seeds)
         settings = {name: getattr(self, name) for name in (*FOREST_SETTINGS, "seeds")}
         if self.private_paths is None:
             settings["private_paths"] = self._has_encoder
@@ -157,8 +175,8 @@ class ForestModel(PrevalenceModel):
         return getattr(self, "encoder", None) is not None
 
     def _forest_beta(self, corpus: Corpus) -> Prior:
-        if self.beta is not None or (self.alpha is None and self._learns_priors):
-            return self._beta
+        if self.beta is not None or (self.alpha is None and self._learns_priors(corpus)):
+            return self._beta(corpus)
         if self._has_encoder:  # which holds the languages together, so the forest can be lax
             # The prior of the private paths must not drown a small language's few tokens.
             tokens = np.bincount(corpus.document_languages, document_lengths(corpus))

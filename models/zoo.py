@@ -7,7 +7,13 @@ from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
 from crosstopic.corpus import Corpus, CrosstopicError, Encoder, Lexicon
-from crosstopic.models.bases import BaseModel, ForestModel, PrevalenceModel
+from crosstopic.models.bases import (
+    BaseModel,
+    ForestModel,
+    PrevalenceModel,
+    broad_alpha,
+    is_mostly_linked,
+)
 from crosstopic.models.blocks import (
     comparable_documents,
     flat_words,
@@ -49,7 +55,7 @@ class LDA(PrevalenceModel):
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
-        phi = flat_words(corpus, self.num_topics, self._beta, seeds=self.seeds)
+        phi = flat_words(corpus, self.num_topics, self._beta(corpus), seeds=self.seeds)
         theta = self._shares(corpus, linked=False)
         z = token_topics(corpus, theta)
         observe_words(corpus, phi, z)
@@ -62,13 +68,17 @@ class PLTM(PrevalenceModel):
         φ_kℓ ~ Dir(β)    θ_g ~ Dir(α)    z ~ Cat(θ_g)    w ~ Cat(φ_zℓ)
         P(z = k) ∝ (n_gk + α) (n_kw + β) / (n_kℓ + V_ℓ β)
 
-    The parameters and their defaults are those of `LDA`.
+    The parameters are those of `LDA`. If most of the text is not linked, the default α is fixed, as
+    in `WordTransfer`, and β is 0.01.
     """
+
+    def _learns_priors(self, corpus: Corpus) -> bool:
+        return is_mostly_linked(corpus)  # a few links carry less under a tiny α
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
         self._require_links(corpus)
-        phi = flat_words(corpus, self.num_topics, self._beta, seeds=self.seeds)
+        phi = flat_words(corpus, self.num_topics, self._beta(corpus), seeds=self.seeds)
         theta = self._shares(corpus, linked=True)
         z = token_topics(corpus, theta)
         observe_words(corpus, phi, z)
@@ -96,11 +106,8 @@ class WordTransfer(ForestModel):
         As in `build_forest`. By default only a model with an encoder has them.
     """
 
-    # Under a learned α, nothing would keep each language from drifting into topics of its own.
-    _learns_priors: ClassVar[bool] = False
-
-    def _fixed_alpha(self, corpus: Corpus, most: float = 1.0) -> float:
-        return 0.3 * super()._fixed_alpha(corpus, most)
+    def _learns_priors(self, corpus: Corpus) -> bool:
+        return False  # or nothing would keep each language from drifting into topics of its own
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
@@ -204,7 +211,6 @@ class MLSLDA(ForestModel):
     encoder: Encoder | None = None
 
     _needs_lexicon: ClassVar[bool] = False
-    _learns_priors: ClassVar[bool] = False  # a learned α costs much of the accuracy
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -220,8 +226,11 @@ class MLSLDA(ForestModel):
                 f"prevalence may not use {self.target!r}, which the model is to predict"
             )
 
-    def _fixed_alpha(self, corpus: Corpus, most: float = 2.0) -> float:
-        return super()._fixed_alpha(corpus, most)
+    def _learns_priors(self, corpus: Corpus) -> bool:
+        return False  # a learned α costs much of the accuracy
+
+    def _fixed_alpha(self, corpus: Corpus) -> float:
+        return min(broad_alpha(corpus, self.num_topics), 2)
 
     @property
     def _largest_default_beta(self) -> float:
@@ -258,10 +267,13 @@ class CBiLDA(BaseModel):
 
     chi: Prior = 2.0
 
+    def _learns_priors(self, corpus: Corpus) -> bool:
+        return is_mostly_linked(corpus)  # a few links carry less under a tiny α
+
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
         self._require_links(corpus)
-        phi = flat_words(corpus, self.num_topics, self._beta, seeds=self.seeds)
+        phi = flat_words(corpus, self.num_topics, self._beta(corpus), seeds=self.seeds)
         z = comparable_documents(corpus, self.num_topics, self._alpha(corpus), self.chi)
         observe_words(corpus, phi, z)
 
@@ -287,7 +299,11 @@ class SoftLink(BaseModel):
     source_sweeps: int = 500
     match_stems: bool = True
 
-    _learns_priors: ClassVar[bool] = False  # its two stages can share no sampled value
+    def _learns_priors(self, corpus: Corpus) -> bool:
+        return False  # its two stages can share no sampled value
+
+    def _fixed_alpha(self, corpus: Corpus) -> float:
+        return min(broad_alpha(corpus, self.num_topics), 1)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -295,7 +311,7 @@ class SoftLink(BaseModel):
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
-        phi = flat_words(corpus, self.num_topics, self._beta, seeds=self.seeds)
+        phi = flat_words(corpus, self.num_topics, self._beta(corpus), seeds=self.seeds)
         alpha = self._alpha(corpus)
         z = soft_linked_documents(
             corpus,

@@ -4,6 +4,7 @@ Words are numbered through all languages here, as `models.tokens.word_offsets` s
 """
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -39,12 +40,19 @@ class TopicView(ABC):
 
     values: Values  # of the sampled parameters, by name
     parameters: Values  # of all parameters, by role
-    # A learned α is tiny on short texts. Under it a document falls wholly into one of two like
-    # topics and its translation into the other, so unsmoothed shares are inferred under this one.
-    least_alpha = 1.0
 
     def __init__(self, layout: Layout) -> None:
         self.layout, self.structure, self.num_topics = layout, layout.structure, layout.num_topics
+
+    @cached_property
+    def least_alpha(self) -> float:
+        """The α that unsmoothed shares of unseen documents are inferred under, at the least.
+
+        A learned α is tiny on short texts. Under it a document would fall wholly into one of two
+        like topics, and its translation into the other. A response needs the model's own α.
+        """
+        is_learned = self.structure.roles["alpha"] in self.structure.sampled
+        return float(is_learned and not self.structure.at_level("response"))
 
     @property
     @abstractmethod
@@ -71,8 +79,7 @@ class TopicView(ABC):
     def infer(self, unseen: Unseen, num_sweeps: int, seed: int, smooth: bool) -> Floats:
         """Return the (piece, topic) shares of unseen documents, with the topics fixed."""
         prior, parameters = self.structure.prior.for_unseen(unseen), self.parameters
-        is_learned = self.structure.roles["alpha"] in self.structure.sampled
-        if is_learned and not smooth and not self.structure.at_level("response"):
+        if not smooth:
             scale = max(1, self.least_alpha / parameters["alpha"].mean())
             parameters = {**parameters, "alpha": scale * parameters["alpha"]}
         counts = np.zeros((len(unseen.groups), self.num_topics))

@@ -14,8 +14,8 @@ import pandas as pd
 from crosstopic.analysis import alignment
 from crosstopic.corpus import Corpus, Encoder, read_documents, read_lexicon
 from crosstopic.inference import Fit, fit
-from crosstopic.inference.internal import run_of
-from crosstopic.inference.structure.sums import Sums
+from crosstopic.inference.arrays.chain import Sums
+from crosstopic.inference.internal import fit_state
 from crosstopic.models import LDA, PLTM, WordTransfer
 
 
@@ -27,7 +27,7 @@ def read(folder, name):
 
 def with_half_permuted(result):
     """Return the last sweep, with each German topic of an even number moved on to the next such."""
-    run, order = run_of(result), np.arange(result.num_topics, dtype=np.uint16)
+    run, order = fit_state(result), np.arange(result.num_topics, dtype=np.uint16)
     order[::2] = np.roll(order[::2], 1)
     [chain], german = run.chains, (result.corpus.tokens().lang == "de").to_numpy()
     chain = replace(chain, topics=np.where(german, order[chain.topics], chain.topics), sums=Sums())

@@ -21,7 +21,7 @@ from sklearn.svm import LinearSVC
 from crosstopic.analysis.comparison.splits import keep_links, linked
 from crosstopic.corpus import Corpus, read_lexicon
 from crosstopic.inference import Fit, fit
-from crosstopic.inference.internal import move_counts, run_of
+from crosstopic.inference.internal import fit_state, move_counts
 from crosstopic.models import PLTM, WordTransfer
 
 TOPICS = 50
@@ -69,12 +69,12 @@ def show_retrieval(name, result, pairs):
             transform(pairs, anchored=anchored, side_by_side=by) for by in (False, True)
         )
         show(f"  {anchored=}", pooled=retrieved(pooled), side_by_side=retrieved(apart))
-    print(f"  {result.posterior.recurring.sum()} topics recur;", move_counts(run_of(result)))
+    print(f"  {result.posterior.recurring.sum()} topics recur;", move_counts(fit_state(result)))
 
 
 def show_repair(model, result):
     """Give each German topic of a chain another number, and sweep 50 times."""
-    run = run_of(result)
+    run = fit_state(result)
     chain, german = run.chains[0], (result.corpus.tokens().lang == "de").to_numpy()
     topics = np.where(german, (chain.topics + 1) % TOPICS, chain.topics)
     permuted = Fit(replace(run, chains=(replace(chain, topics=topics),)))
@@ -149,7 +149,7 @@ def trials(documents, data):
         show(name, log_joint=log_joint(result), deviation=spread, **figures)
 
     owners, generator = corpus.tokens().document.to_numpy(), np.random.default_rng(0)
-    words = run_of(plain).layout.tokens.words
+    words = fit_state(plain).structure.layout.tokens.words
     tokens = corpus.document_groups[owners], words, corpus.document_languages[owners]
     alpha, beta = (float(plain.parameters()[name]) for name in ("alpha", "beta"))
     sums = beta * np.array([len(corpus.vocabulary[lang]) for lang in corpus.languages])

@@ -25,9 +25,9 @@ from speed_mallet import Mallet
 
 from crosstopic.corpus import read_corpus
 from crosstopic.inference import fit, from_mallet
-from crosstopic.inference.internal import run_of
-from crosstopic.inference.samplers.partial.sampler import PartialSampler
-from crosstopic.inference.samplers.partial.sweeper import STEPS, Sweeper
+from crosstopic.inference.internal import fit_state
+from crosstopic.inference.partial.sampler import PartialSampler
+from crosstopic.inference.partial.shard import STEPS, ShardTables
 from crosstopic.models import PLTM
 
 TOPICS, WARM_UP, SWEEPS, MOST_SWEEPS = 50, 30, 50, 1_500
@@ -109,19 +109,19 @@ class Benchmark:
         self.show(self.in_turns(works))
 
     def steps(self):
-        def timed_run(*arguments, untimed=Sweeper.run):
+        def timed_run(*arguments, untimed=ShardTables.do):
             sweeping.append(jobs.timed(lambda: untimed(*arguments))[1])
 
-        run, sweeping = run_of(self.warm), []
-        sweeper = PartialSampler(run.layout).load(run.chains).sweeper
+        run, sweeping = fit_state(self.warm), []
+        tables = PartialSampler(run.structure).load(run.chains).tables
         words = sum(map(len, self.warm.corpus.vocabulary.values()))
         header(f"Part of a sweep, {words:,} words", "CPU ms")
         for name, steps in {"φ": STEPS[:3], "tokens": STEPS[3:4], "counting": STEPS[4:]}.items():
-            times = [jobs.timed(lambda s=steps, g=g: sweeper.run(s, g))[1] for g in range(5)]
+            times = [jobs.timed(lambda s=steps, g=g: tables.do(s, g))[1] for g in range(5)]
             row(name, f"{1e3 * median(times):.0f}")
-        counts, cpu = jobs.timed(sweeper.path_counts)
+        counts, cpu = jobs.timed(tables.path_counts)
         row(f"packing {8 * counts.nnz / 1e6:.1f} MB of counts", f"{1e3 * cpu:.0f}")
-        with mock.patch.object(Sweeper, "run", autospec=True, side_effect=timed_run):
+        with mock.patch.object(ShardTables, "do", autospec=True, side_effect=timed_run):
             whole = jobs.timed(lambda: self.warm.resume(SWEEPS, workers=1))[1]
         row("loading, records, sums and swaps", f"{1e3 * (whole - sum(sweeping)) / SWEEPS:.0f}")
 

@@ -20,6 +20,7 @@ from scipy.optimize import linear_sum_assignment
 from crosstopic.analysis import choose_topics
 from crosstopic.corpus import Corpus, read_documents, read_lexicon
 from crosstopic.inference import fit
+from crosstopic.inference.mcmc import workers
 from crosstopic.models import LDA, MLSLDA, PLTM, WordTransfer, simulate
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
@@ -109,6 +110,7 @@ def inside(values, lower, upper):
 
 def cost(data):
     """The time of a fit over that of the same fit without sums and draws."""
+    never = mock.Mock(return_value=False)
     corpus = Corpus(training(data, "debian-descriptions", "en", "de"))
     lexicon = read_lexicon(data / "lexicons" / "muse" / "en-de.dict.gz")
     for model, turns in ((PLTM(50), 10), (WordTransfer(50, lexicon), 3)):
@@ -117,7 +119,7 @@ def cost(data):
         runs, seconds = [start, start], np.zeros(2)
         for _ in range(turns):  # in turns, so that the machine's load falls on both alike
             for summing in (0, 1):
-                off = mock.patch("crosstopic.inference.running.workers.is_due", lambda *_: False)
+                off = mock.patch.multiple(workers, is_summed=never, is_drawn=never)
                 with nullcontext() if summing else off:
                     began = time.process_time()
                     runs[summing] = runs[summing].resume(100, workers=1)

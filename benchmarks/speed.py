@@ -28,7 +28,7 @@ UNTIL_A_SWEEP = """
 import os, sys
 from crosstopic.cli import app
 app._imported("crosstopic.cli.commands.fit")
-sys.modules["crosstopic.inference.running.workers"].advance = lambda *_: os._exit(0)
+sys.modules["crosstopic.inference.mcmc.workers"].advance = lambda *_: os._exit(0)
 sys.exit(app.main() or "no sweep began")
 """
 

@@ -15,8 +15,8 @@ from crosstopic.analysis.diagnostics.grading import GRADES, grading
 from crosstopic.analysis.reports.contents import take_measures
 from crosstopic.corpus import Corpus, Lexicon
 from crosstopic.inference import Fit, fit
-from crosstopic.inference.internal import run_of
-from crosstopic.inference.structure.sums import Sums
+from crosstopic.inference.arrays.chain import Sums
+from crosstopic.inference.internal import fit_state
 from crosstopic.models import PLTM, WordTransfer
 
 WORDS, TRAINING, TEST, LENGTH = 400, 300, 60, 40
@@ -51,7 +51,7 @@ def lexicon(sources, targets):
 
 def renumbered(result, order):
     """Return the last sweep, with other numbers for the German topics."""
-    run, german = run_of(result), (result.corpus.tokens().lang == "de").to_numpy()
+    run, german = fit_state(result), (result.corpus.tokens().lang == "de").to_numpy()
     [chain] = run.chains
     topics = np.where(german, order.astype(np.uint16)[chain.topics], chain.topics)
     return Fit(replace(run, chains=(replace(chain, topics=topics, sums=Sums()),)))

@@ -24,7 +24,7 @@ from crosstopic.corpus.files import StrPath, is_saved_fit, read_lines
 from crosstopic.corpus.languages import language_among, language_name, normalize_language
 from crosstopic.corpus.lexicons.lexicon import require_shared_concept
 from crosstopic.corpus.lexicons.unknown_words import StandIns
-from crosstopic.corpus.options import ReadOptions, TextOptions, option, takes
+from crosstopic.corpus.options import ReadOptions, TextOptions, by_kind, option, takes
 from crosstopic.corpus.outputs import (
     BusyError,
     check_writable,
@@ -51,6 +51,7 @@ __all__ = [
     "as_frame",
     "as_key",
     "as_pandas",
+    "by_kind",
     "check_writable",
     "collected_warnings",
     "contents_of",

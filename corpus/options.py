@@ -146,7 +146,8 @@ class TextOptions:
 def takes(*kinds: Any) -> Callable[[_Target], _Target]:
     """Name the options of some classes in a signature, in the place of its ``**options``.
 
-    Their meanings take the place of ``{options}`` in the docstring.
+    Their meanings take the place of ``{options}`` in the docstring. One that the function names
+    itself keeps the function's default.
     """
     fields = [each for kind in kinds for each in dataclasses.fields(kind)]
     keyword = partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
@@ -157,7 +158,8 @@ def takes(*kinds: Any) -> Callable[[_Target], _Target]:
         function: Any = target.__init__ if inspect.isclass(target) else target
         signature = inspect.signature(function)
         *own, _ = signature.parameters.values()
-        function.__signature__ = signature.replace(parameters=[*own, *parameters])
+        others = [each for each in parameters if each.name not in signature.parameters]
+        function.__signature__ = signature.replace(parameters=[*own, *others])
         target.__doc__ = (inspect.getdoc(target) or "").replace("{options}", entries)
         return target
 

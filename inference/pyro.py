@@ -11,13 +11,13 @@ from numpyro import handlers
 from numpyro.primitives import Messenger
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.inference.adapters.stepping import Stepper, corpus_among, step_options
-from crosstopic.inference.planning import plan_run
-from crosstopic.inference.results.fits import Fit
-from crosstopic.inference.results.view import ChainView
-from crosstopic.inference.structure.history import KEEPABLE
-from crosstopic.inference.structure.run import Chain
-from crosstopic.inference.structure.tracing import Model
+from crosstopic.inference.adapters.steps import Stepper, corpus_among, step_options
+from crosstopic.inference.arrays.chain import Chain
+from crosstopic.inference.arrays.history import KEEPABLE
+from crosstopic.inference.fits import planned_state
+from crosstopic.inference.results.fit import Fit
+from crosstopic.inference.results.sweep import SweepEstimate
+from crosstopic.inference.structure import Model
 from crosstopic.models.internal import Backend, using
 
 try:
@@ -25,7 +25,7 @@ try:
     import torch
     from pyro.infer.mcmc.mcmc_kernel import MCMCKernel
 
-    from crosstopic.inference.adapters.torch_twins import floats, indices, twin_of
+    from crosstopic.inference.adapters.pyro_distributions import floats, indices, twin_of
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
         f"crosstopic.inference.pyro needs {error.name}; install it with "
@@ -138,11 +138,11 @@ class CollapsedGibbs(MCMCKernel):  # type: ignore[misc]
         """Read the program, and start a chain."""
         if os.getpid() != self._process:
             raise CrosstopicError("JAX can hang in a forked process; give MCMC mp_context='spawn'")
-        stepper = Stepper(plan_run(self._program, corpus_among(args, kwargs), self._options))
+        stepper = Stepper(planned_state(self._program, corpus_among(args, kwargs), self._options))
         stepper.check_given(self._given)
         chain = stepper.start(_seed(), {name: each.numpy() for name, each in self._given.items()})
         self._stepper: Stepper | None = stepper
-        self._last = _params(chain, ChainView(stepper.layout, chain).log_joint)
+        self._last = _params(chain, SweepEstimate(stepper.structure, chain).log_joint)
         self._initial, self._num_steps = self._last, 0
         if unknown := set(self.save_params) - set(self._last):
             raise CrosstopicError(f"save_params takes {', '.join(self._last)}, not {min(unknown)}")
@@ -193,7 +193,7 @@ class CollapsedGibbs(MCMCKernel):  # type: ignore[misc]
         states: list[Any] = [(each or {}).get("last_state") for each in mcmc._diagnostics]
         if None in states:
             raise CrosstopicError("to_fit needs an MCMC that has run with this kernel")
-        stepper = Stepper(plan_run(self._program, corpus, self._options))
+        stepper = Stepper(planned_state(self._program, corpus, self._options))
         chains = [_chain(stepper, params, seed) for params, seed, _ in states]
         samples = {name: each.numpy() for name, each in mcmc.get_samples(None, True).items()}
         return stepper.as_fit(chains, states[0][2], samples)
@@ -215,5 +215,7 @@ def _params(chain: Chain, log_joint: float) -> dict[str, Any]:
 def _chain(stepper: Stepper, params: Mapping[str, Any], seed: int) -> Chain:
     topics = np.asarray(params["assignments"]).astype(np.uint16)
     paths = np.asarray(params.get("paths", ())).astype(np.uint32)
-    values = {name: np.asarray(params[name]).astype(float) for name in stepper.structure.sampled}
+    values = {
+        name: np.asarray(params[name]).astype(float) for name in stepper.structure.priors.sampled
+    }
     return Chain(topics, paths, seed, values)

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from numpyro.distributions import LogNormal
+from numpyro.distributions import Distribution, LogNormal
 
 from crosstopic.corpus import Corpus, CrosstopicError, Encoder, Lexicon
 from crosstopic.corpus.internal import warn
@@ -16,26 +16,21 @@ from crosstopic.models.blocks import (
     forest_words,
     topic_shares,
 )
-from crosstopic.models.distributions import TopicWords
+from crosstopic.models.distributions import TopicWords, hyperprior_of
 from crosstopic.models.features.encoder import as_encoder
 from crosstopic.models.features.formulas import parse
 from crosstopic.models.features.shares import feature_shares
-from crosstopic.models.forest.building import check_lexicon
-from crosstopic.models.forest.options import MAX_PATHS, Induce, induction_sources
-from crosstopic.models.priors import Prior, check_num_topics, check_prior
+from crosstopic.models.forest.builder import check_lexicon
+from crosstopic.models.forest.options import (
+    FOREST_OPTIONS,
+    ForestOptions,
+    induction_sources,
+)
+from crosstopic.models.priors import POSITIVE_FAMILIES, Prior, check_num_topics, positive_array
 from crosstopic.models.seeds import SeedWords, check_seeds
 from crosstopic.models.tokens import document_lengths, word_offsets
 
-FOREST_SETTINGS = (
-    "emission",
-    "growth",
-    "identical_strings",
-    "max_paths",
-    "match_stems",
-    "match_phrases",
-    "emission_by_frequency",
-    "private_paths",
-)
+FOREST_SETTINGS = ("emission", "growth", *(name for name in FOREST_OPTIONS if name != "induce"))
 LEXICON_SETTINGS = ("match_stems", "match_phrases")
 _BETAS_WITH_ENCODER = (0.01, 0.03)
 _LEARNED_ALPHA, _LEARNED_BETA = LogNormal(-1.0, 2.0), LogNormal(-3.0, 2.0)
@@ -72,7 +67,7 @@ class BaseModel:
         check_num_topics(self.num_topics)
         check_seeds(self.seeds, self.num_topics)
         for name in ("alpha", "beta", "chi", "emission", "growth", "sigma2"):
-            check_prior(name, getattr(self, name, None))
+            _check_prior(name, getattr(self, name, None))
 
     def _alpha(self, corpus: Corpus) -> Prior:
         if self.alpha is not None:
@@ -127,34 +122,27 @@ class PrevalenceModel(BaseModel):
 
 
 @dataclass(frozen=True)
-class ForestModel(PrevalenceModel):
+class ForestModel(PrevalenceModel, ForestOptions):
     """A model whose word level is the forest of its lexicon, and of the pairs that it induces."""
 
     lexicon: Lexicon | None = None
     _: KW_ONLY
     emission: Prior = EMISSION
     growth: Prior = GROWTH
-    identical_strings: bool = True
-    max_paths: int = MAX_PATHS
-    match_stems: bool = True
-    match_phrases: bool = True
-    emission_by_frequency: bool = False
-    private_paths: bool | None = None
-    induce: Induce = None
 
     _needs_lexicon: ClassVar[bool] = True
     _default_beta: ClassVar[float] = 0.1
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        ForestOptions.__post_init__(self)
         induces = bool(induction_sources(self.induce))
         if self.lexicon is not None or (self._needs_lexicon and not induces):
             check_lexicon(self.lexicon, type(self).__name__)
             return
         for name in LEXICON_SETTINGS if induces else FOREST_SETTINGS:
             if not np.array_equal(getattr(self, name), getattr(type(self), name)):
-                message = f"{name} has no effect without a lexicon"
-                warn(message, stacklevel=3)
+                warn(f"{name} has no effect without a lexicon")
 
     def _words(self, corpus: Corpus) -> TopicWords:
         induce = induction_sources(self.induce, getattr(self, "encoder", None))
@@ -187,3 +175,14 @@ class ForestModel(PrevalenceModel):
         words = max(10_000, int(word_offsets(corpus)[-1]))
         beta = 0.3 * corpus.num_tokens / (self.num_topics * words)
         return min(max(round(beta, 2), self._default_beta), self._largest_default_beta)
+
+
+def _check_prior(name: str, prior: Prior) -> None:
+    """Refuse a prior, or a mapping of priors by language, that no sampler could use."""
+    if isinstance(prior, Mapping) and name == "beta":
+        for lang, each in prior.items():
+            _check_prior(f"beta for {lang}", each)
+    elif isinstance(prior, Distribution):
+        hyperprior_of(name, prior, POSITIVE_FAMILIES)
+    elif prior is not None:
+        positive_array(name, prior)

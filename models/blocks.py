@@ -14,7 +14,7 @@ import numpy as np
 import numpyro.distributions as dist
 
 from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
-from crosstopic.corpus.internal import language_among, set_aside, warn
+from crosstopic.corpus.internal import language_among, set_aside, takes, warn
 from crosstopic.models.backend import sample
 from crosstopic.models.distributions import (
     DirichletForest,
@@ -30,12 +30,15 @@ from crosstopic.models.distributions import (
     TopicWords,
     Words,
 )
-from crosstopic.models.forest.building import build_forest
-from crosstopic.models.forest.options import MAX_PATHS, Induce, check_switch, induction_sources
+from crosstopic.models.forest.builder import build_forest
+from crosstopic.models.forest.options import (
+    ForestOptions,
+    check_switch,
+    forest_options,
+)
 from crosstopic.models.forest.paths import Forest
-from crosstopic.models.labels import class_numbers
 from crosstopic.models.priors import Prior, check_num_topics, positive_array
-from crosstopic.models.responses import standard_responses
+from crosstopic.models.responses import class_numbers, standard_responses
 from crosstopic.models.seeds import SeedWords, find_seeds
 from crosstopic.models.soft_links import soft_links
 from crosstopic.models.tokens import (
@@ -146,11 +149,11 @@ def soft_linked_documents(
     is_source = corpus.document_languages == corpus.languages.index(lang)
     documents = token_documents(corpus)
 
-    def draw(side: str, shares: Dirichlets, chosen: Any) -> tuple[Indices, Any]:
+    def draw(stage: str, shares: Dirichlets, chosen: Any) -> tuple[Indices, Any]:
         tokens = np.flatnonzero(chosen[documents])
-        theta = sample(f"theta_{side}", shares, plate=(f"{side}_documents", int(chosen.sum())))
+        theta = sample(f"theta_{stage}", shares, plate=(f"{stage}_documents", int(chosen.sum())))
         topics = Topics(theta, (np.cumsum(chosen) - 1)[documents[tokens]])
-        return tokens, sample(f"z_{side}", topics, plate=(f"{side}_tokens", len(tokens)))
+        return tokens, sample(f"z_{stage}", topics, plate=(f"{stage}_tokens", len(tokens)))
 
     first = draw("source", Dirichlets(alpha, int(is_source.sum()), num_topics), is_source)
     targets = np.flatnonzero(~is_source)
@@ -197,6 +200,7 @@ def flat_words(
     return TopicWords(num_topics, forest, tuple(tables), found)
 
 
+@takes(ForestOptions)
 def forest_words(
     corpus: Corpus,
     num_topics: int,
@@ -205,14 +209,8 @@ def forest_words(
     *,
     emission: Prior = EMISSION,
     growth: Prior = GROWTH,
-    identical_strings: bool = True,
-    max_paths: int = MAX_PATHS,
-    match_stems: bool = True,
-    match_phrases: bool = True,
-    emission_by_frequency: bool = False,
-    private_paths: bool = False,
-    induce: Induce = None,
     seeds: SeedWords | None = None,
+    **options: Any,
 ) -> TopicWords:
     """Draw each topic from a Dirichlet forest, in which translations share a concept's mass.
 
@@ -222,17 +220,8 @@ def forest_words(
     options go to `build_forest`. The site is ``forest``.
     """
     check_num_topics(num_topics)
-    options: dict[str, Any] = {
-        "identical_strings": identical_strings,
-        "max_paths": max_paths,
-        "match_stems": match_stems,
-        "match_phrases": match_phrases,
-        "emission_by_frequency": emission_by_frequency,
-        "private_paths": private_paths,
-        "induce": induction_sources(induce),
-    }
-    key = (lexicon, *options.values())
-    forest = _once(corpus, key, lambda: build_forest(lexicon, corpus, **options))
+    key = lexicon, forest_options(options)
+    forest = _once(corpus, key, lambda: build_forest(lexicon, corpus, **vars(key[1])))
     _warn_of_low_coverage(forest, corpus)
     scales = (
         _prior("beta", beta, ()),
@@ -326,7 +315,7 @@ def _betas_by_language(corpus: Corpus, num_topics: int, beta: Prior) -> dict[str
             raise CrosstopicError(f"beta has no value for {', '.join(missing)}")
         if unused := [lang for lang in given if lang not in corpus.languages]:
             message = f"beta names {', '.join(unused)}, which the corpus lacks"
-            warn(message, stacklevel=3)
+            warn(message)
         return {
             lang: _prior(f"beta_{lang}", given[lang], (num_topics, len(words)))
             for lang, words in corpus.vocabulary.items()
@@ -358,6 +347,5 @@ def _warn_of_low_coverage(forest: Forest, corpus: Corpus) -> None:
         shares = ", ".join(f"{share:.0%} in {lang}" for lang, share in low.items())
         warn(
             f"low coverage: the lexicon's concepts cover few of the tokens ({shares}), so topics "
-            "may not line up; add another lexicon or linked documents, or induce pairs",
-            stacklevel=3,
+            "may not line up; add another lexicon or linked documents, or induce pairs"
         )

@@ -15,7 +15,9 @@ import numpyro.distributions as dist
 from numpy.typing import NDArray
 from numpyro.distributions import Distribution, constraints
 
+from crosstopic.corpus import CrosstopicError
 from crosstopic.models.forest.paths import Forest
+from crosstopic.models.priors import FAMILIES, Hyperprior
 from crosstopic.models.seeds import Seeds
 from crosstopic.models.simplices import Simplices, probabilities, segment_logsumexp, segment_sum
 from crosstopic.models.tokens import Indices
@@ -338,3 +340,23 @@ class Labels(Distribution):  # type: ignore[misc]
     def log_prob(self, value: Any) -> Any:
         """Return each labelled document's log probability."""
         return self._categorical().log_prob(value)
+
+
+def unwrapped(distribution: Any) -> Any:
+    """Return the distribution under any ``expand`` and ``to_event``."""
+    while isinstance(distribution, dist.ExpandedDistribution | dist.Independent):
+        distribution = distribution.base_dist
+    return distribution
+
+
+def hyperprior_of(name: str, distribution: Any, families: tuple[str, ...]) -> Hyperprior:
+    """Read a NumPyro distribution, which must be of one of ``families``."""
+    shape = distribution.shape()
+    distribution = unwrapped(distribution)
+    family = type(distribution).__name__
+    if family not in families or type(distribution) is not getattr(dist, family):
+        raise CrosstopicError(
+            f"{name} has a {family} prior, but the sampler knows only {', '.join(families)}"
+        )
+    values = {each: np.asarray(getattr(distribution, each), float) for each in FAMILIES[family]}
+    return Hyperprior(family, {each: np.broadcast_to(values[each], shape) for each in values})

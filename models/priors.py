@@ -3,10 +3,9 @@
 import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
-import numpyro.distributions as dist
 from numpy.typing import NDArray
 
 from crosstopic.corpus import CrosstopicError
@@ -44,30 +43,10 @@ class Hyperprior:
                 kind = "finite" if name == "loc" else "positive and finite"
                 raise CrosstopicError(f"the {name} of a {self.family} prior must be {kind}")
 
-    @classmethod
-    def of(cls, name: str, distribution: Any, families: tuple[str, ...]) -> Self:
-        """Read a NumPyro distribution, which must be of one of ``families``."""
-        shape = distribution.shape()
-        distribution = unwrapped(distribution)
-        family = type(distribution).__name__
-        if family not in families or type(distribution) is not getattr(dist, family):
-            raise CrosstopicError(
-                f"{name} has a {family} prior, but the sampler knows only {', '.join(families)}"
-            )
-        values = {each: np.asarray(getattr(distribution, each), float) for each in FAMILIES[family]}
-        return cls(family, {each: np.broadcast_to(value, shape) for each, value in values.items()})
-
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of a value."""
         return next(iter(self.parameters.values())).shape
-
-
-def unwrapped(distribution: Any) -> Any:
-    """Return the distribution under any ``expand`` and ``to_event``."""
-    while isinstance(distribution, dist.ExpandedDistribution | dist.Independent):
-        distribution = distribution.base_dist
-    return distribution
 
 
 def check_num_topics(num_topics: Any) -> None:
@@ -99,14 +78,3 @@ def positive_array(name: str, value: Any) -> NDArray[np.float64]:
             f"not {outside[0]:g}"
         )
     return values
-
-
-def check_prior(name: str, prior: Prior) -> None:
-    """Refuse a prior, or a mapping of priors by language, that no sampler could use."""
-    if isinstance(prior, Mapping) and name == "beta":
-        for lang, each in prior.items():
-            check_prior(f"beta for {lang}", each)
-    elif isinstance(prior, dist.Distribution):
-        Hyperprior.of(name, prior, POSITIVE_FAMILIES)
-    elif prior is not None:
-        positive_array(name, prior)

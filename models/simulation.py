@@ -14,8 +14,7 @@ from numpyro import handlers
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import is_held_out, metadata_of
 from crosstopic.models.distributions import DirichletForest, Labels, Responses, Words
-from crosstopic.models.labels import class_labels, class_numbers
-from crosstopic.models.responses import response_scale
+from crosstopic.models.responses import class_labels, class_numbers, response_scale
 from crosstopic.models.tokens import offsets_of
 
 

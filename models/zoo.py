@@ -24,7 +24,7 @@ from crosstopic.models.blocks import (
     token_topics,
 )
 from crosstopic.models.features.formulas import parse
-from crosstopic.models.forest.building import check_lexicon
+from crosstopic.models.forest.builder import check_lexicon
 from crosstopic.models.forest.options import check_switch
 from crosstopic.models.priors import Prior
 
@@ -91,6 +91,8 @@ class WordTransfer(ForestModel):
         φ_k ~ DirichletForest(b)    θ_d ~ Dir(α)    z ~ Cat(θ_d)    w ~ Cat(φ_zℓ)
         P(z = k, path) ∝ (n_dk + α) Π over the path's edges e: (n_ke + b_e) / Σ_siblings (n + b)
 
+    It also takes all options of `build_forest`.
+
     Parameters
     ----------
     num_topics, alpha, prevalence, seeds
@@ -100,10 +102,6 @@ class WordTransfer(ForestModel):
         A `Lexicon` for two or more of the corpus's languages. With ``induce`` it may be left out.
     beta, emission, growth
         As in `forest_words`. By default β is 0.1, and up to 0.5 where words have many tokens.
-    identical_strings, max_paths, match_stems, match_phrases, emission_by_frequency, induce
-        As in `build_forest`.
-    private_paths
-        As in `build_forest`. By default only a model with an encoder has them.
     """
 
     def _learns_priors(self, corpus: Corpus) -> bool:

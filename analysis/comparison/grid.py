@@ -15,7 +15,7 @@ from crosstopic.analysis.comparison.store import Store, TimedFit, run_key, run_s
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import StrPath, normalize_language
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import Model, Options, fit_with, run_of
+from crosstopic.inference.internal import Model, Options, fit_state, fit_with
 
 
 @dataclass(eq=False)
@@ -170,7 +170,7 @@ def _recording_errors(job: Job) -> Iterator[None]:
 
 def _continued(earlier: Fit, num_sweeps: int, options: dict[str, Any]) -> Fit:
     """Return what an unbroken run gives, whose topics are numbered by its best chain at the end."""
-    return Fit(replace(run_of(earlier.resume(num_sweeps, **options)), reference_chain=None))
+    return Fit(replace(fit_state(earlier.resume(num_sweeps, **options)), reference_chain=None))
 
 
 def _timed(step: Callable[[], Fit], earlier_seconds: float) -> TimedFit:

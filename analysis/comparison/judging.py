@@ -15,7 +15,7 @@ from crosstopic.analysis.measures.evaluation import evaluate, named_measures
 from crosstopic.analysis.measures.verdict import transfer_verdict
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import chain_view
+from crosstopic.inference.internal import sweep_estimate
 
 Chain = int | Literal["each"] | None
 _LEVELS = {(): "none", ("document", "word"): "both", ("document", "word", "encoder"): "all"}
@@ -64,7 +64,7 @@ def judge(
 ) -> Judgement:
     """Take measures with the options of `evaluate`, and add the verdicts."""
     scores, posterior, notes = scores_of(result, measures, chain, pairs=pairs, **options)
-    view, judged = chain_view(result, 0), range(result.num_chains)
+    view, judged = sweep_estimate(result, 0), range(result.num_chains)
     words = {"level": _LEVELS.get(view.transfer_levels, "+".join(view.transfer_levels))}
     shared = {name: options[name] for name in ("source", "target", "seed")}
     verdicts: dict[str, Callable[[], str]] = {
@@ -88,7 +88,7 @@ def judge(
 
 def _grade(result: Fit, pairs: pd.DataFrame, chain: Chain, options: dict[str, Any]) -> str:
     """Return the grade that `report` gives the fit on the same evidence."""
-    if not chain_view(result).transfer_levels:  # no evidence could change that grade
+    if not sweep_estimate(result).transfer_levels:  # no evidence could change that grade
         return weighed((), passes_counts=False)[0]
     found, _ = measure_transfer(
         result,

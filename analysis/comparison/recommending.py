@@ -13,7 +13,12 @@ from crosstopic.analysis.measures.standard import STANDARD
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import Documents
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import chain_view, completion_scores, is_settled, pooled_view
+from crosstopic.inference.internal import (
+    completion_scores,
+    is_settled,
+    pooled_estimate,
+    sweep_estimate,
+)
 
 _MARGIN = 0.01  # nats per token
 _COHERENCE_SLACK = 0.05
@@ -36,13 +41,13 @@ def scores_at(result: Fit, *, test: Corpus, reference: Documents | None, seed: i
     """Measure a fit in all its languages."""
     # Each chain's own mean topics are scored, since a pool of chains that disagree fits worse.
     scores = []
-    for view in pooled_view(result).means:
+    for view in pooled_estimate(result).means:
         sums, sizes = completion_scores(view, test, num_sweeps=100, seed=seed)
         scores.append(grouped_mean(sums, sizes, test.document_groups))
     if (heldout := estimate(STANDARD["heldout"], [[scores]])) is None:
         raise CrosstopicError("the held-out score is not a number")
     quality, posterior = topic_quality(result, reference), quiet_posterior(result)
-    layout = chain_view(result).layout
+    structure = sweep_estimate(result).structure
     return SizeScores(
         heldout,
         quality["npmi"].mean(),
@@ -50,7 +55,7 @@ def scores_at(result: Fit, *, test: Corpus, reference: Documents | None, seed: i
         float(posterior.stability.mean()),
         int(posterior.recurring.sum()),
         is_settled(result),
-        layout.structure.prior.advice(layout),
+        structure.document_prior.advice(structure.layout),
     )
 
 

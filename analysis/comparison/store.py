@@ -18,7 +18,7 @@ from scipy import sparse
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import BusyError, StrPath, make_folder, replacing, warn
 from crosstopic.inference import Fit, load
-from crosstopic.inference.internal import Model, Options, read_structure, run_of
+from crosstopic.inference.internal import Model, Options, fit_state, read_structure
 
 _INCIDENTAL = ("num_sweeps", "workers", "progress", "executor", "checkpoint", "checkpoint_every")
 
@@ -106,7 +106,7 @@ class Store:
 
     @staticmethod
     def _read(path: Path, corpus: Corpus, num_sweeps: int) -> TimedFit:
-        run = run_of(load(path))
+        run = fit_state(load(path))
         if run.num_sweeps != num_sweeps or not np.array_equal(run.corpus.word_ids, corpus.word_ids):
             raise CrosstopicError(f"{path}: it holds another run than its name says")
         seconds = float(json.loads(path.with_suffix(".json").read_bytes())["seconds"])
@@ -119,8 +119,8 @@ def _pieces(value: Any) -> Iterator[bytes]:
     if isinstance(value, Corpus):
         yield value.fingerprint.encode()
     elif isinstance(value, Fit):
-        run = run_of(value)
-        yield from _pieces([run.corpus, run.layout.structure, run.chains])
+        run = fit_state(value)
+        yield from _pieces([run.corpus, run.structure, run.chains])
     elif dataclasses.is_dataclass(value):
         yield from _pieces([getattr(value, field.name) for field in dataclasses.fields(value)])
     elif isinstance(value, Mapping):

@@ -15,8 +15,8 @@ from crosstopic.corpus.internal import metadata_of, warn
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
     Floats,
-    pooled_view,
-    run_of,
+    fit_state,
+    pooled_estimate,
     tail_of,
 )
 from crosstopic.models.internal import Covariates, Design, Indices, in_order, parse
@@ -133,7 +133,7 @@ def prevalence(
     exports, a column of ``by`` with one of those names, or ``name``, gets the suffix ``_own``.
     """
     tail, names = tail_of(level), [by] if isinstance(by, str) else by
-    run_of(result)
+    fit_state(result)
     if not isinstance(names, Sequence) or not names or len(set(names)) < len(names):
         raise CrosstopicError(f"by must name one or more different columns, not {by!r:.60}")
     across = any(_tells_language(result.corpus, name) for name in names)
@@ -158,14 +158,14 @@ def prevalence(
     values.columns = [f"{name}_own" if name in PREVALENCE_COLUMNS else name for name in names]
     table = _table(result, values, columns, cluster).rename(columns={"estimate": "share"})
     table[["share", "lower", "upper"]] = table[["share", "lower", "upper"]].clip(0, 1)
-    has_topic = pooled_view(result).weights > 0
+    has_topic = pooled_estimate(result).weights > 0
     agreeing = has_topic.mean(axis=0)[table["topic"]]
     return table.assign(chains_agreeing=np.where(table["share"].isna(), np.nan, agreeing))
 
 
 def model_formula(result: Fit) -> str | None:
     """Return the formula of a fit's ``prevalence``, if it has one."""
-    features = getattr(run_of(result).layout.structure.prior, "features", None)
+    features = getattr(fit_state(result).structure.document_prior, "features", None)
     return None if features is None or features.design is None else str(features.design.formula)
 
 

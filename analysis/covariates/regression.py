@@ -20,7 +20,7 @@ from crosstopic.analysis.covariates.least_squares import LeastSquares
 from crosstopic.analysis.covariates.ruler import Ruler
 from crosstopic.analysis.measures.ties import counts_of, row_shares
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import Floats, TopicView, pooled_view
+from crosstopic.inference.internal import Floats, TopicEstimate, pooled_estimate
 from crosstopic.models.internal import Indices, document_lengths
 
 _LEAST_DISTINCT = 0.1  # so that twin topics' difference grows tenfold at most
@@ -53,7 +53,7 @@ class Regression:
         tail: float,
         cluster: str | None,
     ) -> None:
-        corpus, self.view, self.tail = result.corpus, pooled_view(result), tail
+        corpus, self.view, self.tail = result.corpus, pooled_estimate(result), tail
         self.languages, rows = corpus.document_languages, np.arange(len(corpus))
         texts = same_texts(corpus)[np.unique(units, return_index=True)[1]]
         observations = counted_once(texts, design)
@@ -113,7 +113,7 @@ class Regression:
         return mean, variance + of_documents + np.var(again, axis=0, ddof=len(again) > 1)
 
 
-def _unmixing(view: TopicView) -> Iterator[tuple[Indices, Any, Floats]]:
+def _unmixing(view: TopicEstimate) -> Iterator[tuple[Indices, Any, Floats]]:
     """Yield each language's words, their sparse p(topic | word), and its (topic, topic) C⁻¹."""
     for position in range(len(view.structure.forest.languages)):
         words = view.words_of(position)
@@ -127,7 +127,7 @@ def _unmixing(view: TopicView) -> Iterator[tuple[Indices, Any, Floats]]:
         yield words, topics, scales[:, None] * inverse * roots
 
 
-def _shares(frequencies: Any, view: TopicView) -> Floats:
+def _shares(frequencies: Any, view: TopicEstimate) -> Floats:
     """Turn (row, word) relative frequencies, or contrasts of them, into (row, topic) shares."""
     parts = _unmixing(view)
     return np.asarray(sum(frequencies[:, words] @ own @ inverse for words, own, inverse in parts))

@@ -21,7 +21,7 @@ from crosstopic.analysis.verdicts.topics import alignment, mean_similarity
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import language_name, originals
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import Floats, TopicView, language_position, pooled_view
+from crosstopic.inference.internal import Floats, TopicEstimate, language_position, pooled_estimate
 from crosstopic.models.internal import Indices, document_lengths, unit_rows, word_frequencies
 
 _MOST_REFERENCES = 4_000  # documents of a language, so that the cost grows linearly
@@ -48,7 +48,7 @@ class Neighbours:
     of_source: Any  # the same for the references, each without itself
     similarity: float  # the topics' mean, as in `alignment`
 
-    def deviations(self, view: TopicView) -> Floats:
+    def deviations(self, view: TopicEstimate) -> Floats:
         """Return by how much the (row, topic) shares exceed the source's mean."""
         own = row_shares(view.document_counts[self.references]).toarray()
         blurred = self.of_source @ own
@@ -153,7 +153,12 @@ def _pairs_are_plausible(ties: Ties) -> bool:
 
 
 def _neighbours(ties: Ties, similarity: float) -> Neighbours:
-    texts, view, spaces, chosen = originals(ties.result.corpus), pooled_view(ties.result), [], []
+    texts, view, spaces, chosen = (
+        originals(ties.result.corpus),
+        pooled_estimate(ties.result),
+        [],
+        [],
+    )
     for rows, vectors in zip(ties.documents, document_vectors(ties), strict=True):
         chosen.append(at_most(_MOST_REFERENCES, np.unique(texts[rows], return_index=True)[1]))
         spaces.append(_smoothed(vectors, view.document_counts[rows], chosen[-1]))

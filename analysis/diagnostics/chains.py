@@ -19,9 +19,9 @@ from crosstopic.inference.internal import (
     FEWEST_SETTLED_SWEEPS,
     RECURRING,
     Floats,
+    fit_state,
     import_arviz,
-    pooled_view,
-    run_of,
+    pooled_estimate,
     trends,
 )
 from crosstopic.models.internal import Indices
@@ -104,14 +104,14 @@ def convergence(result: Fit) -> Convergence:
     >>> convergence(fit(PLTM(8), corpus, num_sweeps=20, record_every=1)).verdict
     'climbing'
     """
-    run = run_of(result)
+    run = fit_state(result)
     draws = len(run.history.draws)
     notes = _caveats(result.num_chains, draws)
     for caveat in notes:
         warn(caveat, ConvergenceWarning, stacklevel=2)
-    has_r_hat = result.num_chains > 1 and run.layout.structure.soft_links is None
+    has_r_hat = result.num_chains > 1 and run.structure.soft_links is None
     quantities, left_out = _label_free(result) if draws >= FEWEST_DRAWS else ({}, [])
-    summary, matching = _summarise(quantities, has_r_hat), pooled_view(result).matching
+    summary, matching = _summarise(quantities, has_r_hat), pooled_estimate(result).matching
     agreement = topic_agreement(result)
     if draws < FEWEST_DRAWS:
         unknown = {"drift": np.nan, "p_value": np.nan, "trending": False}
@@ -130,7 +130,7 @@ def convergence(result: Fit) -> Convergence:
             f" Topics that recur across the chains (stability of {RECURRING} or more): "
             f"{recurring:,} of {result.num_topics:,}."
         )
-    if run.layout.structure.soft_links is not None:
+    if run.structure.soft_links is not None:
         left_out.append(
             "R-hat does not apply to soft links: each chain freezes source topics of its own, so "
             "the chains share no joint posterior"
@@ -175,14 +175,14 @@ def _caveats(num_chains: int, draws: int) -> list[str]:
 
 def _label_free(result: Fit) -> tuple[dict[str, Floats], list[str]]:
     """Return the (chain, draw) second halves that can be compared, and notes on the others."""
-    run, quantities, notes = run_of(result), {}, []
+    run, quantities, notes = fit_state(result), {}, []
     for name, recorded in run.history.variables.items():
         values = second_half(recorded)
-        if name == run.layout.structure.roles.get("weights"):
+        if name == run.structure.priors.roles.get("weights"):
             # Only differences between topics matter, and this ignores their numbers.
             name, values = f"{name}_spread", np.sqrt(values.var(axis=2, dtype=float).mean(axis=2))
         elif values.ndim > 2:
-            if name != run.layout.structure.roles["alpha"]:
+            if name != run.structure.priors.roles["alpha"]:
                 continue
             name, values = f"{name}_sum", values.sum(axis=2)
         values = values[:, np.isfinite(values).all(axis=0)]
@@ -227,11 +227,11 @@ def _diagnose(function: Any, values: Floats, method: str, **options: Any) -> Any
 
 
 def _eta_columns(result: Fit, matching: Indices, has_r_hat: bool) -> dict[str, Floats]:
-    run = run_of(result)
-    structure = run.layout.structure
-    if structure.response is None or structure.roles["eta"] not in structure.sampled:
+    run = fit_state(result)
+    structure = run.structure
+    if structure.response is None or structure.priors.roles["eta"] not in structure.priors.sampled:
         return {}
-    eta = second_half(run.history.variables[structure.roles["eta"]])
+    eta = second_half(run.history.variables[structure.priors.roles["eta"]])
     eta = np.take_along_axis(eta, matching[:, None, :], axis=2)
     columns = {"eta_spread": np.ptp(eta.mean(axis=1), axis=0) * structure.response.deviation}
     if has_r_hat:
@@ -251,8 +251,8 @@ def _climbing(result: Fit, drifts: pd.DataFrame) -> tuple[Verdict, str]:
 def _too_few_draws(result: Fit, draws: int) -> tuple[Verdict, str]:
     return "climbing", (
         f"Too few draws to judge convergence: {result.num_sweeps:,} sweeps with record_every="
-        f"{run_of(result).record_every} gave {draws}, and {FEWEST_DRAWS} are needed. Resume the "
-        "fit, or fit with more sweeps or a smaller record_every."
+        f"{fit_state(result).options.record_every} gave {draws}, and {FEWEST_DRAWS} are "
+        "needed. Resume the fit, or fit with more sweeps or a smaller record_every."
     )
 
 
@@ -264,7 +264,7 @@ def _too_short(result: Fit) -> tuple[Verdict, str]:
 
 
 def _stationary(result: Fit, summary: pd.DataFrame) -> tuple[Verdict, str]:
-    structure = run_of(result).layout.structure
+    structure = fit_state(result).structure
     if result.num_chains == 1:
         return "settled", (
             "The log joint has no clear trend. One chain cannot show whether another start would "
@@ -276,8 +276,8 @@ def _stationary(result: Fit, summary: pd.DataFrame) -> tuple[Verdict, str]:
             "posterior, so rely on the topics that the chains agree on."
         )
     # A user's own monitor may measure anything, so it is shown but does not decide.
-    deciding = ["log_joint", f"{structure.roles['alpha']}_sum", *structure.sampled]
-    deciding += [f"{name}_spread" for name in structure.sampled]
+    deciding = ["log_joint", f"{structure.priors.roles['alpha']}_sum", *structure.priors.sampled]
+    deciding += [f"{name}_spread" for name in structure.priors.sampled]
     summary = summary.loc[
         [name in deciding or name.startswith(FIXED_CVL) for name in summary.index]
     ]

@@ -17,7 +17,7 @@ from crosstopic.analysis.measures.word_pairs import given_pairs
 from crosstopic.analysis.verdicts.topics import topic_marks
 from crosstopic.corpus.internal import language_name
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import chain_view, run_of
+from crosstopic.inference.internal import fit_state, sweep_estimate
 
 GRADES = ("none", "weak", "moderate", "strong")
 WORST_FIRST = ("none", "unknown", *GRADES[1:])
@@ -79,7 +79,7 @@ def grading(found: Measures, own: Target) -> Grading:
             for each in tests
         ]
     readings = (*_translations(found, own), *tests, *_alignment(found, own))
-    grade, reason = weighed(readings, bool(chain_view(found.result).transfer_levels))
+    grade, reason = weighed(readings, bool(sweep_estimate(found.result).transfer_levels))
     return Grading(grade, reason, readings, tuple(_steps(found, own, grade, readings)))
 
 
@@ -138,7 +138,7 @@ def _translations(found: Measures, own: Target) -> Iterator[Reading]:
 
 def _made_soft_links(result: Fit, test: TransferVerdict) -> bool:
     """Tell whether most pairs are in the dictionary behind a fit's soft links."""
-    if (links := chain_view(result).structure.soft_links) is None:
+    if (links := sweep_estimate(result).structure.soft_links) is None:
         return False
     used = {frozenset(pair) for pair in links.pairs.tolist()}
     pairs = given_pairs(result.corpus, test.pairs, (test.source, test.target)).words
@@ -214,7 +214,7 @@ def is_segregated(own: Target) -> bool:
 def _steps(
     found: Measures, own: Target, grade: str, readings: tuple[Reading, ...]
 ) -> Iterator[str]:
-    view = chain_view(found.result)
+    view = sweep_estimate(found.result)
     if not (levels := view.transfer_levels):
         yield (
             "Give the model something that ties the languages: linked documents (PLTM), a "
@@ -227,7 +227,9 @@ def _steps(
         kinds = {each.kind for each in readings if each.grade in GRADES}
         if not {"translations", "retrieval"} <= kinds:
             step = "Give translations and linked test documents that the fit has not seen"
-            can_hold = not run_of(found.result).hold_back and {"document", "word"} & set(levels)
+            can_hold = not fit_state(found.result).options.hold_back and {"document", "word"} & set(
+                levels
+            )
             yield f"{step}, or hold some back when you fit." if can_hold else f"{step}."
         if not kinds:
             return
@@ -260,7 +262,7 @@ def _reading_on(found: Measures) -> str:
 
 
 def _more_ties(found: Measures, levels: tuple[str, ...]) -> str:
-    structure = chain_view(found.result).structure
+    structure = sweep_estimate(found.result).structure
     # A supervised model takes links and a lexicon itself, and TreePLTM would not predict.
     both = " (TreePLTM)" if structure.response is None and structure.labels is None else ""
     if structure.soft_links is not None:

@@ -12,7 +12,7 @@ import pandas as pd
 from crosstopic.analysis.measures.word_pairs import Pairs, WordPairs, choose_pairs, pair_cvl
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import chain_view, run_of, whole_number
+from crosstopic.inference.internal import fit_state, sweep_estimate, whole_number
 
 TOP_WORD_CVL, FIXED_CVL = "cvl", "fixed_cvl"
 """The names in a trace. Only the second can compare chains."""
@@ -61,7 +61,7 @@ class _PairChoice:
 
 
 def _mean_cvl(variable: str, choice: _PairChoice, result: Fit) -> dict[str, float]:
-    return {variable: float(pair_cvl(chain_view(result), choice.of(result)).mean())}
+    return {variable: float(pair_cvl(sweep_estimate(result), choice.of(result)).mean())}
 
 
 def monitor(
@@ -108,7 +108,7 @@ def _record(
     wanted: list[str] | None,
     result: Fit,
 ) -> dict[str, Any]:
-    _check_recorded([step] if step else chosen or (), run_of(result).record_every)
+    _check_recorded([step] if step else chosen or (), fit_state(result).options.record_every)
     if result.num_sweeps % (step or 1) or not (chosen is None or result.num_sweeps in chosen):
         return {}
     value = function(result)

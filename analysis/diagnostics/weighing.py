@@ -37,7 +37,7 @@ from crosstopic.corpus.internal import (
     warn,
 )
 from crosstopic.inference import Fit, Posterior
-from crosstopic.inference.internal import chain_view, language_position, run_of, whole_number
+from crosstopic.inference.internal import fit_state, language_position, sweep_estimate, whole_number
 from crosstopic.models.internal import document_lengths
 
 _Value = TypeVar("_Value")
@@ -148,7 +148,7 @@ def measure_transfer(
     Also returns the test documents that were not trained on. ``in_training`` is as in `adaptation`.
     No grade rests on those figures, nor on those of the ``top_words``.
     """
-    chain_view(result, chain)
+    sweep_estimate(result, chain)
     delta, seed = check_delta(delta), whole_number("seed", seed, 0)
     source, targets, pairs_by_target = _directions(result, pairs, source, target)
     found = Measures(result, chain, source, reference is not None, test is not None, seed)
@@ -179,11 +179,11 @@ def _directions(
     result: Fit, pairs: Pairs | None, source: str | None, target: str | None
 ) -> tuple[str, list[str], dict[str, Pairs | None]]:
     """Return the source, the targets, and each target's pairs. A list of pairs has one target."""
-    corpus, run = result.corpus, run_of(result)
+    corpus, run = result.corpus, fit_state(result)
     if len(corpus.languages) == 1 and target is None:
         return corpus.languages[language_position(result, source) if source else 0], [], {}
     origin = pairs.attrs if isinstance(pairs, pd.DataFrame) and target is None else {}
-    links = run.layout.structure.soft_links
+    links = run.structure.soft_links
     if (
         source is None
         and links

@@ -16,7 +16,7 @@ from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
     Floats,
-    TopicView,
+    TopicEstimate,
     all_names,
     chunks,
     given_names,
@@ -59,7 +59,7 @@ def top_documents(
 
 
 def ranked_documents(
-    view: TopicView,
+    view: TopicEstimate,
     corpus: Corpus,
     n: int,
     *,

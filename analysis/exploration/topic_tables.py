@@ -10,7 +10,7 @@ from crosstopic.analysis.exploration.neighbours import topic_number
 from crosstopic.analysis.measures.inputs import with_names
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import chain_view, language_position
+from crosstopic.inference.internal import language_position, sweep_estimate
 
 _LATEX = str.maketrans(
     {sign: rf"\{sign}" for sign in "#$%&_{}"}
@@ -72,7 +72,7 @@ def topic_table(
     chain
         One chain's last sweep, in place of the posterior.
     """
-    chain_view(result, chain)
+    sweep_estimate(result, chain)
     if format not in (None, "latex", "markdown"):
         raise CrosstopicError(f"format must be 'latex', 'markdown' or None, not {format!r}")
     table = result.top_words(n, chain, by=by)[list(result.corpus.languages)].map(", ".join)

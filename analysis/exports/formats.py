@@ -9,7 +9,7 @@ from crosstopic.analysis.exports import ldavis, mallet, tables
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import StrPath, writing
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import run_of
+from crosstopic.inference.internal import fit_state
 
 # Each yields its text in pieces, and its keyword arguments are the options that apply to it.
 WRITERS: dict[str, Callable[..., Iterator[str]]] = {
@@ -54,7 +54,7 @@ def export(
     threshold
         The least share that ``"mallet-doc-topics"`` and ``"documents-csv"`` list.
     """
-    run_of(result)
+    fit_state(result)
     if format not in WRITERS:
         raise CrosstopicError(f"unknown format {format!r}; the formats are {', '.join(WRITERS)}")
     given = {"chain": chain, "lang": lang, "num_words": num_words, "threshold": threshold}

@@ -12,7 +12,7 @@ from crosstopic.corpus import CrosstopicError
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
     Floats,
-    TopicView,
+    TopicEstimate,
     all_names,
     chunks,
     given_names,
@@ -74,7 +74,7 @@ def prepared_data(
     yield text.replace("<", "\\u003c") + "\n"  # pyLDAvis pastes this into a script element
 
 
-def _over_all_words(view: TopicView, words: Indices, sizes: Floats) -> tuple[Floats, ...]:
+def _over_all_words(view: TopicEstimate, words: Indices, sizes: Floats) -> tuple[Floats, ...]:
     """Return the words' expected counts and saliency, and the topics' JS divergences."""
     totals, saliency = np.empty(len(words)), np.empty(len(words))
     used, shares = sizes > 0, sizes / sizes.sum()
@@ -92,7 +92,7 @@ def _over_all_words(view: TopicView, words: Indices, sizes: Floats) -> tuple[Flo
     return totals, saliency, distances + distances.T
 
 
-def _topic_rows(view: TopicView, words: Indices) -> Iterator[Floats]:
+def _topic_rows(view: TopicEstimate, words: Indices) -> Iterator[Floats]:
     """Yield each topic's (word,) probabilities, holding those of a few topics at a time."""
     step = max(1, _CELLS_AT_ONCE // len(words))
     for first in range(0, view.num_topics, step):
@@ -116,7 +116,7 @@ def _relevant_words(logs: Floats, lifts: Floats, count: int) -> Indices:
 
 
 def _token_table(
-    view: TopicView, words: Indices, sizes: Floats, terms: Any, shown: Indices
+    view: TopicEstimate, words: Indices, sizes: Floats, terms: Any, shown: Indices
 ) -> dict[str, Any]:
     """Return the share of each shown word's tokens in each topic that has any."""
     parts = []

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from crosstopic.analysis.exports.text import unbroken
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import ChainView, chain_view, whole_number
+from crosstopic.inference.internal import SweepEstimate, sweep_estimate, whole_number
 from crosstopic.models.internal import Indices, offsets_of, runs, token_documents
 
 _LINES_AT_ONCE = 50_000
@@ -20,7 +20,7 @@ _LINES_AT_ONCE = 50_000
 
 def state(result: Fit, chain: int | None = None) -> Iterator[str]:
     """Yield a line for each token, in the order of tuple, language and position."""
-    view, corpus = chain_view(result, chain), result.corpus
+    view, corpus = sweep_estimate(result, chain), result.corpus
     tuples, languages = view.structure.groups, corpus.document_languages
     documents = np.lexsort((languages, tuples))
     lengths = view.layout.tokens.lengths[documents]
@@ -54,7 +54,7 @@ def state(result: Fit, chain: int | None = None) -> Iterator[str]:
 
 def topic_keys(result: Fit, chain: int | None = None, num_words: int = 20) -> Iterator[str]:
     """Yield each topic's α, and for each language its tokens, its β and its commonest words."""
-    view, num_words = chain_view(result, chain), whole_number("num_words", num_words, 1)
+    view, num_words = sweep_estimate(result, chain), whole_number("num_words", num_words, 1)
     structure, values = view.structure, view.chain.values
     counts, numbers = sparse.csc_array(view.word_topic_counts), _type_numbers(view)
     spellings, offsets = _spellings(result), structure.forest.word_offsets
@@ -62,7 +62,9 @@ def topic_keys(result: Fit, chain: int | None = None, num_words: int = 20) -> It
         f"beta_{lang}" if structure.forest.is_flat else "beta" for lang in result.corpus.languages
     ]
     betas = [
-        float(structure.value(role, values).mean()) if role in structure.roles else 0.0
+        float(structure.priors.parameters(values)[role].mean())
+        if role in structure.priors.roles
+        else 0.0
         for role in roles
     ]
     for topic, alpha in enumerate(structure.alpha(values)):
@@ -78,7 +80,7 @@ def topic_keys(result: Fit, chain: int | None = None, num_words: int = 20) -> It
 
 def document_topics(result: Fit, chain: int | None = None, threshold: float = 0.0) -> Iterator[str]:
     """Yield each tuple's topics by falling share, without α. An empty one gets the prior mean."""
-    view, size = chain_view(result, chain), result.num_topics
+    view, size = sweep_estimate(result, chain), result.num_topics
     tuples = view.structure.groups[token_documents(result.corpus)]
     counts = sparse.csr_array(
         (np.ones(len(tuples), np.int32), (tuples, view.chain.topics)),
@@ -110,7 +112,7 @@ def _spellings(result: Fit) -> list[str]:
     return [word for words in result.corpus.vocabulary.values() for word in unbroken(words)]
 
 
-def _type_numbers(view: ChainView) -> Indices:
+def _type_numbers(view: SweepEstimate) -> Indices:
     """Return each word's number within its language as MALLET has it: by first appearance."""
     tokens, offsets = view.layout.tokens, view.structure.forest.word_offsets
     documents = np.argsort(view.structure.groups, kind="stable")

@@ -14,10 +14,10 @@ from crosstopic.corpus import Corpus
 from crosstopic.corpus.internal import UnknownWordsWarning, collected_warnings
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
+    fit_state,
     given_names,
     language_position,
     move_counts,
-    run_of,
     warn_of_unknown_words,
 )
 from crosstopic.models.internal import document_lengths
@@ -40,8 +40,8 @@ def fit_record(result: Fit) -> dict[str, Any]:
         "best_chain": result.best_chain,
         "reference_chain": result.reference_chain,
         "parameters": result.parameters(),
-        "sampler": run_of(result).sampler,
-        "moves": move_counts(run_of(result)),
+        "sampler": fit_state(result).options.sampler,
+        "moves": move_counts(fit_state(result)),
     }
 
 

@@ -10,7 +10,7 @@ from crosstopic.analysis.exports.text import own_columns
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import StrPath, make_folder, metadata_of, replacing_together
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import all_names, chunks, given_names, normalised, topic_view
+from crosstopic.inference.internal import all_names, chunks, given_names, normalised, topic_estimate
 from crosstopic.models.internal import Indices, document_lengths
 
 
@@ -37,7 +37,11 @@ def write_shares(
     import pyarrow
     import pyarrow.parquet
 
-    view, frame, target = topic_view(result, chain), metadata_of(result.corpus), make_folder(folder)
+    view, frame, target = (
+        topic_estimate(result, chain),
+        metadata_of(result.corpus),
+        make_folder(folder),
+    )
     earlier = sorted(target.glob(f"shares-{'[0-9]' * 5}.parquet"))
     if foreign := [path for path in earlier if not _holds_shares(path)]:
         raise CrosstopicError(f"{foreign[0]}: holds no shares of ours, so it is never replaced")

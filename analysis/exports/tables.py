@@ -15,10 +15,10 @@ from crosstopic.inference.internal import (
     KEEPABLE,
     all_names,
     chunks,
+    fit_state,
     given_names,
     language_position,
     normalised,
-    run_of,
     whole_number,
 )
 from crosstopic.models.internal import word_frequencies
@@ -85,7 +85,7 @@ def documents(result: Fit, chain: int | None = None, threshold: float = 0.0) -> 
 
 def trace(result: Fit) -> Iterator[str]:
     """Yield what each chain recorded at each sweep, except the assignments of single tokens."""
-    history = run_of(result).history
+    history = fit_state(result).history
     headings, names = zip(*(_name_cells(result, n) for n in range(result.num_chains)), strict=True)
     yield csv_lines([["chain", "sweep", "variable", "topic", "value", *headings[0]]])
     for name, values in _variables(result):
@@ -102,11 +102,11 @@ def trace(result: Fit) -> Iterator[str]:
 
 def _variables(result: Fit) -> Iterator[tuple[str, Any]]:
     """Yield the trace's variables. A matrix gives one for each column, such as ``eta[sport]``."""
-    run = run_of(result)
-    structure = run.layout.structure
+    run = fit_state(result)
+    structure = run.structure
     for name, values in run.history.variables.items():
         if values.ndim > 3:
-            axes = structure.axes_of(name) if name in structure.sampled else ()
+            axes = structure.axes_of(name) if name in structure.priors.sampled else ()
             labels = structure.axis_labels().get(axes[-1]) if axes else None
             for column in np.ndindex(values.shape[3:]):
                 label = labels[column[0]] if labels else ",".join(map(str, column))

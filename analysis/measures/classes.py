@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from crosstopic.analysis.measures.definition import Score, Trial
 from crosstopic.corpus import CrosstopicError
-from crosstopic.inference.internal import Floats, run_of
+from crosstopic.inference.internal import Floats, fit_state
 from crosstopic.models.internal import Indices, label_keys
 
 _BINS = 10
@@ -43,7 +43,7 @@ def calibration_error(confidence: Floats, right: NDArray[np.bool_]) -> Score:
 
 
 def _labels(trial: Trial) -> Any:
-    return run_of(trial.result).layout.structure.labels
+    return fit_state(trial.result).structure.labels
 
 
 def _labelled(trial: Trial) -> tuple[NDArray[np.bool_], Indices]:

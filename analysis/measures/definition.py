@@ -17,7 +17,7 @@ from crosstopic.analysis.measures.transfer_bound import transfer
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import Floats, run_of, topic_view
+from crosstopic.inference.internal import Floats, fit_state, topic_estimate
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ class Trial:
     @cached_property
     def shares(self) -> Floats:
         """The test documents' (document, topic) shares, in the posterior or in the chain."""
-        view = topic_view(self.result, self.chain)
+        view = topic_estimate(self.result, self.chain)
         return topic_shares(view, self.test, np.arange(len(self.test)), **self.inference)
 
     @cached_property
@@ -156,11 +156,11 @@ NEEDS: dict[str, tuple[str, Callable[[Trial], Any]]] = {
     ),
     "supervision": (
         "a model of responses",
-        lambda trial: run_of(trial.result).layout.structure.response is not None,
+        lambda trial: fit_state(trial.result).structure.response is not None,
     ),
     "classes": (
         "a model of labels",
-        lambda trial: run_of(trial.result).layout.structure.labels is not None,
+        lambda trial: fit_state(trial.result).structure.labels is not None,
     ),
     "chains": (
         "the posterior of two or more chains",

@@ -11,7 +11,7 @@ from crosstopic.analysis.measures.word_pairs import word_shares
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import Documents
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import ChainView, Floats, chain_view, chunks
+from crosstopic.inference.internal import Floats, SweepEstimate, chunks, sweep_estimate
 from crosstopic.models.internal import Indices
 
 _MOST_PAIRS = 10_000_000
@@ -44,7 +44,7 @@ def document_bounds(
         empty document are left out, and counted in ``attrs["notes"]``. More than ten million
         pairs are refused.
     """
-    view, languages = chain_view(result, chain), language_pair(result.corpus, source, target)
+    view, languages = sweep_estimate(result, chain), language_pair(result.corpus, source, target)
     documents = result.corpus if documents is None else encoded(result.corpus, documents, languages)
     rows = linked_rows(documents, languages, "document_bounds", with_blanks=True)
     _check_size(documents, *rows)
@@ -99,7 +99,7 @@ def _product_norm(left: Floats, right: Floats) -> float:
 class _Side:
     """One language's linked documents, with the φ̂ and P̄ of their words."""
 
-    def __init__(self, view: ChainView, documents: Corpus, rows: Indices, lang: str) -> None:
+    def __init__(self, view: SweepEstimate, documents: Corpus, rows: Indices, lang: str) -> None:
         words = view.words_of(documents.languages.index(lang))
         counts = word_counts(documents, rows, lang)
         trained = np.diff(view.word_topic_counts.indptr)[words] > 0

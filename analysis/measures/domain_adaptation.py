@@ -29,7 +29,7 @@ from crosstopic.analysis.measures.word_pairs import word_shares
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import Documents, only_unseen
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import Floats, TopicView, topic_view, whole_number
+from crosstopic.inference.internal import Floats, TopicEstimate, topic_estimate, whole_number
 from crosstopic.models.internal import Indices, document_lengths
 
 _RISKS = ("source_risk", "target_risk", "joint_risk")
@@ -145,7 +145,7 @@ def adaptation(
         Whether to find ``language_accuracy_training`` and ``language_accuracy_words``, which take
         most of the time. Otherwise they are NaN.
     """
-    view, languages = topic_view(result, chain), language_pair(result.corpus, source, target)
+    view, languages = topic_estimate(result, chain), language_pair(result.corpus, source, target)
     delta, seed = check_delta(delta), whole_number("seed", seed, 0)
     documents = encoded(result.corpus, documents, languages)
     documents = only_unseen(result.corpus, documents, "adaptation")
@@ -315,7 +315,7 @@ def _risks(
 
 def _fit_accuracies(
     result: Fit,
-    view: TopicView,
+    view: TopicEstimate,
     languages: Languages,
     seed: int,
     notes: list[str],

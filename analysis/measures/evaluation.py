@@ -21,7 +21,7 @@ from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import Documents, as_documents, overlap, unseen_part
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import chain_view, language_position, whole_number
+from crosstopic.inference.internal import language_position, sweep_estimate, whole_number
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -112,7 +112,7 @@ def evaluate(
     >>> list(evaluate(result, ["retrieval", "heldout"], test=parts["test"]).table.index)
     ['retrieval', 'heldout']
     """
-    chain_view(result, None if chain == "each" else chain)
+    sweep_estimate(result, None if chain == "each" else chain)
     chains: Iterable[Any] = range(result.num_chains) if chain == "each" else [chain]
     must_have = named_measures(() if measures is None else measures)
     wanted = named_measures(

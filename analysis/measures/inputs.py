@@ -10,20 +10,19 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import Documents, as_documents, collected_warnings, language_among
+from crosstopic.corpus.internal import Documents, as_documents, language_among
 from crosstopic.inference import Fit, Posterior
 from crosstopic.inference.internal import (
     Floats,
-    LastSweepWarning,
-    TopicView,
+    TopicEstimate,
     Unseen,
     all_names,
     given_names,
     infer_shares,
-    pooled_view,
-    topic_view,
+    pooled_estimate,
+    topic_estimate,
     warn_of_unknown_words,
-    with_stand_ins,
+    with_substitutes,
 )
 from crosstopic.models.internal import Indices, document_lengths, runs
 
@@ -51,25 +50,22 @@ def language_pair(corpus: Corpus, source: str | None, target: str | None) -> Lan
     return source, target
 
 
-def shown_view(result: Fit, chain: int | None) -> TopicView:
-    """Return `topic_view`. A posterior that rests on last sweeps alone warns, once for each fit."""
-    view = topic_view(result, chain)
-    if chain is None:
-        result.posterior  # noqa: B018
+def shown_view(result: Fit, chain: int | None) -> TopicEstimate:
+    """Return `topic_estimate`."""
+    view = topic_estimate(result, chain)
     return view
 
 
 def posterior_lack(result: Fit) -> str:
     """Say so, in place of a warning, if a fit's posterior rests on last sweeps alone."""
-    if pooled_view(result).lasts[0].chain.sums.blocks:
+    if pooled_estimate(result).lasts[0].chain.sums.blocks:
         return ""
     return f"The posterior has {quiet_posterior(result).note}."
 
 
 def quiet_posterior(result: Fit) -> Posterior:
     """Return `Fit.posterior`, for a caller that tells what it lacks in a note of its own."""
-    with collected_warnings(LastSweepWarning):
-        return result.posterior
+    return result.posterior
 
 
 def main_languages(corpus: Corpus) -> list[str]:
@@ -168,12 +164,12 @@ def link_occurrences(documents: Corpus, languages: Languages, what: str) -> tupl
 
 
 def topic_shares(
-    view: TopicView, documents: Corpus, rows: Indices, *, num_sweeps: int, seed: int
+    view: TopicEstimate, documents: Corpus, rows: Indices, *, num_sweeps: int, seed: int
 ) -> Floats:
     """Return what ``transform`` gives for some rows of encoded documents, without their covariates.
 
     Translations share those, and a label may be among them, so they would pass for transfer.
     """
     warn_of_unknown_words(documents)
-    pieces = with_stand_ins(view, replace(Unseen.of(documents, rows), with_columns=False))
+    pieces = with_substitutes(view, replace(Unseen.of(documents, rows), with_columns=False))
     return infer_shares(view.for_shares(), pieces, num_sweeps=num_sweeps, seed=seed, smooth=False)

@@ -20,10 +20,9 @@ from crosstopic.corpus.internal import Documents, as_documents, only_unseen, war
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
     Floats,
-    chain_segregation,
     chunks,
     language_position,
-    topic_view,
+    topic_estimate,
     whole_number,
 )
 from crosstopic.models.internal import Indices, document_lengths
@@ -70,7 +69,7 @@ def topic_quality(
     >>> list(topic_quality(result))
     ['topic', 'lang', 'npmi', 'exclusivity', 'share']
     """
-    view, cardinality = topic_view(result, chain), whole_number("cardinality", cardinality, 2)
+    view, cardinality = topic_estimate(result, chain), whole_number("cardinality", cardinality, 2)
     documents, topics = _reference(result.corpus, reference), np.arange(result.num_topics)
     sizes, tables = view.language_topic_counts(), []
     for position, lang in enumerate(result.corpus.languages):
@@ -100,7 +99,7 @@ def diversity(
     ``cardinality`` is the number of top words in each topic. Without ``lang``, this is the mean
     over the languages.
     """
-    view, cardinality = topic_view(result, chain), whole_number("cardinality", cardinality, 1)
+    view, cardinality = topic_estimate(result, chain), whole_number("cardinality", cardinality, 1)
     chosen = result.corpus.languages if lang is None else [lang]
     tops = [view.top_words(language_position(result, each), cardinality) for each in chosen]
     shares = [len(np.unique(top)) / top.size for top in tops if top.size]
@@ -117,10 +116,10 @@ def segregation(
     Near 1, each topic belongs to one language. A low value does not show that topics line up.
     If no language is named, this is the largest value over all pairs of languages.
     """
-    view, languages = topic_view(result, chain), language_pair(result.corpus, source, target)
+    view, languages = topic_estimate(result, chain), language_pair(result.corpus, source, target)
     if source is None and target is None:
-        return chain_segregation(view)
-    return chain_segregation(view, [language_position(result, lang) for lang in languages])
+        return view.segregation()
+    return view.segregation([language_position(result, lang) for lang in languages])
 
 
 def retrieval(
@@ -161,7 +160,7 @@ def retrieval_hits(
 
     ``attrs["in_field"]`` is the mean credit to expect among at most `FIELD` of the candidates.
     """
-    view, languages = topic_view(result, chain), language_pair(result.corpus, source, target)
+    view, languages = topic_estimate(result, chain), language_pair(result.corpus, source, target)
     documents = encoded(result.corpus, documents, languages)
     candidates, queries = linked_rows(documents, languages, "retrieval")
     groups = documents.document_groups

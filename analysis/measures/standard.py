@@ -19,7 +19,12 @@ from crosstopic.analysis.measures.domain_adaptation import (
 from crosstopic.analysis.measures.inputs import quiet_posterior
 from crosstopic.analysis.measures.quality import diversity, retrieval_hits, segregation
 from crosstopic.corpus import CrosstopicError
-from crosstopic.inference.internal import Floats, completion_scores, crosslingual_scores, topic_view
+from crosstopic.inference.internal import (
+    Floats,
+    completion_scores,
+    crosslingual_scores,
+    topic_estimate,
+)
 from crosstopic.models.internal import Indices, document_lengths
 
 _SAME_LEVELS = "Compare it only between models of the same levels."
@@ -34,7 +39,7 @@ def _mse(trial: Trial) -> Score:
     rated = trial.is_target & ~np.isnan(trial.test.responses)
     result, responses = trial.result, trial.test.responses[rated]
     predicted = result.predict(trial.test.documents[rated], chain=trial.chain, **trial.inference)
-    baseline = squared_errors(topic_view(result).structure.response.mean, responses).mean()
+    baseline = squared_errors(topic_estimate(result).structure.response.mean, responses).mean()
     return trial.mean(squared_errors(predicted, responses), rated, baseline=baseline)
 
 
@@ -72,7 +77,7 @@ def _likelihood(trial: Trial, scorer: Callable[..., tuple[Floats, Any]], scored:
     test, whole = trial.test, trial.vocabulary
     if test.num_tokens == 0:
         raise CrosstopicError("the test documents have no word of the training documents")
-    sums, sizes = scorer(topic_view(trial.result, trial.chain), test, **trial.inference)
+    sums, sizes = scorer(topic_estimate(trial.result, trial.chain), test, **trial.inference)
     known = document_lengths(test)
     times = sizes / np.maximum(known, 1)
     new = np.maximum(document_lengths(whole) - known, 0) * times

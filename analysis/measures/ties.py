@@ -11,7 +11,7 @@ from crosstopic.analysis.measures.inputs import Languages
 from crosstopic.analysis.measures.verdict import forest_pairs
 from crosstopic.corpus import Corpus
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import Floats, run_of
+from crosstopic.inference.internal import Floats, fit_state
 from crosstopic.models.internal import Indices, document_lengths, runs, word_offsets
 
 
@@ -36,7 +36,7 @@ class Ties:
     @cached_property
     def used_pairs(self) -> Indices:
         """The (pair, 2) translations that the model was given."""
-        structure = run_of(self.result).layout.structure
+        structure = fit_state(self.result).structure
         pairs = forest_pairs(structure.forest, *self.words)
         if structure.soft_links is not None:
             pairs = np.concatenate([pairs, self._oriented(structure.soft_links.pairs)])
@@ -45,7 +45,7 @@ class Ties:
     @cached_property
     def held_pairs(self) -> Indices:
         """The (pair, 2) translations that ``hold_back`` kept from the model."""
-        return self._oriented(run_of(self.result).held_pairs)
+        return self._oriented(fit_state(self.result).held_pairs)
 
     @cached_property
     def links(self) -> Indices:
@@ -55,14 +55,14 @@ class Ties:
     @cached_property
     def used_links(self) -> Indices:
         """Those of the `links` whose documents share their topics in the model."""
-        groups, (sources, targets) = run_of(self.result).layout.structure.groups, self.documents
+        groups, (sources, targets) = fit_state(self.result).structure.groups, self.documents
         tied = sources[np.isin(groups[sources], groups[targets])]
         return np.unique(self.result.corpus.document_groups[tied])
 
     @cached_property
     def vectors(self) -> Floats | None:
         """The (word, dimension) vectors of the model's encoder, if it has one."""
-        features = getattr(run_of(self.result).layout.structure.prior, "features", None)
+        features = getattr(fit_state(self.result).structure.document_prior, "features", None)
         if features is None or features.encoder is None:
             return None
         return np.asarray(features.encoder.vectors, np.float32)

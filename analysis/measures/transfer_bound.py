@@ -17,7 +17,13 @@ from crosstopic.analysis.measures.word_pairs import (
 )
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference import Fit, Levels
-from crosstopic.inference.internal import ChainView, Floats, chain_view, chunks, topic_view
+from crosstopic.inference.internal import (
+    Floats,
+    SweepEstimate,
+    chunks,
+    sweep_estimate,
+    topic_estimate,
+)
 from crosstopic.models.internal import Indices
 
 _LEVELS = ("document", "word")
@@ -76,7 +82,7 @@ def transfer(
     >>> len(transfer(result, cardinality=3))
     72
     """
-    view, delta = chain_view(result, chain), check_delta(delta)
+    view, delta = sweep_estimate(result, chain), check_delta(delta)
     if kl not in ("largest", "highest_loss"):
         raise CrosstopicError(f"kl must be 'largest' or 'highest_loss', not {kl!r}")
     chosen = choose_pairs(result, pairs, source, target, cardinality, chain)
@@ -125,7 +131,7 @@ def transfer_by_topic(
     """
     options: dict[str, Any] = {"cardinality": cardinality, "delta": delta, "chain": chain, "kl": kl}
     table = transfer(result, source=source, target=target, **options)
-    counts = topic_view(result, chain).language_topic_counts()
+    counts = topic_estimate(result, chain).language_topic_counts()
     summary = table.drop(columns=WORD_COLUMNS).groupby("topic").mean(numeric_only=True)
     for position, side in enumerate(("source", "target")):
         own = counts[result.corpus.languages.index(table.attrs[side])]
@@ -158,7 +164,7 @@ def _entropies(
     return {name: sum(terms) if terms else np.nan for name, terms in columns.items()}, notes
 
 
-def _token_levels(view: ChainView, words: Indices) -> Iterator[tuple[Indices, Indices, Levels]]:
+def _token_levels(view: SweepEstimate, words: Indices) -> Iterator[tuple[Indices, Indices, Levels]]:
     """Yield the words' tokens in pieces: which words, where each one starts, and the factors."""
     slots = np.full(view.structure.forest.word_offsets[-1], -1, np.int32)
     slots[words] = np.arange(len(words))
@@ -209,7 +215,7 @@ def _token_figures(levels: Levels) -> tuple[Floats, Floats, dict[str, Floats]]:
     return posterior, np.maximum(kl, 0), figures
 
 
-def _word_figures(view: ChainView, words: Indices) -> tuple[Floats, dict[str, Floats], Floats]:
+def _word_figures(view: SweepEstimate, words: Indices) -> tuple[Floats, dict[str, Floats], Floats]:
     """Return each word's mean conditional, mean level figures, and largest KL."""
     means = np.zeros((len(words), view.num_topics))
     sizes, largest = np.zeros(len(words)), np.zeros(len(words))
@@ -224,7 +230,9 @@ def _word_figures(view: ChainView, words: Indices) -> tuple[Floats, dict[str, Fl
     return means / sizes[:, None], {name: total / sizes for name, total in sums.items()}, largest
 
 
-def _kl_at_highest_loss(view: ChainView, words: Indices, shares: Floats, rows: Indices) -> Floats:
+def _kl_at_highest_loss(
+    view: SweepEstimate, words: Indices, shares: Floats, rows: Indices
+) -> Floats:
     """Return the (pair, 2) KL of each word's token of highest loss; in a tie, the largest."""
     owners, partners = rows.ravel(), rows[:, ::-1].ravel()
     by_owner = np.argsort(owners, kind="stable")

@@ -24,7 +24,13 @@ from crosstopic.analysis.measures.word_pairs import (
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.internal import Documents, as_pandas
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import ChainView, Floats, chain_view, chunks, whole_number
+from crosstopic.inference.internal import (
+    Floats,
+    SweepEstimate,
+    chunks,
+    sweep_estimate,
+    whole_number,
+)
 from crosstopic.models import Forest
 from crosstopic.models.internal import Indices
 
@@ -127,7 +133,7 @@ def transfer_verdict(
     documents
         Held-out linked documents. Without ``pairs``, `cooccurrence_pairs` finds some in them.
     """
-    view = chain_view(result, chain)
+    view = sweep_estimate(result, chain)
     generator = np.random.default_rng(whole_number("seed", seed, 0))
     if pairs is not None:
         evidence = _from_pairs(result, as_pandas(pairs), source, target, chain)
@@ -150,7 +156,7 @@ def transfer_verdict(
 
 
 def _judged(
-    found: TransferVerdict, view: ChainView, dependence: str, chance: float
+    found: TransferVerdict, view: SweepEstimate, dependence: str, chance: float
 ) -> tuple[str, str]:
     """Return the verdict and its reason. ``chance`` is the p-value of the best renumbering."""
     aligned = any(
@@ -187,7 +193,7 @@ def _judged(
 def _from_pairs(
     result: Fit, pairs: Pairs, source: str | None, target: str | None, chain: int | None
 ) -> _Evidence:
-    view, given = chain_view(result, chain), choose_pairs(result, pairs, source, target)
+    view, given = sweep_estimate(result, chain), choose_pairs(result, pairs, source, target)
     distinct = given.select(np.sort(np.unique(given.ids, axis=0, return_index=True)[1]))
     top = choose_pairs(result, None, *given.languages, chain=chain)
     all_top = np.array_equal(np.unique(top.ids, axis=0), np.unique(given.ids, axis=0))
@@ -205,7 +211,7 @@ def _from_pairs(
 
 
 def _from_documents(
-    corpus: Corpus, view: ChainView, documents: Documents | Corpus | None, languages: Languages
+    corpus: Corpus, view: SweepEstimate, documents: Documents | Corpus | None, languages: Languages
 ) -> _Evidence:
     if documents is None:
         return _Evidence(None)
@@ -214,12 +220,12 @@ def _from_documents(
     return _Evidence(pairs, _FROM_LINKS if used else "", tuple(notes))
 
 
-def _hides_its_lexicon(view: ChainView) -> bool:
+def _hides_its_lexicon(view: SweepEstimate) -> bool:
     """Tell soft links of format version 1, which did not keep the pairs behind them."""
     return view.structure.soft_links is not None and not len(view.structure.soft_links.pairs)
 
 
-def _outside_model(evidence: _Evidence, view: ChainView) -> _Evidence:
+def _outside_model(evidence: _Evidence, view: SweepEstimate) -> _Evidence:
     if evidence.pairs is None:
         return evidence
     inside, place = in_forest(view.structure.forest, evidence.pairs.words), "forest"
@@ -262,7 +268,7 @@ def _concepts(forest: Forest) -> Any:
 
 
 def _measured(
-    blank: TransferVerdict, view: ChainView, pairs: WordPairs, generator: np.random.Generator
+    blank: TransferVerdict, view: SweepEstimate, pairs: WordPairs, generator: np.random.Generator
 ) -> tuple[TransferVerdict, float]:
     """Fill in the figures. Also return the p-value that the best renumbering would have."""
     from scipy.optimize import linear_sum_assignment

@@ -14,13 +14,13 @@ from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
 from crosstopic.corpus.internal import as_pandas
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
-    ChainView,
     Floats,
-    TopicView,
+    SweepEstimate,
+    TopicEstimate,
     chunks,
+    fit_state,
     normalised,
-    run_of,
-    topic_view,
+    topic_estimate,
     whole_number,
 )
 from crosstopic.models.internal import Indices, word_frequencies, word_offsets
@@ -76,7 +76,7 @@ def choose_pairs(
     chain: int | None = None,
 ) -> WordPairs:
     """Return the pairs that a caller gave, or else each topic's pairs of top words."""
-    view, cardinality = topic_view(result, chain), whole_number("cardinality", cardinality, 1)
+    view, cardinality = topic_estimate(result, chain), whole_number("cardinality", cardinality, 1)
     corpus = result.corpus
     if isinstance(pairs, pd.DataFrame):  # one of our tables knows its languages
         source, target = source or pairs.attrs.get("source"), target or pairs.attrs.get("target")
@@ -120,7 +120,7 @@ def given_pairs(corpus: Corpus, pairs: Pairs, languages: Languages) -> WordPairs
 
 def held_back_pairs(result: Fit, languages: Languages) -> list[tuple[str, str]]:
     """Return the translations between two languages that ``hold_back`` kept from a fit."""
-    corpus, held = result.corpus, run_of(result).held_pairs
+    corpus, held = result.corpus, fit_state(result).held_pairs
     held = held[(word_frequencies(corpus)[held] > 0).all(axis=1)]
     starts = word_offsets(corpus)[[corpus.languages.index(lang) for lang in languages]]
     source, target = (corpus.vocabulary[lang] for lang in languages)
@@ -131,7 +131,7 @@ def held_back_pairs(result: Fit, languages: Languages) -> list[tuple[str, str]]:
     ]
 
 
-def word_shares(view: TopicView, words: Indices) -> Floats:
+def word_shares(view: TopicEstimate, words: Indices) -> Floats:
     """Return the (word, topic) φ̂: each word's topic counts over its frequency."""
     return normalised(view.word_topic_counts[words].toarray().astype(np.float64))
 
@@ -149,7 +149,7 @@ def closed_form_cvl(means: Floats, shares: Floats, rows: Indices) -> Floats:
     return 1 - (row_products(means, shares, rows) + row_products(shares, means, rows)) / 2
 
 
-def pair_cvl(view: ChainView, pairs: WordPairs) -> Floats:
+def pair_cvl(view: SweepEstimate, pairs: WordPairs) -> Floats:
     """Return each pair's CVL, without the cost of its bound."""
     words, rows = pairs.distinct()
     return closed_form_cvl(view.mean_conditionals(words), word_shares(view, words), rows)

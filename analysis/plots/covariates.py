@@ -19,7 +19,7 @@ from crosstopic.analysis.plots.style import (
 )
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import given_names, topic_view
+from crosstopic.inference.internal import given_names, topic_estimate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -141,7 +141,7 @@ def _topic_labels(
     vocabulary = found.corpus.vocabulary
     lang = next(each for each in (lang, *vocabulary) if each and vocabulary[each])
     words = vocabulary[lang]
-    best = topic_view(found, chain).top_words(found.corpus.languages.index(lang), 3)
+    best = topic_estimate(found, chain).top_words(found.corpus.languages.index(lang), 3)
     labels = {
         topic: f"{topic}: {' '.join(words[word] for word in row)}" for topic, row in enumerate(best)
     }

@@ -24,10 +24,10 @@ from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
     KEEPABLE,
     Floats,
-    chain_view,
+    fit_state,
     given_names,
     normalised,
-    run_of,
+    sweep_estimate,
     whole_number,
 )
 from crosstopic.models.internal import Indices, document_lengths
@@ -85,8 +85,8 @@ def plot_cvl(
     side, and starts at the fourth draw. ``name`` is by default ``fixed_cvl`` if that was traced,
     and else ``cvl``.
     """
-    chain_view(result, chain)
-    name = name or (FIXED_CVL if FIXED_CVL in run_of(result).history.variables else TOP_WORD_CVL)
+    sweep_estimate(result, chain)
+    name = name or (FIXED_CVL if FIXED_CVL in fit_state(result).history.variables else TOP_WORD_CVL)
     sweeps, by_chain = _recorded(result, name)
     values = by_chain[result.reference_chain if chain is None else chain]
     if values.ndim > 1:
@@ -219,7 +219,7 @@ def _scatter_groups(ax: "Axes", points: Floats, groups: pd.Series, known: tuple[
 
 def _recorded(result: Fit, name: str, burn_in: int = 0) -> tuple[Indices, Floats]:
     """Return the sweeps at which a variable was recorded, and its (chain, draw, ...) values."""
-    history = run_of(result).history
+    history = fit_state(result).history
     names = [each for each in history.variables if each not in KEEPABLE]
     if name not in names:
         hint = "; fit with monitors=[cvl_monitor()]" if name == TOP_WORD_CVL else ""
@@ -229,6 +229,7 @@ def _recorded(result: Fit, name: str, burn_in: int = 0) -> tuple[Indices, Floats
     if not kept.any():
         raise CrosstopicError(
             f"no draw of {name} was recorded after sweep {burn_in:,}; the fit has "
-            f"{result.num_sweeps:,} sweeps, with record_every={run_of(result).record_every}"
+            f"{result.num_sweeps:,} sweeps, with "
+            f"record_every={fit_state(result).options.record_every}"
         )
     return history.draws[kept], values[:, kept]

@@ -9,7 +9,7 @@ from crosstopic.analysis.diagnostics.weighing import Measures, measure_transfer
 from crosstopic.analysis.reports.covariates import measure_covariates
 from crosstopic.analysis.reports.predictions import label_accuracies, response_errors
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import run_of
+from crosstopic.inference.internal import fit_state
 
 
 def take_measures(result: Fit, *, formula: str | None = None, **options: Any) -> Measures:
@@ -20,11 +20,11 @@ def take_measures(result: Fit, *, formula: str | None = None, **options: Any) ->
     found.convergence = found.attempt("convergence", "verdict", partial(convergence, result))
     if found.convergence is not None:
         found.note("convergence", *found.convergence.notes)
-    if test is not None and run_of(result).layout.structure.response is not None:
+    if test is not None and fit_state(result).structure.response is not None:
         found.prediction = found.attempt(
             "response", "test", partial(response_errors, result, test, found.chain, seed)
         )
-    if test is not None and run_of(result).layout.structure.labels is not None:
+    if test is not None and fit_state(result).structure.labels is not None:
         found.classification = found.attempt(
             "labels", "test", partial(label_accuracies, result, test, found.chain, seed)
         )

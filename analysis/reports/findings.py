@@ -10,7 +10,7 @@ from crosstopic.analysis.diagnostics.grading import Grading, grading, is_segrega
 from crosstopic.analysis.diagnostics.weighing import Measures, Target
 from crosstopic.analysis.diagnostics.wording import listed, number, percent
 from crosstopic.corpus.internal import language_name
-from crosstopic.inference.internal import given_names, run_of
+from crosstopic.inference.internal import fit_state, given_names
 
 TONES = {
     "strong": "good",
@@ -170,7 +170,7 @@ def _success(found: Measures, claim: str, better: Sequence[str]) -> str:
 
 
 def _response(found: Measures) -> Finding | None:
-    if run_of(found.result).layout.structure.response is None:
+    if fit_state(found.result).structure.response is None:
         return None
     detail = _ends(found)
     if (test := found.prediction) is None:
@@ -189,7 +189,7 @@ def _response(found: Measures) -> Finding | None:
 
 
 def _labels(found: Measures) -> Finding | None:
-    if (labels := run_of(found.result).layout.structure.labels) is None:
+    if (labels := fit_state(found.result).structure.labels) is None:
         return None
     if (test := found.classification) is None:
         headline = "The predicted labels have not been tested on unseen documents."

@@ -25,10 +25,10 @@ from crosstopic.corpus import Corpus, CrosstopicError, Encoder
 from crosstopic.corpus.internal import Documents, StrPath, check_writable, language_name
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
-    chain_view,
+    fit_state,
     given_names,
-    run_of,
     summary_of,
+    sweep_estimate,
     whole_number,
 )
 
@@ -123,10 +123,10 @@ def write_report(
 ) -> Path:
     """Write the page of measures that were taken with ``delta``."""
     result, chain = found.result, found.chain
-    run, corpus = run_of(result), result.corpus
+    run, corpus = fit_state(result), result.corpus
     tables = [own.top_pairs for own in found.targets if own.top_pairs is not None]
     top_pairs = pd.concat(tables, ignore_index=True) if tables else None
-    supervised = run.layout.structure.response is not None
+    supervised = run.structure.response is not None
     said = findings(found)
     page = render(
         "report.html",
@@ -142,7 +142,7 @@ def write_report(
         gradings={own.lang: grading(found, own) for own in found.targets},
         steps=STEPS,
         clusters=cluster_columns(found),
-        levels=chain_view(result).transfer_levels,
+        levels=sweep_estimate(result).transfer_levels,
         methods=methods(found),
         **topic_context(found, top_pairs, examples),
         topic_names=given_names(result, chain),
@@ -158,7 +158,7 @@ def write_report(
 
 def _class_topics(result: Fit, num_words: int, chain: int | None) -> pd.DataFrame | None:
     """Return each class's best topic, and up to two more that surely speak for it."""
-    if run_of(result).layout.structure.labels is None:
+    if fit_state(result).structure.labels is None:
         return None
     table = result.coefficients(num_words, chain)
     ranks = np.arange(len(table)) % result.num_topics
@@ -182,7 +182,7 @@ def _worst_pairs(own: Target) -> pd.DataFrame | None:
 
 def _figures(found: Measures, top_pairs: pd.DataFrame | None) -> dict[str, str | None]:
     """Draw the figures that there is something to draw for."""
-    result, history = found.result, run_of(found.result).history
+    result, history = found.result, fit_state(found.result).history
     wanted: dict[str, tuple[str, Callable[..., Any]]] = {}
     if top_pairs is not None:
         if "lang" not in found.prevalence:

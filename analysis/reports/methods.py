@@ -12,8 +12,8 @@ from crosstopic.analysis.reports.covariates import cluster_columns
 from crosstopic.corpus.internal import language_name
 from crosstopic.inference.internal import (
     FROM_A_FIT,
+    fit_state,
     installed_software,
-    run_of,
     summary_of,
     version_of,
 )
@@ -76,7 +76,7 @@ def methods(found: Measures) -> str:
 
 
 def _versions(found: Measures) -> str:
-    sampled, now = run_of(found.result).software, installed_software()
+    sampled, now = fit_state(found.result).software, installed_software()
     analysis = f"the analysis (seed {found.seed})"
     arviz = f"with ArviZ {version_of('arviz')}"
     if sampled == (now,):
@@ -98,7 +98,7 @@ def _data(found: Measures, rows: dict[str, str]) -> Iterator[str]:
         f"We fitted {model}, with {counted(result.num_topics, 'topic')}, to "
         f"{counted(corpus.num_tokens, 'token')} in {languages}."
     )
-    members = np.bincount(run_of(result).layout.structure.groups)
+    members = np.bincount(fit_state(result).structure.groups)
     if (linked := members[members > 1]).size:
         yield f"The model linked {linked.sum():,} documents in {counted(len(linked), 'group')}."
     if "held back" in rows:
@@ -109,12 +109,14 @@ def _data(found: Measures, rows: dict[str, str]) -> Iterator[str]:
 
 
 def _model(found: Measures, rows: dict[str, str]) -> Iterator[str]:
-    structure = run_of(found.result).layout.structure
+    structure = fit_state(found.result).structure
     if structure.response is not None:
         rated = counted(int(np.isfinite(structure.response.values).sum()), "document")
         yield f"The response, known for {rated}, was standardised for fitting."
     fixed = [
-        f"{_SYMBOLS.get(name, name)} = {rows[name]}" for name in structure.fixed if name in rows
+        f"{_SYMBOLS.get(name, name)} = {rows[name]}"
+        for name in structure.priors.fixed
+        if name in rows
     ]
     if fixed:
         yield f"The fixed parameters were {'; '.join(fixed)}."
@@ -122,20 +124,20 @@ def _model(found: Measures, rows: dict[str, str]) -> Iterator[str]:
         f"{_SYMBOLS.get(name, name)} ~ {prior.family}("
         + ", ".join(f"{key} {_span(value)}" for key, value in prior.parameters.items())
         + ")"
-        for name, prior in structure.sampled.items()
+        for name, prior in structure.priors.sampled.items()
         if name in rows
     ]
     if sampled:
         yield f"We sampled {listed(sampled)}."
     estimates = [
         f"{_SYMBOLS.get(name, name)} = {rows[name].partition(' (sampled')[0]}"
-        for name, prior in structure.sampled.items()
+        for name, prior in structure.priors.sampled.items()
         if name in rows and prior.family != "Normal"
     ]
     if estimates:
         kind = "The posterior means" if found.chain is None else "The last draws"
         yield f"{kind} were {'; '.join(estimates)}."
-    said = {*_SAID_ELSEWHERE, *structure.fixed, *structure.sampled}
+    said = {*_SAID_ELSEWHERE, *structure.priors.fixed, *structure.priors.sampled}
     for name, line in rows.items():
         if name not in said:
             words = _in_words(line) if name in ("forest options", "soft links") else line
@@ -150,13 +152,14 @@ def _in_words(line: str) -> str:
 
 
 def _sampling(found: Measures, rows: dict[str, str]) -> Iterator[str]:
-    run = run_of(found.result)
+    run = fit_state(found.result)
     moves = f" with {listed(run.moves)} moves" if run.moves else ""
     sweeps = rows["sweeps"].replace(" in ", " sweeps in ", 1)
     if not run.num_sweeps:  # as after an import
         yield "No sweep was run, so results are those of the assignments that the fit began with."
         return
-    yield f"A {_SAMPLERS.get(run.sampler, run.sampler)} Gibbs sampler{moves} ran for {sweeps}."
+    sampler = run.options.sampler
+    yield f"A {_SAMPLERS.get(sampler, sampler)} Gibbs sampler{moves} ran for {sweeps}."
     if run.start in _STARTS:
         yield f"The chains started from {_STARTS[run.start]}."
     if found.chain is not None:

@@ -11,7 +11,7 @@ from crosstopic.analysis.diagnostics.weighing import Measures
 from crosstopic.analysis.exploration.neighbours import ranked_documents
 from crosstopic.analysis.measures.quality import topic_quality
 from crosstopic.analysis.verdicts.topics import topic_marks
-from crosstopic.inference.internal import topic_view
+from crosstopic.inference.internal import topic_estimate
 
 EXCERPT = 200
 """The most characters that a page quotes of a document."""
@@ -21,7 +21,7 @@ Grouped = dict[Any, list[dict[Any, Any]]]
 
 def topic_context(found: Measures, top_pairs: pd.DataFrame | None, examples: int) -> dict[str, Any]:
     """Return the topics' figures, largest first, and the rows of each topic's details."""
-    counts = topic_view(found.result, found.chain).language_topic_counts()
+    counts = topic_estimate(found.result, found.chain).language_topic_counts()
     shares = pd.DataFrame(counts.T, columns=list(found.result.corpus.languages))
     listing = None
     if examples:
@@ -51,7 +51,7 @@ def topic_context(found: Measures, top_pairs: pd.DataFrame | None, examples: int
 def _figures(found: Measures, top_pairs: pd.DataFrame | None) -> pd.DataFrame:
     """Return a row per topic: its share of the tokens, and its means over all targets' pairs."""
     result = found.result
-    counts = topic_view(result, found.chain).language_topic_counts().sum(axis=0)
+    counts = topic_estimate(result, found.chain).language_topic_counts().sum(axis=0)
     table = pd.DataFrame({"share": counts / counts.sum()})
     if top_pairs is not None:
         table = table.join(
@@ -70,7 +70,9 @@ def _figures(found: Measures, top_pairs: pd.DataFrame | None) -> pd.DataFrame:
 def _examples(found: Measures, size: int) -> pd.DataFrame:
     """Return each topic's best documents in each language, with any text's beginning."""
     corpus = found.result.corpus
-    table = ranked_documents(topic_view(found.result, found.chain), corpus, size, by_language=True)
+    table = ranked_documents(
+        topic_estimate(found.result, found.chain), corpus, size, by_language=True
+    )
     own = corpus.documents.iloc[table["document"]].reindex(columns=["id", "lang", "text"])
     quoted = [_excerpt(text) for text in own["text"]]
     return table.assign(id=own["id"].to_numpy(), lang=own["lang"].to_numpy(), text=quoted)

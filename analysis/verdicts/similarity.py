@@ -16,7 +16,7 @@ from scipy import sparse
 
 from crosstopic.analysis.measures.ties import Ties, at_most, counts_of, filled_rows, row_shares
 from crosstopic.corpus import Corpus
-from crosstopic.inference.internal import Floats, TopicView, Unseen, chunks, infer_shares
+from crosstopic.inference.internal import Floats, TopicEstimate, Unseen, chunks, infer_shares
 from crosstopic.models.internal import Indices, unit_rows, word_frequencies
 
 FEWEST = 20
@@ -37,7 +37,7 @@ class Similarity:
 
 
 def by_documents(
-    view: TopicView, ties: Ties, documents: Corpus, links: Indices, seed: int
+    view: TopicEstimate, ties: Ties, documents: Corpus, links: Indices, seed: int
 ) -> Similarity:
     """Correlate the shares of some link groups' two sides, each inferred from its words alone."""
     links, roots = at_most(2 * _MOST_LINKS, links, seed), []
@@ -53,12 +53,12 @@ def by_documents(
     return Similarity(source.T @ target, len(links))
 
 
-def by_pairs(view: TopicView, ties: Ties, pairs: Indices, seed: int) -> Similarity:
+def by_pairs(view: TopicEstimate, ties: Ties, pairs: Indices, seed: int) -> Similarity:
     """Correlate the contexts of (pair, 2) translations."""
     return _by_contexts(view, ties, [(np.unique(pairs, axis=0), ties.documents)], seed)
 
 
-def by_links(view: TopicView, ties: Ties, seed: int) -> Similarity:
+def by_links(view: TopicEstimate, ties: Ties, seed: int) -> Similarity:
     """Find translations in most of the fit's links, and compare their contexts everywhere else.
 
     The fit has made the two sides of its own links agree, even if they are unrelated.
@@ -102,7 +102,7 @@ def _associates(sources: Any, targets: Any) -> Indices:
 
 
 def _by_contexts(
-    view: TopicView, ties: Ties, parts: list[tuple[Indices, list[Indices]]], seed: int
+    view: TopicEstimate, ties: Ties, parts: list[tuple[Indices, list[Indices]]], seed: int
 ) -> Similarity:
     """Take each part's pairs in that part's documents of the source and of the target."""
     found = [_contexts_of_pairs(view, ties.result.corpus, *part, seed) for part in parts]
@@ -125,7 +125,7 @@ def _by_contexts(
 
 
 def _contexts_of_pairs(
-    view: TopicView, corpus: Corpus, pairs: Indices, documents: list[Indices], seed: int
+    view: TopicEstimate, corpus: Corpus, pairs: Indices, documents: list[Indices], seed: int
 ) -> tuple[Floats, Floats, Floats]:
     """Return the pairs' summed contexts, their numbers of documents, and the pairs' weights.
 

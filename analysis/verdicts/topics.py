@@ -21,7 +21,7 @@ from crosstopic.analysis.verdicts.similarity import FEWEST, Similarity
 from crosstopic.corpus import Corpus, CrosstopicError, Encoder
 from crosstopic.corpus.internal import Documents, language_among
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import Floats, TopicView, topic_view, whole_number
+from crosstopic.inference.internal import Floats, TopicEstimate, topic_estimate, whole_number
 from crosstopic.models.internal import Indices, as_encoder, word_offsets
 
 WORST_FIRST = ("misaligned", "one-language", "unknown", "shared")
@@ -76,7 +76,7 @@ def alignment(
           topic matches far better; ``one-language`` if one language has under a tenth of the
           other's share, or under a third and the topic is not shared; and else ``unknown``.
     """
-    view, corpus, seed = topic_view(result, chain), result.corpus, whole_number("seed", seed, 0)
+    view, corpus, seed = topic_estimate(result, chain), result.corpus, whole_number("seed", seed, 0)
     if isinstance(pairs, pd.DataFrame):  # one of our tables knows its languages
         source, target = source or pairs.attrs.get("source"), target or pairs.attrs.get("target")
     couples = [Ties(result, couple) for couple in language_couples(corpus, source, target)]
@@ -140,7 +140,7 @@ def alignment_summary(verdicts: pd.DataFrame) -> list[str]:
 
 
 def _of_given(
-    view: TopicView,
+    view: TopicEstimate,
     couples: list[Ties],
     pairs: Pairs | None,
     documents: Documents | Corpus | None,
@@ -166,7 +166,7 @@ def _of_given(
     return gathered
 
 
-def _by_given_pairs(view: TopicView, ties: Ties, pairs: Pairs, seed: int) -> Similarity:
+def _by_given_pairs(view: TopicEstimate, ties: Ties, pairs: Pairs, seed: int) -> Similarity:
     words = given_pairs(ties.result.corpus, pairs, ties.languages).words
     as_number = [word_offsets(ties.result.corpus)[-1], 1]
     fresh = words[~np.isin(words @ as_number, ties.used_pairs @ as_number)]
@@ -174,7 +174,7 @@ def _by_given_pairs(view: TopicView, ties: Ties, pairs: Pairs, seed: int) -> Sim
 
 
 def _by_given_documents(
-    view: TopicView, ties: Ties, documents: Documents | Corpus, seed: int
+    view: TopicEstimate, ties: Ties, documents: Documents | Corpus, seed: int
 ) -> Similarity:
     """Weigh those links in which no document is one of a link that the model used."""
     corpus = ties.result.corpus
@@ -188,23 +188,23 @@ def _by_given_documents(
 
 
 def _by_unused_links(
-    view: TopicView, ties: Ties, documents: Corpus, links: Indices, seed: int
+    view: TopicEstimate, ties: Ties, documents: Corpus, links: Indices, seed: int
 ) -> Similarity:
     if len(links) < FEWEST:
         return Similarity(np.zeros(0), len(links))
     return similarity.by_documents(view, ties, documents, links, seed)
 
 
-def _by_given_encoder(view: TopicView, ties: Ties, encoder: Encoder, seed: int) -> Similarity:
+def _by_given_encoder(view: TopicEstimate, ties: Ties, encoder: Encoder, seed: int) -> Similarity:
     return _by_vectors(view, ties, as_encoder(encoder).embed_vocabulary(ties.result.corpus), seed)
 
 
-def _by_vectors(view: TopicView, ties: Ties, vectors: Floats, seed: int) -> Similarity:
+def _by_vectors(view: TopicEstimate, ties: Ties, vectors: Floats, seed: int) -> Similarity:
     pairs = similarity.nearest_words(ties.result.corpus, ties.words, vectors)
     return similarity.by_pairs(view, ties, pairs, seed)
 
 
-def _of_the_fit(view: TopicView, ties: Ties, seed: int) -> Found:
+def _of_the_fit(view: TopicEstimate, ties: Ties, seed: int) -> Found:
     """Weigh what the model was kept from if that is enough, and else all that it was given."""
     unused = np.setdiff1d(ties.links, ties.used_links)
     found = {"unused links": _by_unused_links(view, ties, ties.result.corpus, unused, seed)}

@@ -10,7 +10,7 @@ from crosstopic.cli.arguments.groups import READING
 from crosstopic.cli.console import note, printable
 from crosstopic.cli.options import claim, given, only_with, refuse
 from crosstopic.inference import load
-from crosstopic.inference.internal import run_of
+from crosstopic.inference.internal import fit_state
 
 _NO_EVIDENCE = (
     "only what the fit has not seen can show transfer: add --test with linked documents that were "
@@ -39,7 +39,13 @@ def run(args: Namespace) -> None:
         note(args, f"wrote {args.out}; open it in a browser")
         if args.examples != 0:
             note(args, "it shows example documents; --examples 0 leaves out all their ids and text")
-    evidence = args.test, args.reference, args.lexicon, options["encoder"], run_of(result).hold_back
+    evidence = (
+        args.test,
+        args.reference,
+        args.lexicon,
+        options["encoder"],
+        fit_state(result).options.hold_back,
+    )
     if len(result.corpus.languages) > 1 and not any(evidence):
         note(args, _NO_EVIDENCE)
 

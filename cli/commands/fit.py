@@ -22,7 +22,7 @@ from crosstopic.corpus.internal import (
     metadata_of,
 )
 from crosstopic.inference import Fit, fit, load
-from crosstopic.inference.internal import changed_setting, is_settled, latest_checkpoint, run_of
+from crosstopic.inference.internal import changed_setting, fit_state, is_settled, latest_checkpoint
 from crosstopic.models.internal import catalogue
 
 _FIXED_ON_RESUME = (
@@ -105,7 +105,7 @@ def _resume(args: Namespace, settings: dict[str, Any], options: dict[str, Any]) 
     if (saved := latest_checkpoint(args.out)) != args.out:
         note(args, f"going on with {saved}, which replaces {args.out} once it is finished")
     earlier = load(saved)
-    if "cvl" in run_of(earlier).history.variables:
+    if "cvl" in fit_state(earlier).history.variables:
         options["monitors"] = [cvl_monitor()]
     goal = settings.pop("num_sweeps", earlier.planned_sweeps)
     if goal < earlier.num_sweeps:
@@ -120,7 +120,7 @@ def _resume(args: Namespace, settings: dict[str, Any], options: dict[str, Any]) 
                 "files out to go on as before, or start anew with --overwrite"
             )
     finished = earlier.num_sweeps == earlier.planned_sweeps
-    until = args.until if finished else args.until or run_of(earlier).until
+    until = args.until if finished else args.until or fit_state(earlier).options.until
     if until and finished and is_settled(earlier):
         note(args, f"the chains have settled after {earlier.num_sweeps:,} sweeps")
         return earlier

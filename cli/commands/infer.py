@@ -8,7 +8,7 @@ from crosstopic.cli.inputs import documents_of
 from crosstopic.cli.options import claim, given, output, refuse
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference import load
-from crosstopic.inference.internal import run_of
+from crosstopic.inference.internal import fit_state
 
 _NOT_TEXT = (".xlsx", ".xls", ".ods", ".parquet")
 
@@ -25,7 +25,7 @@ def run(args: Namespace) -> None:
         refuse(args, ["--anchored"], "reads the posterior, so it does not go with --chain")
     result = load(args.run)
     predicting = given(args, "--interval", "--center")
-    structure = run_of(result).layout.structure
+    structure = fit_state(result).structure
     if structure.response is None:
         refuse(args, ["--interval", "--center"], "applies only to a fit with responses")
     documents = documents_of(args, args.files, args.split)

@@ -2,8 +2,6 @@
 
 import copy
 import dataclasses
-from collections.abc import Iterable
-from concurrent.futures import Executor
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -18,22 +16,24 @@ from sklearn.utils.validation import check_is_fitted
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import (
     LeakageWarning,
-    StrPath,
     TextOptions,
     as_pandas,
+    by_kind,
     overlap,
+    takes,
     warn,
 )
 from crosstopic.inference.adapters import estimator_inputs as inputs
-from crosstopic.inference.fitting import fit
-from crosstopic.inference.results.fits import Fit, pooled_view, run_of
+from crosstopic.inference.arrays.priors import Floats
+from crosstopic.inference.fits import fit
+from crosstopic.inference.options import Options
+from crosstopic.inference.results.fit import Fit, fit_state, pooled_estimate
 from crosstopic.inference.results.unseen import completion_scores
-from crosstopic.inference.running.options import Monitor
-from crosstopic.inference.structure.model import Floats
-from crosstopic.inference.structure.tracing import Model
+from crosstopic.inference.structure import Model
 from crosstopic.models.internal import catalogue, document_lengths, label_keys
 
 _CORPUS_DEFAULTS = {each.name: each.default for each in dataclasses.fields(TextOptions)}
+_FIT_DEFAULTS = {each.name: each.default for each in dataclasses.fields(Options)}
 _NEEDS = {
     "response": "a model of responses needs y to hold one number for each document, or NaN",
     "label": "a model of labels needs y to hold one class for each document, or None if unlabelled",
@@ -49,11 +49,15 @@ class _UnavailableError(CrosstopicError, AttributeError):
     """The model lacks a method, as `hasattr` needs to be told."""
 
 
+@takes(TextOptions, Options)
 class TopicModel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Any model as a scikit-learn transformer and, if supervised, as a regressor or a classifier.
 
     ``X`` is documents or a `Corpus`, or in one language: strings, lists of tokens, or a
     (document, word) matrix of counts. A zoo model's fields are the parameters ``model__<field>``.
+
+    The options are those of `Corpus` and of `fit`. A corpus or a matrix is past the first, and
+    refuses any but the defaults. ``seed`` also decides `transform`, `predict` and `score`.
 
     Parameters
     ----------
@@ -61,11 +65,7 @@ class TopicModel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         A model of the zoo, or any function of a corpus that is made of the same blocks.
     lang
         The language of input that names none. Without it, text is split but not stemmed.
-    min_df, max_df, stem, stop_words, tokenizer, extra_stop_words, phrases, markup
-        As in `Corpus`. A corpus or a matrix is past them, and refuses any but the defaults.
-    num_sweeps, num_chains, seed, init, moves, sampler, workers, record_every, keep, monitors, \
-checkpoint, checkpoint_every, progress, executor, until, hold_back
-        As in `fit`. ``seed`` also decides `transform`, `predict` and `score`.
+    {options}
 
     Attributes
     ----------
@@ -90,41 +90,12 @@ checkpoint, checkpoint_every, progress, executor, until, hold_back
         model: Model,
         *,
         lang: str | None = None,
-        min_df: Any = 1,
-        max_df: Any = 1.0,
-        stem: Any = True,
-        stop_words: Any = "default",
-        tokenizer: Any = None,
-        extra_stop_words: Any = (),
-        phrases: Any = False,
-        markup: Any = "auto",
-        num_sweeps: int = 1000,
-        until: str | None = None,
-        hold_back: float = 0.0,
-        num_chains: int = 4,
-        seed: int = 0,
-        init: str | Fit = "auto",
-        moves: str | Iterable[str] | None = "auto",
-        sampler: str = "collapsed",
-        workers: int | None = None,
-        record_every: int = 10,
-        keep: Iterable[str] = (),
-        monitors: Iterable[Monitor] = (),
-        checkpoint: StrPath | None = None,
-        checkpoint_every: int = 100,
         progress: bool | None = False,
-        executor: Executor | None = None,
+        **options: Any,
     ) -> None:
-        self.model, self.lang = model, lang
-        self.min_df, self.max_df = min_df, max_df
-        self.stem, self.stop_words, self.tokenizer = stem, stop_words, tokenizer
-        self.extra_stop_words, self.phrases, self.markup = extra_stop_words, phrases, markup
-        self.num_sweeps, self.num_chains, self.seed, self.init = num_sweeps, num_chains, seed, init
-        self.moves, self.sampler, self.until = moves, sampler, until
-        self.hold_back = hold_back
-        self.record_every, self.keep, self.monitors = record_every, keep, monitors
-        self.checkpoint, self.checkpoint_every = checkpoint, checkpoint_every
-        self.workers, self.progress, self.executor = workers, progress, executor
+        by_kind(dict.fromkeys(options), TextOptions, Options)  # scikit-learn checks values later
+        self.__dict__.update(_CORPUS_DEFAULTS | _FIT_DEFAULTS | options)
+        self.model, self.lang, self.progress = model, lang, progress
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the model. ``y`` replaces the column that a supervised model learns from."""
@@ -200,7 +171,7 @@ checkpoint, checkpoint_every, progress, executor, until, hold_back
     def classes_(self) -> NDArray[Any]:
         """The (class,) labels of a model of labels."""
         check_is_fitted(self, "result_")
-        if (labels := run_of(self.result_).layout.structure.labels) is None:
+        if (labels := fit_state(self.result_).structure.labels) is None:
             raise _UnavailableError(_UNAVAILABLE["predict_proba"])
         return np.asarray(labels.classes(self.result_.corpus))
 
@@ -284,8 +255,8 @@ def _log_likelihood(result: Fit, documents: Any, seed: int) -> float:
     is_new = ~overlap(result.corpus, encoded).seen & (document_lengths(encoded) > 0)
     if is_new.any() or not encoded.num_tokens:
         return result.score(encoded, seed=seed)
-    warn("all documents were trained on, so this is a training score", LeakageWarning, stacklevel=3)
-    scores, sizes = completion_scores(pooled_view(result), encoded, num_sweeps=100, seed=seed)
+    warn("all documents were trained on, so this is a training score", LeakageWarning)
+    scores, sizes = completion_scores(pooled_estimate(result), encoded, num_sweeps=100, seed=seed)
     return float(scores.sum() / sizes.sum())
 
 
@@ -311,5 +282,5 @@ def _declared_target(model: Any) -> str | None:
 
 
 def _fitted_target(result: Fit) -> str | None:
-    structure = run_of(result).layout.structure
-    return "response" if structure.response else "label" if structure.labels else None
+    target = fit_state(result).structure.target
+    return None if target is None else target.column

@@ -12,7 +12,7 @@ from sklearn.utils import check_array, column_or_1d
 
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import as_frame, as_key, as_pandas, is_missing
-from crosstopic.inference.structure.model import Floats
+from crosstopic.inference.arrays.priors import Floats
 
 _UNDETERMINED = "und"  # ISO 639's code for a language that is not known
 
@@ -93,14 +93,14 @@ def check_feature_names(names: Any, fitted: Mapping[str, Any]) -> None:
 def target_columns(y: Any, names: list[str]) -> dict[str, Any]:
     """Return ``y`` as those of the columns ``response`` and ``label`` that it can serve as."""
     try:
-        cells = np.asarray(as_pandas(y), object)
+        values = np.asarray(as_pandas(y), object)
     except ValueError:
         return {}
-    if names and cells.shape[1:] == (1,):
-        cells = column_or_1d(cells, warn=True)
-    if cells.ndim != 1:
+    if names and values.shape[1:] == (1,):
+        values = column_or_1d(values, warn=True)
+    if values.ndim != 1:
         return {}
-    columns = {"response": _as_responses(cells), "label": cells}
+    columns = {"response": _as_responses(values), "label": values}
     return {name: columns[name] for name in names if columns[name] is not None}
 
 
@@ -158,9 +158,9 @@ def unseen_documents(X: Any, lang: str | None, fitted: Corpus, owner: str) -> Co
     return data.corpus(words) if (data.matrix != 0).sum() else empty
 
 
-def _as_responses(cells: NDArray[np.object_]) -> Floats | None:
+def _as_responses(given: NDArray[np.object_]) -> Floats | None:
     try:
-        values = np.where(pd.isna(cells), np.nan, cells).astype(np.float64)
+        values = np.where(pd.isna(given), np.nan, given).astype(np.float64)
     except (TypeError, ValueError):
         return None
     return None if np.isinf(values).any() else values

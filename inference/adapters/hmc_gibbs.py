@@ -14,15 +14,15 @@ from numpyro import handlers
 from numpyro.infer import init_to_sample
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.inference.adapters.callbacks import from_words, on_host, seed_words
-from crosstopic.inference.adapters.stepping import Stepper, step_options
-from crosstopic.inference.planning import plan_run
-from crosstopic.inference.results.fits import Fit
-from crosstopic.inference.structure.checks import check_chain, check_structure, whole_number
-from crosstopic.inference.structure.layout import Layout
-from crosstopic.inference.structure.model import Structure
-from crosstopic.inference.structure.run import Chain, Run
-from crosstopic.inference.structure.tracing import Model
+from crosstopic.inference.adapters.numpyro_mcmc import from_words, on_host, seed_words
+from crosstopic.inference.adapters.steps import Stepper, step_options
+from crosstopic.inference.arrays.chain import Chain
+from crosstopic.inference.arrays.checks import whole_number
+from crosstopic.inference.arrays.jax_counts import JaxCounts
+from crosstopic.inference.arrays.priors import Values
+from crosstopic.inference.fits import planned_state
+from crosstopic.inference.results.fit import Fit
+from crosstopic.inference.structure import Model, Structure
 from crosstopic.models.internal import LARGEST_PRIOR, SMALLEST_PRIOR, Hyperprior
 
 
@@ -67,8 +67,8 @@ class GibbsSweep:
         *,
         sweeps_per_step: int = 10,
     ) -> None:
-        run = plan_run(model, corpus, step_options(sweeps_per_step, "random", ()))
-        self._priors, self._structure = priors, run.layout.structure
+        planned = planned_state(model, corpus, step_options(sweeps_per_step, "random", ()))
+        self._priors, self._structure = priors, planned.structure
         if self._structure.soft_links is not None:
             raise CrosstopicError("soft links are fitted in two stages, so NUTS cannot take part")
         with handlers.block():
@@ -78,16 +78,18 @@ class GibbsSweep:
         varying = {
             name: Hyperprior("Normal", {"loc": one, "scale": one}) for name, one in ones.items()
         }
-        fixed = {name: value for name, value in self._structure.fixed.items() if name not in ones}
-        structure = replace(self._structure, fixed=fixed, sampled=varying)
-        self._stepper = Stepper(_with(run, structure), capacity=jax.local_device_count())
-        self._log_joint = jax.jit(partial(_varying_log_joint, self._stepper.layout))
+        fixed = {
+            name: value for name, value in self._structure.priors.fixed.items() if name not in ones
+        }
+        structure = self._with_priors(fixed, varying)
+        self._stepper = Stepper(replace(planned, structure=structure), jax.local_device_count())
+        self._log_joint = jax.jit(partial(_varying_log_joint, structure))
         self.gibbs_sites = ["assignments"] if structure.forest.is_flat else ["assignments", "paths"]
 
     def model(self) -> None:
         """Run the NumPyro model for NUTS: the priors, the assignments, and the collapsed joint."""
-        values, layout = self._values(), self._stepper.layout
-        words, starts = layout.tokens.words, layout.structure.forest.word_paths
+        values, layout = self._values(), self._structure.layout
+        words, starts = layout.tokens.words, layout.forest.word_paths
         topics = _uniform_site("assignments", np.zeros_like(words), layout.num_topics)
         paths = None
         if "paths" in self.gibbs_sites:
@@ -125,11 +127,15 @@ class GibbsSweep:
         keys = mcmc.last_state.rng_key
         seed = seed_words(keys if mcmc.num_chains == 1 else keys[chain])
         state = self._chain(seed, own, self._given(last))
-        fixed = {**self._structure.fixed, **state.values}
-        run = _with(self._stepper.run, replace(self._structure, fixed=fixed, sampled={}))
-        check_structure(run.layout.structure, run.corpus)
+        fixed = {**self._structure.priors.fixed, **state.values}
+        planned = replace(self._stepper.state, structure=self._with_priors(fixed, {}))
+        planned.structure.check(planned.corpus)
         num_steps = int(np.max(mcmc.last_state.hmc_state.i))
-        return Stepper(run).as_fit([replace(state, values={})], num_steps, {})
+        return Stepper(planned).as_fit([replace(state, values={})], num_steps, {})
+
+    def _with_priors(self, fixed: Values, sampled: Mapping[str, Hyperprior]) -> Structure:
+        priors = replace(self._structure.priors, fixed=fixed, sampled=sampled)
+        return replace(self._structure, priors=priors)
 
     def _prototypes(self) -> dict[str, Any]:
         with handlers.substitute(substitute_fn=init_to_sample), handlers.seed(rng_seed=0):
@@ -141,7 +147,7 @@ class GibbsSweep:
         if not isinstance(given, Mapping) or not given:
             raise CrosstopicError("priors must return values by name, such as {'alpha': alpha}")
         values = dict(given)
-        for name, prior in structure.sampled.items():
+        for name, prior in structure.priors.sampled.items():
             if name not in values:
                 family = getattr(dist, prior.family)(**prior.parameters)
                 values[name] = numpyro.sample(name, family.to_event(len(prior.shape)))
@@ -156,7 +162,7 @@ class GibbsSweep:
             np.asarray(sites["assignments"]),
             np.asarray(sites.get("paths", np.arange(0))),
         )
-        check_chain(self._structure, self._stepper.run.corpus, topics, paths)
+        self._structure.check_chain(topics, paths)
         return Chain(
             topics.astype(np.uint16),
             paths.astype(np.uint32),
@@ -165,14 +171,11 @@ class GibbsSweep:
         )
 
 
-def _varying_log_joint(layout: Layout, topics: Any, paths: Any, values: Mapping[str, Any]) -> Any:
+def _varying_log_joint(structure: Structure, topics: Any, paths: Any, values: Values) -> Any:
     """Sum the terms that depend on ``values``. The others would only cost time and precision."""
-    factors, parameters = layout.structure.factors_of(*values), layout.structure.parameters(values)
-    return sum(factor.jax_term(layout, topics, paths, parameters) for factor in factors)
-
-
-def _with(run: Run, structure: Structure) -> Run:
-    return replace(run, layout=Layout(structure, run.layout.tokens))
+    counts = JaxCounts(structure.layout, topics, paths)
+    parameters = structure.priors.parameters(values)
+    return sum(factor.jax_term(counts, parameters) for factor in structure.factors_of(*values))
 
 
 def _uniform_site(name: str, low: Any, stop: Any) -> Any:
@@ -182,9 +185,9 @@ def _uniform_site(name: str, low: Any, stop: Any) -> Any:
 
 def _checked(structure: Structure, name: str, value: Any) -> Any:
     """Return a parameter within the kernels' limits, or NaN (which NUTS rejects) if negative."""
-    roles, value = structure.roles_of(name), jnp.asarray(value, float)
+    roles, value = structure.priors.roles_of(name), jnp.asarray(value, float)
     if not roles:
-        known = ", ".join(dict.fromkeys(structure.roles.values()))
+        known = ", ".join(dict.fromkeys(structure.priors.roles.values()))
         raise CrosstopicError(f"priors returns '{name}', but the model's parameters are {known}")
     shapes = set.intersection(*(set(structure.owners[role][1].sampled_shapes) for role in roles))
     if value.shape not in {(), *shapes}:

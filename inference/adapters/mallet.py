@@ -11,8 +11,8 @@ import pandas as pd
 
 from crosstopic.corpus import Corpus, CrosstopicError, read_documents
 from crosstopic.corpus.internal import StrPath, normalize_language, read_lines, warn
-from crosstopic.inference.fitting import from_assignments
-from crosstopic.inference.results.fits import Fit, chain_view
+from crosstopic.inference.fits import from_assignments
+from crosstopic.inference.results.fit import Fit, sweep_estimate
 from crosstopic.models import LDA, PLTM
 from crosstopic.models.internal import MAX_TOPICS, Indices, Prior, check_num_topics
 
@@ -92,16 +92,15 @@ def from_mallet(
         beta = dict(zip(codes, found.betas, strict=True)) if found.betas else _BETA
 
     corpus = Corpus(_documents(found, codes, inputs))
-    topics = np.concatenate([found.topics[cell] for cell in sorted(found.topics)])
+    topics = np.concatenate([found.topics[place] for place in sorted(found.topics)])
     model = (PLTM if len(codes) > 1 else LDA)(num_topics, alpha=alpha, beta=beta)
     result = from_assignments(model, corpus, topics, seed=seed)
     if sizes is not None and not np.array_equal(
-        sizes.T, chain_view(result).language_topic_counts()[:, : len(sizes)]
+        sizes.T, sweep_estimate(result).language_topic_counts()[:, : len(sizes)]
     ):
         warn(
             f"{keys}: its topic sizes are not those of {state}, so it is from another run or "
-            "sweep; its alpha and beta were used all the same",
-            stacklevel=2,
+            "sweep; its alpha and beta were used all the same"
         )
     return result
 
@@ -125,9 +124,9 @@ def _read_state(path: StrPath, num_languages: int) -> _State:
     for number, line in lines:
         if match := pattern.fullmatch(line):
             document, language, word, topic = match.groups()
-            cell = int(document), int(language or 0)
-            state.words.setdefault(cell, []).append(spellings.setdefault(word, word))
-            state.topics.setdefault(cell, []).append(int(topic))
+            place = int(document), int(language or 0)
+            state.words.setdefault(place, []).append(spellings.setdefault(word, word))
+            state.topics.setdefault(place, []).append(int(topic))
         elif pattern is _MONOLINGUAL and line.startswith(("#alpha :", "#beta :")):
             values = [_prior(each, f"{path}, line {number}") for each in line.split()[2:]]
             (state.alpha if line.startswith("#alpha") else state.betas)[:] = values

@@ -1,8 +1,11 @@
-"""Random numbers, and a draw from a row of weights."""
+"""Random numbers, a draw from a row of weights, and a walk over permutations."""
+
+import math
 
 import numpy as np
+from numpy.typing import NDArray
 
-from crosstopic.inference.kernels.compiling import Array, inlined
+from crosstopic.inference.kernels.compiler import Array, inlined, kernel
 from crosstopic.inference.kernels.vectors import (
     WIDE,
     ZERO,
@@ -53,3 +56,22 @@ def pick(weights: Array, row: tuple[int, ...], length: int, share: np.float32) -
             break
         position += WIDE
     return position
+
+
+@kernel
+def walk(scores: Array, numbers: Array, generator: Array, num_steps: int) -> None:
+    """Swap pairs of ``numbers``, reversibly for the density exp Σ_j scores[j, numbers[j]]."""
+    size = len(numbers)
+    for _ in range(num_steps):
+        one = int(float(uniform(generator, 0)) * size)
+        other = int(float(uniform(generator, 0)) * size)
+        gain = scores[one, numbers[other]] + scores[other, numbers[one]]
+        gain -= scores[one, numbers[one]] + scores[other, numbers[other]]
+        # Below -17, the chance is less than a uniform draw of 24 bits can tell from none.
+        if gain >= 0 or (gain > -17 and uniform(generator, 0) < math.exp(gain)):
+            numbers[one], numbers[other] = numbers[other], numbers[one]
+
+
+def generator_state(generator: np.random.Generator) -> NDArray[np.uint64]:
+    """Return a fresh state for a kernel's own generator."""
+    return generator.integers(2**64, size=1, dtype=np.uint64)

@@ -6,7 +6,7 @@ floats, and take a number on the right.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import NDArray
 
 BLOCK = 8
 """Entries of a sparse list or a screened row that are weighed at once."""
@@ -22,6 +23,7 @@ WIDE = 16
 """Topics of any other dense row that are weighed at once. Rows are padded to whole vectors."""
 
 ZERO = np.float32(0)
+CACHE_LINE = 64
 
 _INT = ir.IntType(32)
 Operation = Callable[..., Any]
@@ -245,10 +247,12 @@ def running_sum(_: Any, vector: Any) -> Any:
     """Return in each lane the sum of the lanes up to it."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        sums, zero, run = arguments[0], ir.Constant(arguments[0].type, None), 1
-        while run < vector.lanes:  # every second run of lanes adds the end of the run before it
-            order = [at - at % run - 1 if at & run else vector.lanes for at in range(vector.lanes)]
-            sums, run = builder.fadd(sums, _shuffle(builder, sums, zero, order)), 2 * run
+        sums, zero, span = arguments[0], ir.Constant(arguments[0].type, None), 1
+        while span < vector.lanes:  # every second span of lanes adds the end of the one before it
+            order = [
+                at - at % span - 1 if at & span else vector.lanes for at in range(vector.lanes)
+            ]
+            sums, span = builder.fadd(sums, _shuffle(builder, sums, zero, order)), 2 * span
         return sums
 
     return vector(vector), emit
@@ -305,3 +309,10 @@ def _define_arithmetic(symbol: Operation, instruction: str) -> None:
 _define_arithmetic(operator.add, "fadd")
 _define_arithmetic(operator.mul, "fmul")
 _define_arithmetic(operator.truediv, "fdiv")
+
+
+def aligned(shape: Sequence[int], dtype: Any) -> NDArray[Any]:
+    """Return zeros on cache lines of their own, so that no load is split and no thread collides."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 3 * CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory, CACHE_LINE + -memory.ctypes.data % CACHE_LINE)

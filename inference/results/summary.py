@@ -5,21 +5,19 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from crosstopic.inference.structure.model import Floats, Values
-from crosstopic.inference.structure.run import BY_MCMC, Run
-from crosstopic.models.internal import Features
-
-_MOST_NAMED = 8
+from crosstopic.inference.arrays.priors import Floats, Values
+from crosstopic.inference.fit_state import BY_MCMC, FitState
 
 
-def summary_rows(run: Run, values: Values, log_joints: Floats, best: int) -> dict[str, str]:
+def summary_rows(state: FitState, values: Values, log_joints: Floats, best: int) -> dict[str, str]:
     """Return labelled lines about the model, the corpus, the priors' ``values`` and the chains."""
-    structure, corpus = run.layout.structure, run.corpus
+    structure, corpus = state.structure, state.corpus
+    options, priors = state.options, structure.priors
     documents = np.bincount(corpus.document_languages, minlength=len(corpus.languages))
     topics = "1 topic" if structure.num_topics == 1 else f"{structure.num_topics} topics"
     steps = corpus.preprocessing
     rows = {
-        "model": f"{run.model_name} with {topics}",
+        "model": f"{state.model_name} with {topics}",
         "corpus": f"{len(corpus):,} documents, {corpus.num_tokens:,} tokens",
         "languages": ", ".join(
             f"{lang} ({size:,} documents, {len(corpus.vocabulary[lang]):,} words)"
@@ -28,49 +26,37 @@ def summary_rows(run: Run, values: Values, log_joints: Floats, best: int) -> dic
         "text": steps.pop("preprocessing"),
         **steps,
     }
-    if not structure.forest.is_flat:
-        shares = structure.forest.summary(corpus).token_share
-        covered = ", ".join(f"{share:.0%} in {lang}" for lang, share in shares.items())
-        rows["forest"] = f"{structure.forest.num_concepts:,} concepts; tokens covered: {covered}"
-        rows |= structure.forest.record
-    if structure.soft_links is not None:
-        rows |= structure.soft_links.record
-    if (prior := structure.factor("feature_prior")) is not None:
-        rows |= _feature_rows(prior.features)
-    if (seeds := structure.words.seed_words) is not None:
-        rows["seeds"] = f"{len(seeds.words):,} words"
-    if (labels := structure.labels) is not None:
-        labelled = f"{np.count_nonzero(labels.values >= 0):,} documents"
-        rows["labels"] = f"{labelled} in {labels.num_classes:,} classes: {_some(labels.keys)}"
+    for factor in structure.factors:
+        rows |= factor.summary(corpus)
     for name, value in values.items():
-        if structure.roles_of(name) == ["growth"] and not structure.forest.edge_depths.any():
+        if priors.roles_of(name) == ["growth"] and not structure.forest.edge_depths.any():
             continue  # it has no effect without a hierarchy
-        digits = 3 if name in structure.sampled else 6
+        digits = 3 if name in priors.sampled else 6
         rows[name] = _span(value, digits)
-        if name == structure.roles["alpha"]:
+        if name == priors.roles["alpha"]:
             rows[name] += f" per topic, {structure.alpha(values).sum():.{digits}g} in sum"
-        if name in structure.sampled:
-            rows[name] += f" (sampled, {structure.sampled[name].family} prior)"
-    chains = "one chain" if len(run.chains) == 1 else f"each of {len(run.chains)} chains"
-    origin = f"seeded by {BY_MCMC}" if run.start == BY_MCMC else f"seed {run.seed}"
-    rows["sweeps"] = f"{run.num_sweeps:,} in {chains}, {origin}"
-    if run.num_sweeps < run.planned_sweeps:
-        rows["sweeps"] += f"; {run.planned_sweeps:,} were planned"
-    if run.until:
-        rows["sweeps"] += f"; run until {run.until}"
-    if run.sampler != "collapsed":
-        rows["sampler"] = run.sampler
-    if run.hold_back:
+        if name in priors.sampled:
+            rows[name] += f" (sampled, {priors.sampled[name].family} prior)"
+    chains = "one chain" if len(state.chains) == 1 else f"each of {len(state.chains)} chains"
+    origin = f"seeded by {BY_MCMC}" if state.start == BY_MCMC else f"seed {options.seed}"
+    rows["sweeps"] = f"{state.num_sweeps:,} in {chains}, {origin}"
+    if state.num_sweeps < state.planned_sweeps:
+        rows["sweeps"] += f"; {state.planned_sweeps:,} were planned"
+    if options.until:
+        rows["sweeps"] += f"; run until {options.until}"
+    if options.sampler != "collapsed":
+        rows["sampler"] = options.sampler
+    if options.hold_back:
         links = len(np.unique(corpus.document_groups)) < len(np.unique(structure.groups))
-        pairs = len(run.held_pairs)
+        pairs = len(state.held_pairs)
         held = ["the links"] * links + [f"the lexicon ({pairs:,} pairs)"] * bool(pairs)
-        rows["held back"] = f"{run.hold_back:.0%} of {' and of '.join(held)}"
-    if run.topic_names:
-        rows["names"] = ", ".join(run.topic_names.values())
-    if run.moves:
+        rows["held back"] = f"{options.hold_back:.0%} of {' and of '.join(held)}"
+    if state.topic_names:
+        rows["names"] = ", ".join(state.topic_names.values())
+    if state.moves:
         rows["moves"] = "; ".join(
             f"{name}: {counts['accepted']:,} of {counts['tried']:,} tries changed a chain"
-            for name, counts in move_counts(run).items()
+            for name, counts in move_counts(state).items()
         )
     per_token = ", ".join(f"{value:.4f}" for value in log_joints / corpus.num_tokens)
     rows["log joint"] = f"{per_token} per token; chain {best} is best"
@@ -88,32 +74,15 @@ def as_html(rows: dict[str, str], words: pd.DataFrame, languages: Iterable[str])
     return "".join([about, topics.to_html(max_rows=30, **plain)]).replace("<td>", cell)
 
 
-def move_counts(run: Run) -> dict[str, dict[str, int]]:
+def move_counts(state: FitState) -> dict[str, dict[str, int]]:
     """Return how often each move was ``tried`` and ``accepted``, in all chains together."""
     counts = {}
-    for name in run.moves:
-        tried, accepted = np.sum([chain.attempts.get(name, (0, 0)) for chain in run.chains], axis=0)
+    for name in state.moves:
+        tried, accepted = np.sum(
+            [chain.attempts.get(name, (0, 0)) for chain in state.chains], axis=0
+        )
         counts[name] = {"tried": int(tried), "accepted": int(accepted)}
     return counts
-
-
-def _feature_rows(features: Features) -> dict[str, str]:
-    rows = {}
-    if features.design is not None:
-        columns = len(features.design.names) - 1
-        rows["prevalence"] = f"{features.design.formula} ({columns} column{'s' * (columns != 1)})"
-    if features.given is not None:
-        rows["features"] = f"{features.given.shape[1]}, given as a matrix"
-    if features.encoder is not None:
-        revision = features.encoder_revision and f" at revision {features.encoder_revision}"
-        size = features.encoder.means.shape[1]
-        rows["encoder"] = f"{features.encoder_name}{revision} ({size} components)"
-    return rows
-
-
-def _some(names: Iterable[str]) -> str:
-    shown = [f"{name!r:.40}" for name in names]
-    return ", ".join(shown[:_MOST_NAMED]) + (" and more" if len(shown) > _MOST_NAMED else "")
 
 
 def _span(values: Floats, digits: int) -> str:

@@ -6,10 +6,11 @@ import numpy as np
 
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import Documents, UnknownWordsWarning, only_unseen, warn
-from crosstopic.inference.results.topics import TopicView
-from crosstopic.inference.structure.checks import whole_number
-from crosstopic.inference.structure.indices import chunks
-from crosstopic.inference.structure.model import Floats, Tokens, Unseen
+from crosstopic.inference.arrays.checks import whole_number
+from crosstopic.inference.arrays.priors import Floats
+from crosstopic.inference.arrays.schedule import Tokens, Unseen
+from crosstopic.inference.arrays.tables import chunks
+from crosstopic.inference.results.estimate import TopicEstimate
 from crosstopic.models.internal import Indices, document_lengths, offsets_of, runs, token_documents
 
 _MOST_SWEEPS = 10**9
@@ -25,7 +26,6 @@ def warn_of_unknown_words(unseen: Corpus) -> None:
             f"mean (the first has the id {unseen.documents['id'].iloc[lost[0]]!r}); "
             f"{unseen.unknown_counts.sum():,} unknown tokens were skipped in all",
             UnknownWordsWarning,
-            stacklevel=4,
         )
 
 
@@ -36,16 +36,20 @@ def encoded(corpus: Corpus, documents: Documents | Corpus) -> Corpus:
     return unseen
 
 
-def with_stand_ins(view: TopicView, unseen: Unseen) -> Unseen:
-    """Add to whole documents the foreign words that stand in for their unknown ones.
+def with_substitutes(estimate: TopicEstimate, unseen: Unseen) -> Unseen:
+    """Add to whole documents the foreign words that substitute for their unknown ones.
 
     A document without any known word stays empty, since a stray name would pass for its subject.
     """
-    stand_ins, corpus, tokens = view.structure.forest.stand_ins, unseen.corpus, unseen.tokens
+    substitutes, corpus, tokens = (
+        estimate.structure.forest.substitutes,
+        unseen.corpus,
+        unseen.tokens,
+    )
     lacking = np.flatnonzero((corpus.unknown_counts[unseen.sources] > 0) & (tokens.lengths > 0))
-    if stand_ins is None or not len(lacking):
+    if substitutes is None or not len(lacking):
         return unseen
-    positions, words = stand_ins.find(corpus, unseen.sources[lacking].astype(np.int64))
+    positions, words = substitutes.find(corpus, unseen.sources[lacking].astype(np.int64))
     pieces = np.append(np.arange(len(unseen.sources)).repeat(tokens.lengths), lacking[positions])
     words = np.append(tokens.words, words.astype(tokens.words.dtype))
     offsets = offsets_of(np.bincount(pieces, minlength=len(unseen.sources)))
@@ -54,15 +58,15 @@ def with_stand_ins(view: TopicView, unseen: Unseen) -> Unseen:
 
 
 def infer_shares(
-    view: TopicView, unseen: Unseen, *, num_sweeps: int, seed: int, smooth: bool
+    estimate: TopicEstimate, unseen: Unseen, *, num_sweeps: int, seed: int, smooth: bool
 ) -> Floats:
     """Return (document, topic) shares averaged over sweeps. A group is inferred jointly."""
     num_sweeps = whole_number("num_sweeps", num_sweeps, 1, _MOST_SWEEPS)
-    return view.infer(unseen, num_sweeps, whole_number("seed", seed, 0), smooth)
+    return estimate.infer(unseen, num_sweeps, whole_number("seed", seed, 0), smooth)
 
 
-def score(
-    view: TopicView,
+def held_out_score(
+    estimate: TopicEstimate,
     corpus: Corpus,
     documents: Documents | Corpus,
     crosslingual: bool,
@@ -76,13 +80,13 @@ def score(
     )
     if unseen.num_tokens == 0:
         raise CrosstopicError("the documents have no word that the fit knows, so nothing to score")
-    unseen = only_unseen(corpus, unseen, "the score", stacklevel=5)
-    scores, sizes = scorer(view, unseen, num_sweeps=num_sweeps, seed=seed)
+    unseen = only_unseen(corpus, unseen, "the score")
+    scores, sizes = scorer(estimate, unseen, num_sweeps=num_sweeps, seed=seed)
     return float(scores.sum() / sizes.sum())
 
 
 def completion_scores(
-    view: TopicView, unseen: Corpus, *, num_sweeps: int, seed: int
+    estimate: TopicEstimate, unseen: Corpus, *, num_sweeps: int, seed: int
 ) -> tuple[Floats, Indices]:
     """Score each random half of each document from the other half.
 
@@ -98,18 +102,18 @@ def completion_scores(
     split = Tokens(tokens.words[order], offsets, np.repeat(tokens.document_languages, 2))
     pieces = np.arange(2 * len(unseen))
     shares = infer_shares(
-        view,
+        estimate,
         Unseen(unseen, split, pieces // 2, pieces),
         num_sweeps=num_sweeps,
         seed=seed,
         smooth=True,
     )
-    scores = log_likelihoods(view, shares, halves ^ 1, tokens.words)
+    scores = log_likelihoods(estimate, shares, halves ^ 1, tokens.words)
     return np.bincount(documents, scores, len(unseen)).astype(np.float64), tokens.lengths
 
 
 def crosslingual_scores(
-    view: TopicView, unseen: Corpus, *, num_sweeps: int, seed: int
+    estimate: TopicEstimate, unseen: Corpus, *, num_sweeps: int, seed: int
 ) -> tuple[Floats, Indices]:
     """Score each document from each of its linked partners in other languages.
 
@@ -117,14 +121,18 @@ def crosslingual_scores(
     """
     tokens, groups, languages = Tokens.of(unseen), unseen.document_groups, unseen.document_languages
     filled = tokens.lengths > 0
-    cells = groups.astype(np.int64) * len(unseen.languages) + languages
-    sizes, own_language = (np.bincount(each, filled).astype(np.int64) for each in (groups, cells))
-    num_scored = (sizes[groups] - own_language[cells]) * tokens.lengths
+    versions = groups.astype(np.int64) * len(unseen.languages) + languages
+    sizes, own_language = (
+        np.bincount(each, filled).astype(np.int64) for each in (groups, versions)
+    )
+    num_scored = (sizes[groups] - own_language[versions]) * tokens.lengths
     if not num_scored.any():
         raise CrosstopicError(
             "a crosslingual score needs documents with known words that are linked across languages"
         )
-    shares = infer_shares(view, Unseen.of(unseen), num_sweeps=num_sweeps, seed=seed, smooth=True)
+    shares = infer_shares(
+        estimate, Unseen.of(unseen), num_sweeps=num_sweeps, seed=seed, smooth=True
+    )
     members = np.flatnonzero(filled)[np.argsort(groups[filled], kind="stable")]
     starts, documents = offsets_of(sizes), token_documents(unseen)
     scores, token_groups = np.zeros(len(documents)), groups[documents]
@@ -135,17 +143,19 @@ def crosslingual_scores(
         partners = members[starts[token_groups[waiting]] + rank]
         foreign = languages[partners] != languages[documents[waiting]]
         scored = waiting[foreign]
-        scores[scored] += log_likelihoods(view, shares, partners[foreign], tokens.words[scored])
+        scores[scored] += log_likelihoods(estimate, shares, partners[foreign], tokens.words[scored])
     for group in np.flatnonzero(sizes > _SMALL_GROUP):
         linked = members[starts[group] : starts[group + 1]]
         for language in np.unique(languages[linked]):
             own = languages[linked] == language
             scored = runs(tokens.document_offsets[linked[own]], tokens.lengths[linked[own]])
-            scores[scored] = _summed_over_partners(view, shares[linked[~own]], tokens.words[scored])
+            scores[scored] = _summed_over_partners(
+                estimate, shares[linked[~own]], tokens.words[scored]
+            )
     return np.bincount(documents, scores, len(unseen)).astype(np.float64), num_scored
 
 
-def _summed_over_partners(view: TopicView, partners: Floats, words: Indices) -> Floats:
+def _summed_over_partners(estimate: TopicEstimate, partners: Floats, words: Indices) -> Floats:
     """Return each token's log probability, summed over (partner, topic) shares.
 
     A word is scored once however often it occurs, so the cost is partners times vocabulary.
@@ -153,16 +163,18 @@ def _summed_over_partners(view: TopicView, partners: Floats, words: Indices) -> 
     distinct, inverse = np.unique(words, return_inverse=True)
     sums = np.empty(len(distinct))
     for piece in chunks(len(distinct), max(partners.shape)):
-        sums[piece] = np.log(view.word_probabilities(distinct[piece]) @ partners.T).sum(axis=1)
+        sums[piece] = np.log(estimate.word_probabilities(distinct[piece]) @ partners.T).sum(axis=1)
     return sums[inverse]
 
 
-def log_likelihoods(view: TopicView, shares: Floats, rows: Indices, words: Indices) -> Floats:
+def log_likelihoods(
+    estimate: TopicEstimate, shares: Floats, rows: Indices, words: Indices
+) -> Floats:
     """Return the log probability of each token's word under its row of the shares."""
     scores, by_word = np.empty(len(words)), np.argsort(words, kind="stable")
-    for piece in chunks(len(words), view.num_topics):
+    for piece in chunks(len(words), estimate.num_topics):
         tokens = by_word[piece]
         distinct, inverse = np.unique(words[tokens], return_inverse=True)
-        table = view.word_probabilities(distinct)
+        table = estimate.word_probabilities(distinct)
         scores[tokens] = np.log(np.einsum("tk,tk->t", shares[rows[tokens]], table[inverse]))
     return scores

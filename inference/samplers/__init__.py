@@ -1,1 +1,1 @@
-"""Markov chain transitions: sweeps over the tokens, and the moves between them."""
+"""What all samplers share: their protocol, the moves between sweeps, and unseen documents."""

@@ -1,25 +1,30 @@
 """What a sampler must do: sweep the tokens of some chains. Moves come between the sweeps."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
 
-from crosstopic.inference.structure.counts import Tallies
-from crosstopic.inference.structure.layout import Layout
-from crosstopic.inference.structure.model import Values
-from crosstopic.inference.structure.run import Chain
-from crosstopic.inference.structure.schedule import Schedule
+from crosstopic.corpus import CrosstopicError
+from crosstopic.inference.arrays.chain import Chain
+from crosstopic.inference.arrays.counts import Counts
+from crosstopic.inference.arrays.priors import Values
+from crosstopic.inference.arrays.schedule import Schedule
+from crosstopic.inference.kernels.regression import LIKELIHOODS, NORMAL
+from crosstopic.inference.structure import Structure
+from crosstopic.models.internal import Indices
 
 Move = Callable[["Batch", int, np.random.Generator], None]
 """Changes the chain at a position of a batch, and leaves the posterior invariant."""
 
 
 class Sampler(Protocol):
-    """One way of sweeping, prepared for a layout. It can be pickled, and shared by threads."""
+    """One way of sweeping, prepared for a structure. It can be pickled, and shared by threads."""
 
-    layout: Layout
+    structure: Structure
 
     @property
     def largest_batch(self) -> int:
@@ -38,13 +43,16 @@ class Batch(ABC):
     A chain's draws depend neither on the batch that it is in, nor on when it was loaded.
     """
 
-    def __init__(self, layout: Layout, chains: Sequence[Chain], schedule: Schedule | None) -> None:
-        self.layout, self.schedule = layout, schedule or layout.schedule
+    def __init__(
+        self, structure: Structure, chains: Sequence[Chain], schedule: Schedule | None
+    ) -> None:
+        self.structure, self.layout = structure, structure.layout
+        self.schedule = schedule or self.layout.schedule
         self.values = [chain.values for chain in chains]
         self.attempts = [chain.attempts for chain in chains]
         self.continues = False  # whether more sweeps will follow, which it may then begin early
         self.groups = self.schedule.all_groups  # those that are swept
-        stages = layout.structure.prior.stages(self.schedule.text.document_languages)
+        stages = structure.document_prior.stages(self.schedule.text.document_languages)
         if schedule is None and stages is not None:
             self.groups = self.groups[~stages[0]]
 
@@ -64,10 +72,14 @@ class Batch(ABC):
                 for move in moves:
                     move(self, position, generator)
 
-    def count(self, position: int, move: str, *, accepted: bool) -> None:
+    def note_attempt(self, position: int, move: str, *, accepted: bool) -> None:
         """Note that a move was tried. `chain` hands the counts on."""
         tried, changed = self.attempts[position].get(move, (0, 0))
         self.attempts[position] = {**self.attempts[position], move: (tried + 1, changed + accepted)}
+
+    def log_joint(self, position: int) -> float:
+        """Return a chain's collapsed log joint."""
+        return self.structure.log_joint(self.counts(position), self.values[position])
 
     @abstractmethod
     def resample(self, num_sweeps: int) -> None:
@@ -86,7 +98,7 @@ class Batch(ABC):
         """Return a copy of a chain as it is now."""
 
     @abstractmethod
-    def tallies(self, position: int) -> Tallies:
+    def counts(self, position: int) -> Counts:
         """Return a chain's counts. Those that are wanted must be read before the next sweep."""
 
     @abstractmethod
@@ -96,3 +108,26 @@ class Batch(ABC):
     @abstractmethod
     def set_values(self, position: int, values: Values) -> None:
         """Give a chain other sampled values."""
+
+
+def check_factors(structure: Structure) -> None:
+    """Refuse a factor that the kernels would have to ignore. They take any word level and prior."""
+    for factor in structure.factors[2:]:
+        if factor.kind not in ("languages", *LIKELIHOODS):
+            raise CrosstopicError(f"the samplers cannot weigh the factor '{factor.kind}'")
+
+
+def likelihood_of(structure: Structure) -> int:
+    """Return the number by which the kernels know the kind of a structure's target."""
+    return LIKELIHOODS.index(structure.target.kind) if structure.target else NORMAL
+
+
+def usable_cores() -> int:
+    """Return how many cores this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def even_cuts(costs: Indices, shares: Sequence[int]) -> list[range]:
+    """Cut items into at most one range for each share of their costs, which come as offsets."""
+    cuts = np.searchsorted(costs, np.cumsum(shares)[:-1] / sum(shares) * costs[-1])
+    return [range(*ends) for ends in pairwise(sorted({0, *cuts.tolist(), len(costs) - 1}))]

@@ -4,21 +4,33 @@ Each *lane* of a vector holds a group of its own, so one instruction weighs a to
 tokens. A *position* counts a group's tokens. No draw depends on which groups go together.
 """
 
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
-from crosstopic.inference.kernels.compiling import Array, inlined, kernel
+from crosstopic.inference.arrays.schedule import Schedule, Text
+from crosstopic.inference.arrays.tables import renumbered
+from crosstopic.inference.kernels.compiler import Array, inlined, kernel
 from crosstopic.inference.kernels.draws import scramble, uniform
-from crosstopic.inference.kernels.vectors import WIDE, count_if_up_to, floats, load, store, zeros
-from crosstopic.inference.samplers.collapsed.kernels.scratch import aligned
-from crosstopic.inference.samplers.spreading import spread
-from crosstopic.inference.structure.indices import renumbered
-from crosstopic.inference.structure.schedule import Schedule, Text
-from crosstopic.models.internal import offsets_of
+from crosstopic.inference.kernels.vectors import (
+    WIDE,
+    aligned,
+    count_if_up_to,
+    floats,
+    load,
+    store,
+    zeros,
+)
+from crosstopic.inference.samplers.protocol import even_cuts, usable_cores
+from crosstopic.models.internal import Indices, offsets_of
 
-_MOST_CELLS = 2**23  # of one thread's `Lanes.phi`; longer groups are laid out anew in each sweep
+_MOST_ENTRIES = 2**23  # of one thread's `Lanes.phi`; longer groups are laid out anew in each sweep
+_FEWEST_DRAWS = 1_000_000  # of one task; fewer are not worth a thread
+_TASKS_PER_THREAD = 4
+
 _MOST_SUMMED = 512  # conditionals, before their sum moves into double precision
 
 
@@ -87,7 +99,7 @@ def fold_in(
         _fold_in(schedule.text, tables, lanes, groups, bits, burn_in, num_sweeps)
 
     if threaded:
-        spread(sample, offsets_of(schedule.group_lengths[longest_first]), num_sweeps)
+        _spread(sample, offsets_of(schedule.group_lengths[longest_first]), num_sweeps)
     else:
         sample(range(len(longest_first)))
     counts = tables.totals / (num_sweeps - burn_in)
@@ -96,6 +108,21 @@ def fold_in(
     weights = alpha[text.group_priors[lone]] * phi[lines[schedule.group_tokens[lone]]]
     counts[text.group_documents[lone]] = weights / weights.sum(axis=1, keepdims=True)
     return counts, tables.topics
+
+
+def _spread(work: Callable[[range], None], group_tokens: Indices, num_sweeps: int) -> None:
+    """Call ``work`` on ranges of groups, on all cores.
+
+    ``OMP_NUM_THREADS`` limits them, as it does for NumPy. Dask and joblib set it in their workers.
+    """
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    threads = min(usable_cores(), int(limit) if limit.isdecimal() else usable_cores())
+    tasks = min(_TASKS_PER_THREAD * threads, int(group_tokens[-1]) * num_sweeps // _FEWEST_DRAWS)
+    if threads < 2 or tasks < 2:
+        work(range(len(group_tokens) - 1))
+        return
+    with ThreadPoolExecutor(threads, "crosstopic") as pool:
+        list(pool.map(work, even_cuts(group_tokens, [1] * tasks)))
 
 
 def _empty_lanes(longest: int, num_topics: int) -> Lanes:
@@ -109,7 +136,7 @@ def _empty_lanes(longest: int, num_topics: int) -> Lanes:
         generators=array(np.uint64),
         draws=array(np.float32),
         topics=array(np.uint16, longest),
-        phi=array(np.float32, min(longest, _MOST_CELLS // (num_topics * WIDE)), num_topics),
+        phi=array(np.float32, min(longest, _MOST_ENTRIES // (num_topics * WIDE)), num_topics),
         priors=array(np.float32, num_topics),
         counts=array(np.int32, num_topics),
         chi=array(np.float32),
@@ -218,7 +245,7 @@ def _document_end(text: Text, lanes: Lanes, lane: int) -> int:
 def _sweep(
     text: Text, tables: Tables, lanes: Lanes, num_open: int, placed: bool, counted: bool
 ) -> None:
-    """Visit all positions, in runs that stop wherever a lane has something else to do."""
+    """Cursor all positions, in stretches that stop wherever a lane has something else to do."""
     position, room = 0, len(lanes.phi)
     lanes.chances[:] = 0  # a lane that has ended goes on summing
     while num_open:

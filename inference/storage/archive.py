@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import StrPath, paged, replacing, set_aside
-from crosstopic.inference.structure.checks import usable_bytes
+from crosstopic.inference.arrays.checks import usable_bytes
 
 _MANIFEST = "manifest.json"
 _PIECE = 2**22

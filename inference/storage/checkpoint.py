@@ -6,25 +6,26 @@ from pathlib import Path
 import numpy as np
 
 from crosstopic.corpus import CrosstopicError
-from crosstopic.corpus.internal import StrPath, check_writable, is_saved_fit
+from crosstopic.corpus.internal import StrPath, is_saved_fit
+from crosstopic.inference.fit_state import FitState
+from crosstopic.inference.options import check_checkpoint
 from crosstopic.inference.storage.archive import read_manifest
-from crosstopic.inference.storage.schema import write_run
-from crosstopic.inference.structure.run import Run
+from crosstopic.inference.storage.schema import write_fit
 
 _UNREADABLE = (LookupError, OSError, ValueError, zipfile.BadZipFile)
 
 
 class Checkpoint:
-    """The file of a run that starts from the state ``run``.
+    """The file of a run that starts from a ``state``.
 
     If ``path`` holds any other state, that stays until the run has finished. The run's sweeps are
     meanwhile saved to ``interim``, which is otherwise ``path`` itself.
     """
 
-    def __init__(self, path: StrPath, run: Run) -> None:
+    def __init__(self, path: StrPath, state: FitState) -> None:
         self.path = self.interim = Path(path)
         beside = _unfinished(self.path)
-        if _holds(beside, run) or (_has_content(self.path) and not _holds(self.path, run)):
+        if _holds(beside, state) or (_has_content(self.path) and not _holds(self.path, state)):
             check_checkpoint(beside)
             if _is_finished(beside):
                 raise CrosstopicError(
@@ -33,21 +34,14 @@ class Checkpoint:
                 )
             self.interim = beside
 
-    def save(self, run: Run) -> None:
+    def save(self, state: FitState) -> None:
         """Save the run, and put it in its final place if it has met its plan."""
-        if run.num_sweeps < run.planned_sweeps:
-            write_run(run, self.interim, self.path if self.path.exists() else None)
+        if state.num_sweeps < state.planned_sweeps:
+            write_fit(state, self.interim, self.path if self.path.exists() else None)
             return
-        write_run(run, self.path)
+        write_fit(state, self.path)
         if self.interim != self.path:
             self.interim.unlink(missing_ok=True)
-
-
-def check_checkpoint(path: StrPath) -> None:
-    """Refuse a file that cannot be written, or that holds anything but a fit."""
-    target = check_writable(path)
-    if _has_content(target) and not is_saved_fit(target):
-        raise CrosstopicError(f"{target}: this is not a saved fit, so no checkpoint replaces it")
 
 
 def latest_checkpoint(path: Path) -> Path:
@@ -76,16 +70,16 @@ def _is_finished(path: Path) -> bool:
         return False
 
 
-def _holds(path: Path, run: Run) -> bool:
+def _holds(path: Path, state: FitState) -> bool:
     """Tell whether a file holds the very state that a run goes on from."""
     try:
         with zipfile.ZipFile(path) as archive:
             manifest = read_manifest(archive)
-            generators = [chain.generator for chain in run.chains]
-            if (manifest["num_sweeps"], manifest["generators"]) != (run.num_sweeps, generators):
+            generators = [chain.generator for chain in state.chains]
+            if (manifest["num_sweeps"], manifest["generators"]) != (state.num_sweeps, generators):
                 return False
             # Two models may have drawn equally often from one seed.
             with archive.open("chains/0/topics.npy") as topics:
-                return np.array_equal(np.lib.format.read_array(topics), run.chains[0].topics)
+                return np.array_equal(np.lib.format.read_array(topics), state.chains[0].topics)
     except _UNREADABLE:
         return False

@@ -3,33 +3,28 @@
 import tokenize
 import zipfile
 import zlib
-from dataclasses import replace
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import StrPath, release
-from crosstopic.inference.samplers.choosing import MOVES, SAMPLERS
+from crosstopic.inference.arrays.chain import Block, Chain, Draw, Sums, compact
+from crosstopic.inference.arrays.checks import check_indices, checked_pairs, require, whole_number
+from crosstopic.inference.arrays.history import KEEPABLE, History
+from crosstopic.inference.arrays.layout import Layout
+from crosstopic.inference.arrays.priors import Priors, Values
+from crosstopic.inference.arrays.schedule import Tokens
+from crosstopic.inference.factors.factor import KINDS
+from crosstopic.inference.fit_state import UNRECORDED, FitState
+from crosstopic.inference.options import SavedOptions
 from crosstopic.inference.storage.archive import Arrays, read_arrays, read_manifest, write_archive
 from crosstopic.inference.storage.migrations import MIGRATIONS
-from crosstopic.inference.storage.sums import describe_sums, restore_sums
-from crosstopic.inference.structure.checks import (
-    check_chain,
-    check_indices,
-    check_structure,
-    check_values,
-    checked_pairs,
-    require,
-    whole_number,
-)
-from crosstopic.inference.structure.factor import KINDS
-from crosstopic.inference.structure.history import KEEPABLE, History
-from crosstopic.inference.structure.layout import Layout
-from crosstopic.inference.structure.model import Structure, Tokens
-from crosstopic.inference.structure.run import UNRECORDED, Chain, Run
+from crosstopic.inference.structure import Structure
 from crosstopic.models.internal import FAMILIES, Hyperprior
 
 FORMAT, VERSION = "crosstopic fit", 3
@@ -48,56 +43,52 @@ _DAMAGE = (
     zlib.error,
 )
 
+_PARTS = ("data", "indices", "indptr")
 
-def write_run(run: Run, path: StrPath, like: Path | None = None) -> None:
-    """Save a run atomically, with the permissions of the file that it replaces or of ``like``."""
-    corpus, corpus_arrays = run.corpus._to_state()
-    structure, arrays = _describe_structure(run.layout.structure)
+
+def write_fit(state: FitState, path: StrPath, like: Path | None = None) -> None:
+    """Save a fit atomically, with the permissions of the file that it replaces or of ``like``."""
+    corpus, corpus_arrays = state.corpus._to_state()
+    structure, arrays = _describe_structure(state.structure)
     arrays |= _into("corpus", corpus_arrays)
     sums = []
-    for number, chain in enumerate(run.chains):
-        about, own = describe_sums(chain.sums)
+    for number, chain in enumerate(state.chains):
+        about, own = _describe_sums(chain.sums)
         sums.append(about)
         arrays |= _into(f"chains/{number}", own)
         arrays |= {f"chains/{number}/topics": chain.topics, f"chains/{number}/paths": chain.paths}
-        for position, name in enumerate(run.layout.structure.sampled):
+        for position, name in enumerate(state.structure.priors.sampled):
             arrays[f"chains/{number}/values/{position}"] = np.asarray(chain.values[name])
-    arrays["held_pairs"] = run.held_pairs
-    if len(run.untied):
-        arrays["untied"] = run.untied
-    arrays["trace/draws"] = run.history.draws
-    for position, values in enumerate(run.history.variables.values()):
+    arrays["held_pairs"] = state.held_pairs
+    if len(state.untied):
+        arrays["untied"] = state.untied
+    arrays["trace/draws"] = state.history.draws
+    for position, values in enumerate(state.history.variables.values()):
         arrays[f"trace/{position}"] = values
     manifest = {
         "format": FORMAT,
         "version": VERSION,
-        "model": run.model_name,
-        "num_sweeps": run.num_sweeps,
-        "planned_sweeps": run.planned_sweeps,
-        "record_every": run.record_every,
-        "keep": run.keep,
-        "seed": run.seed,
-        "start": run.start,
-        "sampler": run.sampler,
-        "moves": run.moves,
-        "attempts": [dict(chain.attempts) for chain in run.chains],
-        "generators": [chain.generator for chain in run.chains],
+        "model": state.model_name,
+        "num_sweeps": state.num_sweeps,
+        "planned_sweeps": state.planned_sweeps,
+        "start": state.start,
+        **vars(state.options),
+        "attempts": [dict(chain.attempts) for chain in state.chains],
+        "generators": [chain.generator for chain in state.chains],
         "sums": sums,
-        "until": run.until,
-        "hold_back": run.hold_back,
-        "software": run.software,
-        "topic_names": list(run.topic_names.items()),
-        "named_chain": run.named_chain,
-        "reference_chain": run.reference_chain,
-        "trace": list(run.history.variables),
+        "software": state.software,
+        "topic_names": list(state.topic_names.items()),
+        "named_chain": state.named_chain,
+        "reference_chain": state.reference_chain,
+        "trace": list(state.history.variables),
         "structure": structure,
         "corpus": corpus,
     }
     write_archive(path, manifest, arrays, like)
 
 
-def read_run(path: StrPath, tokenizer: Any, stem: Any) -> Run:
-    """Load a run, checking every index."""
+def read_fit(path: StrPath, tokenizer: Any, stem: Any) -> FitState:
+    """Load a fit, checking every index."""
     if not Path(path).is_file():
         cause = "this is a folder, not a saved fit" if Path(path).is_dir() else "no such file"
         raise CrosstopicError(f"{path}: {cause}")
@@ -111,10 +102,10 @@ def read_run(path: StrPath, tokenizer: Any, stem: Any) -> Run:
                 for earlier in range(version, VERSION):
                     MIGRATIONS[earlier](manifest, arrays)
                 if not (unknown := set(manifest["structure"]["factors"]) - set(KINDS)):
-                    run = _restore_run(manifest, arrays, tokenizer, stem)
+                    state = _restore_fit(manifest, arrays, tokenizer, stem)
                     for values in arrays.values():  # the checks have read them all
                         release(values)
-                    return run
+                    return state
     except PermissionError as error:
         raise CrosstopicError(f"{path}: {error.strerror}") from error
     except _DAMAGE as error:
@@ -144,8 +135,8 @@ def _out_of(folder: str, arrays: Arrays) -> dict[str, NDArray[Any]]:
 
 def _describe_structure(structure: Structure) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     arrays: dict[str, NDArray[Any]] = {"groups": structure.groups}
-    arrays |= {f"fixed/{at}": value for at, value in enumerate(structure.fixed.values())}
-    for position, prior in enumerate(structure.sampled.values()):
+    arrays |= {f"fixed/{at}": value for at, value in enumerate(structure.priors.fixed.values())}
+    for position, prior in enumerate(structure.priors.sampled.values()):
         arrays |= _into(f"sampled/{position}", prior.parameters)
     factors = {}
     for factor in structure.factors:
@@ -154,9 +145,9 @@ def _describe_structure(structure: Structure) -> tuple[dict[str, Any], dict[str,
     description = {
         "num_topics": int(structure.num_topics),
         "factors": factors,
-        "roles": dict(structure.roles),
-        "fixed": list(structure.fixed),
-        "sampled": [[name, prior.family] for name, prior in structure.sampled.items()],
+        "roles": dict(structure.priors.roles),
+        "fixed": list(structure.priors.fixed),
+        "sampled": [[name, prior.family] for name, prior in structure.priors.sampled.items()],
     }
     return description, arrays
 
@@ -173,96 +164,146 @@ def _restore_structure(description: Any, arrays: Arrays, corpus: Corpus) -> Stru
         )
         for at, (name, family) in enumerate(description["sampled"])
     }
-    roles = dict(description["roles"])
-    structure = Structure(
-        description["num_topics"], arrays["groups"], factors, roles, fixed, sampled
-    )
-    check_structure(structure, corpus)
+    priors, tokens = Priors(dict(description["roles"]), fixed, sampled), Tokens.of(corpus)
+    structure = Structure(description["num_topics"], arrays["groups"], factors, priors, tokens)
+    structure.check(corpus)
     return structure
 
 
-def _restore_chain(
-    number: int, generator: Any, arrays: Arrays, structure: Structure, corpus: Corpus
-) -> Chain:
-    topics, paths = arrays[f"chains/{number}/topics"], arrays[f"chains/{number}/paths"]
-    values = {
-        name: arrays[f"chains/{number}/values/{at}"] for at, name in enumerate(structure.sampled)
-    }
-    check_chain(structure, corpus, topics, paths)
-    check_values(structure, values)
+def _restore_chain(number: int, manifest: Any, arrays: Arrays, structure: Structure) -> Chain:
+    own = _out_of(f"chains/{number}", arrays)
+    values = {name: own[f"values/{at}"] for at, name in enumerate(structure.priors.sampled)}
+    structure.check_chain(own["topics"], own["paths"])
+    structure.priors.check_values(values)
+    generator = manifest["generators"][number]
     require(whole_number("a generator", generator, 0) < 2**64, "generator")
+    attempts = {
+        name: (tried, taken) for name, (tried, taken) in manifest["attempts"][number].items()
+    }
+    for tried, accepted in attempts.values():
+        whole_number("a move's tries", tried, whole_number("a move's successes", accepted, 0))
     return Chain(
-        topics.astype(np.uint16, copy=False), paths.astype(np.uint32, copy=False), generator, values
+        topics=own["topics"].astype(np.uint16, copy=False),
+        paths=own["paths"].astype(np.uint32, copy=False),
+        generator=generator,
+        values=values,
+        sums=_restore_sums(manifest["sums"][number], own, structure.layout, values),
+        attempts=attempts,
     )
 
 
-def _with_attempts(chains: tuple[Chain, ...], attempts: Any) -> tuple[Chain, ...]:
-    restored = []
-    for chain, own in zip(chains, attempts, strict=True):
-        counts = {name: (tried, accepted) for name, (tried, accepted) in own.items()}
-        for tried, accepted in counts.values():
-            whole_number("a move's tries", tried, whole_number("a move's successes", accepted, 0))
-        restored.append(replace(chain, attempts=counts))
-    return tuple(restored)
+def _restore_history(manifest: Any, arrays: Arrays, structure: Structure) -> History:
+    draws, sampled = arrays["trace/draws"], structure.priors.sampled
+    variables = {str(name): arrays[f"trace/{at}"] for at, name in enumerate(manifest["trace"])}
+    require(draws.ndim == 1 and "log_joint" in variables, "trace")
+    check_indices(draws, len(draws), manifest["num_sweeps"] + 1, "trace")
+    for name, values in variables.items():
+        rest = sampled[name].shape if name in sampled else values.shape[2:]
+        rest = structure.tokens.words.shape if name in KEEPABLE else rest
+        require(values.shape == (len(manifest["generators"]), len(draws), *rest), "trace")
+    return History(draws, variables)
 
 
-def _restore_run(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> Run:
+def _restore_fit(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> FitState:
     own = _out_of("corpus", arrays)
     corpus = Corpus._from_state(manifest["corpus"], own, tokenizer=tokenizer, stem=stem)
     untied = arrays.get("untied", np.zeros(0, np.int64))
     check_indices(untied, len(untied), len(corpus), "documents that were held back")
     as_fitted = corpus._without_links(np.isin(np.arange(len(corpus)), untied))
     structure = _restore_structure(manifest["structure"], arrays, as_fitted)
-    chains = tuple(
-        _restore_chain(number, generator, arrays, structure, corpus)
-        for number, generator in enumerate(manifest["generators"])
-    )
-    layout = Layout(structure, Tokens.of(corpus))
-    chains = tuple(
-        replace(
-            chain, sums=restore_sums(about, _out_of(f"chains/{at}", arrays), layout, chain.values)
-        )
-        for at, (chain, about) in enumerate(zip(chains, manifest["sums"], strict=True))
-    )
+    numbers = range(len(manifest["generators"]))
+    require(0 < len(numbers) == len(manifest["sums"]) == len(manifest["attempts"]), "chains")
     require([each["draws"] == manifest["sums"][0]["draws"] for each in manifest["sums"]], "sums")
     names = {topic: str(name) for topic, name in manifest["topic_names"]}
     require(set(names) <= set(range(structure.num_topics)), "names of topics")
-    require(manifest["named_chain"] in (None, *range(len(chains))), "names of topics")
-    require(manifest["reference_chain"] in (None, *range(len(chains))), "numbers of topics")
-    require(manifest["until"] in (None, "settled"), "stopping rule")
-    chains = _with_attempts(chains, manifest["attempts"])
-    draws = arrays["trace/draws"]
-    variables = {str(name): arrays[f"trace/{at}"] for at, name in enumerate(manifest["trace"])}
-    require(len(chains) > 0 and draws.ndim == 1 and "log_joint" in variables, "trace")
-    check_indices(draws, len(draws), manifest["num_sweeps"] + 1, "trace")
-    for name, values in variables.items():
-        rest = structure.sampled[name].shape if name in structure.sampled else values.shape[2:]
-        rest = (corpus.num_tokens,) if name in KEEPABLE else rest
-        require(values.shape == (len(chains), len(draws), *rest), "trace")
-    require(set(manifest["keep"]) <= set(KEEPABLE), "kept variables")
-    require(manifest["sampler"] in SAMPLERS, "name of the sampler")
-    moves = tuple(manifest["moves"])
-    require(all(name in MOVES and not MOVES[name].why_not(layout) for name in moves), "moves")
-    return Run(
+    require(manifest["named_chain"] in (None, *numbers), "names of topics")
+    require(manifest["reference_chain"] in (None, *numbers), "numbers of topics")
+    require(isinstance(manifest["moves"], list), "moves")
+    return FitState(
         model_name=str(manifest["model"]),
         corpus=corpus,
-        layout=layout,
-        chains=chains,
-        history=History(draws, variables),
-        num_sweeps=whole_number("num_sweeps", manifest["num_sweeps"], 0),
-        planned_sweeps=whole_number("planned_sweeps", manifest["planned_sweeps"], 0),
-        record_every=whole_number("record_every", manifest["record_every"], 1),
-        keep=tuple(manifest["keep"]),
-        seed=whole_number("seed", manifest["seed"], 0),
+        structure=structure,
+        options=SavedOptions.among(manifest),
         start=str(manifest["start"]),
-        sampler=manifest["sampler"],
-        until=manifest["until"],
-        hold_back=float(manifest["hold_back"]),
-        held_pairs=checked_pairs(arrays["held_pairs"], structure),
-        untied=untied,
+        planned_sweeps=whole_number("planned_sweeps", manifest["planned_sweeps"], 0),
+        num_sweeps=whole_number("num_sweeps", manifest["num_sweeps"], 0),
+        chains=tuple(_restore_chain(number, manifest, arrays, structure) for number in numbers),
+        history=_restore_history(manifest, arrays, structure),
         topic_names=names,
         named_chain=manifest["named_chain"],
         reference_chain=manifest["reference_chain"],
-        moves=moves,
+        held_pairs=checked_pairs(arrays["held_pairs"], structure.forest.word_offsets[-1]),
+        untied=untied,
         software=tuple(map(str, manifest.get("software", [UNRECORDED]))),
     )
+
+
+def _describe_sums(sums: Sums) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the JSON and the arrays. The draws are stacked, and values are numbered by name."""
+    arrays: dict[str, Any] = {}
+    for number, block in enumerate(sums.blocks):
+        for name, table in block.tables.items():
+            arrays |= {f"blocks/{number}/{name}/{part}": getattr(table, part) for part in _PARTS}
+        for at, name in enumerate(sorted(block.values)):
+            arrays[f"blocks/{number}/values/{at}"] = np.asarray(block.values[name])
+    if sums.draws:
+        arrays["draws/topics"] = [draw.topics for draw in sums.draws]
+        arrays["draws/senses"] = [draw.senses for draw in sums.draws]
+        for at, name in enumerate(sorted(sums.draws[0].values)):
+            arrays[f"draws/values/{at}"] = np.stack([draw.values[name] for draw in sums.draws])
+    blocks = [[block.last, block.size] for block in sums.blocks]
+    return {"blocks": blocks, "draws": [draw.sweep for draw in sums.draws]}, arrays
+
+
+def _restore_sums(about: Mapping[str, Any], arrays: Arrays, layout: Layout, like: Values) -> Sums:
+    """Undo `_describe_sums`, checking every index. ``like`` are the chain's last values."""
+    blocks = tuple(
+        Block(
+            whole_number("a sweep", last, 1),
+            whole_number("the size of a sum", size, 1),
+            _tables(f"blocks/{number}", size, arrays, layout),
+            {name: arrays[f"blocks/{number}/values/{at}"] for at, name in enumerate(sorted(like))},
+        )
+        for number, (last, size) in enumerate(about["blocks"])
+    )
+    for name in ("topics", "senses", *(f"values/{at}" for at in range(len(like)))):
+        if about["draws"]:
+            require(arrays[f"draws/{name}"].shape[:1] == (len(about["draws"]),), "kept draws")
+    draws = tuple(
+        Draw(
+            whole_number("a sweep", sweep, 1),
+            arrays["draws/topics"][number],
+            arrays["draws/senses"][number],
+            {
+                name: arrays[f"draws/values/{at}"][number, ...]
+                for at, name in enumerate(sorted(like))
+            },
+        )
+        for number, sweep in enumerate(about["draws"])
+    )
+    forest, words = layout.forest, layout.tokens.words
+    senses = np.diff(forest.word_paths)[words[: 0 if forest.is_flat else None]]
+    for draw in draws:
+        check_indices(draw.topics, len(words), layout.num_topics, "topics of a kept draw")
+        check_indices(draw.senses, len(senses), len(forest.path_words), "paths of a kept draw")
+        require(draw.senses < senses, "paths of a kept draw")
+    for values in [each.values for each in blocks] + [each.values for each in draws]:
+        layout.priors.check_values(values)
+    return Sums(blocks, draws)
+
+
+def _tables(folder: str, size: int, arrays: Arrays, layout: Layout) -> dict[str, Any]:
+    forest, tables = layout.forest, {}
+    heights = {"documents": len(layout.groups), "words": int(forest.word_offsets[-1])}
+    heights |= {} if forest.is_flat else {"rows": layout.num_rows}
+    for name, height in heights.items():
+        counts, topics, offsets = (arrays[f"{folder}/{name}/{part}"] for part in _PARTS)
+        check_indices(counts, len(topics), size * len(layout.tokens.words) + 1, "sums")
+        check_indices(topics, len(counts), layout.num_topics, "sums")
+        check_indices(offsets, height + 1, len(counts) + 1, "sums")
+        require(offsets[0] == 0 and offsets[-1] == len(counts), "sums")
+        require(offsets[1:] >= offsets[:-1], "sums")
+        tables[name] = compact(
+            sparse.csr_array((counts, topics, offsets), (height, layout.num_topics))
+        )
+    return tables

@@ -10,7 +10,7 @@ import pandas as pd
 from crosstopic.corpus import Corpus, CrosstopicError, Encoder, Lexicon
 from crosstopic.corpus.internal import StandIns, require_shared_concept, warn
 from crosstopic.models.forest.induction import Words, identical_words, linked_words, nearest_words
-from crosstopic.models.forest.options import ForestOptions
+from crosstopic.models.forest.options import ForestOptions, induction_sources
 from crosstopic.models.tokens import word_frequencies, word_offsets
 
 _WHY_NONE = {
@@ -28,7 +28,7 @@ class Concepts:
     parents: dict[int, tuple[int, ...]]  # of those concepts and all their ancestors
     word_languages: list[int]
     origins: dict[str, int]  # how many concepts came from where
-    stand_ins: StandIns
+    substitutes: StandIns
 
     def languages_of(self, words: Words) -> tuple[int, ...]:
         """Return the languages that some words are in."""
@@ -65,8 +65,8 @@ def select_concepts(lexicon: Lexicon, corpus: Corpus, options: ForestOptions) ->
     words = _capped(words, routes, languages, word_frequencies(corpus).tolist(), options.max_paths)
     words = _merged(_multilingual(words, languages), routes)
     sizes = Counter(origins[concept] for concept in words)
-    stand_ins = StandIns.of(lexicon, corpus, _listed(matched, corpus), options.identical_strings)
-    return Concepts(words, parents, languages, sizes, stand_ins)
+    substitutes = StandIns.of(lexicon, corpus, _listed(matched, corpus), options.identical_strings)
+    return Concepts(words, parents, languages, sizes, substitutes)
 
 
 def _listed(words: dict[int, Words], corpus: Corpus) -> pd.DataFrame:
@@ -88,7 +88,7 @@ def _further_concepts(
     if options.match_phrases:
         found["phrases"] = list(_lexicon_words(lexicon.phrases, corpus, options).values())
     failures = []
-    for source in options.sources:
+    for source in induction_sources(options.induce):
         if isinstance(source, Encoder):
             kind, origin = "encoder", f"the encoder {source.name}"
             origin += f" at revision {source.revision}" if source.revision else ""
@@ -101,7 +101,7 @@ def _further_concepts(
     if failures and not len(lexicon) and not any(found.values()):
         raise CrosstopicError(failures[0])
     for failure in failures:
-        warn(failure, stacklevel=4)
+        warn(failure)
     return found
 
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import sparse, special
 
 from crosstopic.corpus import Corpus, Encoder
-from crosstopic.models.features.encoder import Floats, unit_rows
 from crosstopic.models.tokens import Indices, per_token, word_frequencies, word_offsets
 
 FEWEST_LINKS = 3
@@ -18,8 +18,9 @@ _CANDIDATES = 10_000  # each language's commonest words
 _SIGNIFICANT = 10.83  # the G statistic at p = 0.001
 _LEAST_COSINE = 0.5
 _BORROWED = 3  # how many times rarer a word is than in the language that it is taken from
-_CELLS_AT_ONCE = 2_000_000
+_ENTRIES_AT_ONCE = 2_000_000
 
+Floats = NDArray[np.floating[Any]]
 Words = tuple[int, ...]
 """Ascending words, numbered through all languages."""
 
@@ -37,9 +38,9 @@ def linked_words(corpus: Corpus) -> list[Words]:
     """Return the words that are each other's strongest associates in linked documents."""
     offsets, candidates = word_offsets(corpus), _commonest_words(corpus)
     words = corpus.word_ids + per_token(corpus, offsets[corpus.document_languages])
-    cells = (np.ones(len(words)), (per_token(corpus, corpus.document_groups), words))
+    entries = (np.ones(len(words)), (per_token(corpus, corpus.document_groups), words))
     shape = (corpus.document_groups.max() + 1, offsets[-1])
-    occurs = (sparse.csc_array(cells, shape=shape) > 0).astype(np.float64)
+    occurs = (sparse.csc_array(entries, shape=shape) > 0).astype(np.float64)
 
     def pairs(first: int, second: int) -> Indices:
         left, right = (occurs[:, candidates[language]].tocsr() for language in (first, second))
@@ -55,10 +56,10 @@ def nearest_words(corpus: Corpus, encoder: Encoder) -> list[Words]:
     candidates, vectors = _without_borrowings(corpus, _commonest_words(corpus)), {}
     for language, words in candidates.items():
         lang, start = corpus.languages[language], word_offsets(corpus)[language]
-        own = unit_rows(encoder.embed([corpus.vocabulary[lang][at] for at in words - start], lang))
+        own = _unit_rows(encoder.embed([corpus.vocabulary[lang][at] for at in words - start], lang))
         known = own.any(axis=1)
         own[known] -= own.sum(axis=0) / max(1, known.sum())
-        vectors[language] = unit_rows(own, shortest=1e-4)
+        vectors[language] = _unit_rows(own, shortest=1e-4)
     return _gathered(candidates, lambda one, other: _mutual_nearest(vectors[one], vectors[other]))
 
 
@@ -146,5 +147,11 @@ def _gathered(candidates: dict[int, Indices], pairs: Callable[[int, int], Indice
 
 
 def _pieces(rows: int, columns: int) -> Iterator[slice]:
-    step = max(1, _CELLS_AT_ONCE // max(1, columns))
+    step = max(1, _ENTRIES_AT_ONCE // max(1, columns))
     return (slice(start, start + step) for start in range(0, max(1, rows), step))
+
+
+def _unit_rows(vectors: Floats, shortest: float = 0.0) -> Floats:
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))
+    vectors /= np.where(lengths > shortest, lengths, np.inf)[:, None]
+    return vectors

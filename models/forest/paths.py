@@ -41,7 +41,7 @@ class Forest:
     num_concepts : int
     record : mapping of str to str
         Where the concepts came from and how they were matched, as lines of a fit's summary.
-    stand_ins : object or None
+    substitutes : object or None
         The words that replace unknown ones in `Fit.transform`.
     """
 
@@ -56,7 +56,7 @@ class Forest:
     step_edges: Indices
     num_concepts: int
     record: Mapping[str, str] = field(default_factory=dict, compare=False)
-    stand_ins: StandIns | None = field(default=None, compare=False)
+    substitutes: StandIns | None = field(default=None, compare=False)
 
     @classmethod
     def flat(cls, corpus: Corpus) -> Self:

@@ -12,7 +12,7 @@ import tiny
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 from crosstopic.inference import fit, load
-from crosstopic.inference.samplers import spreading
+from crosstopic.inference.samplers import unseen
 
 LEXICON = tiny.planted_lexicon()
 DOCUMENTS = [
@@ -96,8 +96,8 @@ def test_a_transformed_row_depends_on_no_other(result):
 
 
 def test_threads_change_no_transformed_row(result, monkeypatch):
-    monkeypatch.setattr(spreading, "_FEWEST_DRAWS", 1)
-    monkeypatch.setattr(spreading, "usable_cores", lambda: 3)
+    monkeypatch.setattr(unseen, "_FEWEST_DRAWS", 1)
+    monkeypatch.setattr(unseen, "usable_cores", lambda: 3)
     found = []
     for limit in ("1", ""):
         monkeypatch.setenv("OMP_NUM_THREADS", limit)

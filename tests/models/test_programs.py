@@ -20,7 +20,7 @@ from tiny_cases import CASES, SOFT_CASES
 from crosstopic import models
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
-from crosstopic.inference.structure.tracing import read_structure
+from crosstopic.inference.program import read_structure
 from crosstopic.models import soft_links
 
 pytestmark = pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.CrosstopicWarning")

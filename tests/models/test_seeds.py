@@ -9,8 +9,8 @@ from tiny_cases import SYNONYMS, state_of
 
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
 from crosstopic.inference import fit, load
-from crosstopic.inference.internal import chain_view, changed_setting
-from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
+from crosstopic.inference.collapsed.sampler import CollapsedSampler
+from crosstopic.inference.internal import changed_setting, sweep_estimate
 from crosstopic.models import LDA, SoftLink, WordTransfer, build_forest
 
 PLANTED = Corpus(tiny.planted_documents(num_pairs=60))
@@ -83,10 +83,12 @@ def test_a_prior_rises_by_a_twentieth_of_the_count_in_the_same_kernel(lexicon):
     models = [kind(2, *rest, alpha=1.0, beta=0.3, seeds=each) for each in (seeds, None)]
     result = fit(models[0], corpus, num_sweeps=10, num_chains=1)
     forest = lexicon and build_forest(lexicon, corpus)
-    oracle, view = Oracle(corpus, 2, 1.0, 0.3, forest=forest, seeds=seeds), chain_view(result)
-    assert result.trace.log_joint.item() == pytest.approx(oracle.log_joint(state_of(view.chain))[0])
-    unseeded = chain_view(start(models[1], corpus))
-    assert CollapsedSampler(view.layout).flags() == CollapsedSampler(unseeded.layout).flags()
+    oracle, sweep = Oracle(corpus, 2, 1.0, 0.3, forest=forest, seeds=seeds), sweep_estimate(result)
+    assert result.trace.log_joint.item() == pytest.approx(
+        oracle.log_joint(state_of(sweep.chain))[0]
+    )
+    unseeded = sweep_estimate(start(models[1], corpus))
+    assert CollapsedSampler(sweep.structure).flags() == CollapsedSampler(unseeded.structure).flags()
 
 
 def test_seed_words_go_through_the_pipeline_and_absent_ones_seed_nothing():

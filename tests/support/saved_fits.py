@@ -15,7 +15,6 @@ import tiny
 
 from crosstopic.corpus import Corpus, Encoder
 from crosstopic.inference import fit, load
-from crosstopic.inference.samplers.choosing import SAMPLERS
 from crosstopic.inference.storage.schema import VERSION
 from crosstopic.models import MLSLDA, PLTM, EncoderTransfer, WordTransfer
 
@@ -54,7 +53,7 @@ def fits():
     yield "encoder-and-prevalence", run(EncoderTransfer(2, ENCODER, prevalence="label"))
     yield "labels-with-test-rows", run(MLSLDA(2, LEXICON, target="label"))
     yield "renamed-and-resumed", renamed_and_resumed()
-    if "collapsed-0.1" in SAMPLERS:  # only the release of format version 2 has it
+    if VERSION == 2:  # only that release has this sampler
         yield "retired-sampler", run(WordTransfer(2, LEXICON), sampler="collapsed-0.1")
 
 

@@ -10,13 +10,11 @@ import tiny
 from enumeration import Oracle, literal_soft_links
 
 from crosstopic import models
-from crosstopic.inference.running.starts import random_chain
-from crosstopic.inference.samplers.choosing import moves_for
-from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
-from crosstopic.inference.samplers.partial.batch import PartialBatch
-from crosstopic.inference.structure.layout import Layout
-from crosstopic.inference.structure.model import Tokens
-from crosstopic.inference.structure.tracing import read_structure
+from crosstopic.inference.collapsed.sampler import CollapsedSampler
+from crosstopic.inference.mcmc.starts import random_chain
+from crosstopic.inference.partial.sampler import PartialBatch
+from crosstopic.inference.program import read_structure
+from crosstopic.inference.samplers.moves import moves_for
 
 _LEVELS = {
     "LDA": "independent",
@@ -78,12 +76,8 @@ class Case:
             **self.extras,
         )
 
-    @cached_property
-    def layout(self):
-        return Layout(self.structure, Tokens.of(self.corpus))
-
     def sampler(self, sparse=None):
-        return CollapsedSampler(self.layout, sparse)
+        return CollapsedSampler(self.structure, sparse)
 
     def statistics(self, probabilities):
         """Use the whole state, unless it has so many likely values that it would take too long."""
@@ -119,13 +113,13 @@ def state_of(chain):
 
 
 def batch_of(sampler, num_chains=1, seed=0):
-    return sampler.load([random_chain(sampler.layout, seed, each) for each in range(num_chains)])
+    return sampler.load([random_chain(sampler.structure, seed, each) for each in range(num_chains)])
 
 
 def drawer(batch, moves=None):
     """Return a function that sweeps for at least n more states, one chain's after the other's."""
     order = np.argsort(batch.schedule.tokens)
-    moves = moves_for(batch.layout) if moves is None else moves
+    moves = moves_for(batch.structure) if moves is None else moves
 
     def assignments():
         if isinstance(batch, PartialBatch):

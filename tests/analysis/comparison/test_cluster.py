@@ -18,9 +18,9 @@ from crosstopic.analysis import compare, connect
 from crosstopic.analysis.comparison.grid import Grid, Job
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, sample_documents
 from crosstopic.inference import fit
-from crosstopic.inference.internal import run_of
-from crosstopic.inference.running.workers import Threads
-from crosstopic.inference.samplers.partial.cluster import ClusterBatch, ClusterSampler
+from crosstopic.inference.internal import fit_state
+from crosstopic.inference.mcmc.workers import Threads
+from crosstopic.inference.partial.cluster import ClusterBatch, ClusterSampler
 from crosstopic.models import LDA, MLSLDA, PLTM
 
 distributed = pytest.importorskip("distributed")
@@ -114,13 +114,13 @@ def test_a_chain_in_shards_has_the_local_draws_also_when_a_worker_is_killed(clie
 
 
 def test_a_sweep_that_begins_early_on_the_workers_changes_no_draw(client):
-    layout = run_of(fit(PLTM(6, alpha=1.0), CORPUS, num_sweeps=0, init="random")).layout
+    structure = fit_state(fit(PLTM(6, alpha=1.0), CORPUS, num_sweeps=0, init="random")).structure
     for change in CHANGES.values():
-        assert_beginning_early_changes_nothing(batch_of(ClusterSampler(layout, client)), change)
+        assert_beginning_early_changes_nothing(batch_of(ClusterSampler(structure, client)), change)
 
 
 def test_a_cluster_without_workers_is_named_and_can_be_left(monkeypatch):
-    monkeypatch.setattr("crosstopic.inference.samplers.partial.cluster._POLL_SECONDS", 0)
+    monkeypatch.setattr("crosstopic.inference.partial.cluster._POLL_SECONDS", 0)
     polls = itertools.count()
 
     def no_workers():

@@ -20,7 +20,7 @@ from crosstopic.corpus import (
 )
 from crosstopic.inference import fit, load
 from crosstopic.inference.internal import fit_with
-from crosstopic.inference.structure.tracing import read_structure
+from crosstopic.inference.program import read_structure
 from crosstopic.models import (
     LDA,
     PLTM,

@@ -7,8 +7,8 @@ import pytest
 from crosstopic.analysis import AlignmentWarning, adaptation, alignment, effects
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Encoder, Lexicon
 from crosstopic.inference import Fit, fit, load
-from crosstopic.inference.internal import run_of
-from crosstopic.inference.structure.sums import Sums
+from crosstopic.inference.arrays.chain import Sums
+from crosstopic.inference.internal import fit_state
 from crosstopic.models import LDA, PLTM, EncoderTransfer, SoftLink, WordTransfer
 
 TOPICS, EACH = 6, 30
@@ -39,7 +39,7 @@ def planted(model, german=ALL, **options):
     """Return a fit at the true topics, with the German ones numbered as given."""
     uses_links = isinstance(model, PLTM) or getattr(model, "induce", None)
     corpus = LINKED if uses_links else UNLINKED  # unused links would be evidence
-    run = run_of(fit(model, corpus, num_sweeps=0, num_chains=1, **options))
+    run = fit_state(fit(model, corpus, num_sweeps=0, num_chains=1, **options))
     tokens = corpus.tokens()
     truth = tokens.word.str[2:].astype(int).to_numpy() // EACH
     topics = np.where(tokens.lang == "de", np.array(german)[truth], truth).astype(np.uint16)
@@ -75,7 +75,7 @@ def test_what_the_fit_used_refutes_but_never_confirms(model, evidence, tmp_path)
 def test_held_back_links_are_untied_and_confirm(tmp_path):
     planted(PLTM(TOPICS), hold_back=0.25).save(tmp_path / "fit")
     result = load(tmp_path / "fit")
-    assert len(np.unique(run_of(result).layout.structure.groups)) == 150 + 2 * 50
+    assert len(np.unique(fit_state(result).structure.groups)) == 150 + 2 * 50
     assert "25% of the links" in result.summary()
     assert (alignment(result).verdict == "shared").all()
 

@@ -11,10 +11,10 @@ from crosstopic.analysis import ConvergenceWarning, convergence
 from crosstopic.corpus import Corpus, read_documents, sample_documents, sample_lexicon
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.inference import Fit, fit
-from crosstopic.inference.internal import drift, import_arviz, pooled_view
-from crosstopic.inference.results.fits import run_of
-from crosstopic.inference.structure.history import History
-from crosstopic.inference.structure.sums import Sums
+from crosstopic.inference.arrays.chain import Sums
+from crosstopic.inference.arrays.history import History
+from crosstopic.inference.internal import drift, import_arviz, pooled_estimate
+from crosstopic.inference.results.fit import fit_state
 from crosstopic.models import MLSLDA, PLTM, SoftLink
 
 pytestmark = pytest.mark.arviz
@@ -48,7 +48,7 @@ def with_trace(result, per_token, **monitored):
     """The same fit, as if it had recorded these (chain, draw) values every ten sweeps."""
     draws = 10 * np.arange(1, per_token.shape[1] + 1)
     history = History(draws, {"log_joint": per_token * result.corpus.num_tokens, **monitored})
-    run = run_of(result)
+    run = fit_state(result)
     chains = run.chains[: len(per_token)]
     return Fit(replace(run, chains=chains, history=history, num_sweeps=int(draws[-1])))
 
@@ -86,7 +86,7 @@ def test_one_topic_leaves_nothing_to_mix():
 
 
 def test_chains_that_differ_only_in_numbering_agree_fully(supervised):
-    run, new_numbers = run_of(supervised), np.array([2, 0, 1, 5, 3, 4])
+    run, new_numbers = fit_state(supervised), np.array([2, 0, 1, 5, 3, 4])
     first, old_numbers = replace(run.chains[0], sums=Sums()), np.argsort(new_numbers)
     values = {k: v[old_numbers] if np.ndim(v) else v for k, v in first.values.items()}
     second = replace(first, topics=new_numbers[first.topics].astype(np.uint16), values=values)
@@ -103,7 +103,7 @@ def test_chains_that_differ_only_in_numbering_agree_fully(supervised):
 
 def test_agreement_is_the_bhattacharyya_coefficient_over_all_languages(supervised):
     found, best = convergence(supervised), supervised.best_chain
-    counts = [mean.word_topic_counts.toarray() for mean in pooled_view(supervised).means]
+    counts = [mean.word_topic_counts.toarray() for mean in pooled_estimate(supervised).means]
     shares = [each / each.sum(axis=0) for each in counts]
     for topic, match in enumerate(found.matching[1 - best]):
         ours, theirs = shares[best][:, topic], shares[1 - best][:, match]
@@ -111,7 +111,7 @@ def test_agreement_is_the_bhattacharyya_coefficient_over_all_languages(supervise
 
 
 def test_empty_topics_agree_with_each_other():
-    run = run_of(fit(PLTM(30), Corpus(TINY), num_sweeps=200, num_chains=2))
+    run = fit_state(fit(PLTM(30), Corpus(TINY), num_sweeps=200, num_chains=2))
     last_sweeps = tuple(replace(chain, sums=Sums()) for chain in run.chains)
     found = convergence(Fit(replace(run, chains=last_sweeps)))
     assert np.isfinite(found.agreement).all(axis=None)

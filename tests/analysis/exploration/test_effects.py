@@ -9,7 +9,7 @@ from crosstopic.analysis.covariates.estimates import formula_design, terms_in_wo
 from crosstopic.analysis.covariates.regression import _shares
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference import fit
-from crosstopic.inference.internal import chain_view
+from crosstopic.inference.internal import sweep_estimate
 from crosstopic.models import LDA, PLTM
 
 MEANS = np.array([[0.5, 0.3, 0.2], [0.3, 0.3, 0.4]])
@@ -54,7 +54,7 @@ def test_intervals_hold_planted_effects_and_flag_noise_as_often_as_they_claim(fo
 
 
 def test_shares_are_unbiased_given_the_topics(result):
-    view = chain_view(result)
+    view = sweep_estimate(result)
     counts, theta = view.word_topic_counts.toarray(), np.array([[1, 0, 0], [0.2, 0.3, 0.5]])
     np.testing.assert_allclose(
         _shares(theta @ (counts / counts.sum(axis=0)).T, view, 1), theta, atol=1e-9

@@ -14,7 +14,7 @@ from crosstopic.analysis import export, plot_trace, word_vectors
 from crosstopic.analysis.exports.formats import WRITERS
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Lexicon
 from crosstopic.inference import fit, from_mallet
-from crosstopic.inference.fitting import from_assignments
+from crosstopic.inference.fits import from_assignments
 from crosstopic.models import LDA, PLTM, WordTransfer
 
 DOCUMENTS = [

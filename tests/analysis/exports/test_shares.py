@@ -31,7 +31,7 @@ def folder(tmp_path_factory):
 
 
 def test_shares_go_out_shard_by_shard(folder, tmp_path, monkeypatch):
-    monkeypatch.setattr("crosstopic.inference.structure.indices.CELLS_AT_ONCE", 150)
+    monkeypatch.setattr("crosstopic.inference.arrays.tables.ENTRIES_AT_ONCE", 150)
     model = PLTM(3, alpha=[0.1, 0.2, 0.3])
     fit(model, read_corpus(folder), num_sweeps=20, num_chains=2).save(tmp_path / "fit")
     result, out = load(tmp_path / "fit").rename({1: "sport"}), tmp_path / "shares"

@@ -11,7 +11,7 @@ from crosstopic.analysis.measures import classifiers
 from crosstopic.analysis.measures.classifiers import Classifier, language_accuracy
 from crosstopic.analysis.measures.domain_adaptation import complexity_term
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.inference.fitting import from_assignments
+from crosstopic.inference.fits import from_assignments
 from crosstopic.models import LDA, PLTM
 
 

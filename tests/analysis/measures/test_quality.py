@@ -18,7 +18,7 @@ from crosstopic.analysis.comparison.splits import count_links
 from crosstopic.analysis.measures.quality import retrieval_hits
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, sample_documents
 from crosstopic.inference import fit
-from crosstopic.inference.fitting import from_assignments
+from crosstopic.inference.fits import from_assignments
 from crosstopic.models import LDA, PLTM
 
 CORPUS = tiny.corpus("en#1: a b c d", "de#1: x y z w", "es#1: p q")

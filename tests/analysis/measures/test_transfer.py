@@ -21,9 +21,9 @@ from crosstopic.analysis.measures import document_pairs
 from crosstopic.analysis.measures.document_pairs import pair_bounds
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
 from crosstopic.inference import fit
-from crosstopic.inference.fitting import from_assignments
-from crosstopic.inference.results import view
-from crosstopic.inference.structure import indices
+from crosstopic.inference.arrays import tables as indices
+from crosstopic.inference.fits import from_assignments
+from crosstopic.inference.results import sweep as view
 from crosstopic.models import LDA, PLTM
 
 CORPUS = tiny.corpus(
@@ -105,7 +105,7 @@ def test_the_monitor_equals_definition_1(name):
 @pytest.mark.parametrize("few_pairs", [0, 16])
 def test_document_bounds_equal_their_definitions(name, few_pairs, monkeypatch):
     monkeypatch.setattr(document_pairs, "_FEW_PAIRS", few_pairs)
-    monkeypatch.setattr(indices, "CELLS_AT_ONCE", 4)
+    monkeypatch.setattr(indices, "ENTRIES_AT_ONCE", 4)
     result, literal = fitted(name)
     table, rows = document_bounds(result), CORPUS.documents.set_index(["lang", "id"])
     assert table.link.tolist() == ["1", "2", "2"]
@@ -188,11 +188,11 @@ def test_the_kl_of_a_product_can_exceed_the_sum_over_its_levels():
 @pytest.mark.parametrize("option", ["largest", "highest_loss"])
 def test_the_result_does_not_depend_on_the_pieces(monkeypatch, option):
     result, pairs = fitted("supervised forest")[0], all_pairs("en", "de")
-    whole, sizes, levels = transfer(result, pairs, kl=option), [], view.ChainView.levels
+    whole, sizes, levels = transfer(result, pairs, kl=option), [], view.SweepEstimate.levels
     for module in (view, indices):
-        monkeypatch.setattr(module, "CELLS_AT_ONCE", 50)
+        monkeypatch.setattr(module, "ENTRIES_AT_ONCE", 50)
     monkeypatch.setattr(
-        view.ChainView,
+        view.SweepEstimate,
         "levels",
         lambda own, tokens: sizes.append(len(tokens)) or levels(own, tokens),
     )

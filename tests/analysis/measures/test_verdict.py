@@ -17,7 +17,7 @@ from crosstopic.corpus import (
     sample_lexicon,
 )
 from crosstopic.inference import fit
-from crosstopic.inference.fitting import from_assignments
+from crosstopic.inference.fits import from_assignments
 from crosstopic.models import LDA, PLTM, SoftLink, WordTransfer, build_forest
 
 DOCUMENTS = sample_documents(languages=["en", "de"])

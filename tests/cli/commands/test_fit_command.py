@@ -4,7 +4,7 @@ from command_line import mistake, succeed
 
 from crosstopic.corpus import Corpus, read_documents, read_lexicon
 from crosstopic.inference import fit, load
-from crosstopic.inference.internal import run_of
+from crosstopic.inference.internal import fit_state
 from crosstopic.models import LDA, MLSLDA, PLTM, CBiLDA, SoftLink, TreePLTM, WordTransfer
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -132,7 +132,7 @@ def test_a_test_split_is_never_fitted_in_silence():
 )
 def test_which_priors_are_learned(options, shapes):
     succeed(f"{FIT} {options}")
-    sampled = run_of(load("out")).layout.structure.sampled
+    sampled = fit_state(load("out")).structure.priors.sampled
     assert {name: prior.shape for name, prior in sampled.items()} == shapes
 
 

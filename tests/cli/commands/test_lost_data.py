@@ -13,7 +13,7 @@ from scipy import sparse
 from crosstopic.analysis.exports.formats import WRITERS
 from crosstopic.corpus.internal import reserved
 from crosstopic.inference import load
-from crosstopic.inference.running.workers import Threads
+from crosstopic.inference.mcmc.workers import Threads
 
 pytestmark = pytest.mark.usefixtures("here")
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and locks")

@@ -21,14 +21,14 @@ def assert_unbroken(command, name="out"):
 
 
 def after_first_save(monkeypatch, action):
-    write, pending = checkpoint.write_run, [action]
+    write, pending = checkpoint.write_fit, [action]
 
     def write_and_act(*arguments):
         write(*arguments)
         while pending:
             pending.pop()()
 
-    monkeypatch.setattr(checkpoint, "write_run", write_and_act)
+    monkeypatch.setattr(checkpoint, "write_fit", write_and_act)
 
 
 def test_a_resumed_fit_keeps_its_sampler_unless_another_is_named():
@@ -68,7 +68,7 @@ def test_a_run_until_settled_keeps_its_rule_and_then_stays_done(monkeypatch):
     command = f"{FIT} --sweeps 5000 --until settled --resume --out out"
     after_first_save(monkeypatch, lambda: signal.raise_signal(signal.SIGINT))
     assert call(command)[0] == 130
-    assert "stopping was settled" in mistake(f"{FIT} --resume --out out")
+    assert "until was settled" in mistake(f"{FIT} --resume --out out")
     succeed("fit --resume --out out")
     assert 200 <= (done := load("out").num_sweeps) < 5000
     assert f"have settled after {done:,} sweeps" in succeed(command).err
@@ -84,7 +84,7 @@ def test_changed_data_or_settings_are_refused(here):
         "--topics 4": "topics was 3",
         "--chains 1": "chains was 2",
         "--seed 1": "seed was 0",
-        "--record-every 1": "records was 10",
+        "--record-every 1": "record_every was 10",
         "--init random": "start was auto",
         "--moves none": "moves were swap and are now none",
         "--alpha 1": "prior alpha",

@@ -8,7 +8,7 @@ import pytest
 from numba.core.caching import IndexDataCacheFile
 
 from crosstopic.corpus import CrosstopicWarning
-from crosstopic.inference.kernels.compiling import kernel
+from crosstopic.inference.kernels.compiler import kernel
 
 
 def halved(number):

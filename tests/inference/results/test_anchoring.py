@@ -7,9 +7,9 @@ import tiny
 from crosstopic.analysis import retrieval
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference import fit
-from crosstopic.inference.fitting import from_assignments
-from crosstopic.inference.internal import pooled_view
-from crosstopic.inference.results.posterior import anchoring
+from crosstopic.inference.fits import from_assignments
+from crosstopic.inference.internal import pooled_estimate
+from crosstopic.inference.results import anchors
 from crosstopic.models import LDA, MLSLDA, PLTM, TreePLTM
 
 pytestmark = pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.CrosstopicWarning")
@@ -21,23 +21,23 @@ def with_links(count):
 
 
 def test_the_words_are_those_of_em_on_the_linked_tokens(monkeypatch):
-    monkeypatch.setattr(anchoring, "_COVERED", 1e-9)  # so that the links cover every topic
+    monkeypatch.setattr(anchors, "_COVERED", 1e-9)  # so that the links cover every topic
     lines = ["en#1: a b a", "de#1: x y", "es#1: u", "en: c a", "de#2: y y x", "en#2: b", "es#2:"]
     corpus, beta = tiny.corpus(*lines, "de#3: z x", "de#3: z"), {"en": 0.1, "de": 0.3, "es": 0.2}
     result = fit(PLTM(3, alpha=0.5, beta=beta), corpus, num_sweeps=40, num_chains=1)
-    view, tokens = pooled_view(result), corpus.tokens()
-    links, counts = corpus.documents.link.fillna("").to_numpy(), view.document_counts.toarray()
+    sweep, tokens = pooled_estimate(result), corpus.tokens()
+    links, counts = corpus.documents.link.fillna("").to_numpy(), sweep.document_counts.toarray()
     for lang, own in tokens[np.isin(links[tokens.document], ["1", "2"])].groupby("lang"):
         theta = np.array([counts[links == link].sum(axis=0) for link in links[own.document]])
-        theta **= anchoring._TEMPER
+        theta **= anchors._TEMPER
         weights = theta = theta / theta.sum(axis=1, keepdims=True)
         is_word = own.word.to_numpy(str) == np.array(corpus.vocabulary[lang])[:, None]
-        for _ in range(anchoring._STEPS + 1):
+        for _ in range(anchors._STEPS + 1):
             phi = is_word @ weights + beta[lang]
             phi /= phi.sum(axis=0)
             weights = theta * (is_word.T @ phi)
             weights /= weights.sum(axis=1, keepdims=True)
-        found = view.anchored.word_probabilities(view.words_in(lang))
+        found = sweep.anchored.word_probabilities(sweep.words_in(lang))
         np.testing.assert_allclose(found, phi, atol=1e-3)
         assert lang == "es" or np.abs(result.posterior.topic_word(lang).T - phi).max() > 0.01
 

@@ -13,7 +13,7 @@ from tiny_cases import CASES
 from crosstopic import models
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference import CollapsedGibbs, fit, load
-from crosstopic.inference.internal import chain_view, changed_setting
+from crosstopic.inference.internal import changed_setting, sweep_estimate
 from crosstopic.models import MLSLDA
 
 DOCUMENTS = tiny.labelled_documents(("sport", "NA", "=art"))
@@ -136,15 +136,15 @@ def test_simulated_labels_follow_eta():
 
 @pytest.mark.parametrize("name", ["labels", "forest labels", "seed words"])
 def test_the_terms_for_nuts_are_those_of_the_sampler(name):
-    view = chain_view(fit(CASES[name].model, CASES[name].corpus, **QUICK))
-    state = view.chain.topics.astype(int), view.chain.paths.astype(int)
+    sweep = sweep_estimate(fit(CASES[name].model, CASES[name].corpus, **QUICK))
+    state = sweep.chain.topics.astype(int), sweep.chain.paths.astype(int)
     with jax.enable_x64(True):
-        for factor in (view.structure.words, *view.structure.at_level("response")):
+        for factor in (sweep.structure.words, *sweep.structure.target):
             term = jax.jit(
-                lambda *state, f=factor: f.jax_term(view.layout, *state, view.parameters)
+                lambda *state, f=factor: f.jax_term(sweep.structure, *state, sweep.parameters)
             )
             assert float(term(*state)) == pytest.approx(
-                factor.log_term(view.tallies, view.parameters)
+                factor.log_term(sweep.counts, sweep.parameters)
             )
 
 

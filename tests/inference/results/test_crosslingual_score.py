@@ -8,9 +8,9 @@ import pytest
 import tiny
 
 from crosstopic.inference import fit
-from crosstopic.inference.internal import chain_view
+from crosstopic.inference.arrays import tables as indices
+from crosstopic.inference.internal import sweep_estimate
 from crosstopic.inference.results import unseen
-from crosstopic.inference.structure import indices
 from crosstopic.models import PLTM
 
 TEXTS = ["en#1: a b a", "de#1: x y", "fr#1: le", "en#1: b", "de#2: y y", "en#2: c a", "en: a"]
@@ -25,18 +25,18 @@ def result():
 @pytest.mark.parametrize("small_group", [0, 2, 24])
 def test_each_document_is_scored_from_each_foreign_partner(result, small_group, monkeypatch):
     monkeypatch.setattr(unseen, "_SMALL_GROUP", small_group)
-    monkeypatch.setattr(indices, "CELLS_AT_ONCE", 4)
+    monkeypatch.setattr(indices, "ENTRIES_AT_ONCE", 4)
     rows = tiny.documents("de#1: new", *TEXTS, "de#3: x", "de#3: y", "en#3:")
-    view, corpus = chain_view(result), result.corpus.encode(rows)
+    sweep, corpus = sweep_estimate(result), result.corpus.encode(rows)
     shares = result.transform(corpus, num_sweeps=7, smooth=True, chain=0)
     known = corpus.tokens().groupby("document").word.agg(list)
     expected = np.zeros((2, len(rows)))
     for own, partner in permutations(known.index, 2):
         (lang, link), other = (rows[own]["lang"], rows[own]["link"]), rows[partner]
         if link and link == other["link"] and lang != other["lang"]:
-            phi = view.word_probabilities(view.words_in(lang)[corpus.lookup(lang, known[own])])
+            phi = sweep.word_probabilities(sweep.words_in(lang)[corpus.lookup(lang, known[own])])
             expected[:, own] += np.log(phi @ shares[partner]).sum(), len(phi)
-    found = unseen.crosslingual_scores(view, corpus, num_sweeps=7, seed=0)
+    found = unseen.crosslingual_scores(sweep, corpus, num_sweeps=7, seed=0)
     np.testing.assert_allclose(found, expected, atol=1e-12)
 
 

@@ -13,10 +13,10 @@ from tiny_cases import CASES
 
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
 from crosstopic.inference import Fit, fit, load
-from crosstopic.inference.fitting import from_assignments
-from crosstopic.inference.internal import LastSweepWarning, import_arviz, pooled_view, run_of
-from crosstopic.inference.results.posterior.intervals import across_chains
-from crosstopic.inference.structure.sums import Block, Draw, Sums, is_drawn, is_summed
+from crosstopic.inference.arrays.chain import Block, Draw, Sums, is_drawn, is_summed
+from crosstopic.inference.fits import from_assignments
+from crosstopic.inference.internal import fit_state, import_arviz, pooled_estimate
+from crosstopic.inference.results.posterior import across_chains
 from crosstopic.models import LDA, MLSLDA, PLTM, simulate
 
 pytestmark = pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.CrosstopicWarning")
@@ -52,7 +52,7 @@ def test_the_sums_tend_to_the_exact_posterior_means(name):
     states, probabilities = case.oracle.posterior()
     one_hot = np.eye(2)[states[:, : case.corpus.num_tokens]]
     exact = np.einsum("s,stk->tk", probabilities, one_hot)
-    means = pooled_view(
+    means = pooled_estimate(
         fit(case.model, case.corpus, num_sweeps=320, num_chains=40, record_every=999)
     ).means
     for table, owners in (("document_counts", "documents"), ("word_topic_counts", "words")):
@@ -64,7 +64,7 @@ def test_the_sums_tend_to_the_exact_posterior_means(name):
 @pytest.mark.parametrize("name", tiny.ZOO)
 def test_every_model_has_a_posterior_that_is_saved_and_resumes_exactly(name, tmp_path):
     model, options = tiny.zoo_model(name, 3, tiny.planted_lexicon()), {"num_chains": 2}
-    unbroken = run_of(fit(model, CORPUS, num_sweeps=47, **options))
+    unbroken = fit_state(fit(model, CORPUS, num_sweeps=47, **options))
     fit(model, CORPUS, num_sweeps=33, record_every=7, **options).save(tmp_path / "fit")
     with ThreadPoolExecutor(1) as executor:
         resumed = load(tmp_path / "fit").resume(14, executor=executor)
@@ -89,8 +89,8 @@ def test_chains_are_matched_and_a_topic_is_pooled_only_where_it_is_found():
     scattered = np.where(np.arange(len(truth)) % 200 == 0, 2, np.minimum(truth, 1))
     chains = from_assignments(PLTM(3), CORPUS, [truth, (truth + 1) % 3, scattered])
     alone = from_assignments(PLTM(3), CORPUS, truth if chains.best_chain == 0 else (truth + 1) % 3)
-    with pytest.warns(LastSweepWarning, match="only the last sweep"):
-        posterior = chains.posterior
+    posterior = chains.posterior
+    assert "only the last sweep" in posterior.note
     lost = int(np.argmin(posterior.stability))
     assert (posterior.matching[1] == (posterior.matching[0] + 1) % 3).all()
     assert posterior.matching[0, lost] == 2 and posterior.similarity[2, lost] < 0.5
@@ -100,7 +100,7 @@ def test_chains_are_matched_and_a_topic_is_pooled_only_where_it_is_found():
 
 
 def test_one_lucky_sweep_does_not_renumber_the_topics():
-    run = run_of(fit(PLTM(3), CORPUS, num_sweeps=200, num_chains=2))
+    run = fit_state(fit(PLTM(3), CORPUS, num_sweeps=200, num_chains=2))
     trailing = int(np.argmin(Fit(run).log_joint))
     run.history.variables["log_joint"][trailing, :-1] += 1e4
     assert Fit(run).best_chain == trailing and f"chain {trailing} is best" in Fit(run).summary()
@@ -111,21 +111,20 @@ def test_one_lucky_sweep_does_not_renumber_the_topics():
 
 def test_a_fit_of_version_1_says_what_it_lacks():
     old = load(Path(__file__).parents[1] / "storage" / "saved" / "release" / "pltm.fit")
-    with pytest.warns(LastSweepWarning, match="format version 1"):
-        assert old.posterior.num_summed == 1
+    assert old.posterior.num_summed == 1 and "format version 1" in old.posterior.note
     assert "later sweeps" in old.resume(20).posterior.note
 
 
 def test_unseen_documents_get_their_exact_posterior_mean(result):
-    mean, words = pooled_view(result).means[0], ["en0_0", "en1_1", "en1_2", "en2_0"]
+    mean, words = pooled_estimate(result).means[0], ["en0_0", "en1_1", "en1_2", "en2_0"]
     phi = mean.word_probabilities(CORPUS.lookup("en", words))
     phi = phi / phi.max(axis=1, keepdims=True) + 0.3  # so that the topics compete
     states = np.array(list(np.ndindex((3,) * 4)))
     counts = np.eye(3)[states].sum(axis=1)
     joint = np.log(phi[range(4), states]).sum(1) + special.gammaln(counts + 0.2).sum(1)
     order = np.argsort(CORPUS.lookup("en", words))
-    one = Fit(replace(run_of(result), chains=run_of(result).chains[:1]))
-    pooled_view(one).means[0].word_probabilities = lambda _: phi[order]
+    one = Fit(replace(fit_state(result), chains=fit_state(result).chains[:1]))
+    pooled_estimate(one).means[0].word_probabilities = lambda _: phi[order]
     document = CORPUS.encode([{"lang": "en", "tokens": words}])
     found = [one.posterior.transform(document, num_sweeps=200, seed=seed)[0] for seed in range(40)]
     assert mean_errors(found, special.softmax(joint) @ counts / 4).max() < 4.5

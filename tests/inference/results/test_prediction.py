@@ -6,9 +6,9 @@ import numpy as np
 import tiny
 
 from crosstopic.inference import fit
-from crosstopic.inference.results.fits import chain_view
-from crosstopic.inference.results.prediction import with_senses_spread
-from crosstopic.inference.results.view import ChainView
+from crosstopic.inference.results.fit import sweep_estimate
+from crosstopic.inference.results.predictions import with_senses_spread
+from crosstopic.inference.results.sweep import SweepEstimate
 from crosstopic.models import MLSLDA
 
 LINES = ["en=1: " + "bank " * 200, "en=5: " + "bank " * 200, "de: " + "ufer " * 9 + "kasse"]
@@ -20,11 +20,11 @@ def fitted(lexicon):
 
 
 def test_senses_follow_the_root_of_how_common_their_translations_are():
-    view = chain_view(fitted(SENSES), 0)
-    forest, words = view.structure.forest, view.layout.tokens.words
+    sweep = sweep_estimate(fitted(SENSES), 0)
+    forest, words = sweep.structure.forest, sweep.layout.tokens.words
     topics = (np.arange(len(words)) % 2).astype(np.uint16)
     one_sense = forest.word_paths[words].astype(np.uint32)
-    collapsed = ChainView(view.layout, replace(view.chain, topics=topics, paths=one_sense))
+    collapsed = SweepEstimate(sweep.structure, replace(sweep.chain, topics=topics, paths=one_sense))
 
     spread = with_senses_spread(collapsed).chain
 

@@ -14,10 +14,10 @@ from scipy import sparse
 
 from crosstopic.corpus import Corpus, arrays
 from crosstopic.inference import fit, load
-from crosstopic.inference.internal import run_of
-from crosstopic.inference.running.notices import on_compiling
-from crosstopic.inference.structure import counts
-from crosstopic.inference.structure.sums import Block, compact
+from crosstopic.inference.arrays import counts
+from crosstopic.inference.arrays.chain import Block, compact
+from crosstopic.inference.internal import fit_state
+from crosstopic.inference.kernels.compiler import on_compiling
 from crosstopic.models import PLTM, TreePLTM
 
 LEXICON = tiny.planted_lexicon()
@@ -51,7 +51,7 @@ def test_arrays_in_files_give_the_same_fit(monkeypatch, tmp_path, model, sampler
     monkeypatch.setattr(arrays, "_FEWEST_BYTES", 1)
     monkeypatch.setattr(arrays, "_PIECE", 700)
     result = run()
-    chain = run_of(result).chains[0]
+    chain = fit_state(result).chains[0]
     kept = chain.topics, chain.sums.draws[0].topics, chain.sums.blocks[-1].tables["documents"].data
     assert all(map(arrays.release, (*kept, result.corpus.word_ids))) == (sys.platform != "win32")
     assert result.trace.identical(whole.trace)

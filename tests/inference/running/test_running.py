@@ -17,8 +17,8 @@ import tiny
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 from crosstopic.inference import fit, load
-from crosstopic.inference.fitting import from_assignments
-from crosstopic.inference.running import memory
+from crosstopic.inference.fits import from_assignments
+from crosstopic.inference.mcmc import workers as mcmc_workers
 from crosstopic.models import LDA, MLSLDA, PLTM, CBiLDA, SoftLink, WordTransfer
 
 LEXICON = tiny.planted_lexicon()
@@ -271,7 +271,7 @@ def test_negative_transfer_warns():
 def test_a_run_that_cannot_fit_into_memory_is_refused(monkeypatch):
     with pytest.raises(CrosstopicError, match="larger record_every"):
         fit(MODEL, CORPUS, num_sweeps=10**12, keep=["assignments"])
-    monkeypatch.setattr(memory, "usable_bytes", lambda: 10**6)
+    monkeypatch.setattr(mcmc_workers, "usable_bytes", lambda: 10**6)
     with pytest.raises(CrosstopicError, match="fewer chains or topics"):
         fit(PLTM(2000), CORPUS, num_sweeps=1, num_chains=1000)
 

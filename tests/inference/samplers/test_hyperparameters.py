@@ -13,13 +13,12 @@ from tiny_cases import AMBIGUOUS, DIAMOND, batch_of
 from crosstopic import models
 from crosstopic.corpus import Corpus
 from crosstopic.inference import fit
-from crosstopic.inference.running.starts import random_chain
-from crosstopic.inference.samplers.choosing import SAMPLERS, moves_for
-from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
-from crosstopic.inference.samplers.moves import parameters
-from crosstopic.inference.structure.layout import Layout
-from crosstopic.inference.structure.model import Tokens
-from crosstopic.inference.structure.tracing import read_structure
+from crosstopic.inference.collapsed.sampler import CollapsedSampler
+from crosstopic.inference.mcmc.starts import random_chain
+from crosstopic.inference.mcmc.workers import SAMPLERS
+from crosstopic.inference.program import read_structure
+from crosstopic.inference.samplers import moves as parameters
+from crosstopic.inference.samplers.moves import moves_for
 
 pytestmark = pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.CrosstopicWarning")
 
@@ -57,18 +56,18 @@ def fitted_means(oracle, eta, topics):
 
 def geweke(model, corpus, num_steps, sampler, **levels):
     """Alternate a sweep with fresh data. If the sweep is exact, that samples the prior."""
-    structure, tokens = read_structure(model, corpus), Tokens.of(corpus)
-    chain, generator = random_chain(Layout(structure, tokens), 0, 0), np.random.default_rng(0)
+    structure = read_structure(model, corpus)
+    chain, generator = random_chain(structure, 0, 0), np.random.default_rng(0)
     forest = None if structure.forest.is_flat else structure.forest
-    series = {name: [] for name in (*structure.sampled, "topics", "error")}
+    series = {name: [] for name in (*structure.priors.sampled, "topics", "error")}
     for _ in range(num_steps + 20):
         oracle = Oracle(corpus, structure.num_topics, forest=forest, **chain.values, **levels)
         words, paths, responses = redraw_data(oracle, chain, generator)
         factors = (*structure.factors[:-1], replace(structure.response, values=responses))
-        layout = Layout(replace(structure, factors=factors), replace(tokens, words=words))
+        fresh = replace(structure, factors=factors, tokens=replace(structure.tokens, words=words))
         chain = chain if forest is None else replace(chain, paths=paths)
-        batch = SAMPLERS[sampler](layout).load([chain])
-        batch.sweep(1, moves_for(layout))
+        batch = SAMPLERS[sampler](fresh).load([chain])
+        batch.sweep(1, moves_for(fresh))
         chain = batch.chain(0)
         errors = responses - fitted_means(oracle, chain.values["eta"], chain.topics)
         error = errors[0] / np.sqrt(chain.values["sigma2"])
@@ -133,8 +132,8 @@ def assert_matches_quadrature(model, oracle, name, prior, num_sweeps=1200):
         for value in prior.ppf(special.ndtr(scores))
     ]
     weights = special.softmax(joints + stats.norm.logpdf(scores))
-    layout = Layout(read_structure(model, oracle.corpus), Tokens.of(oracle.corpus))
-    batch, moves, draws = batch_of(CollapsedSampler(layout)), moves_for(layout), []
+    structure = read_structure(model, oracle.corpus)
+    batch, moves, draws = batch_of(CollapsedSampler(structure)), moves_for(structure), []
     batch.sweep(20, moves)
     for _ in range(num_sweeps):
         batch.sweep(1, moves)

@@ -19,9 +19,9 @@ from tiny_cases import (
     state_of,
 )
 
-from crosstopic.inference.running.starts import random_chain
-from crosstopic.inference.samplers.choosing import moves_for
-from crosstopic.inference.samplers.collapsed import sampler as collapsed
+from crosstopic.inference.collapsed import sampler as collapsed
+from crosstopic.inference.mcmc.starts import random_chain
+from crosstopic.inference.samplers.moves import moves_for
 
 pytestmark = pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.CrosstopicWarning")
 kernels = pytest.mark.parametrize("sparse", [True, False], ids=["sparse", "dense"])
@@ -141,7 +141,7 @@ def test_lists_of_several_blocks(lexicon, sparse):
 @pytest.mark.parametrize("name", SOFT_CASES)
 def test_soft_links_sample_each_stage(name, sparse):
     case = SOFT_CASES[name]
-    sampler, layout, oracle = case.sampler(sparse), case.layout, case.oracle
+    sampler, structure, oracle = case.sampler(sparse), case.structure, case.oracle
     is_source = oracle.languages == case.corpus.languages.index("en")
     source_columns = np.tile(is_source, 2 if case.has_forest else 1)
 
@@ -152,7 +152,7 @@ def test_soft_links_sample_each_stage(name, sparse):
         responses = np.array([-1.0, np.nan, np.nan])
     lengths = np.diff(case.corpus.document_offsets) * in_source
     alone = case.corpus.with_tokens(case.corpus.word_ids[is_source], np.append(0, lengths.cumsum()))
-    first = sampler.load([random_chain(layout, 0, 0)], layout.part(in_source))
+    first = sampler.load([random_chain(structure, 0, 0)], structure.layout.part(in_source))
     exact = replace(oracle, corpus=alone, links=None, responses=responses).posterior()
     assert_matches(drawer(first), *exact)
 
@@ -179,11 +179,11 @@ def test_cbilda_meets_its_limits(chi, limit):
 def test_a_chain_depends_on_neither_its_batch_nor_when_it_was_loaded(name, num_topics, most):
     lines = [f"en#{n}={n}: " + "a a a b c " * 4 for n in range(4)] + ["de#1: " + "x y " * 20]
     sampler = Case(name, lines, AMBIGUOUS if name == "MLSLDA" else None, num_topics).sampler()
-    moves = moves_for(sampler.layout)
+    moves = moves_for(sampler.structure)
     for size in range(1, min(most, sampler.largest_batch) + 1):
         together = batch_of(sampler, size)
         together.sweep(30, moves)
-        chain = random_chain(sampler.layout, 0, size - 1)
+        chain = random_chain(sampler.structure, 0, size - 1)
         for _ in range(3):
             alone = sampler.load([chain])
             alone.sweep(10, moves)

@@ -10,12 +10,10 @@ from enumeration import mean_errors
 from scipy import special, stats
 
 from crosstopic.inference import fit
-from crosstopic.inference.running.starts import random_chain
-from crosstopic.inference.samplers.choosing import moves_for
-from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
-from crosstopic.inference.structure.layout import Layout
-from crosstopic.inference.structure.model import Tokens
-from crosstopic.inference.structure.tracing import read_structure
+from crosstopic.inference.collapsed.sampler import CollapsedSampler
+from crosstopic.inference.mcmc.starts import random_chain
+from crosstopic.inference.program import read_structure
+from crosstopic.inference.samplers.moves import moves_for
 from crosstopic.models import MLSLDA
 
 LIMIT = 4.5  # one error in 15,000 exceeds this by chance
@@ -29,8 +27,9 @@ def geweke_errors(num_steps):
     """
     corpus = tiny.corpus("en@p: a a a", "en@q: a a", "en@r: a", "en@p: a a", "en: a")
     model = MLSLDA(2, alpha=0.5, target="label", eta=dist.Normal(LOC, SCALE))
-    structure, tokens = read_structure(model, corpus), Tokens.of(corpus)
-    chain, generator = random_chain(Layout(structure, tokens), 0, 0), np.random.default_rng(0)
+    structure = read_structure(model, corpus)
+    tokens = structure.tokens
+    chain, generator = random_chain(structure, 0, 0), np.random.default_rng(0)
     documents, series = np.repeat(np.arange(5), tokens.lengths), []
 
     def probabilities():
@@ -40,9 +39,9 @@ def geweke_errors(num_steps):
     for _ in range(num_steps):
         drawn = generator.multinomial(1, probabilities())
         factor = replace(structure.labels, values=np.int32([*drawn.argmax(axis=1), -1]))
-        layout = Layout(replace(structure, factors=(*structure.factors[:-1], factor)), tokens)
-        batch = CollapsedSampler(layout).load([chain])
-        batch.sweep(1, moves_for(layout))
+        fresh = replace(structure, factors=(*structure.factors[:-1], factor))
+        batch = CollapsedSampler(fresh).load([chain])
+        batch.sweep(1, moves_for(fresh))
         chain = batch.chain(0)
         scores, fitted = ((chain.values["eta"] - LOC) / SCALE).ravel(), probabilities()
         surprise = ((drawn - fitted) * np.log(fitted)).sum()

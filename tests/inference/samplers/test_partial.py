@@ -14,15 +14,14 @@ from tiny_cases import CASES, SOFT_CASES, Case, batch_of, drawer, state_of
 
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference import fit, load
-from crosstopic.inference.internal import run_of
-from crosstopic.inference.running.starts import random_chain
-from crosstopic.inference.running.workers import Threads
-from crosstopic.inference.samplers.partial import sweeper
-from crosstopic.inference.samplers.partial.kernels.steps import DRAW
-from crosstopic.inference.samplers.partial.resident import Resident, StaleShardError
-from crosstopic.inference.samplers.partial.sampler import PartialSampler
-from crosstopic.inference.structure.factor import Factor
-from crosstopic.inference.structure.layout import Layout
+from crosstopic.inference.factors.factor import Factor
+from crosstopic.inference.internal import fit_state
+from crosstopic.inference.mcmc.starts import random_chain
+from crosstopic.inference.mcmc.workers import Threads
+from crosstopic.inference.partial import shard as shards
+from crosstopic.inference.partial.cluster import StaleShardError, WorkerShard
+from crosstopic.inference.partial.sampler import PartialSampler
+from crosstopic.inference.partial.sweep import DRAW
 from crosstopic.models import PLTM, TreePLTM
 
 pytestmark = pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.CrosstopicWarning")
@@ -32,7 +31,7 @@ LEXICON = tiny.planted_lexicon()
 
 
 def partial_batch(case):
-    return batch_of(PartialSampler(case.layout))
+    return batch_of(PartialSampler(case.structure))
 
 
 def assert_same(first, second):
@@ -48,8 +47,8 @@ def test_the_weights_of_words_are_gamma_draws(beta):
     batch.set_chain(0, replace(batch.chain(0), topics=np.zeros(39, np.uint16)))
     draws = []
     for generator in range(1_000):
-        batch.sweeper.run([DRAW], generator)
-        draws.append(batch.sweeper.state.edge_weights[:, :500].copy())
+        batch.tables.do([DRAW], generator)
+        draws.append(batch.tables.state.edge_weights[:, :500].copy())
     draws = np.array(draws)
     for values, count in [(draws[..., 1:], 0), *zip(draws[..., 0].T, (30, 8, 1), strict=True)]:
         exact = stats.gamma(beta + count)
@@ -83,7 +82,7 @@ def test_a_chain_samples_the_posterior(name):
 
 def test_enumeration_finds_a_planted_bug():
     batch = partial_batch(CASES["lda"])
-    batch.sweeper.inputs.edge_priors[:] *= 1.5
+    batch.tables.inputs.edge_priors[:] *= 1.5
     with pytest.raises(AssertionError, match="total variation"):
         assert_matches(drawer(batch), *CASES["lda"].oracle.posterior())
 
@@ -110,22 +109,22 @@ def test_a_wide_row_is_searched_in_proportion_to_its_weights(num_topics):
 @pytest.mark.parametrize("name", SOFT_CASES)
 def test_soft_links_sample_the_targets_given_the_sources(name):
     case = SOFT_CASES[name]
-    chain, states = random_chain(case.layout, 0, 0), case.oracle.states()
+    chain, states = random_chain(case.structure, 0, 0), case.oracle.states()
     is_source = case.oracle.languages == case.corpus.languages.index("en")
     columns = np.tile(is_source, 2 if case.has_forest else 1)
     states = states[(states == state_of(chain))[:, columns].all(1)]
-    draw = drawer(PartialSampler(case.layout).load([chain]))
+    draw = drawer(PartialSampler(case.structure).load([chain]))
     assert_matches(draw, states, special.softmax(case.oracle.log_joint(states)))
 
 
 @pytest.mark.parametrize("name", ["PLTM", "MLSLDA", "CBiLDA", "SoftLink"])
 def test_draws_depend_on_neither_threads_nor_breaks(name, monkeypatch, tmp_path):
-    monkeypatch.setattr(sweeper, "_SMALLEST_TASK", 10)
+    monkeypatch.setattr(shards, "_SMALLEST_TASK", 10)
     alpha = 0.2 if name == "SoftLink" else dist.Gamma(1.0, 1.0)
     model = tiny.zoo_model(name, 3, LEXICON, alpha=alpha, beta=0.1)
     options = {"sampler": "partial", "num_chains": 2, "record_every": 5}
     with monkeypatch.context() as one_by_one:
-        one_by_one.setattr(sweeper, "_MOST_OPEN", 1)
+        one_by_one.setattr(shards, "_MOST_OPEN", 1)
         whole = fit(model, PLANTED, num_sweeps=30, workers=1, **options)
     monkeypatch.setattr(Threads, "token_draws", 1)  # short segments, so that sweeps begin early
     fit(model, PLANTED, num_sweeps=13, workers=3, **options).save(tmp_path / "fit")
@@ -136,10 +135,10 @@ def test_draws_depend_on_neither_threads_nor_breaks(name, monkeypatch, tmp_path)
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_sweep_that_begins_early_changes_no_draw(change, monkeypatch):
-    monkeypatch.setattr(sweeper, "_SMALLEST_TASK", 10)
+    monkeypatch.setattr(shards, "_SMALLEST_TASK", 10)
     model = TreePLTM(3, LEXICON, alpha=1.0)
-    layout = run_of(fit(model, PLANTED, num_sweeps=0, init="random")).layout
-    early = batch_of(PartialSampler(layout, threads=2))
+    structure = fit_state(fit(model, PLANTED, num_sweeps=0, init="random")).structure
+    early = batch_of(PartialSampler(structure, threads=2))
     assert_beginning_early_changes_nothing(early, CHANGES[change])
 
 
@@ -156,23 +155,23 @@ def test_either_sampler_continues_the_others_chain():
 
 def test_a_shard_survives_being_copied_and_refuses_a_repeated_task():
     batch = partial_batch(CASES["hierarchy"])
-    own, (topics, paths) = batch.sweeper, batch.assignments()
-    resident = Resident(own.tree, own.shard, own.inputs, topics.copy(), paths.copy(), 1)
-    counts = resident.prepare(0)
+    own, (topics, paths) = batch.tables, batch.assignments()
+    shard = WorkerShard(own.tree, own.shard, own.inputs, topics.copy(), paths.copy(), 1)
+    counts = shard.prepare(0)
     for done in range(1, 6):
         batch.sweep(1)
-        resident = pickle.loads(pickle.dumps(resident))
-        counts = resident.sweep(done, batch.generator(0), counts)
+        shard = pickle.loads(pickle.dumps(shard))
+        counts = shard.sweep(done, batch.generator(0), counts)
     with pytest.raises(StaleShardError):
-        resident.sweep(5, 0, counts)
-    np.testing.assert_array_equal(resident.assignments(6, None), batch.assignments())
+        shard.sweep(5, 0, counts)
+    np.testing.assert_array_equal(shard.assignments(6, None), batch.assignments())
 
 
 def test_an_unknown_sampler_and_an_unknown_factor_are_refused():
     with pytest.raises(CrosstopicError, match="sampler must be 'collapsed' or 'partial'"):
         fit(PLTM(3), PLANTED, sampler="parallel")
-    other, layout = Factor(), CASES["lda"].layout
+    other, structure = Factor(), CASES["lda"].structure
     other.kind, other.level = "authors", "document"
-    structure = replace(layout.structure, factors=(*layout.structure.factors, other))
+    structure = replace(structure, factors=(*structure.factors, other))
     with pytest.raises(CrosstopicError, match="cannot weigh the factor 'authors'"):
-        PartialSampler(Layout(structure, layout.tokens))
+        PartialSampler(structure)

@@ -17,7 +17,7 @@ from scipy import special
 from tiny_cases import CASES, SOFT_CASES, state_of
 
 from crosstopic.inference import fit
-from crosstopic.inference.results.fits import chain_view
+from crosstopic.inference.results.fit import sweep_estimate
 from crosstopic.inference.samplers import unseen as kernel
 
 pytestmark = pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.CrosstopicWarning")
@@ -65,7 +65,7 @@ def test_the_trace_of_a_fit_samples_the_posterior(case, keep):
 def test_transform_averages_the_posterior_with_topics_fixed(name, linked):
     case = (CASES | SOFT_CASES)[name]
     result = fit(case.model, case.corpus, num_sweeps=3, num_chains=1)
-    table = case.oracle.topic_word(state_of(chain_view(result).chain))
+    table = case.oracle.topic_word(state_of(sweep_estimate(result).chain))
     documents = tiny.documents("en#1=7: b a a", "de#1=0: x x", "en: b", "en#1: b")
     unseen = case.corpus.encode(documents)
 
@@ -96,7 +96,7 @@ def test_an_unseen_group_depends_on_neither_its_companions_nor_the_room_for_it(n
         own = (documents["link"] == link).to_numpy()
         alone = result.transform(documents[own], linked=True, num_sweeps=10)
         np.testing.assert_array_equal(alone, together[own])
-    monkeypatch.setattr(kernel, "_MOST_CELLS", 7 * 2 * 16)
+    monkeypatch.setattr(kernel, "_MOST_ENTRIES", 7 * 2 * 16)
     np.testing.assert_array_equal(result.transform(documents, linked=True, num_sweeps=10), together)
 
 

@@ -12,13 +12,12 @@ from tiny_cases import AMBIGUOUS, CASES, DIAMOND, PAIR, SOFT_CASES, Case, batch_
 
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
 from crosstopic.inference import Fit, fit, load
-from crosstopic.inference.fitting import from_assignments
-from crosstopic.inference.internal import move_counts, run_of
-from crosstopic.inference.running.starts import random_chain
-from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
-from crosstopic.inference.samplers.moves import swaps
-from crosstopic.inference.structure.counts import Tallies
-from crosstopic.inference.structure.pairing.side import Side
+from crosstopic.inference.arrays.counts import Counts, LanguageCounts
+from crosstopic.inference.collapsed.sampler import CollapsedSampler
+from crosstopic.inference.fits import from_assignments
+from crosstopic.inference.internal import fit_state, move_counts
+from crosstopic.inference.mcmc.starts import random_chain
+from crosstopic.inference.samplers.swap import Swap, pairing_scores
 from crosstopic.models import LDA, MLSLDA, PLTM, CBiLDA, SoftLink, WordTransfer
 
 pytestmark = pytest.mark.filterwarnings("ignore:topics split by language", "ignore:.*coverage")
@@ -47,14 +46,16 @@ def renumbered(case, chain, language):
 
 
 def scores_of(case, chain, language):
-    return swaps.pairing_scores(Side(chain, Tallies.of(case.layout, chain), language))
+    return pairing_scores(
+        case.structure, LanguageCounts(chain, Counts.of(case.structure.layout, chain), language)
+    )
 
 
 @pytest.mark.parametrize("name", [name for name in SCORED if name != "extreme priors"])
 def test_without_a_response_the_scores_are_the_changes_of_the_log_joint(name):
     case = SCORED[name]
-    for seed, language in itertools.product(range(3), swaps.Swap.of(case.layout).languages):
-        chain = random_chain(case.layout, seed, 0)
+    for seed, language in itertools.product(range(3), Swap.of(case.structure).languages):
+        chain = random_chain(case.structure, seed, 0)
         orders, chains = renumbered(case, chain, language)
         totals = scores_of(case, chain, language)[np.arange(case.num_topics), orders].sum(axis=1)
         exact = case.oracle.log_joint([state_of(each) for each in chains])
@@ -64,7 +65,7 @@ def test_without_a_response_the_scores_are_the_changes_of_the_log_joint(name):
 @pytest.mark.parametrize(("lines", "extras"), [(RATED, REGRESSION), (LABELLED, CLASSES)])
 def test_renumbering_only_reorders_the_rough_scores_of_a_response(lines, extras):
     case = Case("MLSLDA", lines, None, 3, extras=extras)
-    chain = random_chain(case.layout, 0, 0)
+    chain = random_chain(case.structure, 0, 0)
     scores = scores_of(case, chain, 1)
     for order, other in zip(*renumbered(case, chain, 1), strict=True):
         np.testing.assert_allclose(scores_of(case, other, 1)[order], scores, atol=1e-10)
@@ -80,12 +81,12 @@ def test_renumbering_only_reorders_the_rough_scores_of_a_response(lines, extras)
     ids=["links, forest and response", "labels and seeds", "soft links"],
 )
 def test_the_move_alone_visits_the_renumberings_as_the_posterior_does(case):
-    chain = random_chain(case.layout, 0, 0)
+    chain = random_chain(case.structure, 0, 0)
     chain = replace(chain, topics=np.arange(len(chain.topics), dtype=np.uint16) // 2 % 3)
     language = case.corpus.languages.index("de")
     states = np.array([state_of(each) for each in renumbered(case, chain, language)[1]])
     batch, generator = case.sampler().load([chain]), np.random.default_rng(0)
-    move, visits = swaps.Swap((language,), chance=1), []
+    move, visits = Swap((language,), chance=1), []
     for _ in range(800):
         move(batch, 0, generator)
         visits.append((state_of(batch.chain(0)) == states).all(axis=1))
@@ -96,18 +97,18 @@ def test_the_move_alone_visits_the_renumberings_as_the_posterior_does(case):
 
 def test_sweeps_and_swaps_sample_the_posterior():
     case = Case("PLTM", ["en#1: a", "de#1: x", "es#1: u"])
-    draw = drawer(batch_of(case.sampler()), [replace(swaps.Swap.of(case.layout), chance=0.1)])
+    draw = drawer(batch_of(case.sampler()), [replace(Swap.of(case.structure), chance=0.1)])
     assert_matches(draw, *case.oracle.posterior())
 
 
 def with_english_permuted(model):
     good = fit(model, PLANTED, num_sweeps=100, num_chains=1)
     english = (PLANTED.tokens().lang == "en").to_numpy()
-    [chain] = run_of(good).chains
+    [chain] = fit_state(good).chains
     chain = replace(chain, topics=np.where(english, (chain.topics + 1) % 6, chain.topics))
     # Fifty sweeps apart, a settled chain's log joint differs by a few of its own deviations.
     later = good.trace.log_joint[0, 4:]
-    return Fit(replace(run_of(good), chains=(chain,))), float(later.mean() - 5 * later.std())
+    return Fit(replace(fit_state(good), chains=(chain,))), float(later.mean() - 5 * later.std())
 
 
 @pytest.mark.parametrize(
@@ -120,11 +121,11 @@ def test_a_chain_with_one_language_permuted_regains_its_log_joint(model):
     assert fit(model, PLANTED, num_sweeps=2, **options).log_joint[0] > floor
     assert fit(model, PLANTED, num_sweeps=2, moves="none", **options).log_joint[0] < floor
 
-    run, generator = run_of(permuted), np.random.default_rng(0)
-    batch = CollapsedSampler(run.layout).load(run.chains)
+    run, generator = fit_state(permuted), np.random.default_rng(0)
+    batch = CollapsedSampler(run.structure).load(run.chains)
     for _ in range(2):  # the exact move needs no help from the start's matching
-        replace(swaps.Swap.of(run.layout), chance=1)(batch, 0, generator)
-    assert batch.tallies(0).log_joint({}) > floor
+        replace(Swap.of(run.structure), chance=1)(batch, 0, generator)
+    assert batch.log_joint(0) > floor
 
 
 @pytest.mark.parametrize(
@@ -149,8 +150,8 @@ def test_tries_are_counted_saved_and_resumed_whatever_the_workers(tmp_path):
     fit(model, corpus, num_sweeps=137, num_chains=2, workers=2).save(tmp_path / "run")
     resumed = load(tmp_path / "run").resume(163)
     np.testing.assert_array_equal(resumed.assignments, whole.assignments)
-    counts = move_counts(run_of(whole))["swap"]
-    assert move_counts(run_of(resumed))["swap"] == counts
+    counts = move_counts(fit_state(whole))["swap"]
+    assert move_counts(fit_state(resumed))["swap"] == counts
     assert 0 < counts["accepted"] <= counts["tried"]
     assert f"swap: {counts['accepted']} of {counts['tried']} tries" in resumed.summary()
 

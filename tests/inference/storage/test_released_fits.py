@@ -15,7 +15,7 @@ from released_fits import CHECKPOINTED, DOCUMENTS, FURTHER_SWEEPS, RUNS
 
 from crosstopic.corpus import Corpus
 from crosstopic.inference import load
-from crosstopic.inference.samplers.collapsed import sampler
+from crosstopic.inference.collapsed import sampler
 
 SAVED = Path(__file__).parent / "saved" / "release"
 EXPECTED = json.loads((SAVED / "expected.json").read_text(encoding="utf-8"))

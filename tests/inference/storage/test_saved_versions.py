@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from crosstopic.inference import load
-from crosstopic.inference.internal import installed_software, run_of
+from crosstopic.inference.fit_state import UNRECORDED
+from crosstopic.inference.internal import fit_state, installed_software
 from crosstopic.inference.storage.schema import VERSION
-from crosstopic.inference.structure.run import UNRECORDED
 
 SAVED = Path(__file__).parent / "saved"
 EXPECTED = json.loads((SAVED / "expected.json").read_text(encoding="utf-8"))
@@ -43,11 +43,11 @@ def test_a_saved_fit_opens_whole_and_goes_on(name, tmp_path):
 
 
 def test_a_retired_samplers_chains_go_to_its_successor():
-    assert run_of(load(SAVED / "v2-retired-sampler.fit")).sampler == "collapsed"
+    assert fit_state(load(SAVED / "v2-retired-sampler.fit")).options.sampler == "collapsed"
 
 
 def test_a_fit_records_all_software_that_sampled_it(tmp_path):
     result = load(SAVED / "v1-supervised-forest.fit")
-    assert run_of(result.resume(0)).software == (UNRECORDED,)
+    assert fit_state(result.resume(0)).software == (UNRECORDED,)
     result.resume(1).resume(1).save(tmp_path / "run")
-    assert run_of(load(tmp_path / "run")).software == (UNRECORDED, installed_software())
+    assert fit_state(load(tmp_path / "run")).software == (UNRECORDED, installed_software())

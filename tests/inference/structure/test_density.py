@@ -10,26 +10,26 @@ from scipy import special, stats
 from tiny_cases import CASES, SOFT_CASES, state_of
 
 from crosstopic.inference import fit
-from crosstopic.inference.results.fits import chain_view
-from crosstopic.inference.running.starts import random_chain
-from crosstopic.inference.structure.counts import Tallies
+from crosstopic.inference.arrays.counts import Counts
+from crosstopic.inference.mcmc.starts import random_chain
+from crosstopic.inference.results.fit import sweep_estimate
 
 pytestmark = pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.CrosstopicWarning")
 ALL = CASES | SOFT_CASES
 
 
-def chain_in(layout, state):
-    size = len(layout.tokens.words)
-    return replace(random_chain(layout, 0, 0), topics=state[:size], paths=state[size:])
+def chain_in(structure, state):
+    size = len(structure.tokens.words)
+    return replace(random_chain(structure, 0, 0), topics=state[:size], paths=state[size:])
 
 
-def collapsed(layout, state):
-    return Tallies.of(layout, chain_in(layout, state)).log_joint({})
+def collapsed(structure, state):
+    return structure.log_joint(Counts.of(structure.layout, chain_in(structure, state)), {})
 
 
 def random_starts(case):
     result = fit(case.model, case.corpus, num_sweeps=0, num_chains=4, init="random")
-    return result, [state_of(chain_view(result, chain).chain) for chain in range(4)]
+    return result, [state_of(sweep_estimate(result, chain).chain) for chain in range(4)]
 
 
 def normalised(weights):
@@ -56,7 +56,7 @@ def test_a_fit_reads_its_chains_as_the_oracle_does(name):
 
         words = np.unique(oracle.words)[::-1]
         means = [exact[oracle.words == word].mean(0) for word in words]
-        found = chain_view(result, chain).mean_conditionals(words)
+        found = sweep_estimate(result, chain).mean_conditionals(words)
         np.testing.assert_allclose(found, means, atol=1e-8)
 
         tables = [result.topic_word(lang, chain) for lang in result.corpus.languages]
@@ -129,7 +129,7 @@ def random_simplices(generator, rows, segments):
 def test_the_log_joint_is_the_programs_density_with_the_dirichlets_integrated_out(name):
     """Chib's identity: p(w, z, θ, φ) = Σ over paths of p(w, z, paths) p(θ, φ | w, z, paths)."""
     case, generator = ALL[name], np.random.default_rng(1)
-    oracle, corpus, layout, size = case.oracle, case.corpus, case.layout, case.corpus.num_tokens
+    oracle, corpus, size = case.oracle, case.corpus, case.corpus.num_tokens
     topics = generator.permutation(np.arange(size) % case.num_topics)
     one_hot = np.eye(case.num_topics)[topics]
 
@@ -162,7 +162,7 @@ def test_the_log_joint_is_the_programs_density_with_the_dirichlets_integrated_ou
     for state in states[(states[:, :size] == topics).all(1)]:
         taken = oracle.path_edges[state[size:] if case.has_forest else oracle.words]
         urns = oracle.edge_priors + one_hot.T @ taken
-        terms.append(collapsed(layout, state) + dirichlets(edges, urns, oracle.edge_nodes))
+        terms.append(collapsed(case.structure, state) + dirichlets(edges, urns, oracle.edge_nodes))
 
     with jax.enable_x64(True):
         program = jax.jit(lambda values: log_density(case.model, (corpus,), {}, values)[0])
@@ -175,5 +175,5 @@ def test_both_kernels_keep_the_same_counts(name):
     for state in case.oracle.states()[::7]:
         exact = case.oracle.log_joint(state)[0]
         for sparse in (True, False):
-            batch = case.sampler(sparse).load([chain_in(case.layout, state)])
-            assert batch.tallies(0).log_joint({}) == pytest.approx(exact, abs=1e-9)
+            batch = case.sampler(sparse).load([chain_in(case.structure, state)])
+            assert batch.log_joint(0) == pytest.approx(exact, abs=1e-9)

@@ -8,7 +8,7 @@ import tiny
 from crosstopic.analysis import adaptation, compare, transfer
 from crosstopic.corpus import Corpus, CrosstopicError, Encoder
 from crosstopic.inference import fit, load
-from crosstopic.inference.internal import chain_view
+from crosstopic.inference.internal import sweep_estimate
 from crosstopic.models import MLSLDA, EncoderTransfer, models_by_level
 
 TOPICS = 5
@@ -48,7 +48,7 @@ def test_topics_line_up_without_links_or_a_lexicon(result):
     for chain in range(2):
         topics = planted_topics(result, chain)
         assert topics["en"].tolist() == topics["de"].tolist()
-    assert chain_view(result).transfer_levels == ("encoder",)
+    assert sweep_estimate(result).transfer_levels == ("encoder",)
 
 
 def test_a_saved_fit_needs_no_encoder(result, tmp_path, monkeypatch):
@@ -73,8 +73,8 @@ def test_the_scored_half_is_hidden_from_the_encoder(result):
 
 
 def test_the_bounds_know_the_third_level(result):
-    levels, alpha = result.levels([0]), chain_view(result).structure.document_alpha
-    own = alpha(chain_view(result).chain.values)[0]
+    levels, alpha = result.levels([0]), sweep_estimate(result).structure.document_alpha
+    own = alpha(sweep_estimate(result).chain.values)[0]
     np.testing.assert_allclose(levels.encoder[0], own / own.sum())
     table = transfer(result)
     np.testing.assert_allclose(table["crosslingual_entropy"], table["encoder_kl"])

@@ -20,16 +20,14 @@ from tiny_cases import AMBIGUOUS, batch_of, drawer
 from crosstopic import models
 from crosstopic.analysis import convergence
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
-from crosstopic.inference import CollapsedGibbs, fit, load
+from crosstopic.inference import CollapsedGibbs, fit, kernels, load
+from crosstopic.inference.arrays.counts import Counts
+from crosstopic.inference.arrays.jax_counts import JaxCounts
+from crosstopic.inference.factors import features as feature_prior
 from crosstopic.inference.internal import changed_setting
-from crosstopic.inference.running.starts import random_chain
-from crosstopic.inference.samplers.choosing import SAMPLERS
-from crosstopic.inference.structure.counts import Tallies
-from crosstopic.inference.structure.factors.features import prior as feature_prior
-from crosstopic.inference.structure.factors.features import regression
-from crosstopic.inference.structure.layout import Layout
-from crosstopic.inference.structure.model import Tokens
-from crosstopic.inference.structure.tracing import read_structure
+from crosstopic.inference.mcmc.starts import random_chain
+from crosstopic.inference.mcmc.workers import SAMPLERS
+from crosstopic.inference.program import read_structure
 
 pytestmark = pytest.mark.filterwarnings("ignore:low coverage", "ignore:topics split")
 
@@ -54,10 +52,6 @@ def program(features, alpha=ALPHA, weights=WEIGHTS, num_topics=2, rated=False):
     return model
 
 
-def layout_of(model, corpus):
-    return Layout(read_structure(model, corpus), Tokens.of(corpus))
-
-
 def alpha_of(features, alpha, weights):
     odds = alpha * np.exp(features @ weights.T)
     return np.sum(alpha * np.ones(len(weights))) * odds / odds.sum(axis=1, keepdims=True)
@@ -74,7 +68,7 @@ def test_sweeps_and_conditionals_follow_the_enumerated_posterior(rated):
     oracle = oracle_of(**more, eta=np.array([-1.2, 0.8])) if rated else oracle_of()
     model = program(FEATURES, rated=rated)
     for sampler in SAMPLERS.values():
-        assert_matches(drawer(batch_of(sampler(layout_of(model, TINY)))), *oracle.posterior())
+        assert_matches(drawer(batch_of(sampler(read_structure(model, TINY)))), *oracle.posterior())
     result = fit(model, TINY, num_sweeps=1, num_chains=1, record_every=1, keep=["paths"] * rated)
     state = np.append(result.assignments, result.trace.paths if rated else []).astype(int)
     np.testing.assert_allclose(result.log_joint, oracle.log_joint(state))
@@ -85,19 +79,21 @@ def test_sweeps_and_conditionals_follow_the_enumerated_posterior(rated):
 def test_the_collapsed_joint_is_the_programs_own_density():
     """Any θ gives p(z) = p(θ) p(z | θ) / p(θ | z), whose last factor is a known Dirichlet."""
     model = program(FEATURES, weights=None)
-    layout, theta = layout_of(model, TINY), np.array([[0.3, 0.7], [0.6, 0.4], [0.5, 0.5]])
+    structure, theta = read_structure(model, TINY), np.array([[0.3, 0.7], [0.6, 0.4], [0.5, 0.5]])
     topics, half = np.array([0, 1, 1, 0]), np.full((2, 2), 0.5)
     values = {"weights": WEIGHTS, "theta": theta, "z": topics, "phi_en": half, "phi_de": half}
     with jax.enable_x64(True):
         sites = log_density(model, (TINY,), {}, values)[1]
         joint = sum(sites[name]["fn"].log_prob(values[name]).sum() for name in ("theta", "z"))
-        prior = layout.structure.prior
-        parameters = layout.structure.parameters({"weights": WEIGHTS})
-        for_nuts = prior.jax_term(layout, topics, None, jax.tree.map(jax.numpy.array, parameters))
+        prior = structure.document_prior
+        parameters = structure.priors.parameters({"weights": WEIGHTS})
+        for_nuts = prior.jax_term(
+            JaxCounts(structure.layout, topics, None), jax.tree.map(jax.numpy.array, parameters)
+        )
     after = alpha_of(FEATURES[1:], ALPHA, WEIGHTS) + np.array([[1, 2], [1, 0], [0, 0]])
     expected = float(joint) - sum(map(stats.dirichlet.logpdf, theta, after))
-    tallies = Tallies.of(layout, replace(random_chain(layout, 0, 0), topics=topics))
-    assert prior.log_term(tallies, parameters) == pytest.approx(expected)
+    counts = Counts.of(structure.layout, replace(random_chain(structure, 0, 0), topics=topics))
+    assert prior.log_term(counts, parameters) == pytest.approx(expected)
     assert float(for_nuts) == pytest.approx(expected)
 
 
@@ -106,14 +102,16 @@ def geweke_errors(num_steps):
     corpus = tiny.corpus(*(f"en: {'a ' * length}" for length in (6, 3, 5, 1)), "en:")
     features = np.array([[1, 0.5], [1, 0.5], [1, -1.5], [1, 1], [1, 3]])
     scale, of_alpha = np.array([[0.5, 1], [1, 0.7], [0.8, 0.8]]), stats.gamma(3, scale=1 / 4)
-    layout = layout_of(program(features, dist.Gamma(3.0, 4.0), dist.Normal(0.2, scale), 3), corpus)
-    chain, generator = random_chain(layout, 0, 0), np.random.default_rng(0)
+    structure = read_structure(
+        program(features, dist.Gamma(3.0, 4.0), dist.Normal(0.2, scale), 3), corpus
+    )
+    chain, generator = random_chain(structure, 0, 0), np.random.default_rng(0)
     values, scores = dict(chain.values), []
     for _ in range(num_steps):
         shares = map(generator.dirichlet, alpha_of(features, **values))
-        topics = [generator.choice(3, n, p=p) for n, p in zip(layout.tokens.lengths, shares)]  # noqa: B905
-        tallies = Tallies.of(layout, replace(chain, topics=np.concatenate(topics)))
-        values = layout.structure.prior.draw(tallies, values, generator)
+        topics = [generator.choice(3, n, p=p) for n, p in zip(structure.tokens.lengths, shares)]  # noqa: B905
+        counts = Counts.of(structure.layout, replace(chain, topics=np.concatenate(topics)))
+        values = structure.document_prior.draw(counts, values, generator)
         weights = (values["weights"] - 0.2) / scale
         scores.append([*weights.ravel(), special.ndtri(of_alpha.cdf(values["alpha"]))])
     scores = np.array(scores)
@@ -128,14 +126,14 @@ def test_geweke_notices_counts_in_place_of_tables(monkeypatch):
     def add_counts(offsets, topics, counts, rows, alpha, generator, tables):
         np.add.at(tables, (np.repeat(rows, np.diff(offsets)), topics), counts)
 
-    monkeypatch.setattr(feature_prior, "add_table_counts", add_counts)
+    monkeypatch.setattr(kernels, "add_table_counts", add_counts)
     assert geweke_errors(400).max() > LIMIT
 
 
 def test_weights_follow_their_posterior_under_a_random_scan_and_long_steps(monkeypatch):
     """Steps so long that many are rejected put the Metropolis test to work."""
     monkeypatch.setattr(feature_prior.FeaturePrior, "update_rate", lambda *_: 0.5)
-    monkeypatch.setattr(regression, "_STEP_SIZES", np.array([1.5, 1.2, 0.5]))
+    monkeypatch.setattr(feature_prior, "_STEP_SIZES", np.array([1.5, 1.2, 0.5]))
     corpus, features = tiny.corpus("en: a a a", "en: b b b"), np.array([[1.0], [-1.0]])
     gaps = np.linspace(-7, 7, 57)  # only the gap between the two topics' weights counts
     alphas = (alpha_of(features, ALPHA, np.array([[gap], [0]])) for gap in gaps)
@@ -216,7 +214,10 @@ def test_a_formula_in_a_saved_fit_is_never_run(planted, tmp_path, capsys):
 
 def test_lang_is_a_covariate_only_without_links(planted):
     corpus = planted[-1].corpus
-    assert len(read_structure(models.LDA(3, prevalence="lang"), corpus).prior.features.matrix) == 2
+    assert (
+        len(read_structure(models.LDA(3, prevalence="lang"), corpus).document_prior.features.matrix)
+        == 2
+    )
     with pytest.raises(CrosstopicError, match=r"'lang', row 1.*without links"):
         fit(models.PLTM(3, prevalence="lang"), corpus)
 

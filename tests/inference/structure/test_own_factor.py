@@ -14,9 +14,9 @@ from tiny_cases import batch_of, drawer
 from crosstopic.analysis import compare
 from crosstopic.corpus import Corpus, CrosstopicError, sample_documents
 from crosstopic.inference import fit, load
-from crosstopic.inference.internal import run_of
-from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
-from crosstopic.inference.structure.factor import KINDS
+from crosstopic.inference.collapsed.sampler import CollapsedSampler
+from crosstopic.inference.factors.factor import KINDS
+from crosstopic.inference.internal import fit_state
 from crosstopic.models import LDA, flat_words, observe_words, token_topics
 
 
@@ -46,7 +46,7 @@ def test_it_samples_the_posterior(example):
         (1, 2)
     )
     joint -= special.gammaln(0.8 + words.sum(1)).sum(1)
-    sampler = CollapsedSampler(run_of(fit(program, corpus, num_sweeps=0)).layout)
+    sampler = CollapsedSampler(fit_state(fit(program, corpus, num_sweeps=0)).structure)
     assert_matches(drawer(batch_of(sampler)), states, special.softmax(joint))
 
 

@@ -16,10 +16,11 @@ from tiny_cases import DIAMOND, PARTIAL
 from crosstopic.corpus import Corpus, Lexicon
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 from crosstopic.inference import fit
-from crosstopic.inference.structure.checks import check_structure
-from crosstopic.inference.structure.factors.documents import SharedPrior
-from crosstopic.inference.structure.factors.forest_words import ForestWords
-from crosstopic.inference.structure.model import Structure
+from crosstopic.inference.arrays.priors import Priors
+from crosstopic.inference.arrays.schedule import Tokens
+from crosstopic.inference.factors.documents import SharedPrior
+from crosstopic.inference.factors.words import ForestWords
+from crosstopic.inference.structure import Structure
 from crosstopic.models import DirichletForest, WordTransfer, build_forest
 
 BETA, EMISSION, GROWTH = 0.5, 7.0, 3.0
@@ -161,15 +162,11 @@ def test_each_languages_words_sum_to_one(lexicon, max_paths, identical_strings):
     np.testing.assert_allclose(np.bincount(oracle.word_languages[forest.path_words], paths), 1)
     assert set(np.diff(forest.word_paths)) <= set(range(1, max_paths + 1))
     fixed = {name: np.array(1.0) for name in ("alpha", "beta", "emission", "growth")}
-    structure = Structure(
-        1,
-        np.arange(3),
+    factors, priors = (
         (ForestWords(forest), SharedPrior(1)),
-        {name: name for name in fixed},
-        fixed,
-        {},
+        Priors({n: n for n in fixed}, fixed, {}),
     )
-    check_structure(structure, THREE_LANGUAGES)
+    Structure(1, np.arange(3), factors, priors, Tokens.of(THREE_LANGUAGES)).check(THREE_LANGUAGES)
 
 
 def test_a_drawn_forest_sums_to_one_and_has_the_priors_moments():

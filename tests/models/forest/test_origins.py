@@ -6,7 +6,7 @@ import tiny
 
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Encoder, read_lexicon
 from crosstopic.inference import fit, load
-from crosstopic.inference.internal import Unseen, topic_view, with_stand_ins
+from crosstopic.inference.internal import Unseen, topic_estimate, with_substitutes
 from crosstopic.models import SoftLink, WordTransfer, build_forest
 
 INFLECTED = tiny.corpus("en: dog dogs dogs dogs cats", "de: hunde hund katzen maus")
@@ -152,7 +152,7 @@ def test_an_unknown_word_counts_as_its_twin_or_its_translation(tmp_path):
 
     def stand_ins(result, *texts):
         unseen = result.corpus.encode([{"lang": "de", "text": text} for text in texts])
-        tokens = with_stand_ins(topic_view(result, None), Unseen.of(unseen)).tokens
+        tokens = with_substitutes(topic_estimate(result, None), Unseen.of(unseen)).tokens
         words = np.concatenate(list(result.corpus.vocabulary.values()))[tokens.words]
         return [" ".join(each) for each in np.split(words, tokens.document_offsets[1:-1])]
 

@@ -1,0 +1,10 @@
+from .adapters.estimator import TopicModel as TopicModel
+from .adapters.hmc_gibbs import GibbsSweep as GibbsSweep
+from .adapters.mallet import from_mallet as from_mallet
+from .adapters.numpyro_mcmc import CollapsedGibbs as CollapsedGibbs
+from .factors.documents import DocumentPrior as DocumentPrior
+from .fits import fit as fit
+from .results.fit import Fit as Fit
+from .results.fit import load as load
+from .results.posterior import Posterior as Posterior
+from .results.sweep import Levels as Levels

@@ -1,0 +1,1 @@
+"""The collapsed Gibbs sampler and its kernels. docs/kernels.md says how they work."""

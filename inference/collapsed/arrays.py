@@ -1,0 +1,210 @@
+"""The arrays that a sweep reads and writes.
+
+`arrays.layout` says what rows, keys, trunks and tails are. Paths with one trunk form a *branch*.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import typeof, types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from crosstopic.inference.kernels.compiler import Array, inlined
+from crosstopic.inference.kernels.vectors import BLOCK, CACHE_LINE, aligned
+
+LARGEST_BATCH = 5
+"""How many chains can run in lockstep."""
+
+ATTEMPTS = 1000
+"""After so many rejections a token stays as it is. That leaves the posterior invariant too, and no
+degenerate weights can hang a sweep."""
+
+
+class Flags(NamedTuple):
+    """What is known when a sweep is compiled, so that the rest of the code falls away."""
+
+    flat: bool  # each word is one path of one step
+    sparse: bool  # keys are counted in lists of their non-zero topics, not in dense rows
+    plain: bool  # no language factor and no target
+    screened: int  # the width of a dense row if tokens are screened (see `flat`), or else 0
+    summed: int  # the same if a dictionary's paths are summed (see `dictionary`)
+    chains: int  # how many run in lockstep; more than one only if tokens are screened
+
+
+class Tree(NamedTuple):
+    """The forest as rows."""
+
+    num_topics: int
+    num_nodes: int
+    word_paths: Array  # (word + 1,) offsets
+    paths: Array  # (path,) PATH records
+    step_edges: Array  # (step,) rows
+    step_nodes: Array  # (step,) rows
+    language_branches: Array  # (language + 1,) offsets
+    branches: Array  # (branch,) BRANCH records
+    key_lists: Array  # (key,) where the list of each row past the dense ones starts
+    row_seeds: Array  # (row,) which line of ``seeds`` is added to its prior
+    seeds: Array  # (seed, padded topic) line 0 is zero
+
+
+class State(NamedTuple):
+    """The chains of one batch. The first axis of every array is the chain."""
+
+    topics: Array  # (token,)
+    paths: Array  # (token,); empty in a flat forest
+    generator: Array  # () the state of wyrand
+    table: Array  # (dense row, padded topic) counts
+    list_topics: Array  # (slot,) ascending within a list, and K past its end
+    list_counts: Array  # (slot,)
+    row_priors: Array  # (row,)
+    path_priors: Array  # (path,) the key's prior times the tail's prior mean
+    alpha: Array  # (prior row, padded topic)
+    chi: Array  # () zero without a language factor
+    likelihood: Array  # () the target's kind, as its position in `LIKELIHOODS`
+    targets: Array  # (document,) NaN where there is none
+    eta: Array  # (topic, column)
+    variance: Array  # () of a response
+
+
+class Work(NamedTuple):
+    """What is known about the open document and token. The first axis is the chain."""
+
+    group_counts: Array  # (padded topic,)
+    group_prior: Array  # (padded topic,) alpha and the soft links
+    language_counts: Array  # (padded topic,) the group's tokens in the open language
+    language_prior: Array  # () chi times the group's languages
+    tilt: Array  # (padded topic,) the response factor at the reference residual
+    response: Array  # () a RESPONSE record
+    target: Array  # () a TARGET record, for a Metropolis test
+    totals: Array  # (column,) η summed over the document's tokens
+    coefficients: Array  # (branch, padded topic) every factor but the key's count and the tail
+    own_coefficients: Array  # (padded topic,) for screening: with one token of the topic removed
+    coefficient_sums: Array  # (branch,)
+    word_prior: Array  # () β of the open language, where it is the same for all its words
+    weights: Array  # (candidate,)
+    path_sums: Array  # for the one chain: (path of a word + 1, padded topic), with zeros first
+    lane_bounds: Array  # (2 BLOCK,) zeros, then the running sum of a screened token's lanes
+    point: Array  # () where its draw fell
+    block_slots: Array  # (block,) where each block of candidates lies in the lists
+    block_paths: Array  # (block,) and whose it is
+    choice: Array  # () a CHOICE record
+    hole: Array  # for all chains: a zero amid ones, which slides under a token's own topic
+
+
+RESPONSE = np.dtype(
+    [
+        (name, np.float64)
+        for name in ("per_token", "residual", "reference", "lowest", "highest", "precision")
+    ]
+)
+TARGET = np.dtype([(name, np.float64) for name in ("value", "per_token", "log_likelihood")])
+# What a token needs of a path lies in one record, and so in one cache line.
+PATH = np.dtype(
+    [(name, np.uint32) for name in ("list", "branch", "key", "first_tail", "stop_tail")]
+)
+# The rows of the root, the trunk, the node after it, and one of that node's keys.
+BRANCH = np.dtype([(name, np.uint32) for name in ("root", "trunk", "hub", "key")])
+CHOICE = np.dtype([(name, np.uint32) for name in ("topic", "path", "slot", "old_slot")])
+
+
+@inlined
+def paths_of(flags: Flags, tree: Tree, word: int) -> tuple[int, int]:
+    """Return the range of a word's paths."""
+    if flags.flat:
+        return int(word), int(word) + 1
+    return int(tree.word_paths[word]), int(tree.word_paths[word + 1])
+
+
+@inlined
+def key_of(flags: Flags, tree: Tree, path: int) -> int:
+    """Return the row of a path's key."""
+    return int(np.uint32(tree.num_nodes + path) if flags.flat else tree.paths[path]["key"])
+
+
+@inlined
+def list_of(flags: Flags, tree: Tree, path: int) -> int:
+    """Return the first slot of the list of a path's key."""
+    return int(tree.key_lists[path] if flags.flat else tree.paths[path]["list"])
+
+
+@inlined
+def tail_of(flags: Flags, tree: Tree, path: int) -> tuple[int, int]:
+    """Return the range of a path's steps after its key."""
+    if flags.flat:
+        return 0, 0
+    return int(tree.paths[path]["first_tail"]), int(tree.paths[path]["stop_tail"])
+
+
+@inlined
+def branch_of(flags: Flags, tree: Tree, path: int) -> int:
+    """Return a path's branch, numbered within its language."""
+    return 0 if flags.flat else int(tree.paths[path]["branch"])
+
+
+@inlined
+def branch_rows(tree: Tree, language: int, branch: int) -> Any:
+    """Return a branch's `BRANCH` record."""
+    return tree.branches[tree.language_branches[language] + np.uint32(branch)]
+
+
+def empty_work(
+    chains: int, width: int, branches: int = 1, paths: int = 1, columns: int = 1
+) -> Work:
+    """Make room for the most ``branches`` that a language has, and ``paths`` that a word has."""
+    candidates = paths * width
+    return Work(
+        group_counts=aligned((chains, width), np.int32),
+        group_prior=aligned((chains, width), np.float32),
+        language_counts=aligned((chains, width), np.int32),
+        language_prior=aligned((chains,), np.float32),
+        tilt=aligned((chains, width), np.float32),
+        response=aligned((chains,), RESPONSE),
+        target=aligned((chains,), TARGET),
+        totals=aligned((chains, columns), np.float64),
+        coefficients=aligned((chains, branches, width), np.float32),
+        own_coefficients=aligned((chains, width), np.float32),
+        coefficient_sums=aligned((chains, branches), np.float64),
+        word_prior=aligned((chains,), np.float32),
+        weights=aligned((chains, candidates), np.float32),
+        path_sums=aligned((paths + 1, width), np.float32),
+        lane_bounds=aligned((chains, 2 * BLOCK), np.float32),
+        point=aligned((chains,), np.float32),
+        block_slots=aligned((chains, candidates // BLOCK), np.uint32),
+        block_paths=aligned((chains, candidates // BLOCK), np.uint32),
+        choice=aligned((chains,), CHOICE),
+        hole=(np.arange(2 * width) != width).astype(np.float32),
+    )
+
+
+@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
+def work_on_stack(_: Any, chains: Any, width: Any) -> Any:
+    """Return `empty_work` of two constants on the stack, where no array needs a register."""
+    work = empty_work(chains.literal_value, width.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, _: Any) -> Any:
+        arrays = [_copy_to_stack(context, builder, array) for array in work]
+        return context.make_tuple(builder, signature.return_type, arrays)
+
+    return typeof(work)(chains, width), emit
+
+
+def _copy_to_stack(context: Any, builder: Any, array: Array) -> Any:
+    def constants(*numbers: int) -> list[Any]:
+        return [context.get_constant(types.intp, number) for number in numbers]
+
+    memory = cgutils.alloca_once(builder, ir.ArrayType(ir.IntType(8), array.nbytes))
+    memory.align = CACHE_LINE
+    content = context.insert_const_bytes(builder.module, array.tobytes())
+    cgutils.raw_memcpy(builder, memory, content, *constants(array.nbytes), 1)
+    copy = context.make_array(typeof(array))(context, builder)
+    context.populate_array(
+        copy,
+        data=builder.bitcast(memory, copy.data.type),
+        shape=constants(*array.shape),
+        strides=constants(*array.strides),
+        itemsize=array.itemsize,
+        meminfo=None,
+    )
+    return copy._getvalue()

@@ -1,0 +1,245 @@
+"""The skeleton of every collapsed kernel: remove a token, weigh, draw, and add it.
+
+Removing and adding are here, with the counts and the coefficients that they keep up to date.
+Weighing and drawing are each kernel's own, in `flat`, `dictionary`, `sparse` and `dense`.
+
+A candidate (topic k, path r) weighs ``coefficient[branch, k] * (key count + prior) * tail``. The
+coefficient holds what all words of a branch have in common: the document factor D[k], the trunk,
+and the denominator of the key's node.
+"""
+
+import numpy as np
+
+from crosstopic.inference.collapsed.arrays import (
+    Flags,
+    State,
+    Tree,
+    Work,
+    branch_of,
+    branch_rows,
+    key_of,
+    tail_of,
+)
+from crosstopic.inference.collapsed.targets import (
+    count_in_response,
+    renew_tilt,
+    response_accepts,
+    target_allows,
+    tilt_is_stale,
+)
+from crosstopic.inference.kernels.compiler import inlined
+from crosstopic.inference.kernels.vectors import WIDE, doubles, load, opaque, total, zeros
+
+
+@inlined
+def remove(
+    flags: Flags,
+    tree: Tree,
+    state: State,
+    work: Work,
+    language: int,
+    word: int,
+    token: int,
+    chain: int,
+) -> tuple[int, int]:
+    """Take a token out of all counts, and return its path and its topic."""
+    path, topic = word if flags.flat else state.paths[chain, token], state.topics[chain, token]
+    _count(flags, tree, state, work, chain, language, path, topic, -1)
+    if not flags.plain and tilt_is_stale(work, chain):
+        renew_tilt(state, work, chain, tree.num_topics)
+        refresh_all(flags, tree, state, work, chain, language)
+    return path, topic
+
+
+@inlined
+def accepts(flags: Flags, state: State, work: Work, chain: int) -> bool:
+    """Correct the choice for a factor that the weights hold only roughly."""
+    return flags.plain or response_accepts(state, work, chain, work.choice[chain]["topic"])
+
+
+@inlined
+def may_leave(flags: Flags, state: State, work: Work, chain: int, topic: int) -> bool:
+    """Test the choice against a factor that the weights leave out. If it fails, the token stays."""
+    return flags.plain or target_allows(state, work, chain, topic, work.choice[chain]["topic"])
+
+
+@inlined
+def assign(
+    flags: Flags, state: State, work: Work, word: int, token: int, chain: int
+) -> tuple[int, int]:
+    """Give a token the path and the topic that were chosen, and return them."""
+    choice = work.choice[chain]
+    state.topics[chain, token] = choice["topic"]
+    if not flags.flat:
+        state.paths[chain, token] = choice["path"]
+    return word if flags.flat else choice["path"], choice["topic"]
+
+
+@inlined
+def add(
+    flags: Flags,
+    tree: Tree,
+    state: State,
+    work: Work,
+    language: int,
+    path: int,
+    topic: int,
+    chain: int,
+) -> None:
+    """Put a token into all counts."""
+    _count(flags, tree, state, work, chain, language, path, topic, 1)
+
+
+@inlined
+def _count(
+    flags: Flags,
+    tree: Tree,
+    state: State,
+    work: Work,
+    chain: int,
+    language: int,
+    path: int,
+    topic: int,
+    change: int,
+) -> None:
+    """Add ``change`` tokens of a path and a topic to the counts of every factor."""
+    _count_in_group(flags, work, chain, topic, change)
+    if not flags.plain:
+        count_in_response(state, work, chain, topic, change)
+    count_in_table(flags, tree, state, chain, language, path, topic, change)
+    _refresh_topic(flags, tree, state, work, chain, language, topic)
+
+
+@inlined
+def _count_in_group(flags: Flags, work: Work, chain: int, topic: int, change: int) -> None:
+    """Add ``change`` to the open group's counts."""
+    work.group_counts[chain, topic] += change
+    if not flags.plain:
+        work.language_counts[chain, topic] += change
+
+
+@inlined
+def _document_factor(flags: Flags, state: State, work: Work, chain: int, topic: int) -> np.float32:
+    """Return D[k], times the response factor at its reference residual."""
+    count = np.float32(work.group_counts[chain, topic])
+    factor: np.float32 = count + work.group_prior[chain, topic]
+    if not flags.plain:
+        factor *= work.tilt[chain, topic]
+        if state.chi[chain] > 0:
+            in_language = np.float32(work.language_counts[chain, topic]) + state.chi[chain]
+            factor *= in_language / (count + work.language_prior[chain])
+    return factor
+
+
+@inlined
+def count_in_table(
+    flags: Flags,
+    tree: Tree,
+    state: State,
+    chain: int,
+    language: int,
+    path: int,
+    topic: int,
+    change: int,
+) -> None:
+    """Add ``change`` to a path's dense rows: all its nodes and edges, but for a listed key."""
+    if not flags.sparse:
+        state.table[chain, key_of(flags, tree, path), topic] += change
+    if flags.flat:
+        state.table[chain, language, topic] += change
+        return
+    rows = branch_rows(tree, language, branch_of(flags, tree, path))
+    for row in (rows["root"], rows["trunk"], rows["hub"]):
+        state.table[chain, row, topic] += change
+    step, stop_tail = tail_of(flags, tree, path)
+    while step < stop_tail:
+        state.table[chain, tree.step_nodes[np.uint32(step)], topic] += change
+        state.table[chain, tree.step_edges[np.uint32(step)], topic] += change
+        step = opaque(step + 1)
+
+
+@inlined
+def _smoothed(state: State, chain: int, row: int, topic: int) -> np.float32:
+    count: np.float32 = np.float32(state.table[chain, row, topic]) + state.row_priors[chain, row]
+    return count
+
+
+@inlined
+def _coefficient(
+    flags: Flags,
+    tree: Tree,
+    state: State,
+    work: Work,
+    chain: int,
+    language: int,
+    branch: int,
+    topic: int,
+) -> np.float32:
+    factor = _document_factor(flags, state, work, chain, topic)
+    if flags.flat:
+        tokens = _smoothed(state, chain, language, topic)
+        if not (flags.sparse or flags.screened):
+            tokens += tree.seeds[tree.row_seeds[language], topic]
+        return factor / tokens
+    rows = branch_rows(tree, language, branch)
+    trunk = _smoothed(state, chain, rows["trunk"], topic) / _smoothed(
+        state, chain, rows["root"], topic
+    )
+    return factor * trunk / _smoothed(state, chain, rows["hub"], topic)
+
+
+@inlined
+def _refresh_own(
+    flags: Flags, state: State, work: Work, chain: int, language: int, topic: int
+) -> None:
+    """Set the coefficient that a token of ``topic`` sees. Without such a token it is never read."""
+    in_group = np.float32(np.int32(work.group_counts[chain, topic] - 1))
+    in_topic = np.float32(np.int32(state.table[chain, language, topic] - 1))
+    factor = in_group + work.group_prior[chain, topic]
+    work.own_coefficients[chain, topic] = factor / (in_topic + state.row_priors[chain, language])
+
+
+@inlined
+def _num_branches(flags: Flags, tree: Tree, language: int) -> int:
+    """Count the branches whose coefficients are kept up to date."""
+    if flags.summed:
+        return 0
+    if flags.flat:
+        return 1
+    return int(tree.language_branches[language + 1]) - int(tree.language_branches[language])
+
+
+@inlined
+def _refresh_topic(
+    flags: Flags, tree: Tree, state: State, work: Work, chain: int, language: int, topic: int
+) -> None:
+    """Bring one topic's coefficients up to date with the counts."""
+    for branch in range(_num_branches(flags, tree, language)):
+        value = _coefficient(flags, tree, state, work, chain, language, branch, topic)
+        if flags.sparse:
+            change = np.float64(value) - np.float64(work.coefficients[chain, branch, topic])
+            work.coefficient_sums[chain, branch] += change
+        work.coefficients[chain, branch, topic] = value
+    if flags.screened:
+        _refresh_own(flags, state, work, chain, language, topic)
+
+
+@inlined
+def refresh_all(
+    flags: Flags, tree: Tree, state: State, work: Work, chain: int, language: int
+) -> None:
+    """Compute every coefficient afresh, so that none outlives its document."""
+    work.word_prior[chain] = state.row_priors[chain, branch_rows(tree, language, 0)["key"]]
+    for branch in range(_num_branches(flags, tree, language)):
+        for topic in range(tree.num_topics):
+            work.coefficients[chain, branch, topic] = _coefficient(
+                flags, tree, state, work, chain, language, branch, topic
+            )
+        if flags.sparse:
+            sums = doubles(zeros(WIDE))
+            for block in range(0, tree.num_topics, WIDE):
+                sums = sums + doubles(load(work.coefficients, (chain, branch, block), WIDE))
+            work.coefficient_sums[chain, branch] = total(sums)
+    if flags.screened:
+        for topic in range(tree.num_topics):
+            _refresh_own(flags, state, work, chain, language, topic)

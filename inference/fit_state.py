@@ -1,0 +1,75 @@
+"""The state of a fit: what a `Fit` shows, a file stores, and `resume` goes on from."""
+
+import platform
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
+from importlib import metadata
+from typing import Any
+
+import numpy as np
+
+from crosstopic.corpus import Corpus
+from crosstopic.inference.arrays.chain import Chain
+from crosstopic.inference.arrays.history import History
+from crosstopic.inference.options import SavedOptions
+from crosstopic.inference.structure import Structure
+from crosstopic.models.internal import Indices
+
+BY_MCMC = "another framework's MCMC"
+"""The start of a fit whose draws that framework's generator decided, and not ``seed``."""
+
+FROM_A_FIT = "an earlier fit"
+UNRECORDED = "a version of crosstopic that kept no record of itself"
+
+
+def version_of(package: str) -> str:
+    """Return the version that is installed."""
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return "(version unknown)"
+
+
+@cache
+def installed_software() -> str:
+    """Name the versions that can decide a draw."""
+    libraries = ", ".join(f"{name} {version_of(name)}" for name in ("NumPy", "Numba", "NumPyro"))
+    return (
+        f"crosstopic {version_of('crosstopic')} (Python {platform.python_version()}, {libraries})"
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class FitState:
+    """Chains after ``num_sweeps`` of the ``planned_sweeps`` that were asked for."""
+
+    model_name: str
+    corpus: Corpus
+    structure: Structure
+    options: SavedOptions  # with the moves that are made in place of "auto"
+    start: str  # the ``init`` of `fit`, FROM_A_FIT or BY_MCMC
+    planned_sweeps: int
+    num_sweeps: int = 0
+    chains: tuple[Chain, ...] = ()
+    history: History = field(default_factory=lambda: History.empty(0))
+    topic_names: Mapping[int, str] = field(default_factory=dict)
+    named_chain: int | None = None  # whose numbers the names have; None if they hold in all
+    reference_chain: int | None = None  # whose numbers the posterior has; None for the best
+    held_pairs: Indices = field(default_factory=lambda: np.zeros((0, 2), np.int64))  # of words
+    untied: Indices = field(default_factory=lambda: np.zeros(0, np.int64))  # held-back documents
+    software: tuple[str, ...] = field(default_factory=lambda: (installed_software(),))  # in order
+
+    @property
+    def moves(self) -> tuple[str, ...]:
+        """The names of the moves that are made."""
+        return tuple(self.options.moves or ())
+
+    def with_chains(self, chains: Iterable[Chain]) -> "FitState":
+        """Return this state with other chains, and nothing recorded."""
+        chains = tuple(chains)
+        return replace(self, chains=chains, history=History.empty(len(chains)))
+
+    def with_options(self, **changes: Any) -> "FitState":
+        """Return this state with some other options."""
+        return replace(self, options=replace(self.options, **changes))

@@ -1,0 +1,142 @@
+"""An estimate of the topics, be it one sweep of a chain or a mean over many.
+
+Words are numbered through all languages here, as `models.tokens.word_offsets` says.
+"""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus.internal import language_among
+from crosstopic.inference.arrays.priors import Floats, Values
+from crosstopic.inference.arrays.schedule import Unseen, make_schedule
+from crosstopic.inference.arrays.tables import chunks, normalised
+from crosstopic.inference.structure import Structure
+from crosstopic.models.internal import Indices
+
+
+def shares_from(counts: Floats, alpha: Floats, *, smooth: bool) -> Floats:
+    """Turn (document, topic) counts into shares, in place. An empty row gets the prior mean."""
+    if smooth:
+        counts += alpha
+    else:
+        empty = ~counts.any(axis=1)
+        counts[empty] = alpha[empty]
+    counts /= counts.sum(axis=1, keepdims=True)
+    return counts
+
+
+class TopicEstimate(ABC):
+    """Reads topics from counts, which need not be whole."""
+
+    values: Values  # of the sampled parameters, by name
+    parameters: Values  # of all parameters, by role
+
+    def __init__(self, structure: Structure) -> None:
+        self.structure, self.layout = structure, structure.layout
+        self.num_topics = self.layout.num_topics
+
+    @cached_property
+    def least_alpha(self) -> float:
+        """The α that unsmoothed shares of unseen documents are inferred under, at the least.
+
+        A learned α is tiny on short texts. Under it a document would fall wholly into one of two
+        like topics, and its translation into the other. A target needs the model's own α.
+        """
+        is_learned = self.structure.priors.hyperprior("alpha") is not None
+        return float(is_learned and not self.structure.target)
+
+    @property
+    @abstractmethod
+    def word_topic_counts(self) -> Any:
+        """The sparse (word, topic) counts."""
+
+    @property
+    @abstractmethod
+    def document_counts(self) -> Any:
+        """The sparse (document, topic) counts."""
+
+    @abstractmethod
+    def document_alpha(self) -> Floats:
+        """Return the (document, topic) α."""
+
+    def alpha_of(self, documents: Indices | slice) -> Floats:
+        """Return some rows of `document_alpha`."""
+        return self.document_alpha()[documents]
+
+    @abstractmethod
+    def word_probabilities(self, words: Indices) -> Floats:
+        """Return the (word, topic) p(word | topic), with the priors."""
+
+    def infer(self, unseen: Unseen, num_sweeps: int, seed: int, smooth: bool) -> Floats:
+        """Return the (piece, topic) shares of unseen documents, with the topics fixed."""
+        from crosstopic.inference.samplers.unseen import fold_in  # which imports Numba
+
+        prior, parameters = self.structure.document_prior.for_unseen(unseen), self.parameters
+        if not smooth:
+            scale = max(1, self.least_alpha / parameters["alpha"].mean())
+            parameters = {**parameters, "alpha": scale * parameters["alpha"]}
+        counts = np.zeros((len(unseen.groups), self.num_topics))
+        schedule = make_schedule(unseen.tokens, unseen.groups, prior.rows_of(len(counts)))
+        alpha, chi = prior.table(parameters), float(parameters.get("chi", 0.0))
+        counts[schedule.documents], _ = fold_in(
+            schedule, self.word_probabilities, alpha, num_sweeps, seed, chi=chi
+        )
+        return shares_from(counts, prior.by_document(parameters, len(counts)), smooth=smooth)
+
+    def for_shares(self, anchored: bool | None = None) -> "TopicEstimate":
+        """Return the estimate that ``transform`` infers against."""
+        if anchored:
+            raise CrosstopicError("anchored reads the posterior, so it does not go with chain")
+        return self
+
+    def doc_topic(self, smooth: bool) -> Floats:
+        """Return the (document, topic) shares."""
+        counts = self.document_counts.astype(np.float64).toarray()
+        return shares_from(counts, self.document_alpha(), smooth=smooth)
+
+    def words_of(self, language: int) -> Indices:
+        """Return all words of the language at a position."""
+        return np.arange(*self.structure.forest.word_offsets[language : language + 2])
+
+    def words_in(self, lang: str) -> Indices:
+        """Return all words of the language of a name."""
+        return self.words_of(position_of(lang, self.structure.forest.languages))
+
+    def language_topic_counts(self) -> Floats:
+        """Return the (language, topic) numbers of tokens."""
+        languages = range(len(self.structure.forest.languages))
+        return np.array(
+            [self.word_topic_counts[self.words_of(each)].sum(axis=0) for each in languages], float
+        )
+
+    def segregation(self, languages: list[int] | None = None) -> float:
+        """Return the largest total variation between two languages' shares of tokens by topic."""
+        counts = self.language_topic_counts()[languages or slice(None)]
+        shares = normalised(counts[counts.any(axis=1)])
+        return float(np.abs(shares[:, None] - shares).sum(axis=2).max() / 2)
+
+    def top_words(self, language: int, count: int) -> Indices:
+        """Return each topic's likeliest words, (topic, count), as ids within the language."""
+        candidates = self._candidates(self.words_of(language), count)
+        best, scores = np.zeros((self.num_topics, 0), np.int64), np.zeros((self.num_topics, 0))
+        for piece in chunks(len(candidates), self.num_topics):
+            scores = np.hstack([scores, self.word_probabilities(candidates[piece]).T])
+            best = np.hstack([best, np.tile(candidates[piece], (self.num_topics, 1))])
+            order = np.argsort(-scores, axis=1, kind="stable")[:, :count]
+            best, scores = np.take_along_axis(best, order, 1), np.take_along_axis(scores, order, 1)
+        return np.asarray(best - self.structure.forest.word_offsets[language])
+
+    def _candidates(self, words: Indices, count: int) -> Indices:
+        """Return some words, among which each topic's likeliest are."""
+        return words
+
+
+def position_of(lang: str, languages: tuple[str, ...]) -> int:
+    """Return a language's position in a fit, or an error that lists the known ones."""
+    if (code := language_among(lang, languages)) not in languages:
+        raise CrosstopicError(f"the fit has no language {lang!r}; it has {', '.join(languages)}")
+    return languages.index(code)

@@ -1,0 +1,455 @@
+"""The `Fit`: chains of a model on a corpus, and all that can be read from them."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus.internal import Documents, StrPath, by_kind, takes
+from crosstopic.inference.arrays.checks import whole_number
+from crosstopic.inference.arrays.counts import Counts
+from crosstopic.inference.arrays.history import FEWEST_SETTLED_SWEEPS, has_settled
+from crosstopic.inference.arrays.priors import Floats
+from crosstopic.inference.arrays.schedule import Unseen
+from crosstopic.inference.fit_state import FitState
+from crosstopic.inference.options import ProcessOptions
+from crosstopic.inference.results.estimate import TopicEstimate, position_of
+from crosstopic.inference.results.pool import PooledEstimate
+from crosstopic.inference.results.posterior import Posterior, TopicReader, tail_of
+from crosstopic.inference.results.predictions import coefficient_table, predictors, target_of
+from crosstopic.inference.results.summary import as_html, summary_rows
+from crosstopic.inference.results.sweep import Levels, SweepEstimate
+from crosstopic.inference.results.top_words import all_names, names_in_chain, renamed
+from crosstopic.inference.results.unseen import encoded
+from crosstopic.inference.storage.schema import read_fit, write_fit
+from crosstopic.models import Forest
+from crosstopic.models.internal import Indices
+
+if TYPE_CHECKING:
+    import xarray
+
+
+class Fit:
+    """Chains of a model on a corpus, from `fit` or `load`. A fit never changes.
+
+    Without ``chain``, a method reads the `posterior`: the later sweeps of all chains, with their
+    topics matched. ``chain=N`` reads the last sweep of one chain, in that chain's own numbers.
+    `assignments`, `conditionals` and `levels` describe single tokens, and so always one sweep.
+
+    Attributes
+    ----------
+    corpus : Corpus
+    model_name : str
+    num_topics, num_chains, num_sweeps : int
+    planned_sweeps : int
+        The sweeps that were asked for: more than ``num_sweeps`` after Ctrl-C, or in a checkpoint.
+    forest : Forest
+    """
+
+    def __init__(self, state: FitState, counts: Counts | None = None) -> None:
+        self._state = state
+        self._sweeps = [SweepEstimate(state.structure, chain, counts) for chain in state.chains]
+        self.corpus, self.model_name = state.corpus, state.model_name
+        self.num_topics, self.num_chains = int(state.structure.num_topics), len(state.chains)
+        self.num_sweeps, self.planned_sweeps = state.num_sweeps, state.planned_sweeps
+        self.forest: Forest = state.structure.forest
+
+    @cached_property
+    def trace(self) -> "xarray.Dataset":
+        """What was recorded, over (chain, draw), where ``draw`` is the sweep's number.
+
+        It holds ``log_joint``, the sampled parameters, the monitors' values, and what was kept.
+        """
+        about = {"model": self.model_name, "num_tokens": self.corpus.num_tokens}
+        structure = self._state.structure
+        axes = {name: structure.axes_of(name) for name in structure.priors.sampled}
+        return self._state.history.dataset(about, axes).assign_coords(structure.axis_labels())
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        """Means and intervals over the later sweeps of all chains: the figures to report."""
+        return Posterior(self._pooled, self.corpus, self._names(None))
+
+    @property
+    def topic_names(self) -> list[str]:
+        """The name of each topic. One without a name of its own is called ``topic 3``, say."""
+        return all_names(self._names(None), self.num_topics)
+
+    def rename(self, names: Mapping[int | str, str | None]) -> "Fit":
+        """Return a fit in which topics, given by number or by name, have new names.
+
+        The names reach every table, plot and export, and follow the topics into the other chains.
+        """
+        new = renamed(self._names(None), names, self.num_topics)
+        result = Fit(replace(self._state, topic_names=new, named_chain=self.reference_chain))
+        result._sweeps = self._sweeps  # their counts are the same
+        return result
+
+    @property
+    def assignments(self) -> NDArray[np.int32]:
+        """The (chain, token) topics of the last sweep."""
+        return np.array([chain.topics for chain in self._state.chains], np.int32)
+
+    @property
+    def log_joint(self) -> Floats:
+        """The (chain,) collapsed log p(words, topics, paths, responses) at the last sweep."""
+        return np.array([estimate.log_joint for estimate in self._sweeps])
+
+    @property
+    def best_chain(self) -> int:
+        """The chain of highest log joint: on average over the trace's second half, or at the end.
+
+        The end decides in runs of under 200 sweeps, which still climb, and in fits without sums.
+        """
+        if self.num_chains == 1:
+            return 0
+        # One sweep's log joint is noisy.
+        late = self._state.history.draws > self.num_sweeps / 2
+        has_past = late.any() and self._state.chains[0].sums.blocks
+        if self.num_sweeps < FEWEST_SETTLED_SWEEPS or not has_past:
+            return int(np.argmax(self._last_log_joints))
+        return int(self._state.history.variables["log_joint"][:, late].mean(axis=1).argmax())
+
+    @property
+    def reference_chain(self) -> int:
+        """The chain whose topics, and their numbers, the posterior has.
+
+        It is the `best_chain` of a new fit. `resume` keeps it, so that no topic is renumbered.
+        """
+        return (
+            self.best_chain if self._state.reference_chain is None else self._state.reference_chain
+        )
+
+    def parameters(self, chain: int | None = None) -> dict[str, Floats]:
+        """Return the priors' values by name, whether fixed or sampled. α is per topic."""
+        estimate = topic_estimate(self, chain)
+        values = {**estimate.structure.priors.fixed, **estimate.values}
+        return {name: np.array(value) for name, value in values.items()}
+
+    def topic_word(self, lang: str, chain: int | None = None) -> Floats:
+        """Return the (topic, word) probabilities over ``corpus.vocabulary[lang]``, with priors."""
+        return self._reader(chain).topic_word(lang)
+
+    def doc_topic(self, chain: int | None = None, *, smooth: bool = False) -> Floats:
+        """Return each document's own (document, topic) shares, with α only if ``smooth``.
+
+        An empty document gets the prior mean.
+        """
+        return self._reader(chain).doc_topic(smooth=smooth)
+
+    def top_words(
+        self,
+        n: int = 10,
+        chain: int | None = None,
+        *,
+        by: str = "probability",
+        weight: float | None = None,
+    ) -> pd.DataFrame:
+        """Return lists of the ``n`` best words: a row per topic, a column per language.
+
+        If some topics have names, the first column is ``name``.
+
+        Parameters
+        ----------
+        by
+            ``"probability"``; ``"lift"``, for the words that belong to the topic alone; or a blend
+            of the two: ``"frex"`` (of their ranks) or ``"relevance"`` (of their logarithms).
+        weight
+            That of exclusivity in FREX (0.5), or that of probability in relevance (0.6).
+        """
+        return self._reader(chain).top_words(n, by=by, weight=weight)
+
+    def conditionals(self, tokens: ArrayLike | None = None, chain: int | None = None) -> Floats:
+        """Return the (token, topic) distribution that each token would be redrawn from.
+
+        ``tokens`` are rows of ``corpus.tokens()``, as numbers or as a mask; by default all. The
+        sweep is the last of ``chain``, or else of the `reference_chain`.
+        """
+        return sweep_estimate(self, chain).conditionals(self._token_numbers(tokens))
+
+    def levels(self, tokens: ArrayLike | None = None, chain: int | None = None) -> Levels:
+        """Return the document, word and response factors of `conditionals`."""
+        return sweep_estimate(self, chain).levels(self._token_numbers(tokens))
+
+    def transform(
+        self,
+        documents: Documents | Corpus,
+        *,
+        chain: int | None = None,
+        side_by_side: bool = False,
+        anchored: bool | None = None,
+        num_sweeps: int = 100,
+        linked: bool = False,
+        smooth: bool = False,
+        seed: int = 0,
+    ) -> Floats:
+        """Infer the (document, topic) shares of unseen documents, with the topics fixed.
+
+        Unknown words are skipped (``corpus.encode(documents).unknown_counts`` counts them), unless
+        the fit's lexicon translates them. A document without a known word gets the prior mean.
+        Responses and soft links are not used.
+
+        Parameters
+        ----------
+        side_by_side
+            Return each chain's shares after the other's, scaled to sum to 1, in place of their
+            mean. Those make better features, but are not one set of topics.
+        anchored
+            Whether to estimate the words of the topics that links cover from the linked documents
+            alone, which makes shares comparable across languages. By default that is done where a
+            few links are all that ties the languages.
+        num_sweeps
+            Shares are averaged over the last four fifths of these.
+        linked
+            Infer each link group jointly. Otherwise a row depends on no other.
+        smooth
+            Add α to the counts.
+        """
+        return self._reader(chain).transform(
+            documents,
+            side_by_side=side_by_side,
+            anchored=anchored,
+            num_sweeps=num_sweeps,
+            linked=linked,
+            smooth=smooth,
+            seed=seed,
+        )
+
+    def score(
+        self,
+        documents: Documents | Corpus,
+        *,
+        crosslingual: bool = False,
+        chain: int | None = None,
+        num_sweeps: int = 100,
+        seed: int = 0,
+    ) -> float:
+        """Return the held-out log-likelihood per known token. Higher is better.
+
+        Each random half of a document is scored from the shares of the other half or, if
+        ``crosslingual``, each document from those of its linked partners in other languages.
+        Documents that the fit was trained on are left out, and counted in a warning.
+        """
+        reader = self._reader(chain)
+        return reader.score(documents, crosslingual=crosslingual, num_sweeps=num_sweeps, seed=seed)
+
+    def predict(
+        self,
+        documents: Documents | Corpus,
+        *,
+        interval: float | None = None,
+        center: bool = False,
+        spread_senses: bool = True,
+        chain: int | None = None,
+        num_sweeps: int = 100,
+        seed: int = 0,
+    ) -> Any:
+        """Predict responses on their own scale, or labels, from all chains unless one is named.
+
+        Parameters
+        ----------
+        interval
+            The mass of a central predictive interval, such as 0.9.
+        center
+            Shift each language's predictions to the mean training response. That helps a language
+            without responses, but only if these documents have the same mean, and a prediction
+            then depends on the other rows.
+        spread_senses
+            With a lexicon, share each word's topic counts among all its concepts. Without that, a
+            chain's last draw of paths is used, and predictions get worse as the chain gets longer.
+
+        Returns
+        -------
+        A (document,) array or, with ``interval``, a DataFrame of ``prediction``, ``lower`` and
+        ``upper``.
+        """
+        target, sweeps = target_of(self._state.structure), self._chosen_sweeps(chain)
+        tail = None if interval is None else tail_of(interval, "interval")
+        unseen = Unseen.of(encoded(self.corpus, documents))
+        chains = predictors(sweeps, unseen, spread_senses, num_sweeps, seed)
+        languages = unseen.tokens.document_languages if center else None
+        return target.predict(self.corpus, chains, tail, languages)
+
+    def predict_proba(
+        self,
+        documents: Documents | Corpus,
+        *,
+        spread_senses: bool = True,
+        chain: int | None = None,
+        num_sweeps: int = 100,
+        seed: int = 0,
+    ) -> pd.DataFrame:
+        """Return the probabilities behind `predict`'s labels, with a column for each class."""
+        if (labels := self._state.structure.labels) is None:
+            raise CrosstopicError("this fit has no classes; fit MLSLDA with target='label'")
+        sweeps, unseen = self._chosen_sweeps(chain), Unseen.of(encoded(self.corpus, documents))
+        chains = predictors(sweeps, unseen, spread_senses, num_sweeps, seed)
+        return labels.probabilities(self.corpus, chains)
+
+    def coefficients(
+        self, n: int = 10, chain: int | None = None, *, interval: float = 0.9
+    ) -> pd.DataFrame:
+        """List the topics by η, highest first, with their ``n`` top words in each language.
+
+        ``eta`` is on the responses' own scale: the prediction for a document of that topic alone.
+        ``sd``, ``lower`` and ``upper`` give its uncertainty within and between the matched chains.
+        For one named ``chain`` they hold only what is left given that chain's last sweep.
+        Labels have one such list for each class, under the index (``label``, ``topic``), and
+        ``eta`` is the log-odds of the class against the average class.
+        """
+        estimate = self._pooled if chain is None else sweep_estimate(self, chain)
+        table = coefficient_table(self.corpus, estimate, interval)
+        words = self.top_words(n, chain).iloc[table.index.get_level_values("topic")]
+        return pd.concat([table, words.set_axis(table.index)], axis=1)
+
+    @takes(ProcessOptions)
+    def resume(
+        self,
+        num_sweeps: int,
+        *,
+        until: str | None = None,
+        sampler: str | None = None,
+        **options: Any,
+    ) -> "Fit":
+        """Return a fit with ``num_sweeps`` more. The topics keep their numbers and names.
+
+        Parameters
+        ----------
+        until
+            As in `fit`.
+        sampler
+            By default the fit's own, with which the draws are those of an unbroken run.
+        {options}
+        """
+        from crosstopic.inference.mcmc.loop import resume  # reading a fit needs no sampler
+
+        given = ProcessOptions(**by_kind(options, ProcessOptions)[0])
+        sampler = self._state.options.sampler if sampler is None else sampler
+        planned = self.num_sweeps + whole_number("num_sweeps", num_sweeps, 0, sys.maxsize)
+        state = self._state.with_options(until=until, sampler=sampler)
+        state = replace(state, planned_sweeps=planned)
+        if self.num_sweeps:  # before the first sweep there are no topics to keep
+            state = replace(state, reference_chain=self.reference_chain)
+        names = [self._names(chain) for chain in range(self.num_chains) if given.monitors]
+        return Fit(resume(state, given, Fit, names))
+
+    def save(self, path: StrPath) -> None:
+        """Write the whole fit to one file. A file already there is replaced only on success."""
+        write_fit(self._state, path)
+
+    def summary(self) -> str:
+        """Describe the model, the corpus, the priors and the chains in a few lines."""
+        rows = summary_of(self)
+        width = max(map(len, rows))
+        return "\n".join(f"{label:<{width}}  {line}" for label, line in rows.items())
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _repr_html_(self) -> str:
+        return as_html(summary_of(self), self.top_words(8), self.corpus.languages)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Fit, (self._state,)
+
+    @property
+    def _last_log_joints(self) -> Floats:
+        """`log_joint`, from the trace if that has the last sweep, which spares counting it."""
+        history = self._state.history
+        if self.num_sweeps in history.draws[-1:]:
+            return history.variables["log_joint"][:, -1]
+        return self.log_joint
+
+    @cached_property
+    def _pooled(self) -> PooledEstimate:
+        return PooledEstimate(self._sweeps, self.reference_chain, self.num_sweeps)
+
+    def _reader(self, chain: int | None) -> TopicReader:
+        return TopicReader(topic_estimate(self, chain), self.corpus, given_names(self, chain))
+
+    def _chosen_sweeps(self, chain: int | None) -> list[SweepEstimate]:
+        return self._sweeps if chain is None else [sweep_estimate(self, chain)]
+
+    def _names(self, chain: int | None) -> Mapping[int, str]:
+        names, named = self._state.topic_names, self._state.named_chain
+        if not names or named is None:
+            return names
+        own = self.reference_chain if chain is None else chain
+        return names if own == named else names_in_chain(names, self._pooled.matching, named, own)
+
+    def _token_numbers(self, tokens: Any) -> Indices:
+        numbers = np.arange(self.corpus.num_tokens)
+        if tokens is None:
+            return numbers
+        try:
+            chosen: Any = tokens if isinstance(tokens, slice) else np.atleast_1d(tokens)
+            return numbers[:0] if np.size(chosen) == 0 else numbers[chosen].ravel()
+        except IndexError as error:
+            raise CrosstopicError(f"tokens must be rows of corpus.tokens(): {error}") from None
+
+
+def load(path: StrPath, *, tokenizer: Any = None, stem: Any = None) -> Fit:
+    """Open a saved fit. That runs no code from the file, and checks every index.
+
+    ``tokenizer`` and ``stem`` hand back your own functions, if the corpus was made with some.
+    """
+    return Fit(read_fit(path, tokenizer, stem))
+
+
+def fit_state(result: Fit) -> FitState:
+    """Return the state behind a fit, for the project's own layers."""
+    if not isinstance(result, Fit):
+        raise CrosstopicError(f"a Fit from fit or load is needed, not a {type(result).__name__}")
+    return result._state
+
+
+def sweep_estimate(result: Fit, chain: int | None = None) -> SweepEstimate:
+    """Return the last sweep of a chain, by default of the one that numbers the topics."""
+    size = len(fit_state(result).chains)
+    if chain is not None and whole_number("chain", chain, 0) >= size:
+        raise CrosstopicError(f"there is no chain {chain}: the chains are 0 to {size - 1}")
+    return result._sweeps[result.reference_chain if chain is None else chain]
+
+
+def pooled_estimate(result: Fit) -> PooledEstimate:
+    """Return the estimate of the posterior, for the project's own layers."""
+    fit_state(result)
+    return result._pooled
+
+
+def topic_estimate(result: Fit, chain: int | Literal["posterior"] | None = None) -> TopicEstimate:
+    """Return the posterior's estimate or, if a chain is named, that of its last sweep."""
+    return (
+        pooled_estimate(result)
+        if chain is None or chain == "posterior"
+        else sweep_estimate(result, chain)
+    )
+
+
+def given_names(result: Fit, chain: int | None = None) -> Mapping[int, str]:
+    """Return the names that topics were given, by their numbers in a chain."""
+    sweep_estimate(result, chain)
+    return result._names(chain)
+
+
+def summary_of(result: Fit, chain: int | None = None) -> dict[str, str]:
+    """Return the labelled lines of `Fit.summary`, with the priors of the posterior or a chain."""
+    values = result.parameters(chain)
+    return summary_rows(fit_state(result), values, result._last_log_joints, result.best_chain)
+
+
+def language_position(result: Fit, lang: str) -> int:
+    """Return a language's position in a fit, or an error that lists the known ones."""
+    return position_of(lang, result.corpus.languages)
+
+
+def is_settled(result: Fit) -> bool:
+    """Tell whether ``until="settled"`` has ended a fit, or would."""
+    log_joints = fit_state(result).history.variables["log_joint"]
+    return has_settled(log_joints, result.corpus.num_tokens, result.num_sweeps)

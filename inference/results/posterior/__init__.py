@@ -1,1 +1,0 @@
-"""Means and intervals over the later sweeps of all chains."""

@@ -1,0 +1,112 @@
+"""How topics are shown: their words, ranked by probability or by exclusivity, and their names."""
+
+import numbers
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.inference.arrays.checks import whole_number
+from crosstopic.inference.arrays.priors import Floats
+from crosstopic.inference.results.estimate import TopicEstimate
+from crosstopic.models.internal import Indices
+
+RANKINGS = ("probability", "frex", "relevance", "lift")
+_WEIGHTS = {"frex": 0.5, "relevance": 0.6}
+# In tokens of a word. Without it, a word that occurs once would be perfectly exclusive.
+_SHRINKAGE = 5.0
+
+
+def top_words(
+    estimate: TopicEstimate,
+    corpus: Corpus,
+    names: Mapping[int, str],
+    n: int,
+    by: str,
+    weight: float | None,
+) -> pd.DataFrame:
+    """Return lists of words: a row per topic, and a column per language and for any names."""
+    n, columns = whole_number("n", n, 1), dict[str, object]()
+    if names:
+        columns["name"] = all_names(names, estimate.num_topics)
+    for position, (lang, words) in enumerate(corpus.vocabulary.items()):
+        best = ranked(estimate, position, n, by, weight)
+        columns[lang] = [[words[word] for word in row] for row in best]
+    return pd.DataFrame(columns, index=pd.RangeIndex(estimate.num_topics, name="topic"))
+
+
+def all_names(names: Mapping[int, str], num_topics: int) -> list[str]:
+    """Return a name for every topic."""
+    return [names.get(topic, f"topic {topic}") for topic in range(num_topics)]
+
+
+def ranked(
+    estimate: TopicEstimate, language: int, n: int, by: str, weight: float | None = None
+) -> Indices:
+    """Return each topic's best words, (topic, n), as ids within the language."""
+    if by not in RANKINGS:
+        raise CrosstopicError(f"by must be one of {', '.join(RANKINGS)}, not {by!r}")
+    if weight is not None and by not in _WEIGHTS:
+        raise CrosstopicError(f"a weight applies to {' and '.join(_WEIGHTS)}, not to {by}")
+    if weight is not None and not (isinstance(weight, numbers.Real) and 0 <= weight <= 1):
+        raise CrosstopicError(f"weight must be from 0 to 1, not {weight!r}")
+    likeliest = estimate.top_words(language, n)
+    if by == "probability":
+        return likeliest
+    counts = estimate.word_topic_counts[estimate.words_of(language)]
+    frequencies, by_topic = counts.sum(axis=1), counts.tocsc()
+    weight = _WEIGHTS.get(by, 0.0) if weight is None else weight
+    for topic, row in enumerate(likeliest):
+        entries = slice(*by_topic.indptr[topic : topic + 2])
+        words, own = by_topic.indices[entries], by_topic.data[entries]
+        exclusivity = own / (frequencies[words] + _SHRINKAGE)
+        order = np.argsort(-_scores(own, exclusivity, by, weight), kind="stable")
+        # A small topic is filled up with its likeliest words.
+        row[:] = pd.unique(np.append(words[order[:n]], row))[: len(row)]
+    return likeliest
+
+
+def _scores(counts: Floats, exclusivity: Floats, by: str, weight: float) -> Floats:
+    """Score the words that a topic has. Within a topic, lift is proportional to exclusivity."""
+    if by == "frex":  # Bischof and Airoldi (2012): a harmonic mean of two ranks
+        frequent, exclusive = _rank(counts, counts), _rank(exclusivity, counts)
+        return 1 / (weight / exclusive + (1 - weight) / frequent)
+    return np.asarray(weight * np.log(counts) + (1 - weight) * np.log(exclusivity))
+
+
+def _rank(values: Floats, counts: Floats) -> Floats:
+    """Return the share of the topic's tokens whose word has at most each value."""
+    _, places = np.unique(values, return_inverse=True)
+    return np.asarray(np.cumsum(np.bincount(places, counts))[places] / counts.sum())
+
+
+def names_in_chain(
+    names: Mapping[int, str], matching: Indices, named: int, chain: int
+) -> dict[int, str]:
+    """Carry names from the topics of the ``named`` chain to their matches in another."""
+    pairs = zip(matching[named].tolist(), matching[chain].tolist(), strict=True)
+    return {new: names[old] for old, new in pairs if old in names}
+
+
+def renamed(names: Mapping[int, str], changes: Any, num_topics: int) -> dict[int, str]:
+    """Apply ``{number or present name: new name}``. None takes a name away."""
+    if not isinstance(changes, Mapping):
+        raise CrosstopicError(f"names must be a mapping such as {{3: 'sport'}}, not {changes!r}")
+    present, result = all_names(names, num_topics), dict(names)
+    for key, name in changes.items():
+        topic = present.index(key) if isinstance(key, str) and key in present else key
+        if not isinstance(topic, numbers.Integral) or not 0 <= int(topic) < num_topics:
+            raise CrosstopicError(f"there is no topic {key!r}: they are 0 to {num_topics - 1}")
+        if name is None:
+            result.pop(int(topic), None)
+        elif isinstance(name, str) and name.strip() and len(name.splitlines()) == 1:
+            result[int(topic)] = name.strip()
+        else:
+            raise CrosstopicError(f"the name of topic {key!r} must be a line of text, not {name!r}")
+    every = all_names(result, num_topics)
+    for name in result.values():
+        if every.count(name) > 1:
+            raise CrosstopicError(f"two topics would have the name {name!r}")
+    return result

@@ -1,1 +1,0 @@
-"""The collapsed Gibbs sampler and its kernels."""

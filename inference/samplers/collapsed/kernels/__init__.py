@@ -1,1 +1,0 @@
-"""The compiled collapsed sweeps. docs/kernels.md says how they work."""

@@ -1,1 +1,0 @@
-"""Updates that follow a sweep, whichever sampler made it."""

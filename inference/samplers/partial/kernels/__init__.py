@@ -1,1 +1,0 @@
-"""The compiled steps of a partially collapsed sweep."""

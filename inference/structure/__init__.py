@@ -1,1 +1,0 @@
-"""A model and its chains as plain arrays."""

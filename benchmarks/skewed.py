@@ -14,9 +14,10 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.corpus import Corpus, read_documents, read_lexicon
-from crosstopic.models import LDA, PLTM, EncoderTransfer, WordTransfer
+from crosstopic.models import PLTM, EncoderTransfer, WordTransfer
 
-# Model-chosen keywords. A speech is about a subject if it has three of them.
+# Model-chosen keywords. A speech is about a subject if it has two, and one in every DENSE words.
+DENSE = 133
 KEYWORDS = {
     "military": {
         "en": r"armed forces|army|militar|defence|troops|soldier|nato\b|navy|weapon|\bwar\b",
@@ -55,7 +56,7 @@ SIZES = {
 }
 PARALLEL = ("debian-descriptions", "libreoffice-help", "sib200")
 LEXICONS = {"zh": "cedict/cedict_1_0_ts_utf-8_mdbg.txt.gz"}
-LINKED = 0.25  # of a language's documents, where links are the tie
+LINKED = {"links": 0.25, "translations": 1}  # as a share of a language's documents
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Case:
     languages: tuple[str, ...]
     subject: str
     shares: tuple[float, ...]
-    tie: str  # encoder, dictionary, links or none
+    tie: str  # encoder, dictionary, links (a few), or translations (of every document)
     seed: int = 0
 
     def __str__(self):
@@ -80,13 +81,14 @@ class Case:
         pool = pool.assign(subject=_is_about(pool, self.subject)).dropna(subset="subject")
         pool = pool.astype({"subject": bool}).iloc[generator.permutation(len(pool))]
         size, parts, used = SIZES[self.corpus][0], [], set()
-        if self.tie == "links":
-            used = set(pool.link.drop_duplicates().iloc[: round(LINKED * size)])
+        if self.tie in ("links", "translations"):
+            used = set(pool.link.drop_duplicates().iloc[: round(LINKED[self.tie] * size)])
             parts.append(pool[pool.link.isin(used)])
         if self.corpus in PARALLEL:  # no text may stand in two languages
             size = min(
                 size, pool.link[pool.subject & ~pool.link.isin(used)].nunique() / sum(self.shares)
             )
+        size *= self.tie != "translations"
         for lang, share in zip(self.languages, self.shares, strict=True):
             own = pool[(pool.lang == lang) & ~pool.link.isin(used)]
             inside, outside = own[own.subject], _even_mix(own[~own.subject], self.corpus)
@@ -102,7 +104,9 @@ class Case:
             originals = pool[pool.lang == self.languages[0]].set_index("link")
             for lang, own in documents.groupby("lang"):
                 hidden[lang] = originals.loc[own.original].reset_index(drop=True)
-        columns = ["id", "lang", "link", "text", "subject", "label"]
+        documents["country"] = "country-" + documents.lang
+        documents["party"] = documents.lang + generator.choice(["-a", "-b"], len(documents))
+        columns = ["id", "lang", "link", "text", "subject", "country", "party"]
         return documents.reindex(columns=columns).reset_index(drop=True), hidden
 
     def corpus_of(self, documents):
@@ -112,7 +116,7 @@ class Case:
         topics = SIZES[self.corpus][1]
         if self.tie == "dictionary":
             return WordTransfer(topics, lexicon(data, self.languages))
-        return {"encoder": EncoderTransfer, "links": PLTM, "none": LDA}[self.tie](topics)
+        return (EncoderTransfer if self.tie == "encoder" else PLTM)(topics)
 
 
 @cache
@@ -133,14 +137,15 @@ def _pool(data, corpus, languages):
 
 
 def _is_about(pool, subject):
-    """Tell which documents are about a subject. A speech with one or two keywords is doubtful."""
+    """Tell which documents are about a subject. A speech with a few keywords is doubtful."""
     if "label" in pool:
         return pool.label == subject
     hits = pd.concat(
         own.text.str.lower().str.count(KEYWORDS[subject][lang])
         for lang, own in pool.groupby("lang")
     )
-    return (hits >= 3).astype(object).where((hits == 0) | (hits >= 3))
+    is_about = hits >= (pool.text.str.split().str.len()[hits.index] / DENSE).clip(2)
+    return is_about.astype(object).where(is_about | (hits == 0))
 
 
 def _even_mix(documents, corpus):

@@ -21,7 +21,7 @@ from crosstopic.corpus.errors import (
     warn,
 )
 from crosstopic.corpus.files import StrPath, is_saved_fit, read_lines
-from crosstopic.corpus.languages import language_among, language_name, normalize_language
+from crosstopic.corpus.languages import are_main, language_among, language_name, normalize_language
 from crosstopic.corpus.lexicons.lexicon import require_shared_concept
 from crosstopic.corpus.lexicons.unknown_words import StandIns
 from crosstopic.corpus.options import ReadOptions, TextOptions, option, takes
@@ -47,6 +47,7 @@ __all__ = [
     "StrPath",
     "TextOptions",
     "UnknownWordsWarning",
+    "are_main",
     "as_documents",
     "as_frame",
     "as_key",

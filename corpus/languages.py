@@ -8,9 +8,13 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 
 from crosstopic.corpus.errors import CrosstopicError
+
+_STRAY_DOCUMENTS, _STRAY_SHARE = 20, 1 / 5
 
 # The languages whose codes are trusted even in a file's name, with Snowball's names for them.
 LANGUAGE_NAMES = {
@@ -286,3 +290,9 @@ def _identifier() -> Any:
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
     identifier.set_languages([lang for lang in identifier.labels if lang not in _LEFT_OUT])
     return identifier
+
+
+def are_main(sizes: ArrayLike) -> NDArray[np.bool_]:
+    """Tell by their numbers of documents which languages are more than a few stray rows."""
+    sizes = np.asarray(sizes)
+    return np.asarray(sizes >= min(_STRAY_DOCUMENTS, _STRAY_SHARE * sizes.max()))

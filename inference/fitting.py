@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crosstopic.corpus import Corpus
-from crosstopic.corpus.internal import StrPath, warn
+from crosstopic.corpus.internal import StrPath, are_main, warn
 from crosstopic.inference.planning import plan_run
 from crosstopic.inference.results.carrying_over import carried_over
 from crosstopic.inference.results.fits import Fit, chain_view
@@ -87,7 +87,8 @@ def fit(
         sweeps from 200 on. ``num_sweeps`` is then the most that are run.
     hold_back
         The share, such as 0.2, of the links and of the words in the model's ``lexicon`` that the
-        model is not given. `crosstopic.analysis.alignment` then judges the topics by them.
+        model is not given; without either, of the first language's word vectors.
+        `crosstopic.analysis.alignment` then judges the topics by them.
 
     Examples
     --------
@@ -150,7 +151,9 @@ def from_assignments(
 
 def chain_segregation(view: TopicView, languages: list[int] | None = None) -> float:
     """Return the largest total variation between two languages' shares of tokens by topic."""
-    counts = view.language_topic_counts()[languages or slice(None)]
+    tokens = view.layout.tokens
+    main = np.flatnonzero(are_main(np.bincount(tokens.document_languages, tokens.lengths > 0)))
+    counts = view.language_topic_counts()[languages or main]
     shares = normalised(counts[counts.any(axis=1)])
     return float(np.abs(shares[:, None] - shares).sum(axis=2).max() / 2)
 

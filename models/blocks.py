@@ -41,6 +41,7 @@ from crosstopic.models.soft_links import soft_links
 from crosstopic.models.tokens import (
     Indices,
     document_lengths,
+    main_languages,
     per_token,
     token_documents,
     word_offsets,
@@ -133,7 +134,7 @@ def soft_linked_documents(
     """
     check_num_topics(num_topics)
     alpha = _prior("alpha", alpha, (num_topics,))
-    lang = corpus.languages[0] if source is None else language_among(source, corpus.languages)
+    lang = main_languages(corpus)[0] if source is None else language_among(source, corpus.languages)
     with_words = [each for each in corpus.languages if corpus.vocabulary[each]]
     if lang not in with_words or len(with_words) < 2:
         raise CrosstopicError(

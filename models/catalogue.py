@@ -10,7 +10,7 @@ import pandas as pd
 from numpyro.distributions import LogNormal
 
 from crosstopic.corpus import CrosstopicError, Encoder, Lexicon
-from crosstopic.corpus.internal import is_held_out
+from crosstopic.corpus.internal import are_main, is_held_out
 from crosstopic.models.bases import FOREST_SETTINGS, LEXICON_SETTINGS
 from crosstopic.models.zoo import (
     LDA,
@@ -160,6 +160,7 @@ def choose_model(
     ``has_lexicon`` covers induced pairs, and ``target`` is a column that was asked to be learnt.
     """
     sizes, links = documents["lang"].value_counts(), count_links(documents)
+    sizes = sizes[are_main(sizes)]
     found = {
         f"{links:,} link{'s' * (links > 1)}": links > 0,
         "word pairs": has_lexicon,

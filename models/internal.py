@@ -8,7 +8,7 @@ from crosstopic.models.features.encoder import EncoderFeatures, as_encoder, unit
 from crosstopic.models.features.formulas import parse
 from crosstopic.models.features.matrix import Features
 from crosstopic.models.features.shares import FeatureDirichlets, feature_alpha
-from crosstopic.models.forest.induction import FEWEST_LINKS, mutual_associates
+from crosstopic.models.forest.induction import FEWEST_LINKS, mutual_associates, nearest_words
 from crosstopic.models.labels import class_labels, class_numbers, label_keys
 from crosstopic.models.priors import (
     FAMILIES,
@@ -27,6 +27,7 @@ from crosstopic.models.seeds import Seeds
 from crosstopic.models.tokens import (
     Indices,
     document_lengths,
+    main_languages,
     offsets_of,
     per_token,
     runs,
@@ -63,7 +64,9 @@ __all__ = [
     "feature_alpha",
     "in_order",
     "label_keys",
+    "main_languages",
     "mutual_associates",
+    "nearest_words",
     "offsets_of",
     "parse",
     "per_token",

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosstopic.corpus import Corpus
+from crosstopic.corpus.internal import are_main, paged
 from crosstopic.corpus.internal import offsets_of as offsets_of
-from crosstopic.corpus.internal import paged
 from crosstopic.corpus.internal import runs as runs
 
 Indices = NDArray[np.integer[Any]]
@@ -16,6 +16,12 @@ Indices = NDArray[np.integer[Any]]
 def document_lengths(corpus: Corpus) -> NDArray[np.int64]:
     """Return each document's number of tokens."""
     return np.diff(corpus.document_offsets)
+
+
+def main_languages(corpus: Corpus) -> list[str]:
+    """Return a corpus's languages, less any with only a few stray documents."""
+    sizes = np.bincount(corpus.document_languages, document_lengths(corpus) > 0)
+    return [corpus.languages[position] for position in np.flatnonzero(are_main(sizes))]
 
 
 def per_token(corpus: Corpus, values: NDArray[Any]) -> NDArray[Any]:

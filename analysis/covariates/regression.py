@@ -98,7 +98,7 @@ class Regression:
     def _in_chain(self, chain: int, ruler: Ruler | None) -> tuple[Floats, Floats]:
         """Return the (contrast, topic) estimates and their variances, in the chain's numbers."""
         view, variance = self.view.means[chain], np.zeros(())
-        shares = _shares(self.frequencies, view)
+        shares = unbiased_shares(self.frequencies, view)
         for neighbours in ruler.neighbours.values() if ruler else ():
             rows, level = neighbours.rows, shares[neighbours.references].mean(axis=0)
             deviations = neighbours.deviations(view)
@@ -109,7 +109,9 @@ class Regression:
         mean, of_documents = self.least_squares.fit(self.members @ shares)
         # The topics are uncertain too: the estimate moves with each kept sweep's word counts.
         draws, of_words = list(self.view.draws(chain))[::-1], self.influence @ self.frequencies
-        again = [_shares(of_words, draw) for _, draw in draws[:: -(-len(draws) // _MOST_DRAWS)]]
+        again = [
+            unbiased_shares(of_words, draw) for _, draw in draws[:: -(-len(draws) // _MOST_DRAWS)]
+        ]
         return mean, variance + of_documents + np.var(again, axis=0, ddof=len(again) > 1)
 
 
@@ -127,7 +129,7 @@ def _unmixing(view: TopicView) -> Iterator[tuple[Indices, Any, Floats]]:
         yield words, topics, scales[:, None] * inverse * roots
 
 
-def _shares(frequencies: Any, view: TopicView) -> Floats:
+def unbiased_shares(frequencies: Any, view: TopicView) -> Floats:
     """Turn (row, word) relative frequencies, or contrasts of them, into (row, topic) shares."""
     parts = _unmixing(view)
     return np.asarray(sum(frequencies[:, words] @ own @ inverse for words, own, inverse in parts))

@@ -14,7 +14,6 @@ import pandas as pd
 from scipy import sparse
 
 from crosstopic.analysis.covariates.document_vectors import document_vectors
-from crosstopic.analysis.measures.inputs import main_languages
 from crosstopic.analysis.measures.ties import Ties, at_most, row_shares
 from crosstopic.analysis.verdicts.similarity import FEWEST, nearest_words
 from crosstopic.analysis.verdicts.topics import alignment, mean_similarity
@@ -22,7 +21,13 @@ from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import language_name, originals
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import Floats, TopicView, language_position, pooled_view
-from crosstopic.models.internal import Indices, document_lengths, unit_rows, word_frequencies
+from crosstopic.models.internal import (
+    Indices,
+    document_lengths,
+    main_languages,
+    unit_rows,
+    word_frequencies,
+)
 
 _MOST_REFERENCES = 4_000  # documents of a language, so that the cost grows linearly
 _NEIGHBOURS, _OWN_NEIGHBOURS = 5, 10

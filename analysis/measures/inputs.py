@@ -25,9 +25,7 @@ from crosstopic.inference.internal import (
     warn_of_unknown_words,
     with_stand_ins,
 )
-from crosstopic.models.internal import Indices, document_lengths, runs
-
-_FEWEST_DOCUMENTS = 20
+from crosstopic.models.internal import Indices, document_lengths, main_languages, runs
 
 Languages = tuple[str, str]
 """The source and the target."""
@@ -70,13 +68,6 @@ def quiet_posterior(result: Fit) -> Posterior:
     """Return `Fit.posterior`, for a caller that tells what it lacks in a note of its own."""
     with collected_warnings(LastSweepWarning):
         return result.posterior
-
-
-def main_languages(corpus: Corpus) -> list[str]:
-    """Return a corpus's languages, less any with only a few stray documents."""
-    sizes = np.bincount(corpus.document_languages, document_lengths(corpus) > 0)
-    least = min(_FEWEST_DOCUMENTS, sizes.max() / 5)
-    return [lang for lang, size in zip(corpus.languages, sizes, strict=False) if size >= least]
 
 
 def with_names(table: pd.DataFrame, result: Fit, chain: int | None) -> pd.DataFrame:

@@ -11,7 +11,6 @@ from crosstopic.analysis.measures.inputs import (
     encoded,
     language_pair,
     linked_rows,
-    main_languages,
     with_names,
 )
 from crosstopic.analysis.measures.ties import Ties, filled_rows
@@ -22,7 +21,7 @@ from crosstopic.corpus import Corpus, CrosstopicError, Encoder
 from crosstopic.corpus.internal import Documents, language_among
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import Floats, TopicView, topic_view, whole_number
-from crosstopic.models.internal import Indices, as_encoder, word_offsets
+from crosstopic.models.internal import Indices, as_encoder, main_languages, word_offsets
 
 WORST_FIRST = ("misaligned", "one-language", "unknown", "shared")
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from crosstopic.corpus.corpus import Corpus
 from crosstopic.corpus.documents.columns import contents_of
+from crosstopic.corpus.languages import are_main
 from crosstopic.corpus.lexicons.lexicon import Lexicon
 
 _VALUES_SHOWN = 5
@@ -55,6 +56,11 @@ class Facts:
         if self.lexicon is not None:
             table["coverage"] = pd.Series(self._coverage(self.lexicon))
         return table
+
+    @property
+    def main_languages(self) -> pd.DataFrame:
+        """Those of the `languages` that are more than a few stray rows."""
+        return self.languages[are_main(self.languages["documents"])]
 
     @functools.cached_property
     def links(self) -> pd.DataFrame:

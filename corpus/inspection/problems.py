@@ -12,8 +12,6 @@ from crosstopic.corpus.languages import other_languages
 from crosstopic.corpus.overlap import overlap_of_documents
 from crosstopic.corpus.text.vocabulary import number_words
 
-#: Below this median number of tokens, the default α blurs topics.
-SHORT = 20
 _LONG = 5000
 _FEW_DOCUMENTS = 30
 _LARGE_GROUP = 20
@@ -82,8 +80,6 @@ def _of_languages(facts: Facts) -> Iterator[str]:
         f"fewer than {_FEW_DOCUMENTS} documents, too few to learn topics from": (
             table["documents"] < _FEW_DOCUMENTS
         ),
-        f"short documents (a median under {SHORT} tokens), whose topics a large alpha blurs; "
-        "keep --alpha times --topics at or under their length": table["median"] < SHORT,
         f"documents of over {_LONG:,} tokens, which give clearer topics if cut into parts": (
             table["median"] > _LONG
         ),
@@ -104,7 +100,7 @@ def _of_languages(facts: Facts) -> Iterator[str]:
 
 
 def _of_links(facts: Facts) -> Iterator[str]:
-    rows, table = facts.rows, facts.languages
+    rows, table = facts.rows, facts.main_languages
     sizes = rows.groupby(["group", "lang"]).size()
     if sizes.max() >= _LARGE_GROUP * sizes.median():
         group, lang = sizes.idxmax()

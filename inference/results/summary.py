@@ -63,7 +63,10 @@ def summary_rows(run: Run, values: Values, log_joints: Floats, best: int) -> dic
     if run.hold_back:
         links = len(np.unique(corpus.document_groups)) < len(np.unique(structure.groups))
         pairs = len(run.held_pairs)
-        held = ["the links"] * links + [f"the lexicon ({pairs:,} pairs)"] * bool(pairs)
+        encoder = getattr(getattr(structure.prior, "features", None), "encoder", None)
+        are_blank = encoder is not None and not encoder.idf[run.held_pairs[:, 0]].any()
+        words = "the word vectors" if are_blank else "the lexicon"
+        held = ["the links"] * links + [f"{words} ({pairs:,} pairs)"] * bool(pairs)
         rows["held back"] = f"{run.hold_back:.0%} of {' and of '.join(held)}"
     if run.topic_names:
         rows["names"] = ", ".join(run.topic_names.values())

@@ -50,10 +50,20 @@ def test_the_counts_are_those_of_the_documents():
     assert record["commonest_words"]["en"] == ["cats", "dogs"]
     assert record["columns"] == {"year": "2020.0 (2), 3 missing"}
     assert "markup" in found.problems[0]
-    assert "--model tree-pltm --topics 5 --alpha 0.1" in str(found)
+    assert "--model tree-pltm --topics 5 --out" in str(found) and "alpha" not in str(found)
     unlinked = [{name: row[name] for name in ("lang", "text")} for row in rows]
-    for own, flags in ((None, ["--alpha"]), (lexicon, [])):
-        assert list(inspect_documents(unlinked, lexicon=own).fit_options)[2:] == flags
+    for own, model in ((None, "encoder-transfer"), (lexicon, "word-transfer")):
+        options = inspect_documents(unlinked, lexicon=own).fit_options
+        assert options == {"--model": model, "--topics": "5"}
+
+
+def test_stray_rows_change_no_advice():
+    strays = pd.DataFrame({"id": list("xyz"), "lang": "l3", "text": "one two"})
+    for documents in (translations(100), SOUND[IS_SECOND]):
+        alone, mixed = (
+            inspect_documents(each, **PLAIN) for each in (documents, pd.concat([strays, documents]))
+        )
+        assert mixed.fit_options == alone.fit_options
 
 
 def test_sound_documents_raise_no_doubt():
@@ -95,7 +105,7 @@ def test_a_wrong_language_and_a_useless_lexicon_are_named():
     assert "en: 1 of 1 sampled documents look like de" in problems
     assert "de: 1 of 1" not in problems
     assert "lacks fr" in problems and "only 0% of the en tokens" in problems
-    assert "--model lda" in found.command and "--lexicon" not in found.command
+    assert "--model encoder-transfer" in found.command and "--lexicon" not in found.command
 
 
 def test_files_take_the_options_of_reading_and_of_preprocessing(tmp_path):

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from crosstopic.corpus.internal import are_main
 from crosstopic.inference.results.topics import normalised
 from crosstopic.inference.running.starts import linked_across_languages
 from crosstopic.inference.structure.counts import Counts
@@ -71,7 +72,7 @@ def anchored_rows(
         in_all, in_links = (
             (rows & (languages == language)) @ document_counts for rows in (True, linked)
         )
-        scale = in_links.sum() / max(in_all.sum(), 1)
+        scale = in_links.sum() / max(in_all.sum(), 1) or 1  # a stray language keeps its own words
         trust = np.minimum(in_links / np.maximum(_COVERED * scale * in_all, 1e-300), 1)
         blocks.append(anchored[first:stop] * trust + word_counts[first:stop] * scale * (1 - trust))
     return Counts.of(layout.row_paths @ sparse.vstack(blocks))
@@ -107,8 +108,8 @@ def _linked(layout: Layout) -> NDArray[np.bool_]:
 
 
 def _links_by_language(layout: Layout) -> Indices:
-    """Count the linked documents of each language that has words."""
+    """Count the linked documents of each language that is more than a few stray rows."""
     tokens = layout.tokens
     return np.bincount(tokens.document_languages, _linked(layout)).astype(np.int64)[
-        np.bincount(tokens.document_languages, tokens.lengths) > 0
+        are_main(np.bincount(tokens.document_languages, tokens.lengths > 0))
     ]

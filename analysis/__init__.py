@@ -6,7 +6,6 @@ from crosstopic.analysis.comparison.comparing import compare
 from crosstopic.analysis.covariates.estimates import AlignmentWarning, effects, prevalence
 from crosstopic.analysis.diagnostics.chains import Convergence, ConvergenceWarning, convergence
 from crosstopic.analysis.diagnostics.monitors import cvl_monitor, monitor
-from crosstopic.analysis.diagnostics.weighing import MeasureWarning
 from crosstopic.analysis.exploration.neighbours import (
     similar_documents,
     top_documents,
@@ -46,7 +45,6 @@ __all__ = [
     "Evaluation",
     "LeakageWarning",
     "Measure",
-    "MeasureWarning",
     "TopicChoice",
     "TransferVerdict",
     "Trial",

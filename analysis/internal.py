@@ -1,5 +1,6 @@
 """What the layers above may import beside the public names. Any of it can change."""
 
+from crosstopic.analysis.covariates.estimates import ruler_of
 from crosstopic.analysis.exports.records import (
     fit_record,
     inferred_lines,
@@ -11,7 +12,7 @@ from crosstopic.analysis.plots.covariates import with_labels
 from crosstopic.analysis.reports.contents import take_measures
 from crosstopic.analysis.reports.fit_page import write_report
 from crosstopic.analysis.reports.records import measures_record
-from crosstopic.analysis.verdicts.topics import alignment_summary
+from crosstopic.analysis.verdicts.sentences import alignment_summary
 
 __all__ = [
     "CREATOR",
@@ -22,6 +23,7 @@ __all__ = [
     "inferred_lines",
     "label_columns",
     "measures_record",
+    "ruler_of",
     "take_measures",
     "topic_records",
     "with_labels",

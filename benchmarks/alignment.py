@@ -1,92 +1,36 @@
-"""How often `alignment` calls a topic shared, where the truth is known.
+"""How often the verdicts on topics, the grade and `compare`'s ranking agree with a hidden truth.
 
-python benchmarks/alignment.py DATA [--sweeps 300]
+python benchmarks/alignment.py DATA [--development] [--store FOLDER]
+
+The thresholds were set on the development corpora, and never on the others. `--store` keeps the
+fits, so empty it when the models change.
 """
 
-import argparse
-import warnings
-from dataclasses import replace
-from pathlib import Path
+from hidden import Halves
 
-import numpy as np
-import pandas as pd
+from crosstopic.inference import fit, load
 
-from crosstopic.analysis import alignment
-from crosstopic.corpus import Corpus, Encoder, read_documents, read_lexicon
-from crosstopic.inference import Fit, fit
-from crosstopic.inference.internal import run_of
-from crosstopic.inference.structure.sums import Sums
-from crosstopic.models import LDA, PLTM, WordTransfer
-
-
-def read(folder, name):
-    return read_documents(
-        *(folder / "corpora" / name / f"{each}.jsonl.gz" for each in ("en", "de"))
-    )
-
-
-def with_half_permuted(result):
-    """Return the last sweep, with each German topic of an even number moved on to the next such."""
-    run, order = run_of(result), np.arange(result.num_topics, dtype=np.uint16)
-    order[::2] = np.roll(order[::2], 1)
-    [chain], german = run.chains, (result.corpus.tokens().lang == "de").to_numpy()
-    chain = replace(chain, topics=np.where(german, order[chain.topics], chain.topics), sums=Sums())
-    return Fit(replace(run, chains=(chain,)))
+DEVELOPMENT = [
+    Halves("debian-descriptions", ("en", "de"), 1200, 30),
+    Halves("debian-descriptions", ("en", "es"), 500, 15),
+    Halves("debian-descriptions", ("en", "zh"), 270, 12),
+    Halves("debian-handbook", ("en", "de"), 140, 15),
+    Halves("xquad", ("en", "ru"), 95, 12),
+    Halves("webis-cls10", ("en", "de"), 800, 15),
+]
+FINAL = [
+    Halves("libreoffice-help", ("en", "de"), 700, 25),
+    Halves("libreoffice-help", ("en", "zh"), 300, 12),
+    Halves("libreoffice-help", ("en", "es", "ru"), 300, 20),
+    Halves("sib200", ("en", "es"), 400, 8),
+    Halves("sib200", ("en", "ar"), 400, 12),
+    Halves("ecnews", ("en", "zh"), 5000, 20),
+]
 
 
-def shared(result, **evidence):
-    return (alignment(result, **evidence).verdict == "shared").to_numpy()
-
-
-def translations(folder, lexicon, options):
-    documents = read(folder, "debian-descriptions")
-    corpus = Corpus(documents[documents.split == "train"], min_df=5)
-    kinds = {"pairs": lexicon, "documents": documents[documents.split == "test"]}
-    rows = {}
-    for size in (10, 50):
-        permuted = with_half_permuted(fit(PLTM(size), corpus, **options))
-        apart = fit(LDA(size), corpus, **options)
-        for name, evidence in (kinds | {"encoder": Encoder()}).items():
-            found = shared(permuted, **{name: evidence})
-            rows[size, name] = {
-                "permuted": found[::2].mean(),
-                "the rest": found[1::2].mean(),
-                "LDA": shared(apart, **{name: evidence}).mean(),
-            }
-    return pd.DataFrame(rows).T
-
-
-def different_subjects(folder, lexicon, options):
-    """Fit English books and music with German books and films."""
-    documents = read(folder, "webis-cls10").query("split == 'train'")
-    lacking = documents.lang.map({"en": "dvd", "de": "music"})
-    documents = documents[documents.label != lacking].groupby(["lang", "label"]).tail(1000)
-    corpus, rows = Corpus(documents, min_df=8), {}
-    english = corpus.documents.lang == "en"
-    for size in (10, 25):
-        result = fit(WordTransfer(size, lexicon), corpus, hold_back=0.2, **options)
-        shares = pd.DataFrame(result.posterior.doc_topic())[english]
-        means = shares.groupby(corpus.documents.label[english]).mean()
-        leaning = {label: (row > 2 / 3 * means.sum()).to_numpy() for label, row in means.iterrows()}
-        for name, evidence in {"held back": {}, "encoder": {"encoder": Encoder()}}.items():
-            found = shared(result, **evidence)
-            rows[size, name] = {
-                key: f"{found[own].sum()} of {own.sum()}" for key, own in leaning.items()
-            }
-    return pd.DataFrame(rows).T
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--sweeps", type=int, default=300)
-    args = parser.parse_args()
-    warnings.simplefilter("ignore")
-    lexicon = read_lexicon(args.data / "lexicons/muse/en-de.dict.gz", languages=["en", "de"])
-    options = {"num_sweeps": args.sweeps, "num_chains": 1, "seed": 1, "progress": False}
-    for measure in (translations, different_subjects):
-        print(measure(args.data, lexicon, options).round(2), flush=True)
-
-
-if __name__ == "__main__":
-    main()
+def fitted(case, data, tie, documents, store):
+    if not (path := store / f"{case} {tie}.fit").exists():
+        corpus = case.corpus_of(documents)
+        options = {"num_sweeps": 250, "num_chains": 2, "workers": 1, "progress": False}
+        fit(case.model(data, tie, corpus), corpus, **options).save(path)
+    return load(path)

@@ -93,7 +93,7 @@ def true_shares(result, documents, hidden, source):
     truth = shares_of(result, result.corpus)
     if not hidden:
         by_subject = truth[is_source].groupby(subject).mean()
-        return by_subject.loc[subject].set_axis(truth.index).where(truth.notna()), owned
+        return by_subject.reindex(subject).set_axis(truth.index).where(truth.notna()), owned
     for lang in hidden.keys() - {source}:
         originals = hidden[lang][["lang", "text"]]
         truth[documents.lang == lang] = shares_of(result, result.corpus.encode(originals)).values

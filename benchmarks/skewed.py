@@ -54,7 +54,7 @@ SIZES = {
     "libreoffice-help": (450, 15, 2),
     "sib200": (280, 10, 1),
 }
-PARALLEL = ("debian-descriptions", "libreoffice-help", "sib200")
+PARALLEL = ("debian-descriptions", "debian-handbook", "libreoffice-help", "sib200", "xquad")
 LEXICONS = {"zh": "cedict/cedict_1_0_ts_utf-8_mdbg.txt.gz"}
 LINKED = {"links": 0.25, "translations": 1}  # as a share of a language's documents
 
@@ -77,7 +77,10 @@ class Case:
 
     def documents(self, data):
         """Return the documents to fit, and the hidden originals of those in each target."""
-        pool, generator = _pool(data, self.corpus, self.languages), np.random.default_rng(self.seed)
+        pool, generator = (
+            pool_of(data, self.corpus, self.languages),
+            np.random.default_rng(self.seed),
+        )
         pool = pool.assign(subject=_is_about(pool, self.subject)).dropna(subset="subject")
         pool = pool.astype({"subject": bool}).iloc[generator.permutation(len(pool))]
         size, parts, used = SIZES[self.corpus][0], [], set()
@@ -126,7 +129,7 @@ def lexicon(data, languages):
 
 
 @cache
-def _pool(data, corpus, languages):
+def pool_of(data, corpus, languages):
     files = (Path(data, "corpora", corpus, f"{lang}.jsonl.gz") for lang in languages)
     pool = read_documents(*files).drop(columns="split", errors="ignore")
     if corpus in PARALLEL:

@@ -19,16 +19,17 @@ from crosstopic.analysis.comparison.conclusion import (
     what_more_buys,
 )
 from crosstopic.analysis.comparison.grid import Grid, Job
-from crosstopic.analysis.comparison.judging import Chain, commonest, scores_of
 from crosstopic.analysis.comparison.plan import Amount, Cell, Plan, amounts_of
+from crosstopic.analysis.comparison.scores import Chain, commonest, scores_of
 from crosstopic.analysis.comparison.splits import given_split, warn_of_repeats, with_tests
-from crosstopic.analysis.diagnostics.grading import middle_grade
 from crosstopic.analysis.measures.definition import Measure
 from crosstopic.analysis.measures.estimates import Estimate, estimate, posterior_estimate
 from crosstopic.analysis.measures.evaluation import named_measures
 from crosstopic.analysis.measures.inputs import as_list
 from crosstopic.analysis.measures.standard import STANDARD
 from crosstopic.analysis.measures.word_pairs import Pairs
+from crosstopic.analysis.prose import listed
+from crosstopic.analysis.verdicts.grades import middle_grade
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import Documents, StrPath, warn
 from crosstopic.inference import Fit
@@ -38,6 +39,8 @@ from crosstopic.models import SoftLink
 _LINKED_ONLY = dataclasses.replace(
     STANDARD["retrieval"], name="retrieval_linked_only", priority=None
 )
+# It then goes before the measures of labels and responses, which see only one target.
+_OF_ALL_LANGUAGES = dataclasses.replace(STANDARD["similarity"], priority=2.5)
 _WORDS = ("level", "grade", "transfer", "verdict")
 _ABOUT = ("source", "target", "conclusion", "advice")
 _OTHER_COLUMNS = ("model", *Amount._fields, _LINKED_ONLY.name, *_WORDS, "seconds", "error", *_ABOUT)
@@ -83,6 +86,7 @@ def compare(
     pairs
         Translations for CVL, as `transfer` takes them. By default they are drawn from the models'
         lexicons, or else found in held-out links. Models with a ``lexicon`` lose them.
+        ``similarity`` takes them too, with all pairs of the models' lexicons and encoders.
     links, lexicon_share
         Train on so many links, and on this share of each lexicon. A withheld link keeps only its
         source document. A list gives a learning curve, and the index a level of that name.
@@ -94,7 +98,8 @@ def compare(
         Documents that replace the ``split`` column's own. CNPMI uses the reference or, without
         one, the test documents.
     source, target
-        The languages that are measured, by default the first two. All are trained on.
+        The languages that are measured, by default the first two. All are trained on. Without
+        ``target``, ``similarity`` and ``grade`` cover all the other languages.
     margin
         The least gap that matters: in shares, in nats per token, or as a share of the MSE.
     chain
@@ -164,9 +169,10 @@ def compare(
     _try_linked_alone(plan, jobs, chain)
     curves = {"links": links, "lexicon_share": lexicon_share}
     axes = [name for name, option in curves.items() if isinstance(option, Iterable)]
-    table = _table(plan, jobs, [*STANDARD.values(), _LINKED_ONLY, *own], axes, float(margin))
-    table.attrs["notes"] = [_sizes_note(plan, grid), pairs_note, *_fit_notes(plan, jobs)]
-    table.attrs["notes"] += filter(None, leaks)
+    standard = STANDARD | ({"similarity": _OF_ALL_LANGUAGES} if len(plan.translations) > 1 else {})
+    table = _table(plan, jobs, [*standard.values(), _LINKED_ONLY, *own], axes, float(margin))
+    notes = [_sizes_note(plan, grid), pairs_note, _similarity_note(plan), *_fit_notes(plan, jobs)]
+    table.attrs["notes"] = list(filter(None, [*notes, *leaks]))
     table.attrs["measures"] = {each.name: each.meaning for each in own}
     table.attrs["files"] = _files(grid, jobs)
     return table
@@ -347,6 +353,11 @@ def _sizes_note(plan: Plan, grid: Grid) -> str:
     if grid.options.num_chains == 1:
         note += " One chain shows no spread, so the conclusion ignores the luck of the chain."
     return note
+
+
+def _similarity_note(plan: Plan) -> str:
+    sizes = [f"{len(own):,} {plan.languages[0]}-{lang}" for lang, own in plan.translations.items()]
+    return f"Similarity is on {listed(sizes)} word pairs, the same for all." if sizes else ""
 
 
 def _fit_notes(plan: Plan, jobs: Mapping[Cell, Job]) -> list[str]:

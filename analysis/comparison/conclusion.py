@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from crosstopic.analysis.diagnostics.grading import GRADES
-from crosstopic.analysis.diagnostics.wording import listed
 from crosstopic.analysis.measures.definition import deciding
 from crosstopic.analysis.measures.estimates import FEWEST_GROUPS, Estimate
 from crosstopic.analysis.measures.standard import STANDARD
+from crosstopic.analysis.prose import listed
+from crosstopic.analysis.verdicts.grades import GRADES
 
 LEVEL_WORDS = {
     "none": "no transfer",
@@ -56,8 +56,8 @@ def conclude(variants: Sequence[Candidate], margin: float) -> Conclusion:
         return Conclusion("No variant shows transfer, so their levels cannot be told apart.")
     if not criteria:
         return Conclusion(
-            "The variants cannot be told apart: that takes test documents with links, labels or "
-            "responses, since CVL alone favours a model with few topics in use."
+            "The variants cannot be told apart: that takes a dictionary, an encoder, or test "
+            "documents with links, labels or responses."
         )
     used = [
         each.estimates[name] for each in variants for name in criteria if name in each.estimates
@@ -213,11 +213,11 @@ def _first_lead(one: Candidate, other: Candidate, criteria: Sequence[str], margi
 
 
 def _fails_to_transfer(variant: Candidate, margin: float) -> bool:
-    """Tell whether retrieval is near chance, and neither pairs nor grade say otherwise."""
-    if variant.words.get("grade") in GRADES[1:]:
+    """Tell whether the grade shows no transfer, and no retrieval or other test says otherwise."""
+    if (grade := variant.words.get("grade")) in GRADES[1:]:
         return False
-    if "retrieval" not in variant.estimates or variant.words.get("transfer") == "transfer":
-        return False
+    if "retrieval" not in variant.estimates:
+        return grade == "none" and _shared_criteria([variant] * 2) == ["similarity"]
     chance = variant.estimates["retrieval"].baseline
     return variant.estimates["retrieval"].mean <= min(3 * chance, (1 + chance) / 2) + margin
 

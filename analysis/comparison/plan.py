@@ -3,23 +3,25 @@
 import dataclasses
 import itertools
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from crosstopic.analysis.comparison.grid import Grid, Job
-from crosstopic.analysis.comparison.judging import Chain, judge
+from crosstopic.analysis.comparison.scores import Chain, judge
 from crosstopic.analysis.comparison.splits import Split, count_links, keep_links, linked
 from crosstopic.analysis.comparison.unseen_pairs import (
+    common_translations,
     evaluation_pairs,
     share_of,
     withhold,
 )
 from crosstopic.analysis.measures.definition import Measure
-from crosstopic.analysis.measures.inputs import as_list, language_pair
+from crosstopic.analysis.measures.inputs import as_list
 from crosstopic.analysis.measures.word_pairs import Pairs
+from crosstopic.analysis.verdicts.topics import language_couples
 from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
 from crosstopic.inference.internal import Model, lexicon_of, whole_number
 
@@ -76,7 +78,8 @@ class Plan:
         self.amounts, self.subsets, self.seed = amounts, subsets, grid.seed
         self.grid = grid
         self.corpus, self.lexicon = cache(self._corpus), cache(self._lexicon)
-        self.languages = language_pair(self.corpus(0, None, 0), *languages)
+        self.couples = language_couples(self.corpus(0, None, 0), *languages)
+        self.languages = self.couples[0]
         self.all_links = [count_links(split.train, *self.languages) for split in splits]
 
     def cells(self, name: Any, amount: Amount) -> list[list[Cell]]:
@@ -104,11 +107,11 @@ class Plan:
             for split in self.splits
         ]
         from_test = len(self.splits) > 1 and references[0] is self.splits[0].test
+        pairs = list(pairs) if isinstance(pairs, Iterator) else pairs
+        origins = pairs, self.models, wholes[0], list(dict.fromkeys(corpora.values()))
+        self.translations = common_translations(*origins, self.couples)
         self.pairs, note = evaluation_pairs(
-            pairs,
-            self.models,
-            wholes[0],
-            list(dict.fromkeys(corpora.values())),
+            *origins,
             references[0],
             self.languages,
             self.seed,
@@ -131,6 +134,7 @@ class Plan:
             }
             self.held_out.append(own)
             more: Any = {"vocabulary": test, "reference": usable if len(usable) else None}
+            more["translations"] = self.translations
             judges.append(
                 partial(judge, pairs=self.pairs, measures=measures, chain=chain, **own, **more)
             )

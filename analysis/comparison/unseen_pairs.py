@@ -1,4 +1,4 @@
-"""One set of word pairs for all variants, which none of them has seen."""
+"""The word pairs on which all variants are measured alike."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from crosstopic.analysis.comparison.splits import linked
 from crosstopic.analysis.measures.cooccurrence import cooccurrence_pairs
 from crosstopic.analysis.measures.inputs import Languages
+from crosstopic.analysis.measures.similarity import FEWEST, nearest_words
+from crosstopic.analysis.measures.ties import Vectors
 from crosstopic.analysis.measures.word_pairs import WORD_COLUMNS, Pairs, WordPairs, given_pairs
-from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
+from crosstopic.corpus import Corpus, CrosstopicError, Encoder, Lexicon
 from crosstopic.inference.internal import Model, lexicon_of
 from crosstopic.models.internal import word_frequencies, word_offsets
 
@@ -67,6 +69,49 @@ def evaluation_pairs(
     withheld = ", withheld from the models with a lexicon" if lexicons else ""
     note = f"CVL is on {len(chosen):,} word pairs {origin}{withheld}.{ending}"
     return chosen.reset_index(drop=True), note
+
+
+def common_translations(
+    pairs: Pairs | None,
+    models: Mapping[Any, Model],
+    whole: Corpus,
+    corpora: Sequence[Corpus],
+    couples: Sequence[Languages],
+) -> dict[str, pd.DataFrame]:
+    """Return each target's pairs for ``similarity``: the given ones, and those of all the ties.
+
+    They need not be withheld, since a word is left out of its own context.
+    """
+    resources = [*map(lexicon_of, models.values()), pairs if isinstance(pairs, Lexicon) else None]
+    lexicons = [each for each in dict.fromkeys(resources) if each is not None]
+    encoders = dict.fromkeys(getattr(model, "encoder", None) for model in models.values())
+    vectors = [each for encoder in encoders for each in _vectors(encoder, whole)]
+    translations = {}
+    for languages in couples:
+        starts = word_offsets(whole)[list(map(whole.languages.index, languages))]
+        words = [
+            start + np.arange(len(whole.vocabulary[lang]))
+            for start, lang in zip(starts, languages, strict=True)
+        ]
+        tables = [_lexicon_pairs(lexicons, whole, languages)]
+        for own in vectors:
+            ids = nearest_words(whole, words, own) - starts
+            tables.append(WordPairs(whole, languages, ids).table())
+        if pairs is not None and not isinstance(pairs, Lexicon) and languages == couples[0]:
+            tables.append(given_pairs(whole, pairs, languages).table())
+        found = pd.concat(tables, ignore_index=True)[WORD_COLUMNS].drop_duplicates()
+        if all(languages[1] in corpus.languages for corpus in corpora):
+            found = found[_fewest_tokens(found, corpora, languages, spelled_apart=False) > 0]
+            if len(found) >= FEWEST:
+                translations[languages[1]] = found
+    return translations
+
+
+def _vectors(encoder: Any, whole: Corpus) -> list[Vectors]:
+    try:
+        return [encoder.embed_vocabulary(whole)] if isinstance(encoder, Encoder) else []
+    except CrosstopicError:  # The model of that encoder will say so, in its own row.
+        return []
 
 
 def withhold(lexicon: Lexicon, pairs: pd.DataFrame, whole: Corpus, languages: Languages) -> Lexicon:

@@ -19,7 +19,7 @@ from crosstopic.inference.internal import (
     run_of,
     tail_of,
 )
-from crosstopic.models.internal import Covariates, Design, Indices, in_order, parse
+from crosstopic.models.internal import Covariates, Design, Indices, in_order, main_languages, parse
 
 PREVALENCE_COLUMNS = (
     "topic",
@@ -35,6 +35,7 @@ PREVALENCE_COLUMNS = (
 _MOST_VALUES, _MOST_CELLS, _MOST_POINTS = 30, 500, 100
 _BINS = 10
 _ASSOCIATED = 0.05  # of the variation in language that a column explains
+_LEANING, _CHANCE = 0.25, 3.0  # a level's excess in a language: as a share, and in deviations
 _TREND = "bs(x, df=5)"
 
 
@@ -171,7 +172,26 @@ def model_formula(result: Fit) -> str | None:
 
 def formula_design(result: Fit, formula: str) -> Design:
     """Return what a formula makes of the documents' columns, or refuse it."""
-    return Design.of(formula, result.corpus.documents, link_units(result.corpus, by_language=True))
+    corpus, units = result.corpus, link_units(result.corpus, by_language=True)
+    design = Design.of(formula, corpus.documents, units)
+    is_main = corpus.documents["lang"].isin(main_languages(corpus)).to_numpy(bool)
+    if is_main.all():
+        return design
+    # A level of stray rows alone must not be the one that all others are compared with.
+    reordered = {}
+    for name in design.levels.keys() & set(design.sources):
+        texts = Covariates(corpus.documents).texts(name)
+        levels = sorted(design.levels[name], key=set(texts[is_main]).__contains__, reverse=True)
+        reordered[name] = pd.Categorical(texts, levels)
+    return Design.of(formula, corpus.documents.assign(**reordered), units)
+
+
+def ruler_of(table: pd.DataFrame) -> str:
+    """Return the language that measured the others in a table, if it has such an estimate."""
+    if "ruler" not in table:
+        return ""
+    rulers = table["ruler"][table["lower"].notna()].dropna()
+    return str(max(rulers, default=""))
 
 
 def terms_in_words(design: Design) -> dict[str, str]:
@@ -245,6 +265,11 @@ def _tells_language(corpus: Corpus, name: str) -> bool:
     table = pd.crosstab(values.to_numpy(), languages).to_numpy(float)
     if min(table.shape) < 2 or len(table) == len(values):
         return False
+    # One level may lean to a language although the others, which have most documents, do not.
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+    excess = table - expected
+    if (excess > np.maximum(_LEANING * table.sum(axis=1)[:, None], _CHANCE * expected**0.5)).any():
+        return True
     # Goodman and Kruskal's τ, without the part that many small levels would get by chance.
     within = (table.sum() - (table**2 / table.sum(axis=1)[:, None]).sum()) / (
         len(values) - len(table)

@@ -14,8 +14,8 @@ import pandas as pd
 from scipy import sparse
 
 from crosstopic.analysis.covariates.document_vectors import document_vectors
-from crosstopic.analysis.measures.ties import Ties, at_most, row_shares
-from crosstopic.analysis.verdicts.similarity import FEWEST, nearest_words
+from crosstopic.analysis.measures.similarity import FEWEST, nearest_words
+from crosstopic.analysis.measures.ties import Ties, Vectors, at_most, row_shares
 from crosstopic.analysis.verdicts.topics import alignment, mean_similarity
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import language_name, originals
@@ -174,7 +174,7 @@ def _neighbours(ties: Ties, similarity: float) -> Neighbours:
     )
 
 
-def _smoothed(vectors: Floats, counts: Any, chosen: Indices) -> Floats:
+def _smoothed(vectors: Vectors, counts: Any, chosen: Indices) -> Vectors:
     """Average each vector with its neighbours' and its topics', which spares it chance wording."""
     vectors = vectors - vectors[chosen].mean(axis=0)
     directions, roots = unit_rows(vectors.copy()), row_shares(counts).sqrt()
@@ -184,7 +184,7 @@ def _smoothed(vectors: Floats, counts: Any, chosen: Indices) -> Floats:
     return np.asarray(vectors + of_neighbours + of_topics, np.float32)
 
 
-def _common_origins(source: Floats, target: Floats) -> tuple[Floats, Floats]:
+def _common_origins(source: Vectors, target: Vectors) -> tuple[Vectors, Vectors]:
     """Return a point in each language that means the same: the mean of mutual neighbours.
 
     The languages' own means would not do, since they differ by the very gap that is sought.
@@ -199,7 +199,7 @@ def _common_origins(source: Floats, target: Floats) -> tuple[Floats, Floats]:
     return origins
 
 
-def _nearest(references: Floats, queries: Floats | None, size: int) -> Any:
+def _nearest(references: Vectors, queries: Vectors | None, size: int) -> Any:
     """Return sparse (query, reference) weights. Without queries, those of the other references."""
     from sklearn.neighbors import NearestNeighbors
 

@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from crosstopic.analysis.diagnostics.monitors import FIXED_CVL, TOP_WORD_CVL
-from crosstopic.analysis.diagnostics.wording import quantity
 from crosstopic.analysis.measures.inputs import quiet_posterior, with_names
+from crosstopic.analysis.prose import quantity
 from crosstopic.corpus import CrosstopicWarning
 from crosstopic.corpus.internal import warn
 from crosstopic.inference import Fit

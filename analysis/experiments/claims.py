@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from crosstopic.analysis.diagnostics.wording import number
+from crosstopic.analysis.prose import number
 
 # The paper has 3,000 training pairs, 10,000 reference pairs, and 773 test documents or more.
 _SMALL_BELOW = {

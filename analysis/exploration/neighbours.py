@@ -23,7 +23,7 @@ from crosstopic.inference.internal import (
     language_position,
     whole_number,
 )
-from crosstopic.models.internal import Indices
+from crosstopic.models.internal import Indices, main_languages
 
 
 def top_documents(
@@ -203,7 +203,7 @@ def similar_documents(
     counts, lengths = view.document_counts.astype(np.float64), view.layout.tokens.lengths
     candidates = lengths > 0
     if isinstance(document, Mapping | pd.Series):
-        lang = source or document.get("lang", corpus.languages[0])
+        lang = source or document.get("lang", main_languages(corpus)[0])
         new = corpus.encode([{**document, "lang": lang}])
         if new.num_tokens == 0:
             raise CrosstopicError("the document has no word that the fit knows")

@@ -19,7 +19,7 @@ from crosstopic.inference.internal import (
     language_position,
     whole_number,
 )
-from crosstopic.models.internal import Indices
+from crosstopic.models.internal import Indices, main_languages
 
 _STEP = 0.01
 _CELLS_AT_ONCE = 8_000_000
@@ -29,10 +29,10 @@ def prepared_data(
     result: Fit, chain: int | None = None, lang: str | None = None, num_words: int = 30
 ) -> Iterator[str]:
     """Yield the data, with the topics in order. The viewer counts from 1: k shows as k + 1."""
-    languages = result.corpus.languages
-    if lang is None and len(languages) > 1:
-        raise CrosstopicError(f"pyLDAvis shows one language; choose lang of {', '.join(languages)}")
-    view, position = shown_view(result, chain), language_position(result, lang or languages[0])
+    languages, main = result.corpus.languages, main_languages(result.corpus)
+    if lang is None and len(main) > 1:
+        raise CrosstopicError(f"pyLDAvis shows one language; choose lang of {', '.join(main)}")
+    view, position = shown_view(result, chain), language_position(result, lang or main[0])
     words, sizes = view.words_of(position), view.language_topic_counts()[position]
     if not sizes.any():
         raise CrosstopicError(f"the fit has no tokens in {languages[position]}")

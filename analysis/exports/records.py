@@ -20,7 +20,7 @@ from crosstopic.inference.internal import (
     run_of,
     warn_of_unknown_words,
 )
-from crosstopic.models.internal import document_lengths
+from crosstopic.models.internal import document_lengths, main_languages
 
 _CELLS_AT_ONCE = 2_000_000
 
@@ -58,10 +58,10 @@ def topic_records(
     """
     view, known = shown_view(result, chain), result.corpus.languages
     shown = dict.fromkeys(known[language_position(result, lang)] for lang in languages or known)
-    with_words = [lang for lang in shown if result.corpus.vocabulary[lang]]
+    main = [lang for lang in shown if lang in main_languages(result.corpus)]
     losses = {
-        lang: transfer_by_topic(result, source=with_words[0], target=lang, chain=chain)["cvl"]
-        for lang in with_words[1:]
+        lang: transfer_by_topic(result, source=main[0], target=lang, chain=chain)["cvl"]
+        for lang in main[1:]
     }
     sizes = view.language_topic_counts().sum(axis=0)
     supervised = bool(view.structure.response or view.structure.labels)

@@ -1,7 +1,7 @@
 """What a measure is: a function of a fit and held-out data, and how to read its value."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any
@@ -50,6 +50,7 @@ class Trial:
     test: Any
     reference: Any
     pairs: Pairs | None
+    translations: Mapping[str, Pairs]
     vocabulary: Any
     cardinality: int
     num_sweeps: int
@@ -167,6 +168,7 @@ NEEDS: dict[str, tuple[str, Callable[[Trial], Any]]] = {
         lambda trial: trial.chain is None and trial.result.num_chains > 1,
     ),
     "reference": ("reference documents", lambda trial: trial.reference is not None),
+    "translations": ("translations", lambda trial: trial.translations),
     "pairs": (
         "word pairs",
         lambda trial: not (isinstance(trial.pairs, pd.DataFrame) and trial.pairs.empty),
@@ -193,8 +195,8 @@ class Measure:
         Its name in words, for pages and plots.
     needs
         Any of ``"test"`` (documents); ``"links"``, ``"labels"`` or ``"responses"`` in them;
-        ``"reference"`` (documents); ``"pairs"``; ``"chains"`` (the posterior of several);
-        ``"supervision"`` (a model of responses); and ``"classes"`` (a model of labels).
+        ``"reference"`` (documents); ``"pairs"``; ``"translations"``; ``"chains"`` (the posterior of
+        several); ``"supervision"`` (a model of responses); and ``"classes"`` (a model of labels).
     limits
         The values that it can take, to which its intervals are cut.
     priority

@@ -1,6 +1,6 @@
 """`evaluate`: the one way in which reports, comparisons and experiments take measures."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal
@@ -70,6 +70,7 @@ def evaluate(
     test: Documents | Corpus | None = None,
     reference: Documents | Corpus | None = None,
     pairs: Pairs | None = None,
+    translations: Mapping[str, Pairs] | None = None,
     source: str | None = None,
     target: str | None = None,
     chain: int | Literal["each"] | None = None,
@@ -92,6 +93,9 @@ def evaluate(
         Unseen documents, and unseen linked documents for CNPMI.
     pairs, source, target, cardinality
         As in `transfer`: without ``pairs``, CVL is that of the top words.
+    translations
+        Pairs of a source word and its translation, by target language. ``similarity`` is the mean
+        over those languages. By default they are the ``pairs``.
     chain
         A chain, or ``"each"`` for the mean and the spread over all. By default the posterior, but
         CVL and its kin are always those of a last sweep, and then `Fit.reference_chain`'s.
@@ -126,10 +130,14 @@ def evaluate(
         test = own_test if leak else test
     if reference is not None and not keep_seen:
         flattery = overlap(corpus, reference).flattery("reference")
+    pairs = list(pairs) if isinstance(pairs, Iterator) else pairs
+    if translations is None:
+        translations = {} if pairs is None else {languages[1]: pairs}
     data: dict[str, Any] = {
         "test": own_test,
         "reference": reference,
-        "pairs": list(pairs) if isinstance(pairs, Iterator) else pairs,
+        "pairs": pairs,
+        "translations": translations,
         "vocabulary": _in_languages(vocabulary, test, languages) if vocabulary else own_test,
         "cardinality": whole_number("cardinality", cardinality, 1),
         "num_sweeps": whole_number("num_sweeps", num_sweeps, 1),

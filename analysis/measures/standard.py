@@ -16,8 +16,10 @@ from crosstopic.analysis.measures.domain_adaptation import (
     check_sizes,
     label_classifier,
 )
-from crosstopic.analysis.measures.inputs import quiet_posterior
+from crosstopic.analysis.measures.inputs import language_pair, quiet_posterior
 from crosstopic.analysis.measures.quality import diversity, retrieval_hits, segregation
+from crosstopic.analysis.measures.similarity import FEWEST, mean_by_pairs, translations_of
+from crosstopic.analysis.measures.ties import Ties
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference.internal import Floats, completion_scores, crosslingual_scores, topic_view
 from crosstopic.models.internal import Indices, document_lengths
@@ -41,6 +43,19 @@ def _mse(trial: Trial) -> Score:
 def _retrieval(trial: Trial) -> Score:
     hits = retrieval_hits(trial.result, trial.test, **trial.between, **trial.inference)
     return trial.mean(hits, trial.is_target & trial.is_linked, baseline=1 / hits.index.nunique())
+
+
+def _similarity(trial: Trial) -> Score:
+    view, means = topic_view(trial.result, trial.chain), []
+    for target, given in trial.translations.items():
+        languages = language_pair(trial.result.corpus, trial.source, target)
+        pairs = translations_of(trial.result.corpus, given, languages)
+        means.append(mean_by_pairs(view, Ties(trial.result, languages), pairs, trial.seed))
+    value, *without = np.mean(means, axis=0)
+    if np.isnan(value):
+        raise CrosstopicError(f"it takes {FEWEST} translations in each language")
+    influence = (np.mean(without) - without) * (1 - 1 / len(without))  # the jackknife's
+    return Score(float(value), 0.0, influence, len(without))
 
 
 def _sides_and_groups(trial: Trial) -> tuple[Indices, Indices]:
@@ -222,6 +237,16 @@ _MEASURES = (
         title="Label accuracy",
         needs=("labels", "classes"),
         priority=5,
+    ),
+    Measure(
+        "similarity",
+        _similarity,
+        "How alike a topic's share would be in a document and its translation, on average over the "
+        "topics and languages. It is estimated from word pairs, and needs no links.",
+        title="Similarity across languages",
+        needs=("translations",),
+        limits=(-1, 1),
+        priority=6,
     ),
     _share(
         "calibration_error",

@@ -5,14 +5,18 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from crosstopic.analysis.measures.inputs import Languages
 from crosstopic.analysis.measures.verdict import forest_pairs
 from crosstopic.corpus import Corpus
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import Floats, run_of
+from crosstopic.inference.internal import run_of
 from crosstopic.models.internal import Indices, document_lengths, runs, word_offsets
+
+Vectors = NDArray[np.floating[Any]]
+"""A (row, dimension) table, often in single precision."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +54,7 @@ class Ties:
     @cached_property
     def links(self) -> Indices:
         """The link groups that have words in both languages, whether the model used them or not."""
-        return np.intersect1d(*(self.result.corpus.document_groups[own] for own in self.documents))
+        return common_links(self.result.corpus, self.languages)
 
     @cached_property
     def used_links(self) -> Indices:
@@ -60,7 +64,7 @@ class Ties:
         return np.unique(self.result.corpus.document_groups[tied])
 
     @cached_property
-    def vectors(self) -> Floats | None:
+    def vectors(self) -> Vectors | None:
         """The (word, dimension) vectors of the model's encoder, if it has one."""
         features = getattr(run_of(self.result).layout.structure.prior, "features", None)
         if features is None or features.encoder is None:
@@ -86,6 +90,12 @@ def filled_rows(corpus: Corpus, languages: Languages) -> list[Indices]:
     """Return each language's documents that have words."""
     filled, positions = document_lengths(corpus) > 0, map(corpus.languages.index, languages)
     return [np.flatnonzero(filled & (corpus.document_languages == each)) for each in positions]
+
+
+def common_links(corpus: Corpus, languages: Languages) -> Indices:
+    """Return the link groups that have words in both languages."""
+    sources, targets = filled_rows(corpus, languages)
+    return np.intersect1d(corpus.document_groups[sources], corpus.document_groups[targets])
 
 
 def counts_of(corpus: Corpus, rows: Indices) -> Any:

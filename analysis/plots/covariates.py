@@ -1,5 +1,6 @@
 """Plots of effects, and of topic shares by group and over time."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -7,24 +8,34 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from crosstopic.analysis.covariates.estimates import PREVALENCE_COLUMNS, effects, prevalence
+from crosstopic.analysis.covariates.estimates import (
+    PREVALENCE_COLUMNS,
+    effects,
+    prevalence,
+    ruler_of,
+)
 from crosstopic.analysis.measures.inputs import as_list
 from crosstopic.analysis.plots.style import (
     GREY,
     add_legend,
     colour,
+    make_literal,
     marker,
     name_rows,
     prepared,
 )
+from crosstopic.analysis.prose import listed
 from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus.internal import language_name
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import given_names, topic_view
+from crosstopic.models.internal import main_languages
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_ROWS, _MOST_LINES, _MOST_GROUPED = 15, 5, 8
+_NOTE_WIDTH = 80  # letters
 
 
 def plot_effects(
@@ -55,16 +66,18 @@ def plot_effects(
         raise CrosstopicError(f"there is no term {term!r}; they are {', '.join(terms):.300}")
     if term or len(terms) > 1:
         table = table[table["term"] == term] if term else table[table["term"] != "Intercept"]
+    asked, labels = _of_topics(table, topics), _topic_labels(found, table)
+    table = asked.dropna(subset="estimate")
     if topics is None:
         table = table.loc[table["estimate"].abs().nlargest(_MOST_ROWS).index]
-    table, labels = _of_topics(table, topics).sort_values("estimate"), _topic_labels(found, table)
-    rows = [labels[topic] for topic in table["topic"]]
-    change = "Change in topic share"
-    if table["term"].nunique() > 1:
+    table, change = table.sort_values("estimate"), "Change in topic share"
+    rows, terms = [labels[topic] for topic in table["topic"]], table["term"].unique()
+    if len(terms) > 1:
         rows = [f"{row}  |  {own}" for row, own in zip(rows, table["term"], strict=True)]
-    else:
-        change += f" with {table['term'].iloc[0]}"
-    ax, entries = _tall(ax, len(rows), change), []
+    elif len(terms):
+        change += f" with {terms[0]}"
+    ax, entries = _tall(ax, len(rows) + 2, change), []
+    _add_notes(ax, asked, asked["term"])
     ax.axvline(0, color=GREY, linewidth=0.8)
     agreed = (table["chains_agreeing"] == 1).to_numpy()
     for chosen, label, tone, face in (
@@ -110,15 +123,17 @@ def plot_prevalence(
     groups = (
         table[others].astype(str).agg(", ".join, axis=1) if others else pd.Series("", table.index)
     )
+    asked = table = _of_topics(table.assign(_group=groups), topics)
     if topics is None:
         most = max(1, _MOST_LINES // groups.nunique()) if axis else _MOST_GROUPED
         topics = table.groupby("topic")["share"].std().fillna(0).nlargest(most).index
-    table, labels = _of_topics(table.assign(_group=groups), topics), _topic_labels(found, table)
-    return (
-        _points(ax, table, labels, ", ".join(others))
-        if axis is None
-        else _lines(ax, table, labels, axis)
-    )
+    table, labels = _of_topics(table, topics), _topic_labels(found, table)
+    if axis is None:
+        ax = _points(ax, table, labels, ", ".join(others))
+    else:
+        ax = _lines(ax, table, labels, axis)
+    _add_notes(ax, asked, asked["_group"])
+    return ax
 
 
 def with_labels(
@@ -139,13 +154,35 @@ def _topic_labels(
         names = table["name"] if "name" in table else "topic " + table["topic"].astype(str)
         return dict(zip(table["topic"], names, strict=True))
     vocabulary = found.corpus.vocabulary
-    lang = next(each for each in (lang, *vocabulary) if each and vocabulary[each])
+    lang = next(each for each in (lang, *main_languages(found.corpus)) if each and vocabulary[each])
     words = vocabulary[lang]
     best = topic_view(found, chain).top_words(found.corpus.languages.index(lang), 3)
     labels = {
         topic: f"{topic}: {' '.join(words[word] for word in row)}" for topic, row in enumerate(best)
     }
     return labels | dict(given_names(found, chain))
+
+
+def _add_notes(ax: "Axes", table: pd.DataFrame, names: pd.Series) -> None:
+    """Say under the axes which language was the ruler, and which named rows have no estimate."""
+    if "note" not in table:
+        return
+    ruler = ruler_of(table)
+    lines = [f"Languages are measured by the {language_name(ruler)} topics."] if ruler else []
+    missing = table.assign(_name=names)[table["lower"].isna()]
+    for note, own in missing.groupby("note", sort=False):
+        what = textwrap.shorten(listed(own["_name"].unique()), 60, placeholder="…")
+        if own["topic"].nunique() < table["topic"].nunique():
+            what += f" in topic {listed(map(str, own['topic'].unique()))}"
+        lines.append(f"No estimate for {what.strip() or 'some values'}: {note}.")
+    text = "\n".join(textwrap.fill(line, _NOTE_WIDTH) for line in lines)
+    place: dict[str, Any] = {
+        "xycoords": ("axes fraction", ax.xaxis.label),
+        "ha": "right",
+        "va": "top",
+    }
+    below: dict[str, Any] = {"xytext": (0, -5), "textcoords": "offset points"}
+    make_literal([ax.annotate(text, (1, 0), fontsize="small", **place, **below)])
 
 
 def _lines(ax: "Axes | None", table: pd.DataFrame, labels: dict[int, str], axis: str) -> "Axes":

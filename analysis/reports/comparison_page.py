@@ -8,11 +8,11 @@ from typing import Any
 import pandas as pd
 
 from crosstopic.analysis.comparison.conclusion import LEVEL_WORDS
-from crosstopic.analysis.diagnostics.grading import WORST_FIRST
 from crosstopic.analysis.measures.standard import STANDARD
 from crosstopic.analysis.plots.comparisons import Described, indexed, measures_of, plot_comparison
 from crosstopic.analysis.reports.findings import TONES
 from crosstopic.analysis.reports.pages import embed_figure, in_turn, render, write_page
+from crosstopic.analysis.verdicts.grades import WORST_FIRST
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import StrPath, check_writable
 

@@ -4,15 +4,20 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+import pandas as pd
+
 from crosstopic.analysis.covariates.estimates import (
     effects,
     formula_design,
     prevalence,
+    ruler_of,
     terms_in_words,
 )
-from crosstopic.analysis.diagnostics.weighing import Measures
 from crosstopic.analysis.plots.covariates import plot_effects, plot_prevalence, with_labels
+from crosstopic.analysis.prose import listed
+from crosstopic.analysis.reports.measures import Measures
 from crosstopic.corpus.internal import language_name
+from crosstopic.models.internal import main_languages
 
 _MOST_COLUMNS, _MOST_LANGUAGES = 4, 7
 
@@ -21,26 +26,41 @@ def measure_covariates(found: Measures, formula: str | None) -> None:
     """Estimate the effects of a formula, and the shares by each of its columns and by language."""
     result, found.formula = found.result, formula
     if found.chain is not None:
-        found.note("effects", "Effects rest on all chains, so a report of one chain has none")
+        found.notes.add("effects", "Effects rest on all chains, so a report of one chain has none")
         return
     columns = []
+    ruler: dict[str, Any] = {"source": found.source, "verdicts": found.alignment}
     if formula is not None:
         design = formula_design(result, formula)
         columns, found.terms = list(design.sources), terms_in_words(design)
-        estimate = partial(effects, result, formula, verdicts=found.alignment)
-        found.effects = found.attempt("effects", "effects", estimate)
-    if found.alignment is not None and len(result.corpus.languages) <= _MOST_LANGUAGES:
+        estimate = partial(effects, result, formula, **ruler)
+        found.effects = found.notes.attempt("effects", "effects", estimate)
+    if found.alignment is not None and len(main_languages(result.corpus)) <= _MOST_LANGUAGES:
         columns.insert(0, "lang")
     for column in list(dict.fromkeys(columns))[:_MOST_COLUMNS]:
-        estimate = partial(prevalence, result, column, verdicts=found.alignment)
-        if (table := found.attempt("effects", f"shares by {column}", estimate)) is not None:
+        estimate = partial(prevalence, result, column, **ruler)
+        if (table := found.notes.attempt("effects", f"shares by {column}", estimate)) is not None:
             found.prevalence[column] = table
+    for table in (each for each in _tables(found) if "note" in each):
+        for note, own in table[table["note"] != ""].groupby("note", sort=False):
+            if (topics := own["topic"].unique()).size < result.num_topics:  # or it was warned of
+                numbers = listed(map(str, topics))
+                found.notes.add("effects", f"No comparison of languages on topic {numbers}: {note}")
 
 
 def cluster_columns(found: Measures) -> list[str]:
     """Return the columns by which some table's documents were clustered."""
-    tables = [each for each in (found.effects, *found.prevalence.values()) if each is not None]
-    return list(dict.fromkeys(each["cluster"].iloc[0] for each in tables if "cluster" in each))
+    clustered = (each for each in _tables(found) if "cluster" in each)
+    return list(dict.fromkeys(each["cluster"].iloc[0] for each in clustered))
+
+
+def uses_ruler(found: Measures) -> bool:
+    """Tell whether some estimate compares languages, by the source's topics."""
+    return any(map(ruler_of, _tables(found)))
+
+
+def _tables(found: Measures) -> list[pd.DataFrame]:
+    return [each for each in (found.effects, *found.prevalence.values()) if each is not None]
 
 
 def covariate_plots(found: Measures) -> Iterator[tuple[str, Callable[..., Any]]]:

@@ -1,14 +1,16 @@
 """A report's findings, in plain words."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
+import pandas as pd
 
-from crosstopic.analysis.diagnostics.grading import Grading, grading, is_segregated
-from crosstopic.analysis.diagnostics.weighing import Measures, Target
-from crosstopic.analysis.diagnostics.wording import listed, number, percent
+from crosstopic.analysis.prose import listed, number, percent
+from crosstopic.analysis.reports.measures import Measures
+from crosstopic.analysis.verdicts import sentences
+from crosstopic.analysis.verdicts.grades import GRADES, Verdict
 from crosstopic.corpus.internal import language_name
 from crosstopic.inference.internal import given_names, run_of
 
@@ -25,7 +27,6 @@ TONES = {
     "settled": "fair",
     "climbing": "bad",
 }
-_BADGES = {"none": "no transfer", "unknown": "inconclusive"}
 _CHAINS = {
     "climbing": "The chains need more sweeps.",
     "settled": "Sampling has settled.",
@@ -53,12 +54,8 @@ class Finding:
 def findings(found: Measures) -> list[Finding]:
     """Say what was measured, the verdict on transfer first."""
     leading = filter(None, (_chains(found), _response(found), _labels(found)))
-    supporting = filter(None, (_segregation(found), _classifier(found), _bounds(found)))
+    supporting = filter(None, [_bounds(found)])
     return [*_transfer(found), *leading, *(replace(each, leading=False) for each in supporting)]
-
-
-def _languages(targets: Sequence[Target]) -> str:
-    return listed(language_name(own.lang) for own in targets)
 
 
 def _span(values: Iterable[float], write: Callable[[float], str] = number) -> str:
@@ -73,30 +70,21 @@ def _transfer(found: Measures) -> Iterable[Finding]:
     if not found.targets:
         detail = "Fit documents in two or more languages to measure what crosses between them."
         yield Finding("topics", "one language", "plain", f"The fit has only {source}.", detail)
-    groups: dict[tuple[str, str], dict[str, Grading]] = {}
-    for own in found.targets:
-        each = grading(found, own)
-        groups.setdefault((each.grade, each.reason), {})[own.lang] = each
-    for (grade, reason), targets in groups.items():
-        between = f"from {source} to {listed(map(language_name, targets))}"
-        headline = {
-            "none": f"Little or no transfer {between}.",
-            "unknown": f"Transfer {between} is not established.",
-        }.get(grade, f"{grade.capitalize()} transfer {between}.")
-        detail = " ".join([reason, *_sizes(targets.values())])
-        steps = tuple(dict.fromkeys(step for each in targets.values() for step in each.steps))
-        badge = _BADGES.get(grade, "transfer")
-        yield Finding("transfer", badge, TONES[grade], headline, detail, True, grade, steps)
+    groups: dict[tuple[str, str], list[Verdict]] = {}
+    for verdict in (own.verdict for own in found.targets):
+        groups.setdefault((verdict.grade, sentences.reason(verdict)), []).append(verdict)
+    for (grade, reason), verdicts in groups.items():
+        targets = (each.evidence.target for each in verdicts)
+        headline = sentences.headline(grade, found.source, targets)
+        detail = " ".join([reason, *_sizes(verdicts)])
+        steps = tuple(dict.fromkeys(chain(*map(sentences.next_steps, verdicts))))
+        yield Finding("transfer", grade, TONES[grade], headline, detail, True, grade, steps)
 
 
-def _sizes(gradings: Iterable[Grading]) -> Iterable[str]:
-    sizes: dict[str, list[float]] = {}
-    for reading in (reading for each in gradings for reading in each.readings):
-        if not math.isnan(reading.size):
-            sizes.setdefault(reading.kind, []).append(min(max(reading.size, 0), 1))
-    if sizes:
-        spans = ", ".join(f"{kind} {_span(own)}" for kind, own in sizes.items())
-        yield f"From 0 at chance to 1 at best: {spans}."
+def _sizes(verdicts: Sequence[Verdict]) -> Iterable[str]:
+    sizes = pd.DataFrame([each.sizes for each in verdicts])
+    if spans := [f"{kind} {_span(own.dropna())}" for kind, own in sizes.items()]:
+        yield f"From 0 at chance to 1 at best: {', '.join(spans)}."
 
 
 def _chains(found: Measures) -> Finding:
@@ -108,46 +96,6 @@ def _chains(found: Measures) -> Finding:
     if verdict == "climbing" and found.result.num_chains == 1:
         headline = "The chain needs more sweeps."
     return Finding("convergence", verdict, TONES[verdict], headline, found.convergence.advice)
-
-
-def _segregation(found: Measures) -> Finding | None:
-    if not (split := [own for own in found.targets if is_segregated(own)]):
-        return None
-    return Finding(
-        "topics",
-        "segregated",
-        "bad",
-        f"{language_name(found.source)} uses other topics than {_languages(split)}.",
-        f"Segregation is {_span(own.segregation for own in split)}, where 1 means that no topic is "
-        "shared. Try a larger α and β, a fuller lexicon, or some linked documents.",
-    )
-
-
-def _classifier(found: Measures) -> Finding | None:
-    scored = [own for own in found.targets if own.adaptation and own.adaptation.target_risk >= 0]
-    results = [own.adaptation for own in scored if own.adaptation]
-    if not results:
-        return None
-    # A risk's standard error is at most 1 / (2√n), so this asks for a lead of two of them.
-    better = [
-        own
-        for own, each in zip(scored, results, strict=True)
-        if each.majority_risk - each.target_risk > 1 / math.sqrt(each.num_target)
-    ]
-    subject = f"A classifier trained on {language_name(found.source)} topics"
-    headline, tone = f"{subject} does not clearly beat a constant guess.", "bad"
-    if better:
-        sure = [own for own in better if grading(found, own).grade not in _BADGES]
-        tone = "good" if len(sure) == len(scored) else "fair"
-        headline = f"{subject} beats a constant guess in {_languages(better)}"
-        headline += "." if len(sure) == len(better) else ", which alone does not show transfer."
-    where = "" if len(better) == len(scored) else f" in {_languages(scored)}"
-    detail = (
-        f"It mislabels {_span((each.target_risk for each in results), percent)} of the test "
-        f"documents{where}; always naming the commonest class would mislabel "
-        f"{_span((each.majority_risk for each in results), percent)}."
-    )
-    return Finding("adaptation", "classifier", tone, headline, detail)
 
 
 def _ends(found: Measures) -> str:
@@ -164,8 +112,8 @@ def _ends(found: Measures) -> str:
 
 def _success(found: Measures, claim: str, better: Sequence[str]) -> str:
     """Say where predictions succeed, without gainsaying the verdict on transfer."""
-    grades = (grading(found, own).grade for own in found.targets if own.lang in better)
-    doubt = ", which alone does not show transfer" * any(grade in _BADGES for grade in grades)
+    grades = {own.verdict.grade for own in found.targets if own.lang in better}
+    doubt = ", which alone does not show transfer" * (not grades <= set(GRADES[1:]))
     return f"{claim} in {listed(map(language_name, better))}{doubt}."
 
 

@@ -8,19 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crosstopic.analysis.diagnostics.grading import STEPS, grading
 from crosstopic.analysis.diagnostics.monitors import FIXED_CVL, TOP_WORD_CVL
-from crosstopic.analysis.diagnostics.weighing import Measures, Target
-from crosstopic.analysis.diagnostics.wording import counted, listed, quantity
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.analysis.plots import bounds as transfer_plots
 from crosstopic.analysis.plots import fits as plots
+from crosstopic.analysis.prose import counted, listed, quantity
 from crosstopic.analysis.reports.contents import take_measures
-from crosstopic.analysis.reports.covariates import cluster_columns, covariate_plots
+from crosstopic.analysis.reports.covariates import cluster_columns, covariate_plots, uses_ruler
 from crosstopic.analysis.reports.findings import TONES, findings
+from crosstopic.analysis.reports.measures import Measures, Target
 from crosstopic.analysis.reports.methods import methods
 from crosstopic.analysis.reports.pages import embed_figure, in_turn, render, write_page
 from crosstopic.analysis.reports.topics import topic_context
+from crosstopic.analysis.verdicts.grades import STEPS
+from crosstopic.analysis.verdicts.sentences import readings
 from crosstopic.corpus import Corpus, CrosstopicError, Encoder
 from crosstopic.corpus.internal import Documents, StrPath, check_writable, language_name
 from crosstopic.inference import Fit
@@ -70,10 +71,10 @@ def report(
         Unseen documents: with links for retrieval, with labels for Ben-David's bound, and with
         responses for the error of a supervised fit.
     pairs
-        Translations that the model has not seen, for `transfer_verdict`: a `Lexicon`, or a list for
-        the first target. Without them, pairs are found in ``reference`` and ``test``.
+        Translations, as evidence for `alignment`: a `Lexicon`, or a list for the first target.
     source, target
-        By default the first language (for soft links, their source), and each of the others.
+        By default the first language (for soft links, their source), and each of the others. The
+        source's topics also measure the other languages, as in `effects`.
     labels, delta
         The classes to keep, and the probability with which a bound may fail, as in `adaptation`.
     encoder
@@ -139,8 +140,9 @@ def write_report(
         quantity=quantity,
         findings=[each for each in said if each.leading],
         supporting={each.badge: each for each in said if not each.leading},
-        gradings={own.lang: grading(found, own) for own in found.targets},
+        readings=readings,
         steps=STEPS,
+        uses_ruler=uses_ruler(found),
         clusters=cluster_columns(found),
         levels=chain_view(result).transfer_levels,
         methods=methods(found),
@@ -166,13 +168,10 @@ def _class_topics(result: Fit, num_words: int, chain: int | None) -> pd.DataFram
 
 
 def _worst_pairs(own: Target) -> pd.DataFrame | None:
-    """Return the given translations of highest CVL, of words that are not too rare to tell.
-
-    Pairs that were guessed from documents are no use here: the worst are the wrong guesses.
-    """
-    if own.verdict is None or own.pairs_were_found or not own.verdict.independent:
+    """Return the given translations of highest CVL, of words that are not too rare to tell."""
+    if own.translations is None or not own.translations.independent:
         return None
-    table = own.verdict.pairs
+    table = own.translations.pairs
     table = table[np.minimum(table["n_source"], table["n_target"]) >= _FEWEST_TOKENS]
     # A dictionary lists rare senses too, so a pair fails only if neither word has a better one.
     best = [table.groupby(side)["cvl"].transform("min") for side in ("source_word", "target_word")]
@@ -209,11 +208,13 @@ def _figures(found: Measures, top_pairs: pd.DataFrame | None) -> dict[str, str |
         burn_in = int(history.draws[len(history.draws) // 2 - 1])
         wanted["late"] = "convergence", partial(plots.plot_trace, result, burn_in=burn_in)
     figures = {
-        name: found.attempt(section, "figure", partial(_embedded, plot))
+        name: found.notes.attempt(section, "figure", partial(_embedded, plot))
         for name, (section, plot) in wanted.items()
     }
     for name, plot in covariate_plots(found):
-        figures[name] = found.attempt("effects", "figure", partial(_embedded, plot, (6.4, 4.4)))
+        figures[name] = found.notes.attempt(
+            "effects", "figure", partial(_embedded, plot, (6.4, 4.4))
+        )
     return figures
 
 

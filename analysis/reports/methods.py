@@ -6,9 +6,9 @@ from itertools import chain
 
 import numpy as np
 
-from crosstopic.analysis.diagnostics.weighing import Measures
-from crosstopic.analysis.diagnostics.wording import SYMBOLS, counted, listed
-from crosstopic.analysis.reports.covariates import cluster_columns
+from crosstopic.analysis.prose import SYMBOLS, counted, listed
+from crosstopic.analysis.reports.covariates import cluster_columns, uses_ruler
+from crosstopic.analysis.reports.measures import Measures
 from crosstopic.corpus.internal import language_name
 from crosstopic.inference.internal import (
     FROM_A_FIT,
@@ -168,6 +168,15 @@ def _sampling(found: Measures, rows: dict[str, str]) -> Iterator[str]:
 
 
 def _effects(found: Measures) -> Iterator[str]:
+    if bases := sorted({own.verdict.evidence.basis for own in found.targets} - {"none"}):
+        yield f"Whether a topic means the same in the languages was judged by {listed(bases)}."
+    if uses_ruler(found):
+        source = language_name(found.source)
+        yield (
+            f"To compare languages, we measured the documents by the {source} topics: unless most "
+            f"were linked, each got the shares of its nearest {source} documents, corrected for "
+            "blurring, and the intervals include the error of doing so."
+        )
     if columns := cluster_columns(found):
         yield f"Intervals of effects were clustered by {listed(columns)}."
 

@@ -13,7 +13,7 @@ from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from crosstopic.analysis.diagnostics.wording import counted, number, percent
+from crosstopic.analysis.prose import counted, number, percent
 from crosstopic.corpus.internal import StrPath, language_name, replacing
 
 if TYPE_CHECKING:

@@ -3,10 +3,10 @@
 import dataclasses
 from typing import Any
 
-from crosstopic.analysis.diagnostics.grading import grading
-from crosstopic.analysis.diagnostics.weighing import Measures, Target
 from crosstopic.analysis.reports.findings import findings
+from crosstopic.analysis.reports.measures import Measures, Target
 from crosstopic.analysis.reports.methods import methods
+from crosstopic.analysis.verdicts.sentences import readings
 
 
 def measures_record(found: Measures) -> dict[str, Any]:
@@ -17,28 +17,29 @@ def measures_record(found: Measures) -> dict[str, Any]:
         "chain": found.sweep_chain,
         "posterior": found.chain is None,
         "source": found.source,
-        "targets": {own.lang: _target_record(found, own) for own in found.targets},
+        "targets": {own.lang: _target_record(own) for own in found.targets},
         "convergence": _single_values(found.convergence),
         "prediction": None if prediction is None else prediction.reset_index(),
         "classification": None if classes is None else classes.reset_index(),
         "alignment": found.alignment,
         "effects": found.effects,
+        "prevalence": found.prevalence,
         "methods": methods(found),
         "notes": list(dict.fromkeys(line for lines in found.notes.values() for line in lines)),
     }
 
 
-def _target_record(found: Measures, own: Target) -> dict[str, Any]:
+def _target_record(own: Target) -> dict[str, Any]:
     pairs = own.top_pairs
     means = None if pairs is None else pairs.drop(columns="topic").mean(numeric_only=True).to_dict()
-    graded = grading(found, own)
+    evidence = own.verdict.evidence
     return {
-        "grade": graded.grade,
-        "evidence": [dataclasses.asdict(each) | {"grade": each.grade} for each in graded.readings],
-        "transfer": _single_values(own.verdict),
+        "grade": own.verdict.grade,
+        "evidence": readings(own.verdict),
+        "transfer": _single_values(own.translations),
         "top_pairs": means,
-        "segregation": own.segregation,
-        "retrieval": own.retrieval,
+        "segregation": evidence.segregation,
+        "retrieval": evidence.retrieval and evidence.retrieval.hits,
         "adaptation": _single_values(own.adaptation),
     }
 

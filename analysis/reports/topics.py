@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crosstopic.analysis.diagnostics.weighing import Measures
 from crosstopic.analysis.exploration.neighbours import ranked_documents
 from crosstopic.analysis.measures.quality import topic_quality
+from crosstopic.analysis.reports.measures import Measures
 from crosstopic.analysis.verdicts.topics import topic_marks
 from crosstopic.inference.internal import topic_view
 
@@ -25,7 +25,7 @@ def topic_context(found: Measures, top_pairs: pd.DataFrame | None, examples: int
     shares = pd.DataFrame(counts.T, columns=list(found.result.corpus.languages))
     listing = None
     if examples:
-        listing = found.attempt("topics", "examples", partial(_examples, found, examples))
+        listing = found.notes.attempt("topics", "examples", partial(_examples, found, examples))
     effects = found.effects
     if effects is not None:
         effects = effects[effects["term"] != "Intercept"]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crosstopic.analysis.measures import similarity
 from crosstopic.analysis.measures.inputs import (
     document_key,
     encoded,
@@ -13,23 +14,22 @@ from crosstopic.analysis.measures.inputs import (
     linked_rows,
     with_names,
 )
-from crosstopic.analysis.measures.ties import Ties, filled_rows
-from crosstopic.analysis.measures.word_pairs import Pairs, given_pairs
-from crosstopic.analysis.verdicts import similarity
-from crosstopic.analysis.verdicts.similarity import FEWEST, Similarity
+from crosstopic.analysis.measures.similarity import ENOUGH_PAIRS, Similarity
+from crosstopic.analysis.measures.ties import Ties, Vectors, common_links, filled_rows
+from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.corpus import Corpus, CrosstopicError, Encoder
 from crosstopic.corpus.internal import Documents, language_among
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import Floats, TopicView, topic_view, whole_number
-from crosstopic.models.internal import Indices, as_encoder, main_languages, word_offsets
+from crosstopic.models.internal import as_encoder, main_languages, word_offsets
 
-WORST_FIRST = ("misaligned", "one-language", "unknown", "shared")
+MARKS = ("misaligned", "one-language", "unknown", "shared")
+"""The verdicts on a topic, the worst first."""
 
 _SHARED, _UNLIKE = 0.5, 0.3  # similarities
 _NEAR_THE_BEST = 2 / 3
 # A topic's balance is its share of one language over its share of the one that has more of it.
 _ONE_LANGUAGE, _MOSTLY_ONE = 1 / 10, 1 / 3
-_ENOUGH_PAIRS = 200  # to do without those that the model was given
 
 Found = dict[str, Similarity]
 """By the kind of evidence, in words."""
@@ -55,8 +55,8 @@ def alignment(
     ----------
     pairs, documents, encoder
         Translations (a `Lexicon`, or as `transfer` takes them), held-out linked documents, or an
-        `Encoder`. Without any, the translations come from the fit's lexicon, links or encoder.
-        Several kinds of evidence are averaged.
+        `Encoder`. Without any, or with too little, the translations come from the fit's lexicon,
+        links or encoder. Several kinds of evidence are averaged.
     source, target
         By default the first language and each of the others, less any with only a few documents.
 
@@ -79,14 +79,12 @@ def alignment(
     if isinstance(pairs, pd.DataFrame):  # one of our tables knows its languages
         source, target = source or pairs.attrs.get("source"), target or pairs.attrs.get("target")
     couples = [Ties(result, couple) for couple in language_couples(corpus, source, target)]
-    counts = view.language_topic_counts()
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
     given, tables = _of_given(view, couples, pairs, documents, encoder, seed), []
     for ties, found in zip(couples, given, strict=True):
-        own, other = (shares[corpus.languages.index(lang)] for lang in ties.languages)
+        own, other = similarity.topic_shares_by_language(view, ties)
         head = {"topic": range(result.num_topics), "target": ties.languages[1]}
         head |= {"share_source": own, "share_target": other}
-        found = _usable(found) or _of_the_fit(view, ties, seed)
+        found = _with_the_fits_own(found, view, ties, seed)
         tables.append(pd.DataFrame(head | _judged(found, own, other)))
     table = with_names(pd.concat(tables, ignore_index=True), result, chain)
     table.attrs["source"] = couples[0].languages[0]
@@ -114,8 +112,8 @@ def mean_similarity(verdicts: pd.DataFrame) -> pd.Series:
 
 def topic_marks(verdicts: pd.DataFrame) -> pd.Series:
     """Return one verdict for each topic of a table from `alignment`: its worst in any language."""
-    ranks = verdicts["verdict"].map(WORST_FIRST.index).groupby(verdicts["topic"]).min()
-    return ranks.map(WORST_FIRST.__getitem__)
+    ranks = verdicts["verdict"].map(MARKS.index).groupby(verdicts["topic"]).min()
+    return ranks.map(MARKS.__getitem__)
 
 
 def own_marks(result: Fit, chain: int | None) -> pd.Series | None:
@@ -123,19 +121,6 @@ def own_marks(result: Fit, chain: int | None) -> pd.Series | None:
     if len(main_languages(result.corpus)) < 2:
         return None
     return topic_marks(alignment(result, chain=chain))
-
-
-def alignment_summary(verdicts: pd.DataFrame) -> list[str]:
-    """Count each target's verdicts in a sentence, and say what would settle the unknown ones."""
-    lines = []
-    for lang, own in verdicts.groupby("target", sort=False):
-        counts = own["verdict"].value_counts()
-        parts = (f"{counts[each]} {each}" for each in WORST_FIRST[::-1] if each in counts)
-        evidence = " and ".join(own["evidence"].unique())
-        lines.append(f"Topics in {lang}: {', '.join(parts)}. Evidence: {evidence}.")
-    if (verdicts["evidence"] == "none").any():
-        lines.append("To judge the topics, give a dictionary, linked documents or an encoder.")
-    return lines
 
 
 def _of_given(
@@ -166,10 +151,10 @@ def _of_given(
 
 
 def _by_given_pairs(view: TopicView, ties: Ties, pairs: Pairs, seed: int) -> Similarity:
-    words = given_pairs(ties.result.corpus, pairs, ties.languages).words
+    words = similarity.translations_of(ties.result.corpus, pairs, ties.languages)
     as_number = [word_offsets(ties.result.corpus)[-1], 1]
     fresh = words[~np.isin(words @ as_number, ties.used_pairs @ as_number)]
-    return similarity.by_pairs(view, ties, fresh if len(fresh) >= _ENOUGH_PAIRS else words, seed)
+    return similarity.by_pairs(view, ties, fresh if len(fresh) >= ENOUGH_PAIRS else words, seed)
 
 
 def _by_given_documents(
@@ -179,55 +164,51 @@ def _by_given_documents(
     corpus = ties.result.corpus
     test = encoded(corpus, documents, ties.languages)
     linked_rows(test, ties.languages, "alignment")
-    trained = np.flatnonzero(np.isin(corpus.document_groups, ties.used_links))
+    trained = np.flatnonzero(np.isin(corpus.document_groups, ties.used_links)).tolist()
     keys, sides = {document_key(corpus, row) for row in trained}, filled_rows(test, ties.languages)
-    seen = [row for rows in sides for row in rows if document_key(test, row) in keys]
-    links = np.intersect1d(*(test.document_groups[rows] for rows in sides))
-    return _by_unused_links(view, ties, test, np.setdiff1d(links, test.document_groups[seen]), seed)
-
-
-def _by_unused_links(
-    view: TopicView, ties: Ties, documents: Corpus, links: Indices, seed: int
-) -> Similarity:
-    if len(links) < FEWEST:
-        return Similarity(np.zeros(0), len(links))
-    return similarity.by_documents(view, ties, documents, links, seed)
+    seen = [row for rows in sides for row in rows.tolist() if document_key(test, row) in keys]
+    unseen = np.setdiff1d(common_links(test, ties.languages), test.document_groups[seen])
+    return similarity.by_documents(view, ties, test, unseen, seed)
 
 
 def _by_given_encoder(view: TopicView, ties: Ties, encoder: Encoder, seed: int) -> Similarity:
     return _by_vectors(view, ties, as_encoder(encoder).embed_vocabulary(ties.result.corpus), seed)
 
 
-def _by_vectors(view: TopicView, ties: Ties, vectors: Floats, seed: int) -> Similarity:
+def _by_vectors(view: TopicView, ties: Ties, vectors: Vectors, seed: int) -> Similarity:
     pairs = similarity.nearest_words(ties.result.corpus, ties.words, vectors)
     return similarity.by_pairs(view, ties, pairs, seed)
 
 
-def _of_the_fit(view: TopicView, ties: Ties, seed: int) -> Found:
-    """Weigh what the model was kept from if that is enough, and else all that it was given."""
+def _with_the_fits_own(given: Found, view: TopicView, ties: Ties, seed: int) -> Found:
+    """Add what the fit holds to the evidence, the most independent first, until it is enough."""
+    found, rest = (
+        {kind: each for kind, each in given.items() if each.weight},
+        _own(view, ties, seed),
+    )
+    while sum(each.weight for each in found.values()) < 1 and (more := next(rest, None)):
+        found |= {kind: each for kind, each in more.items() if each.weight}
+    return found
+
+
+def _own(view: TopicView, ties: Ties, seed: int) -> Iterator[Found]:
     unused = np.setdiff1d(ties.links, ties.used_links)
-    found = {"unused links": _by_unused_links(view, ties, ties.result.corpus, unused, seed)}
-    if len(ties.held_pairs) >= _ENOUGH_PAIRS:
-        found["held-back word pairs"] = similarity.by_pairs(view, ties, ties.held_pairs, seed)
-    if found := _usable(found):
-        return found
-    if len(pairs := np.concatenate([ties.used_pairs, ties.held_pairs])):
-        found["the fit's word pairs"] = similarity.by_pairs(view, ties, pairs, seed)
+    yield {
+        "unused links": similarity.by_documents(view, ties, ties.result.corpus, unused, seed),
+        "held-back word pairs": similarity.by_pairs(view, ties, ties.held_pairs, seed),
+    }
+    used = {"the fit's word pairs": similarity.by_pairs(view, ties, ties.used_pairs, seed)}
     if ties.vectors is not None:
-        found["the fit's encoder"] = _by_vectors(view, ties, ties.vectors, seed)
-    if not _usable(found) and len(ties.links):
-        found["the fit's links"] = similarity.by_links(view, ties, seed)
-    return _usable(found)
-
-
-def _usable(found: Found) -> Found:
-    return {kind: each for kind, each in found.items() if each.size >= FEWEST}
+        used["the fit's encoder"] = _by_vectors(view, ties, ties.vectors, seed)
+    yield used
+    yield {"the fit's links": similarity.by_links(view, ties, seed)}
 
 
 def _judged(found: Found, source_shares: Floats, target_shares: Floats) -> dict[str, Any]:
     """Return the columns of `alignment` that follow from the evidence and the topics' shares."""
-    blank = [np.full((len(source_shares),) * 2, np.nan)]
-    matrix = np.mean([each.matrix for each in found.values()] or blank, axis=0)
+    matrix = np.full((len(source_shares),) * 2, np.nan)
+    if kinds := found.values():
+        matrix = np.average([each.matrix for each in kinds], 0, [each.weight for each in kinds])
     own, best = np.diag(matrix), np.maximum(matrix.max(axis=0), matrix.max(axis=1))
     larger = np.maximum(source_shares, target_shares)
     balance = (np.minimum(source_shares, target_shares) + 1e-12) / (larger + 1e-12)

@@ -69,7 +69,10 @@ _FIT: Command = (
         "sampling": {
             **g.sampling(),
             "--init": (_START, f"{', '.join(g.STARTS)} or a saved fit (default: auto)"),
-            "--hold-back": (v.SHARE, "keep this share of the lexicon and links for `alignment`"),
+            "--hold-back": (
+                v.SHARE,
+                "keep this share of the ties from the model, for `alignment`",
+            ),
             "--until": ({"choices": ["settled"]}, "stop then; --sweeps is the most"),
             "--record-every": (v.COUNT, "sweeps between draws of the trace (default: 10)"),
             "--checkpoint-every": (v.COUNT, "sweeps between saves (default: 100)"),
@@ -157,8 +160,8 @@ _ANALYZE: Command = (
 _ALIGNMENT: Command = (
     """Judge whether each topic means the same in the languages.
 
-    Only what the fit never saw can confirm that: what --hold-back kept from it, or a lexicon,
-    linked documents or an encoder that you give here.""",
+    Translated words must stand in documents of the same topics. The translations come from the
+    fit's own lexicon, links or encoder, unless you give other evidence here.""",
     {
         "": {
             **g.SAVED_FIT,
@@ -188,6 +191,10 @@ _EFFECTS: Command = (
                 {"metavar": "COLUMN"},
                 "a column, such as speaker, within which documents are alike (default: any that "
                 "plainly groups them)",
+            ),
+            "--source": (
+                v.CODE,
+                "the language that measures the others (default: the first)",
             ),
             "--level": (v.SHARE, "the intervals' mass (default: 0.9)"),
             **g.output("the table as .csv or .json, or a plot as .png, .pdf or .svg"),

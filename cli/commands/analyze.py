@@ -10,12 +10,6 @@ from crosstopic.cli.arguments.groups import READING
 from crosstopic.cli.console import note, printable
 from crosstopic.cli.options import claim, given, only_with, refuse
 from crosstopic.inference import load
-from crosstopic.inference.internal import run_of
-
-_NO_EVIDENCE = (
-    "only what the fit has not seen can show transfer: add --test with linked documents that were "
-    "not fitted, or --lexicon with a dictionary. `crosstopic compare` holds documents out by itself"
-)
 
 
 def run(args: Namespace) -> None:
@@ -39,9 +33,6 @@ def run(args: Namespace) -> None:
         note(args, f"wrote {args.out}; open it in a browser")
         if args.examples != 0:
             note(args, "it shows example documents; --examples 0 leaves out all their ids and text")
-    evidence = args.test, args.reference, args.lexicon, options["encoder"], run_of(result).hold_back
-    if len(result.corpus.languages) > 1 and not any(evidence):
-        note(args, _NO_EVIDENCE)
 
 
 def _in_words(facts: dict[str, Any], on_the_bound: list[str]) -> str:

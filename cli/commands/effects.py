@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from crosstopic.analysis import effects, plot_effects, plot_prevalence, prevalence
-from crosstopic.analysis.internal import with_labels
+from crosstopic.analysis.internal import ruler_of, with_labels
 from crosstopic.cli import tables
 from crosstopic.cli.console import note
 from crosstopic.cli.options import claim, given, refuse
@@ -22,7 +22,7 @@ def run(args: Namespace) -> None:
     claim(args, args.out)
     if args.formula is not None:
         refuse(args, ["--by"], "takes the place of a formula; give one of them")
-    result, options = load(args.run), given(args, "--level", "--cluster")
+    result, options = load(args.run), given(args, "--level", "--cluster", "--source")
     plot: Callable[..., Any]
     if args.by:
         table, plot = prevalence(result, args.by, **options), plot_prevalence
@@ -30,13 +30,18 @@ def run(args: Namespace) -> None:
         table, plot = effects(result, args.formula, **options), plot_effects
     if "cluster" in table:
         note(args, f"the intervals allow for documents of one {table['cluster'][0]} being alike")
+    if ruler := ruler_of(table):
+        note(args, f"languages are compared by the topics of {ruler}; --source names another")
     named = with_labels(table, result)
     if tables.written(
         args, table, lambda: plot(named, ax=tables.blank_figure(8).add_subplot()).figure
     ):
         return
-    shown = named.assign(topic=named.pop("name")).drop(columns="cluster", errors="ignore")
+    shown = named.assign(topic=named.pop("name"))
+    shown = shown.drop(columns=["cluster", "ruler", "note"], errors="ignore")
     shown[""] = (shown["chains_agreeing"] < 1).map({True: "!", False: ""})
+    if "note" in table:
+        shown[""] = shown[""].mask(table["note"] != "", "no estimate: " + table["note"])
     if not args.by and shown["term"].nunique() > 1:
         shown = shown[shown["term"] != "Intercept"]
     print("\n".join(tables.lines(shown)))

@@ -10,7 +10,7 @@ from crosstopic.cli.options import claim, given, output
 from crosstopic.inference import load
 
 _LEGEND = """\
-CVL is the chance that a top word falls into another topic than a top word in [{source}] does.
+CVL is the chance that a top word falls into another topic than one of the source language does.
 A low CVL marks a tight topic. Whether anything transferred is for `crosstopic analyze` to say."""
 
 
@@ -54,10 +54,8 @@ def topic_lines(records: list[dict[str, Any]]) -> Iterator[str]:
         yield "Stability says how alike the other chains found a topic, from 0 to 1."
     if "alignment" in records[0]:
         yield "Alignment says whether the languages share a topic; see `crosstopic alignment`."
-    if losses := records[0]["cvl"]:
-        yield _LEGEND.format(
-            source=next(each for each in records[0]["words"] if each not in losses)
-        )
+    if records[0]["cvl"]:
+        yield _LEGEND
 
 
 def _heading(lang: str, loss: float | None) -> str:

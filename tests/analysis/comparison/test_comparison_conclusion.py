@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from crosstopic.analysis.comparison.conclusion import Candidate, advise, conclude
-from crosstopic.analysis.comparison.judging import commonest
+from crosstopic.analysis.comparison.scores import commonest
 from crosstopic.analysis.diagnostics.grading import middle_grade
 from crosstopic.analysis.measures.definition import Measure, Score
 from crosstopic.analysis.measures.estimates import Estimate, estimate

@@ -8,8 +8,8 @@ from planted import planted
 from crosstopic.analysis import TransferVerdict, retrieval
 from crosstopic.analysis.diagnostics.grading import Reading, grading, weighed
 from crosstopic.analysis.diagnostics.weighing import Measures, Target
-from crosstopic.analysis.diagnostics.wording import number, percent
 from crosstopic.analysis.measures.quality import retrieval_hits
+from crosstopic.analysis.prose import number, percent
 from crosstopic.analysis.reports.contents import take_measures
 from crosstopic.analysis.reports.findings import findings
 from crosstopic.corpus import Corpus

@@ -8,11 +8,13 @@ from typing import Any, Literal
 import pandas as pd
 
 from crosstopic.analysis.diagnostics.chains import convergence
-from crosstopic.analysis.diagnostics.grading import grading, weighed
-from crosstopic.analysis.diagnostics.weighing import measure_transfer
 from crosstopic.analysis.measures.definition import Measure, Score
 from crosstopic.analysis.measures.evaluation import evaluate, named_measures
 from crosstopic.analysis.measures.verdict import transfer_verdict
+from crosstopic.analysis.notes import Notes
+from crosstopic.analysis.verdicts.evidence import gathered
+from crosstopic.analysis.verdicts.grades import WORST_FIRST, graded
+from crosstopic.analysis.verdicts.held_out import held_out
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import chain_view
@@ -69,7 +71,7 @@ def judge(
     shared = {name: options[name] for name in ("source", "target", "seed")}
     verdicts: dict[str, Callable[[], str]] = {
         "verdict": lambda: convergence(result).verdict,
-        "grade": lambda: _grade(result, pairs, chain, options),
+        "grade": lambda: _grade(result, chain, options),
         "transfer": lambda: commonest(
             transfer_verdict(result, pairs if len(pairs) else None, chain=each, **shared).verdict
             for each in ([chain] if isinstance(chain, int) else judged)
@@ -86,18 +88,16 @@ def judge(
     return Judgement(scores, posterior, words, notes, uses_links, result.num_topics)
 
 
-def _grade(result: Fit, pairs: pd.DataFrame, chain: Chain, options: dict[str, Any]) -> str:
-    """Return the grade that `report` gives the fit on the same evidence."""
-    if not chain_view(result).transfer_levels:  # no evidence could change that grade
-        return weighed((), passes_counts=False)[0]
-    found, _ = measure_transfer(
-        result,
-        pairs=pairs if len(pairs) else None,
-        chain=chain if isinstance(chain, int) else None,
-        top_words=False,
-        **{name: options[name] for name in ("test", "reference", "source", "target", "seed")},
-    )
-    return grading(found, found.targets[0]).grade
+def _grade(result: Fit, chain: Chain, options: dict[str, Any]) -> str:
+    """Return the lowest grade that `report` gives one of the targets on the same evidence."""
+    notes, translations, grades = Notes(), options["translations"], []
+    given: dict[str, Any] = {"chain": None if chain == "each" else chain, "seed": options["seed"]}
+    unseen = held_out(result.corpus, options["reference"], options["test"], notes)
+    for target in dict.fromkeys([options["target"], *translations]):
+        languages, pairs = (options["source"], target), translations.get(target)
+        evidence, _ = gathered(result, languages, unseen, notes, pairs=pairs, **given)
+        grades.append(graded(evidence).grade)
+    return min(grades, key=WORST_FIRST.index)
 
 
 def commonest(words: Iterable[str]) -> str:

@@ -7,39 +7,55 @@ A model can put two words in one topic because it was told that they are transla
 itself is left out of its context, so only each language's own text can make the contexts agree.
 """
 
-from collections.abc import Iterator
+import zlib
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from crosstopic.analysis.measures.ties import Ties, at_most, counts_of, filled_rows, row_shares
-from crosstopic.corpus import Corpus
+from crosstopic.analysis.measures.inputs import Languages
+from crosstopic.analysis.measures.ties import (
+    Ties,
+    Vectors,
+    at_most,
+    counts_of,
+    filled_rows,
+    row_shares,
+)
+from crosstopic.analysis.measures.word_pairs import Pairs, given_pairs
+from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference.internal import Floats, TopicView, Unseen, chunks, infer_shares
 from crosstopic.models.internal import Indices, unit_rows, word_frequencies
 
 FEWEST = 20
 """The pairs, or links, below which they are no evidence."""
 
+ENOUGH_PAIRS, _ENOUGH_LINKS = 200, 50  # to do without further evidence
 _CONTEXTS_TO_DOCUMENTS = 1.3  # the ratio of the two correlations, on hidden translations
 _LEAST_RELIABILITY = 0.18
 _MOST_DOCUMENTS, _MOST_LINKS, _MOST_WORDS, _MOST_PAIRS = 10_000, 1_000, 4_000, 10_000
 _FOLDS, _SWEEPS = 4, 30
+_GROUPS = 20  # of pairs, for the jackknife
 
 
 @dataclass(frozen=True, eq=False)
 class Similarity:
-    """A (source topic, target topic) matrix, and the number of pairs or links behind it."""
+    """A (source topic, target topic) matrix. Its ``weight`` is 1 if it rests on enough, or less."""
 
     matrix: Floats
-    size: int
+    weight: float
+
+
+NO_EVIDENCE = Similarity(np.zeros(0), 0.0)
 
 
 def by_documents(
     view: TopicView, ties: Ties, documents: Corpus, links: Indices, seed: int
 ) -> Similarity:
     """Correlate the shares of some link groups' two sides, each inferred from its words alone."""
+    if len(links) < FEWEST:
+        return NO_EVIDENCE
     links, roots = at_most(2 * _MOST_LINKS, links, seed), []
     for rows in filled_rows(documents, ties.languages):
         rows = rows[np.isin(documents.document_groups[rows], links)]
@@ -50,11 +66,13 @@ def by_documents(
         np.add.at(shares, np.searchsorted(links, documents.document_groups[rows]), own)
         roots.append(np.sqrt(shares / shares.sum(axis=1, keepdims=True)))
     source, target = (_standardised(each, np.ones(len(links))) for each in roots)
-    return Similarity(source.T @ target, len(links))
+    return Similarity(source.T @ target, min(len(links) / _ENOUGH_LINKS, 1))
 
 
 def by_pairs(view: TopicView, ties: Ties, pairs: Indices, seed: int) -> Similarity:
     """Correlate the contexts of (pair, 2) translations."""
+    if len(pairs) < FEWEST:
+        return NO_EVIDENCE
     return _by_contexts(view, ties, [(np.unique(pairs, axis=0), ties.documents)], seed)
 
 
@@ -63,6 +81,8 @@ def by_links(view: TopicView, ties: Ties, seed: int) -> Similarity:
 
     The fit has made the two sides of its own links agree, even if they are unrelated.
     """
+    if len(ties.links) < FEWEST:
+        return NO_EVIDENCE
     links, groups = at_most(_MOST_LINKS, ties.links, seed), ties.result.corpus.document_groups
     occurrences, parts = [table.sign() for table in ties.link_counts(links)], []
     for fold in range(_FOLDS):
@@ -72,7 +92,39 @@ def by_links(view: TopicView, ties: Ties, seed: int) -> Similarity:
     return _by_contexts(view, ties, parts, seed)
 
 
-def nearest_words(corpus: Corpus, words: list[Indices], vectors: Floats) -> Indices:
+def mean_by_pairs(view: TopicView, ties: Ties, pairs: Indices, seed: int) -> Floats:
+    """Return the topics' mean similarity by all pairs, then without each group of them in turn.
+
+    The source word's spelling decides a pair's group, so that all fits have the same groups.
+    """
+    corpus, source = ties.result.corpus, ties.languages[0]
+    kept, sums, sizes, weights = _contexts_of_pairs(view, corpus, pairs, ties.documents, seed)
+    if len(kept) < FEWEST:
+        return np.full(1 + _GROUPS, np.nan)
+    words = (corpus.vocabulary[source][word] for word in kept[:, 0] - ties.words[0][0])
+    groups = np.array([zlib.crc32(word.encode(errors="replace")) % _GROUPS for word in words])
+    shares = topic_shares_by_language(view, ties).mean(axis=0)
+    parts = (weights * (groups != left_out) for left_out in range(-1, _GROUPS))
+    return np.array([shares @ np.diag(_correlations(sums, sizes, own)) for own in parts])
+
+
+def topic_shares_by_language(view: TopicView, ties: Ties) -> Floats:
+    """Return each topic's share of the source's tokens and of the target's, as (2, topic)."""
+    counts = view.language_topic_counts()[
+        list(map(ties.result.corpus.languages.index, ties.languages))
+    ]
+    return np.asarray(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300))
+
+
+def translations_of(corpus: Corpus, pairs: Pairs, languages: Languages) -> Indices:
+    """Return the (pair, 2) words of the pairs that a caller gave."""
+    given = given_pairs(corpus, pairs, languages)
+    if given.topics is not None:
+        raise CrosstopicError("the pairs are the topics' own top words, and no translations")
+    return np.unique(given.words, axis=0)
+
+
+def nearest_words(corpus: Corpus, words: list[Indices], vectors: Vectors) -> Indices:
     """Pair the common words of two languages that are among each other's two nearest."""
     frequencies, candidates, centred = word_frequencies(corpus), [], []
     for own in words:
@@ -105,10 +157,15 @@ def _by_contexts(
     view: TopicView, ties: Ties, parts: list[tuple[Indices, list[Indices]]], seed: int
 ) -> Similarity:
     """Take each part's pairs in that part's documents of the source and of the target."""
-    found = [_contexts_of_pairs(view, ties.result.corpus, *part, seed) for part in parts]
+    found = [_contexts_of_pairs(view, ties.result.corpus, *part, seed)[1:] for part in parts]
     sums, sizes, weights = (np.concatenate(each, axis=-1) for each in zip(*found, strict=True))
     if len(weights) < FEWEST:
-        return Similarity(np.full((view.num_topics,) * 2, np.nan), len(weights))
+        return NO_EVIDENCE
+    return Similarity(_correlations(sums, sizes, weights), min(len(weights) / ENOUGH_PAIRS, 1))
+
+
+def _correlations(sums: Floats, sizes: Floats, weights: Floats) -> Floats:
+    """Estimate the (source topic, target topic) similarities from `_contexts_of_pairs`."""
     whole, reliabilities = [], []
     for own_sums, own_sizes in zip(sums, sizes, strict=True):
         whole.append(_standardised(_root_means(own_sums.sum(0), own_sizes.sum(0)), weights))
@@ -121,18 +178,18 @@ def _by_contexts(
         reliabilities.append(np.maximum(2 * agreement / (1 + agreement), _LEAST_RELIABILITY))
     # Spearman's correction: noise in the contexts of rare words must not pass for disagreement.
     matrix = whole[0].T @ whole[1] / np.sqrt(np.outer(*reliabilities))
-    return Similarity(_CONTEXTS_TO_DOCUMENTS * matrix, len(weights))
+    return np.asarray(_CONTEXTS_TO_DOCUMENTS * matrix)
 
 
 def _contexts_of_pairs(
     view: TopicView, corpus: Corpus, pairs: Indices, documents: list[Indices], seed: int
-) -> tuple[Floats, Floats, Floats]:
-    """Return the pairs' summed contexts, their numbers of documents, and the pairs' weights.
+) -> tuple[Indices, Floats, Floats, Floats]:
+    """Return the pairs that occur, their summed contexts, numbers of documents, and weights.
 
     The sums have the axes (language, half of the documents, topic, pair).
     """
     tables = [counts_of(corpus, at_most(_MOST_DOCUMENTS, rows, seed)) for rows in documents]
-    spread = sum(table.sign().sum(axis=0) for table in tables)
+    spread = tables[0].sign().sum(axis=0) + tables[1].sign().sum(axis=0)
     pairs = pairs[spread[pairs].all(axis=1)]
     degrees = np.bincount(pairs.ravel(), minlength=len(spread))
     weights = 1 / (1 / spread[pairs]).sum(axis=1) / np.sqrt(degrees[pairs].prod(axis=1))
@@ -143,27 +200,28 @@ def _contexts_of_pairs(
         for table, words in zip(tables, pairs[kept].T, strict=True)
         for half in (0, 1)
     ]
-    sums = [sum(_contexts(table, words, topics)) for table, words in halves]
+    sums = [_contexts(table, words, topics) for table, words in halves]
     sizes = [table.sign().sum(axis=0)[words] for table, words in halves]
     return (
+        pairs[kept],
         np.reshape(sums, (2, 2, view.num_topics, len(kept))),
         np.reshape(sizes, (2, 2, len(kept))),
         weights[kept],
     )
 
 
-def _contexts(counts: Any, words: Indices, topics: Any) -> Iterator[Floats]:
-    """Yield (topic, word) sums, over some documents at a time, of the other words' mean topics."""
-    yield np.zeros((topics.shape[1], len(words)), np.float32)
+def _contexts(counts: Any, words: Indices, topics: Any) -> Floats:
+    """Return the (topic, word) sums, over a word's documents, of the other words' mean topics."""
+    sums = np.zeros((len(words), topics.shape[1]))
     for piece in chunks(counts.shape[0], topics.shape[1]):
         table = counts[piece]
         own = table[:, words].tocoo()
         scales = 1 / np.maximum(table.sum(axis=1)[own.row] - own.data, 1)
-        sums = sparse.csr_array((scales, own.coords), own.shape).T @ (table @ topics).toarray()
+        sums += sparse.csr_array((scales, own.coords), own.shape).T @ (table @ topics).toarray()
         sums -= (
             np.bincount(own.col, scales * own.data, len(words))[:, None] * topics[words].toarray()
         )
-        yield sums.T
+    return sums.T
 
 
 def _root_means(sums: Floats, sizes: Floats) -> Floats:

@@ -3,7 +3,7 @@
 from crosstopic.corpus.arrays import offsets_of, paged, pieces, release, runs, set_aside
 from crosstopic.corpus.copies import first_connected, originals
 from crosstopic.corpus.corpus import metadata_of
-from crosstopic.corpus.documents.columns import contents_of
+from crosstopic.corpus.documents.columns import Column, contents_of
 from crosstopic.corpus.documents.frame import (
     Documents,
     as_documents,
@@ -11,7 +11,7 @@ from crosstopic.corpus.documents.frame import (
     as_pandas,
     is_held_out,
 )
-from crosstopic.corpus.documents.values import as_key, is_missing
+from crosstopic.corpus.documents.values import CellError, as_key, as_text, is_missing
 from crosstopic.corpus.errors import (
     InterruptedWarning,
     LeakageWarning,
@@ -39,6 +39,8 @@ from crosstopic.corpus.shards import corpus_of_shards
 
 __all__ = [
     "BusyError",
+    "CellError",
+    "Column",
     "Documents",
     "InterruptedWarning",
     "LeakageWarning",
@@ -51,6 +53,7 @@ __all__ = [
     "as_frame",
     "as_key",
     "as_pandas",
+    "as_text",
     "check_writable",
     "collected_warnings",
     "contents_of",

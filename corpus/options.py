@@ -68,6 +68,11 @@ class ReadOptions:
     missing: str | Iterable[str] | None = option(
         None, "The values that stand for an empty cell, such as NA."
     )
+    locale: str | None = option(
+        None,
+        "How dates and numbers are written, where a column leaves that open, as 01/02/2020 and "
+        "1.234 do: en_US, en_GB, de and so on.",
+    )
     vocabulary: StrPath | Sequence[StrPath] | None = option(
         None,
         "The file of a matrix's words: one, or one for each path. By default it lies beside it.",
@@ -77,6 +82,8 @@ class ReadOptions:
         size = self.header_rows
         if size is not None and not (isinstance(size, numbers.Integral) and size >= 0):
             raise CrosstopicError(f"header_rows must be a whole number from 0 up, not {size!r:.40}")
+        if self.locale is not None:
+            self.locale = _checked_locale(self.locale)
 
     @property
     def is_wide(self) -> bool:
@@ -196,6 +203,15 @@ def _reusable(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {name: _reusable(each) for name, each in value.items()}
     return list(value) if isinstance(value, Iterator) else value
+
+
+def _checked_locale(name: object) -> str:
+    from babel import Locale, UnknownLocaleError
+
+    try:
+        return str(Locale.parse(str(name).replace("-", "_")))
+    except (ValueError, UnknownLocaleError):
+        raise CrosstopicError(f"locale must be one such as en_GB or de, not {name!r:.40}") from None
 
 
 def _is_count_or_share(value: Any) -> bool:

@@ -15,7 +15,7 @@ from crosstopic.corpus.documents import tables, wide
 from crosstopic.corpus.documents.columns import (
     Where,
     as_column,
-    plain_numbers,
+    as_responses,
     standard_labels,
     typed_column,
     warn_of_markers,
@@ -179,7 +179,7 @@ def _join(found: list[Table], place: str) -> pd.DataFrame:
         ]
         values = [value for _, own in pieces for value in own]
         if name not in COLUMNS:
-            joined[name] = typed_column(pieces, has_markers)
+            joined[name] = typed_column(name, pieces, has_markers)
         elif name == "label":
             joined[name] = as_column(standard_labels(values, place))
         else:  # Our own columns stay as read until they are checked.
@@ -198,6 +198,7 @@ def _join(found: list[Table], place: str) -> pd.DataFrame:
 
 
 def _cleaned(table: Table) -> dict[str, list[Any]]:
+    table.notation = table.notation._replace(locale=table.source.options.locale)
     columns = tables.standard_columns(table)
     columns["lang"] = _languages(table, columns.get("lang"))
     for name in columns.keys() & {"label", "split"}:
@@ -209,7 +210,7 @@ def _cleaned(table: Table) -> dict[str, list[Any]]:
     if "tokens" in columns:
         columns["tokens"] = list(map(as_tokens, columns["tokens"]))
     if "response" in columns:
-        columns["response"] = plain_numbers(columns["response"], table.where, table.notation)
+        columns["response"] = as_responses(columns["response"], table.where, table.notation)
     return columns
 
 

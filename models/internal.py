@@ -2,7 +2,7 @@
 
 from crosstopic.models import catalogue, distributions
 from crosstopic.models.backend import Backend, using
-from crosstopic.models.features.covariates import Covariates, in_order
+from crosstopic.models.features.covariates import Covariates
 from crosstopic.models.features.design import Design
 from crosstopic.models.features.encoder import EncoderFeatures, as_encoder, unit_rows
 from crosstopic.models.features.formulas import parse
@@ -61,7 +61,6 @@ __all__ = [
     "distributions",
     "document_lengths",
     "feature_alpha",
-    "in_order",
     "label_keys",
     "mutual_associates",
     "offsets_of",

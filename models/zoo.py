@@ -215,7 +215,7 @@ class MLSLDA(ForestModel):
             )
         if self.target == "label" and self.sigma2 is not None:
             raise CrosstopicError("sigma2 is the noise of a response, and labels have none")
-        if self.prevalence is not None and parse(self.prevalence).reads(self.target):
+        if self.prevalence is not None and self.target in parse(self.prevalence).columns:
             raise CrosstopicError(
                 f"prevalence may not use {self.target!r}, which the model is to predict"
             )

@@ -7,6 +7,7 @@ from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import as_key, first_connected, metadata_of, originals
@@ -20,10 +21,11 @@ _CLUSTER_SIZE = 2  # that of the average document's
 _CONSTANT = 0.8  # of a term's variance that lies between the clusters
 
 
-def link_units(corpus: Corpus, by_language: bool) -> Indices:
-    """Return each document's link group or, ``by_language``, that group in its language."""
+def link_units(corpus: Corpus, chosen: NDArray[np.bool_], by_language: bool) -> Indices:
+    """Return each ``chosen`` document's link group or, ``by_language``, its part in a language."""
     keys = corpus.document_groups.astype(np.int64) * len(corpus.languages)
-    return np.unique(keys + by_language * corpus.document_languages, return_inverse=True)[1]
+    keys += by_language * corpus.document_languages
+    return np.unique(keys[chosen], return_inverse=True)[1]
 
 
 def same_texts(corpus: Corpus) -> Indices:

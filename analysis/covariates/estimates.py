@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from crosstopic.analysis.covariates.clusters import link_units, plain_cluster
 from crosstopic.analysis.covariates.regression import Regression
@@ -19,7 +20,7 @@ from crosstopic.inference.internal import (
     run_of,
     tail_of,
 )
-from crosstopic.models.internal import Covariates, Design, Indices, in_order, parse
+from crosstopic.models.internal import Covariates, Design, Indices, parse
 
 PREVALENCE_COLUMNS = (
     "topic",
@@ -57,6 +58,9 @@ def effects(
     sampling of documents, the uncertainty of their shares, and the spread between the chains that
     have the topic. Each is for one effect alone, so at the default level one in ten effects of pure
     noise excludes zero.
+
+    Numbers and dates count from their means, so the intercept, and ``party`` in ``party * date``,
+    hold at the mean date. Documents with a blank in a column are left out, with a warning.
 
     A term that compares documents of different languages, be it ``lang``, a country or a party,
     measures them all by the topics of one language. Its interval holds the error of that too.
@@ -97,14 +101,15 @@ def effects(
         raise CrosstopicError(
             'the model has no prevalence formula, so give one, such as effects(result, "party")'
         )
-    documents, design = result.corpus.documents, formula_design(result, formula)
-    across = [name for name in design.sources if _tells_language(result.corpus, name)]
-    units = link_units(result.corpus, by_language=bool(across))
-    if not across:
-        design = Design.of(design.formula, documents, units)
+    sources = parse(formula).columns
+    chosen = _taking_part(result, sources)
+    across = [name for name in sources if _tells_language(result.corpus, chosen, name)]
+    units = link_units(result.corpus, chosen, by_language=bool(across))
+    documents = result.corpus.documents[chosen]
+    design = Design.of(formula, documents, units, centred=True)
     standard = design.standard(design.matrix(documents, units))
-    cluster = _cluster(result, cluster, units, standard, design.sources)
-    regression = Regression(result, units, standard, design.basis, tail, cluster)
+    cluster = _cluster(result, cluster, chosen, units, standard, sources)
+    regression = Regression(result, chosen, units, standard, design.basis, tail, cluster)
     ruler = common_ruler(result, source, verdicts) if across else None
     # Slopes that differ by language are compared too, though no level is.
     compares_slopes = any(parse(formula).interacts(name) for name in across)
@@ -136,9 +141,11 @@ def prevalence(
     run_of(result)
     if not isinstance(names, Sequence) or not names or len(set(names)) < len(names):
         raise CrosstopicError(f"by must name one or more different columns, not {by!r:.60}")
-    across = any(_tells_language(result.corpus, name) for name in names)
-    units = link_units(result.corpus, by_language=across)
-    covariates, firsts = Covariates(result.corpus.documents), np.unique(units, return_index=True)[1]
+    chosen = _taking_part(result, names)
+    across = any(_tells_language(result.corpus, chosen, name) for name in names)
+    units = link_units(result.corpus, chosen, by_language=across)
+    covariates = Covariates(result.corpus.documents[chosen])
+    firsts = np.unique(units, return_index=True)[1]
     codes, trends = {}, {}
     for name in names:
         codes[name], numbers = _ranks(covariates, name, units)
@@ -150,11 +157,12 @@ def prevalence(
         )
     ranks = pd.DataFrame({name: codes[name][firsts] for name in names})
     design, shown = _cell_design(ranks, trends)
-    cluster = _cluster(result, cluster, units, design, names)
-    regression = Regression(result, units, design, design[shown], tail, cluster)
+    cluster = _cluster(result, cluster, chosen, units, design, names)
+    regression = Regression(result, chosen, units, design, design[shown], tail, cluster)
     ruler = common_ruler(result, source, verdicts) if across else None
     columns = _columns(result, regression, ruler, everywhere=True)
-    values = result.corpus.documents[list(names)].iloc[firsts[shown]].reset_index(drop=True)
+    values = pd.DataFrame({name: covariates.column(name).values() for name in names})
+    values = values.iloc[firsts[shown]].reset_index(drop=True)
     values.columns = [f"{name}_own" if name in PREVALENCE_COLUMNS else name for name in names]
     table = _table(result, values, columns, cluster).rename(columns={"estimate": "share"})
     table[["share", "lower", "upper"]] = table[["share", "lower", "upper"]].clip(0, 1)
@@ -171,7 +179,10 @@ def model_formula(result: Fit) -> str | None:
 
 def formula_design(result: Fit, formula: str) -> Design:
     """Return what a formula makes of the documents' columns, or refuse it."""
-    return Design.of(formula, result.corpus.documents, link_units(result.corpus, by_language=True))
+    documents = result.corpus.documents
+    chosen = Covariates(documents).complete(parse(formula).columns)
+    units = link_units(result.corpus, chosen, by_language=True)
+    return Design.of(formula, documents[chosen], units)
 
 
 def terms_in_words(design: Design) -> dict[str, str]:
@@ -184,19 +195,26 @@ def terms_in_words(design: Design) -> dict[str, str]:
     return terms
 
 
+def _taking_part(result: Fit, columns: Sequence[str]) -> NDArray[np.bool_]:
+    """Return the (document,) mask of those that take part in a regression on some columns."""
+    chosen = Covariates(result.corpus.documents).complete(columns, "are left out")
+    if not chosen.any():
+        raise CrosstopicError(f"no document has a value in {' and '.join(map(repr, columns))}")
+    return chosen
+
+
 def _ranks(covariates: Covariates, name: str, units: Indices) -> tuple[Indices, Floats | None]:
     """Return the place of each document's value among a column's, and any numbers."""
-    if (kind := covariates.kind(name)) != "category":
-        numbers = covariates.numbers(name, kind)
+    if (column := covariates.column(name)).kind != "category":
+        numbers = covariates.numbers(name)
         covariates.require_agreement(name, numbers, units)
         return np.unique(numbers, return_inverse=True)[1], numbers
-    texts = covariates.texts(name)
-    covariates.require_agreement(name, texts, units)
-    levels = in_order(set(texts), covariates.declared_order(name))
-    if len(levels) > max(10, (units.max() + 1) / 2):
-        cause = f"with {len(levels):,} levels the column looks like an id, not a category"
-        covariates.refuse(name, pd.Series(texts).duplicated(keep=False).argmin(), cause)
-    return pd.Index(levels, dtype=object).get_indexer(texts), None
+    codes = column.levels().codes.astype(np.int64)
+    covariates.require_agreement(name, codes, units)
+    if codes.max() + 1 > max(10, (units.max() + 1) / 2):
+        cause = f"with {codes.max() + 1:,} levels the column looks like an id, not a category"
+        covariates.refuse(name, pd.Series(codes).duplicated(keep=False).argmin(), cause)
+    return codes, None
 
 
 def _cell_design(ranks: pd.DataFrame, trends: dict[str, Floats]) -> tuple[Floats, Indices]:
@@ -229,19 +247,25 @@ def _cell_design(ranks: pd.DataFrame, trends: dict[str, Floats]) -> tuple[Floats
 
 
 def _cluster(
-    result: Fit, given: str | None, units: Indices, design: Floats, used: Sequence[str]
+    result: Fit,
+    given: str | None,
+    chosen: NDArray[np.bool_],
+    units: Indices,
+    design: Floats,
+    used: Sequence[str],
 ) -> str | None:
-    firsts = np.unique(units, return_index=True)[1]
+    firsts = np.flatnonzero(chosen)[np.unique(units, return_index=True)[1]]
     return plain_cluster(result.corpus, firsts, design, used) if given is None else given
 
 
-def _tells_language(corpus: Corpus, name: str) -> bool:
+def _tells_language(corpus: Corpus, chosen: NDArray[np.bool_], name: str) -> bool:
     """Tell whether a column's values go with languages, as those of a country or a party do."""
-    covariates, languages = Covariates(metadata_of(corpus)), corpus.document_languages
-    if (kind := covariates.kind(name)) == "category":
-        values = pd.Series(covariates.texts(name))
+    covariates = Covariates(metadata_of(corpus)[chosen])
+    languages = corpus.document_languages[chosen]
+    if (column := covariates.column(name)).kind == "category":
+        values = pd.Series(column.levels().codes)
     else:
-        values = np.ceil(_BINS * pd.Series(covariates.numbers(name, kind)).rank(pct=True))
+        values = np.ceil(_BINS * pd.Series(covariates.numbers(name)).rank(pct=True))
     table = pd.crosstab(values.to_numpy(), languages).to_numpy(float)
     if min(table.shape) < 2 or len(table) == len(values):
         return False

@@ -41,12 +41,14 @@ class Estimates:
 class Regression:
     """(Contrast, column) combinations of the coefficients of a (unit, column) design.
 
-    ``units`` are the documents'. Those with one value in the column ``cluster`` may be dependent.
+    Only the documents that the mask ``chosen`` marks take part, and ``units`` are theirs. Those
+    with one value in the column ``cluster`` may be dependent.
     """
 
     def __init__(
         self,
         result: Fit,
+        chosen: NDArray[np.bool_],
         units: Indices,
         design: Floats,
         contrasts: Floats,
@@ -55,9 +57,10 @@ class Regression:
     ) -> None:
         corpus, self.view, self.tail = result.corpus, pooled_view(result), tail
         self.languages, rows = corpus.document_languages, np.arange(len(corpus))
-        texts = same_texts(corpus)[np.unique(units, return_index=True)[1]]
+        texts = same_texts(corpus)[chosen][np.unique(units, return_index=True)[1]]
         observations = counted_once(texts, design)
-        tokens = sparse.csr_array((document_lengths(corpus), (observations[units], rows)))
+        cells, shape = (observations[units], rows[chosen]), (observations.max() + 1, len(corpus))
+        tokens = sparse.csr_array((document_lengths(corpus)[chosen], cells), shape)
         filled = np.flatnonzero(tokens.sum(axis=1))
         self.members = row_shares(tokens[filled]).tocsc()  # (observation, document)
         self.frequencies = row_shares(counts_of(corpus, rows).astype(np.float64)).tocsc()

@@ -1,7 +1,6 @@
 """Plots of effects, and of topic shares by group and over time."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,13 +17,14 @@ from crosstopic.analysis.plots.style import (
     prepared,
 )
 from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus.internal import Column
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import given_names, topic_view
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_ROWS, _MOST_LINES, _MOST_GROUPED = 15, 5, 8
+_MOST_ROWS, _MOST_LINES, _MOST_GROUPED, _MOST_TICKS = 15, 5, 8, 8
 
 
 def plot_effects(
@@ -166,6 +166,10 @@ def _lines(ax: "Axes | None", table: pd.DataFrame, labels: dict[int, str], axis:
         entries.append((line, f"{labels[topic]} ({group})" if group else labels[topic]))
     if pd.api.types.is_integer_dtype(table[axis]):
         ax.locator_params("x", integer=True)
+    elif Column(table[axis]).kind == "period":
+        names = table[axis].drop_duplicates()
+        ticks = names.iloc[:: -(-len(names) // _MOST_TICKS)]
+        ax.set_xticks(_positions(table[axis]).loc[ticks.index], ticks)
     ax.set_ylim(bottom=0)
     add_legend(ax, entries)
     return ax
@@ -211,21 +215,12 @@ def _tall(ax: "Axes | None", rows: float, label: str) -> "Axes":
 
 def _positions(values: pd.Series) -> Any:
     """Return a column as numbers or dates, or None if it is to be drawn as categories."""
-    if (
-        values.name in ("label", "lang")
-        or values.dtype in ("category", bool)
-        or values.nunique() < 4
-    ):
+    column = Column(values)
+    if column.kind == "category" or values.nunique() < 4:
         return None
-    if pd.api.types.is_datetime64_any_dtype(values):
-        return values
     if isinstance(values.dtype, pd.PeriodDtype):
         return values.dt.start_time
-    texts = values.astype(str).str.replace(r"^([-+]?\d+),(?!\d{3}$)", r"\1.", regex=True)
-    for read in (pd.to_numeric, partial(pd.to_datetime, format="ISO8601", utc=True)):
-        if (places := read(texts, errors="coerce")).notna().all():
-            return places
-    return None
+    return column.values() if column.kind == "date" else pd.Series(column.numbers(), values.index)
 
 
 def _of_topics(table: pd.DataFrame, topics: Iterable[int] | None) -> pd.DataFrame:

@@ -46,6 +46,7 @@ READING: Group = {
     "--columns": (v.COLUMNS, "the files' names or numbers, as in text=title,text=body,link=1"),
     "--header-rows": (v.NATURAL, "how many rows the header has, or 0 (default: detected)"),
     "--missing": (v.REPEATABLE_NAMES, "values that stand for an empty cell, as in NA"),
+    "--locale": (v.NAME, "settles dates like 01/02/2020 and numbers like 1.234: en_US, en_GB, de"),
     "--vocabulary": (v.REPEATABLE_FILE, "a matrix's words (default: the file beside it)"),
     "--encoding": (v.NAME, "of text files (default: detected)"),
     "--keep-lang": (v.REPEATABLE_CODES, "use only the documents in these languages, as in en,de"),

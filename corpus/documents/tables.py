@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from crosstopic.corpus.documents.columns import Notation, Where
+from crosstopic.corpus.documents.columns import Where
+from crosstopic.corpus.documents.numbers import Notation
 from crosstopic.corpus.documents.values import are_numbers, as_key, as_tokens, is_missing
 from crosstopic.corpus.errors import CrosstopicError, listed
 from crosstopic.corpus.files import read_lines

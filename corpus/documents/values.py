@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import datetime
 import json
 import math
 import re
@@ -28,6 +29,19 @@ _SENTENCE = re.compile(
 )
 _PYTHON_STRING = r"""'(?:[^'\\\n]|\\[\\'ntrxuU])*+'|"(?:[^"\\\n]|\\[\\"ntrxuU])*+\""""
 _PYTHON_LIST = re.compile(rf"\[(?:\s*+(?:{_PYTHON_STRING})\s*+,?)*+\]")
+
+SETTLE = "read the files with --locale, such as en_US, en_GB or de (locale= in Python)"
+
+
+class CellError(CrosstopicError):
+    """A cell cannot be read as its column's type. The caller knows the column and the row."""
+
+    def __init__(self, text: str, cause: str) -> None:
+        super().__init__(text, cause)
+        self.text, self.cause = text, cause
+
+    def __str__(self) -> str:
+        return f"{self.text!r:.40} {self.cause}"
 
 
 def is_missing(value: object) -> bool:
@@ -64,6 +78,13 @@ def as_key(value: object) -> str | None:
     if isinstance(value, Decimal) and value.is_finite() and value == value.to_integral_value():
         return f"{value.to_integral_value():f}"
     return str(value)
+
+
+def as_text(value: Any) -> str:
+    """Return a value as the name of a level, in which 7, 7.0 and "7" are the same."""
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        value = value.date()
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
 def as_category(value: Any) -> Any:

@@ -16,7 +16,7 @@ from scipy import sparse
 from crosstopic.corpus import limits
 from crosstopic.corpus.arrays import offsets_of
 from crosstopic.corpus.documents import tables
-from crosstopic.corpus.documents.columns import Notation
+from crosstopic.corpus.documents.numbers import Notation
 from crosstopic.corpus.documents.tables import Source, Table
 from crosstopic.corpus.errors import CrosstopicError, cause_of, warn
 from crosstopic.corpus.files import read_lines, suffix_of, unpacked_name

@@ -15,8 +15,9 @@ from typing import Any
 
 from crosstopic.corpus import limits
 from crosstopic.corpus.documents import headers
-from crosstopic.corpus.documents.columns import Notation, whole_numbers
+from crosstopic.corpus.documents.columns import whole_numbers
 from crosstopic.corpus.documents.headers import MAX_TITLE_ROWS, Row
+from crosstopic.corpus.documents.numbers import Notation
 from crosstopic.corpus.documents.tables import Source, Table
 from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.files import StrPath, read_lines
@@ -44,7 +45,7 @@ def read_csv(source: Source) -> list[Table]:
     for name, values in table.columns.items():
         if source.standard_names(name) & {"id", "link", "label"}:
             table.columns[name] = whole_numbers(values)
-    table.notation = Notation(numbers_are_text=True, points_may_group=separator == ";")
+    table.notation = Notation(numbers_are_text=True, doubtful=".," if separator == ";" else "")
     return [table]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from crosstopic.corpus.documents import tables
-from crosstopic.corpus.documents.columns import Notation
+from crosstopic.corpus.documents.numbers import Notation
 from crosstopic.corpus.documents.tables import Source, Table
 from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.formats.xml import xml_records

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from crosstopic.corpus.corpus import Corpus
-from crosstopic.corpus.documents.columns import contents_of
+from crosstopic.corpus.corpus import Corpus, metadata_of
+from crosstopic.corpus.documents.columns import Column, contents_of
+from crosstopic.corpus.documents.values import CellError, as_text
 from crosstopic.corpus.lexicons.lexicon import Lexicon
 
 _VALUES_SHOWN = 5
@@ -81,10 +82,16 @@ class Facts:
 
     def columns(self) -> dict[str, str]:
         """Describe each column beside the text and its id, language and link."""
-        others = self.corpus.documents.drop(
-            columns=["id", "lang", "link", "text", "tokens"], errors="ignore"
-        )
-        return {str(name): _described(column) for name, column in others.items()}
+        others = metadata_of(self.corpus).drop(columns=["id", "lang", "link"], errors="ignore")
+        described = {}
+        for name, cells in others.items():
+            try:
+                described[str(name)] = _described(Column(cells))
+            except CellError as error:
+                described[str(name)] = f"no covariate, since {error}"
+            except TypeError:
+                described[str(name)] = "no covariate, since a cell holds several values"
+        return described
 
     def _words(self, lang: str) -> NDArray[np.int32]:
         is_own = np.repeat(self.rows["lang"].to_numpy() == lang, self.rows["tokens"].to_numpy())
@@ -108,18 +115,19 @@ class Facts:
         return shares
 
 
-def _described(column: pd.Series) -> str:
-    values = column.dropna()
-    parts = []
-    is_measure = pd.api.types.is_any_real_numeric_dtype(column) or column.dtype.kind == "M"
-    if is_measure and values.nunique() > _VALUES_SHOWN:
-        parts.append(f"from {values.min()} to {values.max()}")
-    elif len(values):
-        counts = values.map(str).value_counts()
-        for value, size in counts.head(_VALUES_SHOWN).items():
-            parts.append(f"{value:.30}{'...' * (len(value) > 30)} ({size:,})")
+def _described(column: Column) -> str:
+    if column.kind != "category" and not column.blank.all():
+        numbers = column.numbers()
+        ends = column.values().iloc[[np.nanargmin(numbers), np.nanargmax(numbers)]]
+        parts = [f"from {' to '.join(map(as_text, ends))}"]
+    else:
+        counts = pd.Series(column.levels()).value_counts()
+        parts = [
+            f"{value:.30}{'...' * (len(value) > 30)} ({size:,})"
+            for value, size in counts.head(_VALUES_SHOWN).items()
+        ]
         if len(counts) > _VALUES_SHOWN:
             parts.append(f"{len(counts) - _VALUES_SHOWN:,} more")
-    if len(values) < len(column):
-        parts.append(f"{len(column) - len(values):,} missing")
-    return ", ".join(parts)
+    if column.blank.any():
+        parts.append(f"{column.blank.sum():,} blank")
+    return f"{column.kind}: {', '.join(parts)}"

@@ -39,7 +39,7 @@ class Inspection:
         ``source``, ``target`` and the ``links`` between them.
     commonest_words : dict of str to list of str
     columns : dict of str to str
-        The values of each further column, in words.
+        Each further column's type, its range or values, and its blanks, in words.
     problems : list of str
         What looks wrong, with the warnings of reading and preprocessing.
     fit_options : dict

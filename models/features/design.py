@@ -17,6 +17,7 @@ from crosstopic.models.tokens import Indices
 
 INTERCEPT = "Intercept"
 _NEGLIGIBLE = 1e-8
+_MEANS = "means of "
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,13 +34,16 @@ class Design:
     names : tuple of str
         The columns as formulaic names them. The first is ``Intercept``.
     kinds : mapping of str to str
-        Each source column, and whether it is a ``number``, a ``date`` or a ``category``.
+        Each source column, and whether it is a ``number``, ``date``, ``period`` or ``category``.
     levels : mapping of str to list of str
         Each categorical factor's levels. The first is the reference.
     states : mapping
         Each spline's knots, and each other function's centres and scales.
     basis : (column, column) array
         Natural rows times this are standard rows.
+    version : int
+        A saved design keeps its rules. In version 1, ``==`` compares the very spelling, and a point
+        never groups thousands.
     """
 
     formula: str
@@ -48,13 +52,27 @@ class Design:
     levels: dict[str, list[str]]
     states: dict[str, dict[str, Any]]
     basis: Floats
+    version: int = 1
 
     @classmethod
-    def of(cls, formula: str, documents: pd.DataFrame, groups: Indices | None = None) -> Self:
-        """Learn a design. Each of the (document,) link ``groups`` must agree, and counts once."""
-        parse(formula)
+    def of(
+        cls,
+        formula: str,
+        documents: pd.DataFrame,
+        groups: Indices | None = None,
+        *,
+        centred: bool = False,
+    ) -> Self:
+        """Learn a design. Each of the (document,) link ``groups`` must agree, and counts once.
+
+        If ``centred``, numbers count from their means, wherever that leaves the model as it is.
+        """
+        parsed = parse(formula)
+        if len(documents) == 0:
+            raise CrosstopicError(f"no document has a value in every column of {formula!r:.200}")
         refuse_idle_operators(formula)  # only here: a saved design must go on meaning what it did
-        design = cls(formula, (), {}, {}, {}, np.zeros((0, 0)))
+        free = filter(parsed.has_free_origin, parsed.factors if centred else ())
+        design = cls(formula, (), {}, {}, {_MEANS + name: {} for name in free}, np.zeros(0), 2)
         natural = design._frame(documents, groups)
         names = tuple(map(str, natural.columns))
         # Through the saved form, so that a loaded design computes the very same bits.
@@ -107,10 +125,10 @@ class Design:
         from formulaic import SimpleFormula, model_matrix
         from formulaic.parser.types import Factor, Term
 
-        formula, covariates = parse(self.formula), Covariates(documents)
+        formula, covariates = parse(self.formula), Covariates(documents, self.kinds)
         groups = np.arange(len(documents)) if groups is None else groups
         rows = np.unique(groups, return_index=True)[1]
-        evaluator = Evaluator(covariates, groups, rows, self.kinds, self.levels, self.states)
+        evaluator = Evaluator(covariates, groups, rows, self.levels, self.states, self.version)
         values = {name: evaluator.factor(name, tree) for name, tree in formula.factors.items()}
         widths = {name: _width(name, each, len(rows)) for name, each in values.items()}
         if sum(math.prod(widths[name] for name in term) for term in formula.terms) > MAX_COLUMNS:
@@ -119,6 +137,9 @@ class Design:
                 f"the formula {self.formula!r:.200} makes more than {MAX_COLUMNS} columns, of "
                 f"which {widest} alone has {widths[widest]:,}; merge levels, or drop a term"
             )
+        for name in values:
+            if _MEANS + name in self.states:
+                values[name] = _centred(values[name], self.states[_MEANS + name])
         # Each factor is only looked up, so formulaic evaluates nothing.
         terms = [[Factor(name, eval_method="lookup") for name in term] for term in formula.terms]
         spec = SimpleFormula(map(Term, [[Factor("1", eval_method="literal")], *terms]))
@@ -138,6 +159,16 @@ def _width(name: str, values: Any, size: int) -> int:
     if np.shape(values)[:1] != (size,):
         raise CrosstopicError(f"the term {name} is constant, since it names no column")
     return math.prod(np.shape(values)[1:])
+
+
+def _centred(values: Any, means: dict[Any, Any], key: Any = None) -> Any:
+    """Shift a factor's columns by their ``means``, which are added if they are not yet known."""
+    if isinstance(values, dict):  # a spline's
+        return {key: _centred(own, means, key) for key, own in values.items()}
+    if isinstance(values, pd.Series) or not np.isfinite(values).all():
+        return values
+    is_indicator = key is None and np.isin(values, (0, 1)).all()  # Its 0 is a reference level.
+    return values - means.setdefault(key, 0 if is_indicator else np.mean(values, axis=0))
 
 
 def _basis(natural: pd.DataFrame) -> Floats:

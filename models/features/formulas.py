@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NoReturn
 
@@ -11,13 +11,15 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus.internal import Column, as_text
 from crosstopic.models.features import splines
-from crosstopic.models.features.covariates import Covariates, as_text, in_order
+from crosstopic.models.features.covariates import Covariates
 from crosstopic.models.tokens import Indices
 
 MAX_COLUMNS = 200
 _LONGEST, _MOST_CROSSINGS, _HIGHEST_POWER, _HIGHEST_DEGREE = 2000, 8, 4, 10
 _FEW_LEVELS = 10
+_LEVELLED = ("category", "period")
 
 _PLAIN = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs")
 # These remember knots, centres or scales. Beyond its knots a spline keeps its last value.
@@ -59,18 +61,27 @@ class Formula:
     terms: tuple[tuple[str, ...], ...]
     factors: dict[str, ast.expr]
 
-    def reads(self, column: str) -> bool:
-        """Tell whether any factor names a column."""
-        return any(_names(tree, column) for tree in self.factors.values())
+    @property
+    def columns(self) -> list[str]:
+        """The columns that the factors name."""
+        return list(dict.fromkeys(name for tree in self.factors.values() for name in _names(tree)))
 
     def interacts(self, column: str) -> bool:
         """Tell whether a factor that names a column is multiplied by another."""
         factors = (name for term in self.terms if len(term) > 1 for name in term)
-        return any(_names(self.factors[name], column) for name in factors)
+        return any(column in _names(self.factors[name]) for name in factors)
+
+    def has_free_origin(self, factor: str) -> bool:
+        """Tell whether shifting a factor gives the same model, as in ``a * x`` but not ``a:x``."""
+        terms = set(map(frozenset, [(), *self.terms]))
+        return all(term - {factor} in terms for term in terms)
 
 
-def _names(tree: ast.expr, column: str) -> bool:
-    return any(isinstance(node, ast.Name) and node.id == column for node in ast.walk(tree))
+def _names(tree: ast.AST) -> list[str]:
+    if (column := _column(tree)) is not None:
+        return [column]
+    parts = tree.args if isinstance(tree, ast.Call) else ast.iter_child_nodes(tree)
+    return [name for part in parts for name in _names(part)]
 
 
 def parse(formula: Any) -> Formula:
@@ -139,22 +150,22 @@ def _tree(expression: str) -> ast.expr | None:
 
 @dataclass(frozen=True, eq=False)
 class Evaluator:
-    """Works out factors on documents. What the three tables lack is learned, and added to them.
+    """Works out factors on documents. What the two tables lack is learned, and added to them.
 
     Attributes
     ----------
     groups, rows
         Each document's link group, and the documents that factors are worked out for.
-    kinds, levels, states
-        Each column's kind, each categorical factor's levels, and each call's knots or centres.
+    levels, states, version
+        As in `Design`.
     """
 
     covariates: Covariates
     groups: Indices
     rows: Indices
-    kinds: dict[str, str]
     levels: dict[str, list[str]]
     states: dict[str, dict[str, Any]]
+    version: int
 
     def factor(self, name: str, tree: ast.expr) -> Any:
         """Return a factor's values, as formulaic encodes them."""
@@ -163,7 +174,7 @@ class Evaluator:
                 if _called(tree) == "C":
                     assert isinstance(tree, ast.Call)
                     return self._category(name, tree.args[0], *_level_options(tree))
-                if (column := _column(tree)) is not None and self._kind(column) == "category":
+                if (column := _column(tree)) is not None and self._kind(column) in _LEVELLED:
                     return self._category(name, tree)
                 return self._value(tree)
         except CrosstopicError:
@@ -172,46 +183,51 @@ class Evaluator:
             raise CrosstopicError(f"the term {name} cannot be worked out: {error}") from None
 
     def _kind(self, column: str) -> str:
-        if column not in self.kinds:
-            self.kinds[column] = self.covariates.kind(column)
-        return self.kinds[column]
+        return self.covariates.kinds.get(column) or self.covariates.column(column).kind
 
-    def _read(self, column: str, *, text: bool) -> Any:
-        kind = self._kind(column)
-        if kind == "category" and not text:
+    def _numbers(self, column: str) -> Any:
+        if (kind := self._kind(column)) == "category":
             raise TypeError(f"the column {column!r} holds categories, not numbers or dates")
-        values = self.covariates.texts(column) if text else self.covariates.numbers(column, kind)
-        self.covariates.require_agreement(column, values, self.groups)
+        covariates = self.covariates
+        if self.version == 1 and kind == "number":
+            covariates = replace(covariates, documents=_with_points(covariates.documents, column))
+        values = covariates.numbers(column)
+        covariates.require_agreement(column, values, self.groups)
         return values[self.rows]
 
-    def _texts(self, node: ast.expr) -> Any:
-        if (column := _column(node)) is not None:
-            return self._read(column, text=True)
-        if isinstance(node, ast.Constant):
-            return as_text(node.value)
-        return np.array([as_text(each) for each in self._value(node).tolist()], object)
+    def _cells(self, node: ast.expr) -> Column:
+        """Return what a column or an expression is in each of the ``rows``."""
+        if (name := _column(node)) is None:
+            return Column(pd.Series(self._value(node)), "number")
+        column = self.covariates.filled(name)
+        self.covariates.require_agreement(name, column.levels().codes, self.groups)
+        return Column(column.cells.iloc[self.rows], column.kind)
+
+    def _equals(self, node: ast.expr, level: str) -> Any:
+        cells = self._cells(node)
+        if self.version == 1:
+            return np.array(cells.texts, object)[cells.codes] == as_text(level)
+        return cells.among([as_text(level)]) == 0
 
     def _category(self, name: str, node: ast.expr, order: Any = (), first: Any = None) -> Any:
-        texts, column = self._texts(node), _column(node)
+        cells, column = self._cells(node), _column(node) or name
         if name not in self.levels:
-            declared = list(map(as_text, order))
-            found = set(declared or texts)
-            if column is not None and not declared:
-                declared = self.covariates.declared_order(column)
-            levels = in_order(found, declared)
-            self._check_levels(column or name, levels, texts)
-            if first is not None and as_text(first) not in levels:
+            levels = list(dict.fromkeys(map(as_text, order)) or cells.levels().categories)
+            self._check_levels(column, levels, cells)
+            place = 0 if first is None else Column(pd.Series([first])).among(levels)[0]
+            if place < 0:
                 raise ValueError(f"{first!r} is none of its levels, {', '.join(levels):.200}")
-            first = levels[0] if first is None else as_text(first)
-            self.levels[name] = sorted(levels, key=lambda level: level != first)
+            self.levels[name] = [levels.pop(place), *levels]
         levels = self.levels[name]
-        codes = pd.Index(levels, dtype=object).get_indexer(texts)
+        codes = cells.among(levels)
         for row in np.flatnonzero(codes < 0)[:1]:
-            cause = f"the level {texts[row]!r:.40} is none of {', '.join(levels):.200}"
-            self.covariates.refuse(column or name, self.rows[row], f"{cause}, so it has no effect")
+            text = cells.texts[cells.codes[row]]
+            cause = f"the level {text!r:.40} is none of {', '.join(levels):.200}"
+            self.covariates.refuse(column, self.rows[row], f"{cause}, so it has no effect")
         return pd.Series(pd.Categorical.from_codes(codes, levels))
 
-    def _check_levels(self, name: str, levels: list[str], texts: Any) -> None:
+    def _check_levels(self, name: str, levels: list[str], cells: Column) -> None:
+        texts = np.array(cells.texts, object)[cells.codes]
         if len(levels) == 1:
             raise CrosstopicError(
                 f"covariate {name!r} is constant: it is {levels[0]!r:.40} in every row, so leave "
@@ -228,7 +244,7 @@ class Evaluator:
 
     def _value(self, node: ast.expr) -> Any:
         if (column := _column(node)) is not None:
-            return self._read(column, text=False)
+            return self._numbers(column)
         match node:
             case ast.Constant(value=int() | float() as number):
                 return np.float64(number)
@@ -236,8 +252,8 @@ class Evaluator:
                 return _OPERATORS[type(op)](self._value(operand))
             case ast.BinOp(left, op, right):
                 return _OPERATORS[type(op)](self._value(left), self._value(right))
-            case ast.Compare(left, [ast.Eq() | ast.NotEq() as op], [ast.Constant(str()) as right]):
-                return _OPERATORS[type(op)](self._texts(left), self._texts(right)).astype(float)
+            case ast.Compare(left, [ast.Eq() | ast.NotEq() as op], [ast.Constant(str(level))]):
+                return _OPERATORS[type(op)](self._equals(left, level), True).astype(float)
             case ast.Compare(left, [op], [right]):
                 return _OPERATORS[type(op)](self._value(left), self._value(right)).astype(float)
             case ast.Call(ast.Name("I"), [argument], []):
@@ -270,16 +286,25 @@ class Evaluator:
         state = self.states.setdefault(ast.unparse(call), {})
         options = _WITH_STATE[name] | options
         if name in splines.NAMES and not state:
-            is_date = self.kinds.get(_column(call.args[0]) or "") == "date"
+            is_date = self.covariates.kinds.get(_column(call.args[0]) or "") in ("date", "period")
             splines.place_knots(name, values, options, state, is_date=is_date)
         return TRANSFORMS[name](values, _state=state, **options)
+
+
+def _with_points(documents: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Spell a column's numbers as version 1 read them: any point or comma is a decimal mark."""
+    if column not in documents:
+        return documents
+    decimal = r"^\s*([-+]?\d+)(?:\.|,(?!\d{3}\s*$))(\d+)\s*$"
+    cells = documents[column].astype(object).replace(decimal, r"\1.\g<2>0000", regex=True)
+    return documents.assign(**{column: cells})
 
 
 def _called(node: ast.expr) -> str | None:
     return node.func.id if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) else None
 
 
-def _column(node: ast.expr) -> str | None:
+def _column(node: ast.AST) -> str | None:
     match node:
         case ast.Name(name) | ast.Call(ast.Name("Q"), [ast.Constant(str() as name)], []):
             return name

@@ -21,6 +21,7 @@ from crosstopic.models.tokens import Indices
 MAX_FEATURES = 1024
 _TARGETS = ("label", "response")
 _LARGEST = 1e6
+_AVERAGE = "have the prior of their translation, or else of an average document"
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,14 +66,16 @@ class Features:
         names: tuple[str, ...] = (INTERCEPT,)
         hides = False
         if isinstance(features, str):
-            documents, read = corpus.documents, list(filter(parse(features).reads, _TARGETS))
+            documents, columns = corpus.documents, parse(features).columns
+            read = [column for column in _TARGETS if column in columns]
             hides = any(held_out_targets(corpus, column).any() for column in read)
-            shown = ~_in_held_out_group(documents, groups) if hides else slice(None)
-            if documents[shown].empty:
+            shown = ~(hides & _in_held_out_group(documents, groups))
+            if not shown.any():
                 raise CrosstopicError(
                     f"every link has a document that is not for training, so its {read[0]} may "
                     "not be in the formula; give linked documents one split"
                 )
+            shown[shown] = Covariates(documents[shown]).complete(columns, _AVERAGE)
             design = Design.of(features, documents[shown], groups[shown])
             names = design.names
         elif features is not None:
@@ -158,10 +161,15 @@ class Features:
         order = np.argsort(firsts)
         return replace(self, matrix=own[firsts[order]], rows=np.argsort(order)[rows][groups])
 
-    def _designed(self, documents: pd.DataFrame, groups: Indices) -> Floats:
+    def _designed(
+        self, documents: pd.DataFrame, groups: Indices, consequence: str | None = None
+    ) -> Floats:
         """Return the design's (group, feature) rows, in standard units."""
         assert self.design is not None
         shown = ~(self.hides_held_out & _in_held_out_group(documents, groups))
+        if shown.any():
+            covariates = Covariates(documents[shown], dict(self.design.kinds))
+            shown[shown] = covariates.complete(self.design.sources, consequence)
         own = np.zeros((groups.max(initial=-1) + 1, len(self.design.names)))
         own[:, 0] = 1  # in standard units, the intercept alone is the average
         natural = self.design.matrix(documents[shown], groups[shown])
@@ -172,16 +180,14 @@ class Features:
         """Return the (document, feature) first columns of other documents."""
         inverse = np.unique(groups, return_inverse=True)[1]
         if self.design is not None:
-            return self._designed(documents, inverse)[inverse]
+            return self._designed(documents, inverse, _AVERAGE)[inverse]
         assert self.given is not None
-        columns, covariates = (
-            np.tile(self.given.mean(axis=0), (len(documents), 1)),
-            Covariates(documents),
-        )
+        columns = np.tile(self.given.mean(axis=0), (len(documents), 1))
+        covariates = Covariates(documents, dict.fromkeys(self.names, "number"))
         varying, lacking = np.flatnonzero(np.ptp(self.given, axis=0)), []
         for column in varying:
             if (name := self.names[column]) in documents:
-                columns[:, column] = covariates.numbers(name, "number")
+                columns[:, column] = covariates.numbers(name)
                 covariates.require_agreement(name, columns[:, column], groups)
             else:
                 lacking.append(name)

@@ -48,7 +48,7 @@ def test_the_counts_are_those_of_the_documents():
     assert (record["languages"]["de"]["blank"], record["removed"]["en"]["tags"]) == (1, 2)
     assert record["links"] == [{"source": "en", "target": "de", "links": 1}]
     assert record["commonest_words"]["en"] == ["cats", "dogs"]
-    assert record["columns"] == {"year": "2020.0 (2), 3 missing"}
+    assert record["columns"] == {"year": "number: from 2020 to 2020, 3 blank"}
     assert "markup" in found.problems[0]
     assert "--model tree-pltm --topics 5 --alpha 0.1" in str(found)
     unlinked = [{name: row[name] for name in ("lang", "text")} for row in rows]

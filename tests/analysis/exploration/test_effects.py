@@ -7,7 +7,7 @@ from scipy import stats
 from crosstopic.analysis import effects, plot_effects, plot_prevalence, prevalence
 from crosstopic.analysis.covariates.estimates import formula_design, terms_in_words
 from crosstopic.analysis.covariates.regression import _shares
-from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
 from crosstopic.inference import fit
 from crosstopic.inference.internal import chain_view
 from crosstopic.models import LDA, PLTM
@@ -120,6 +120,43 @@ def test_columns_may_be_named_like_the_tables_and_written_in_any_way():
     for name in axes:
         assert plot_prevalence(result, name, ax=Figure().add_subplot()).get_xlabel() == name
     assert "Intercept" in plot_effects(result, "1", ax=Figure().add_subplot()).get_xlabel()
+
+
+@pytest.fixture(scope="module")
+def dated():
+    frame, months = documents(0), pd.period_range("2019-01", periods=20, freq="M").repeat(10)
+    frame["digits"], frame["date"] = months.strftime("%Y%m").astype(int), months.start_time
+    frame["named"], frame["side"] = months.strftime("%b %Y"), frame["party"].where(frame.index > 2)
+    return fit(LDA(3, alpha=1 / 3, beta=0.1), Corpus(frame), **OPTIONS)
+
+
+def test_a_main_effect_holds_where_the_data_lie(dated):
+    alone = effects(dated, "party").query("term == 'party[T.a]'").estimate
+    for formula in ("party * date", "party * bs(date, df=3)", "party * I(noise + 1000)"):
+        table = effects(dated, formula)
+        np.testing.assert_allclose(table.query("term == 'party[T.a]'").estimate, alone, atol=0.02)
+        assert table.query("term == 'Intercept'").estimate.between(0, 1).all()
+    np.testing.assert_allclose(effects(dated, "digits").estimate, effects(dated, "date").estimate)
+
+
+def test_a_table_and_a_plot_follow_the_calendar(dated):
+    assert prevalence(dated, "named")["named"].tolist()[11:13] == ["Dec 2019", "Jan 2020"]
+    assert prevalence(dated, "digits")["digits"].equals(prevalence(dated, "date")["date"])
+    ax = plot_prevalence(dated, "named", ax=Figure().add_subplot())
+    assert [each.get_text() for each in ax.get_xticklabels()][:2] == ["Jan 2019", "Apr 2019"]
+    np.testing.assert_allclose(np.diff(ax.lines[0].get_xdata()), 1 / 12)
+
+
+def test_documents_with_a_blank_are_left_out_and_counted(dated):
+    with pytest.warns(CrosstopicWarning, match="3 of 200 documents .*'side' in 3"):
+        shares, effect = prevalence(dated, "side"), effects(dated, "side")
+    columns = {"side": dated.corpus.documents["side"].fillna("c")}
+    filled = fit(LDA(3, alpha=1 / 3, beta=0.1), dated.corpus._with_columns(columns), **OPTIONS)
+    np.testing.assert_allclose(shares.share, prevalence(filled, "side").query("side != 'c'").share)
+    np.testing.assert_allclose(effect.estimate[1::2], np.diff(shares.share)[::2])
+    with pytest.warns(CrosstopicWarning, match="of an average document"):
+        result = fit(LDA(3, prevalence="side"), dated.corpus, num_sweeps=2, num_chains=1)
+        assert np.isfinite(result.transform(dated.corpus.documents[:2])).all(axis=None)
 
 
 @pytest.mark.parametrize(

@@ -92,7 +92,8 @@ def changed(table, name, value):
         ("party", " ", "party", "missing"),
         ("party", ["red"], "party", "several values"),
         ("year", np.nan, "bs(year, df=4)", "missing"),
-        ("year", "NA", "year", "'NA' is not a finite number"),
+        ("year", "NA", "year", "missing"),
+        ("year", "soon", "year", "'soon' is not a finite number"),
         ("year", np.inf, "year", "not a finite number"),
         ("year", 0, "log(year)", "not a finite number"),
         ("year", -1, "scale(sqrt(year))", "not a finite number"),
@@ -112,7 +113,7 @@ def test_a_bad_cell_is_named(table, name, value, formula, message):
         ("party + year + age", "'age' is collinear with 'year':"),
         ("party + side", r"'side\[T.True\]' is collinear with 'party\[T.red\]'"),
         ("id", "'id', row 0.*looks like an id"),
-        ("day", "'day', row 0.*written like 2020-12-31"),
+        ("day", "'day', row 0.*day or its month first.*like 2020-12-31"),
         ("log(party)", "'party' holds categories"),
         ("C(party, contr.treatment('pink'))", "'pink' is none of its levels"),
         ("bs(year, df=1)", "bs.year, df=1. cannot be worked out"),
@@ -214,3 +215,47 @@ def test_crossings_and_saved_designs_keep_their_meaning(table):
     assert Design.of("(year + month + won)^2 - year:won", table).names[-1] == "month:won"
     saved = Design.of("year", table).to_json() | {"formula": "year + year^2"}
     np.testing.assert_array_equal(Design.from_json(saved).matrix(table), matrix_of("year", table))
+
+
+def test_a_period_has_levels_in_the_calendars_order_and_counts_in_years():
+    table = pd.DataFrame({"quarter": ["Q1 2020", "Q2 2019", "q2 2019", "Q4 2019"] * 5})
+    assert Design.of("quarter", table).levels["quarter"] == ["Q2 2019", "Q4 2019", "Q1 2020"]
+    assert matrix_of("I(quarter)", table)[:4, 1].tolist() == [2020, 2019.25, 2019.25, 2019.75]
+
+
+def test_other_spellings_of_a_level_are_that_level(table):
+    design = Design.of("C(party, Treatment('RED')) + I(party == 'Blue'):year", table)
+    loud = table.assign(party=table["party"].str.upper() + "\u00a0")
+    np.testing.assert_array_equal(design.matrix(loud), design.matrix(table))
+    assert design.matrix(table)[:, -1].any()
+
+
+@pytest.mark.parametrize(
+    ("formula", "kind", "levels", "cells", "expected"),
+    [
+        ("x", "number", None, [201912, 202001], [201912, 202001]),
+        ("x", "number", None, ["1.234", "4,5"], [1.234, 4.5]),
+        ("I(x == 'left')", "category", None, ["Left", "left"], [0, 1]),
+        ("x", "category", ["Left", "left"], ["left", "Left"], [1, 0]),
+        ("x", "category", ["12,000", "8,500"], [8500, 12000], [1, 0]),
+        ("x", "category", ["1 May 2020", "2 May 2020"], pd.to_datetime(["2020-05-02"]), [1]),
+    ],
+)
+def test_a_design_of_version_1_reads_columns_as_it_did(formula, kind, levels, cells, expected):
+    names = ("Intercept", f"x[T.{levels[1]}]" if levels else formula)
+    design = Design(formula, names, {"x": kind}, {"x": levels} if levels else {}, {}, np.eye(2))
+    saved = {name: value for name, value in design.to_json().items() if name != "version"}
+    assert Design.from_json(saved).matrix(pd.DataFrame({"x": cells}))[:, 1].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "formula",
+    ["party * year * month", "party * bs(year, df=4)", "party / poly(year, 2)", "won + won:year"],
+)
+def test_centring_leaves_the_model_as_it_is(formula, table):
+    plain, centred = (
+        matrix_of(formula, table),
+        Design.of(formula, table, centred=True).matrix(table),
+    )
+    np.testing.assert_allclose(centred @ np.linalg.lstsq(centred, plain)[0], plain, atol=1e-5)
+    assert np.allclose(centred, plain) == ("poly" in formula)

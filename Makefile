@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 # The extras that `make test` installs. Add pyro or encoder to test those too; each brings in torch.
-EXTRAS ?= test,dask,japanese,thai
+EXTRAS ?= test,dask,japanese,thai,vietnamese,statistics
 LOWEST ?= $(VENV)-lowest
 BIN := $(VENV)/bin
 PACKAGES := analysis cli corpus inference models

@@ -5,6 +5,7 @@ import hashlib
 import itertools
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from types import MappingProxyType
 from typing import Any, Self, TypeVar
 
@@ -18,6 +19,7 @@ from crosstopic.corpus.documents.frame import Documents, as_documents
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.languages import language_among
 from crosstopic.corpus.options import Stem, TextOptions, Tokenizer, by_language, takes
+from crosstopic.corpus.text.stop_words import has_wildcard, wildcard_pattern
 from crosstopic.corpus.text.vocabulary import Vocabulary, vocabulary_of
 from crosstopic.corpus.tokens import saved_form
 from crosstopic.corpus.tokens.counts import tokens_of_counts
@@ -31,7 +33,7 @@ from crosstopic.corpus.tokens.word_ids import (
     learn,
     link_groups,
 )
-from crosstopic.corpus.tokens.words import split_documents
+from crosstopic.corpus.tokens.words import split_documents, written_words
 
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 
@@ -237,6 +239,23 @@ class Corpus:
         A stop word, an unknown word and several words that are no phrase of the corpus give -1.
         """
         return vocabulary_of(self._vocabularies, lang).find_entries(_as_words(terms))
+
+    def _matches(self, lang: str, entries: Sequence[str]) -> list[list[int]]:
+        """Return the ids of each entry: one or none, or with a wildcard all that it matches."""
+        found = [[word] if word >= 0 else [] for word in self.lookup(lang, entries).tolist()]
+        if not any(map(has_wildcard, entries)):
+            return found
+        vocabulary = vocabulary_of(self._vocabularies, lang)
+        rules = replace(vocabulary.pipeline, splitting="builtin")  # Tokens too match in any case.
+        forms = written_words(self._frame, vocabulary)
+        spelled = dict(zip(forms, map(rules.fold, rules.normalize(list(forms))), strict=True))
+        for position, entry in enumerate(entries):
+            if has_wildcard(entry):
+                pattern = wildcard_pattern([rules.fold(rules.normalize([entry])[0])])
+                found[position] = [
+                    forms[form] for form in forms if pattern.fullmatch(spelled[form])
+                ]
+        return found
 
     def _with_columns(self, columns: Mapping[str, Any]) -> Self:
         """Return the same corpus with other values, already in standard form, in some columns."""

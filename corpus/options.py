@@ -106,7 +106,8 @@ class TextOptions:
     )
     stop_words: Any = option(
         "default",
-        '"default" for the built-in function words, None, a collection of words, or a file.',
+        '"default" for the built-in function words, None, a collection of words, or a file. In a '
+        'word, * stands for any letters. ["de", "en"] applies both languages\' default lists.',
     )
     tokenizer: Tokenizer | None = option(
         None, "A function from a normalised text to its words, in place of the built-in splitting."

@@ -14,7 +14,7 @@ from crosstopic.models.forest.paths import Forest
 from crosstopic.models.tokens import Indices, runs, word_frequencies, word_offsets
 
 SeedWords: TypeAlias = Mapping[str, Mapping[str, Iterable[str]]]
-"""Each topic's name, and its words by language."""
+"""Each topic's name, and its words by language. In a word, ``*`` stands for any letters."""
 
 _SHARE = 0.05  # of a word's count in the corpus
 _EXAMPLE = "{'sport': {'en': ['goal'], 'de': ['Tor']}}"
@@ -89,11 +89,10 @@ def find_seeds(corpus: Corpus, num_topics: int, seeds: SeedWords | None) -> Seed
             if lang not in starts:
                 other_languages.add(lang)
                 continue
-            for entry, word in zip(entries, corpus.lookup(lang, entries).tolist(), strict=True):
-                if word < 0:
+            for entry, ids in zip(entries, corpus._matches(lang, entries), strict=True):
+                found.update((starts[lang] + word, topic) for word in ids)
+                if not ids:
                     absent.append(f"{entry!r:.40} ({lang}, {name:.40})")
-                else:
-                    found.add((starts[lang] + word, topic))
     words, topics = np.array(sorted(found), np.int64).reshape(-1, 2).T
     names = tuple(name if topic in topics else "" for topic, name in enumerate(seeds))
     _warn(sorted(other_languages), absent, [repr(name) for name in seeds if name not in names])

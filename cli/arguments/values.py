@@ -91,7 +91,9 @@ def _topic_name(text: str) -> tuple[int | str, str | None]:
     return NATURAL["type"](topic) if topic.isdecimal() else topic, name or None
 
 
-def _stop_list(text: str) -> Path | str | None:
+def _stop_list(text: str) -> Path | str | list[str] | None:
+    if re.fullmatch(r"[a-z]{2}(,[a-z]{2})*", text) and not path(text).exists():
+        return text.split(",")
     return {"none": None, "default": text}[text] if text in ("none", "default") else path(text)
 
 

@@ -1,6 +1,5 @@
 """What looks wrong with a corpus, and the option that would mend it."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -10,6 +9,7 @@ import pandas as pd
 from crosstopic.corpus.inspection.facts import Facts
 from crosstopic.corpus.languages import other_languages
 from crosstopic.corpus.overlap import overlap_of_documents
+from crosstopic.corpus.text.repair import ungarbled
 from crosstopic.corpus.text.vocabulary import number_words
 
 #: Below this median number of tokens, the default α blurs topics.
@@ -26,8 +26,6 @@ _FEW_LINKED = 0.1
 _LENGTHS_AGREE = 0.4
 _LENGTHS_VARY = 0.2
 _FEWEST_PAIRS = 50
-# UTF-8 read as Windows' code page, and the sign for a byte that could not be read.
-_GARBLED = re.compile("[ÃÐÑ][\x80-\xbf]|â€|\ufffd")
 
 
 def problems(facts: Facts) -> list[str]:
@@ -72,8 +70,11 @@ def _of_documents(facts: Facts) -> Iterator[str]:
         "repeat an earlier one's text": rows["repeat"],
     }
     yield from (_counted(rows[own], fault) for fault, own in faults.items() if own.any())
-    if len(garbled := rows[[bool(_GARBLED.search(text)) for text in rows["text"]]]):
-        yield _counted(garbled, "have garbled letters") + "; check the encoding, or give --encoding"
+    if len(garbled := rows[["\ufffd" in text or ungarbled(text) != text for text in rows["text"]]]):
+        yield (
+            _counted(garbled, "have garbled letters")
+            + "; those that can be are mended, but check the encoding, or give --encoding"
+        )
 
 
 def _of_languages(facts: Facts) -> Iterator[str]:

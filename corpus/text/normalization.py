@@ -51,6 +51,8 @@ _RESPELLINGS = {
     "ro": {"ş": "ș", "ţ": "ț"},
     "uz": {"ʻ": "'"},
 }
+# Vietnamese puts a tone on either of these vowels. The segmenter knows hoà, and not hòa.
+_EARLY_TONE = regex.compile("[òóỏõọ][ae]|[ùúủũụ]y")
 _RESPELLING_TABLES = {lang: str.maketrans(table) for lang, table in _RESPELLINGS.items()}
 
 
@@ -105,6 +107,8 @@ def lower(text: str, lang: str, version: int) -> str:
     if lang in ("tr", "az"):
         text = text.replace("I", "ı")
     text = text.replace("İ", "i").lower()
+    if lang == "vi" and version > 2:
+        text = _EARLY_TONE.sub(lambda vowels: _with_late_tone(vowels[0]), text)
     # Other programs' lower case of İ keeps its dot, as a second one.
     return text.replace("i\u0307", "i") if version > 1 else text
 
@@ -123,6 +127,11 @@ def fold(word: str, lang: str, version: int) -> str:
     if version > 1:
         word = respell(word, lang, version).casefold()
     return word.translate(_VARIANTS[lang]) if lang in _VARIANTS else word
+
+
+def _with_late_tone(vowels: str) -> str:
+    first, tone, second = unicodedata.normalize("NFD", vowels)
+    return unicodedata.normalize("NFC", first + second + tone)
 
 
 @functools.cache

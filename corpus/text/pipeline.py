@@ -1,5 +1,7 @@
 """One language's way from running text to terms: clean, split, drop stop words, stem."""
 
+import functools
+import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,15 +9,21 @@ from typing import Literal
 
 import Stemmer
 
-from crosstopic.corpus.errors import CrosstopicError, warn
-from crosstopic.corpus.languages import LANGUAGE_NAMES
+from crosstopic.corpus.errors import CrosstopicError, listed, warn
+from crosstopic.corpus.languages import LANGUAGE_NAMES, as_language
 from crosstopic.corpus.options import Markup, TextOptions, Tokenizer
 from crosstopic.corpus.text import normalization, segmentation
-from crosstopic.corpus.text.stop_words import default_stop_words
+from crosstopic.corpus.text.stop_words import (
+    built_in_languages,
+    default_stop_words,
+    has_wildcard,
+    wildcard_pattern,
+)
 
 #: A saved fit names its version, and keeps that version's rules. In version 1, a word is a run of
-#: letters and digits, case is lowered but not folded, and broken words stay broken.
-VERSION = 2
+#: letters and digits, case is lowered but not folded, and broken words stay broken. Version 3
+#: adds escapes, garbled letters, wildcards, and the two places of a Vietnamese tone mark.
+VERSION = 3
 
 _UNINFLECTED = frozenset({"km", "lo", "my", "th", "vi", "zh"})
 _LETTER = re.compile(r"[^\W\d_]")
@@ -38,7 +46,7 @@ class Pipeline:
     stemming
         Which stemmer is used. A ``"dictionary"`` is the segmenter's own.
     stop_words
-        Normalised words to drop.
+        Normalised words to drop, which may have wildcards.
     tokenizer, stemmer
         The user's functions for the ``"custom"`` steps. A loaded corpus may lack them.
     markup
@@ -133,6 +141,11 @@ class Pipeline:
             raise CrosstopicError(f"the tokenizer for {self.lang!r} must return a list of strings")
         return [self._lower(word) for word in map(str.strip, words) if word]
 
+    @functools.cached_property
+    def _wildcards(self) -> re.Pattern[str] | None:
+        entries = sorted(filter(has_wildcard, self.stop_words)) if self.version > 2 else []
+        return wildcard_pattern(entries) if entries else None
+
     def _lower(self, text: str) -> str:
         return normalization.lower(text, self.lang, self.version)
 
@@ -145,7 +158,7 @@ class Pipeline:
 
     def _is_dropped(self, word: str) -> bool:
         folded = self.fold(word)
-        if folded in self.stop_words:
+        if folded in self.stop_words or (self._wildcards and self._wildcards.fullmatch(folded)):
             return True
         if word.isalpha() or self.splitting == "custom":
             return False
@@ -210,9 +223,21 @@ def _stop_words(pipeline: Pipeline, options: TextOptions) -> frozenset[str]:
             "None as stop_words, or drop the commonest words with max_df"
         )
     given = [] if options.has_default_list else options.stop_words
+    if lang in (named := _languages_named(given)):
+        default, given = tuple(word for each in named for word in default_stop_words(each)), []
+    for entries in (given, options.extra_stop_words):
+        named = _languages_named(entries)
+        if named and set(named) <= set(built_in_languages()) and max(map(len, entries)) <= 3:
+            warn(
+                f"the stop words {listed(entries)} for {lang!r} name languages, but were taken as "
+                f"words; for those languages' lists, give stop_words={sorted({lang, *named})}"
+            )
     words, own = map(pipeline.normalize, (default, given + options.extra_stop_words))
     if not pipeline.splits_at_spaces:
-        return frozenset(map(pipeline.fold, words + own))
+        joined = [entry.replace(" ", "_") for entry in words + own] if lang == "vi" else []
+        return frozenset(map(pipeline.fold, words + own + joined))
+    wildcards = list(filter(has_wildcard, own))
+    own = [entry for entry in own if not has_wildcard(entry)]
     if lang in segmentation.ELIDING:  # Both halves of a listed "d'un" are function words.
         words = [part for entry in words for part in entry.split("'")]
     several = [entry for entry in own if len(pipeline.split(entry)) > 1]
@@ -222,7 +247,13 @@ def _stop_words(pipeline: Pipeline, options: TextOptions) -> frozenset[str]:
             f"one word, such as {min(several)!r}"
         )
     singles = pipeline.single_words(words) + pipeline.single_words(own, bool(options.phrases))
-    return frozenset(pipeline.fold(word) for word in singles if word)
+    return frozenset(pipeline.fold(word) for word in singles + wildcards if word)
+
+
+def _languages_named(entries: list[str]) -> list[str]:
+    """Return the languages of a list such as ``["de", "en"]``, or none if it has any other word."""
+    named = list(itertools.takewhile(bool, map(as_language, entries)))
+    return [str(lang) for lang in named] if len(named) == len(entries) else []
 
 
 def _given_phrases(pipeline: Pipeline, entries: bool | list[str]) -> frozenset[tuple[str, ...]]:

@@ -52,8 +52,8 @@ _REWRITES = {
 }
 
 #: The extra that installs a language's segmenter. Chinese needs none.
-EXTRAS = {"ja": "japanese", "th": "thai", "km": "thai", "lo": "thai", "my": "thai"}
-_MODULES = {"japanese": ("fugashi", "ipadic"), "thai": ("icu4py",)}
+EXTRAS = {"ja": "japanese", "vi": "vietnamese", **dict.fromkeys(("th", "km", "lo", "my"), "thai")}
+_MODULES = {"japanese": ("fugashi", "ipadic"), "thai": ("icu4py",), "vietnamese": ("pyvi",)}
 _HAN_RUN = regex.compile(r"\p{Han}+")
 _HAN_GAP = regex.compile(r"(?<=\p{Han})(?:[ \t]++(?:\r?\n[ \t]*+)?|\r?\n[ \t]*+)(?=\p{Han})")
 _JAPANESE = r"[\p{Han}\p{Hiragana}\p{Katakana}ー〆、。]"
@@ -61,6 +61,7 @@ _SOUTHEAST_ASIAN = r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 # No sentence is this long, and the segmenters slow down on endless ones.
 _JAPANESE_RUN = regex.compile(rf"{_JAPANESE}{{1,2000}}")
 _SOUTHEAST_ASIAN_RUN = regex.compile(rf"{_SOUTHEAST_ASIAN}{{1,2000}}")
+_SYLLABLES = regex.compile(r"\b\p{Latin}++(?:(?:[ \t]++|[ \t]*+\r?\n)\p{Latin}++\b){1,500}")
 _JAPANESE_WRAP = regex.compile(rf"(?<={_JAPANESE})\r?\n(?={_JAPANESE})")
 _UNSPACED = regex.compile(rf"[\p{{Hiragana}}\p{{Katakana}}\p{{Tibetan}}]|{_SOUTHEAST_ASIAN}")
 
@@ -82,7 +83,7 @@ def segment(text: str, lang: str, dictionary_forms: bool) -> str:
     try:
         if lang == "ja":
             return _segment_japanese(text, dictionary_forms)
-        return _segment_southeast_asian(text, lang)
+        return _segment_vietnamese(text) if lang == "vi" else _segment_southeast_asian(text, lang)
     except ImportError as error:
         raise CrosstopicError(
             f"text in {lang!r} needs the segmenter that the corpus was made with: "
@@ -145,6 +146,13 @@ def _segment_japanese(text: str, dictionary_forms: bool) -> str:
     tagger = _mecab(dictionary_forms)
     unwrapped = _JAPANESE_WRAP.sub("", text)
     return str(_JAPANESE_RUN.sub(lambda run: f" {tagger.parse(run[0])} ", unwrapped))
+
+
+def _segment_vietnamese(text: str) -> str:
+    """Join the syllables of each Vietnamese word by underscores, with pyvi."""
+    from pyvi.ViTokenizer import tokenize
+
+    return str(_SYLLABLES.sub(lambda run: tokenize(" ".join(run[0].split())), text))
 
 
 def _segment_southeast_asian(text: str, lang: str) -> str:

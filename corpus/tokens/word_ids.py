@@ -10,17 +10,21 @@ from numpy.typing import ArrayLike, NDArray
 
 from crosstopic.corpus.arrays import offsets_of, pieces, runs
 from crosstopic.corpus.errors import CrosstopicError, warn
+from crosstopic.corpus.languages import language_name
 from crosstopic.corpus.limits import check_length
 from crosstopic.corpus.options import TextOptions
 from crosstopic.corpus.text import segmentation
 from crosstopic.corpus.text.phrases import find_phrases, join_phrases
 from crosstopic.corpus.text.pipeline import Pipeline, build_pipeline
+from crosstopic.corpus.text.stop_words import built_in_languages, default_stop_words
 from crosstopic.corpus.text.vocabulary import UNKNOWN, NumberedWords, Vocabulary, learn_vocabulary
 from crosstopic.corpus.tokens.summary import describe_removed, record_of
 from crosstopic.corpus.tokens.words import LanguageWords, split_unseen
 
 # An address here and there is only recorded. In more documents than this, it is also warned of.
 _NOTABLE_SHARE = 0.2
+# Another language's function words, beyond the commonest few, as a share and a number of tokens.
+_SHARED, _FOREIGN_SHARE, _FEWEST_FOREIGN = 2, 0.01, 10
 
 
 class TokenIds(NamedTuple):
@@ -52,6 +56,8 @@ def learn(
         else:
             pipeline = build_pipeline(lang, own)
             _warn_of_text(words, pipeline)
+            if own.has_default_list and pipeline.stop_words:
+                _warn_of_other_language(words.numbered, pipeline)
             pipeline, numbered = _with_phrases(pipeline, words.numbered, own)
         vocabulary, ids = learn_vocabulary(pipeline, numbered, own.min_df, own.max_df)
         vocabularies[lang] = replace(vocabulary, record=record_of(own, pipeline, words.removed))
@@ -191,11 +197,36 @@ def _warn_of_text(words: LanguageWords, pipeline: Pipeline) -> None:
             f"{words.with_markup:,} of the {len(words.rows):,} documents in {lang!r} have markup "
             f'({describe_removed(words.removed)} removed): pass markup="strip" to agree, or "keep"'
         )
-    if pipeline.splitting == "builtin" and _lacks_segmenter(words.numbered, lang):
+    if pipeline.splitting == "builtin" and lang == "vi":
+        warn(
+            "text in 'vi' has spaces between its syllables, so those count as words: "
+            + segmentation.install_command(lang)
+        )
+    elif pipeline.splitting == "builtin" and _lacks_segmenter(words.numbered, lang):
         extra = f"{segmentation.install_command(lang)}, or " if lang in segmentation.EXTRAS else ""
         warn(
             f"text in {lang!r} is in a script without spaces, so whole phrases count as words: "
             f"{extra}pass a word segmenter as tokenizer={{{lang!r}: function}}"
+        )
+
+
+def _warn_of_other_language(numbered: NumberedWords, pipeline: Pipeline) -> None:
+    """Name a language whose function words are common in another's documents, and stay there."""
+    counts = dict(zip(numbered.distinct, numbered.counts().tolist(), strict=True))
+    found = {}
+    for other in built_in_languages():
+        words = [word for word in dict.fromkeys(default_stop_words(other)) if word in counts]
+        kept = [word for word, term in zip(words, pipeline.terms(words), strict=True) if term]
+        found[other] = sorted((word for word in kept if len(word) > 1), key=lambda w: -counts[w])
+    # A few may be words of both languages, as "die" and "war" are.
+    sizes = {other: sum(map(counts.__getitem__, own[_SHARED:])) for other, own in found.items()}
+    other, lang = max(sizes, key=sizes.__getitem__), pipeline.lang
+    if sizes[other] > max(_FOREIGN_SHARE * len(numbered.codes), _FEWEST_FOREIGN):
+        warn(
+            f"documents in {lang!r} hold {language_name(other)} too, whose function words "
+            f"({' '.join(found[other][:5])}) would head a topic: give stop_words="
+            f"{{{lang!r}: {[lang, other]}}} (--stop-words {lang}={lang},{other}), or lang='auto' "
+            "if whole documents are in it"
         )
 
 

@@ -17,7 +17,7 @@ from crosstopic.corpus.arrays import offsets_of
 from crosstopic.corpus.errors import CrosstopicError, collected_warnings
 from crosstopic.corpus.limits import check_length
 from crosstopic.corpus.options import TextOptions
-from crosstopic.corpus.text import hyphenation, normalization
+from crosstopic.corpus.text import hyphenation, normalization, repair
 from crosstopic.corpus.text.markup import remove_markup
 from crosstopic.corpus.text.phrases import join_phrases
 from crosstopic.corpus.text.pipeline import Pipeline, build_pipeline
@@ -94,6 +94,17 @@ def split_unseen(
             yield UnseenWords(lang, raw, True, words, vocabulary.find_words(words.distinct))
 
 
+def written_words(frame: pd.DataFrame, vocabulary: Vocabulary) -> dict[str, int]:
+    """Return the id of each form in which a language's words stand, as far as its text is kept."""
+    forms = dict(zip(vocabulary.words, itertools.count()))
+    own = frame[frame["lang"] == vocabulary.pipeline.lang]
+    if "text" in own and len(own) and vocabulary.pipeline.splitting != "given":
+        words = _number_unseen_texts(own, vocabulary).distinct
+        ids = vocabulary.find_words(words).tolist()
+        forms |= {word: each for word, each in zip(words, ids, strict=True) if each >= 0}
+    return forms
+
+
 def _rows_by_language(frame: pd.DataFrame) -> dict[str, NDArray[np.int64]]:
     codes, languages = pd.factorize(frame["lang"])
     return {lang: np.flatnonzero(codes == code) for code, lang in enumerate(languages)}
@@ -136,11 +147,15 @@ def _clean_texts(
     if pipeline.version == 1 or pipeline.splitting == "given":
         return Texts(ids, texts), 0
 
-    with_markup = 0
+    repairs = pipeline.version > 2
+    with_markup, total = 0, removed.total()
     for row, text in enumerate(texts):
-        before = removed.total()
-        texts[row] = normalization.repair_glyphs(remove_markup(text, pipeline.markup, removed))
-        with_markup += removed.total() > before
+        if repairs and pipeline.markup != "keep":
+            text = repair.without_escapes(text, removed)
+        text = remove_markup(text, pipeline.markup, removed)
+        texts[row] = normalization.repair_glyphs(repair.ungarbled(text) if repairs else text)
+        before, total = total, removed.total()
+        with_markup += total > before
     lang = pipeline.lang
     broken = [row for row, text in enumerate(texts) if hyphenation.has_broken_word(text)]
     spaced = [row for row, text in enumerate(texts) if hyphenation.may_have_spaced_word(text, lang)]

@@ -12,6 +12,7 @@ from crosstopic.inference import fit, load
 from crosstopic.inference.internal import chain_view, changed_setting
 from crosstopic.inference.samplers.collapsed.sampler import CollapsedSampler
 from crosstopic.models import LDA, SoftLink, WordTransfer, build_forest
+from crosstopic.models.seeds import find_seeds
 
 PLANTED = Corpus(tiny.planted_documents(num_pairs=60))
 SEEDS = {
@@ -134,3 +135,17 @@ def test_seeds_are_saved_and_go_with_a_sampled_beta(tmp_path):
 def test_mistaken_seeds_are_refused_at_once(seeds, message):
     with pytest.raises(CrosstopicError, match=message):
         LDA(2, seeds=seeds)
+
+
+@pytest.mark.parametrize(
+    ("seed", "expected"),
+    [
+        ("Econom*", {"economy", "economic", "economist"}),
+        ("runn*", {"run"}),
+        ("*ist", {"economist"}),
+    ],
+)
+def test_a_wildcard_seeds_the_written_words(seed, expected):
+    corpus = Corpus([{"lang": "en", "text": "economy economic economist ecology run run running"}])
+    seeds = find_seeds(corpus, 2, {"topic": {"en": [seed]}})
+    assert {corpus.vocabulary["en"][word] for word in seeds.words} == expected

@@ -113,6 +113,7 @@ def test_extra_stop_words_add_to_the_list(tmp_path):
     assert words(corpus) == "the der said the der said arm"
 
 
+@pytest.mark.filterwarnings("ignore:.*whose function words")  # The published lists have some.
 def test_every_published_language_has_a_list():
     rows = [
         {"lang": lang, "text": " . ".join(["xyzzy", *stopwordsiso.stopwords(lang)])}

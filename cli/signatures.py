@@ -13,6 +13,7 @@ _HEAD_SIZE = 2**20  # holds the first line of a table with the most topics
 _COLUMNS = (
     r"id,lang,(link,)?known_tokens,unknown_tokens,",  # infer
     r"id,lang,tuple,topic,count,share,",  # export
+    r"id,lang,topic_0,",
     r"topic,lang,rank,word,count,probability,",
     r"chain,sweep,variable,topic,value,",
     r"mdsDat,x,y,",

@@ -37,6 +37,22 @@ _ENCODINGS = (
     "cp1251", "koi8-r", "cp866", "mac_cyrillic", "cp1253", "cp1255", "cp1256", "iso8859-6",
     "gb18030", "cp950", "cp932", "euc-jp", "cp949",
 )  # fmt: skip
+# Well-known formats that are not read, by their suffixes.
+_ELSEWHERE = {
+    "pdf": "a PDF document; convert it to text with pdftotext",
+    "doc wpd pages": "a word processor's document; save it as .docx or as plain text",
+    "rtf odt epub html htm": "a formatted document; convert it with pandoc -t plain",
+    "ppt pptx odp key": "a presentation; save its outline as plain text",
+    "numbers": "a spreadsheet of Apple's Numbers; export it as .xlsx or as CSV",
+    "arrow feather orc": "a table for Arrow; read it with pyarrow, and save it as Parquet",
+    "avro": "an Avro file; read it with fastavro, and save it as JSON Lines",
+    "pkl pickle h5 hdf5": "a file of Python's; load it there, and give Corpus the DataFrame",
+    "db sqlite sqlite3 duckdb mdb accdb": "a database; export a table as CSV",
+    "eml mbox msg pst": "e-mail; save each message as plain text, or a table of them as CSV",
+    "srt vtt": "a file of subtitles; save its words as plain text",
+    "xml tei xlf xliff": "XML other than TMX; make a table of it with pandas.read_xml",
+}
+_ADVICE = {f".{each}": advice for names, advice in _ELSEWHERE.items() for each in names.split()}
 _NOT_PLAIN_ASCII = re.compile(rb"[\0\x80-\xff]")
 
 
@@ -81,6 +97,11 @@ def unpacked_name(path: PurePath) -> PurePath:
 def suffix_of(path: PurePath) -> str:
     """Return the suffix that tells a file's format, in lower case: ``.csv`` for ``a.CSV.gz``."""
     return unpacked_name(path).suffix.lower()
+
+
+def advice_for(path: PurePath) -> str | None:
+    """Name a well-known format that is not read, and say how to convert it."""
+    return _ADVICE.get(suffix_of(path))
 
 
 @contextmanager

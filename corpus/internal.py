@@ -1,7 +1,7 @@
 """What the layers above may import beside the public names. Any of it can change."""
 
 from crosstopic.corpus.arrays import offsets_of, paged, pieces, release, runs, set_aside
-from crosstopic.corpus.copies import first_connected, originals
+from crosstopic.corpus.copies import FEWEST_WORDS, first_connected, originals
 from crosstopic.corpus.corpus import metadata_of
 from crosstopic.corpus.documents.columns import Column, contents_of
 from crosstopic.corpus.documents.frame import (
@@ -38,6 +38,7 @@ from crosstopic.corpus.overlap import only_unseen, overlap, overlap_of_documents
 from crosstopic.corpus.shards import corpus_of_shards
 
 __all__ = [
+    "FEWEST_WORDS",
     "BusyError",
     "CellError",
     "Column",

@@ -46,14 +46,15 @@ class ReadOptions:
         None,
         "The language of documents that do not state theirs: one code, one for each path, or one "
         'for each column of text in a wide table. "auto" identifies each document\'s. By default '
-        "it comes from a name such as en.csv or news.de.txt.",
+        "it comes from a name such as en.csv, news.de.txt or en/train.jsonl.",
     )
     format: str | None = option(
         None,
         "One of json (lines or an array), csv (any separator), excel, parquet, wide (any of those, "
         "with a column for each language), tmx, mallet, mallet-tokens (its text is ready tokens), "
-        "folder, opus (line-aligned files), wikipedia and counts (a document-term matrix). By "
-        "default it is detected for each path.",
+        "folder (of text or Word files), opus (line-aligned files), wikipedia, conllu, statistics "
+        "(Stata, SPSS, SAS or R) and counts (a document-term matrix). By default it is detected "
+        "for each path.",
     )
     columns: Mapping[str, str | int | Sequence[str | int]] | None = option(
         None,

@@ -22,6 +22,7 @@ from crosstopic.corpus.documents.columns import (
 )
 from crosstopic.corpus.documents.frame import as_documents
 from crosstopic.corpus.documents.links import digests_of, with_links_by_batch
+from crosstopic.corpus.documents.paths import language_of_path, splits_of
 from crosstopic.corpus.documents.tables import AUTO, COLUMNS, Source, Table
 from crosstopic.corpus.documents.values import (
     MARKERS,
@@ -37,7 +38,6 @@ from crosstopic.corpus.formats.detection import read_tables
 from crosstopic.corpus.languages import (
     DOUBTFUL,
     identify_languages,
-    language_of_name,
     normalize_language,
 )
 from crosstopic.corpus.limits import check_cells
@@ -161,6 +161,7 @@ def _without_missing(table: Table) -> Table:
 
 def _join(found: list[Table], place: str) -> pd.DataFrame:
     parts = [_cleaned(table) for table in found]
+    _add_splits(found, parts)
     present = dict.fromkeys(name for part in parts for name in part)
     starts = list(itertools.accumulate(map(len, found), initial=0))
     num_given = sum(len(values) for part in parts for values in part.values())
@@ -214,15 +215,32 @@ def _cleaned(table: Table) -> dict[str, list[Any]]:
     return columns
 
 
+def _add_splits(found: list[Table], parts: list[dict[str, list[Any]]]) -> None:
+    """Give a file without splits that of its path, which also goes before reused ids."""
+    splits = splits_of([table.source.path for table in found])
+    seen: set[tuple[Any, str | None]] = set()
+    for table, part, split in zip(found, parts, splits, strict=True):
+        if split is None or "split" in part or table.source.path.is_dir():
+            continue
+        part["split"] = [split] * len(table)
+        if "id" in part:
+            ids = [as_key(own) if pd.api.types.is_scalar(own) else None for own in part["id"]]
+            keys = {(str(lang), key) for lang, key in zip(part["lang"], ids, strict=True) if key}
+            if not seen.isdisjoint(keys):
+                part["id"] = [key and f"{split}:{key}" for key in ids]
+            seen |= keys
+
+
 def _languages(table: Table, stated: list[Any] | None) -> list[Any]:
     """Return each row's language: its own, or else the caller's, or else the name's."""
     source = table.source
     if stated is None:
-        lang = source.lang or table.named_lang or language_of_name(source.path.name)
+        lang = source.lang or table.named_lang or language_of_path(source.path)
         if lang is None:
             raise CrosstopicError(
-                f"{source.path}: has no 'lang' column, and its name is not like en.txt or "
-                "news.de.csv; give its language with the lang option, or 'auto' to identify it"
+                f"{source.path}: has no 'lang' column, and its name is not like en.txt, "
+                "news.de.csv or en/train.csv; give its language with the lang option, or 'auto' "
+                "to identify it"
             )
         return [lang] * len(table)
     if source.lang is None:

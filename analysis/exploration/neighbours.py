@@ -13,6 +13,7 @@ from crosstopic.analysis.measures.inputs import (
     with_names,
 )
 from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus.internal import FEWEST_WORDS, originals
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
     Floats,
@@ -37,8 +38,8 @@ def top_documents(
     """List the ``n`` training documents that are most about a topic, or about each topic.
 
     They are ranked by the topic's share with α added, so that a document of two words does not
-    come first. A document without a token of the topic is never listed, and documents of one
-    language with the same words are listed once.
+    come first. A document without a token of the topic is never listed, and exact and near copies
+    of a text are listed once.
 
     Returns
     -------
@@ -244,11 +245,12 @@ def topic_number(result: Fit, topic: int) -> int:
 
 
 def _distinct_texts(corpus: Corpus) -> tuple[Indices, Indices]:
-    """Return each document's number among the distinct ones, and how often each of those occurs."""
-    numbers: dict[tuple[int, bytes], int] = {}
-    keys = (document_key(corpus, row) for row in range(len(corpus)))
-    texts = np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
-    return texts, np.bincount(texts)
+    """Return the first row that each document is a copy of, and how often each row occurs so."""
+    texts = originals(corpus)
+    firsts: dict[tuple[int, bytes], int] = {}
+    for row in np.flatnonzero(np.diff(corpus.document_offsets) < FEWEST_WORDS).tolist():
+        texts[row] = firsts.setdefault(document_key(corpus, row), row)
+    return texts, np.bincount(texts, minlength=len(texts))
 
 
 def _targets(result: Fit, origin: int, target: str | None) -> list[int]:

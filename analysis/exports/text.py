@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from crosstopic.corpus.internal import is_missing, warn
+from crosstopic.corpus.internal import as_text, is_missing, warn
 
 CREATOR = {"Creator": "crosstopic"}
 """A picture's metadata, by which ``--overwrite`` knows it for ours."""
@@ -71,7 +71,9 @@ def _cell(value: Any) -> Any:
     if isinstance(value, str):
         runs = _FORMULA.match(value) and not _SIGNED_NUMBER.fullmatch(value)
         return f"'{value}" if runs else value
-    return None if is_missing(value) else value
+    if is_missing(value):
+        return None
+    return as_text(value) if isinstance(value, pd.Timestamp) else value
 
 
 def _plain(value: Any) -> Any:
@@ -87,4 +89,4 @@ def _plain(value: Any) -> Any:
         return _plain(value.to_dict("records"))
     if hasattr(value, "tolist"):
         return _plain(value.tolist())
-    return None if value is pd.NA or value is pd.NaT else str(value)
+    return None if value is pd.NA or value is pd.NaT else as_text(value)

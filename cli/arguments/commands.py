@@ -10,7 +10,7 @@ Command = tuple[str, dict[str, g.Group]]
 EXPERIMENTS = ("sampling", "downsampling", "entropy", "downstream", "ratings")
 FORMATS = (
     *("mallet-state", "mallet-keys", "mallet-doc-topics"),
-    *("topics-csv", "documents-csv", "trace-csv", "word2vec", "pyldavis"),
+    *("topics-csv", "documents-csv", "shares-csv", "trace-csv", "word2vec", "pyldavis"),
 )
 SHARES = "shares-parquet"
 _START = v.kind(lambda text: text if text in g.STARTS else v.path(text), "START")

@@ -40,8 +40,8 @@ READING: Group = {
     ),
     "--format": (
         v.NAME,
-        "json, csv, excel, parquet, wide, tmx, mallet, mallet-tokens, folder, opus, wikipedia or "
-        "counts (default: detected)",
+        "json, csv, excel, parquet, wide, tmx, mallet, mallet-tokens, folder, opus, wikipedia, "
+        "conllu, statistics or counts (default: detected)",
     ),
     "--columns": (v.COLUMNS, "the files' names or numbers, as in text=title,text=body,link=1"),
     "--header-rows": (v.NATURAL, "how many rows the header has, or 0 (default: detected)"),

@@ -33,6 +33,7 @@ _FAR_MORE = 20
 _WHOLE_NUMBER = re.compile(r"-?\d{1,30}\.0+|-?\d(\.\d{1,20}[eE]\+?|[eE]\+)\d\d?", re.ASCII)
 _ROUNDED_BY_EXCEL = re.compile(r"\d[.,]\d{1,5}E\+(1[1-9]|[2-9]\d)")
 _NUMBERED = r"^(?P<prefix>\D*)(?P<number>\d{1,15})(?:\.0+)?$"
+_NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # from full-width letters and digits
 _WORD = re.compile(r"[^\W_]+")
 # Running numbers stand once in a file, and lie close together even after a filter. The links of
 # larger groups, which may well be spread over files, do neither.
@@ -144,10 +145,11 @@ def _respelled(links: set[str]) -> dict[Any, str]:
     """Find the links that spell another: pandas writes 7 as 7.0, and R writes 100000 as 1e+05."""
     plain = {}
     for link in links:
-        if not link.isascii():
-            plain[link] = normal_form("NFC", link)
-        elif _WHOLE_NUMBER.fullmatch(link) and Decimal(link) == int(Decimal(link)):
-            plain[link] = str(int(Decimal(link))) if "e" in link.lower() else link.partition(".")[0]
+        form = link if link.isascii() else normal_form("NFC", link.translate(_NARROW))
+        if _WHOLE_NUMBER.fullmatch(form) and Decimal(form) == int(Decimal(form)):
+            form = str(int(Decimal(form))) if "e" in form.lower() else form.partition(".")[0]
+        if form != link:
+            plain[link] = form
     sizes = Counter(plain.get(link, link) for link in links)
     return {link: form for link, form in plain.items() if sizes[form] > 1}
 

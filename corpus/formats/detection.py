@@ -13,13 +13,23 @@ from crosstopic.corpus.documents import headers
 from crosstopic.corpus.documents.tables import Source, Table
 from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.files import (
+    advice_for,
     check_not_reserved,
     is_saved_fit,
     open_binary,
     read_head,
     suffix_of,
 )
-from crosstopic.corpus.formats import counts, folders, mallet, opus, wikipedia
+from crosstopic.corpus.formats import (
+    conllu,
+    counts,
+    folders,
+    mallet,
+    opus,
+    statistics,
+    texts,
+    wikipedia,
+)
 from crosstopic.corpus.formats.csv import find_layout, read_csv, split_line
 from crosstopic.corpus.formats.excel import is_workbook, read_workbook
 from crosstopic.corpus.formats.json import read_json
@@ -57,6 +67,8 @@ FORMATS = {
     "opus": Format(opus.read_opus),
     "wikipedia": Format(wikipedia.read_wikipedia),
     "tmx": Format(read_tmx, ("tmx",)),
+    "conllu": Format(_each(conllu.read_conllu), ("conllu",)),
+    "statistics": Format(_each(statistics.read_statistics), statistics.SUFFIXES, ()),
     "counts": Format(_each(counts.read_counts), counts.SUFFIXES, ("encoding", "vocabulary")),
 }
 _BY_SUFFIX = {suffix: name for name, each in FORMATS.items() for suffix in each.suffixes}
@@ -107,15 +119,14 @@ def _expanded(source: Source, format: str | None) -> list[Source]:
     """Replace a folder of data files by the files. A folder of texts stays as it is."""
     if format == "folder" or not os.path.isdir(source.path):  # noqa: PTH112 (Path's can raise)
         return [source]
-    files = folders.files_in(source.path)
+    files = [path for path in folders.files_in(source.path) if not texts.is_meta(path)]
     if format in (None, "wikipedia") and any(map(wikipedia.is_articles_name, files)):
         data = list(filter(wikipedia.is_wikipedia_name, files))
     else:
         data = [path for path in files if format is not None or _is_data_name(path, source.path)]
         words = {counts.vocabulary_beside(path) for path in data if counts.is_counts_name(path)}
         files = [path for path in files if path not in words]
-        texts = set(filter(folders.is_text_name, files)).difference(data)
-        if len(data) <= len(texts):
+        if len(data) <= len(set(filter(folders.is_text_name, files)).difference(data)):
             return [source]
     folders.warn_of_skipped(source.path, sorted(set(files).difference(data)))
     return [replace(source, path=path) for path in data]
@@ -147,6 +158,13 @@ def _detect(source: Source) -> str:
         raise CrosstopicError(f"{path}: is a saved fit, not a file of documents")
     if _suffix(path) == "npz":
         return "counts"
+    if _suffix(path) in statistics.SUFFIXES:
+        return "statistics"
+    if _suffix(path) == "docx" or texts.meta_beside(path):
+        return "folder"
+    # A translation memory may be named .xml too.
+    if (advice := advice_for(path)) and _suffix(path) != "xml" and path.exists():
+        raise CrosstopicError(f"{path}: is {advice}")
     if is_workbook(path):
         return "excel"
     with open_binary(path) as file:
@@ -172,6 +190,12 @@ def _detect_text(source: Source, lines: list[str]) -> str:
         return "wikipedia"
     if lines[0].lstrip().startswith("<") and _TMX_START.search("\n".join(lines[:20])):
         return "tmx"
+    if lines[0].lstrip().startswith("<") and (advice := advice_for(source.path)):
+        raise CrosstopicError(f"{source.path}: is {advice}")
+    if named is None and conllu.is_conllu(lines):
+        return "conllu"
+    if named is None and texts.is_export("\n".join(lines)):
+        return "folder"
     if counts.are_counts(lines) or (source.vocabulary and named in (None, "counts")):
         return "counts"
     if named not in (None, "excel", "parquet") or _JSON_START.match("".join(lines[:3])):

@@ -6,44 +6,75 @@ from collections.abc import Sequence
 from pathlib import Path, PurePath
 
 from crosstopic.corpus.documents import tables
+from crosstopic.corpus.documents.numbers import Notation
+from crosstopic.corpus.documents.paths import language_of_path, split_of_folder
 from crosstopic.corpus.documents.tables import Source, Table
 from crosstopic.corpus.errors import CrosstopicError, listed, warn
-from crosstopic.corpus.files import is_saved_fit, read_lines, suffix_of, unpacked_name
+from crosstopic.corpus.files import advice_for, is_saved_fit, suffix_of, unpacked_name
+from crosstopic.corpus.formats import texts
 from crosstopic.corpus.languages import as_language, language_of_name
 from crosstopic.corpus.text.normalization import normal_form
 
-_TEXT_SUFFIXES = ("", ".txt", ".text", ".md")
+_TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".docx")
+_NOTATION = Notation(numbers_are_text=True)
 _SYSTEM_NAMES = ("thumbs.db", "desktop.ini", "__macosx")
 _STORED_NOTE = re.compile(r"(unfinished-)?[0-9a-f]{32}-\d+\.json")
-_NOTES = ("readme", "license", "licence")
+_NOTES = ("readme", "license", "licence", "dataset_info", "dataset_infos", "dataset_dict")
 
 
 def read_folder(source: Source) -> list[Table]:
-    """Read one language's folder, or a folder that holds a folder for each language."""
-    files = files_in(source.path)
+    """Read one language's folder, a folder that holds a folder for each, or one file of text."""
+    is_file = not source.path.is_dir()
+    root = source.path.parent if is_file else source.path
+    files = [source.path] if is_file else files_in(root)
     is_auto = source.lang == tables.AUTO
-    own_lang = None if is_auto else source.lang or _language_of_folder(source.path, files)
-    columns: dict[str, list[str]] = {"id": [], "lang": [], "text": []}
-    paths, skipped = [], []
+    own_lang = None if is_auto else source.lang or _language_of_folder(root, files)
+    if is_file and source.lang is None:
+        own_lang = language_of_path(source.path)
+    records, places, skipped, doubtful = [], [], [], []
     for path in files:
-        relative = path.relative_to(source.path)
-        if not is_text_name(path):
-            skipped.append(path)
+        if not (is_file or is_text_name(path)):
+            skipped += [] if texts.is_meta(path) else [path]
             continue
-        lang, name = _language_and_name(relative, own_lang)
+        lang, name = _language_and_name(path.relative_to(root), own_lang)
         if (lang := lang or source.lang) is None:
             raise CrosstopicError(
                 f"{path}: its language is unknown; put it in a folder named like 'en', or give "
                 "the lang option"
             )
-        text = "\n".join(line for _, line in read_lines(path, source.options.encoding)).strip()
-        for values, value in zip(columns.values(), (name, lang, text), strict=True):
-            values.append(value)
-        paths.append(str(path))
-    if not paths:
-        raise CrosstopicError(f"{source.path}: holds no text files (.txt, .md or no suffix)")
-    warn_of_skipped(source.path, skipped)
-    return [Table(source, {**columns, "link": columns["id"]}, paths.__getitem__)]
+        text = texts.read_text(source, path)
+        several = texts.documents_in(source, path, text)
+        split = next(filter(None, map(split_of_folder, name.split("/")[:-1])), None)
+        for key, record in (several or {"": {"text": text}}).items():
+            own = key if PurePath(name).name in key else f"{name}/{key}".rstrip("/")
+            ours = {"id": own, "lang": lang, "link": own} | ({"split": split} if split else {})
+            records.append(ours | _without_clashes(record))
+            places.append(str(path))
+        if not several and (texts.may_hold_several(text) or split_of_folder(PurePath(name).name)):
+            doubtful.append(path)
+    if not records:
+        others = filter(None, map(advice_for, skipped))
+        advice = next((f"; it has {each}" for each in others), "")
+        raise CrosstopicError(
+            f"{root}: holds no text files (.txt, .md, .docx or no suffix){advice}"
+        )
+    warn_of_skipped(root, skipped)
+    if doubtful:
+        warn(
+            f"{doubtful[0]}: seems to hold several documents, but was read as one "
+            f"({len(doubtful):,} such files in all); split it, or give its format, such as 'csv', "
+            "'json' or 'opus'"
+        )
+    return [Table(source, tables.columns_of(root, records), places.__getitem__, notation=_NOTATION)]
+
+
+def _without_clashes(record: texts.Record) -> texts.Record:
+    """Rename a file's own fields, such as ``Lang``, which would pass for one of our columns."""
+    taken = ("id", "lang", "language", "split", "label")
+    return {
+        f"original_{name}" if name.lower() in taken else name: value
+        for name, value in record.items()
+    }
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -102,8 +133,9 @@ def _language_and_name(relative: PurePath, own_lang: str | None) -> tuple[str | 
     if PurePath(name).suffix.lower() in _TEXT_SUFFIXES:
         name = PurePath(name).stem
     lang = own_lang
-    if lang is None and folders and (lang := as_language(folders[0])):
-        folders = folders[1:]
+    depth = int(len(folders) > 1 and split_of_folder(folders[0]) is not None)  # train/de/a.txt
+    if lang is None and folders and (lang := as_language(folders[depth])):
+        del folders[depth]
     stem, _, tag = name.rpartition(".")
     if stem and (tagged := as_language(tag)) and lang in (None, tagged):
         lang, name = tagged, stem

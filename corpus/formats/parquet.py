@@ -55,11 +55,7 @@ def read_parquet(source: Source) -> list[Table]:
             check(size := size + batch.nbytes)
             batch.validate(full=True)
             for name, values in columns.items():
-                column = batch.column(name)
-                # Some writers store text without saying that it is text.
-                if pyarrow.types.is_binary(column.type) and source.standard_names(name):
-                    column = column.cast(pyarrow.string())
-                values += column.to_pylist()
+                values += _cells(source, name, batch.column(name))
         num_rows = len(next(iter(columns.values()), ()))
         implied = _counting_index(parquet.schema_arrow.pandas_metadata, num_rows)
     except CrosstopicError:
@@ -77,6 +73,20 @@ def read_parquet(source: Source) -> list[Table]:
     columns = {name: [values[row] for row in filled] for name, values in columns.items()}
     where = tables.numbered(source.path, "row", [row + 1 for row in filled])
     return [Table(source, columns, where)] if filled else []
+
+
+def _cells(source: Source, name: str, column: Any) -> list[Any]:
+    kind = column.type.value_type if pyarrow.types.is_dictionary(column.type) else column.type
+    try:
+        # Some writers store text without saying that it is text.
+        if str(kind) in ("binary", "large_binary", "binary_view") and source.standard_names(name):
+            column = column.cast(pyarrow.large_string())
+        return list(column.to_pylist())
+    except pyarrow.ArrowInvalid:
+        cause = "bytes that are not text in UTF-8"
+    except (OverflowError, ValueError):
+        cause = "a date outside the years 1 to 9999, as when milliseconds are stored as seconds"
+    raise CrosstopicError(f"{source.path}: the column {name!r} holds {cause}; correct or drop it")
 
 
 def _counting_index(metadata: Any, num_rows: int) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 
-from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.errors import CrosstopicError, listed, warn
 from crosstopic.corpus.formats.excel import is_workbook, read_sheets
 from crosstopic.corpus.languages import LANGUAGE_NAMES, normalize_language
 from crosstopic.corpus.lexicons.concepts import MALFORMED, ConceptBuilder
@@ -45,8 +45,7 @@ _SYNONYMS = re.compile(r"[^\s,;]+(?:[,;] [^\s,;]+)+")
 def read_pair_list(builder: ConceptBuilder, file: LexiconFile) -> None:
     """Make a concept of each row of a text file, or of each sheet of a workbook."""
     if is_workbook(file.path):
-        for rows in read_sheets(file.path).values():
-            _add_rows(file, (list(map(str, cells)) for _, cells in rows), builder, False)
+        _read_workbook(builder, file)
         return
     lines = filter(_is_row, file.lines())
     sample = list(itertools.islice(lines, _SAMPLE_SIZE))
@@ -55,6 +54,20 @@ def read_pair_list(builder: ConceptBuilder, file: LexiconFile) -> None:
         raise CrosstopicError(f"{file.path}: has no columns of words that translate each other")
     split = _split_rows(itertools.chain(sample, lines), separator)
     _add_rows(file, split, builder, separator == _REVERSED)
+
+
+def _read_workbook(builder: ConceptBuilder, file: LexiconFile) -> None:
+    """Read the sheets that hold a list, and name the others."""
+    sheets, skipped = read_sheets(file.path), {}
+    for title, rows in sheets.items():
+        try:
+            _add_rows(file, (list(map(str, cells)) for _, cells in rows), builder, False)
+        except CrosstopicError as error:  # It comes before any row is added.
+            skipped[title] = error
+    if skipped and len(skipped) == len(sheets):
+        raise next(iter(skipped.values()))
+    if skipped:
+        warn(f"{file.path}: skipped sheets that are no list of known languages: {listed(skipped)}")
 
 
 def find_separator(lines: Iterable[str]) -> str | None:

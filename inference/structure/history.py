@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -83,5 +84,12 @@ class History:
 def import_arviz() -> Any:
     """Return ArviZ, without the notice about its next version that 0.23 prints on import."""
     with ignored_warnings("arviz", FutureWarning):
-        import arviz
+        try:
+            import arviz
+        except OSError:  # 0.23 notes the day of that notice in a cache folder, which may be locked.
+            from unittest.mock import patch
+
+            with TemporaryDirectory() as folder, patch("platformdirs.user_cache_dir") as cache:
+                cache.return_value = folder
+                import arviz
     return arviz

@@ -73,6 +73,14 @@ def test_a_repeated_text_is_listed_once_with_its_count():
     assert table[["document", "copies"]].to_numpy().tolist() == [[0, 21], [21, 1]]
 
 
+def test_near_copies_are_listed_once_with_their_count():
+    story = "Storm floods harbour, sinks seven boats, closes coastal road, leaves town dark. "
+    texts = [story + outlet for outlet in ("Herald", "Daily Post", "Gazette")] + ["cheese"]
+    corpus = Corpus([{"lang": "en", "text": text} for text in texts])
+    table = top_documents(fit(LDA(1), corpus, num_sweeps=1, num_chains=1))
+    assert table[["document", "copies"]].to_numpy().tolist() == [[0, 3], [3, 1]]
+
+
 def test_a_column_of_the_users_is_not_lost(odd):
     assert top_documents(odd)[["share", "share_own"]].to_numpy().tolist() == [[1.0, "mine"]]
 

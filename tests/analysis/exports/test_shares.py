@@ -8,8 +8,9 @@ import pandas as pd
 import pyarrow.parquet
 import pytest
 
-from crosstopic.analysis import write_shares
+from crosstopic.analysis import export, write_shares
 from crosstopic.corpus import (
+    Corpus,
     CrosstopicError,
     read_corpus,
     sample_documents,
@@ -46,6 +47,18 @@ def test_shares_go_out_shard_by_shard(folder, tmp_path, monkeypatch):
         np.testing.assert_allclose(found.filter(like="topic_"), expected, atol=1e-6)
         assert found["id"].tolist() == result.corpus.documents["id"].tolist()
     assert tables[0].attrs["topic_names"] == result.topic_names
+
+
+def test_export_gives_a_row_for_each_document_with_its_columns(tmp_path):
+    corpus = Corpus(DOCUMENTS.assign(day=pd.Timestamp("2020-01-31")))
+    result = fit(PLTM(3), corpus, num_sweeps=20, num_chains=1)
+    for format in ("shares-csv", "shares-parquet", "shares-parquet"):
+        export(result, tmp_path / format, format)
+    table, same = pd.read_csv(tmp_path / "shares-csv"), pd.read_parquet(tmp_path / "shares-parquet")
+    assert list(table) == list(same) and table.label.tolist() == DOCUMENTS.label.tolist()
+    assert set(table.day) == {"2020-01-31"}
+    for each in (table, same):
+        np.testing.assert_allclose(each.filter(like="topic_"), result.doc_topic(), atol=1e-6)
 
 
 def test_shares_are_replaced_all_together_or_not_at_all(folder, tmp_path, monkeypatch):

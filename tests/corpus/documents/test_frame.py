@@ -30,7 +30,12 @@ def test_links_of_any_type_are_text():
 
 @pytest.mark.parametrize(
     "spellings",
-    [["1e+05", "100000", "1E+05", "1.0E5", "100000.00"], ["1.2e+07", 12000000], ["é", "e\u0301"]],
+    [
+        ["1e+05", "100000", "1E+05", "1.0E5", "100000.00"],
+        ["1.2e+07", 12000000],
+        ["é", "e\u0301"],
+        ["１２", 12, "１２.0"],
+    ],
 )
 def test_spellings_of_one_link(spellings):
     assert as_documents(with_column("link", spellings))["link"].nunique() == 1

@@ -56,6 +56,10 @@ def test_packed_files_workbooks_and_other_encodings(tmp_path):
         workbook.active.append(row)
     workbook.save(tmp_path / "words.xlsx")
     assert pairs_of(read_lexicon(tmp_path / "words.xlsx")) == PAIRS
+    workbook.create_sheet("Notes", 0).append(["Compiled by", "the team"])
+    workbook.save(tmp_path / "words.xlsx")
+    with pytest.warns(CrosstopicWarning, match="skipped sheets .*'Notes'"):
+        assert pairs_of(read_lexicon(tmp_path / "words.xlsx")) == PAIRS
 
 
 def test_languages_names_the_columns(tmp_path):

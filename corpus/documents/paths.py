@@ -1,0 +1,65 @@
+"""The language and the split that a file's path gives, as in Hugging Face's ``en/train.jsonl``."""
+
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path, PurePath
+
+from crosstopic.corpus.languages import as_language, language_of_name
+
+_SPLIT = re.compile(
+    r"(?<![a-z])(?:train(?:ing)?|valid(?:ation)?|val|dev(?:test)?|test(?:ing)?|eval(?:uation)?)"
+    r"(?![a-z])"
+)
+_SHARD = re.compile(r"-\d{5}-of-\d{5}(-[\da-f]+)?")
+
+
+def language_of_path(path: Path) -> str | None:
+    """Return the language in a file's name, or else that of the folder that its splits lie in."""
+    rest = _SHARD.sub("", path.name)
+    rest = re.sub(rf"(?i)[-_ ]{_SPLIT.pattern}|{_SPLIT.pattern}[-_ ]", "", rest)
+    return language_of_name(path.name) or language_of_name(rest) or _language_above(path)
+
+
+def split_of_folder(name: str) -> str | None:
+    """Return the split of a folder that is named like ``train`` or ``split=train``."""
+    split = name.lower().removeprefix("split=")
+    return split if _SPLIT.fullmatch(split) else None
+
+
+def splits_of(paths: Sequence[Path]) -> list[str | None]:
+    """Return each file's split.
+
+    A file may be called ``test.csv`` for any reason. So that counts only beside a file for
+    training, or in a language's folder.
+    """
+    splits = list(map(_split_of, paths))
+    named = [path.absolute() for path, split in zip(paths, splits, strict=True) if split]
+    is_layout = _has_training(splits) or any(map(_is_in_layout, named))
+    return splits if is_layout else [None] * len(paths)
+
+
+def _is_in_layout(path: Path) -> bool:
+    if _split_of(PurePath(*path.parts[-2:])) and _language_above(path):
+        return True
+    beside = (_split_of(PurePath(other.name)) for other in path.parent.glob("*[tT]rain*"))
+    return _has_training(beside) or any((each / "train").is_dir() for each in path.parents[1:3])
+
+
+def _split_of(path: PurePath) -> str | None:
+    if len(named := set(_SPLIT.findall(path.name.lower()))) == 1:
+        return str(named.pop())
+    # train/0000.parquet, and train/en/0000.parquet
+    folders = [name for name in path.parent.parts[-2:] if not as_language(name)]
+    return split_of_folder(folders[-1]) if folders else None
+
+
+def _has_training(splits: Iterable[str | None]) -> bool:
+    return any(split in ("train", "training") for split in splits)
+
+
+def _language_above(path: Path) -> str | None:
+    folders = reversed(path.absolute().parent.parts)
+    name = next(itertools.dropwhile(lambda own: own == "data" or split_of_folder(own), folders), "")
+    # Wikipedia's are named like 20231101.en, and a partition like lang=en.
+    return as_language(re.sub(r"^(\d+\.|lang(uage)?=)", "", name))

@@ -34,7 +34,7 @@ _SAMPLE_SIZE = 200
 _MOSTLY = 0.9  # Of other numbers of their size, at most one in eight looks like a date.
 _QUANTITY = re.compile(r"population|income|salary|price|amount|zip|postcode|postal")
 # Codes such as 007, +49 and (3), and digits that no number type would keep, stay text in a file.
-_CODE = re.compile(r"-?0\d.*|[+(].*|.*-|-?\d{19,}|-?\d{16,}\..*|.*[eE]\d+")
+_CODE = re.compile(r"-?(0\d|\d{19}|\d{16,}\.)|[+(]|.*(-|[eE]\d+)$")
 _LIST = re.compile(r"\d+,\d\d?")
 _TRUTHS = {"true": True, "false": False}
 
@@ -343,7 +343,7 @@ def _meanings(texts: list[str], notation: Notation) -> list[Any]:
         return [_TRUTHS[text.lower()] for text in texts]
     # Outside files with semicolons, 1,2 may well list two answers.
     may_list = not (notation.doubtful or notation.locale) and any(map(_LIST.fullmatch, texts))
-    if may_list or any(map(_CODE.fullmatch, texts)) or not all(map(is_number, texts)):
+    if may_list or not all(map(is_number, texts[:_SAMPLE_SIZE])) or any(map(_CODE.match, texts)):
         raise ValueError("a cell is text")
     return read_numbers(texts, notation)
 

@@ -12,24 +12,25 @@ from numpy.typing import NDArray
 
 from crosstopic.corpus.documents.values import SETTLE, CellError
 from crosstopic.corpus.languages import LANGUAGE_NAMES
+from crosstopic.corpus.text.patterns import Pattern
 
 # pandas would take "5", "May" or "1st" for a date too, so it is only shown these shapes.
-_ISO = regex.compile(r"\d{4}-\d\d(-\d\d([T ]\d.*)?)?|\d{8}T\d{4}.*")
-_DIGITS = regex.compile(r"(?:19|20)\d{4}|(?:1[6-9]|20)\d{6}(?:\d{4}|\d{6})?")
+_ISO = Pattern(r"\d{4}-\d\d(-\d\d([T ]\d.*)?)?|\d{8}T\d{4}.*")
+_DIGITS = Pattern(r"(?:19|20)\d{4}|(?:1[6-9]|20)\d{6}(?:\d{4}|\d{6})?")
 _TIME = r"(?:,? (?P<time>\d\d?:\d\d.*))?"
-_YEAR_FIRST = regex.compile(
+_YEAR_FIRST = Pattern(
     rf"(?P<year>[12]\d{{3}})(?:[-/.年년] ?(?P<month>\d\d?)[-/.月월] ?(?P<day>\d\d?)[.日일]?{_TIME}"
     r"|[/年년] ?(?P<month>0?[1-9]|1[012])[月월]?)"
     r"|(?P<month>\d\d?)[-/](?P<year>(?:19|20)\d\d)"
 )
-_NUMERIC = regex.compile(
+_NUMERIC = Pattern(
     r"(?!\d\.\d+\.\d\d$|\d+\.\d\.\d\d$)"  # a version, such as 3.11.10
     rf"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{{4}}|\d\d)\.?{_TIME}"
 )
-_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*\.?")
-_FILLERS = regex.compile(r"\b(?:de|del|г|um|à|Uhr)\b\.?|(?<=\d)(?:er|\.)(?= )|\(.*\)$")
-_CLOCK = regex.compile(r"\d\d?:[\d:.]+(?: ?(?:GMT|UTC)?[-+]\d\d:?\d\d)?")
-_NAMED_ZONE = regex.compile(r"\b(?:GMT|UTC|[A-Z]{1,3}[SDE]T)\b")
+_WORD = Pattern(r"\p{L}[\p{L}\p{M}]*\.?")
+_FILLERS = Pattern(r"\b(?:de|del|г|um|à|Uhr)\b\.?|(?<=\d)(?:er|\.)(?= )|\(.*\)$")
+_CLOCK = Pattern(r"\d\d?:[\d:.]+(?: ?(?:GMT|UTC)?[-+]\d\d:?\d\d)?")
+_NAMED_ZONE = Pattern(r"\b(?:GMT|UTC|[A-Z]{1,3}[SDE]T)\b")
 
 _YEAR = r"(?P<year>[12]\d{3})"
 _PART = (
@@ -37,7 +38,7 @@ _PART = (
     r"|(?P<number>\d)(?:st|nd|rd|th|\.)? ?(?P<unit>[qh]|quarter|quartal)"
     r"|(?P<name>\p{L}[\p{L}\p{M}]{2,})\.?"
 )
-_PERIOD = regex.compile(
+_PERIOD = Pattern(
     rf"(?:{_PART})(?:[-/, ]*(?:de |of )?{_YEAR}|(?:-| ?['’]|(?<=\d[qh]|[qh]\d ))(?P<year>\d\d))"
     rf"|{_YEAR}[-/:_ ]*(?:{_PART})"
 )

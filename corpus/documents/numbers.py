@@ -9,17 +9,18 @@ from typing import NamedTuple
 import regex
 
 from crosstopic.corpus.documents.values import SETTLE, CellError
+from crosstopic.corpus.text.patterns import Pattern
 
 Number = int | float
 
 _CURRENCY = r"[A-Z]{0,3}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|[ACN][UAZ]D|[SND][EOK]K|PLN|kr\.?|zł|Kč"
-_AMOUNT = regex.compile(
+_AMOUNT = Pattern(
     rf"(?P<sign>[-+])? ?(?P<unit>{_CURRENCY})? ?(?P<sign>[-+])?"
     r"(?P<digits>\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?|[.,]?\d[\d.,]*)(?P<power>[eE][-+]?\d{1,3})?"
     rf" ?(?P<unit>{_CURRENCY}|%)?"
 )
-_PLAIN = regex.compile(r"-?[0-9]{1,18}|(-?[0-9]{1,15}\.(?:[0-9]{1,2}|[0-9]{4,30}))")
-_ACCOUNTING_NEGATIVE = regex.compile(r"\((.+)\)|(.+)-")
+_PLAIN = Pattern(r"-?[0-9]{1,18}(?:([.,])(?![0-9]{3}$)[0-9]{1,30})?")
+_ACCOUNTING_NEGATIVE = Pattern(r"\((.+)\)|(.+)-")
 _SIGNS = str.maketrans("−–٫٬", "--.,")
 _LONGEST = 60
 # India groups its digits in twos.
@@ -84,7 +85,9 @@ def _mark(text: str, unit: str, notation: Notation) -> str:
 
 def _amount(text: str) -> _Amount:
     if plain := _PLAIN.fullmatch(text):  # as most are, and that is quick to tell
-        return _Amount({".": float(text)} if plain[1] else dict.fromkeys(".,", int(text)))
+        if mark := plain[1]:
+            return _Amount({mark: float(text.replace(",", "."))})
+        return _Amount(dict.fromkeys(".,", int(text)))
     if len(text) > _LONGEST:
         return _Amount({})
     text = unicodedata.normalize("NFKC", text).strip().translate(_SIGNS)
@@ -104,6 +107,9 @@ def _amount(text: str) -> _Amount:
 
 def _decimal(digits: str, mark: str) -> str | None:
     """Return digits with a decimal point and no grouping, if they fit a decimal mark."""
+    if ("," if mark == "." else ".") not in digits and digits.count(mark) < 2:
+        return digits.replace(",", ".")
+
     from babel.numbers import NumberFormatError, parse_decimal
 
     for locale in _LOCALES[mark]:

@@ -50,8 +50,7 @@ def _split_of(path: PurePath) -> str | None:
     if len(named := set(_SPLIT.findall(path.name.lower()))) == 1:
         return str(named.pop())
     # train/0000.parquet, and train/en/0000.parquet
-    folders = [name for name in path.parent.parts[-2:] if not as_language(name)]
-    return split_of_folder(folders[-1]) if folders else None
+    return next(filter(None, map(split_of_folder, path.parent.parts[:-3:-1])), None)
 
 
 def _has_training(splits: Iterable[str | None]) -> bool:

@@ -9,6 +9,7 @@ from collections import Counter
 import regex
 
 from crosstopic.corpus.options import Markup
+from crosstopic.corpus.text.patterns import Pattern
 
 # These can stand inside a word. Any other element sets words apart.
 _INLINE = frozenset({
@@ -31,7 +32,7 @@ _FLAGS = frozenset({
 })  # fmt: skip
 
 # Every repeat is possessive, and stops where the next match could start, so time is linear.
-_ANGLE = regex.compile(
+_ANGLE = Pattern(
     r"""<(?:
         (?P<name>/?[A-Za-z][\w:.-]*+)(?<!:)
         (?:\s++(?:[\w:.-]++\s*+=\s*+(?:
@@ -70,7 +71,7 @@ _FENCE = re.compile(r"^```[\w+#-]++[ \r]*+$", re.MULTILINE)
 _IN_URL = r"[\p{Latin}\p{Cyrillic}\p{Greek}\p{Arabic}\p{Hebrew}!#-;=?-Z^-~\\]"
 _IN_NAME = r"\p{Latin}\p{Cyrillic}0-9_"
 _DOMAIN = r"(?!s\.)[A-Za-z0-9-]++(?:\.[A-Za-z0-9-]++)++"  # but not "amig@s."
-_ADDRESS = regex.compile(
+_ADDRESS = Pattern(
     rf"(?i:(?:https?|s?ftps?|file|git|ssh)://|(?<![{_IN_NAME}])www\.(?=\w)){_IN_URL}*+"
     rf"|(?<![{_IN_NAME}.+-])(?:mailto:)?(?P<at>@)?[{_IN_NAME}.+-]++@{_DOMAIN}"
     rf"|(?<![{_IN_NAME}./-])(?:[A-Za-z0-9-]++\.)++(?:com|org|net|edu|gov|info|[a-z]{{2}})"

@@ -1,9 +1,12 @@
 """Undo what programs do to text: escapes that were written out, and garbled letters."""
 
+import codecs
 import re
 from collections import Counter
 
 import regex
+
+from crosstopic.corpus.text.patterns import Pattern
 
 _HEX = r"[\da-fA-F]"
 _ESCAPE = rf"\\{{1,4}}+(?:[nrt'\"/]|x{_HEX}{{2}}|u{_HEX}{{4}}|U000{_HEX}{{5}})"
@@ -17,8 +20,8 @@ _TEX = (
     r"\\[a-z]++[{_^$]|(?<=\$)\\"
     r"|(?<![\p{L}.,!?:])\\(?:nu|neq?|not|nabla|tau|theta|times|top?|rho|right\w*|rm)\b"
 )
-_ESCAPES = regex.compile(rf"(?=\\)(?:(?:{_PATH}|{_TEX})(*SKIP)(*FAIL)|(?:{_ESCAPE})++)")
-_OTHER_BACKSLASH = regex.compile(rf"(?:{_ESCAPE}|\\033)(*SKIP)(*FAIL)|\\\p{{L}}{{2}}")
+_ESCAPES = Pattern(rf"(?=\\)(?:(?:{_PATH}|{_TEX})(*SKIP)(*FAIL)|(?:{_ESCAPE})++)")
+_OTHER_BACKSLASH = Pattern(rf"(?:{_ESCAPE}|\\033)(*SKIP)(*FAIL)|\\\p{{L}}{{2}}")
 _COLOUR = re.compile(r"\x1b\[[\d;?]*+[A-Za-z]|(?:ESC|\^\[|\\e|\\033)\[[\d;]*+[mK]")
 _BYTES_PREFIX = re.compile(r"""b(?<![\w'"]b)(?=(['"])(?:\\.|(?!\1).)*+\1(?!\w))""")
 
@@ -58,7 +61,6 @@ def ungarbled(text: str) -> str:
 
 
 def _decoded(escapes: regex.Match[str]) -> str:
-    from ftfy import fixes
-
     single = re.sub(r"\\+", r"\\", escapes[0]).replace("\\/", "/")
-    return fixes.fix_surrogates(fixes.decode_escapes(single))
+    halves = codecs.decode(single, "unicode_escape").encode("utf-16", "surrogatepass")
+    return halves.decode("utf-16", "replace")  # JSON writes an emoji as two escapes.

@@ -12,6 +12,7 @@ from typing import Any
 import regex
 
 from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.text.patterns import Pattern
 
 _RUN = r"[\p{L}\p{Nd}][\p{L}\p{M}\p{Nd}]*"
 _END = r"(?![\p{L}\p{M}\p{Nd}])"
@@ -54,16 +55,16 @@ _REWRITES = {
 #: The extra that installs a language's segmenter. Chinese needs none.
 EXTRAS = {"ja": "japanese", "vi": "vietnamese", **dict.fromkeys(("th", "km", "lo", "my"), "thai")}
 _MODULES = {"japanese": ("fugashi", "ipadic"), "thai": ("icu4py",), "vietnamese": ("pyvi",)}
-_HAN_RUN = regex.compile(r"\p{Han}+")
-_HAN_GAP = regex.compile(r"(?<=\p{Han})(?:[ \t]++(?:\r?\n[ \t]*+)?|\r?\n[ \t]*+)(?=\p{Han})")
+_HAN_RUN = Pattern(r"\p{Han}+")
+_HAN_GAP = Pattern(r"(?<=\p{Han})(?:[ \t]++(?:\r?\n[ \t]*+)?|\r?\n[ \t]*+)(?=\p{Han})")
 _JAPANESE = r"[\p{Han}\p{Hiragana}\p{Katakana}ー〆、。]"
 _SOUTHEAST_ASIAN = r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 # No sentence is this long, and the segmenters slow down on endless ones.
-_JAPANESE_RUN = regex.compile(rf"{_JAPANESE}{{1,2000}}")
-_SOUTHEAST_ASIAN_RUN = regex.compile(rf"{_SOUTHEAST_ASIAN}{{1,2000}}")
-_SYLLABLES = regex.compile(r"\b\p{Latin}++(?:(?:[ \t]++|[ \t]*+\r?\n)\p{Latin}++\b){1,500}")
-_JAPANESE_WRAP = regex.compile(rf"(?<={_JAPANESE})\r?\n(?={_JAPANESE})")
-_UNSPACED = regex.compile(rf"[\p{{Hiragana}}\p{{Katakana}}\p{{Tibetan}}]|{_SOUTHEAST_ASIAN}")
+_JAPANESE_RUN = Pattern(rf"{_JAPANESE}{{1,2000}}")
+_SOUTHEAST_ASIAN_RUN = Pattern(rf"{_SOUTHEAST_ASIAN}{{1,2000}}")
+_SYLLABLES = Pattern(r"\b\p{Latin}++(?:(?:[ \t]++|[ \t]*+\r?\n)\p{Latin}++\b){1,500}")
+_JAPANESE_WRAP = Pattern(rf"(?<={_JAPANESE})\r?\n(?={_JAPANESE})")
+_UNSPACED = Pattern(rf"[\p{{Hiragana}}\p{{Katakana}}\p{{Tibetan}}]|{_SOUTHEAST_ASIAN}")
 
 
 def split_words(text: str, lang: str, version: int, punctuation: bool = False) -> list[str]:

@@ -1,5 +1,6 @@
 """A corpus's tokens as word ids: with new vocabularies, with known ones, or from outside."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -25,6 +26,7 @@ from crosstopic.corpus.tokens.words import LanguageWords, split_unseen
 _NOTABLE_SHARE = 0.2
 # Another language's function words, beyond the commonest few, as a share and a number of tokens.
 _SHARED, _FOREIGN_SHARE, _FEWEST_FOREIGN = 2, 0.01, 10
+_SAMPLE_SIZE = 20_000
 
 
 class TokenIds(NamedTuple):
@@ -212,7 +214,8 @@ def _warn_of_text(words: LanguageWords, pipeline: Pipeline) -> None:
 
 def _warn_of_other_language(numbered: NumberedWords, pipeline: Pipeline) -> None:
     """Name a language whose function words are common in another's documents, and stay there."""
-    counts = dict(zip(numbered.distinct, numbered.counts().tolist(), strict=True))
+    sample = numbered.codes[:: 1 + len(numbered.codes) // _SAMPLE_SIZE]
+    counts = Counter(map(numbered.distinct.__getitem__, sample.tolist()))
     found = {}
     for other in built_in_languages():
         words = [word for word in dict.fromkeys(default_stop_words(other)) if word in counts]
@@ -221,7 +224,7 @@ def _warn_of_other_language(numbered: NumberedWords, pipeline: Pipeline) -> None
     # A few may be words of both languages, as "die" and "war" are.
     sizes = {other: sum(map(counts.__getitem__, own[_SHARED:])) for other, own in found.items()}
     other, lang = max(sizes, key=sizes.__getitem__), pipeline.lang
-    if sizes[other] > max(_FOREIGN_SHARE * len(numbered.codes), _FEWEST_FOREIGN):
+    if sizes[other] > max(_FOREIGN_SHARE * len(sample), _FEWEST_FOREIGN):
         warn(
             f"documents in {lang!r} hold {language_name(other)} too, whose function words "
             f"({' '.join(found[other][:5])}) would head a topic: give stop_words="

@@ -113,14 +113,14 @@ def test_extra_stop_words_add_to_the_list(tmp_path):
     assert words(corpus) == "the der said the der said arm"
 
 
-@pytest.mark.filterwarnings("ignore:.*whose function words")  # The published lists have some.
 def test_every_published_language_has_a_list():
     rows = [
         {"lang": lang, "text": " . ".join(["xyzzy", *stopwordsiso.stopwords(lang)])}
         for lang in sorted(stopwordsiso.langs() - {"ms"})
     ]
     options = {"stem": False, "markup": "keep", "tokenizer": dict.fromkeys(("ja", "th"), str.split)}
-    kept, whole = (Corpus(rows, **options, stop_words=each) for each in ("default", None))
+    with pytest.warns(CrosstopicWarning, match="'en' hold"):  # Its list has others' words too.
+        kept, whole = (Corpus(rows, **options, stop_words=each) for each in ("default", None))
     assert (np.diff(kept.document_offsets) < np.diff(whole.document_offsets) - 20).all()
 
 

@@ -1,9 +1,9 @@
 """What the layers above may import beside the public names. Any of it can change."""
 
 from crosstopic.corpus.arrays import offsets_of, paged, pieces, release, runs, set_aside
-from crosstopic.corpus.copies import first_connected, originals
+from crosstopic.corpus.copies import FEWEST_WORDS, first_connected, originals
 from crosstopic.corpus.corpus import metadata_of
-from crosstopic.corpus.documents.columns import contents_of
+from crosstopic.corpus.documents.columns import Column, contents_of
 from crosstopic.corpus.documents.frame import (
     Documents,
     as_documents,
@@ -11,7 +11,7 @@ from crosstopic.corpus.documents.frame import (
     as_pandas,
     is_held_out,
 )
-from crosstopic.corpus.documents.values import as_key, is_missing
+from crosstopic.corpus.documents.values import CellError, as_key, as_text, is_missing
 from crosstopic.corpus.errors import (
     InterruptedWarning,
     LeakageWarning,
@@ -38,7 +38,10 @@ from crosstopic.corpus.overlap import only_unseen, overlap, overlap_of_documents
 from crosstopic.corpus.shards import corpus_of_shards
 
 __all__ = [
+    "FEWEST_WORDS",
     "BusyError",
+    "CellError",
+    "Column",
     "Documents",
     "InterruptedWarning",
     "LeakageWarning",
@@ -52,6 +55,7 @@ __all__ = [
     "as_frame",
     "as_key",
     "as_pandas",
+    "as_text",
     "check_writable",
     "collected_warnings",
     "contents_of",

@@ -46,14 +46,15 @@ class ReadOptions:
         None,
         "The language of documents that do not state theirs: one code, one for each path, or one "
         'for each column of text in a wide table. "auto" identifies each document\'s. By default '
-        "it comes from a name such as en.csv or news.de.txt.",
+        "it comes from a name such as en.csv, news.de.txt or en/train.jsonl.",
     )
     format: str | None = option(
         None,
         "One of json (lines or an array), csv (any separator), excel, parquet, wide (any of those, "
         "with a column for each language), tmx, mallet, mallet-tokens (its text is ready tokens), "
-        "folder, opus (line-aligned files), wikipedia and counts (a document-term matrix). By "
-        "default it is detected for each path.",
+        "folder (of text or Word files), opus (line-aligned files), wikipedia, conllu, statistics "
+        "(Stata, SPSS, SAS or R) and counts (a document-term matrix). By default it is detected "
+        "for each path.",
     )
     columns: Mapping[str, str | int | Sequence[str | int]] | None = option(
         None,
@@ -68,6 +69,11 @@ class ReadOptions:
     missing: str | Iterable[str] | None = option(
         None, "The values that stand for an empty cell, such as NA."
     )
+    locale: str | None = option(
+        None,
+        "How dates and numbers are written, where a column leaves that open, as 01/02/2020 and "
+        "1.234 do: en_US, en_GB, de and so on.",
+    )
     vocabulary: StrPath | Sequence[StrPath] | None = option(
         None,
         "The file of a matrix's words: one, or one for each path. By default it lies beside it.",
@@ -77,6 +83,8 @@ class ReadOptions:
         size = self.header_rows
         if size is not None and not (isinstance(size, numbers.Integral) and size >= 0):
             raise CrosstopicError(f"header_rows must be a whole number from 0 up, not {size!r:.40}")
+        if self.locale is not None:
+            self.locale = _checked_locale(self.locale)
 
     @property
     def is_wide(self) -> bool:
@@ -99,7 +107,8 @@ class TextOptions:
     )
     stop_words: Any = option(
         "default",
-        '"default" for the built-in function words, None, a collection of words, or a file.',
+        '"default" for the built-in function words, None, a collection of words, or a file. In a '
+        'word, * stands for any letters. ["de", "en"] applies both languages\' default lists.',
     )
     tokenizer: Tokenizer | None = option(
         None, "A function from a normalised text to its words, in place of the built-in splitting."
@@ -196,6 +205,15 @@ def _reusable(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {name: _reusable(each) for name, each in value.items()}
     return list(value) if isinstance(value, Iterator) else value
+
+
+def _checked_locale(name: object) -> str:
+    from babel import Locale, UnknownLocaleError
+
+    try:
+        return str(Locale.parse(str(name).replace("-", "_")))
+    except (ValueError, UnknownLocaleError):
+        raise CrosstopicError(f"locale must be one such as en_GB or de, not {name!r:.40}") from None
 
 
 def _is_count_or_share(value: Any) -> bool:

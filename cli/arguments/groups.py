@@ -40,12 +40,13 @@ READING: Group = {
     ),
     "--format": (
         v.NAME,
-        "json, csv, excel, parquet, wide, tmx, mallet, mallet-tokens, folder, opus, wikipedia or "
-        "counts (default: detected)",
+        "json, csv, excel, parquet, wide, tmx, mallet, mallet-tokens, folder, opus, wikipedia, "
+        "conllu, statistics or counts (default: detected)",
     ),
     "--columns": (v.COLUMNS, "the files' names or numbers, as in text=title,text=body,link=1"),
     "--header-rows": (v.NATURAL, "how many rows the header has, or 0 (default: detected)"),
     "--missing": (v.REPEATABLE_NAMES, "values that stand for an empty cell, as in NA"),
+    "--locale": (v.NAME, "settles dates like 01/02/2020 and numbers like 1.234: en_US, en_GB, de"),
     "--vocabulary": (v.REPEATABLE_FILE, "a matrix's words (default: the file beside it)"),
     "--encoding": (v.NAME, "of text files (default: detected)"),
     "--keep-lang": (v.REPEATABLE_CODES, "use only the documents in these languages, as in en,de"),
@@ -61,8 +62,8 @@ PREPROCESSING: Group = {
     "--min-df": (_BOUNDS, "drop words in fewer documents: a count, or a share like 0.01"),
     "--max-df": (_BOUNDS, "drop words in more documents: a count, or a share like 0.5"),
     "--stem": (_STEMS, "whether to stem (default: yes)"),
-    "--stop-words": (v.STOP_LISTS, "a stop list's file, 'none', or 'default' for function words"),
-    "--extra-stop-words": (v.WORD_LISTS, "words to drop as well, as in said,mr, or a file of them"),
+    "--stop-words": (v.STOP_LISTS, "a file, 'none', 'default', or languages' lists, as in de,en"),
+    "--extra-stop-words": (v.WORD_LISTS, "words to drop as well, as in said,econom*, or a file"),
     "--phrases": (v.SWITCH, "find phrases such as new_york in every language (takes no value)"),
     "--phrase-list": (v.FILES_BY_LANGUAGE, "a file of phrases to join, one on each line"),
     "--markup": (_MARKUP, "whether tags, entities and addresses are removed (default: auto)"),

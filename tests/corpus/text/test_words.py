@@ -119,7 +119,8 @@ def test_every_published_language_has_a_list():
         for lang in sorted(stopwordsiso.langs() - {"ms"})
     ]
     options = {"stem": False, "markup": "keep", "tokenizer": dict.fromkeys(("ja", "th"), str.split)}
-    kept, whole = (Corpus(rows, **options, stop_words=each) for each in ("default", None))
+    with pytest.warns(CrosstopicWarning, match="'en' hold"):  # Its list has others' words too.
+        kept, whole = (Corpus(rows, **options, stop_words=each) for each in ("default", None))
     assert (np.diff(kept.document_offsets) < np.diff(whole.document_offsets) - 20).all()
 
 

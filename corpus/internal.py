@@ -1,9 +1,9 @@
 """What the layers above may import beside the public names. Any of it can change."""
 
 from crosstopic.corpus.arrays import offsets_of, paged, pieces, release, runs, set_aside
-from crosstopic.corpus.copies import first_connected, originals
+from crosstopic.corpus.copies import FEWEST_WORDS, first_connected, originals
 from crosstopic.corpus.corpus import metadata_of
-from crosstopic.corpus.documents.columns import contents_of
+from crosstopic.corpus.documents.columns import Column, contents_of
 from crosstopic.corpus.documents.frame import (
     Documents,
     as_documents,
@@ -11,7 +11,7 @@ from crosstopic.corpus.documents.frame import (
     as_pandas,
     is_held_out,
 )
-from crosstopic.corpus.documents.values import as_key, is_missing
+from crosstopic.corpus.documents.values import CellError, as_key, as_text, is_missing
 from crosstopic.corpus.errors import (
     InterruptedWarning,
     LeakageWarning,
@@ -21,7 +21,7 @@ from crosstopic.corpus.errors import (
     warn,
 )
 from crosstopic.corpus.files import StrPath, is_saved_fit, read_lines
-from crosstopic.corpus.languages import language_among, language_name, normalize_language
+from crosstopic.corpus.languages import are_main, language_among, language_name, normalize_language
 from crosstopic.corpus.lexicons.lexicon import require_shared_concept
 from crosstopic.corpus.lexicons.unknown_words import StandIns
 from crosstopic.corpus.options import ReadOptions, TextOptions, by_kind, option, takes
@@ -38,7 +38,10 @@ from crosstopic.corpus.overlap import only_unseen, overlap, overlap_of_documents
 from crosstopic.corpus.shards import corpus_of_shards
 
 __all__ = [
+    "FEWEST_WORDS",
     "BusyError",
+    "CellError",
+    "Column",
     "Documents",
     "InterruptedWarning",
     "LeakageWarning",
@@ -47,10 +50,12 @@ __all__ = [
     "StrPath",
     "TextOptions",
     "UnknownWordsWarning",
+    "are_main",
     "as_documents",
     "as_frame",
     "as_key",
     "as_pandas",
+    "as_text",
     "by_kind",
     "check_writable",
     "collected_warnings",

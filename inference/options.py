@@ -75,7 +75,8 @@ class SavedOptions:
     hold_back: float = option(
         0.0,
         "The share, such as 0.2, of the links and of the words in the model's lexicon that the "
-        "model is not given. The analysis then judges the topics' alignment by them.",
+        "model is not given; without either, of the first language's word vectors. The analysis "
+        "then judges the topics' alignment by them.",
     )
 
     def __post_init__(self) -> None:

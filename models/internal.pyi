@@ -5,7 +5,6 @@ from .backend import using as using
 from .distributions import hyperprior_of as hyperprior_of
 from .distributions import unwrapped as unwrapped
 from .features.covariates import Covariates as Covariates
-from .features.covariates import in_order as in_order
 from .features.design import Design as Design
 from .features.encoder import EncoderFeatures as EncoderFeatures
 from .features.encoder import as_encoder as as_encoder
@@ -15,6 +14,7 @@ from .features.matrix import Features as Features
 from .features.shares import FeatureDirichlets as FeatureDirichlets
 from .forest.induction import FEWEST_LINKS as FEWEST_LINKS
 from .forest.induction import mutual_associates as mutual_associates
+from .forest.induction import nearest_words as nearest_words
 from .priors import FAMILIES as FAMILIES
 from .priors import LARGEST_PRIOR as LARGEST_PRIOR
 from .priors import MAX_TOPICS as MAX_TOPICS
@@ -32,6 +32,7 @@ from .responses import standard_responses as standard_responses
 from .seeds import Seeds as Seeds
 from .tokens import Indices as Indices
 from .tokens import document_lengths as document_lengths
+from .tokens import main_languages as main_languages
 from .tokens import offsets_of as offsets_of
 from .tokens import per_token as per_token
 from .tokens import runs as runs

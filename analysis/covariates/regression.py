@@ -41,12 +41,14 @@ class Estimates:
 class Regression:
     """(Contrast, column) combinations of the coefficients of a (unit, column) design.
 
-    ``units`` are the documents'. Those with one value in the column ``cluster`` may be dependent.
+    Only the documents that the mask ``chosen`` marks take part, and ``units`` are theirs. Those
+    with one value in the column ``cluster`` may be dependent.
     """
 
     def __init__(
         self,
         result: Fit,
+        chosen: NDArray[np.bool_],
         units: Indices,
         design: Floats,
         contrasts: Floats,
@@ -55,9 +57,10 @@ class Regression:
     ) -> None:
         corpus, self.view, self.tail = result.corpus, pooled_estimate(result), tail
         self.languages, rows = corpus.document_languages, np.arange(len(corpus))
-        texts = same_texts(corpus)[np.unique(units, return_index=True)[1]]
+        texts = same_texts(corpus)[chosen][np.unique(units, return_index=True)[1]]
         observations = counted_once(texts, design)
-        tokens = sparse.csr_array((document_lengths(corpus), (observations[units], rows)))
+        cells, shape = (observations[units], rows[chosen]), (observations.max() + 1, len(corpus))
+        tokens = sparse.csr_array((document_lengths(corpus)[chosen], cells), shape)
         filled = np.flatnonzero(tokens.sum(axis=1))
         self.members = row_shares(tokens[filled]).tocsc()  # (observation, document)
         self.frequencies = row_shares(counts_of(corpus, rows).astype(np.float64)).tocsc()
@@ -98,7 +101,7 @@ class Regression:
     def _in_chain(self, chain: int, ruler: Ruler | None) -> tuple[Floats, Floats]:
         """Return the (contrast, topic) estimates and their variances, in the chain's numbers."""
         view, variance = self.view.means[chain], np.zeros(())
-        shares = _shares(self.frequencies, view)
+        shares = unbiased_shares(self.frequencies, view)
         for neighbours in ruler.neighbours.values() if ruler else ():
             rows, level = neighbours.rows, shares[neighbours.references].mean(axis=0)
             deviations = neighbours.deviations(view)
@@ -109,7 +112,9 @@ class Regression:
         mean, of_documents = self.least_squares.fit(self.members @ shares)
         # The topics are uncertain too: the estimate moves with each kept sweep's word counts.
         draws, of_words = list(self.view.draws(chain))[::-1], self.influence @ self.frequencies
-        again = [_shares(of_words, draw) for _, draw in draws[:: -(-len(draws) // _MOST_DRAWS)]]
+        again = [
+            unbiased_shares(of_words, draw) for _, draw in draws[:: -(-len(draws) // _MOST_DRAWS)]
+        ]
         return mean, variance + of_documents + np.var(again, axis=0, ddof=len(again) > 1)
 
 
@@ -127,7 +132,7 @@ def _unmixing(view: TopicEstimate) -> Iterator[tuple[Indices, Any, Floats]]:
         yield words, topics, scales[:, None] * inverse * roots
 
 
-def _shares(frequencies: Any, view: TopicEstimate) -> Floats:
+def unbiased_shares(frequencies: Any, view: TopicEstimate) -> Floats:
     """Turn (row, word) relative frequencies, or contrasts of them, into (row, topic) shares."""
     parts = _unmixing(view)
     return np.asarray(sum(frequencies[:, words] @ own @ inverse for words, own, inverse in parts))

@@ -1,6 +1,5 @@
 """What looks wrong with a corpus, and the option that would mend it."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -10,10 +9,9 @@ import pandas as pd
 from crosstopic.corpus.inspection.facts import Facts
 from crosstopic.corpus.languages import other_languages
 from crosstopic.corpus.overlap import overlap_of_documents
+from crosstopic.corpus.text.repair import ungarbled
 from crosstopic.corpus.text.vocabulary import number_words
 
-#: Below this median number of tokens, the default α blurs topics.
-SHORT = 20
 _LONG = 5000
 _FEW_DOCUMENTS = 30
 _LARGE_GROUP = 20
@@ -26,8 +24,6 @@ _FEW_LINKED = 0.1
 _LENGTHS_AGREE = 0.4
 _LENGTHS_VARY = 0.2
 _FEWEST_PAIRS = 50
-# UTF-8 read as Windows' code page, and the sign for a byte that could not be read.
-_GARBLED = re.compile("[ÃÐÑ][\x80-\xbf]|â€|\ufffd")
 
 
 def problems(facts: Facts) -> list[str]:
@@ -72,8 +68,11 @@ def _of_documents(facts: Facts) -> Iterator[str]:
         "repeat an earlier one's text": rows["repeat"],
     }
     yield from (_counted(rows[own], fault) for fault, own in faults.items() if own.any())
-    if len(garbled := rows[[bool(_GARBLED.search(text)) for text in rows["text"]]]):
-        yield _counted(garbled, "have garbled letters") + "; check the encoding, or give --encoding"
+    if len(garbled := rows[["\ufffd" in text or ungarbled(text) != text for text in rows["text"]]]):
+        yield (
+            _counted(garbled, "have garbled letters")
+            + "; those that can be are mended, but check the encoding, or give --encoding"
+        )
 
 
 def _of_languages(facts: Facts) -> Iterator[str]:
@@ -82,8 +81,6 @@ def _of_languages(facts: Facts) -> Iterator[str]:
         f"fewer than {_FEW_DOCUMENTS} documents, too few to learn topics from": (
             table["documents"] < _FEW_DOCUMENTS
         ),
-        f"short documents (a median under {SHORT} tokens), whose topics a large alpha blurs; "
-        "keep --alpha times --topics at or under their length": table["median"] < SHORT,
         f"documents of over {_LONG:,} tokens, which give clearer topics if cut into parts": (
             table["median"] > _LONG
         ),
@@ -104,7 +101,7 @@ def _of_languages(facts: Facts) -> Iterator[str]:
 
 
 def _of_links(facts: Facts) -> Iterator[str]:
-    rows, table = facts.rows, facts.languages
+    rows, table = facts.rows, facts.main_languages
     sizes = rows.groupby(["group", "lang"]).size()
     if sizes.max() >= _LARGE_GROUP * sizes.median():
         group, lang = sizes.idxmax()

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from crosstopic.corpus import CrosstopicError
-from crosstopic.corpus.internal import language_among
+from crosstopic.corpus.internal import are_main, language_among
 from crosstopic.inference.arrays.priors import Floats, Values
 from crosstopic.inference.arrays.schedule import Unseen, make_schedule
 from crosstopic.inference.arrays.tables import chunks, normalised
@@ -115,7 +115,9 @@ class TopicEstimate(ABC):
 
     def segregation(self, languages: list[int] | None = None) -> float:
         """Return the largest total variation between two languages' shares of tokens by topic."""
-        counts = self.language_topic_counts()[languages or slice(None)]
+        tokens = self.layout.tokens
+        main = np.flatnonzero(are_main(np.bincount(tokens.document_languages, tokens.lengths > 0)))
+        counts = self.language_topic_counts()[languages or main]
         shares = normalised(counts[counts.any(axis=1)])
         return float(np.abs(shares[:, None] - shares).sum(axis=2).max() / 2)
 

@@ -49,7 +49,10 @@ def summary_rows(state: FitState, values: Values, log_joints: Floats, best: int)
     if options.hold_back:
         links = len(np.unique(corpus.document_groups)) < len(np.unique(structure.groups))
         pairs = len(state.held_pairs)
-        held = ["the links"] * links + [f"the lexicon ({pairs:,} pairs)"] * bool(pairs)
+        encoder = getattr(getattr(structure.document_prior, "features", None), "encoder", None)
+        are_blank = encoder is not None and not encoder.idf[state.held_pairs[:, 0]].any()
+        words = "the word vectors" if are_blank else "the lexicon"
+        held = ["the links"] * links + [f"{words} ({pairs:,} pairs)"] * bool(pairs)
         rows["held back"] = f"{options.hold_back:.0%} of {' and of '.join(held)}"
     if state.topic_names:
         rows["names"] = ", ".join(state.topic_names.values())

@@ -15,13 +15,10 @@ from crosstopic.cli.arguments.commands import COMMANDS
 from crosstopic.cli.arguments.groups import Group
 from crosstopic.cli.console import say, use_utf8
 from crosstopic.cli.endings import Terminated, endings_raised
+from crosstopic.corpus import CrosstopicError
 
 MISTAKE, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 _EXCLUSIVE = ({"--overwrite", "--resume"}, {"--workers", "--scheduler"})
-
-
-class UsageError(ValueError):
-    """A mistake that the parser finds. Unlike `CrosstopicError`, it needs no slow import."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -32,7 +29,7 @@ class _Parser(argparse.ArgumentParser):
             self.register("action", name, _Once)
 
     def error(self, message: str) -> NoReturn:
-        raise UsageError(f"{message} (see {self.prog} --help)")
+        raise CrosstopicError(f"{message} (see {self.prog} --help)")
 
 
 class _Once(argparse.Action):
@@ -107,7 +104,7 @@ def _run(argv: Sequence[str] | None) -> None:
         return
     if unknown:
         command = f"crosstopic {args.command or ''}".strip()
-        raise UsageError(f"unrecognized arguments: {' '.join(unknown)} (see {command} --help)")
+        raise CrosstopicError(f"unrecognized arguments: {' '.join(unknown)} (see {command} --help)")
     if args.command is None:
         parser.print_help()
     else:
@@ -131,10 +128,6 @@ def _imported(name: str) -> Any:
 
 def _explained(error: Exception) -> str:
     """Describe a mistake or a lack of resources. A fault of ours keeps its traceback."""
-    if isinstance(error, UsageError):
-        return str(error)
-    from crosstopic.corpus import CrosstopicError
-
     if isinstance(error, CrosstopicError):
         return str(error)
     if isinstance(error, MemoryError):

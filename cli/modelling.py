@@ -8,21 +8,21 @@ from typing import Any
 import pandas as pd
 
 from crosstopic.analysis import connect
-from crosstopic.cli.arguments.groups import AUTO, ENCODER, MODEL, SETTINGS, STARTS, TARGETS
+from crosstopic.cli.arguments.fit_options import PROCESS
+from crosstopic.cli.arguments.groups import AUTO, ENCODER, MODEL, SETTINGS, TARGETS
 from crosstopic.cli.console import note, progress
 from crosstopic.cli.options import for_languages, given, name_of, only_with, refuse
 from crosstopic.corpus import CrosstopicError, Encoder, Lexicon, read_seeds
-from crosstopic.inference.internal import on_compiling
+from crosstopic.inference.internal import STARTS, on_compiling
 from crosstopic.models.internal import catalogue
 
 _COMPILING = "compiling the sampler, which can take a minute; later runs skip this"
-DRAWS = ("--sweeps", "--chains", "--seed", "--init", "--moves", "--sampler", "--record-every")
 
 
 @contextmanager
 def running_options(args: Namespace) -> Iterator[dict[str, Any]]:
     """Yield the library's options for where chains run, connected to any scheduler."""
-    options = given(args, "--workers", "--store", "--checkpoint-every")
+    options = given(args, *PROCESS, "--store")
     with (
         on_compiling(lambda: note(args, _COMPILING)),
         nullcontext() if args.scheduler is None else connect(args.scheduler) as client,

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, TextIO
 
+from crosstopic.cli.arguments.fit_options import OPTIONS
 from crosstopic.cli.signatures import is_result
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import (
@@ -18,8 +19,7 @@ from crosstopic.corpus.internal import (
 )
 
 _IN_THE_LIBRARY = {
-    "--sweeps": "num_sweeps",
-    "--chains": "num_chains",
+    **{flag: option.name for flag, option in OPTIONS.items()},
     "--words": "num_words",
     "--topics": "num_topics",
 }

@@ -20,7 +20,6 @@ from typing import Any, Literal, TypeAlias, TypeVar
 
 from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.files import StrPath, read_lines
-from crosstopic.corpus.languages import normalize_language
 
 Markup: TypeAlias = Literal["auto", "strip", "keep"]
 Tokenizer: TypeAlias = Callable[[str], Iterable[str]]
@@ -33,9 +32,9 @@ _COMMENT = re.compile(r"(?:^|\s)[#|].*")
 _SEPARATORS = re.compile(r'[\s,;|，、"\[\]]+')
 
 
-def option(default: Any, meaning: str) -> Any:
-    """Declare a field of a class of options. Its ``metadata`` holds the ``meaning``."""
-    return dataclasses.field(default=default, metadata={"meaning": meaning})
+def option(default: Any, meaning: str, **limits: Any) -> Any:
+    """Declare a field of a class of options. Its ``metadata`` holds the meaning and the limits."""
+    return dataclasses.field(default=default, metadata={"meaning": meaning, **limits})
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -186,6 +185,8 @@ def by_kind(options: Mapping[str, Any], *kinds: Any) -> list[dict[str, Any]]:
 
 def by_language(options: Mapping[str, Any], languages: Collection[str]) -> dict[str, TextOptions]:
     """Return each language's options. A given one is a value for all, or a mapping by language."""
+    from crosstopic.corpus.languages import normalize_language  # --help needs no pandas
+
     own: dict[str, dict[str, Any]] = {lang: {} for lang in languages}
     for name, given in by_kind(options, TextOptions)[0].items():
         values = given if isinstance(given, Mapping) else dict.fromkeys(languages, given)

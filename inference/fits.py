@@ -11,7 +11,6 @@ from scipy import sparse
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import by_kind, takes, warn
 from crosstopic.inference.arrays.checks import check_indices
-from crosstopic.inference.fit_state import FROM_A_FIT, FitState
 from crosstopic.inference.held_back import read_held_back
 from crosstopic.inference.mcmc.loop import sample
 from crosstopic.inference.mcmc.starts import random_chain
@@ -19,6 +18,7 @@ from crosstopic.inference.options import Options, SavedOptions
 from crosstopic.inference.results.fit import Fit, fit_state, sweep_estimate
 from crosstopic.inference.results.top_words import renamed
 from crosstopic.inference.samplers.moves import useful_moves
+from crosstopic.inference.state import FROM_A_FIT, FitState
 from crosstopic.inference.structure import Model, Structure
 
 _SEGREGATED = 0.5

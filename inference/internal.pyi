@@ -1,7 +1,5 @@
-from .arrays.checks import whole_number as whole_number
 from .arrays.history import FEW_DRAWS as FEW_DRAWS
 from .arrays.history import FEWEST_SETTLED_SWEEPS as FEWEST_SETTLED_SWEEPS
-from .arrays.history import KEEPABLE as KEEPABLE
 from .arrays.history import drift as drift
 from .arrays.history import import_arviz as import_arviz
 from .arrays.history import trends as trends
@@ -9,15 +7,16 @@ from .arrays.priors import Floats as Floats
 from .arrays.schedule import Unseen as Unseen
 from .arrays.tables import chunks as chunks
 from .arrays.tables import normalised as normalised
-from .fit_state import FROM_A_FIT as FROM_A_FIT
-from .fit_state import installed_software as installed_software
-from .fit_state import version_of as version_of
 from .fits import changed_setting as changed_setting
 from .fits import fit_with as fit_with
 from .held_back import lexicon_of as lexicon_of
 from .kernels.compiler import on_compiling as on_compiling
+from .options import KEEPABLE as KEEPABLE
+from .options import STARTS as STARTS
 from .options import Monitor as Monitor
 from .options import Options as Options
+from .options import ProcessOptions as ProcessOptions
+from .options import whole_number as whole_number
 from .program import read_structure as read_structure
 from .results.estimate import TopicEstimate as TopicEstimate
 from .results.fit import fit_state as fit_state
@@ -30,6 +29,7 @@ from .results.fit import sweep_estimate as sweep_estimate
 from .results.fit import topic_estimate as topic_estimate
 from .results.pool import RECURRING as RECURRING
 from .results.pool import PooledEstimate as PooledEstimate
+from .results.posterior import LastSweepWarning as LastSweepWarning
 from .results.posterior import across_chains as across_chains
 from .results.posterior import tail_of as tail_of
 from .results.summary import move_counts as move_counts
@@ -42,5 +42,8 @@ from .results.unseen import crosslingual_scores as crosslingual_scores
 from .results.unseen import infer_shares as infer_shares
 from .results.unseen import warn_of_unknown_words as warn_of_unknown_words
 from .results.unseen import with_substitutes as with_substitutes
+from .state import FROM_A_FIT as FROM_A_FIT
+from .state import installed_software as installed_software
+from .state import version_of as version_of
 from .storage.checkpoint import latest_checkpoint as latest_checkpoint
 from .structure import Model as Model

@@ -1,34 +1,36 @@
 """The options of `fit`, each with its default and its meaning.
 
 This is their only declaration. `fit`, `Fit.resume` and `TopicModel` show them with `takes`, a saved
-fit holds the `SavedOptions`, and the command line can list them with `dataclasses.fields`.
+fit holds the `SavedOptions`, and the command line makes its flags from them. Its ``--help`` is to
+be quick, so this module imports no numerical library.
 """
 
 # ruff: noqa: RUF009 (`option` returns a dataclass field)
 
 import numbers
+import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
 from crosstopic.corpus import CrosstopicError
-from crosstopic.corpus.internal import StrPath, check_writable, is_saved_fit, option
-from crosstopic.inference.arrays.checks import whole_number
-from crosstopic.inference.arrays.history import KEEPABLE
+from crosstopic.corpus.options import option
 
 Monitor = Callable[[Any], Mapping[str, Any]]
 STARTS = ("auto", "linked", "random")
-SAMPLER_NAMES = ("collapsed", "partial")
 MOVE_NAMES = ("swap",)
+KEEPABLE = ("assignments", "paths")
 
 
 @dataclass(kw_only=True)
 class StartOptions:
     """Which chains a new fit has."""
 
-    num_sweeps: int = option(1000, "How often each chain redraws every token.")
-    num_chains: int = option(4, "How many independent chains there are.")
+    num_sweeps: int = option(
+        1000, "How often each chain redraws every token.", least=0, most=sys.maxsize
+    )
+    num_chains: int = option(4, "How many independent chains there are.", least=1, most=sys.maxsize)
     init: Any = option(
         "auto",
         '"random"; "linked" to fit the linked documents first and then add the rest; "auto" to '
@@ -36,8 +38,7 @@ class StartOptions:
     )
 
     def __post_init__(self) -> None:
-        self.num_sweeps = whole_number("num_sweeps", self.num_sweeps, 0, sys.maxsize)
-        self.num_chains = whole_number("num_chains", self.num_chains, 1, sys.maxsize)
+        _check_limits(self, StartOptions)
         is_fit = hasattr(type(self.init), "resume")
         if not is_fit and not (isinstance(self.init, str) and self.init in STARTS):
             raise CrosstopicError(
@@ -52,6 +53,7 @@ class SavedOptions:
     seed: int = option(
         0,
         "With the model, the corpus, the start, the moves and the sampler, it decides every draw.",
+        least=0,
     )
     moves: str | Iterable[str] | None = option(
         "auto",
@@ -62,13 +64,15 @@ class SavedOptions:
         "collapsed",
         '"collapsed" does the most with one core. "partial" draws the topics\' word probabilities '
         "too, so that a single chain spreads over all workers.",
+        choices=("collapsed", "partial"),
     )
     until: str | None = option(
         None,
         '"settled" stops once no chain\'s log joint drifts any more, which is tested every 50 '
         "sweeps from 200 on. The number of sweeps is then the most that are run.",
+        choices=("settled", None),
     )
-    record_every: int = option(10, "How many sweeps lie between two draws of the trace.")
+    record_every: int = option(10, "How many sweeps lie between two draws of the trace.", least=1)
     keep: Iterable[str] = option(
         (), '"assignments" and "paths" put those of every token into the trace.'
     )
@@ -80,13 +84,7 @@ class SavedOptions:
     )
 
     def __post_init__(self) -> None:
-        self.seed = whole_number("seed", self.seed, 0)
-        self.record_every = whole_number("record_every", self.record_every, 1)
-        if self.until not in (None, "settled"):
-            raise CrosstopicError(f"until must be 'settled' or None, not {self.until!r}")
-        if not (isinstance(self.sampler, str) and self.sampler in SAMPLER_NAMES):
-            names = " or ".join(map(repr, SAMPLER_NAMES))
-            raise CrosstopicError(f"sampler must be {names}, not {self.sampler!r}")
+        _check_limits(self, SavedOptions)
         if not isinstance(self.hold_back, numbers.Real) or not 0 <= self.hold_back <= 0.9:
             raise CrosstopicError(
                 f"hold_back must be a share from 0 to 0.9, not {self.hold_back!r}"
@@ -104,7 +102,9 @@ class SavedOptions:
 class ProcessOptions:
     """How one call carries the sweeps out. None of these changes a draw."""
 
-    workers: int | None = option(None, "The number of threads, by default one for each core.")
+    workers: int | None = option(
+        None, "The number of threads, by default one for each core.", least=1
+    )
     executor: Any = option(
         None,
         "An executor of concurrent.futures that runs the chains in place of threads, or a Dask "
@@ -115,24 +115,20 @@ class ProcessOptions:
         "Functions from a fit of one chain to {name: number or array}, called at each recorded "
         "sweep. Their values go into the trace, with NaN where they give none.",
     )
-    checkpoint: StrPath | None = option(
+    checkpoint: str | os.PathLike[str] | None = option(
         None,
         "A file that the fit is saved to as it goes, at the end, and on SIGTERM. While one run "
         "writes it, another is refused. An earlier fit in that file stays until this one has "
         'finished, which is meanwhile saved under the same name with ".unfinished" added.',
     )
-    checkpoint_every: int = option(100, "How many sweeps lie between two checkpoints.")
+    checkpoint_every: int = option(100, "How many sweeps lie between two checkpoints.", least=1)
     progress: bool | None = option(
         None, "Whether to show a bar on standard error. None shows it in a terminal or a notebook."
     )
 
     def __post_init__(self) -> None:
-        self.checkpoint_every = whole_number("checkpoint_every", self.checkpoint_every, 1)
-        if self.workers is not None:
-            whole_number("workers", self.workers, 1)
+        _check_limits(self, ProcessOptions)
         self.monitors, self.executor = _monitors(self.monitors), _executor(self.executor)
-        if self.checkpoint is not None:
-            check_checkpoint(self.checkpoint)
         if self.progress is None:
             self.progress = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
 
@@ -146,11 +142,26 @@ class Options(ProcessOptions, SavedOptions, StartOptions):
             kind.__post_init__(self)
 
 
-def check_checkpoint(path: StrPath) -> None:
-    """Refuse a file that cannot be written, or that holds anything but a fit."""
-    target = check_writable(path)
-    if target.exists() and target.stat().st_size > 0 and not is_saved_fit(target):
-        raise CrosstopicError(f"{target}: this is not a saved fit, so no checkpoint replaces it")
+def whole_number(name: str, value: Any, least: int, most: int | None = None) -> int:
+    """Return an option that must be a whole number from ``least`` to ``most``."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise CrosstopicError(f"{name} must be a whole number from {least} up, not {value!r}")
+    if most is not None and int(value) > most:
+        raise CrosstopicError(f"{name} must be at most {most:,}")
+    return int(value)
+
+
+def _check_limits(options: Any, kind: Any) -> None:
+    """Hold the options of one class to the ``least``, ``most`` and ``choices`` that it declares."""
+    for each in fields(kind):
+        name, limits, value = each.name, each.metadata, getattr(options, each.name)
+        if value is None and each.default is None:
+            continue
+        if "least" in limits:
+            setattr(options, name, whole_number(name, value, limits["least"], limits.get("most")))
+        if "choices" in limits and not (isinstance(value, str) and value in limits["choices"]):
+            wanted = " or ".join(map(repr, limits["choices"]))
+            raise CrosstopicError(f"{name} must be {wanted}, not {value!r}")
 
 
 def _move_names(moves: Any) -> str | tuple[str, ...]:

@@ -13,8 +13,8 @@ from numpyro.primitives import Messenger
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference.adapters.steps import Stepper, corpus_among, step_options
 from crosstopic.inference.arrays.chain import Chain
-from crosstopic.inference.arrays.history import KEEPABLE
 from crosstopic.inference.fits import planned_state
+from crosstopic.inference.options import KEEPABLE
 from crosstopic.inference.results.fit import Fit
 from crosstopic.inference.results.sweep import SweepEstimate
 from crosstopic.inference.structure import Model

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import Documents, as_documents, language_among
+from crosstopic.corpus.internal import Documents, as_documents, collected_warnings, language_among
 from crosstopic.inference import Fit, Posterior
 from crosstopic.inference.internal import (
     Floats,
+    LastSweepWarning,
     TopicEstimate,
     Unseen,
     all_names,
@@ -49,8 +50,10 @@ def language_pair(corpus: Corpus, source: str | None, target: str | None) -> Lan
 
 
 def shown_view(result: Fit, chain: int | None) -> TopicEstimate:
-    """Return `topic_estimate`."""
+    """Return `topic_estimate`. A posterior of last sweeps alone warns, once for each fit."""
     view = topic_estimate(result, chain)
+    if chain is None:
+        result.posterior  # noqa: B018
     return view
 
 
@@ -63,7 +66,8 @@ def posterior_lack(result: Fit) -> str:
 
 def quiet_posterior(result: Fit) -> Posterior:
     """Return `Fit.posterior`, for a caller that tells what it lacks in a note of its own."""
-    return result.posterior
+    with collected_warnings(LastSweepWarning):
+        return result.posterior
 
 
 def with_names(table: pd.DataFrame, result: Fit, chain: int | None) -> pd.DataFrame:

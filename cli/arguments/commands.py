@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from crosstopic.cli.arguments import fit_options
 from crosstopic.cli.arguments import groups as g
 from crosstopic.cli.arguments import values as v
 
@@ -13,7 +14,6 @@ FORMATS = (
     *("topics-csv", "documents-csv", "shares-csv", "trace-csv", "word2vec", "pyldavis"),
 )
 SHARES = "shares-parquet"
-_START = v.kind(lambda text: text if text in g.STARTS else v.path(text), "START")
 _ONE_MODEL: v.Kind = {"choices": (g.AUTO, *g.MODELS)}
 _DROP_TEXT: g.Group = {"--drop-text": (v.SWITCH, "read one file at a time, and keep no text")}
 _CHAIN = v.kind(lambda text: text if text == "each" else v.NATURAL["type"](text), "N")
@@ -67,15 +67,8 @@ _FIT: Command = (
         },
         "lexicon, for the models that take one": g.LEXICON,
         "sampling": {
+            **fit_options.flags(*fit_options.DRAWS, *fit_options.PROCESS),
             **g.sampling(),
-            "--init": (_START, f"{', '.join(g.STARTS)} or a saved fit (default: auto)"),
-            "--hold-back": (
-                v.SHARE,
-                "keep this share of the ties from the model, for `alignment`",
-            ),
-            "--until": ({"choices": ["settled"]}, "stop then; --sweeps is the most"),
-            "--record-every": (v.COUNT, "sweeps between draws of the trace (default: 10)"),
-            "--checkpoint-every": (v.COUNT, "sweeps between saves (default: 100)"),
             "--trace-cvl": (v.SWITCH, "record the mean CVL in the trace"),
         },
         "reading documents": g.READING | g.SPLIT | _DROP_TEXT,

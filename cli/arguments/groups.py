@@ -1,8 +1,10 @@
 """The groups of arguments that commands share. A group maps a flag to its kind and its help."""
 
 from crosstopic.cli.arguments import values as v
+from crosstopic.cli.arguments.fit_options import flags
+from crosstopic.inference.internal import STARTS
 
-Group = dict[str, tuple[v.Kind, str]]
+Group = v.Group
 
 MODELS = (
     "lda",
@@ -16,7 +18,6 @@ MODELS = (
 )
 AUTO = "auto"
 TARGETS = ("response", "label")
-STARTS = ("auto", "linked", "random")
 _BOUNDS = v.listed(v.by_language(v.COUNT_OR_SHARE), repeatable=True)
 _STEMS = v.listed(v.by_language(v.YES_OR_NO), repeatable=True)
 _MARKUP = v.listed(
@@ -125,8 +126,6 @@ MODEL: Group = SETTINGS | {
     ),
     "--alpha-by-topic": (v.SWITCH, "with --sample-priors, give each topic its own alpha"),
 }
-_SAMPLERS: v.Kind = {"choices": ("collapsed", "partial")}
-_MOVES = v.kind(lambda text: text.split(",") if "," in text else text, "NAMES")
 
 
 def output(what: str, kind: v.Kind = v.FILE, *, required: bool = False) -> Group:
@@ -137,15 +136,12 @@ def output(what: str, kind: v.Kind = v.FILE, *, required: bool = False) -> Group
     }
 
 
-def sampling(chains: str = "4") -> Group:
-    """Return how long and where the chains run. The default is for the help."""
+def sampling(chains: str | None = None) -> Group:
+    """Return how long and where the chains run. A command's own default is for the help."""
     return {
-        "--sweeps": (v.NATURAL, "in each chain (default: 1000)"),
-        "--chains": (v.COUNT, f"how many (default: {chains})"),
-        **SEED,
-        "--moves": (_MOVES, "out of bad modes: swap, none, or auto for all that help (default)"),
-        "--sampler": (_SAMPLERS, "partial spreads one chain over many cores (default: collapsed)"),
-        "--workers": (v.COUNT, "threads (default: one for each core)"),
+        **flags("--sweeps"),
+        **flags("--chains", default=chains),
+        **flags("--seed", "--moves", "--sampler", "--workers"),
         "--scheduler": (v.kind(str, "ADDRESS"), "run on a Dask cluster, as in tcp://HOST:8786"),
     }
 

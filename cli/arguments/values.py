@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 Kind = dict[str, Any]
+Group = dict[str, tuple[Kind, str]]
 _NAMED = re.compile(r"([A-Za-z]{2,3}(?:[-_][A-Za-z0-9]+)*)=(.*)", re.DOTALL)
 
 
@@ -51,13 +52,15 @@ def path(text: str) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's can raise)
 
 
-def _whole(least: int) -> Callable[[str], int]:
+def whole(least: int) -> Kind:
+    """Return the kind of a whole number from ``least`` up."""
+
     def read(text: str) -> int:
         if not re.fullmatch(r"\s*\d{1,30}\s*", text) or int(text) < least:
             raise ArgumentTypeError(f"needs a whole number from {least} up, not {text!r}")
         return int(text)
 
-    return read
+    return kind(read, "N")
 
 
 def _number(wanted: str, allowed: Callable[[float], bool]) -> Callable[[str], float]:
@@ -105,9 +108,9 @@ def _words_or_file(text: str) -> list[Path | str]:
 # An option that is not given is None, so that the library's default holds.
 SWITCH: Kind = {"action": "store_true", "default": None}
 ON_OR_OFF: Kind = {"action": BooleanOptionalAction}
-NATURAL = kind(_whole(0), "N")
-COUNT = kind(_whole(1), "N")
-TOPICS = kind(_whole(1), "K")
+NATURAL = whole(0)
+COUNT = whole(1)
+TOPICS = whole(1) | {"metavar": "K"}
 POSITIVE = kind(_number("a positive number", lambda value: 0 < value < math.inf), "X")
 SHARE = kind(_number("a share from 0 to 1", lambda value: 0 <= value <= 1), "X")
 COUNT_OR_SHARE = kind(_count_or_share, "N")

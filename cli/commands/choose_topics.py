@@ -6,6 +6,7 @@ from argparse import Namespace
 from crosstopic.analysis import TopicChoice, choose_topics
 from crosstopic.analysis.internal import as_json
 from crosstopic.cli import inputs, modelling, tables
+from crosstopic.cli.arguments.fit_options import DRAWS
 from crosstopic.cli.console import note, printable
 from crosstopic.cli.options import claim, given, refuse
 from crosstopic.models.internal import catalogue
@@ -25,7 +26,7 @@ def run(args: Namespace) -> None:
         if args.model is None and len(languages) == 1:
             name = "lda"
         name = modelling.chosen_model(args, name, documents)
-        options |= given(args, *modelling.DRAWS) | ({"topics": args.topics} if args.topics else {})
+        options |= given(args, *DRAWS) | ({"topics": args.topics} if args.topics else {})
         options |= inputs.held_out_documents(args) | inputs.corpus_options(args, documents)
         note(args, f"fitting {name} at each K")
         choice = choose_topics(

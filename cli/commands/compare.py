@@ -9,6 +9,7 @@ import pandas as pd
 from crosstopic.analysis import compare, comparison_report
 from crosstopic.analysis.internal import as_json, csv_table
 from crosstopic.cli import inputs, modelling
+from crosstopic.cli.arguments.fit_options import DRAWS
 from crosstopic.cli.console import note, printable, say
 from crosstopic.cli.options import claim, given, only_with
 from crosstopic.corpus import CrosstopicError, Lexicon
@@ -16,7 +17,7 @@ from crosstopic.corpus.internal import writing
 from crosstopic.models.internal import catalogue
 
 _SUFFIXES = (".html", ".csv", ".json")
-_OPTIONS = ("--folds", "--subsets", "--source", "--margin", "--chain", *modelling.DRAWS)
+_OPTIONS = ("--folds", "--subsets", "--source", "--margin", "--chain", *DRAWS)
 _FINDINGS = ("conclusion", "best", "best_level", "advice", "notes")
 
 

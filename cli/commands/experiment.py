@@ -8,6 +8,7 @@ from crosstopic.analysis import experiments
 from crosstopic.analysis.internal import as_json
 from crosstopic.cli import inputs, modelling
 from crosstopic.cli.arguments.commands import PROTOCOL
+from crosstopic.cli.arguments.fit_options import DRAWS
 from crosstopic.cli.console import note
 from crosstopic.cli.options import claim, given, name_of, refuse
 from crosstopic.corpus import CrosstopicError, read_lexicon
@@ -28,7 +29,7 @@ def run(args: Namespace) -> None:
         documents, lexicon = inputs.documents_of(args, args.files), inputs.lexicon_of(args)
         size, languages = args.topics or default.num_topics, list(documents.lang.unique())
         options["model"] = modelling.model_of(args, name, size, languages, lexicon)
-        options |= given(args, *PROTOCOL, *modelling.DRAWS, "--source")
+        options |= given(args, *PROTOCOL, *DRAWS, "--source")
         options |= inputs.held_out_documents(args) | inputs.corpus_options(args, documents)
         if "lexicon" in takes:
             options["lexicon"] = lexicon

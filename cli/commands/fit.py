@@ -11,6 +11,7 @@ from crosstopic.analysis import cvl_monitor
 from crosstopic.analysis.internal import as_json, fit_record
 from crosstopic.cli import inputs, modelling
 from crosstopic.cli.arguments import groups
+from crosstopic.cli.arguments.fit_options import DRAWS
 from crosstopic.cli.console import note
 from crosstopic.cli.endings import Terminated
 from crosstopic.cli.options import claim, given, refuse
@@ -26,8 +27,8 @@ from crosstopic.inference.internal import changed_setting, fit_state, is_settled
 from crosstopic.models.internal import catalogue
 
 _FIXED_ON_RESUME = (
-    *("--model", "--topics", "--chains", "--seed", "--init", "--moves"),
-    *("--record-every", "--source", "--target", "--drop-text", "--hold-back"),
+    *(flag for flag in DRAWS if flag not in ("--sweeps", "--sampler", "--until")),
+    *("--model", "--topics", "--source", "--target", "--drop-text"),
     *(groups.SPLIT | groups.READING | groups.PREPROCESSING | groups.LEXICON | groups.MODEL),
     *groups.ENCODER,
 )
@@ -37,7 +38,7 @@ def run(args: Namespace) -> None:
     """Fit a model, or go on with a saved fit."""
     resuming = args.resume and latest_checkpoint(args.out).exists()
     _check_arguments(args, resuming)
-    settings = given(args, *modelling.DRAWS, "--until", "--hold-back")
+    settings = given(args, *DRAWS)
     if isinstance(args.init, Path):
         settings["init"] = load(args.init)
     with modelling.running_options(args) as options, _resumable(args.out):

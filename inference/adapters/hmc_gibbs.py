@@ -17,10 +17,10 @@ from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference.adapters.numpyro_mcmc import from_words, on_host, seed_words
 from crosstopic.inference.adapters.steps import Stepper, step_options
 from crosstopic.inference.arrays.chain import Chain
-from crosstopic.inference.arrays.checks import whole_number
 from crosstopic.inference.arrays.jax_counts import JaxCounts
 from crosstopic.inference.arrays.priors import Values
 from crosstopic.inference.fits import planned_state
+from crosstopic.inference.options import whole_number
 from crosstopic.inference.results.fit import Fit
 from crosstopic.inference.structure import Model, Structure
 from crosstopic.models.internal import LARGEST_PRIOR, SMALLEST_PRIOR, Hyperprior

@@ -9,13 +9,12 @@ import numpy as np
 
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference.arrays.chain import Chain
-from crosstopic.inference.arrays.checks import whole_number
-from crosstopic.inference.arrays.history import KEEPABLE, History
-from crosstopic.inference.fit_state import BY_MCMC, FitState
+from crosstopic.inference.arrays.history import History
 from crosstopic.inference.mcmc.starts import random_chain, start_chain
 from crosstopic.inference.mcmc.workers import SAMPLERS, Segment, Threads, check_memory
-from crosstopic.inference.options import Options
+from crosstopic.inference.options import KEEPABLE, Options, whole_number
 from crosstopic.inference.results.fit import Fit
+from crosstopic.inference.state import BY_MCMC, FitState
 
 
 def step_options(sweeps_per_step: int, init: str, keep: Iterable[str]) -> Options:

@@ -1,4 +1,4 @@
-"""Checks of options and of indices. Compiled code trusts every index that has passed them."""
+"""Checks of sizes and of indices. Compiled code trusts every index that has passed them."""
 
 from pathlib import Path
 from typing import Any
@@ -30,15 +30,6 @@ def require(condition: Any, what: str) -> None:
     """Raise an error that names what is inconsistent, unless the condition holds everywhere."""
     if not np.all(condition):
         raise CrosstopicError(f"inconsistent {what}")
-
-
-def whole_number(name: str, value: Any, least: int, most: int | None = None) -> int:
-    """Return an option that must be a whole number from ``least`` to ``most``."""
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
-        raise CrosstopicError(f"{name} must be a whole number from {least} up, not {value!r}")
-    if most is not None and value > most:
-        raise CrosstopicError(f"{name} must be at most {most:,}")
-    return int(value)
 
 
 def check_indices(values: Any, size: int, limit: int, what: str) -> None:

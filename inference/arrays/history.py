@@ -13,12 +13,12 @@ from scipy import special
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import ignored_warnings
 from crosstopic.inference.arrays.priors import Floats
+from crosstopic.inference.options import KEEPABLE
 
 if TYPE_CHECKING:
     import xarray
 
 Record = dict[str, Any]
-KEEPABLE = ("assignments", "paths")
 RESERVED_NAMES = ("log_joint", *KEEPABLE, "chain", "draw", "topic", "token")
 
 

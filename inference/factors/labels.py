@@ -16,12 +16,13 @@ from scipy.spatial import distance
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import as_key
 from crosstopic.inference import kernels
-from crosstopic.inference.arrays.checks import require, whole_number
+from crosstopic.inference.arrays.checks import require
 from crosstopic.inference.arrays.counts import Counts, LanguageCounts
 from crosstopic.inference.arrays.priors import Floats, Role, Values
 from crosstopic.inference.factors.factor import namespace
 from crosstopic.inference.factors.hamiltonian import hamiltonian_step
 from crosstopic.inference.factors.target import Regressors, Target
+from crosstopic.inference.options import whole_number
 from crosstopic.models.internal import (
     Hyperprior,
     Indices,

@@ -16,10 +16,11 @@ from scipy import sparse
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.internal import StandIns
 from crosstopic.inference import kernels
-from crosstopic.inference.arrays.checks import MAX_TOKENS, check_indices, require, whole_number
+from crosstopic.inference.arrays.checks import MAX_TOKENS, check_indices, require
 from crosstopic.inference.arrays.counts import Counts, LanguageCounts
 from crosstopic.inference.arrays.priors import Floats, Role, Values
 from crosstopic.inference.factors.factor import Factor, namespace
+from crosstopic.inference.options import whole_number
 from crosstopic.models import Forest
 from crosstopic.models.internal import Seeds, positive_array, word_offsets
 

@@ -22,7 +22,6 @@ from crosstopic.inference.arrays.history import (
     Record,
     has_settled,
 )
-from crosstopic.inference.fit_state import FitState, installed_software
 from crosstopic.inference.mcmc.starts import chain_from
 from crosstopic.inference.mcmc.workers import (
     Observation,
@@ -34,7 +33,8 @@ from crosstopic.inference.mcmc.workers import (
 )
 from crosstopic.inference.options import Options, ProcessOptions
 from crosstopic.inference.samplers.moves import useful_moves
-from crosstopic.inference.storage.checkpoint import Checkpoint
+from crosstopic.inference.state import FitState, installed_software
+from crosstopic.inference.storage.checkpoint import Checkpoint, check_checkpoint
 
 _LONGEST_SEGMENT = 1_000
 
@@ -250,6 +250,7 @@ def _stoppable(checkpoint: StrPath | None) -> Iterator[threading.Event]:
     try:
         with ExitStack() as stack:
             if checkpoint is not None:
+                check_checkpoint(checkpoint)
                 stack.enter_context(reserved(checkpoint))
             for number, handler in handlers.items():
                 stack.callback(signal.signal, number, signal.signal(number, handler))

@@ -17,10 +17,10 @@ from crosstopic.inference.arrays.priors import Floats
 from crosstopic.inference.arrays.schedule import Schedule, Tokens, make_schedule
 from crosstopic.inference.arrays.tables import word_probabilities
 from crosstopic.inference.factors.documents import SharedPrior
-from crosstopic.inference.fit_state import FitState
 from crosstopic.inference.samplers.moves import moves_for
 from crosstopic.inference.samplers.protocol import Move, Sampler
 from crosstopic.inference.samplers.unseen import fold_in
+from crosstopic.inference.state import FitState
 from crosstopic.inference.structure import Structure
 from crosstopic.models.internal import Indices, offsets_of, word_offsets
 

@@ -19,13 +19,13 @@ from crosstopic.inference.arrays.counts import Counts
 from crosstopic.inference.arrays.history import Record
 from crosstopic.inference.arrays.layout import Layout
 from crosstopic.inference.collapsed.sampler import CollapsedSampler
-from crosstopic.inference.fit_state import FitState
 from crosstopic.inference.mcmc.starts import start_chain
 from crosstopic.inference.options import ProcessOptions
 from crosstopic.inference.partial.cluster import ClusterSampler
 from crosstopic.inference.partial.sampler import PartialSampler
 from crosstopic.inference.samplers.moves import begin_moves, moves_for
 from crosstopic.inference.samplers.protocol import Batch, Sampler, usable_cores
+from crosstopic.inference.state import FitState
 from crosstopic.inference.structure import Structure
 
 _Result = TypeVar("_Result")

@@ -12,13 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import Documents, StrPath, by_kind, takes
-from crosstopic.inference.arrays.checks import whole_number
 from crosstopic.inference.arrays.counts import Counts
 from crosstopic.inference.arrays.history import FEWEST_SETTLED_SWEEPS, has_settled
 from crosstopic.inference.arrays.priors import Floats
 from crosstopic.inference.arrays.schedule import Unseen
-from crosstopic.inference.fit_state import FitState
-from crosstopic.inference.options import ProcessOptions
+from crosstopic.inference.options import ProcessOptions, whole_number
 from crosstopic.inference.results.estimate import TopicEstimate, position_of
 from crosstopic.inference.results.pool import PooledEstimate
 from crosstopic.inference.results.posterior import Posterior, TopicReader, tail_of
@@ -27,6 +25,7 @@ from crosstopic.inference.results.summary import as_html, summary_rows
 from crosstopic.inference.results.sweep import Levels, SweepEstimate
 from crosstopic.inference.results.top_words import all_names, names_in_chain, renamed
 from crosstopic.inference.results.unseen import encoded
+from crosstopic.inference.state import FitState
 from crosstopic.inference.storage.schema import read_fit, write_fit
 from crosstopic.models import Forest
 from crosstopic.models.internal import Indices

@@ -10,13 +10,13 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
-from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import Documents
-from crosstopic.inference.arrays.checks import whole_number
+from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.internal import Documents, warn
 from crosstopic.inference.arrays.history import import_arviz
 from crosstopic.inference.arrays.priors import Floats
 from crosstopic.inference.arrays.schedule import Unseen
 from crosstopic.inference.arrays.tables import chunks, normalised
+from crosstopic.inference.options import whole_number
 from crosstopic.inference.results.estimate import TopicEstimate
 from crosstopic.inference.results.pool import RECURRING, PooledEstimate
 from crosstopic.inference.results.sweep import SweepEstimate
@@ -31,6 +31,10 @@ from crosstopic.inference.results.unseen import (
 from crosstopic.models.internal import Indices, token_documents
 
 _SAMPLES = 200  # of each share, behind its quantiles
+
+
+class LastSweepWarning(CrosstopicWarning):
+    """The fit holds no sums, so its posterior rests on each chain's last sweep."""
 
 
 class TopicReader:
@@ -142,6 +146,7 @@ class Posterior(TopicReader):
                 "is very short, was imported, or was saved in format version 1); resume it to "
                 "collect them"
             )
+            warn(f"the posterior has {self.note}", LastSweepWarning, stacklevel=4)
 
     def topic_shares(self) -> Floats:
         """Return the (topic,) shares of all tokens, averaged over all chains."""

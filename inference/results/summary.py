@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.inference.arrays.priors import Floats, Values
-from crosstopic.inference.fit_state import BY_MCMC, FitState
+from crosstopic.inference.state import BY_MCMC, FitState
 
 
 def summary_rows(state: FitState, values: Values, log_joints: Floats, best: int) -> dict[str, str]:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.inference.arrays.checks import whole_number
 from crosstopic.inference.arrays.priors import Floats
+from crosstopic.inference.options import whole_number
 from crosstopic.inference.results.estimate import TopicEstimate
 from crosstopic.models.internal import Indices
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import Documents, UnknownWordsWarning, only_unseen, warn
-from crosstopic.inference.arrays.checks import whole_number
 from crosstopic.inference.arrays.priors import Floats
 from crosstopic.inference.arrays.schedule import Tokens, Unseen
 from crosstopic.inference.arrays.tables import chunks
+from crosstopic.inference.options import whole_number
 from crosstopic.inference.results.estimate import TopicEstimate
 from crosstopic.models.internal import Indices, document_lengths, offsets_of, runs, token_documents
 

@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from crosstopic.corpus import CrosstopicError
-from crosstopic.corpus.internal import StrPath, is_saved_fit
-from crosstopic.inference.fit_state import FitState
-from crosstopic.inference.options import check_checkpoint
+from crosstopic.corpus.internal import StrPath, check_writable, is_saved_fit
+from crosstopic.inference.state import FitState
 from crosstopic.inference.storage.archive import read_manifest
 from crosstopic.inference.storage.schema import write_fit
 
@@ -42,6 +41,13 @@ class Checkpoint:
         write_fit(state, self.path)
         if self.interim != self.path:
             self.interim.unlink(missing_ok=True)
+
+
+def check_checkpoint(path: StrPath) -> None:
+    """Refuse a file that cannot be written, or that holds anything but a fit."""
+    target = check_writable(path)
+    if _has_content(target) and not is_saved_fit(target):
+        raise CrosstopicError(f"{target}: this is not a saved fit, so no checkpoint replaces it")
 
 
 def latest_checkpoint(path: Path) -> Path:

@@ -14,14 +14,14 @@ from scipy import sparse
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import StrPath, release
 from crosstopic.inference.arrays.chain import Block, Chain, Draw, Sums, compact
-from crosstopic.inference.arrays.checks import check_indices, checked_pairs, require, whole_number
-from crosstopic.inference.arrays.history import KEEPABLE, History
+from crosstopic.inference.arrays.checks import check_indices, checked_pairs, require
+from crosstopic.inference.arrays.history import History
 from crosstopic.inference.arrays.layout import Layout
 from crosstopic.inference.arrays.priors import Priors, Values
 from crosstopic.inference.arrays.schedule import Tokens
 from crosstopic.inference.factors.factor import KINDS
-from crosstopic.inference.fit_state import UNRECORDED, FitState
-from crosstopic.inference.options import SavedOptions
+from crosstopic.inference.options import KEEPABLE, SavedOptions, whole_number
+from crosstopic.inference.state import UNRECORDED, FitState
 from crosstopic.inference.storage.archive import Arrays, read_arrays, read_manifest, write_archive
 from crosstopic.inference.storage.migrations import MIGRATIONS
 from crosstopic.inference.structure import Structure

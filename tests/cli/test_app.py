@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -14,9 +15,13 @@ from crosstopic.cli import main
 from crosstopic.cli.app import COMMANDS, build_parser
 from crosstopic.cli.arguments.groups import MODELS
 from crosstopic.cli.commands import topics
+from crosstopic.cli.options import given, name_of
+from crosstopic.corpus.internal import ReadOptions, TextOptions
+from crosstopic.inference.internal import Options
 from crosstopic.models.catalogue import ZOO
 
 DOCS = Path(__file__).parents[2] / "docs"
+ONLY_IN_PYTHON = {"checkpoint", "executor", "keep", "monitors", "progress", "tokenizer"}
 
 
 def options_of(command):
@@ -69,6 +74,12 @@ def test_an_unknown_command_lists_the_known_ones():
 
 def test_every_model_of_the_zoo_can_be_named():
     assert tuple(ZOO) == MODELS
+
+
+def test_each_declared_option_has_a_flag_that_reaches_the_library():
+    declared = {each.name for kind in (ReadOptions, TextOptions, Options) for each in fields(kind)}
+    args = argparse.Namespace(**{name_of(flag): 1 for flag in options_of("fit")})
+    assert declared - set(given(args, *options_of("fit"))) == ONLY_IN_PYTHON
 
 
 def test_json_has_no_nan():

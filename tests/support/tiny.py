@@ -1,12 +1,15 @@
 """Corpora and lexicons that are small enough to enumerate, and a few with planted topics."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 
-from crosstopic.corpus import Corpus, Lexicon
-from crosstopic.models import LDA, MLSLDA, PLTM, CBiLDA, SoftLink, TreePLTM, WordTransfer
+from crosstopic.corpus import Corpus, Encoder, Lexicon
+from crosstopic.models.internal import catalogue
 
-ZOO = ["LDA", "PLTM", "WordTransfer", "TreePLTM", "MLSLDA", "CBiLDA", "SoftLink"]
+ZOO = {model.__name__: model for model in catalogue.ZOO.values()}
+"""Every model, so that none can be added without meeting the tests' contracts."""
 
 
 def documents(*lines):
@@ -41,12 +44,27 @@ def lexicon(*concepts, parents=None):
 
 def zoo_model(name, num_topics, lexicon, **options):
     """Make a model of the zoo, with the lexicon if it takes one."""
-    if name in ("LDA", "PLTM", "CBiLDA"):
-        return {"LDA": LDA, "PLTM": PLTM, "CBiLDA": CBiLDA}[name](num_topics, **options)
-    if name == "SoftLink":
-        return SoftLink(num_topics, lexicon, **{"source_sweeps": 20, **options})
-    kind = {"WordTransfer": WordTransfer, "TreePLTM": TreePLTM, "MLSLDA": MLSLDA}[name]
-    return kind(num_topics, lexicon, **options)
+    if hasattr(ZOO[name], "lexicon"):
+        options["lexicon"] = lexicon
+    needs = {"SoftLink": {"source_sweeps": 20}, "EncoderTransfer": {"encoder": planted_encoder()}}
+    return ZOO[name](num_topics, **needs.get(name, {}) | options)
+
+
+@cache
+def planted_encoder(num_topics=3):
+    """Give each planted topic's words like vectors, and random ones to some single letters."""
+    generator, words = np.random.default_rng(0), list(np.ndindex(num_topics, 5))
+    centres = np.eye(8)[[topic for topic, _ in words] + [7] * 3]
+    return Encoder.from_vectors(
+        {
+            lang: (
+                [*(f"{lang}{topic}_{word}" for topic, word in words), *letters],
+                centres + 0.15 * generator.normal(size=centres.shape),
+            )
+            for lang, letters in (("en", "abc"), ("de", "xyz"))
+        },
+        "planted",
+    )
 
 
 def planted_documents(num_pairs=24, num_topics=3, length=12, seed=0):

@@ -15,7 +15,7 @@ from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
 from crosstopic.inference import Fit, fit, load
 from crosstopic.inference.arrays.chain import Block, Draw, Sums, is_drawn, is_summed
 from crosstopic.inference.fits import from_assignments
-from crosstopic.inference.internal import fit_state, import_arviz, pooled_estimate
+from crosstopic.inference.internal import LastSweepWarning, fit_state, import_arviz, pooled_estimate
 from crosstopic.inference.results.posterior import across_chains
 from crosstopic.models import LDA, MLSLDA, PLTM, simulate
 
@@ -89,8 +89,8 @@ def test_chains_are_matched_and_a_topic_is_pooled_only_where_it_is_found():
     scattered = np.where(np.arange(len(truth)) % 200 == 0, 2, np.minimum(truth, 1))
     chains = from_assignments(PLTM(3), CORPUS, [truth, (truth + 1) % 3, scattered])
     alone = from_assignments(PLTM(3), CORPUS, truth if chains.best_chain == 0 else (truth + 1) % 3)
-    posterior = chains.posterior
-    assert "only the last sweep" in posterior.note
+    with pytest.warns(LastSweepWarning, match="only the last sweep"):
+        posterior = chains.posterior
     lost = int(np.argmin(posterior.stability))
     assert (posterior.matching[1] == (posterior.matching[0] + 1) % 3).all()
     assert posterior.matching[0, lost] == 2 and posterior.similarity[2, lost] < 0.5
@@ -111,7 +111,8 @@ def test_one_lucky_sweep_does_not_renumber_the_topics():
 
 def test_a_fit_of_version_1_says_what_it_lacks():
     old = load(Path(__file__).parents[1] / "storage" / "saved" / "release" / "pltm.fit")
-    assert old.posterior.num_summed == 1 and "format version 1" in old.posterior.note
+    with pytest.warns(LastSweepWarning, match="format version 1"):
+        assert old.posterior.num_summed == 1
     assert "later sweeps" in old.resume(20).posterior.note
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from crosstopic.inference import load
-from crosstopic.inference.fit_state import UNRECORDED
 from crosstopic.inference.internal import fit_state, installed_software
+from crosstopic.inference.state import UNRECORDED
 from crosstopic.inference.storage.schema import VERSION
 
 SAVED = Path(__file__).parent / "saved"

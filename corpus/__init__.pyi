@@ -1,0 +1,15 @@
+from .corpus import Corpus as Corpus
+from .datasets import load_xquad as load_xquad
+from .datasets import sample_documents as sample_documents
+from .datasets import sample_lexicon as sample_lexicon
+from .errors import CrosstopicError as CrosstopicError
+from .errors import CrosstopicWarning as CrosstopicWarning
+from .inspection.report import Inspection as Inspection
+from .inspection.report import inspect_documents as inspect_documents
+from .lexicons.lexicon import Lexicon as Lexicon
+from .lexicons.reader import read_lexicon as read_lexicon
+from .lexicons.seeds import read_seeds as read_seeds
+from .reader import read_documents as read_documents
+from .shards import read_corpus as read_corpus
+from .vectors.encoder import Encoder as Encoder
+from .vectors.word2vec import read_vectors as read_vectors

@@ -16,10 +16,10 @@ from crosstopic.inference.arrays.checks import (
     check_indices,
     checked_pairs,
     require,
-    whole_number,
 )
 from crosstopic.inference.arrays.schedule import Unseen
 from crosstopic.inference.factors.documents import DocumentPrior, SharedPrior
+from crosstopic.inference.options import whole_number
 from crosstopic.models.internal import Indices, word_offsets
 
 if TYPE_CHECKING:  # it imports JAX

@@ -12,6 +12,7 @@ import tiny
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning
 from crosstopic.inference import fit, load
+from crosstopic.inference.internal import topic_estimate
 from crosstopic.inference.samplers import unseen
 
 LEXICON = tiny.planted_lexicon()
@@ -41,6 +42,15 @@ def assert_same(first, second):
     assert first.summary() == second.summary()
 
 
+def alpha_of(result, chain):
+    """Return the (document, topic) α. An encoder moves its mean, and keeps its sum."""
+    if result.model_name != "EncoderTransfer":
+        return np.tile(ALPHA, (len(result.corpus), 1))
+    alpha = topic_estimate(result, chain).document_alpha()
+    np.testing.assert_allclose(alpha.sum(axis=1), ALPHA.sum())
+    return alpha
+
+
 def test_the_model_is_frozen(model):
     with pytest.raises(dataclasses.FrozenInstanceError):
         model.num_topics = 4
@@ -59,8 +69,8 @@ def test_tables_agree_with_the_assignments(result):
     tokens = CORPUS.tokens().assign(topic=result.assignments[1])
     counts = np.zeros((len(CORPUS), 3))
     np.add.at(counts, (tokens.document, tokens.topic), 1)
-    smooth = counts + ALPHA
-    counts[-2] = ALPHA
+    smooth = counts + alpha_of(result, 1)
+    counts[-2] = alpha_of(result, 1)[-2]
     for expected in (counts, smooth):
         shares = result.doc_topic(1, smooth=expected is smooth)
         np.testing.assert_allclose(shares, expected / expected.sum(1, keepdims=True))
@@ -110,8 +120,10 @@ def test_empty_and_foreign_documents_get_the_prior_mean(result):
     with pytest.warns(CrosstopicWarning, match="1 of 3 documents have only unknown words"):
         shares = result.transform(documents)
     np.testing.assert_allclose(shares[1:], result.doc_topic()[[-2, -2]])  # of the matched chains
-    np.testing.assert_array_equal(shares[:1], result.transform(tiny.documents("en: en0_0")))
-    np.testing.assert_allclose(result.transform(documents[1:2], chain=1), [ALPHA / ALPHA.sum()])
+    rounding = 1e-14 * (result.model_name == "EncoderTransfer")  # of a product of matrices
+    np.testing.assert_allclose(shares[:1], result.transform(tiny.documents("en: en0_0")), rounding)
+    mean = alpha_of(result, 1)[-2] / ALPHA.sum()
+    np.testing.assert_allclose(result.transform(documents[1:2], chain=1), [mean])
     assert result.transform([]).shape == (0, 3)
     with pytest.raises(CrosstopicError, match="en, de"):
         result.transform(tiny.documents("fr: chat"))
@@ -153,7 +165,8 @@ def test_a_language_may_have_no_words(model, position, tmp_path):
     assert result.topic_word("es").shape == (3, 0)
     assert result.top_words(2).es.tolist() == [[]] * 3
     np.testing.assert_allclose(result.topic_word("de").sum(1), 1)
-    np.testing.assert_allclose(result.transform(tiny.documents("es: nada")), [ALPHA / ALPHA.sum()])
+    mean = alpha_of(result, None)[result.corpus.documents["id"] == "empty"] / ALPHA.sum()
+    np.testing.assert_allclose(result.transform(tiny.documents("es: nada")), mean)
     assert np.isfinite(result.levels().foreign_word).all() and "es (1 doc" in result.summary()
 
 

@@ -95,7 +95,8 @@ def agreement(case, batch, model, num_draws=6_000):
         np.concatenate([states[part] for states in by_chain]) for part in (np.s_[:-1], np.s_[1:])
     )
     chain, statistic, freedom = batch.chain(0), 0.0, 0
-    for position in order[np.isin(batch.schedule.token_groups, batch.groups)]:
+    groups = batch.schedule.document_groups[batch.schedule.token_documents]
+    for position in order[np.isin(groups, batch.groups)]:
         own = np.arange(before.shape[1]) % size == position
         states, met = np.unique(before, axis=0, return_inverse=True)
         for number, state in enumerate(states):

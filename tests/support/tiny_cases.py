@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
+import numba
 import numpy as np
 import tiny
 from enumeration import Oracle, literal_soft_links
 
 from crosstopic import models
 from crosstopic.inference.collapsed.sampler import CollapsedSampler
+from crosstopic.inference.collapsed.sweep import sweep_kernel
 from crosstopic.inference.mcmc.starts import random_chain
 from crosstopic.inference.partial.sampler import PartialBatch
 from crosstopic.inference.program import read_structure
@@ -116,13 +118,27 @@ def batch_of(sampler, num_chains=1, seed=0):
     return sampler.load([random_chain(sampler.structure, seed, each) for each in range(num_chains)])
 
 
+def sweeper(batch, moves):
+    """Return a function that sweeps once.
+
+    Numba takes ten times as long to find the arguments' types as to sweep a tiny corpus, so a
+    collapsed kernel is entered directly.
+    """
+    if moves or isinstance(batch, PartialBatch):
+        return partial(batch.sweep, 1, moves)
+    arguments = batch.schedule.text, batch.sampler.tree, batch.state, batch.work, batch.groups, 1
+    kernel = sweep_kernel(batch.sampler.flags(len(batch)))
+    return partial(kernel.compile(tuple(map(numba.typeof, arguments))), *arguments)
+
+
 def drawer(batch, moves=None):
     """Return a function that sweeps for at least n more states, one chain's after the other's."""
-    order = np.argsort(batch.schedule.tokens)
+    order, is_partial = np.argsort(batch.schedule.tokens), isinstance(batch, PartialBatch)
     moves = moves_for(batch.structure) if moves is None else moves
+    sweep_once = sweeper(batch, moves)
 
     def assignments():
-        if isinstance(batch, PartialBatch):
+        if is_partial:
             return [each[None] for each in batch.assignments()]
         return batch.state.topics, batch.state.paths
 
@@ -130,7 +146,7 @@ def drawer(batch, moves=None):
         sweeps = -(-size // len(batch))
         topics, paths = (np.empty((sweeps, *each.shape), np.int16) for each in assignments())
         for sweep in range(sweeps):
-            batch.sweep(1, moves)
+            sweep_once()
             topics[sweep], paths[sweep] = assignments()
         parts = [part[..., order] for part in (topics, paths) if part.size]
         return np.concatenate(np.concatenate(parts, axis=-1).swapaxes(0, 1))

@@ -73,8 +73,8 @@ def test_the_scored_half_is_hidden_from_the_encoder(result):
 
 
 def test_the_bounds_know_the_third_level(result):
-    levels, alpha = result.levels([0]), sweep_estimate(result).structure.document_alpha
-    own = alpha(sweep_estimate(result).chain.values)[0]
+    levels, alpha = result.levels([0]), sweep_estimate(result).document_alpha()
+    own = alpha[0]
     np.testing.assert_allclose(levels.encoder[0], own / own.sum())
     table = transfer(result)
     np.testing.assert_allclose(table["crosslingual_entropy"], table["encoder_kl"])

@@ -13,6 +13,7 @@ from tiny_cases import CASES
 from crosstopic import models
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference import CollapsedGibbs, fit, load
+from crosstopic.inference.arrays.jax_counts import JaxCounts
 from crosstopic.inference.internal import changed_setting, sweep_estimate
 from crosstopic.models import MLSLDA
 
@@ -114,7 +115,7 @@ def test_options_that_do_not_apply_are_refused(result):
         (lambda: MLSLDA(2, target="label", sigma2=1.0), "labels have none"),
         (lambda: fit(MLSLDA(3, target="label", eta=np.ones(3)), corpus), "3 topics by 2 classes"),
         (lambda: fit(lambda corpus: both(corpus, None), corpus), "'eta' is declared twice"),
-        (lambda: fit(lambda corpus: both(corpus, np.ones(2)), corpus), "beside responses"),
+        (lambda: fit(lambda corpus: both(corpus, np.ones(2)), corpus), "beside another target"),
         (lambda: result.predict(GERMAN, interval=0.9), "see predict_proba"),
         (lambda: fit(MLSLDA(2), corpus, **QUICK).predict_proba(corpus), "has no classes"),
     ]:
@@ -139,9 +140,11 @@ def test_the_terms_for_nuts_are_those_of_the_sampler(name):
     sweep = sweep_estimate(fit(CASES[name].model, CASES[name].corpus, **QUICK))
     state = sweep.chain.topics.astype(int), sweep.chain.paths.astype(int)
     with jax.enable_x64(True):
-        for factor in (sweep.structure.words, *sweep.structure.target):
+        for factor in (sweep.structure.words, *sweep.structure.at_level("target")):
             term = jax.jit(
-                lambda *state, f=factor: f.jax_term(sweep.structure, *state, sweep.parameters)
+                lambda *state, f=factor: f.jax_term(
+                    JaxCounts(sweep.layout, *state), sweep.parameters
+                )
             )
             assert float(term(*state)) == pytest.approx(
                 factor.log_term(sweep.counts, sweep.parameters)

@@ -117,10 +117,12 @@ def by_prevalence(result, column, first, value):
 
 def by_own_topics(result, column, first, value):
     """Measure each language by its own words."""
-    units = link_units(result.corpus, by_language=True)
+    everything = np.ones(len(result.corpus), bool)
+    units = link_units(result.corpus, everything, by_language=True)
     design = pd.get_dummies(result.corpus.documents[column].groupby(units).first(), dtype=float)
     contrast = 1.0 * (design.columns == value) - (design.columns == first)
-    found = Regression(result, units, design.to_numpy(), contrast[None], 0.05, None).estimates()
+    matrices = design.to_numpy(), contrast[None]
+    found = Regression(result, everything, units, *matrices, 0.05, None).estimates()
     return pd.DataFrame({name: values[0] for name, values in vars(found).items()})
 
 

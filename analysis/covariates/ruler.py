@@ -162,8 +162,12 @@ def _neighbours(ties: Ties, similarity: float) -> Neighbours:
     for rows, vectors in zip(ties.documents, document_vectors(ties), strict=True):
         chosen.append(at_most(_MOST_REFERENCES, np.unique(texts[rows], return_index=True)[1]))
         spaces.append(_smoothed(vectors, view.document_counts[rows], chosen[-1]))
-    source = spaces[0][chosen[0]]
-    origins = _common_origins(source, spaces[1][chosen[1]])
+    source, target = (space[own] for space, own in zip(spaces, chosen, strict=True))
+    shares = [
+        row_shares(view.document_counts[rows[own]]).toarray()
+        for rows, own in zip(ties.documents, chosen, strict=True)
+    ]
+    origins = _common_origins(source, target, _at_one_mixture([source, target], shares))
     source, target = unit_rows(source - origins[0]), unit_rows(spaces[1] - origins[1])
     return Neighbours(
         ties.documents[1],
@@ -184,18 +188,28 @@ def _smoothed(vectors: Vectors, counts: Any, chosen: Indices) -> Vectors:
     return np.asarray(vectors + of_neighbours + of_topics, np.float32)
 
 
-def _common_origins(source: Vectors, target: Vectors) -> tuple[Vectors, Vectors]:
-    """Return a point in each language that means the same: the mean of mutual neighbours.
+def _at_one_mixture(vectors: list[Vectors], shares: list[Floats]) -> list[Vectors]:
+    """Return each language's mean vector, were its topics mixed as far as both use them."""
+    mixture = np.minimum(*(own.mean(axis=0) for own in shares))
+    mixture /= mixture.sum()
+    points = (
+        mixture @ np.linalg.lstsq(own, each, rcond=1e-3)[0]
+        for each, own in zip(vectors, shares, strict=True)
+    )
+    return [point.astype(np.float32) for point in points]
+
+
+def _common_origins(source: Vectors, target: Vectors, origins: list[Vectors]) -> list[Vectors]:
+    """Move two points until they mean the same: to the means of mutual neighbours.
 
     The languages' own means would not do, since they differ by the very gap that is sought.
     Haghverdi et al. (2018) align batches of cells in this way.
     """
-    origins = source.mean(axis=0), target.mean(axis=0)
     for _ in range(_ROUNDS):
         left, right = unit_rows(source - origins[0]), unit_rows(target - origins[1])
         mutual = _nearest(right, left, _NEIGHBOURS) * _nearest(left, right, _NEIGHBOURS).T
         rows, columns = mutual.nonzero()
-        origins = source[rows].mean(axis=0), target[columns].mean(axis=0)
+        origins = [source[rows].mean(axis=0), target[columns].mean(axis=0)]
     return origins
 
 

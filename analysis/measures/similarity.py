@@ -105,7 +105,8 @@ def mean_by_pairs(view: TopicView, ties: Ties, pairs: Indices, seed: int) -> Flo
     groups = np.array([zlib.crc32(word.encode(errors="replace")) % _GROUPS for word in words])
     shares = topic_shares_by_language(view, ties).mean(axis=0)
     parts = (weights * (groups != left_out) for left_out in range(-1, _GROUPS))
-    return np.array([shares @ np.diag(_correlations(sums, sizes, own)) for own in parts])
+    diagonals = [np.diag(_correlations(sums, sizes, own)) for own in parts]
+    return np.asarray(np.clip(diagonals, -1, 1) @ shares)
 
 
 def topic_shares_by_language(view: TopicView, ties: Ties) -> Floats:

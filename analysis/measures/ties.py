@@ -64,6 +64,15 @@ class Ties:
         return np.unique(self.result.corpus.document_groups[tied])
 
     @cached_property
+    def seen_links(self) -> Indices:
+        """The `used_links`, and any from which the model's word pairs were induced."""
+        run = run_of(self.result)
+        induced_from = run.layout.structure.forest.record.get("forest options", "")
+        if "links" not in induced_from.partition("induce=")[2].split("+"):
+            return self.used_links
+        return np.setdiff1d(self.links, self.result.corpus.document_groups[run.untied])
+
+    @cached_property
     def vectors(self) -> Vectors | None:
         """The (word, dimension) vectors of the model's encoder, if it has one."""
         features = getattr(run_of(self.result).layout.structure.prior, "features", None)

@@ -164,7 +164,7 @@ def _by_given_documents(
     corpus = ties.result.corpus
     test = encoded(corpus, documents, ties.languages)
     linked_rows(test, ties.languages, "alignment")
-    trained = np.flatnonzero(np.isin(corpus.document_groups, ties.used_links)).tolist()
+    trained = np.flatnonzero(np.isin(corpus.document_groups, ties.seen_links)).tolist()
     keys, sides = {document_key(corpus, row) for row in trained}, filled_rows(test, ties.languages)
     seen = [row for rows in sides for row in rows.tolist() if document_key(test, row) in keys]
     unseen = np.setdiff1d(common_links(test, ties.languages), test.document_groups[seen])
@@ -192,7 +192,7 @@ def _with_the_fits_own(given: Found, view: TopicView, ties: Ties, seed: int) -> 
 
 
 def _own(view: TopicView, ties: Ties, seed: int) -> Iterator[Found]:
-    unused = np.setdiff1d(ties.links, ties.used_links)
+    unused = np.setdiff1d(ties.links, ties.seen_links)
     yield {
         "unused links": similarity.by_documents(view, ties, ties.result.corpus, unused, seed),
         "held-back word pairs": similarity.by_pairs(view, ties, ties.held_pairs, seed),

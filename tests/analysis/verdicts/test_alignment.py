@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crosstopic.analysis import AlignmentWarning, adaptation, alignment, effects
+from crosstopic.analysis import adaptation, alignment
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Encoder, Lexicon
 from crosstopic.inference import Fit, fit, load
 from crosstopic.inference.internal import run_of
@@ -27,7 +27,8 @@ def documents(seed, size=200):
 
 LINKED, UNLINKED = Corpus(documents(0)), Corpus(documents(0).drop(columns="link"))
 LEXICON = Lexicon.from_concepts({lang: [f"{lang}{n}"] for lang in LANGUAGES} for n in WORDS)
-VECTORS = np.repeat(np.eye(TOPICS), EACH, axis=0)
+NUANCES = np.random.default_rng(0).normal(0, 0.1, (len(WORDS), 10))
+VECTORS = np.hstack([np.repeat(np.eye(TOPICS), EACH, axis=0), NUANCES])
 ENCODER = Encoder.from_vectors(
     {lang: ([f"{lang}{n}" for n in WORDS], VECTORS) for lang in LANGUAGES}
 )
@@ -35,10 +36,11 @@ EVIDENCE = {"pairs": LEXICON, "documents": documents(1, 80), "encoder": ENCODER}
 ALL, BRIEF = list(range(TOPICS)), {"num_sweeps": 4, "num_chains": 1}
 
 
-def planted(model, german=ALL, **options):
+def planted(model, german=ALL, corpus=None, **options):
     """Return a fit at the true topics, with the German ones numbered as given."""
     uses_links = isinstance(model, PLTM) or getattr(model, "induce", None)
-    corpus = LINKED if uses_links else UNLINKED  # unused links would be evidence
+    if corpus is None:
+        corpus = LINKED if uses_links else UNLINKED  # unused links would be evidence
     run = run_of(fit(model, corpus, num_sweeps=0, num_chains=1, **options))
     tokens = corpus.tokens()
     truth = tokens.word.str[2:].astype(int).to_numpy() // EACH
@@ -54,22 +56,62 @@ def test_each_kind_of_evidence_finds_permuted_topics_and_their_matches(kind):
 
 
 @pytest.mark.parametrize(
-    ("model", "evidence"),
+    ("model", "given", "evidence"),
     [
-        (PLTM(TOPICS), {}),
-        (PLTM(TOPICS), {"documents": documents(0)}),
-        (WordTransfer(TOPICS, LEXICON), {"pairs": LEXICON}),
-        (WordTransfer(TOPICS, induce="links"), {}),
-        (WordTransfer(TOPICS, induce="links"), {"documents": documents(0)}),
-        (SoftLink(TOPICS, LEXICON), {"pairs": LEXICON}),
-        (EncoderTransfer(TOPICS, ENCODER), {"encoder": ENCODER}),
+        (PLTM(TOPICS), {}, "the fit's links"),
+        (PLTM(TOPICS), {"documents": documents(0)}, "the fit's links"),
+        (WordTransfer(TOPICS, LEXICON), {}, "the fit's word pairs"),
+        (WordTransfer(TOPICS, induce="links"), {}, "the fit's word pairs"),
+        (SoftLink(TOPICS, LEXICON), {}, "the fit's word pairs"),
+        (EncoderTransfer(TOPICS, ENCODER), {}, "the fit's encoder"),
     ],
 )
-def test_what_the_fit_used_refutes_but_never_confirms(model, evidence, tmp_path):
+def test_a_saved_fit_is_judged_by_what_it_holds(model, given, evidence, tmp_path):
     planted(model, [1, 0, 2, 3, 4, 5]).save(tmp_path / "fit")
-    table = alignment(load(tmp_path / "fit"), **evidence)
-    assert table.verdict.tolist() == ["misaligned"] * 2 + ["unknown"] * 4
-    assert table.evidence.str.endswith("that the fit used").all()
+    table = alignment(load(tmp_path / "fit"), **given)
+    assert table.verdict.tolist() == ["misaligned"] * 2 + ["shared"] * 4
+    assert table.evidence.str.startswith(evidence).all()
+
+
+@pytest.mark.parametrize("tie", ["pairs", "vectors", "links"])
+def test_a_false_tie_does_not_confirm_itself(tie):
+    """The fit obeys it, so a test of the topics' own words would find them shared."""
+    generator, corpus = np.random.default_rng(0), UNLINKED
+    german = [f"de{n}" for n in generator.permutation(WORDS)]
+    if tie == "pairs":
+        concepts = ({"en": [f"en{n}"], "de": [word]} for n, word in enumerate(german))
+        model = WordTransfer(TOPICS, Lexicon.from_concepts(concepts))
+    elif tie == "vectors":
+        tables = {"en": ([f"en{n}" for n in WORDS], VECTORS), "de": (german, VECTORS)}
+        model = EncoderTransfer(TOPICS, Encoder.from_vectors(tables))
+    else:
+        frame = documents(0)
+        frame.loc[frame.lang == "de", "link"] = generator.permutation(200)
+        model, corpus = PLTM(TOPICS), Corpus(frame)
+    table = alignment(fit(model, corpus, num_sweeps=100, num_chains=1))
+    assert "shared" not in table.verdict.tolist()
+    assert table.similarity.notna().all() or tie == "links"  # false links yield no word pairs
+
+
+def test_a_topic_that_one_language_uses_more_is_still_shared():
+    frame = documents(0, 600).drop(columns="link")
+    share = frame.tokens.map(lambda words: np.mean([int(word[2:]) < EACH for word in words]))
+    is_kept = (frame.lang == "de") | (share < 0.1) | (frame.index % 14 == 0)
+    row = alignment(planted(WordTransfer(TOPICS, LEXICON), corpus=Corpus(frame[is_kept]))).iloc[0]
+    assert row.share_target > 3 * row.share_source and row.verdict == "shared"
+
+
+def test_stray_rows_change_no_verdict():
+    strays = pd.DataFrame({"lang": "cs", "tokens": [["cs0", "cs1"], ["cs40"], ["cs2"]]})
+    corpus = Corpus(pd.concat([strays, documents(0).drop(columns="link")]))
+    model, german = WordTransfer(TOPICS, LEXICON), [1, 0, 2, 3, 4, 5]
+    clean, strayed = (alignment(planted(model, german, each)) for each in (UNLINKED, corpus))
+    pd.testing.assert_frame_equal(clean, strayed, atol=1e-4)
+
+
+def test_without_any_tie_nothing_is_known():
+    table = alignment(planted(LDA(TOPICS)))
+    assert set(zip(table.evidence, table.verdict, strict=True)) == {("none", "unknown")}
 
 
 def test_held_back_links_are_untied_and_confirm(tmp_path):
@@ -120,22 +162,24 @@ def test_each_language_takes_the_evidence_that_covers_it():
     result = fit(PLTM(TOPICS), Corpus(pd.concat([blank, frame])), hold_back=0.4, **BRIEF)
     table = alignment(result, pairs=LEXICON)
     assert dict(zip(table.target, table.evidence, strict=True)) == {
-        "de": "word pairs",
-        "es": "linked documents",
+        "de": "word pairs and unused links",
+        "es": "unused links and the fit's links",
     }
 
 
-def test_held_back_words_leave_the_forest_and_confirm(tmp_path):
-    planted(WordTransfer(TOPICS, LEXICON), hold_back=0.5).save(tmp_path / "fit")
+@pytest.mark.parametrize("model", [WordTransfer(TOPICS, LEXICON), EncoderTransfer(TOPICS, ENCODER)])
+def test_held_back_words_and_vectors_confirm(model, tmp_path):
+    planted(model, hold_back=0.5).save(tmp_path / "fit")
     table = alignment(load(tmp_path / "fit"))
-    assert set(zip(table.evidence, table.verdict, strict=True)) == {("word pairs", "shared")}
+    assert table.evidence.str.startswith("held-back word pairs").all()
+    assert (table.verdict == "shared").all()
+
+
+def test_holding_back_needs_a_tie():
     with pytest.raises(CrosstopicError, match="nothing to hold back"):
         fit(LDA(2), UNLINKED, hold_back=0.2)
 
 
-def test_topics_of_one_language_are_named_so_and_comparing_on_them_warns():
-    result = planted(PLTM(TOPICS), [0, 0, 2, 3, 4, 5])
-    table = alignment(result, pairs=LEXICON)
+def test_topics_of_one_language_are_named_so():
+    table = alignment(planted(PLTM(TOPICS), [0, 0, 2, 3, 4, 5]), pairs=LEXICON)
     assert table.verdict[1] == "one-language" and table.share_target[1] == 0
-    with pytest.warns(AlignmentWarning, match=r"\(1\)"), pytest.warns(match="last sweep"):
-        effects(result, "lang", verdicts=table)

@@ -5,13 +5,14 @@ import pandas as pd
 import pytest
 from planted import planted
 
-from crosstopic.analysis import TransferVerdict, retrieval
-from crosstopic.analysis.diagnostics.grading import Reading, grading, weighed
-from crosstopic.analysis.diagnostics.weighing import Measures, Target
+from crosstopic.analysis import retrieval
 from crosstopic.analysis.measures.quality import retrieval_hits
 from crosstopic.analysis.prose import number, percent
 from crosstopic.analysis.reports.contents import take_measures
 from crosstopic.analysis.reports.findings import findings
+from crosstopic.analysis.reports.measures import Measures, Target
+from crosstopic.analysis.verdicts.grades import Classifier, Evidence, Retrieval, graded
+from crosstopic.analysis.verdicts.sentences import next_steps, reason
 from crosstopic.corpus import Corpus
 from crosstopic.inference import fit
 from crosstopic.models import MLSLDA, PLTM
@@ -19,6 +20,8 @@ from crosstopic.models import MLSLDA, PLTM
 DOCUMENTS = planted(10, 500, 30, 0.1, 0.02, seed=0, words=200)
 TRAIN, TEST = (part for _, part in DOCUMENTS.groupby(DOCUMENTS.link.astype(int) >= 200))
 OPTIONS = {"num_sweeps": 80, "num_chains": 1}
+TIED = Evidence("en", "de", ("word",), 10)
+LOST, FOUND = Retrieval(0.02, 100, 0.02, 100), Retrieval(0.9, 100, 0.9, 100)
 
 
 @pytest.fixture(scope="module")
@@ -27,49 +30,39 @@ def result():
 
 
 @pytest.mark.parametrize(
-    ("cvl", "verdict", "p_value", "independent", "expected"),
+    ("evidence", "grade"),
     [
-        (0.94, "no transfer", 0.2, True, "none"),
-        (0.93, "transfer", 0.0001, True, "none"),
-        (0.87, "transfer", 0.0001, True, "weak"),
-        (0.75, "transfer", 0.0001, True, "moderate"),
-        (0.5, "transfer", 0.0001, True, "strong"),
-        (0.5, "inconclusive", 0.04, True, "unknown"),
-        (0.5, "inconclusive", 0.0001, False, "unknown"),
+        ({}, "unknown"),
+        ({"similarity": -0.1}, "none"),
+        ({"similarity": 0.2}, "weak"),
+        ({"similarity": 0.5}, "moderate"),
+        ({"similarity": 0.8}, "strong"),
+        ({"similarity": 0.8, "ties": ()}, "none"),
+        ({"similarity": 0.5, "retrieval": FOUND}, "moderate"),
+        ({"similarity": 0.8, "retrieval": LOST}, "none"),
+        ({"similarity": 0.8, "retrieval": Retrieval(0.0, 5, 0.0, 5)}, "strong"),
+        ({"classifier": Classifier(0.1, 0.07, 0.67, 0.67, 500)}, "strong"),
+        ({"classifier": Classifier(0.4, 0.45, 0.5, 0.5, 500)}, "unknown"),
+        # Unknown words can hide transfer, but cannot feign it.
+        ({"retrieval": LOST, "unread": True}, "unknown"),
+        ({"retrieval": FOUND, "unread": True}, "strong"),
     ],
 )
-def test_the_size_of_a_gain_decides(result, cvl, verdict, p_value, independent, expected):
-    test = TransferVerdict(verdict, "", "en", "de", cvl, 0.95, 0.95 - cvl, p_value=p_value)
-    own = Target("de", replace(test, independent=independent, num_pairs=500))
-    graded = grading(Measures(result, None, "en", False, False, 0), own)
-    assert graded.grade == expected and graded.steps
+def test_the_grade_follows_from_the_evidence(evidence, grade):
+    verdict = graded(replace(TIED, **evidence))
+    assert verdict.grade == grade and (grade == "strong" or list(next_steps(verdict)))
 
 
 def test_the_middle_of_the_evidence_is_the_verdict():
-    lucky, idle = Reading("classifier", "", 1.0), Reading("translations", "", 0.0)
-    found, shared = Reading("retrieval", "", 0.3, True), Reading("alignment", "", 0.9, True)
-    assert weighed((lucky,), True)[0] == weighed((), True)[0] == "unknown"
-    assert weighed((lucky, idle), True)[0] == weighed((shared,), False)[0] == "none"
-    grade, reason = weighed((idle, found, shared, Reading("classifier", "")), True)
-    assert grade == "moderate" and "disagree" in reason
-
-
-def test_unknown_words_can_hide_transfer_but_not_feign_it(result):
-    found = Measures(result, None, "en", False, True, 0, unread={"de"})
-    for hits, expected in ((0.02, "unknown"), (0.9, "strong")):
-        own = Target("de", retrieval=hits, retrieval_chance=0.01, retrieval_in_field=hits)
-        graded = grading(found, own)
-        assert graded.grade == expected
-    assert "one kind of evidence" in graded.reason
-    assert "No single topic is shown to be shared" in graded.steps[-1]
+    carried = Classifier(0.1, 0.1, 0.5, 0.5, 500)
+    verdict = graded(replace(TIED, similarity=0.5, retrieval=LOST, classifier=carried))
+    assert verdict.grade == "moderate" and "disagree" in reason(verdict)
 
 
 @pytest.mark.parametrize(("high", "tone"), [(0.95, "good"), (1.05, "bad")])
 def test_a_lower_error_within_the_noise_is_no_success(high, tone):
     rated = TRAIN.assign(response=np.arange(len(TRAIN)) % 5)
-    found = Measures(
-        fit(MLSLDA(2), Corpus(rated), **OPTIONS | {"num_sweeps": 0}), 0, "en", False, True, 0
-    )
+    found = Measures(fit(MLSLDA(2), Corpus(rated), **OPTIONS | {"num_sweeps": 0}), 0, "en", 0)
     found.prediction = pd.DataFrame({"error": 0.9, "high": high, "baseline": 1.0}, ["en"])
     assert findings(found)[-1].tone == tone
 
@@ -77,7 +70,7 @@ def test_a_lower_error_within_the_noise_is_no_success(high, tone):
 def test_a_prediction_neither_claims_transfer_nor_names_an_unsure_topic(monkeypatch):
     rated = Corpus(TRAIN.assign(response=np.arange(len(TRAIN)) % 5))
     result = fit(MLSLDA(3, alpha=0.1), rated, **OPTIONS | {"num_sweeps": 0})
-    found = Measures(result, 0, "en", False, True, 0, [Target("de")])
+    found = Measures(result, 0, "en", 0, [Target("de", graded(TIED))])
     found.prediction = pd.DataFrame({"error": 0.5, "high": 0.6, "baseline": 1.0}, ["en", "de"])
     table = pd.DataFrame({"eta": [6, 5, 1], "lower": [-4, 4, 0], "upper": [16, 6, 2]})
     monkeypatch.setattr(type(result), "coefficients", lambda *_: table)
@@ -97,8 +90,7 @@ def test_true_links_are_graded_as_transfer_and_shuffled_ones_are_not(result):
     links = TRAIN.groupby("lang").link.transform(lambda own: generator.permutation(own.tolist()))
     shuffled = fit(PLTM(10, alpha=0.1), Corpus(TRAIN.assign(link=links)), **OPTIONS)
     real, null = (findings(take_measures(each, test=TEST))[0] for each in (result, shuffled))
-    assert real.badge == "transfer" and real.grade in ("moderate", "strong")
-    assert null.badge != "transfer" and null.grade in ("none", "unknown")
+    assert real.grade == "strong" and null.grade == "none"
 
 
 def test_retrieval_in_a_field_is_that_of_a_test_set_of_its_size(result):

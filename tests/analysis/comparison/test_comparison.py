@@ -22,12 +22,12 @@ from crosstopic.analysis import (
     transfer,
 )
 from crosstopic.analysis.comparison import grid
-from crosstopic.analysis.diagnostics.grading import GRADES
 from crosstopic.analysis.measures.verdict import in_forest
 from crosstopic.analysis.measures.word_pairs import given_pairs
 from crosstopic.analysis.reports import comparison_page
 from crosstopic.analysis.reports.contents import take_measures
 from crosstopic.analysis.reports.findings import findings
+from crosstopic.analysis.verdicts.grades import GRADES
 from crosstopic.corpus import Corpus, CrosstopicError, Lexicon, sample_documents, sample_lexicon
 from crosstopic.inference import fit, load
 from crosstopic.inference.internal import fit_with

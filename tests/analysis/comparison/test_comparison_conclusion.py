@@ -6,10 +6,10 @@ from scipy import stats
 
 from crosstopic.analysis.comparison.conclusion import Candidate, advise, conclude
 from crosstopic.analysis.comparison.scores import commonest
-from crosstopic.analysis.diagnostics.grading import middle_grade
 from crosstopic.analysis.measures.definition import Measure, Score
 from crosstopic.analysis.measures.estimates import Estimate, estimate
 from crosstopic.analysis.measures.standard import STANDARD
+from crosstopic.analysis.verdicts.grades import middle_grade
 
 OWN = Measure("own", len, higher_is_better=False, priority=0)
 

@@ -6,7 +6,7 @@ from scipy import stats
 
 from crosstopic.analysis import effects, plot_effects, plot_prevalence, prevalence
 from crosstopic.analysis.covariates.estimates import formula_design, terms_in_words
-from crosstopic.analysis.covariates.regression import _shares
+from crosstopic.analysis.covariates.regression import unbiased_shares
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
 from crosstopic.inference import fit
 from crosstopic.inference.internal import chain_view
@@ -57,7 +57,7 @@ def test_shares_are_unbiased_given_the_topics(result):
     view = chain_view(result)
     counts, theta = view.word_topic_counts.toarray(), np.array([[1, 0, 0], [0.2, 0.3, 0.5]])
     np.testing.assert_allclose(
-        _shares(theta @ (counts / counts.sum(axis=0)).T, view, 1), theta, atol=1e-9
+        unbiased_shares(theta @ (counts / counts.sum(axis=0)).T, view), theta, atol=1e-9
     )
 
 

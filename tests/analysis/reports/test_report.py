@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from browser import browser
 
-from crosstopic.analysis import MeasureWarning, report, retrieval, transfer, transfer_verdict
+from crosstopic.analysis import report, retrieval, transfer, transfer_verdict
 from crosstopic.analysis.reports import contents
 from crosstopic.analysis.reports import fit_page as reporting
 from crosstopic.analysis.reports.pages import embed_figure
@@ -23,9 +23,6 @@ from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.inference import fit
 from crosstopic.inference.internal import installed_software
 from crosstopic.models import LDA, MLSLDA, PLTM, CBiLDA, SoftLink, TreePLTM, WordTransfer
-
-# A measure that fails unexpectedly only warns.
-pytestmark = pytest.mark.filterwarnings("error::crosstopic.analysis.MeasureWarning")
 
 DOCUMENTS = sample_documents(languages=["en", "ar", "zh"])
 TRAIN, REFERENCE, TEST = (
@@ -219,12 +216,16 @@ def test_documents_without_labels_give_no_bound(sections, result):
     assert "classifier" not in text["findings"]
 
 
-def test_a_fault_in_one_measure_does_not_sink_the_page(sections, result, monkeypatch):
+def test_a_refusal_of_one_measure_is_a_note_but_a_bug_surfaces(sections, result, monkeypatch):
+    def refuse(result):
+        raise CrosstopicError("the trace is too short")
+
+    monkeypatch.setattr(contents, "convergence", refuse)
+    text = sections(result, target="ar")
+    assert "the trace is too short" in text["convergence"] and "Arabic" in text["bounds"]
     monkeypatch.setattr(contents, "convergence", lambda result: 1 / 0)
-    with pytest.warns(MeasureWarning, match="ZeroDivisionError"):
-        text = sections(result, target="ar")
-    assert "ZeroDivisionError" in text["convergence"]
-    assert "Arabic" in text["bounds"]
+    with pytest.raises(ZeroDivisionError):
+        sections(result, target="ar")
 
 
 @pytest.mark.parametrize(

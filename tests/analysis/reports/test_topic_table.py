@@ -10,8 +10,6 @@ from crosstopic.corpus import Corpus, sample_documents, sample_lexicon
 from crosstopic.inference import fit
 from crosstopic.models import PLTM
 
-pytestmark = pytest.mark.filterwarnings("error::crosstopic.analysis.MeasureWarning")
-
 HOSTILE = "<script>window.hacked=1</script>"
 TOPICS = "#topic-table tbody th"
 

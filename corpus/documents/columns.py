@@ -29,10 +29,17 @@ from crosstopic.corpus.text.normalization import caseless, clean
 Where: TypeAlias = Callable[[int], str]
 
 _ALWAYS_CATEGORIES = ("id", "lang", "link", "label", "split", "text")
-_WANTED = {"number": "a finite number", "date": "a date", "period": "a period"}
+_WANTED = {"number": "a finite number", "date": "a date like 2020-12-31", "period": "a period"}
 _SAMPLE_SIZE = 200
 _MOSTLY = 0.9  # Of other numbers of their size, at most one in eight looks like a date.
-_QUANTITY = re.compile(r"population|income|salary|price|amount|zip|postcode|postal")
+# Words in a column's name that settle whether digits such as 201912 are a date.
+_DATE_NAMES = {"date", "datum", "fecha", "day", "month", "timestamp", "created", "published"}
+_NUMBER_NAMES = {
+    "population", "pop", "inhabitants", "income", "salary", "price", "amount", "count", "votes",
+    "id", "code", "zip", "zipcode", "postcode", "postal",
+}  # fmt: skip
+_UNITS = {"week", "quarter"}
+_PADDED_CODE = re.compile(r"0\d{3}")  # One such postcode makes codes of all.
 # Codes such as 007, +49 and (3), and digits that no number type would keep, stay text in a file.
 _CODE = re.compile(r"-?(0\d|\d{19}|\d{16,}\.)|[+(]|.*(-|[eE]\d+)$")
 _LIST = re.compile(r"\d+,\d\d?")
@@ -116,19 +123,32 @@ class Column:
             return "date"
         step = 1 + len(self.texts) // _SAMPLE_SIZE
         sample = [text for text in self.texts[::step] if not means_missing(text)]
-        is_quantity = _QUANTITY.search(str(self.cells.name).lower())
-        if not is_quantity and dates.share_of_dates(sample) >= _MOSTLY:
+
+        def mostly(looks_so: Callable[[str], Any]) -> bool:
+            return bool(2 * sum(map(looks_so, sample)) > len(sample))
+
+        if mostly(lambda text: np.isfinite(self._start_of_period(text))):
+            return "period"
+        says_date, says_number = self._name_words & _DATE_NAMES, self._name_words & _NUMBER_NAMES
+        if says_date and not says_number and mostly(dates.may_be_date):
+            return "date"
+        if (says_date or not says_number) and dates.share_of_dates(sample) >= _MOSTLY:
             return "date"
         if pd.api.types.infer_dtype(self._distinct) in ("boolean", "integer", "floating"):
             return "number"
-        for kind, looks_so in (
-            ("date", dates.is_date),
-            ("number", lambda text: is_number(text) and not re.match(r"0\d", text)),
-            ("period", lambda text: np.isfinite(dates.start_of_period(text))),
-        ):
-            if 2 * sum(map(looks_so, sample)) > len(sample):
-                return kind
-        return "category"
+        if mostly(dates.is_date):
+            return "category" if dates.are_spans(sample) else "date"
+        are_numbers = mostly(lambda text: is_number(text) and not re.match(r"0\d", text))
+        return (
+            "number" if are_numbers and not any(map(_PADDED_CODE.match, self.texts)) else "category"
+        )
+
+    @cached_property
+    def _name_words(self) -> set[str]:
+        return set(map(str.lower, re.findall("[A-Z]?[a-z]+|[A-Z]+", str(self.cells.name))))
+
+    def _start_of_period(self, text: str) -> float:
+        return dates.start_of_period(text, min(self._name_words & _UNITS, default=""))
 
     @cached_property
     def _gaps(self) -> NDArray[np.bool_]:
@@ -151,7 +171,7 @@ class Column:
         if self.kind == "date":
             return dates.in_years(self._dates)
         if self.kind == "period":
-            return np.array(list(map(dates.start_of_period, self.texts)), np.float64)
+            return np.array(list(map(self._start_of_period, self.texts)), np.float64)
         numbers = np.full(len(self.texts), np.nan)
         spelled = {}
         for position, value in enumerate(self._distinct.tolist()):
@@ -244,8 +264,7 @@ def typed_column(
         except CellError:  # The other files may settle it.
             typed = _typed(max(parts, key=lambda part: part[0].doubtful)[0], values, has_markers)
     except CellError as error:
-        warn(f"the column {name!r} was kept as text, since {error}")
-        return as_column(values)
+        return _kept_as_text(as_column(values).rename(name), error)
     except ValueError:
         return as_column(values)
     kinds = {type(value) for value in typed if value is not None}
@@ -319,6 +338,18 @@ def warn_of_markers(frame: pd.DataFrame, where: object) -> None:
         )
 
 
+def _kept_as_text(cells: pd.Series, doubt: CellError) -> pd.Series:
+    """Leave an ambiguous column's error to whatever uses it, unless only its file showed that."""
+    try:
+        if (column := Column(cells)).kind == "category":
+            raise doubt
+        column.numbers()
+    except CellError:
+        warn(f"the column {cells.name!r} was kept as text, since {doubt}")
+        return cells
+    raise CrosstopicError(f"in the column {cells.name!r}, {doubt}") from None
+
+
 def _typed(notation: Notation, values: list[Any], has_markers: bool) -> list[Any]:
     """Return the cells as numbers, truth values, dates and None, or raise if one is none such."""
     if not all(isinstance(value, str | int | float | datetime.datetime | None) for value in values):
@@ -335,7 +366,7 @@ def _typed(notation: Notation, values: list[Any], has_markers: bool) -> list[Any
 
 
 def _meanings(texts: list[str], notation: Notation) -> list[Any]:
-    if texts and all(map(dates.is_date, texts)):
+    if texts and all(map(dates.is_date, texts)) and not dates.are_spans(texts):
         return list(dates.read_dates(texts, notation.locale).to_numpy("M8[us]").tolist())
     if texts and not notation.numbers_are_text and notation.locale is None:
         raise ValueError("the file tells text from numbers")
@@ -350,7 +381,9 @@ def _meanings(texts: list[str], notation: Notation) -> list[Any]:
 
 def _plain(level: str) -> str:
     """Return a level as it reads. A single letter is a code, whose case may well matter."""
-    return " ".join(caseless(clean(level, "")).split()) if len(level) > 1 else level
+    if len(level) == 1:
+        return level
+    return " ".join(re.sub("[‐-—]", "-", caseless(clean(level, ""))).split())
 
 
 def _naturally(level: str) -> str:

@@ -15,9 +15,14 @@ from crosstopic.corpus.languages import LANGUAGE_NAMES
 from crosstopic.corpus.text.patterns import Pattern
 
 # pandas would take "5", "May" or "1st" for a date too, so it is only shown these shapes.
-_ISO = Pattern(r"\d{4}-\d\d(-\d\d([T ]\d.*)?)?|\d{8}T\d{4}.*")
+_ISO = Pattern(r"\d{4}-\d\d(-\d\d([T ]\d[-+\d:.,Z ]*)?)?|\d{8}T\d{4}.*")
 _DIGITS = Pattern(r"(?:19|20)\d{4}|(?:1[6-9]|20)\d{6}(?:\d{4}|\d{6})?")
-_TIME = r"(?:,? (?P<time>\d\d?:\d\d.*))?"
+_TIME = r"(?:(?:,? |T)(?P<time>\d\d?:\d\d.*))?"
+# Only a column's name tells these from other numbers.
+_YEAR_LAST = Pattern(rf"([0-3]?\d)()([0-3]\d)((?:19|20)\d\d){_TIME}")
+_UNIX_TIME = Pattern(r"(1[0-8]\d{8})(?:\d{3}|\.\d+)?")
+_SHORT_YEAR = Pattern(r"\d\d(?:0[1-9]|1[012])[0-3]\d")
+_SPAN = Pattern(r"[12]\d(\d\d)[-/](\d\d)")
 _YEAR_FIRST = Pattern(
     rf"(?P<year>[12]\d{{3}})(?:[-/.年년] ?(?P<month>\d\d?)[-/.月월] ?(?P<day>\d\d?)[.日일]?{_TIME}"
     r"|[/年년] ?(?P<month>0?[1-9]|1[012])[月월]?)"
@@ -29,22 +34,24 @@ _NUMERIC = Pattern(
 )
 _WORD = Pattern(r"\p{L}[\p{L}\p{M}]*\.?")
 _FILLERS = Pattern(r"\b(?:de|del|г|um|à|Uhr)\b\.?|(?<=\d)(?:er|\.)(?= )|\(.*\)$")
-_CLOCK = Pattern(r"\d\d?:[\d:.]+(?: ?(?:GMT|UTC)?[-+]\d\d:?\d\d)?")
-_NAMED_ZONE = Pattern(r"\b(?:GMT|UTC|[A-Z]{1,3}[SDE]T)\b")
+_COLON_AFTER_YEAR = Pattern(r"(?<=\d{4}):")  # as SAS and web servers write
+_CLOCK = Pattern(r"\d\d?:[\d:.]+(?: ?(?:GMT|UTC)?[-+]\d\d:?\d\d)?|\b\d\d? ?(?i:[ap]m)\b")
+_NAMED_ZONE = Pattern(r"\b(?:GMT|UTC|[A-Z]{1,3}[SDE]T|Uhr)\b")
 
-_YEAR = r"(?P<year>[12]\d{3})"
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+_YEAR = r"(?:fy ?)?(?P<year>[12]\d{3})"
 _PART = (
     r"(?P<unit>[qthsmw]|kw|week|quarter) ?(?P<number>\d\d?)"
-    r"|(?P<number>\d)(?:st|nd|rd|th|\.)? ?(?P<unit>[qh]|quarter|quartal)"
-    r"|(?P<name>\p{L}[\p{L}\p{M}]{2,})\.?"
+    r"|(?P<number>\d)(?:st|nd|rd|th|\.)? ?(?P<unit>[qh]|quarter|quartal|trimestre)"
+    r"|(?P<name>\p{L}[\p{L}\p{M}]{2,})\.?(?:[-–]\p{L}{3,9})?"  # Jan-Mar begins when Jan does
 )
 _PERIOD = Pattern(
-    rf"(?:{_PART})(?:[-/, ]*(?:de |of )?{_YEAR}|(?:-| ?['’]|(?<=\d[qh]|[qh]\d ))(?P<year>\d\d))"
+    rf"(?:{_PART})(?:[-/, ]*(?:de |of )?{_YEAR}"
+    rf"|(?:[-/]| ?['’]| ?fy ?|(?<={'|'.join(_MONTHS)}|\d[qh]|[qh]\d ))(?P<year>\d\d))"
     rf"|{_YEAR}[-/:_ ]*(?:{_PART})"
 )
 _PARTS_OF_A_YEAR = {"q": 4, "t": 4, "h": 2, "s": 2, "m": 12, "w": 53, "k": 53}
 _SEASONS = {"winter": 1, "spring": 4, "summer": 7, "autumn": 10, "fall": 10}
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _LONGEST = 80
 
 
@@ -55,6 +62,17 @@ def is_date(text: str) -> bool:
     return any(shape.fullmatch(text) for shape in (_ISO, _YEAR_FIRST, _NUMERIC)) or bool(
         _in_english(text)
     )
+
+
+def are_spans(texts: Sequence[str]) -> bool:
+    """Tell school years and seasons, such as ``2010/11`` and ``2011/12``, from months."""
+    spans = map(_SPAN.fullmatch, texts)
+    return len(texts) > 1 and all(own and (int(own[1]) + 1) % 100 == int(own[2]) for own in spans)
+
+
+def may_be_date(digits: str) -> bool:
+    """Tell whether a number could be a date, if its column's name says that it is one."""
+    return any(shape.fullmatch(digits) for shape in (_DIGITS, _YEAR_LAST, _UNIX_TIME, _SHORT_YEAR))
 
 
 def share_of_dates(texts: Sequence[str]) -> float:
@@ -70,8 +88,9 @@ def read_dates(texts: Sequence[str], locale: str | None) -> pd.Series:
     if all(map(_ISO.fullmatch, texts)):
         return _parsed(texts, "ISO8601")
     numeric: dict[str, list[Any]] = {}
-    for found in filter(None, map(_NUMERIC.fullmatch, texts)):
-        numeric.setdefault(found[2], []).append(found)  # A separator has one order.
+    for text in texts:
+        if found := _NUMERIC.fullmatch(text) or _YEAR_LAST.fullmatch(text):
+            numeric.setdefault(found[2], []).append(found)  # A separator has one order.
     spelled = ChainMap(*(_settled(own, locale) for own in numeric.values()))
     return _parsed([spelled.get(text) or _unambiguous(text) for text in texts], "mixed")
 
@@ -83,8 +102,13 @@ def in_years(dates: pd.Series) -> NDArray[np.float64]:
     return np.asarray(own.year + days / (365 + own.is_leap_year), np.float64)
 
 
-def start_of_period(text: str) -> float:
-    """Return when a period such as ``Q1 2020`` or ``Apr 2019`` begins, in years, or else NaN."""
+def start_of_period(text: str, unit: str = "") -> float:
+    """Return when a period such as ``Q1 2020`` or ``Apr 2019`` begins, in years, or else NaN.
+
+    With a ``unit``, ``week`` or ``quarter``, a number such as ``202001`` is a period too.
+    """
+    if unit and text.isdecimal():
+        text = f"{text[:4]} {unit} {text[4:]}"
     if len(text) > _LONGEST or not (found := _PERIOD.fullmatch(text.lower())):
         return np.nan
     if name := found["name"]:
@@ -99,8 +123,10 @@ def start_of_period(text: str) -> float:
 
 
 def places_in_calendar(names: Sequence[str]) -> dict[str, int] | None:
-    """Number the names of months or of weekdays, if all are such, and of one language."""
+    """Number the names of seasons, months or weekdays, if all are such, and of one language."""
     keys = [name.lower().rstrip(".") for name in names]
+    if keys and set(keys) <= _SEASONS.keys():
+        return {name: _SEASONS[key] for name, key in zip(names, keys, strict=True)}
     if len(keys) < 3 or not all(key.replace("-", "").isalpha() for key in keys):
         return None
     for lang in ("en", *LANGUAGE_NAMES):
@@ -159,6 +185,8 @@ def _unambiguous(text: str) -> str | None:
     if _DIGITS.fullmatch(text):
         time = text[8:] and f"{text[8:10]}:{text[10:12]}:{text[12:] or '00'}"
         return _iso(text[:4], text[4:6], text[6:8], time)
+    if found := _UNIX_TIME.fullmatch(text):
+        return str(np.datetime64(int(found[1]), "s"))
     if found := _YEAR_FIRST.fullmatch(text):
         return _iso(*found.group("year", "month", "day", "time"))
     return _in_english(text) if len(text) <= _LONGEST else None
@@ -166,6 +194,7 @@ def _unambiguous(text: str) -> str | None:
 
 def _in_english(text: str) -> str | None:
     """Translate a date that has a day, the name of a month and a year. Other text gives None."""
+    text = _COLON_AFTER_YEAR.sub(" ", text)
     numbers = regex.findall(r"\d+", _CLOCK.sub("", text))
     if len(numbers) != 2 or min(map(len, numbers)) > 2 or len(_WORD.findall(text)) > 5:
         return None

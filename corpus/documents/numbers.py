@@ -20,6 +20,7 @@ _AMOUNT = Pattern(
     rf" ?(?P<unit>{_CURRENCY}|%)?"
 )
 _PLAIN = Pattern(r"-?[0-9]{1,18}(?:([.,])(?![0-9]{3}$)[0-9]{1,30})?")
+_NO_CENTS = Pattern(r"(?<=\d)([.,])--?")  # 5,- is five, not minus five
 _ACCOUNTING_NEGATIVE = Pattern(r"\((.+)\)|(.+)-")
 _SIGNS = str.maketrans("−–٫٬", "--.,")
 _LONGEST = 60
@@ -91,6 +92,7 @@ def _amount(text: str) -> _Amount:
     if len(text) > _LONGEST:
         return _Amount({})
     text = unicodedata.normalize("NFKC", text).strip().translate(_SIGNS)
+    text = _NO_CENTS.sub(r"\g<1>00", text)
     if negative := _ACCOUNTING_NEGATIVE.fullmatch(text):
         text = f"-{negative[1] or negative[2]}"
     if not (found := _AMOUNT.fullmatch(text)):

@@ -1,6 +1,5 @@
 """The language and the split that a file's path gives, as in Hugging Face's ``en/train.jsonl``."""
 
-import itertools
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
@@ -11,6 +10,8 @@ _SPLIT = re.compile(
     r"(?<![a-z])(?:train(?:ing)?|valid(?:ation)?|val|dev(?:test)?|test(?:ing)?|eval(?:uation)?)"
     r"(?![a-z])"
 )
+# Folders that are seldom named after Italian, Croatian, Burmese and so on.
+_ALSO_WORDS = ("it", "hr", "my", "id", "is", "no", "to", "ml", "os", "io", "ts", "sw")
 _SHARD = re.compile(r"-\d{5}-of-\d{5}(-[\da-f]+)?")
 
 
@@ -31,19 +32,25 @@ def splits_of(paths: Sequence[Path]) -> list[str | None]:
     """Return each file's split.
 
     A file may be called ``test.csv`` for any reason. So that counts only beside a file for
-    training, or in a language's folder.
+    training, or in a language's folder, and ``blood_test.csv`` only beside one for training.
     """
     splits = list(map(_split_of, paths))
     named = [path.absolute() for path, split in zip(paths, splits, strict=True) if split]
-    is_layout = _has_training(splits) or any(map(_is_in_layout, named))
+    is_layout = has_training(splits) or any(map(_is_in_layout, named))
     return splits if is_layout else [None] * len(paths)
 
 
+def has_training(splits: Iterable[str | None]) -> bool:
+    """Tell whether one of the splits is for training."""
+    return any(split in ("train", "training") for split in splits)
+
+
 def _is_in_layout(path: Path) -> bool:
-    if _split_of(PurePath(*path.parts[-2:])) and _language_above(path):
+    names = (_SHARD.sub("", path.name).partition(".")[0], path.parent.name)
+    if any(map(split_of_folder, names)) and _language_above(path):
         return True
     beside = (_split_of(PurePath(other.name)) for other in path.parent.glob("*[tT]rain*"))
-    return _has_training(beside) or any((each / "train").is_dir() for each in path.parents[1:3])
+    return has_training(beside) or any((each / "train").is_dir() for each in path.parents[1:3])
 
 
 def _split_of(path: PurePath) -> str | None:
@@ -53,12 +60,12 @@ def _split_of(path: PurePath) -> str | None:
     return next(filter(None, map(split_of_folder, path.parent.parts[:-3:-1])), None)
 
 
-def _has_training(splits: Iterable[str | None]) -> bool:
-    return any(split in ("train", "training") for split in splits)
-
-
 def _language_above(path: Path) -> str | None:
-    folders = reversed(path.absolute().parent.parts)
-    name = next(itertools.dropwhile(lambda own: own == "data" or split_of_folder(own), folders), "")
+    parents = path.absolute().parents
+    folder = next(own for own in parents if own.name != "data" and not split_of_folder(own.name))
+    if folder.name.lower() in _ALSO_WORDS and not _split_of(path):
+        beside = (own.name for own in folder.parent.glob("??") if own.name not in _ALSO_WORDS)
+        if not any(map(as_language, beside)):
+            return None
     # Wikipedia's are named like 20231101.en, and a partition like lang=en.
-    return as_language(re.sub(r"^(\d+\.|lang(uage)?=)", "", name))
+    return as_language(re.sub(r"^(\d+\.|lang(uage)?=)", "", folder.name))

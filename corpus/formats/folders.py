@@ -7,7 +7,7 @@ from pathlib import Path, PurePath
 
 from crosstopic.corpus.documents import tables
 from crosstopic.corpus.documents.numbers import Notation
-from crosstopic.corpus.documents.paths import language_of_path, split_of_folder
+from crosstopic.corpus.documents.paths import has_training, language_of_path, split_of_folder
 from crosstopic.corpus.documents.tables import Source, Table
 from crosstopic.corpus.errors import CrosstopicError, listed, warn
 from crosstopic.corpus.files import advice_for, is_saved_fit, suffix_of, unpacked_name
@@ -59,6 +59,10 @@ def read_folder(source: Source) -> list[Table]:
             f"{root}: holds no text files (.txt, .md, .docx or no suffix){advice}"
         )
     warn_of_skipped(root, skipped)
+    splits = [record.get("split") for record in records]
+    if not (all(splits) or has_training(splits)):  # dev/ beside sport/ is a subject.
+        for record in records:
+            record.pop("split", None)
     if doubtful:
         warn(
             f"{doubtful[0]}: seems to hold several documents, but was read as one "

@@ -26,7 +26,8 @@ _FIELD = re.compile(
 )
 _KEYED_LINE = re.compile(r"(\S*\d)\t(.*)")
 _OTHER_MARK = re.compile(
-    r"""^(?:<(?:doc|DOC|text)[ >]|\{\s*".*\}$|From \S+ \w{3} \w{3} [ \d]\d |\*{4} \*\w|\d+\t\S)""",
+    r"""^(?:<(?:doc|DOC|text)[ >]|\{\s*".*\}$|From \S+ \w{3} \w{3} [ \d]\d |\*{4} \*\w"""
+    r"|TY  - |PMID- |FN Clarivate|PT [JBS]$|@\w+\{|_{60}$)",  # bibliographies, and ProQuest
     re.MULTILINE,
 )
 _META = re.compile(r"-meta(-en)?\.tsv$")
@@ -45,14 +46,10 @@ def documents_in(source: Source, path: Path, text: str) -> dict[str, Record]:
         return _articles(starts)
     if len(ends := _END.split(text)) > 2:
         return _articles(ends)
-    if not _KEYED_LINE.match(text):
-        return {}
-    meta, lines = meta_beside(path), list(filter(str.strip, text.split("\n")))
-    found = filter(None, (_KEYED_LINE.fullmatch(line.strip(" ") + "\t") for line in lines))
-    speeches = {line[1]: {"text": line[2].strip()} for line in found}
-    # An essay's paragraphs may have numbers, but no names such as u1.
-    are_named = len(lines) > 1 and all(any(map(str.isalpha, key)) for key in speeches)
-    if len(speeches) < len(lines) or not (meta or are_named):
+    meta, speeches = meta_beside(path), _keyed_lines(text)
+    # An essay's paragraphs may have numbers, and an interview Q1 and A1, but neither has u1 and u2.
+    stems = {"".join(filter(str.isalpha, key)) for key in speeches}
+    if not (meta or (len(speeches) > 1 and len(stems) == 1 and all(stems))):
         return {}
     if meta:
         header, *rows = (cells for _, cells in read_rows(meta, source.options.encoding)[1])
@@ -66,11 +63,9 @@ def documents_in(source: Source, path: Path, text: str) -> dict[str, Record]:
 
 
 def may_hold_several(text: str) -> bool:
-    """Tell text with the marks of JSON Lines, a mailbox, ``<doc>`` tags or numbered rows."""
-    if not _OTHER_MARK.match(text):
-        return False
-    marks = _OTHER_MARK.findall(text)
-    return len(marks) > 1 and (not text[0].isdecimal() or len(marks) > text.count("\n"))
+    """Tell text with the marks of JSON Lines, a mailbox, a bibliography, tags or numbered rows."""
+    has_marks = _OTHER_MARK.match(text) and len(_OTHER_MARK.findall(text)) > 1
+    return has_marks or len(_keyed_lines(text)) > 1
 
 
 def is_export(head: str) -> bool:
@@ -87,6 +82,16 @@ def meta_beside(path: Path) -> Path | None:
 def is_meta(path: Path) -> bool:
     """Tell such a table, or its English twin."""
     return bool(_META.search(path.name)) and path.with_name(_META.sub(".txt", path.name)).is_file()
+
+
+def _keyed_lines(text: str) -> dict[str, Record]:
+    """Return the lines by their keys, or none unless each has a key of its own before a tab."""
+    if not _KEYED_LINE.match(text):
+        return {}
+    lines = list(filter(str.strip, text.split("\n")))
+    found = filter(None, (_KEYED_LINE.fullmatch(line.strip(" ") + "\t") for line in lines))
+    records = {line[1]: {"text": line[2].strip()} for line in found}
+    return records if len(records) == len(lines) else {}
 
 
 def _articles(texts: list[str]) -> dict[str, Record]:

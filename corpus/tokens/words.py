@@ -151,8 +151,10 @@ def _clean_texts(
     with_markup, total = 0, removed.total()
     for row, text in enumerate(texts):
         if repairs and pipeline.markup != "keep":
-            text = repair.without_escapes(text, removed)
-        text = remove_markup(text, pipeline.markup, removed)
+            text = remove_markup(repair.without_escapes(text, removed), pipeline.markup, removed)
+            text = repair.without_percent_codes(text, removed)
+        else:
+            text = remove_markup(text, pipeline.markup, removed)
         texts[row] = normalization.repair_glyphs(repair.ungarbled(text) if repairs else text)
         before, total = total, removed.total()
         with_markup += total > before

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crosstopic.corpus import CrosstopicWarning, inspect_documents, read_documents
+from crosstopic.corpus import CrosstopicError, CrosstopicWarning, inspect_documents, read_documents
 from crosstopic.corpus.internal import CellError, Column
 
 
@@ -99,6 +99,12 @@ def typed(cells, name="x"):
         ["Dienstag, 31. Dezember 2019", "1er février 2020"],
         ["31 de diciembre de 2019", "1 февраля 2020 г."],
         ["20191231T100000Z", "2020-02-01T10:00+01:00"],
+        ["31.12.2019 10:00 Uhr", "2020-02-01 09:00:00 UTC"],
+        [
+            "31DEC2019:09:00:00",
+            "01/Feb/2020:09:00:00 +0000",
+        ],
+        ["31 Dec 2019 9am", "February 1, 2020 at 10 PM"],
     ],
 )
 def test_dates_are_read_in_any_form(save, cells):
@@ -120,6 +126,12 @@ def test_dates_are_read_in_any_form(save, cells):
         (["12,000", "8,5"], "number", [12, 8.5]),
         (["1 234,5", "1'000", "−3", "(4)", "+5", "６"], "number", [1234.5, 1000, -3, -4, 5, 6]),
         (["12%", "7.5 %"], "number", [12, 7.5]),
+        (["5,-", "1.200,– €"], "number", [5, 1200]),
+        (
+            ["Q1/19", "Q3 FY2020", "APR19", "Jul-Sep 2020"],
+            "period",
+            [2019, 2020.5, 2019.25, 2020.5],
+        ),
         (["EUR 1.500", "20 EUR"], "number", [1500, 20]),
         (["Q2 2019", "2020-Q1", "3Q20", "H2 2020"], "period", [2019.25, 2020, 2020.5, 2020.5]),
         (["Apr 2019", "Jul-20", "Oktober 2020"], "period", [2019.25, 2020.5, 2020.75]),
@@ -131,10 +143,45 @@ def test_what_a_column_means(cells, kind, expected):
     np.testing.assert_allclose(typed(cells).numbers(), expected, rtol=1e-12)
 
 
-def test_what_only_looks_like_a_date_is_none():
-    assert typed([201912, 200101], "Population").kind == "number"
-    for cells in (["Q1", "Q2"], ["May 5", "June 7"], ["Euro 2020", "Expo 2015"], ["1-2", "3-4"]):
-        assert typed(cells).kind == "category"
+@pytest.mark.parametrize(
+    ("name", "cells", "expected"),
+    [
+        ("price_date", [201912, 202001], [2019 + 334 / 365, 2020]),
+        ("pubDate", [31122019, 1012020], [2019 + 364 / 365, 2020]),
+        ("created_utc", [1577836800, 1609459200000], [2020, 2021]),
+        ("quarter", [201904, 202001], [2019.75, 2020]),
+        ("week", [202001, 202002], [2020, 2020 + 1 / 53]),
+        ("Population", [201912, 200101], [201912, 200101]),
+        ("user_id", [201912, 200101], [201912, 200101]),
+        ("created_by_id", [1577836800], [1577836800]),
+        ("x", [1577836800, 31122019], [1577836800, 31122019]),
+        ("month", [1, 12], [1, 12]),
+    ],
+)
+def test_a_name_settles_what_digits_are(name, cells, expected):
+    np.testing.assert_allclose(typed(cells, name).numbers(), expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize("cells", [[191231, 200101], [20191231, 20200101, 0], [1022020, 3042020]])
+def test_doubtful_digits_in_a_column_of_dates_are_no_numbers(cells):
+    with pytest.raises(CellError, match="2020-12-31"):
+        typed(cells, "date").numbers()
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["Q1", "Q2"],
+        ["May 5", "June 7"],
+        ["Euro 2020", "Expo 2015"],
+        ["1-2", "3-4"],
+        ["set10", "set11"],
+        ["2010/11", "2011/12"],
+        ["01067", "10115", "80331"],
+    ],
+)
+def test_what_only_looks_like_a_date_or_a_number_is_none(save, cells):
+    assert Column(column(save, cells)).kind == "category"
 
 
 @pytest.mark.parametrize(
@@ -142,6 +189,8 @@ def test_what_only_looks_like_a_date_is_none():
     [
         (["left", "Left", " LEFT", "Left", "Grüne", "Gru\u0308ne"], ["Grüne", "Left"]),
         (["New York", "new\u00a0 york\u200b", "a", "A"], ["A", "New York", "a"]),
+        (["centre-left", "centre–left"], ["centre-left"]),
+        (["Fall", "Spring"], ["Spring", "Fall"]),
         (["wave 10", "wave 2"], ["wave 2", "wave 10"]),
         (["März", "Januar", "Dezember"], ["Januar", "März", "Dezember"]),
         (["Fri", "Mon", "Wed"], ["Mon", "Wed", "Fri"]),
@@ -168,6 +217,12 @@ def test_what_is_ambiguous_is_never_guessed(save, cells, message):
     with pytest.raises(CellError, match=message):
         Column(kept).numbers()
     assert message in inspect_documents("en.csv", stop_words=None).columns["x"]
+
+
+def test_a_doubt_that_only_the_files_semicolons_raise_is_not_lost(save):
+    with pytest.raises(CrosstopicError, match=r"'x', '12,000' may have a decimal mark.*--locale"):
+        column(save, ["12,000", "8,500"])
+    assert column(save, ["12,000", "8,500"], locale="de").tolist() == [12, 8.5]
 
 
 def test_a_locale_or_another_file_settles_it(save):

@@ -84,6 +84,8 @@ def test_conllu(save):
     [
         ("a.pdf", b"%PDF-1.4\n\xff\0", "pdftotext"),
         ("a.rtf", rb"{\rtf1 text}", "pandoc"),
+        ("a.ris", b"TY  - JOUR\nAB  - A ship\n", "Zotero"),
+        ("a.yaml", b"- text: a\n- text: b\n", "save it as JSON"),
         ("a.feather", b"ARROW1\0", "save it as Parquet"),
         ("a.xml", b"<TEI><text>ship</text></TEI>", "XML other than TMX"),
     ],
@@ -136,11 +138,13 @@ def test_an_essay_is_one_document_and_a_list_is_named(save):
     for several in (
         '{"text": "a"}\n{"text": "b"}',
         "1\tShips\n2\tBoats",
+        "Q1\tWhat is it?\nA1\tA ship.",
+        "PMID- 1\nAB  - Ships\n\nPMID- 2\nAB  - Boats",
         "<doc id=1>a\n<doc id=2>b",
     ):
         save("de/all.txt", several)
         with pytest.warns(CrosstopicWarning, match="all.txt: seems to hold several documents"):
-            read_documents("de")
+            assert len(read_documents("de")) == 1
 
 
 @pytest.mark.parametrize(
@@ -166,6 +170,19 @@ def test_language_and_split_come_from_the_path(save, layout):
 def test_a_name_alone_holds_nothing_out(save):
     assert "split" not in read_documents(save("test/blood_test.csv", "text\nship\n"), lang="en")
     assert "split" not in read_documents(save("dev/en/news.csv", "text\nship\n"))
+    assert "split" not in read_documents(save("fr/blood_test.csv", "text\nship\n"))
+    for subject in ("dev", "sport"):
+        save(f"es/{subject}/a.txt", "barco")
+    assert "split" not in read_documents("es")
     save("en/train.csv", "text\nship\n")
     assert read_documents(save("en/test.csv", "text,split\nship,dev\n")).split[0] == "dev"
     assert read_corpus("en").documents.split.tolist() == ["dev", "train"]
+
+
+def test_a_folder_named_it_is_italian_only_among_languages_or_with_splits(save):
+    tickets = save("firm/it/tickets.csv", "text\nship\n")
+    with pytest.raises(CrosstopicError, match="has no 'lang' column"):
+        read_documents(tickets)
+    assert read_documents(save("set/it/train.csv", "text\nnave\n")).lang[0] == "it"
+    save("firm/en/tickets.csv", "text\nship\n")
+    assert read_documents("firm").lang.tolist() == ["en", "it"]

@@ -1,12 +1,13 @@
 """Time what could grow faster than its input, at one and at ten times a size.
 
-    python benchmarks/growth.py [score] [bounds] [soft-links] [ties] [transfer] [report]
+    python benchmarks/growth.py [score] [bounds] [soft-links] [ties] [transfer] [report] [copies]
 
 The words are synthetic, and follow Zipf's law. Times are CPU seconds. Memory is the peak that
 NumPy and Python allocate, in a second call if the first was short.
 """
 
 import argparse
+import copy
 import tempfile
 import time
 import tracemalloc
@@ -18,13 +19,14 @@ import pandas as pd
 
 from crosstopic.analysis import document_bounds, report, transfer
 from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
+from crosstopic.corpus.copies import originals
 from crosstopic.inference import fit
 from crosstopic.models import PLTM
 from crosstopic.models.soft_links import soft_links
 
 LANGUAGES = "en de fr es it pt nl sv da fi pl cs hu ro tr ru uk el bg id".split()  # noqa: SIM905
 _TOO_SLOW_TO_TRACE = 5
-WORDS = np.array([f"w{number}" for number in range(5000)])
+WORDS = np.array([f"w{number}" for number in range(5000)], object)
 
 
 def documents(size, num_languages=2, length=50, num_words=5000, seed=0):
@@ -55,6 +57,16 @@ def reporting(num_languages, folder):
     return partial(report, result, Path(folder, "report.html"), test=test)
 
 
+def copying(size):
+    """Make every tenth short document a copy of the one before, with another last word."""
+    tokens = documents(size, num_languages=1, length=15)["tokens"].tolist()
+    tokens[1::10] = [[*own[:-1], "outlet"] for own in tokens[::10]]
+    corpus = Corpus(pd.DataFrame({"lang": "en", "tokens": tokens}))
+    is_copy = originals(corpus) != np.arange(size)
+    print(f"copies: {is_copy[1::10].sum():,} of {size // 10:,} found, {is_copy.sum():,} in all")
+    return lambda: originals(copy.copy(corpus))  # A corpus's sketch would be kept.
+
+
 def score(result, unseen):
     return result.score(unseen, crosslingual=True)
 
@@ -67,6 +79,7 @@ def cases(folder):
         "soft-links": ("documents a side", 2000, linking),
         "ties": ("documents a side", 400, partial(linking, num_words=3)),
         "transfer": ("topics", 100, lambda size: partial(transfer, fitted(documents(3000), size))),
+        "copies": ("documents", 100_000, copying),
         "report": ("languages", 2, partial(reporting, folder=folder)),
     }
 

@@ -1,6 +1,7 @@
 """Measure the reading of text and of dictionaries, for docs/figures.md.
 
 python benchmarks/text.py speed DATA
+python benchmarks/text.py reading DATA
 python benchmarks/text.py languages DATA
 python benchmarks/text.py checks DATA
 python benchmarks/text.py freedict /usr/share/dictd
@@ -14,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from crosstopic.corpus import Corpus, inspect_documents, read_documents, read_lexicon
+from crosstopic.corpus import Corpus, inspect_documents, read_corpus, read_documents, read_lexicon
 from crosstopic.corpus.overlap import overlap
 
 # Model-labelled: the usual word for each of twelve things, or several where they vie.
@@ -64,6 +65,15 @@ def speed(data):
             for size in (100_000, 1_000_000)
         )
         print(f"{name}: {short:.3f} s for 100,000, and {long / short:.1f} times that for ten times")
+
+
+def reading(data):
+    """Time the way from files to a corpus. To compare two releases, run it with each in turn."""
+    warnings.simplefilter("ignore")
+    for name in ("webis-cls10", "parlspeech", "debian-descriptions", "sib200"):
+        start = time.process_time()
+        size = len(read_corpus(data / "corpora" / name))
+        print(f"{name}: {size:,} documents, {time.process_time() - start:.2f} s")
 
 
 def languages(data):
@@ -142,7 +152,7 @@ def freedict(folder):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (speed, languages, checks, freedict)}
+    jobs = {job.__name__: job for job in (speed, reading, languages, checks, freedict)}
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("job", choices=jobs)
     parser.add_argument("folder", type=Path)

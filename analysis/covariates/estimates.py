@@ -283,12 +283,10 @@ def _cluster(
 
 def _tells_language(corpus: Corpus, chosen: NDArray[np.bool_], name: str) -> bool:
     """Tell whether a column's values go with languages, as those of a country or a party do."""
-    covariates = Covariates(metadata_of(corpus)[chosen])
-    languages = corpus.document_languages[chosen]
-    if (column := covariates.column(name)).kind == "category":
-        values = pd.Series(column.levels().codes)
-    else:
-        values = np.ceil(_BINS * pd.Series(covariates.numbers(name)).rank(pct=True))
+    column = Covariates(metadata_of(corpus)[chosen]).column(name)
+    languages, values = corpus.document_languages[chosen], pd.Series(column.levels().codes)
+    if column.kind != "category":
+        values = np.ceil(_BINS * values.rank(pct=True))
     table = pd.crosstab(values.to_numpy(), languages).to_numpy(float)
     if min(table.shape) < 2 or len(table) == len(values):
         return False

@@ -127,7 +127,14 @@ def dated():
     frame, months = documents(0), pd.period_range("2019-01", periods=20, freq="M").repeat(10)
     frame["digits"], frame["date"] = months.strftime("%Y%m").astype(int), months.start_time
     frame["named"], frame["side"] = months.strftime("%b %Y"), frame["party"].where(frame.index > 2)
+    frame["children"] = np.resize(["1", "2", "3+"], len(frame))
     return fit(LDA(3, alpha=1 / 3, beta=0.1), Corpus(frame), **OPTIONS)
+
+
+def test_numbers_with_a_word_among_them_can_be_categories(dated):
+    with pytest.raises(CrosstopicError, match=r"'3\+' is not a finite number.*C\(\)"):
+        effects(dated, "children")
+    assert effects(dated, "C(children)").term[2] == "C(children)[T.3+]"
 
 
 def test_a_main_effect_holds_where_the_data_lie(dated):

@@ -33,7 +33,7 @@ _WANTED = {"number": "a finite number", "date": "a date like 2020-12-31", "perio
 _SAMPLE_SIZE = 200
 _MOSTLY = 0.9  # Of other numbers of their size, at most one in eight looks like a date.
 # Words in a column's name that settle whether digits such as 201912 are a date.
-_DATE_NAMES = {"date", "datum", "fecha", "day", "month", "timestamp", "created", "published"}
+_DATE_NAMES = {"date", "datum", "fecha", "timestamp", "created", "published"}
 _NUMBER_NAMES = {
     "population", "pop", "inhabitants", "income", "salary", "price", "amount", "count", "votes",
     "id", "code", "zip", "zipcode", "postcode", "postal",

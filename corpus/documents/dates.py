@@ -21,6 +21,7 @@ _TIME = r"(?:(?:,? |T)(?P<time>\d\d?:\d\d.*))?"
 # Only a column's name tells these from other numbers.
 _YEAR_LAST = Pattern(rf"([0-3]?\d)()([0-3]\d)((?:19|20)\d\d){_TIME}")
 _UNIX_TIME = Pattern(r"(1[0-8]\d{8})(?:\d{3}|\.\d+)?")
+_EXCEL_DAY = Pattern(r"(?:2[6-9]|[345]\d)\d{3}(?:\.\d+)?")  # Stata's and R's days are fewer.
 _SHORT_YEAR = Pattern(r"\d\d(?:0[1-9]|1[012])[0-3]\d")
 _SPAN = Pattern(r"[12]\d(\d\d)[-/](\d\d)")
 _YEAR_FIRST = Pattern(
@@ -72,7 +73,8 @@ def are_spans(texts: Sequence[str]) -> bool:
 
 def may_be_date(digits: str) -> bool:
     """Tell whether a number could be a date, if its column's name says that it is one."""
-    return any(shape.fullmatch(digits) for shape in (_DIGITS, _YEAR_LAST, _UNIX_TIME, _SHORT_YEAR))
+    shapes = (_DIGITS, _YEAR_LAST, _UNIX_TIME, _EXCEL_DAY, _SHORT_YEAR)
+    return any(shape.fullmatch(digits) for shape in shapes)
 
 
 def share_of_dates(texts: Sequence[str]) -> float:
@@ -187,6 +189,8 @@ def _unambiguous(text: str) -> str | None:
         return _iso(text[:4], text[4:6], text[6:8], time)
     if found := _UNIX_TIME.fullmatch(text):
         return str(np.datetime64(int(found[1]), "s"))
+    if _EXCEL_DAY.fullmatch(text):
+        return str(np.datetime64("1899-12-30", "s") + round(float(text) * 86400))
     if found := _YEAR_FIRST.fullmatch(text):
         return _iso(*found.group("year", "month", "day", "time"))
     return _in_english(text) if len(text) <= _LONGEST else None

@@ -18,8 +18,8 @@ _PATH = (
     r"|\\(?=(?:\w++\\){0,9}\w++\.[a-z]{2,4}\b(?!/)))\S*+"  # notes\today.txt
 )
 _TEX = (
-    r"\\[a-z]++[{^$]|(?<=(?<!\d)\$)\\"
-    r"|(?<![\p{L}.,!?:])\\(?:nu|neq?|not|nabla|tau|theta|times|top?|rho|right\w*|rm)(?!\p{L})"
+    r"\\[a-z]++[{^$]|\\right|(?<=(?<!\d)\$)\\"
+    r"|(?<![\p{L}.,!?:])\\(?:nu|neq?|not|nabla|tau|theta|times|top?|rho|rm)(?!\p{L})"
 )
 _ESCAPES = Pattern(rf"(?=\\)(?:(?:{_PATH}|{_TEX})(*SKIP)(*FAIL)|(?:{_ESCAPE})++)")
 _OTHER_BACKSLASH = Pattern(rf"(?:{_ESCAPE}|\\033)(*SKIP)(*FAIL)|\\\p{{L}}{{2}}")

@@ -38,6 +38,7 @@ def words(*arguments, **options):
         ("“IRMÃ” e IRMÃ\xa0E SÃO »Fuß« CAFÉ®", "irmã e irmã e são fuß café"),
         (r"C:\new\table notes\today.txt \\nas\team", "c new table notes today txt nas team"),
         (r"$\theta$ \textbf{a} \nu \times b", "theta textbf a nu times b"),
+        (r"a\,\rightarrow\,b", "a rightarrow b"),
         (r"\alpha \newline", "alpha newline"),
         ("B'nai b'rith, the club's dogs' plan b", "b'nai b'rith the club's dogs plan b"),
     ],

@@ -43,6 +43,7 @@ _PADDED_CODE = re.compile(r"0\d{3}")  # One such postcode makes codes of all.
 # Codes such as 007, +49 and (3), and digits that no number type would keep, stay text in a file.
 _CODE = re.compile(r"-?(0\d|\d{19}|\d{16,}\.)|[+(]|.*(-|[eE]\d+)$")
 _LIST = re.compile(r"\d+,\d\d?")
+_SIMPLE = str | int | float | datetime.datetime | None
 _TRUTHS = {"true": True, "false": False}
 
 
@@ -68,11 +69,11 @@ class Column:
     @cached_property
     def blank(self) -> NDArray[np.bool_]:
         """The (row,) gaps. Text such as ``NA`` is one among numbers and dates."""
-        return np.append(self._gaps, True)[self.codes]
+        return np.asarray(np.append(self._gaps, True)[self.codes])
 
     def numbers(self) -> NDArray[np.float64]:
         """Return the (row,) numbers, or the dates or periods in years, with NaN for a gap."""
-        return np.append(self._checked_numbers, np.nan)[self.codes]
+        return np.asarray(np.append(self._checked_numbers, np.nan)[self.codes])
 
     def values(self) -> pd.Series:
         """Return the column as numbers or as dates, or else with each level spelled one way."""
@@ -352,7 +353,7 @@ def _kept_as_text(cells: pd.Series, doubt: CellError) -> pd.Series:
 
 def _typed(notation: Notation, values: list[Any], has_markers: bool) -> list[Any]:
     """Return the cells as numbers, truth values, dates and None, or raise if one is none such."""
-    if not all(isinstance(value, str | int | float | datetime.datetime | None) for value in values):
+    if not all(issubclass(kind, _SIMPLE) for kind in set(map(type, values))):
         raise ValueError("a cell is neither a number nor text")
     texts = dict.fromkeys(value for value in values if isinstance(value, str))
     spelled = [text for text in texts if not (has_markers and means_missing(text))]

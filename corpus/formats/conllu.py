@@ -28,10 +28,10 @@ def read_conllu(source: Source) -> list[Table]:
 
     lines = "\n".join(map(str.strip, source.lines()))
     try:
-        sentences = parse(lines, ["id", "form", "lemma"], metadata_parsers={"newdoc": flag})
+        parsed = parse(lines, ["id", "form", "lemma"], metadata_parsers={"newdoc": flag})
     except ParseException as error:
         raise CrosstopicError(f"{source.path}: is not CoNLL-U ({cause_of(error)})") from None
-    sentences = [each for each in sentences if each]
+    sentences = [each for each in parsed if each]
     key = "newdoc id" if any("newdoc id" in each.metadata for each in sentences) else "sent_id"
     documents: list[list[Any]] = []
     for sentence in sentences:

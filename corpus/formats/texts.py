@@ -55,10 +55,10 @@ def documents_in(source: Source, path: Path, text: str) -> dict[str, Record]:
         header, *rows = (cells for _, cells in read_rows(meta, source.options.encoding)[1])
         # ParlaMint writes a dash for a gap, and gives a speech's id in one of the first columns.
         for cells in rows:
-            key = next((cell for cell in cells if cell in speeches), None)
-            columns = {name: cell for name, cell in zip(header, cells, strict=False) if cell != key}
-            filled = {name: cell for name, cell in columns.items() if cell not in ("", "-")}
-            speeches.get(key, {}).update(filled | speeches.get(key, {}))
+            if key := next((cell for cell in cells if cell in speeches), None):
+                columns = zip(header, cells, strict=False)
+                filled = {name: cell for name, cell in columns if cell not in ("", "-", key)}
+                speeches[key] = filled | speeches[key]
     return speeches
 
 

@@ -130,7 +130,7 @@ def fold(word: str, lang: str, version: int) -> str:
 
 
 def _with_late_tone(vowels: str) -> str:
-    first, tone, second = unicodedata.normalize("NFD", vowels)
+    first, tone, second = list(unicodedata.normalize("NFD", vowels))
     return unicodedata.normalize("NFC", first + second + tone)
 
 

@@ -45,6 +45,14 @@ def test_codes_and_doubtful_numbers_stay_text(save, cells):
     assert column(save, cells).tolist() == cells
 
 
+def test_a_translation_memorys_creation_date_is_a_date(save):
+    sides = "".join(f'<tuv xml:lang="{lang}"><seg>a</seg></tuv>' for lang in ("en", "de"))
+    path = save(
+        "a.tmx", f'<tmx><body><tu creationdate="20100115T100000Z">{sides}</tu></body></tmx>'
+    )
+    assert read_documents(path).creationdate[0] == pd.Timestamp("2010-01-15 10:00")
+
+
 def test_a_list_of_answers_is_no_decimal_number(save):
     assert read_documents(save("en.csv", 'text,x\na,"1,2"\nb,3\n')).x.tolist() == ["1,2", "3"]
 

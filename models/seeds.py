@@ -83,7 +83,8 @@ def find_seeds(corpus: Corpus, num_topics: int, seeds: SeedWords | None) -> Seed
     if not seeds:
         return None
     starts = dict(zip(corpus.languages, word_offsets(corpus).tolist(), strict=False))
-    found, absent, other_languages = set(), [], set()
+    found: set[tuple[int, int]] = set()
+    absent, other_languages = [], set()
     for topic, (name, by_language) in enumerate(seeds.items()):
         for lang, entries in _languages(name, by_language):
             if lang not in starts:

@@ -6,7 +6,7 @@ from scipy import stats
 
 from crosstopic.analysis import effects, plot_effects, plot_prevalence, prevalence
 from crosstopic.analysis.covariates.estimates import formula_design, terms_in_words
-from crosstopic.analysis.covariates.regression import _shares
+from crosstopic.analysis.covariates.regression import unbiased_shares
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
 from crosstopic.inference import fit
 from crosstopic.inference.internal import sweep_estimate
@@ -57,7 +57,7 @@ def test_shares_are_unbiased_given_the_topics(result):
     view = sweep_estimate(result)
     counts, theta = view.word_topic_counts.toarray(), np.array([[1, 0, 0], [0.2, 0.3, 0.5]])
     np.testing.assert_allclose(
-        _shares(theta @ (counts / counts.sum(axis=0)).T, view, 1), theta, atol=1e-9
+        unbiased_shares(theta @ (counts / counts.sum(axis=0)).T, view), theta, atol=1e-9
     )
 
 
@@ -127,7 +127,14 @@ def dated():
     frame, months = documents(0), pd.period_range("2019-01", periods=20, freq="M").repeat(10)
     frame["digits"], frame["date"] = months.strftime("%Y%m").astype(int), months.start_time
     frame["named"], frame["side"] = months.strftime("%b %Y"), frame["party"].where(frame.index > 2)
+    frame["children"] = np.resize(["1", "2", "3+"], len(frame))
     return fit(LDA(3, alpha=1 / 3, beta=0.1), Corpus(frame), **OPTIONS)
+
+
+def test_numbers_with_a_word_among_them_can_be_categories(dated):
+    with pytest.raises(CrosstopicError, match=r"'3\+' is not a finite number.*C\(\)"):
+        effects(dated, "children")
+    assert effects(dated, "C(children)").term[2] == "C(children)[T.3+]"
 
 
 def test_a_main_effect_holds_where_the_data_lie(dated):

@@ -1,8 +1,8 @@
 """Read a fit: transfer, bounds, quality, convergence, comparisons, plots and reports."""
 
-from crosstopic.analysis.comparison.choosing import TopicChoice, choose_topics
 from crosstopic.analysis.comparison.cluster import connect
-from crosstopic.analysis.comparison.comparing import compare
+from crosstopic.analysis.comparison.compare import compare
+from crosstopic.analysis.comparison.topic_choice import TopicChoice, choose_topics
 from crosstopic.analysis.covariates.estimates import AlignmentWarning, effects, prevalence
 from crosstopic.analysis.diagnostics.chains import Convergence, ConvergenceWarning, convergence
 from crosstopic.analysis.diagnostics.monitors import cvl_monitor, monitor

@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 from crosstopic.cli.arguments.commands import COMMANDS
 from crosstopic.cli.arguments.groups import Group
 from crosstopic.cli.console import say, use_utf8
-from crosstopic.cli.endings import Terminated, endings_raised
+from crosstopic.cli.signals import Terminated, signals_raised
 from crosstopic.corpus import CrosstopicError
 
 MISTAKE, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
@@ -79,7 +79,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, by default that of ``sys.argv``, and return its exit status."""
     use_utf8()
     try:
-        with warnings.catch_warnings(), endings_raised():
+        with warnings.catch_warnings(), signals_raised():
             say_once = functools.cache(say)
             warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {message}")
             _run(argv)

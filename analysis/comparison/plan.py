@@ -33,7 +33,7 @@ class Amount(NamedTuple):
     lexicon_share: float | None
 
 
-class Cell(NamedTuple):
+class Condition(NamedTuple):
     """One fit of a comparison."""
 
     name: Any
@@ -82,8 +82,8 @@ class Plan:
         self.languages = self.couples[0]
         self.all_links = [count_links(split.train, *self.languages) for split in splits]
 
-    def cells(self, name: Any, amount: Amount) -> list[list[Cell]]:
-        """Return the (fold, subset) cells of a row of the table."""
+    def conditions(self, name: Any, amount: Amount) -> list[list[Condition]]:
+        """Return the (fold, subset) conditions of a row of the table."""
         links, share = amount
         if lexicon_of(self.models[name]) is None or share == 1:
             share = None
@@ -91,16 +91,21 @@ class Plan:
             links = None
         subsets = 1 if links is None and share is None else self.subsets
         return [
-            [Cell(name, Amount(links, share), fold, subset) for subset in range(subsets)]
+            [Condition(name, Amount(links, share), fold, subset) for subset in range(subsets)]
             for fold in range(len(self.splits))
         ]
 
     def jobs(
         self, pairs: Pairs | None, measures: Sequence[Measure | str], chain: Chain
-    ) -> tuple[dict[Cell, Job], str]:
-        """Choose the word pairs. Return every distinct cell's job, and a note on the pairs."""
-        rows = [self.cells(*row) for row in itertools.product(self.models, self.amounts)]
-        corpora = {cell: self._corpus_of(cell) for row in rows for fold in row for cell in fold}
+    ) -> tuple[dict[Condition, Job], str]:
+        """Choose the word pairs. Return every distinct condition's job, and a note on the pairs."""
+        rows = [self.conditions(*row) for row in itertools.product(self.models, self.amounts)]
+        corpora = {
+            condition: self._corpus_of(condition)
+            for row in rows
+            for fold in row
+            for condition in fold
+        }
         wholes = [self.corpus(fold, None, 0) for fold in range(len(self.splits))]
         references = [
             split.reference if linked(split.reference, *self.languages).any() else split.test
@@ -140,22 +145,24 @@ class Plan:
             )
         sweeps = (self.grid.options.num_sweeps,)
         return {
-            cell: Job(self._model(cell), corpus, sweeps, judges[cell.fold], cell.subset)
-            for cell, corpus in corpora.items()
+            condition: Job(
+                self._model(condition), corpus, sweeps, judges[condition.fold], condition.subset
+            )
+            for condition, corpus in corpora.items()
         }, note
 
-    def linked_alone(self, cell: Cell) -> Corpus | None:
-        """Return the linked part of a cell's corpus, if that is under half of its documents."""
-        documents = self._corpus_of(cell).documents
+    def linked_alone(self, condition: Condition) -> Corpus | None:
+        """Return the linked part of a condition's corpus, if it is under half of its documents."""
+        documents = self._corpus_of(condition).documents
         chosen = linked(documents)
-        testable = linked(self.splits[cell.fold].test, *self.languages).any()
+        testable = linked(self.splits[condition.fold].test, *self.languages).any()
         if not testable or chosen.mean() >= 0.5 or not linked(documents, *self.languages).any():
             return None
         return self._of_part(documents[chosen])
 
-    def _corpus_of(self, cell: Cell) -> Corpus:
-        links = cell.amount.links
-        return self.corpus(cell.fold, links, 0 if links is None else cell.subset)
+    def _corpus_of(self, condition: Condition) -> Corpus:
+        links = condition.amount.links
+        return self.corpus(condition.fold, links, 0 if links is None else condition.subset)
 
     def _corpus(self, fold: int, links: int | None, subset: int) -> Corpus:
         train = self.splits[fold].train
@@ -167,13 +174,13 @@ class Plan:
         """Return the corpus of some training documents, which may lack a third language."""
         return self.grid.corpus(part, *part["lang"].unique())
 
-    def _model(self, cell: Cell) -> Any:
-        model: Any = self.models[cell.name]
+    def _model(self, condition: Condition) -> Any:
+        model: Any = self.models[condition.name]
         if (lexicon := lexicon_of(model)) is None:
             return model
-        share = cell.amount.lexicon_share
+        share = condition.amount.lexicon_share
         return dataclasses.replace(
-            model, lexicon=self.lexicon(lexicon, share, 0 if share is None else cell.subset)
+            model, lexicon=self.lexicon(lexicon, share, 0 if share is None else condition.subset)
         )
 
     def _lexicon(self, lexicon: Lexicon, share: float | None, subset: int) -> Lexicon:

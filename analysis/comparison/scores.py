@@ -66,8 +66,8 @@ def judge(
 ) -> Judgement:
     """Take measures with the options of `evaluate`, and add the verdicts."""
     scores, posterior, notes = scores_of(result, measures, chain, pairs=pairs, **options)
-    view, judged = sweep_estimate(result, 0), range(result.num_chains)
-    words = {"level": _LEVELS.get(view.transfer_levels, "+".join(view.transfer_levels))}
+    estimate, judged = sweep_estimate(result, 0), range(result.num_chains)
+    words = {"level": _LEVELS.get(estimate.transfer_levels, "+".join(estimate.transfer_levels))}
     shared = {name: options[name] for name in ("source", "target", "seed")}
     verdicts: dict[str, Callable[[], str]] = {
         "verdict": lambda: convergence(result).verdict,
@@ -82,9 +82,9 @@ def judge(
             words[column] = verdict()
         except CrosstopicError as error:
             notes.append(f"There is no {column}: {error}.")
-    causes = (factor.advice(view.layout) for factor in view.structure.factors)
+    causes = (factor.advice(estimate.layout) for factor in estimate.structure.factors)
     notes += [f"Check the priors: {cause.removesuffix('.')}." for cause in causes if cause]
-    uses_links = view.structure.soft_links is None and "document" in view.transfer_levels
+    uses_links = estimate.structure.soft_links is None and "document" in estimate.transfer_levels
     return Judgement(scores, posterior, words, notes, uses_links, result.num_topics)
 
 

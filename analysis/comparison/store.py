@@ -106,12 +106,14 @@ class Store:
 
     @staticmethod
     def _read(path: Path, corpus: Corpus, num_sweeps: int) -> TimedFit:
-        run = fit_state(load(path))
-        if run.num_sweeps != num_sweeps or not np.array_equal(run.corpus.word_ids, corpus.word_ids):
+        state = fit_state(load(path))
+        if state.num_sweeps != num_sweeps or not np.array_equal(
+            state.corpus.word_ids, corpus.word_ids
+        ):
             raise CrosstopicError(f"{path}: it holds another run than its name says")
         seconds = float(json.loads(path.with_suffix(".json").read_bytes())["seconds"])
         # Today's corpus has today's labels, and the user's own tokenizer, which no file holds.
-        return TimedFit(Fit(dataclasses.replace(run, corpus=corpus)), seconds)
+        return TimedFit(Fit(dataclasses.replace(state, corpus=corpus)), seconds)
 
 
 def _pieces(value: Any) -> Iterator[bytes]:
@@ -119,8 +121,8 @@ def _pieces(value: Any) -> Iterator[bytes]:
     if isinstance(value, Corpus):
         yield value.fingerprint.encode()
     elif isinstance(value, Fit):
-        run = fit_state(value)
-        yield from _pieces([run.corpus, run.structure, run.chains])
+        state = fit_state(value)
+        yield from _pieces([state.corpus, state.structure, state.chains])
     elif dataclasses.is_dataclass(value):
         yield from _pieces([getattr(value, field.name) for field in dataclasses.fields(value)])
     elif isinstance(value, Mapping):

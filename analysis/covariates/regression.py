@@ -55,7 +55,7 @@ class Regression:
         tail: float,
         cluster: str | None,
     ) -> None:
-        corpus, self.view, self.tail = result.corpus, pooled_estimate(result), tail
+        corpus, self.pooled, self.tail = result.corpus, pooled_estimate(result), tail
         self.languages, rows = corpus.document_languages, np.arange(len(corpus))
         texts = same_texts(corpus)[chosen][np.unique(units, return_index=True)[1]]
         observations = counted_once(texts, design)
@@ -84,10 +84,10 @@ class Regression:
         """Pool the chains that have each topic, with shares by a ruler or by their own words."""
         by_chain = [
             np.array(self._in_chain(chain, ruler))[..., own]
-            for chain, own in enumerate(self.view.matching)
+            for chain, own in enumerate(self.pooled.matching)
         ]
         means, variances = np.swapaxes(by_chain, 0, 1)
-        has_topic = np.broadcast_to(self.view.weights[:, None, :] > 0, means.shape)
+        has_topic = np.broadcast_to(self.pooled.weights[:, None, :] > 0, means.shape)
         estimate, chains = means.mean(axis=0, where=has_topic), has_topic.sum(axis=0)
         between = means.var(axis=0, where=has_topic) * chains / np.maximum(chains - 1, 1)
         variance = variances.mean(axis=0, where=has_topic) + between
@@ -100,29 +100,29 @@ class Regression:
 
     def _in_chain(self, chain: int, ruler: Ruler | None) -> tuple[Floats, Floats]:
         """Return the (contrast, topic) estimates and their variances, in the chain's numbers."""
-        view, variance = self.view.means[chain], np.zeros(())
-        shares = unbiased_shares(self.frequencies, view)
+        topics, variance = self.pooled.means[chain], np.zeros(())
+        shares = unbiased_shares(self.frequencies, topics)
         for neighbours in ruler.neighbours.values() if ruler else ():
             rows, level = neighbours.rows, shares[neighbours.references].mean(axis=0)
-            deviations = neighbours.deviations(view)
+            deviations = neighbours.deviations(topics)
             shares[rows], weights = level + deviations, self.influence[:, rows]
             variance = variance + neighbours.error_variance(
                 weights.sum(axis=1), weights @ deviations, level.clip(0)
             )
         mean, of_documents = self.least_squares.fit(self.members @ shares)
         # The topics are uncertain too: the estimate moves with each kept sweep's word counts.
-        draws, of_words = list(self.view.draws(chain))[::-1], self.influence @ self.frequencies
+        draws, of_words = list(self.pooled.draws(chain))[::-1], self.influence @ self.frequencies
         again = [
             unbiased_shares(of_words, draw) for _, draw in draws[:: -(-len(draws) // _MOST_DRAWS)]
         ]
         return mean, variance + of_documents + np.var(again, axis=0, ddof=len(again) > 1)
 
 
-def _unmixing(view: TopicEstimate) -> Iterator[tuple[Indices, Any, Floats]]:
+def _unmixing(topics: TopicEstimate) -> Iterator[tuple[Indices, Any, Floats]]:
     """Yield each language's words, their sparse p(topic | word), and its (topic, topic) C⁻¹."""
-    for position in range(len(view.structure.forest.languages)):
-        words = view.words_of(position)
-        counts = view.word_topic_counts[words]
+    for position in range(len(topics.structure.forest.languages)):
+        words = topics.words_of(position)
+        counts = topics.word_topic_counts[words]
         topics = sparse.diags_array(1 / np.maximum(counts.sum(axis=1), 1e-300)) @ counts
         roots = np.sqrt(counts.sum(axis=0))
         scales = 1 / np.where(roots > 0, roots, np.inf)
@@ -132,7 +132,7 @@ def _unmixing(view: TopicEstimate) -> Iterator[tuple[Indices, Any, Floats]]:
         yield words, topics, scales[:, None] * inverse * roots
 
 
-def unbiased_shares(frequencies: Any, view: TopicEstimate) -> Floats:
+def unbiased_shares(frequencies: Any, topics: TopicEstimate) -> Floats:
     """Turn (row, word) relative frequencies, or contrasts of them, into (row, topic) shares."""
-    parts = _unmixing(view)
+    parts = _unmixing(topics)
     return np.asarray(sum(frequencies[:, words] @ own @ inverse for words, own, inverse in parts))

@@ -53,12 +53,12 @@ class Neighbours:
     of_source: Any  # the same for the references, each without itself
     similarity: float  # the topics' mean, as in `alignment`
 
-    def deviations(self, view: TopicEstimate) -> Floats:
+    def deviations(self, estimate: TopicEstimate) -> Floats:
         """Return by how much the (row, topic) shares exceed the source's mean."""
-        own = row_shares(view.document_counts[self.references]).toarray()
+        own = row_shares(estimate.document_counts[self.references]).toarray()
         blurred = self.of_source @ own
         # The neighbours' shares have the expectation own @ mixing, which is then undone.
-        ridge = np.eye(view.num_topics)
+        ridge = np.eye(estimate.num_topics)
         mixing = np.linalg.solve(own.T @ own + 1e-3 * ridge, own.T @ blurred + 1e-3 * ridge)
         ridge *= _SHRINKAGE
         unmixing = np.linalg.solve(mixing @ mixing.T + ridge, mixing + ridge).T
@@ -158,7 +158,7 @@ def _pairs_are_plausible(ties: Ties) -> bool:
 
 
 def _neighbours(ties: Ties, similarity: float) -> Neighbours:
-    texts, view, spaces, chosen = (
+    texts, estimate, spaces, chosen = (
         originals(ties.result.corpus),
         pooled_estimate(ties.result),
         [],
@@ -166,10 +166,10 @@ def _neighbours(ties: Ties, similarity: float) -> Neighbours:
     )
     for rows, vectors in zip(ties.documents, document_vectors(ties), strict=True):
         chosen.append(at_most(_MOST_REFERENCES, np.unique(texts[rows], return_index=True)[1]))
-        spaces.append(_smoothed(vectors, view.document_counts[rows], chosen[-1]))
+        spaces.append(_smoothed(vectors, estimate.document_counts[rows], chosen[-1]))
     source, target = (space[own] for space, own in zip(spaces, chosen, strict=True))
     shares = [
-        row_shares(view.document_counts[rows[own]]).toarray()
+        row_shares(estimate.document_counts[rows[own]]).toarray()
         for rows, own in zip(ties.documents, chosen, strict=True)
     ]
     origins = _common_origins(source, target, _at_one_mixture([source, target], shares))

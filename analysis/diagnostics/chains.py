@@ -104,12 +104,12 @@ def convergence(result: Fit) -> Convergence:
     >>> convergence(fit(PLTM(8), corpus, num_sweeps=20, record_every=1)).verdict
     'climbing'
     """
-    run = fit_state(result)
-    draws = len(run.history.draws)
+    state = fit_state(result)
+    draws = len(state.history.draws)
     notes = _caveats(result.num_chains, draws)
     for caveat in notes:
         warn(caveat, ConvergenceWarning, stacklevel=2)
-    has_r_hat = result.num_chains > 1 and run.structure.soft_links is None
+    has_r_hat = result.num_chains > 1 and state.structure.soft_links is None
     quantities, left_out = _label_free(result) if draws >= FEWEST_DRAWS else ({}, [])
     summary, matching = _summarise(quantities, has_r_hat), pooled_estimate(result).matching
     agreement = topic_agreement(result)
@@ -118,7 +118,7 @@ def convergence(result: Fit) -> Convergence:
         drifts = pd.DataFrame(unknown, pd.RangeIndex(result.num_chains, name="chain"))
         verdict, advice = _too_few_draws(result, draws)
     else:
-        drifts, climbing = trends(run.history.variables["log_joint"], result.corpus.num_tokens)
+        drifts, climbing = trends(state.history.variables["log_joint"], result.corpus.num_tokens)
         if len(agreement):
             agreement = agreement.assign(**_eta_columns(result, matching, has_r_hat))
         verdict, advice = _climbing(result, drifts) if climbing else _stationary(result, summary)
@@ -130,7 +130,7 @@ def convergence(result: Fit) -> Convergence:
             f" Topics that recur across the chains (stability of {RECURRING} or more): "
             f"{recurring:,} of {result.num_topics:,}."
         )
-    if run.structure.soft_links is not None:
+    if state.structure.soft_links is not None:
         left_out.append(
             "R-hat does not apply to soft links: each chain freezes source topics of its own, so "
             "the chains share no joint posterior"
@@ -175,14 +175,14 @@ def _caveats(num_chains: int, draws: int) -> list[str]:
 
 def _label_free(result: Fit) -> tuple[dict[str, Floats], list[str]]:
     """Return the (chain, draw) second halves that can be compared, and notes on the others."""
-    run, quantities, notes = fit_state(result), {}, []
-    for name, recorded in run.history.variables.items():
+    state, quantities, notes = fit_state(result), {}, []
+    for name, recorded in state.history.variables.items():
         values = second_half(recorded)
-        if name == run.structure.priors.roles.get("weights"):
+        if name == state.structure.priors.roles.get("weights"):
             # Only differences between topics matter, and this ignores their numbers.
             name, values = f"{name}_spread", np.sqrt(values.var(axis=2, dtype=float).mean(axis=2))
         elif values.ndim > 2:
-            if name != run.structure.priors.roles["alpha"]:
+            if name != state.structure.priors.roles["alpha"]:
                 continue
             name, values = f"{name}_sum", values.sum(axis=2)
         values = values[:, np.isfinite(values).all(axis=0)]
@@ -227,11 +227,11 @@ def _diagnose(function: Any, values: Floats, method: str, **options: Any) -> Any
 
 
 def _eta_columns(result: Fit, matching: Indices, has_r_hat: bool) -> dict[str, Floats]:
-    run = fit_state(result)
-    structure = run.structure
+    state = fit_state(result)
+    structure = state.structure
     if structure.response is None or structure.priors.roles["eta"] not in structure.priors.sampled:
         return {}
-    eta = second_half(run.history.variables[structure.priors.roles["eta"]])
+    eta = second_half(state.history.variables[structure.priors.roles["eta"]])
     eta = np.take_along_axis(eta, matching[:, None, :], axis=2)
     columns = {"eta_spread": np.ptp(eta.mean(axis=1), axis=0) * structure.response.deviation}
     if has_r_hat:

@@ -11,6 +11,7 @@ import pandas as pd
 from crosstopic.analysis.comparison.grid import Grid, Job
 from crosstopic.analysis.comparison.splits import count_links, given_split
 from crosstopic.analysis.experiments.claims import correlation
+from crosstopic.analysis.experiments.imbalance import balance, thin
 from crosstopic.analysis.experiments.protocol import (
     PAPER_MODEL,
     PAPER_OPTIONS,
@@ -21,7 +22,6 @@ from crosstopic.analysis.experiments.protocol import (
     with_paper_priors,
 )
 from crosstopic.analysis.experiments.results import Experiment, finished
-from crosstopic.analysis.experiments.thinning import balance, thin
 from crosstopic.analysis.measures.cooccurrence import coherence
 from crosstopic.analysis.measures.definition import Measure, Trial
 from crosstopic.analysis.measures.evaluation import evaluate

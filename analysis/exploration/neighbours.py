@@ -8,7 +8,7 @@ import pandas as pd
 
 from crosstopic.analysis.measures.inputs import (
     document_key,
-    shown_view,
+    shown_estimate,
     topic_shares,
     with_names,
 )
@@ -48,9 +48,9 @@ def top_documents(
         own, without α), ``length`` in tokens, the number of such ``copies``, and the documents' own
         columns.
     """
-    view, n = shown_view(result, chain), whole_number("n", n, 1)
+    estimate, n = shown_estimate(result, chain), whole_number("n", n, 1)
     table = ranked_documents(
-        view,
+        estimate,
         result.corpus,
         n,
         topic=None if topic is None else topic_number(result, topic),
@@ -60,7 +60,7 @@ def top_documents(
 
 
 def ranked_documents(
-    view: TopicEstimate,
+    estimate: TopicEstimate,
     corpus: Corpus,
     n: int,
     *,
@@ -69,17 +69,17 @@ def ranked_documents(
     by_language: bool = False,
 ) -> pd.DataFrame:
     """Return the figures of `top_documents`: ``n`` for a topic, or for it in each language."""
-    counts = view.document_counts.astype(np.float64).tocoo()
+    counts = estimate.document_counts.astype(np.float64).tocoo()
     kept = np.ones(counts.nnz, bool)
     if topic is not None:
         kept &= counts.col == topic
     if language is not None:
         kept &= corpus.document_languages[counts.row] == language
     rows, topics, own = counts.row[kept], counts.col[kept], counts.data[kept]
-    lengths, smoothed = view.layout.tokens.lengths[rows], np.empty(len(rows))
-    for piece in chunks(len(corpus), view.num_topics):
+    lengths, smoothed = estimate.layout.tokens.lengths[rows], np.empty(len(rows))
+    for piece in chunks(len(corpus), estimate.num_topics):
         entries = slice(*np.searchsorted(rows, [piece.start, piece.stop]))
-        alpha = view.alpha_of(np.arange(piece.start, piece.stop))
+        alpha = estimate.alpha_of(np.arange(piece.start, piece.stop))
         places = rows[entries] - piece.start
         total = lengths[entries] + alpha.sum(axis=1)[places]
         smoothed[entries] = (own[entries] + alpha[places, topics[entries]]) / total
@@ -105,12 +105,12 @@ def word_vectors(result: Fit, lang: str | None = None, *, chain: int | None = No
         A column per topic, and a row per word of ``lang`` or, by default, per (lang, word). A word
         without a token has no row. If some topics have names, the columns go by name.
     """
-    view = shown_view(result, chain)
+    estimate = shown_estimate(result, chain)
     if lang is None:
         tables = {each: word_vectors(result, each, chain=chain) for each in result.corpus.languages}
         return pd.concat(tables, names=["lang"])
     position = language_position(result, lang)
-    counts = view.word_topic_counts[view.words_of(position)]
+    counts = estimate.word_topic_counts[estimate.words_of(position)]
     sizes = counts.sum(axis=1)
     seen = np.flatnonzero(sizes)
     words = pd.Index(result.corpus.vocabulary[result.corpus.languages[position]], name="word")
@@ -146,10 +146,10 @@ def translations(
     DataFrame
         ``lang``, ``word``, ``similarity`` and ``count``, best first within each language.
     """
-    view, n, corpus = shown_view(result, chain), whole_number("n", n, 1), result.corpus
+    estimate, n, corpus = shown_estimate(result, chain), whole_number("n", n, 1), result.corpus
     origin = 0 if source is None else language_position(result, source)
     number = corpus.lookup(corpus.languages[origin], [word])[0]
-    own = view.word_topic_counts[view.words_of(origin)]
+    own = estimate.word_topic_counts[estimate.words_of(origin)]
     if number < 0 or own[[number]].sum() == 0:
         hint = "; for a word of another language, give source" if source is None else ""
         raise CrosstopicError(
@@ -158,7 +158,10 @@ def translations(
         )
     wanted, tables = own[[number]].toarray()[0] / own.sum(), []
     for position in _targets(result, origin, target):
-        lang, counts = corpus.languages[position], view.word_topic_counts[view.words_of(position)]
+        lang, counts = (
+            corpus.languages[position],
+            estimate.word_topic_counts[estimate.words_of(position)],
+        )
         sizes, total, cells = counts.sum(axis=1), max(counts.sum(), 1), counts.tocoo()
         smaller = np.minimum(cells.data / total, wanted[cells.col])
         shared = np.bincount(cells.row, smaller, len(sizes))
@@ -167,9 +170,11 @@ def translations(
             similarity[number] = 0
         best = _best(similarity, similarity > 0, n)
         words = [corpus.vocabulary[lang][each] for each in best]
-        tokens = np.bincount(view.layout.tokens.words, minlength=view.word_topic_counts.shape[0])
+        tokens = np.bincount(
+            estimate.layout.tokens.words, minlength=estimate.word_topic_counts.shape[0]
+        )
         found = {"lang": lang, "word": words, "similarity": similarity[best]}
-        found["count"] = tokens[view.words_of(position)[best]]
+        found["count"] = tokens[estimate.words_of(position)[best]]
         tables.append(pd.DataFrame(found))
     return pd.concat(tables, ignore_index=True)
 
@@ -200,8 +205,8 @@ def similar_documents(
         ``document`` (the row in the corpus), ``distance`` (Hellinger's, between topic shares
         without α: 0 to 1) and the documents' own columns, nearest first within each language.
     """
-    view, n, corpus = shown_view(result, chain), whole_number("n", n, 1), result.corpus
-    counts, lengths = view.document_counts.astype(np.float64), view.layout.tokens.lengths
+    estimate, n, corpus = shown_estimate(result, chain), whole_number("n", n, 1), result.corpus
+    counts, lengths = estimate.document_counts.astype(np.float64), estimate.layout.tokens.lengths
     candidates = lengths > 0
     if isinstance(document, Mapping | pd.Series):
         lang = source or document.get("lang", main_languages(corpus)[0])
@@ -209,7 +214,7 @@ def similar_documents(
         if new.num_tokens == 0:
             raise CrosstopicError("the document has no word that the fit knows")
         origin = new.document_languages[0]
-        (shares,) = topic_shares(view, new, np.arange(1), num_sweeps=100, seed=0)
+        (shares,) = topic_shares(estimate, new, np.arange(1), num_sweeps=100, seed=0)
     else:
         row = _row_of(result, document, source)
         origin, shares = corpus.document_languages[row], counts[[row]].toarray()[0] / lengths[row]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from crosstopic.analysis.measures.inputs import shown_view
+from crosstopic.analysis.measures.inputs import shown_estimate
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
@@ -32,19 +32,19 @@ def prepared_data(
     languages, main = result.corpus.languages, main_languages(result.corpus)
     if lang is None and len(main) > 1:
         raise CrosstopicError(f"pyLDAvis shows one language; choose lang of {', '.join(main)}")
-    view, position = shown_view(result, chain), language_position(result, lang or main[0])
-    words, sizes = view.words_of(position), view.language_topic_counts()[position]
+    estimate, position = shown_estimate(result, chain), language_position(result, lang or main[0])
+    words, sizes = estimate.words_of(position), estimate.language_topic_counts()[position]
     if not sizes.any():
         raise CrosstopicError(f"the fit has no tokens in {languages[position]}")
     count = min(whole_number("num_words", num_words, 1), len(words))
     terms = np.array(result.corpus.vocabulary[languages[position]], object)
-    totals, saliency, distances = _over_all_words(view, words, sizes)
+    totals, saliency, distances = _over_all_words(estimate, words, sizes)
 
     salient, ranks = np.argsort(-saliency, kind="stable")[:count], np.arange(count, 0, -1.0)
     shown: list[Indices] = [salient]
     whole = np.floor(totals[salient])
     bars = [(terms[salient], whole, whole, ["Default"] * count, ranks, ranks)]
-    for topic, chances in enumerate(_topic_rows(view, words)):
+    for topic, chances in enumerate(_topic_rows(estimate, words)):
         logs, lifts = np.log(chances), np.log(chances * sizes.sum() / totals)
         best = _relevant_words(logs, lifts, count)
         shown.append(best)
@@ -62,7 +62,9 @@ def prepared_data(
             "Freq": 100 * sizes / sizes.sum(),
         },
         "tinfo": dict(zip(names, map(np.concatenate, zip(*bars, strict=True)), strict=True)),
-        "token.table": _token_table(view, words, sizes, terms, np.unique(np.concatenate(shown))),
+        "token.table": _token_table(
+            estimate, words, sizes, terms, np.unique(np.concatenate(shown))
+        ),
         "R": count,
         "lambda.step": _STEP,
         "plot.opts": {"xlab": "PC1", "ylab": "PC2"},
@@ -74,13 +76,13 @@ def prepared_data(
     yield text.replace("<", "\\u003c") + "\n"  # pyLDAvis pastes this into a script element
 
 
-def _over_all_words(view: TopicEstimate, words: Indices, sizes: Floats) -> tuple[Floats, ...]:
+def _over_all_words(estimate: TopicEstimate, words: Indices, sizes: Floats) -> tuple[Floats, ...]:
     """Return the words' expected counts and saliency, and the topics' JS divergences."""
     totals, saliency = np.empty(len(words)), np.empty(len(words))
     used, shares = sizes > 0, sizes / sizes.sum()
     distances = np.zeros((len(sizes), len(sizes)))
     for piece in chunks(len(words), 8 * len(sizes)):
-        chances = np.ascontiguousarray(view.word_probabilities(words[piece]).T)
+        chances = np.ascontiguousarray(estimate.word_probabilities(words[piece]).T)
         totals[piece] = sizes @ chances
         given_word = chances[used] / chances[used].sum(axis=0)
         saliency[piece] = totals[piece] * special.rel_entr(given_word, shares[used, None]).sum(0)
@@ -92,13 +94,13 @@ def _over_all_words(view: TopicEstimate, words: Indices, sizes: Floats) -> tuple
     return totals, saliency, distances + distances.T
 
 
-def _topic_rows(view: TopicEstimate, words: Indices) -> Iterator[Floats]:
+def _topic_rows(estimate: TopicEstimate, words: Indices) -> Iterator[Floats]:
     """Yield each topic's (word,) probabilities, holding those of a few topics at a time."""
     step = max(1, _CELLS_AT_ONCE // len(words))
-    for first in range(0, view.num_topics, step):
-        rows = np.empty((min(step, view.num_topics - first), len(words)))
-        for piece in chunks(len(words), view.num_topics):
-            rows[:, piece] = view.word_probabilities(words[piece])[:, first : first + step].T
+    for first in range(0, estimate.num_topics, step):
+        rows = np.empty((min(step, estimate.num_topics - first), len(words)))
+        for piece in chunks(len(words), estimate.num_topics):
+            rows[:, piece] = estimate.word_probabilities(words[piece])[:, first : first + step].T
         yield from rows
 
 
@@ -116,12 +118,12 @@ def _relevant_words(logs: Floats, lifts: Floats, count: int) -> Indices:
 
 
 def _token_table(
-    view: TopicEstimate, words: Indices, sizes: Floats, terms: Any, shown: Indices
+    estimate: TopicEstimate, words: Indices, sizes: Floats, terms: Any, shown: Indices
 ) -> dict[str, Any]:
     """Return the share of each shown word's tokens in each topic that has any."""
     parts = []
     for piece in chunks(len(shown), len(sizes)):
-        expected = view.word_probabilities(words[shown[piece]]) * sizes
+        expected = estimate.word_probabilities(words[shown[piece]]) * sizes
         rows, topics = np.nonzero(expected >= 0.5)
         shares = expected[rows, topics].round() / expected.sum(axis=1)[rows]
         parts.append((topics + 1, shares, terms[shown[piece][rows]]))

@@ -20,18 +20,18 @@ _LINES_AT_ONCE = 50_000
 
 def state(result: Fit, chain: int | None = None) -> Iterator[str]:
     """Yield a line for each token, in the order of tuple, language and position."""
-    view, corpus = sweep_estimate(result, chain), result.corpus
-    tuples, languages = view.structure.groups, corpus.document_languages
+    estimate, corpus = sweep_estimate(result, chain), result.corpus
+    tuples, languages = estimate.structure.groups, corpus.document_languages
     documents = np.lexsort((languages, tuples))
-    lengths = view.layout.tokens.lengths[documents]
+    lengths = estimate.layout.tokens.lengths[documents]
     tokens = runs(corpus.document_offsets[documents], lengths)
     opens = (np.diff(tuples[documents], prepend=-1) != 0) | (
         np.diff(languages[documents], prepend=-1) != 0
     )
     starts = np.maximum.accumulate(np.where(opens, offsets_of(lengths)[:-1], 0))
     positions = np.arange(len(tokens)) - np.repeat(starts, lengths)
-    owners, words = np.repeat(documents, lengths), view.layout.tokens.words[tokens]
-    numbers, spellings = _type_numbers(view), _spellings(result)
+    owners, words = np.repeat(documents, lengths), estimate.layout.tokens.words[tokens]
+    numbers, spellings = _type_numbers(estimate), _spellings(result)
 
     yield "#doc lang pos typeindex type topic\n"
     for start in range(0, len(tokens), _LINES_AT_ONCE):
@@ -42,7 +42,7 @@ def state(result: Fit, chain: int | None = None) -> Iterator[str]:
             positions[piece],
             numbers[words[piece]],
             words[piece],
-            view.chain.topics[tokens[piece]],
+            estimate.chain.topics[tokens[piece]],
         )
         yield "".join(
             f"{group} {language} {position} {number} {spellings[word]} {topic}\n"
@@ -54,9 +54,9 @@ def state(result: Fit, chain: int | None = None) -> Iterator[str]:
 
 def topic_keys(result: Fit, chain: int | None = None, num_words: int = 20) -> Iterator[str]:
     """Yield each topic's α, and for each language its tokens, its β and its commonest words."""
-    view, num_words = sweep_estimate(result, chain), whole_number("num_words", num_words, 1)
-    structure, values = view.structure, view.chain.values
-    counts, numbers = sparse.csc_array(view.word_topic_counts), _type_numbers(view)
+    estimate, num_words = sweep_estimate(result, chain), whole_number("num_words", num_words, 1)
+    structure, values = estimate.structure, estimate.chain.values
+    counts, numbers = sparse.csc_array(estimate.word_topic_counts), _type_numbers(estimate)
     spellings, offsets = _spellings(result), structure.forest.word_offsets
     roles = [
         f"beta_{lang}" if structure.forest.is_flat else "beta" for lang in result.corpus.languages
@@ -80,16 +80,16 @@ def topic_keys(result: Fit, chain: int | None = None, num_words: int = 20) -> It
 
 def document_topics(result: Fit, chain: int | None = None, threshold: float = 0.0) -> Iterator[str]:
     """Yield each tuple's topics by falling share, without α. An empty one gets the prior mean."""
-    view, size = sweep_estimate(result, chain), result.num_topics
-    tuples = view.structure.groups[token_documents(result.corpus)]
+    estimate, size = sweep_estimate(result, chain), result.num_topics
+    tuples = estimate.structure.groups[token_documents(result.corpus)]
     counts = sparse.csr_array(
-        (np.ones(len(tuples), np.int32), (tuples, view.chain.topics)),
-        (view.structure.groups.max() + 1, size),
+        (np.ones(len(tuples), np.int32), (tuples, estimate.chain.topics)),
+        (estimate.structure.groups.max() + 1, size),
     )
     # Most of a row is unused topics, so those are cut from one ready line.
     unused = [f"{topic} 0.0 " * (threshold == 0) for topic in reversed(range(size))]
     all_unused, cuts = "".join(unused), [0, *itertools.accumulate(map(len, unused))]
-    prior = list(enumerate(view.structure.alpha(view.chain.values).tolist()))
+    prior = list(enumerate(estimate.structure.alpha(estimate.chain.values).tolist()))
     topics, sizes, shown = counts.indices, counts.data, dict[float, str]()
 
     yield "#doc source topic proportion ...\n"
@@ -112,10 +112,10 @@ def _spellings(result: Fit) -> list[str]:
     return [word for words in result.corpus.vocabulary.values() for word in unbroken(words)]
 
 
-def _type_numbers(view: SweepEstimate) -> Indices:
+def _type_numbers(estimate: SweepEstimate) -> Indices:
     """Return each word's number within its language as MALLET has it: by first appearance."""
-    tokens, offsets = view.layout.tokens, view.structure.forest.word_offsets
-    documents = np.argsort(view.structure.groups, kind="stable")
+    tokens, offsets = estimate.layout.tokens, estimate.structure.forest.word_offsets
+    documents = np.argsort(estimate.structure.groups, kind="stable")
     words = tokens.words[runs(tokens.document_offsets[documents], tokens.lengths[documents])]
     firsts = np.full(offsets[-1], len(words))
     np.minimum.at(firsts, words, np.arange(len(words)))

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from crosstopic.analysis.exports.text import as_json, csv_lines, own_columns
-from crosstopic.analysis.measures.inputs import quiet_posterior, shown_view
+from crosstopic.analysis.measures.inputs import quiet_posterior, shown_estimate
 from crosstopic.analysis.measures.transfer_bound import transfer_by_topic
 from crosstopic.analysis.verdicts.topics import own_marks
 from crosstopic.corpus import Corpus
@@ -56,18 +56,18 @@ def topic_records(
 
     In a fit of labels, a topic has the η of the class that it speaks most for.
     """
-    view, known = shown_view(result, chain), result.corpus.languages
+    estimate, known = shown_estimate(result, chain), result.corpus.languages
     shown = dict.fromkeys(known[language_position(result, lang)] for lang in languages or known)
     main = [lang for lang in shown if lang in main_languages(result.corpus)]
     losses = {
         lang: transfer_by_topic(result, source=main[0], target=lang, chain=chain)["cvl"]
         for lang in main[1:]
     }
-    sizes = view.language_topic_counts().sum(axis=0)
-    supervised = bool(view.structure.response or view.structure.labels)
+    sizes = estimate.language_topic_counts().sum(axis=0)
+    supervised = bool(estimate.structure.response or estimate.structure.labels)
     words = result.top_words(num_words, chain, by=by)
     table = result.coefficients(1, chain) if supervised else words
-    if view.structure.labels is not None:
+    if estimate.structure.labels is not None:
         best = table.index.isin(table["eta"].groupby(level="topic").idxmax())
         table = table[best].reset_index("label")
     effects = table.iloc[:, : -len(known)]  # by position, since `sd` is also a language

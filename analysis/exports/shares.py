@@ -78,7 +78,7 @@ def shares_csv(result: Fit, chain: int | None = None) -> Iterator[str]:
 
 def _tables(result: Fit, chain: int | None) -> Callable[[Indices], Iterator[pd.DataFrame]]:
     """Return a function that yields some documents' shares and columns, piece by piece."""
-    view, frame = topic_estimate(result, chain), metadata_of(result.corpus)
+    estimate, frame = topic_estimate(result, chain), metadata_of(result.corpus)
     topics = [f"topic_{number}" for number in range(result.num_topics)]
     own = own_columns(frame, ["id", "lang", *topics])
     # A column of Python objects may mix types, which Parquet cannot.
@@ -86,9 +86,9 @@ def _tables(result: Fit, chain: int | None) -> Callable[[Indices], Iterator[pd.D
     columns = columns.astype(dict.fromkeys(columns.columns[columns.dtypes == "object"], "string"))
 
     def table_of(rows: Indices) -> pd.DataFrame:
-        counts = view.document_counts[rows].astype(np.float64).toarray()
+        counts = estimate.document_counts[rows].astype(np.float64).toarray()
         if (is_empty := ~counts.any(axis=1)).any():
-            counts[is_empty] = view.alpha_of(rows[is_empty])
+            counts[is_empty] = estimate.alpha_of(rows[is_empty])
         shares = pd.DataFrame(normalised(counts).astype(np.float32), columns=topics)
         known = columns.iloc[rows].reset_index(drop=True)
         return pd.concat([known.iloc[:, :2], shares, known.iloc[:, 2:]], axis=1)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from crosstopic.analysis.exports.text import csv_lines, own_columns, unbroken
-from crosstopic.analysis.measures.inputs import shown_view
+from crosstopic.analysis.measures.inputs import shown_estimate
 from crosstopic.analysis.verdicts.topics import own_marks
 from crosstopic.corpus.internal import metadata_of
 from crosstopic.inference import Fit
@@ -30,20 +30,20 @@ def topics(
     result: Fit, chain: int | None = None, lang: str | None = None, num_words: int = 20
 ) -> Iterator[str]:
     """Yield each topic's likeliest words in each language, with their counts and probabilities."""
-    view, num_words = shown_view(result, chain), whole_number("num_words", num_words, 1)
+    estimate, num_words = shown_estimate(result, chain), whole_number("num_words", num_words, 1)
     languages = _languages(result, lang)
     heading, names = _topic_cells(result, chain)
     yield csv_lines([["topic", "lang", "rank", "word", "count", "probability", *heading]])
     for position, code in languages.items():
-        words, numbers = result.corpus.vocabulary[code], view.words_of(position)
-        for topic, best in enumerate(view.top_words(position, num_words) if words else ()):
+        words, numbers = result.corpus.vocabulary[code], estimate.words_of(position)
+        for topic, best in enumerate(estimate.top_words(position, num_words) if words else ()):
             chances = np.concatenate(
                 [
-                    view.word_probabilities(numbers[best[piece]])[:, topic].copy()
+                    estimate.word_probabilities(numbers[best[piece]])[:, topic].copy()
                     for piece in chunks(len(best), result.num_topics)
                 ]
             )
-            counts = view.word_topic_counts[numbers[best]][:, [topic]].toarray().ravel()
+            counts = estimate.word_topic_counts[numbers[best]][:, [topic]].toarray().ravel()
             yield csv_lines(
                 (topic, code, rank, words[word], _count(count), chance, *names[topic])
                 for rank, (word, count, chance) in enumerate(
@@ -54,23 +54,23 @@ def topics(
 
 def documents(result: Fit, chain: int | None = None, threshold: float = 0.0) -> Iterator[str]:
     """Yield the topics that each document uses. An empty one lists all, with the prior mean."""
-    view, frame = shown_view(result, chain), metadata_of(result.corpus)
+    estimate, frame = shown_estimate(result, chain), metadata_of(result.corpus)
     heading, names = _name_cells(result, chain)
     header = ["id", "lang", "tuple", "topic", "count", "share", *heading]
     others = own_columns(frame, header)
     yield csv_lines([[*header, *others]])
     step = _CELLS_AT_ONCE // result.num_topics
     for start in range(0, len(frame), step):
-        table = view.document_counts[start : start + step].toarray()
+        table = estimate.document_counts[start : start + step].toarray()
         weights = table.astype(np.float64)
         if len(empty := np.flatnonzero(~table.any(axis=1))):
-            weights[empty] = view.alpha_of(start + empty)
+            weights[empty] = estimate.alpha_of(start + empty)
         shares = normalised(weights)
         own, used = np.nonzero((shares > 0) & (shares >= threshold))
         columns = (
             frame["id"].iloc[start + own],
             frame["lang"].iloc[start + own],
-            view.structure.groups[start + own],
+            estimate.structure.groups[start + own],
             used,
             table[own, used],
             shares[own, used],
@@ -102,9 +102,9 @@ def trace(result: Fit) -> Iterator[str]:
 
 def _variables(result: Fit) -> Iterator[tuple[str, Any]]:
     """Yield the trace's variables. A matrix gives one for each column, such as ``eta[sport]``."""
-    run = fit_state(result)
-    structure = run.structure
-    for name, values in run.history.variables.items():
+    state = fit_state(result)
+    structure = state.structure
+    for name, values in state.history.variables.items():
         if values.ndim > 3:
             axes = structure.axes_of(name) if name in structure.priors.sampled else ()
             labels = structure.axis_labels().get(axes[-1]) if axes else None
@@ -117,18 +117,18 @@ def _variables(result: Fit) -> Iterator[tuple[str, Any]]:
 
 def word2vec(result: Fit, chain: int | None = None, lang: str | None = None) -> Iterator[str]:
     """Yield the `word_vectors`, commonest first. Without ``lang``, a key reads ``en:dog``."""
-    view, frequencies = shown_view(result, chain), word_frequencies(result.corpus)
+    estimate, frequencies = shown_estimate(result, chain), word_frequencies(result.corpus)
     languages = _languages(result, lang)
-    size = sum(np.count_nonzero(frequencies[view.words_of(position)]) for position in languages)
+    size = sum(np.count_nonzero(frequencies[estimate.words_of(position)]) for position in languages)
     yield f"{size} {result.num_topics}\n"
     template = " %.6g" * result.num_topics
     for position, code in languages.items():
         prefix = f"{code}:" if lang is None else ""
-        words, numbers = unbroken(result.corpus.vocabulary[code]), view.words_of(position)
+        words, numbers = unbroken(result.corpus.vocabulary[code]), estimate.words_of(position)
         order = np.argsort(-frequencies[numbers], kind="stable")
         order = order[: np.count_nonzero(frequencies[numbers])]
         for piece in chunks(len(order), result.num_topics):
-            vectors = normalised(view.word_topic_counts[numbers[order[piece]]].toarray())
+            vectors = normalised(estimate.word_topic_counts[numbers[order[piece]]].toarray())
             for word, vector in zip(order[piece], vectors, strict=True):
                 yield f"{prefix}{words[word]}{template % tuple(vector.tolist())}\n"
 

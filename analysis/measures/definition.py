@@ -81,8 +81,8 @@ class Trial:
     @cached_property
     def shares(self) -> Floats:
         """The test documents' (document, topic) shares, in the posterior or in the chain."""
-        view = topic_estimate(self.result, self.chain)
-        return topic_shares(view, self.test, np.arange(len(self.test)), **self.inference)
+        estimate = topic_estimate(self.result, self.chain)
+        return topic_shares(estimate, self.test, np.arange(len(self.test)), **self.inference)
 
     @cached_property
     def probabilities(self) -> Floats:

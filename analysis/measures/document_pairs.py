@@ -44,12 +44,15 @@ def document_bounds(
         empty document are left out, and counted in ``attrs["notes"]``. More than ten million
         pairs are refused.
     """
-    view, languages = sweep_estimate(result, chain), language_pair(result.corpus, source, target)
+    estimate, languages = (
+        sweep_estimate(result, chain),
+        language_pair(result.corpus, source, target),
+    )
     documents = result.corpus if documents is None else encoded(result.corpus, documents, languages)
     rows = linked_rows(documents, languages, "document_bounds", with_blanks=True)
     _check_size(documents, *rows)
     sources, targets = (
-        _Side(view, documents, own, lang) for own, lang in zip(rows, languages, strict=True)
+        _Side(estimate, documents, own, lang) for own, lang in zip(rows, languages, strict=True)
     )
     linked = sources.listing.merge(targets.listing, on="link", suffixes=("_source", "_target"))
     pairs = linked[(linked["size_source"] > 0) & (linked["size_target"] > 0)]
@@ -99,14 +102,16 @@ def _product_norm(left: Floats, right: Floats) -> float:
 class _Side:
     """One language's linked documents, with the φ̂ and P̄ of their words."""
 
-    def __init__(self, view: SweepEstimate, documents: Corpus, rows: Indices, lang: str) -> None:
-        words = view.words_of(documents.languages.index(lang))
+    def __init__(
+        self, estimate: SweepEstimate, documents: Corpus, rows: Indices, lang: str
+    ) -> None:
+        words = estimate.words_of(documents.languages.index(lang))
         counts = word_counts(documents, rows, lang)
-        trained = np.diff(view.word_topic_counts.indptr)[words] > 0
+        trained = np.diff(estimate.word_topic_counts.indptr)[words] > 0
         used = np.flatnonzero(trained & (counts.sum(axis=0) > 0))
         self._counts = counts[:, used]
-        self._shares = word_shares(view, words[used])
-        self._means = view.mean_conditionals(words[used])
+        self._shares = word_shares(estimate, words[used])
+        self._means = estimate.mean_conditionals(words[used])
         self.listing = documents.documents[["link", "id"]].iloc[rows]
         self.listing = self.listing.assign(row=range(len(rows)), size=np.diff(self._counts.indptr))
 

@@ -145,7 +145,10 @@ def adaptation(
         Whether to find ``language_accuracy_training`` and ``language_accuracy_words``, which take
         most of the time. Otherwise they are NaN.
     """
-    view, languages = topic_estimate(result, chain), language_pair(result.corpus, source, target)
+    estimate, languages = (
+        topic_estimate(result, chain),
+        language_pair(result.corpus, source, target),
+    )
     delta, seed = check_delta(delta), whole_number("seed", seed, 0)
     documents = encoded(result.corpus, documents, languages)
     documents = only_unseen(result.corpus, documents, "adaptation")
@@ -154,7 +157,7 @@ def adaptation(
     groups, (codes, classes) = documents.document_groups[rows], pd.factorize(listing["label"])
     check_sizes(sides, groups, languages, "documents")
     notes = _label_notes(codes, sides, languages)
-    features = topic_shares(view, documents, rows, num_sweeps=num_sweeps, seed=seed)
+    features = topic_shares(estimate, documents, rows, num_sweeps=num_sweeps, seed=seed)
     accuracy = language_accuracy(features, sides, groups, seed)
     divergence = 2 * max(0.0, 2 * accuracy - 1)
     risks, predicted = _risks(features, codes, sides, groups, seed)
@@ -172,7 +175,7 @@ def adaptation(
     overall, counts = risks.iloc[-1], np.bincount(labelled[1])
     by_fit: dict[str, Any] = dict.fromkeys(_IN_TRAINING, math.nan)
     if in_training:
-        by_fit = _fit_accuracies(result, view, languages, seed, notes)
+        by_fit = _fit_accuracies(result, estimate, languages, seed, notes)
     return Adaptation(
         source=languages[0],
         target=languages[1],
@@ -315,24 +318,24 @@ def _risks(
 
 def _fit_accuracies(
     result: Fit,
-    view: TopicEstimate,
+    estimate: TopicEstimate,
     languages: Languages,
     seed: int,
     notes: list[str],
 ) -> dict[str, Any]:
     """Return the language accuracy on training documents and on words, or NaN and a note."""
-    corpus, occurs = result.corpus, np.diff(view.word_topic_counts.indptr) > 0
+    corpus, occurs = result.corpus, np.diff(estimate.word_topic_counts.indptr) > 0
     rows = [rows_in(corpus, lang) for lang in languages]
     rows = [own[document_lengths(corpus)[own] > 0] for own in rows]
     generator = np.random.default_rng(seed)
     ranks = generator.random(len(corpus))[corpus.document_groups]  # partners are drawn together
     rows = [own[np.argsort(ranks[own], kind="stable")[:_MOST_FROM_THE_FIT]] for own in rows]
-    words = [view.words_of(corpus.languages.index(lang)) for lang in languages]
+    words = [estimate.words_of(corpus.languages.index(lang)) for lang in languages]
     words = [generator.permutation(own[occurs[own]])[:_MOST_FROM_THE_FIT] for own in words]
     all_rows, all_words = np.concatenate(rows), np.concatenate(words)
     samples = {
-        "training": (rows, view.doc_topic(False)[all_rows], corpus.document_groups[all_rows]),
-        "words": (words, word_shares(view, all_words), all_words),
+        "training": (rows, estimate.doc_topic(False)[all_rows], corpus.document_groups[all_rows]),
+        "words": (words, word_shares(estimate, all_words), all_words),
     }
     accuracies = {}
     for kind, (by_language, features, groups) in samples.items():

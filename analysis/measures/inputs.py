@@ -49,12 +49,12 @@ def language_pair(corpus: Corpus, source: str | None, target: str | None) -> Lan
     return source, target
 
 
-def shown_view(result: Fit, chain: int | None) -> TopicEstimate:
+def shown_estimate(result: Fit, chain: int | None) -> TopicEstimate:
     """Return `topic_estimate`. A posterior of last sweeps alone warns, once for each fit."""
-    view = topic_estimate(result, chain)
+    estimate = topic_estimate(result, chain)
     if chain is None:
         result.posterior  # noqa: B018
-    return view
+    return estimate
 
 
 def posterior_lack(result: Fit) -> str:
@@ -159,12 +159,14 @@ def link_occurrences(documents: Corpus, languages: Languages, what: str) -> tupl
 
 
 def topic_shares(
-    view: TopicEstimate, documents: Corpus, rows: Indices, *, num_sweeps: int, seed: int
+    estimate: TopicEstimate, documents: Corpus, rows: Indices, *, num_sweeps: int, seed: int
 ) -> Floats:
     """Return what ``transform`` gives for some rows of encoded documents, without their covariates.
 
     Translations share those, and a label may be among them, so they would pass for transfer.
     """
     warn_of_unknown_words(documents)
-    pieces = with_substitutes(view, replace(Unseen.of(documents, rows), with_columns=False))
-    return infer_shares(view.for_shares(), pieces, num_sweeps=num_sweeps, seed=seed, smooth=False)
+    pieces = with_substitutes(estimate, replace(Unseen.of(documents, rows), with_columns=False))
+    return infer_shares(
+        estimate.for_shares(), pieces, num_sweeps=num_sweeps, seed=seed, smooth=False
+    )

@@ -69,17 +69,20 @@ def topic_quality(
     >>> list(topic_quality(result))
     ['topic', 'lang', 'npmi', 'exclusivity', 'share']
     """
-    view, cardinality = topic_estimate(result, chain), whole_number("cardinality", cardinality, 2)
+    estimate, cardinality = (
+        topic_estimate(result, chain),
+        whole_number("cardinality", cardinality, 2),
+    )
     documents, topics = _reference(result.corpus, reference), np.arange(result.num_topics)
-    sizes, tables = view.language_topic_counts(), []
+    sizes, tables = estimate.language_topic_counts(), []
     for position, lang in enumerate(result.corpus.languages):
         table = pd.DataFrame({"topic": topics, "lang": lang})
         table[["npmi", "exclusivity", "share"]] = np.nan
         tables.append(table)
         if not sizes[position].any():
             continue
-        top = view.top_words(position, cardinality)
-        counts = view.word_topic_counts[view.words_of(position)]
+        top = estimate.top_words(position, cardinality)
+        counts = estimate.word_topic_counts[estimate.words_of(position)]
         own = counts[top.ravel(), topics.repeat(top.shape[1])].reshape(top.shape)
         if len(rows := rows_in(documents, lang)):
             occurrences = word_counts(documents, rows, lang).sign().T.tocsr()
@@ -99,9 +102,12 @@ def diversity(
     ``cardinality`` is the number of top words in each topic. Without ``lang``, this is the mean
     over the languages.
     """
-    view, cardinality = topic_estimate(result, chain), whole_number("cardinality", cardinality, 1)
+    estimate, cardinality = (
+        topic_estimate(result, chain),
+        whole_number("cardinality", cardinality, 1),
+    )
     chosen = result.corpus.languages if lang is None else [lang]
-    tops = [view.top_words(language_position(result, each), cardinality) for each in chosen]
+    tops = [estimate.top_words(language_position(result, each), cardinality) for each in chosen]
     shares = [len(np.unique(top)) / top.size for top in tops if top.size]
     if not shares:
         raise CrosstopicError(f"the corpus has no word in {lang!r}, so nothing to measure")
@@ -116,10 +122,13 @@ def segregation(
     Near 1, each topic belongs to one language. A low value does not show that topics line up.
     If no language is named, this is the largest value over all pairs of languages.
     """
-    view, languages = topic_estimate(result, chain), language_pair(result.corpus, source, target)
+    estimate, languages = (
+        topic_estimate(result, chain),
+        language_pair(result.corpus, source, target),
+    )
     if source is None and target is None:
-        return view.segregation()
-    return view.segregation([language_position(result, lang) for lang in languages])
+        return estimate.segregation()
+    return estimate.segregation([language_position(result, lang) for lang in languages])
 
 
 def retrieval(
@@ -160,7 +169,10 @@ def retrieval_hits(
 
     ``attrs["in_field"]`` is the mean credit to expect among at most `FIELD` of the candidates.
     """
-    view, languages = topic_estimate(result, chain), language_pair(result.corpus, source, target)
+    estimate, languages = (
+        topic_estimate(result, chain),
+        language_pair(result.corpus, source, target),
+    )
     documents = encoded(result.corpus, documents, languages)
     candidates, queries = linked_rows(documents, languages, "retrieval")
     groups = documents.document_groups
@@ -171,7 +183,7 @@ def retrieval_hits(
     if len(np.unique(groups[queries])) < 2:
         raise CrosstopicError("retrieval needs two links or more to choose between, but has one")
     rows = np.concatenate([candidates, queries])
-    roots = np.sqrt(topic_shares(view, documents, rows, num_sweeps=num_sweeps, seed=seed))
+    roots = np.sqrt(topic_shares(estimate, documents, rows, num_sweeps=num_sweeps, seed=seed))
     # All empty documents get the prior mean, which must not pass for a match.
     roots[document_lengths(documents)[rows] == 0] = 0
     candidate_roots, query_roots = np.split(roots, [len(candidates)])

@@ -51,7 +51,7 @@ NO_EVIDENCE = Similarity(np.zeros(0), 0.0)
 
 
 def by_documents(
-    view: TopicEstimate, ties: Ties, documents: Corpus, links: Indices, seed: int
+    estimate: TopicEstimate, ties: Ties, documents: Corpus, links: Indices, seed: int
 ) -> Similarity:
     """Correlate the shares of some link groups' two sides, each inferred from its words alone."""
     if len(links) < FEWEST:
@@ -61,22 +61,22 @@ def by_documents(
         rows = rows[np.isin(documents.document_groups[rows], links)]
         # A prior from features would make the two sides agree, whatever their topics' words.
         pieces = replace(Unseen.of(documents, rows), with_columns=False, with_encoder=False)
-        own = infer_shares(view, pieces, num_sweeps=_SWEEPS, seed=seed, smooth=False)
-        shares = np.zeros((len(links), view.num_topics))
+        own = infer_shares(estimate, pieces, num_sweeps=_SWEEPS, seed=seed, smooth=False)
+        shares = np.zeros((len(links), estimate.num_topics))
         np.add.at(shares, np.searchsorted(links, documents.document_groups[rows]), own)
         roots.append(np.sqrt(shares / shares.sum(axis=1, keepdims=True)))
     source, target = (_standardised(each, np.ones(len(links))) for each in roots)
     return Similarity(source.T @ target, min(len(links) / _ENOUGH_LINKS, 1))
 
 
-def by_pairs(view: TopicEstimate, ties: Ties, pairs: Indices, seed: int) -> Similarity:
+def by_pairs(estimate: TopicEstimate, ties: Ties, pairs: Indices, seed: int) -> Similarity:
     """Correlate the contexts of (pair, 2) translations."""
     if len(pairs) < FEWEST:
         return NO_EVIDENCE
-    return _by_contexts(view, ties, [(np.unique(pairs, axis=0), ties.documents)], seed)
+    return _by_contexts(estimate, ties, [(np.unique(pairs, axis=0), ties.documents)], seed)
 
 
-def by_links(view: TopicEstimate, ties: Ties, seed: int) -> Similarity:
+def by_links(estimate: TopicEstimate, ties: Ties, seed: int) -> Similarity:
     """Find translations in most of the fit's links, and compare their contexts everywhere else.
 
     The fit has made the two sides of its own links agree, even if they are unrelated.
@@ -89,29 +89,29 @@ def by_links(view: TopicEstimate, ties: Ties, seed: int) -> Similarity:
         used = np.flatnonzero(np.arange(len(links)) % _FOLDS != fold)
         others = [rows[~np.isin(groups[rows], links[used])] for rows in ties.documents]
         parts.append((_associates(*(table[used] for table in occurrences)), others))
-    return _by_contexts(view, ties, parts, seed)
+    return _by_contexts(estimate, ties, parts, seed)
 
 
-def mean_by_pairs(view: TopicEstimate, ties: Ties, pairs: Indices, seed: int) -> Floats:
+def mean_by_pairs(estimate: TopicEstimate, ties: Ties, pairs: Indices, seed: int) -> Floats:
     """Return the topics' mean similarity by all pairs, then without each group of them in turn.
 
     The source word's spelling decides a pair's group, so that all fits have the same groups.
     """
     corpus, source = ties.result.corpus, ties.languages[0]
-    kept, sums, sizes, weights = _contexts_of_pairs(view, corpus, pairs, ties.documents, seed)
+    kept, sums, sizes, weights = _contexts_of_pairs(estimate, corpus, pairs, ties.documents, seed)
     if len(kept) < FEWEST:
         return np.full(1 + _GROUPS, np.nan)
     words = (corpus.vocabulary[source][word] for word in kept[:, 0] - ties.words[0][0])
     groups = np.array([zlib.crc32(word.encode(errors="replace")) % _GROUPS for word in words])
-    shares = topic_shares_by_language(view, ties).mean(axis=0)
+    shares = topic_shares_by_language(estimate, ties).mean(axis=0)
     parts = (weights * (groups != left_out) for left_out in range(-1, _GROUPS))
     diagonals = [np.diag(_correlations(sums, sizes, own)) for own in parts]
     return np.asarray(np.clip(diagonals, -1, 1) @ shares)
 
 
-def topic_shares_by_language(view: TopicEstimate, ties: Ties) -> Floats:
+def topic_shares_by_language(estimate: TopicEstimate, ties: Ties) -> Floats:
     """Return each topic's share of the source's tokens and of the target's, as (2, topic)."""
-    counts = view.language_topic_counts()[
+    counts = estimate.language_topic_counts()[
         list(map(ties.result.corpus.languages.index, ties.languages))
     ]
     return np.asarray(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300))
@@ -155,10 +155,10 @@ def _associates(sources: Any, targets: Any) -> Indices:
 
 
 def _by_contexts(
-    view: TopicEstimate, ties: Ties, parts: list[tuple[Indices, list[Indices]]], seed: int
+    estimate: TopicEstimate, ties: Ties, parts: list[tuple[Indices, list[Indices]]], seed: int
 ) -> Similarity:
     """Take each part's pairs in that part's documents of the source and of the target."""
-    found = [_contexts_of_pairs(view, ties.result.corpus, *part, seed)[1:] for part in parts]
+    found = [_contexts_of_pairs(estimate, ties.result.corpus, *part, seed)[1:] for part in parts]
     sums, sizes, weights = (np.concatenate(each, axis=-1) for each in zip(*found, strict=True))
     if len(weights) < FEWEST:
         return NO_EVIDENCE
@@ -183,7 +183,7 @@ def _correlations(sums: Floats, sizes: Floats, weights: Floats) -> Floats:
 
 
 def _contexts_of_pairs(
-    view: TopicEstimate, corpus: Corpus, pairs: Indices, documents: list[Indices], seed: int
+    estimate: TopicEstimate, corpus: Corpus, pairs: Indices, documents: list[Indices], seed: int
 ) -> tuple[Indices, Floats, Floats, Floats]:
     """Return the pairs that occur, their summed contexts, numbers of documents, and weights.
 
@@ -195,7 +195,7 @@ def _contexts_of_pairs(
     degrees = np.bincount(pairs.ravel(), minlength=len(spread))
     weights = 1 / (1 / spread[pairs]).sum(axis=1) / np.sqrt(degrees[pairs].prod(axis=1))
     kept = np.argsort(-weights, kind="stable")[:_MOST_PAIRS]
-    topics = row_shares(view.word_topic_counts).astype(np.float32)
+    topics = row_shares(estimate.word_topic_counts).astype(np.float32)
     halves = [
         (table[half::2], words)
         for table, words in zip(tables, pairs[kept].T, strict=True)
@@ -205,7 +205,7 @@ def _contexts_of_pairs(
     sizes = [table.sign().sum(axis=0)[words] for table, words in halves]
     return (
         pairs[kept],
-        np.reshape(sums, (2, 2, view.num_topics, len(kept))),
+        np.reshape(sums, (2, 2, estimate.num_topics, len(kept))),
         np.reshape(sizes, (2, 2, len(kept))),
         weights[kept],
     )

@@ -51,11 +51,11 @@ def _retrieval(trial: Trial) -> Score:
 
 
 def _similarity(trial: Trial) -> Score:
-    view, means = topic_estimate(trial.result, trial.chain), []
+    estimate, means = topic_estimate(trial.result, trial.chain), []
     for target, given in trial.translations.items():
         languages = language_pair(trial.result.corpus, trial.source, target)
         pairs = translations_of(trial.result.corpus, given, languages)
-        means.append(mean_by_pairs(view, Ties(trial.result, languages), pairs, trial.seed))
+        means.append(mean_by_pairs(estimate, Ties(trial.result, languages), pairs, trial.seed))
     value, *without = np.mean(means, axis=0)
     if np.isnan(value):
         raise CrosstopicError(f"it takes {FEWEST} translations in each language")

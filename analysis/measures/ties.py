@@ -66,11 +66,11 @@ class Ties:
     @cached_property
     def seen_links(self) -> Indices:
         """The `used_links`, and any from which the model's word pairs were induced."""
-        run = fit_state(self.result)
-        induced_from = run.structure.forest.record.get("forest options", "")
+        state = fit_state(self.result)
+        induced_from = state.structure.forest.record.get("forest options", "")
         if "links" not in induced_from.partition("induce=")[2].split("+"):
             return self.used_links
-        return np.setdiff1d(self.links, self.result.corpus.document_groups[run.untied])
+        return np.setdiff1d(self.links, self.result.corpus.document_groups[state.untied])
 
     @cached_property
     def vectors(self) -> Vectors | None:

@@ -82,18 +82,18 @@ def transfer(
     >>> len(transfer(result, cardinality=3))
     72
     """
-    view, delta = sweep_estimate(result, chain), check_delta(delta)
+    estimate, delta = sweep_estimate(result, chain), check_delta(delta)
     if kl not in ("largest", "highest_loss"):
         raise CrosstopicError(f"kl must be 'largest' or 'highest_loss', not {kl!r}")
     chosen = choose_pairs(result, pairs, source, target, cardinality, chain)
     words, rows = chosen.distinct()
-    shares = word_shares(view, words)
-    sizes = np.asarray(view.word_topic_counts[words].sum(axis=1), np.int64)[rows]
-    means, figures, largest = _word_figures(view, words)
-    kls = largest[rows] if kl == "largest" else _kl_at_highest_loss(view, words, shares, rows)
+    shares = word_shares(estimate, words)
+    sizes = np.asarray(estimate.word_topic_counts[words].sum(axis=1), np.int64)[rows]
+    means, figures, largest = _word_figures(estimate, words)
+    kls = largest[rows] if kl == "largest" else _kl_at_highest_loss(estimate, words, shares, rows)
     cvl = closed_form_cvl(means, shares, rows)
     by_pair = {name: values[rows].mean(axis=1) for name, values in figures.items()}
-    entropies, notes = _entropies(by_pair, view.transfer_levels)
+    entropies, notes = _entropies(by_pair, estimate.transfer_levels)
     error, inner_product = _error_term(kls, sizes, delta), row_products(shares, shares, rows)
     table = chosen.table().assign(
         n_source=sizes[:, 0],
@@ -110,7 +110,7 @@ def transfer(
         inner_product=inner_product,
         lemma_gap=cvl - (1 - inner_product),
     )
-    table.attrs.update(transfer_levels=view.transfer_levels, notes=notes)
+    table.attrs.update(transfer_levels=estimate.transfer_levels, notes=notes)
     return with_names(table, result, chain) if pairs is None else table
 
 
@@ -164,17 +164,19 @@ def _entropies(
     return {name: sum(terms) if terms else np.nan for name, terms in columns.items()}, notes
 
 
-def _token_levels(view: SweepEstimate, words: Indices) -> Iterator[tuple[Indices, Indices, Levels]]:
+def _token_levels(
+    estimate: SweepEstimate, words: Indices
+) -> Iterator[tuple[Indices, Indices, Levels]]:
     """Yield the words' tokens in pieces: which words, where each one starts, and the factors."""
-    slots = np.full(view.structure.forest.word_offsets[-1], -1, np.int32)
+    slots = np.full(estimate.structure.forest.word_offsets[-1], -1, np.int32)
     slots[words] = np.arange(len(words))
-    token_slots = slots[view.layout.tokens.words]
+    token_slots = slots[estimate.layout.tokens.words]
     tokens = np.flatnonzero(token_slots >= 0)
     tokens = tokens[np.argsort(token_slots[tokens], kind="stable")]
     # A piece has about ten (token, topic) arrays alive at once.
-    for piece in chunks(len(tokens), 8 * view.num_topics):
+    for piece in chunks(len(tokens), 8 * estimate.num_topics):
         present, starts = np.unique(token_slots[tokens[piece]], return_index=True)
-        yield present, starts, view.levels(tokens[piece])
+        yield present, starts, estimate.levels(tokens[piece])
 
 
 def _log(values: Floats) -> Floats:
@@ -215,12 +217,14 @@ def _token_figures(levels: Levels) -> tuple[Floats, Floats, dict[str, Floats]]:
     return posterior, np.maximum(kl, 0), figures
 
 
-def _word_figures(view: SweepEstimate, words: Indices) -> tuple[Floats, dict[str, Floats], Floats]:
+def _word_figures(
+    estimate: SweepEstimate, words: Indices
+) -> tuple[Floats, dict[str, Floats], Floats]:
     """Return each word's mean conditional, mean level figures, and largest KL."""
-    means = np.zeros((len(words), view.num_topics))
+    means = np.zeros((len(words), estimate.num_topics))
     sizes, largest = np.zeros(len(words)), np.zeros(len(words))
     sums: dict[str, Floats] = {}
-    for present, starts, levels in _token_levels(view, words):
+    for present, starts, levels in _token_levels(estimate, words):
         posterior, kls, figures = _token_figures(levels)
         means[present] += np.add.reduceat(posterior, starts)
         sizes[present] += np.diff(starts, append=len(kls))
@@ -231,18 +235,18 @@ def _word_figures(view: SweepEstimate, words: Indices) -> tuple[Floats, dict[str
 
 
 def _kl_at_highest_loss(
-    view: SweepEstimate, words: Indices, shares: Floats, rows: Indices
+    estimate: SweepEstimate, words: Indices, shares: Floats, rows: Indices
 ) -> Floats:
     """Return the (pair, 2) KL of each word's token of highest loss; in a tie, the largest."""
     owners, partners = rows.ravel(), rows[:, ::-1].ravel()
     by_owner = np.argsort(owners, kind="stable")
     bounds = np.searchsorted(owners[by_owner], np.arange(len(words) + 1))
     lowest, found = np.full(len(owners), np.inf), np.zeros(len(owners))
-    for present, starts, levels in _token_levels(view, words):
+    for present, starts, levels in _token_levels(estimate, words):
         posterior, kls, _ = _token_figures(levels)
         for word, start, stop in zip(present, starts, [*starts[1:], len(kls)], strict=True):
             own = by_owner[bounds[word] : bounds[word + 1]]
-            for piece in chunks(len(own), max(stop - start, view.num_topics)):
+            for piece in chunks(len(own), max(stop - start, estimate.num_topics)):
                 entries = own[piece]
                 agreement = posterior[start:stop] @ shares[partners[entries]].T
                 least = np.minimum(agreement.min(axis=0), lowest[entries])

@@ -133,7 +133,7 @@ def transfer_verdict(
     documents
         Held-out linked documents. Without ``pairs``, `cooccurrence_pairs` finds some in them.
     """
-    view = sweep_estimate(result, chain)
+    estimate = sweep_estimate(result, chain)
     generator = np.random.default_rng(whole_number("seed", seed, 0))
     if pairs is not None:
         evidence = _from_pairs(result, as_pandas(pairs), source, target, chain)
@@ -141,29 +141,29 @@ def transfer_verdict(
         languages = evidence.pairs.languages
     else:
         languages = language_pair(result.corpus, source, target)
-        evidence = _from_documents(result.corpus, view, documents, languages)
-    evidence = _outside_model(evidence, view)
+        evidence = _from_documents(result.corpus, estimate, documents, languages)
+    evidence = _outside_model(evidence, estimate)
     found = TransferVerdict("", "", *languages, notes=evidence.notes)
     chance = 1.0
     if evidence.pairs is not None:
-        found, chance = _measured(found, view, evidence.pairs, generator)
+        found, chance = _measured(found, estimate, evidence.pairs, generator)
         found = replace(found, independent=not evidence.dependence)
-    verdict, reason = _judged(found, view, evidence.dependence, chance)
-    if verdict != "transfer" and view.transfer_levels:
-        causes = (factor.advice(view.layout) for factor in view.structure.factors)
+    verdict, reason = _judged(found, estimate, evidence.dependence, chance)
+    if verdict != "transfer" and estimate.transfer_levels:
+        causes = (factor.advice(estimate.layout) for factor in estimate.structure.factors)
         reason = "; ".join([reason, *filter(None, causes)])
     return replace(found, verdict=verdict, reason=reason)
 
 
 def _judged(
-    found: TransferVerdict, view: SweepEstimate, dependence: str, chance: float
+    found: TransferVerdict, estimate: SweepEstimate, dependence: str, chance: float
 ) -> tuple[str, str]:
     """Return the verdict and its reason. ``chance`` is the p-value of the best renumbering."""
     aligned = any(
         found.p_value <= p_value and found.alignment >= alignment
         for p_value, alignment in (_STRICT, _FEW_TOPICS)
     )
-    if not view.transfer_levels:
+    if not estimate.transfer_levels:
         cause = ", so its topics line up by chance, or by their priors or start" if aligned else ""
         return "no transfer", f"the model passes no counts between languages{cause}"
     if found.num_pairs < FEWEST_PAIRS:
@@ -185,7 +185,7 @@ def _judged(
         )
     if dependence:
         return "inconclusive", f"the pairs agree, but are not independent of the fit: {dependence}"
-    if _hides_its_lexicon(view):
+    if _hides_its_lexicon(estimate):
         return "transfer", "translations share topics far beyond chance"
     return "transfer", "translations that the model was not given share topics far beyond chance"
 
@@ -193,43 +193,48 @@ def _judged(
 def _from_pairs(
     result: Fit, pairs: Pairs, source: str | None, target: str | None, chain: int | None
 ) -> _Evidence:
-    view, given = sweep_estimate(result, chain), choose_pairs(result, pairs, source, target)
+    estimate, given = sweep_estimate(result, chain), choose_pairs(result, pairs, source, target)
     distinct = given.select(np.sort(np.unique(given.ids, axis=0, return_index=True)[1]))
     top = choose_pairs(result, None, *given.languages, chain=chain)
     all_top = np.array_equal(np.unique(top.ids, axis=0), np.unique(given.ids, axis=0))
     if given.topics is not None or all_top:
         return _Evidence(replace(distinct, topics=None), "they are the top words of its topics")
-    if _hides_its_lexicon(view):
+    if _hides_its_lexicon(estimate):
         note = "The pairs count as independent only if the soft links' lexicon lacked them."
         return _Evidence(distinct, notes=(note,))
     from_links = isinstance(pairs, pd.DataFrame) and (
         "training_links" in pairs or pairs.attrs.get("training_links")
     )
-    if from_links and "document" in view.transfer_levels:
+    if from_links and "document" in estimate.transfer_levels:
         return _Evidence(distinct, _FROM_LINKS)
     return _Evidence(distinct)
 
 
 def _from_documents(
-    corpus: Corpus, view: SweepEstimate, documents: Documents | Corpus | None, languages: Languages
+    corpus: Corpus,
+    estimate: SweepEstimate,
+    documents: Documents | Corpus | None,
+    languages: Languages,
 ) -> _Evidence:
     if documents is None:
         return _Evidence(None)
-    table, used, notes = held_out_pairs(corpus, view.structure.groups, documents, languages)
+    table, used, notes = held_out_pairs(corpus, estimate.structure.groups, documents, languages)
     pairs = given_pairs(corpus, table.head(MOST_PAIRS), languages) if len(table) else None
     return _Evidence(pairs, _FROM_LINKS if used else "", tuple(notes))
 
 
-def _hides_its_lexicon(view: SweepEstimate) -> bool:
+def _hides_its_lexicon(estimate: SweepEstimate) -> bool:
     """Tell soft links of format version 1, which did not keep the pairs behind them."""
-    return view.structure.soft_links is not None and not len(view.structure.soft_links.pairs)
+    return estimate.structure.soft_links is not None and not len(
+        estimate.structure.soft_links.pairs
+    )
 
 
-def _outside_model(evidence: _Evidence, view: SweepEstimate) -> _Evidence:
+def _outside_model(evidence: _Evidence, estimate: SweepEstimate) -> _Evidence:
     if evidence.pairs is None:
         return evidence
-    inside, place = in_forest(view.structure.forest, evidence.pairs.words), "forest"
-    if (links := view.structure.soft_links) is not None:
+    inside, place = in_forest(estimate.structure.forest, evidence.pairs.words), "forest"
+    if (links := estimate.structure.soft_links) is not None:
         used = set(map(frozenset, links.pairs.tolist()))
         inside |= [frozenset(pair) in used for pair in evidence.pairs.words.tolist()]
         place = "lexicon"
@@ -268,18 +273,21 @@ def _concepts(forest: Forest) -> Any:
 
 
 def _measured(
-    blank: TransferVerdict, view: SweepEstimate, pairs: WordPairs, generator: np.random.Generator
+    blank: TransferVerdict,
+    estimate: SweepEstimate,
+    pairs: WordPairs,
+    generator: np.random.Generator,
 ) -> tuple[TransferVerdict, float]:
     """Fill in the figures. Also return the p-value that the best renumbering would have."""
     from scipy.optimize import linear_sum_assignment
 
     words, rows = pairs.distinct()
-    means, shares = view.mean_conditionals(words), word_shares(view, words)
+    means, shares = estimate.mean_conditionals(words), word_shares(estimate, words)
     cvl = closed_form_cvl(means, shares, rows)
     gains = (_covariance(means, shares, rows) + _covariance(shares, means, rows)) / 2
     gain, best = float(np.trace(gains)), float(gains[linear_sum_assignment(-gains)].sum())
     null = _renumbered_gains(gains, generator)
-    sizes = np.asarray(view.word_topic_counts[words].sum(axis=1), np.int64)[rows]
+    sizes = np.asarray(estimate.word_topic_counts[words].sum(axis=1), np.int64)[rows]
     baseline = float(cvl.mean()) + gain
     # No gain can take CVL out of 0 to 1, though resampling a few uneven topics may suggest it.
     low, high = np.clip(_interval(means, shares, rows, generator), baseline - 1, baseline).tolist()

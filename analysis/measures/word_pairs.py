@@ -76,7 +76,10 @@ def choose_pairs(
     chain: int | None = None,
 ) -> WordPairs:
     """Return the pairs that a caller gave, or else each topic's pairs of top words."""
-    view, cardinality = topic_estimate(result, chain), whole_number("cardinality", cardinality, 1)
+    estimate, cardinality = (
+        topic_estimate(result, chain),
+        whole_number("cardinality", cardinality, 1),
+    )
     corpus = result.corpus
     if isinstance(pairs, pd.DataFrame):  # one of our tables knows its languages
         source, target = source or pairs.attrs.get("source"), target or pairs.attrs.get("target")
@@ -84,13 +87,13 @@ def choose_pairs(
     if pairs is not None:
         return given_pairs(corpus, pairs, languages)
     sources, targets = (
-        view.top_words(corpus.languages.index(lang), cardinality) for lang in languages
+        estimate.top_words(corpus.languages.index(lang), cardinality) for lang in languages
     )
     topics, *ids = np.broadcast_arrays(
         np.arange(result.num_topics)[:, None, None], sources[:, :, None], targets[:, None, :]
     )
     top = WordPairs(corpus, languages, np.stack(ids, axis=-1).reshape(-1, 2), topics.ravel())
-    return _occurring(top, np.diff(view.word_topic_counts.indptr) > 0)
+    return _occurring(top, np.diff(estimate.word_topic_counts.indptr) > 0)
 
 
 def given_pairs(corpus: Corpus, pairs: Pairs, languages: Languages) -> WordPairs:
@@ -131,9 +134,9 @@ def held_back_pairs(result: Fit, languages: Languages) -> list[tuple[str, str]]:
     ]
 
 
-def word_shares(view: TopicEstimate, words: Indices) -> Floats:
+def word_shares(estimate: TopicEstimate, words: Indices) -> Floats:
     """Return the (word, topic) φ̂: each word's topic counts over its frequency."""
-    return normalised(view.word_topic_counts[words].toarray().astype(np.float64))
+    return normalised(estimate.word_topic_counts[words].toarray().astype(np.float64))
 
 
 def row_products(left: Floats, right: Floats, rows: Indices) -> Floats:
@@ -149,10 +152,10 @@ def closed_form_cvl(means: Floats, shares: Floats, rows: Indices) -> Floats:
     return 1 - (row_products(means, shares, rows) + row_products(shares, means, rows)) / 2
 
 
-def pair_cvl(view: SweepEstimate, pairs: WordPairs) -> Floats:
+def pair_cvl(estimate: SweepEstimate, pairs: WordPairs) -> Floats:
     """Return each pair's CVL, without the cost of its bound."""
     words, rows = pairs.distinct()
-    return closed_form_cvl(view.mean_conditionals(words), word_shares(view, words), rows)
+    return closed_form_cvl(estimate.mean_conditionals(words), word_shares(estimate, words), rows)
 
 
 def _occurring(pairs: WordPairs, occurs: NDArray[np.bool_]) -> WordPairs:

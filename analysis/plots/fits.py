@@ -8,7 +8,7 @@ import pandas as pd
 from crosstopic.analysis.diagnostics.chains import mean_error
 from crosstopic.analysis.diagnostics.monitors import FIXED_CVL, TOP_WORD_CVL
 from crosstopic.analysis.exploration.neighbours import tsne
-from crosstopic.analysis.measures.inputs import shown_view, topic_shares
+from crosstopic.analysis.measures.inputs import shown_estimate, topic_shares
 from crosstopic.analysis.plots.style import (
     GREY,
     add_legend,
@@ -125,7 +125,7 @@ def plot_topic_shares(result: Fit, *, chain: int | None = None, ax: "Axes | None
 
     Where a topic's marks lie far apart, it belongs to some languages more than to others.
     """
-    counts = shown_view(result, chain).language_topic_counts()
+    counts = shown_estimate(result, chain).language_topic_counts()
     spoken = np.flatnonzero(counts.any(axis=1))
     shares = normalised(counts[spoken])
     order = np.argsort(-shares.mean(axis=0), kind="stable")
@@ -173,7 +173,7 @@ def plot_tsne(
     max_documents
         The size of the random sample that is drawn from more documents.
     """
-    view = shown_view(result, chain)
+    estimate = shown_estimate(result, chain)
     limit, seed = whole_number("max_documents", max_documents, 4), whole_number("seed", seed, 0)
     corpus = result.corpus if documents is None else result.corpus.encode(documents)
     frame, rows = corpus.documents, np.flatnonzero(document_lengths(corpus))
@@ -186,9 +186,9 @@ def plot_tsne(
     if len(rows) < 4:
         raise CrosstopicError(f"t-SNE needs 4 documents with known words, and has {len(rows)}")
     if documents is None:
-        shares = view.doc_topic(smooth=False)[rows]
+        shares = estimate.doc_topic(smooth=False)[rows]
     else:
-        shares = topic_shares(view, corpus, rows, num_sweeps=100, seed=seed)
+        shares = topic_shares(estimate, corpus, rows, num_sweeps=100, seed=seed)
     if not np.ptp(shares, axis=0).any():
         raise CrosstopicError(
             "all documents have the same topic shares, so there is nothing to map"

@@ -124,10 +124,10 @@ def write_report(
 ) -> Path:
     """Write the page of measures that were taken with ``delta``."""
     result, chain = found.result, found.chain
-    run, corpus = fit_state(result), result.corpus
+    state, corpus = fit_state(result), result.corpus
     tables = [own.top_pairs for own in found.targets if own.top_pairs is not None]
     top_pairs = pd.concat(tables, ignore_index=True) if tables else None
-    supervised = run.structure.response is not None
+    supervised = state.structure.response is not None
     said = findings(found)
     page = render(
         "report.html",

@@ -152,16 +152,16 @@ def _in_words(line: str) -> str:
 
 
 def _sampling(found: Measures, rows: dict[str, str]) -> Iterator[str]:
-    run = fit_state(found.result)
-    moves = f" with {listed(run.moves)} moves" if run.moves else ""
+    fitted = fit_state(found.result)
+    moves = f" with {listed(fitted.moves)} moves" if fitted.moves else ""
     sweeps = rows["sweeps"].replace(" in ", " sweeps in ", 1)
-    if not run.num_sweeps:  # as after an import
+    if not fitted.num_sweeps:  # as after an import
         yield "No sweep was run, so results are those of the assignments that the fit began with."
         return
-    sampler = run.options.sampler
+    sampler = fitted.options.sampler
     yield f"A {_SAMPLERS.get(sampler, sampler)} Gibbs sampler{moves} ran for {sweeps}."
-    if run.start in _STARTS:
-        yield f"The chains started from {_STARTS[run.start]}."
+    if fitted.start in _STARTS:
+        yield f"The chains started from {_STARTS[fitted.start]}."
     if found.chain is not None:
         yield f"Results are those of the last sweep of chain {found.chain}."
     else:

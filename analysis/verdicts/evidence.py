@@ -73,15 +73,20 @@ def gathered(
 
 
 def _of_the_model(result: Fit, languages: Languages, chain: int | None) -> Evidence:
-    view, corpus = sweep_estimate(result, chain), result.corpus
-    tokens = view.language_topic_counts().sum(axis=1)[list(map(corpus.languages.index, languages))]
-    faults = (factor.advice(view.layout) for factor in view.structure.factors)
+    estimate, corpus = sweep_estimate(result, chain), result.corpus
+    tokens = estimate.language_topic_counts().sum(axis=1)[
+        list(map(corpus.languages.index, languages))
+    ]
+    faults = (factor.advice(estimate.layout) for factor in estimate.structure.factors)
     return Evidence(
         *languages,
-        ties=view.transfer_levels + ("seeds",) * (view.structure.words.seed_words is not None),
+        ties=estimate.transfer_levels
+        + ("seeds",) * (estimate.structure.words.seed_words is not None),
         num_topics=result.num_topics,
         tokens_per_topic=float(tokens.min() / result.num_topics),
-        linked_share=float(np.mean(np.bincount(view.structure.groups)[view.structure.groups] > 1)),
+        linked_share=float(
+            np.mean(np.bincount(estimate.structure.groups)[estimate.structure.groups] > 1)
+        ),
         prior_faults=tuple(filter(None, faults)),
     )
 

@@ -75,16 +75,20 @@ def alignment(
           topic matches far better; ``one-language`` if one language has under a tenth of the
           other's share, or under a third and the topic is not shared; and else ``unknown``.
     """
-    view, corpus, seed = topic_estimate(result, chain), result.corpus, whole_number("seed", seed, 0)
+    estimate, corpus, seed = (
+        topic_estimate(result, chain),
+        result.corpus,
+        whole_number("seed", seed, 0),
+    )
     if isinstance(pairs, pd.DataFrame):  # one of our tables knows its languages
         source, target = source or pairs.attrs.get("source"), target or pairs.attrs.get("target")
     couples = [Ties(result, couple) for couple in language_couples(corpus, source, target)]
-    given, tables = _of_given(view, couples, pairs, documents, encoder, seed), []
+    given, tables = _of_given(estimate, couples, pairs, documents, encoder, seed), []
     for ties, found in zip(couples, given, strict=True):
-        own, other = similarity.topic_shares_by_language(view, ties)
+        own, other = similarity.topic_shares_by_language(estimate, ties)
         head = {"topic": range(result.num_topics), "target": ties.languages[1]}
         head |= {"share_source": own, "share_target": other}
-        found = _with_the_fits_own(found, view, ties, seed)
+        found = _with_the_fits_own(found, estimate, ties, seed)
         tables.append(pd.DataFrame(head | _judged(found, own, other)))
     table = with_names(pd.concat(tables, ignore_index=True), result, chain)
     table.attrs["source"] = couples[0].languages[0]
@@ -124,7 +128,7 @@ def own_marks(result: Fit, chain: int | None) -> pd.Series | None:
 
 
 def _of_given(
-    view: TopicEstimate,
+    estimate: TopicEstimate,
     couples: list[Ties],
     pairs: Pairs | None,
     documents: Documents | Corpus | None,
@@ -142,7 +146,7 @@ def _of_given(
         failures = []
         for ties, found in zip(couples, gathered, strict=True) if given is not None else ():
             try:
-                found[kind] = weigh(view, ties, given, seed)
+                found[kind] = weigh(estimate, ties, given, seed)
             except CrosstopicError as error:
                 failures.append(error)
         if len(failures) == len(couples):
@@ -150,15 +154,15 @@ def _of_given(
     return gathered
 
 
-def _by_given_pairs(view: TopicEstimate, ties: Ties, pairs: Pairs, seed: int) -> Similarity:
+def _by_given_pairs(estimate: TopicEstimate, ties: Ties, pairs: Pairs, seed: int) -> Similarity:
     words = similarity.translations_of(ties.result.corpus, pairs, ties.languages)
     as_number = [word_offsets(ties.result.corpus)[-1], 1]
     fresh = words[~np.isin(words @ as_number, ties.used_pairs @ as_number)]
-    return similarity.by_pairs(view, ties, fresh if len(fresh) >= ENOUGH_PAIRS else words, seed)
+    return similarity.by_pairs(estimate, ties, fresh if len(fresh) >= ENOUGH_PAIRS else words, seed)
 
 
 def _by_given_documents(
-    view: TopicEstimate, ties: Ties, documents: Documents | Corpus, seed: int
+    estimate: TopicEstimate, ties: Ties, documents: Documents | Corpus, seed: int
 ) -> Similarity:
     """Weigh those links in which no document is one of a link that the model used."""
     corpus = ties.result.corpus
@@ -168,40 +172,44 @@ def _by_given_documents(
     keys, sides = {document_key(corpus, row) for row in trained}, filled_rows(test, ties.languages)
     seen = [row for rows in sides for row in rows.tolist() if document_key(test, row) in keys]
     unseen = np.setdiff1d(common_links(test, ties.languages), test.document_groups[seen])
-    return similarity.by_documents(view, ties, test, unseen, seed)
+    return similarity.by_documents(estimate, ties, test, unseen, seed)
 
 
-def _by_given_encoder(view: TopicEstimate, ties: Ties, encoder: Encoder, seed: int) -> Similarity:
-    return _by_vectors(view, ties, as_encoder(encoder).embed_vocabulary(ties.result.corpus), seed)
+def _by_given_encoder(
+    estimate: TopicEstimate, ties: Ties, encoder: Encoder, seed: int
+) -> Similarity:
+    return _by_vectors(
+        estimate, ties, as_encoder(encoder).embed_vocabulary(ties.result.corpus), seed
+    )
 
 
-def _by_vectors(view: TopicEstimate, ties: Ties, vectors: Vectors, seed: int) -> Similarity:
+def _by_vectors(estimate: TopicEstimate, ties: Ties, vectors: Vectors, seed: int) -> Similarity:
     pairs = similarity.nearest_words(ties.result.corpus, ties.words, vectors)
-    return similarity.by_pairs(view, ties, pairs, seed)
+    return similarity.by_pairs(estimate, ties, pairs, seed)
 
 
-def _with_the_fits_own(given: Found, view: TopicEstimate, ties: Ties, seed: int) -> Found:
+def _with_the_fits_own(given: Found, estimate: TopicEstimate, ties: Ties, seed: int) -> Found:
     """Add what the fit holds to the evidence, the most independent first, until it is enough."""
     found, rest = (
         {kind: each for kind, each in given.items() if each.weight},
-        _own(view, ties, seed),
+        _own(estimate, ties, seed),
     )
     while sum(each.weight for each in found.values()) < 1 and (more := next(rest, None)):
         found |= {kind: each for kind, each in more.items() if each.weight}
     return found
 
 
-def _own(view: TopicEstimate, ties: Ties, seed: int) -> Iterator[Found]:
+def _own(estimate: TopicEstimate, ties: Ties, seed: int) -> Iterator[Found]:
     unused = np.setdiff1d(ties.links, ties.seen_links)
     yield {
-        "unused links": similarity.by_documents(view, ties, ties.result.corpus, unused, seed),
-        "held-back word pairs": similarity.by_pairs(view, ties, ties.held_pairs, seed),
+        "unused links": similarity.by_documents(estimate, ties, ties.result.corpus, unused, seed),
+        "held-back word pairs": similarity.by_pairs(estimate, ties, ties.held_pairs, seed),
     }
-    used = {"the fit's word pairs": similarity.by_pairs(view, ties, ties.used_pairs, seed)}
+    used = {"the fit's word pairs": similarity.by_pairs(estimate, ties, ties.used_pairs, seed)}
     if ties.vectors is not None:
-        used["the fit's encoder"] = _by_vectors(view, ties, ties.vectors, seed)
+        used["the fit's encoder"] = _by_vectors(estimate, ties, ties.vectors, seed)
     yield used
-    yield {"the fit's links": similarity.by_links(view, ties, seed)}
+    yield {"the fit's links": similarity.by_links(estimate, ties, seed)}
 
 
 def _judged(found: Found, source_shares: Floats, target_shares: Floats) -> dict[str, Any]:

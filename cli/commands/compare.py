@@ -8,7 +8,7 @@ import pandas as pd
 
 from crosstopic.analysis import compare, comparison_report
 from crosstopic.analysis.internal import as_json, csv_table
-from crosstopic.cli import inputs, modelling
+from crosstopic.cli import inputs, zoo
 from crosstopic.cli.arguments.fit_options import DRAWS
 from crosstopic.cli.console import note, printable, say
 from crosstopic.cli.options import claim, given, only_with
@@ -29,8 +29,8 @@ def run(args: Namespace) -> None:
     claim(args, args.out)
     resources = bool(args.lexicon or args.induce), bool(args.encoder or args.vectors)
     names = args.model or catalogue.models_to_compare(*resources)
-    modelling.check_model_options(args, *names)
-    with modelling.running_options(args) as options:
+    zoo.check_model_options(args, *names)
+    with zoo.running_options(args) as options:
         documents, lexicon = inputs.documents_of(args, args.files), inputs.lexicon_of(args)
         has_links = catalogue.count_links(documents) > 0
         if args.model is None:
@@ -38,9 +38,9 @@ def run(args: Namespace) -> None:
         models = _models(args, names, list(documents.lang.unique()), lexicon, has_links)
         for name, amounts in given(args, "--links", "--lexicon-share").items():
             options[name] = amounts if len(amounts) > 1 else amounts[0]
-        if not modelling.takes_lexicon(*names):
+        if not zoo.takes_lexicon(*names):
             options["pairs"] = lexicon
-        options |= given(args, *_OPTIONS) | {"target": modelling.targets(args)[1]}
+        options |= given(args, *_OPTIONS) | {"target": zoo.targets(args)[1]}
         options |= inputs.held_out_documents(args) | inputs.corpus_options(args, documents)
         note(args, f"fitting {'; '.join(models)}")
         table = compare(models, documents, **options)
@@ -64,7 +64,7 @@ def _models(
     sizes, encoder = args.topics or [catalogue.DEFAULT_TOPICS], inputs.encoder_of(args)
     models: dict[str, Any] = {}
     for name, size in itertools.product(names, sizes):
-        model = modelling.model_of(args, name, size, languages, lexicon, encoder)
+        model = zoo.model_of(args, name, size, languages, lexicon, encoder)
         mixes = {name: model}
         if args.model is None and name == "encoder-transfer":
             mixes = catalogue.encoder_mixes(model, has_links=has_links)

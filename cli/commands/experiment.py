@@ -6,7 +6,7 @@ from collections.abc import Container
 
 from crosstopic.analysis import experiments
 from crosstopic.analysis.internal import as_json
-from crosstopic.cli import inputs, modelling
+from crosstopic.cli import inputs, zoo
 from crosstopic.cli.arguments.commands import PROTOCOL
 from crosstopic.cli.arguments.fit_options import DRAWS
 from crosstopic.cli.console import note
@@ -25,10 +25,10 @@ def run(args: Namespace) -> None:
     _check_arguments(args, name, takes)
     for file in experiments.Experiment._file_names(args.name):
         claim(args, make_folder(args.out) / file)
-    with modelling.running_options(args) as options:
+    with zoo.running_options(args) as options:
         documents, lexicon = inputs.documents_of(args, args.files), inputs.lexicon_of(args)
         size, languages = args.topics or default.num_topics, list(documents.lang.unique())
-        options["model"] = modelling.model_of(args, name, size, languages, lexicon)
+        options["model"] = zoo.model_of(args, name, size, languages, lexicon)
         options |= given(args, *PROTOCOL, *DRAWS, "--source")
         options |= inputs.held_out_documents(args) | inputs.corpus_options(args, documents)
         if "lexicon" in takes:
@@ -55,6 +55,6 @@ def _check_arguments(args: Namespace, model: str, takes: Container[str]) -> None
         raise CrosstopicError(f"the experiment {args.name} takes one --target")
     if args.name == "downsampling" and not args.lexicon:
         raise CrosstopicError("the experiment downsampling needs a --lexicon")
-    if "lexicon" not in takes and not modelling.takes_lexicon(model):
+    if "lexicon" not in takes and not zoo.takes_lexicon(model):
         refuse(args, ["--lexicon"], f"{why} with {model}")
-    modelling.check_model_options(args, model)
+    zoo.check_model_options(args, model)

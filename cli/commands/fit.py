@@ -9,12 +9,12 @@ from typing import Any
 
 from crosstopic.analysis import cvl_monitor
 from crosstopic.analysis.internal import as_json, fit_record
-from crosstopic.cli import inputs, modelling
+from crosstopic.cli import inputs, zoo
 from crosstopic.cli.arguments import groups
 from crosstopic.cli.arguments.fit_options import DRAWS
 from crosstopic.cli.console import note
-from crosstopic.cli.endings import Terminated
 from crosstopic.cli.options import claim, given, refuse
+from crosstopic.cli.signals import Terminated
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import (
     InterruptedWarning,
@@ -41,7 +41,7 @@ def run(args: Namespace) -> None:
     settings = given(args, *DRAWS)
     if isinstance(args.init, Path):
         settings["init"] = load(args.init)
-    with modelling.running_options(args) as options, _resumable(args.out):
+    with zoo.running_options(args) as options, _resumable(args.out):
         options |= {"checkpoint": args.out, "monitors": [cvl_monitor()] if args.trace_cvl else []}
         result = (_resume if resuming else _start)(args, settings, options)
     print_summary(args, result)
@@ -76,7 +76,7 @@ def _check_arguments(args: Namespace, resuming: bool) -> None:
             raise CrosstopicError(f"{cause}give the files of documents to fit")
         refuse(args, _FIXED_ON_RESUME, "cannot change on --resume; leave it out")
     claim(args, args.out, replace=resuming, fit=True)
-    modelling.check_single_model(args, args.model or catalogue.DEFAULT_MODEL)
+    zoo.check_single_model(args, args.model or catalogue.DEFAULT_MODEL)
 
 
 def _model_and_corpus(args: Namespace) -> tuple[Any, Corpus]:
@@ -88,9 +88,9 @@ def _model_and_corpus(args: Namespace) -> tuple[Any, Corpus]:
     if len(corpus.languages) < 2:
         refuse(args, ["--trace-cvl"], "needs two languages")
     name, size = args.model or catalogue.DEFAULT_MODEL, args.topics or catalogue.DEFAULT_TOPICS
-    name = modelling.chosen_model(args, name, metadata_of(corpus))
+    name = zoo.chosen_model(args, name, metadata_of(corpus))
     resources = inputs.lexicon_of(args), inputs.encoder_of(args)
-    return modelling.model_of(args, name, size, corpus.languages, *resources), corpus
+    return zoo.model_of(args, name, size, corpus.languages, *resources), corpus
 
 
 def _start(args: Namespace, settings: dict[str, Any], options: dict[str, Any]) -> Fit:

@@ -3,8 +3,8 @@
 from argparse import Namespace
 
 from crosstopic.cli.commands.fit import print_summary
-from crosstopic.cli.modelling import prior_options
 from crosstopic.cli.options import claim, given
+from crosstopic.cli.zoo import prior_options
 from crosstopic.corpus.internal import normalize_language
 from crosstopic.inference import from_mallet
 

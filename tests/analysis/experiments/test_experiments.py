@@ -14,7 +14,7 @@ from crosstopic.analysis.experiments import (
     ratings,
     sampling,
 )
-from crosstopic.analysis.experiments.thinning import balance, thin
+from crosstopic.analysis.experiments.imbalance import balance, thin
 from crosstopic.cli.signatures import is_result
 from crosstopic.corpus import Corpus, CrosstopicError, sample_documents, sample_lexicon
 from crosstopic.corpus.internal import is_saved_fit

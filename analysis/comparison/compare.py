@@ -19,7 +19,7 @@ from crosstopic.analysis.comparison.conclusion import (
     what_more_buys,
 )
 from crosstopic.analysis.comparison.grid import Grid, Job
-from crosstopic.analysis.comparison.plan import Amount, Cell, Plan, amounts_of
+from crosstopic.analysis.comparison.plan import Amount, Condition, Plan, amounts_of
 from crosstopic.analysis.comparison.scores import Chain, commonest, scores_of
 from crosstopic.analysis.comparison.splits import given_split, warn_of_repeats, with_tests
 from crosstopic.analysis.measures.definition import Measure
@@ -198,12 +198,14 @@ def _own_measures(measures: Any) -> list[Measure]:
     return own
 
 
-def _files(grid: Grid, jobs: Mapping[Cell, Job]) -> dict[str, list[str]]:
+def _files(grid: Grid, jobs: Mapping[Condition, Job]) -> dict[str, list[str]]:
     """Return each model's stored fits, by amount of data, fold and subset."""
     files: dict[str, list[str]] = {}
-    for cell, job in jobs.items():
+    for condition, job in jobs.items():
         if grid.store and job.measured:
-            files.setdefault(str(cell.name), []).append(str(grid.store.path(job.key, *job.sweeps)))
+            files.setdefault(str(condition.name), []).append(
+                str(grid.store.path(job.key, *job.sweeps))
+            )
     return files
 
 
@@ -223,32 +225,32 @@ def _named(models: Any) -> dict[Any, Model]:
     return named
 
 
-def _try_linked_alone(plan: Plan, jobs: Mapping[Cell, Job], chain: Chain) -> None:
+def _try_linked_alone(plan: Plan, jobs: Mapping[Condition, Job], chain: Chain) -> None:
     """Add what the linked documents alone retrieve, since many unlinked ones can drown them."""
-    sweep, smaller, errors = plan.grid.options.num_sweeps, {}, dict[Cell, Exception]()
-    for cell, job in jobs.items():
+    sweep, smaller, errors = plan.grid.options.num_sweeps, {}, dict[Condition, Exception]()
+    for condition, job in jobs.items():
         try:
             if (
                 job.measured
                 and job.measured[sweep].uses_links
-                and (corpus := plan.linked_alone(cell))
+                and (corpus := plan.linked_alone(condition))
             ):
                 measure = partial(
-                    scores_of, measures=[_LINKED_ONLY], chain=chain, **plan.held_out[cell.fold]
+                    scores_of, measures=[_LINKED_ONLY], chain=chain, **plan.held_out[condition.fold]
                 )
-                smaller[cell] = dataclasses.replace(job, corpus=corpus, measure=measure)
+                smaller[condition] = dataclasses.replace(job, corpus=corpus, measure=measure)
         except CrosstopicError as error:  # as when min_df leaves so few documents no word
-            errors[cell] = error
-    for cell, job in zip(smaller, plan.grid.run(list(smaller.values())), strict=True):
+            errors[condition] = error
+    for condition, job in zip(smaller, plan.grid.run(list(smaller.values())), strict=True):
         if job.error is not None:
-            errors[cell] = job.error
+            errors[condition] = job.error
             continue
         scores, posterior, _ = job.measured[sweep]
-        jobs[cell].measured[sweep].scores |= scores
-        jobs[cell].measured[sweep].posterior |= posterior
-    for cell, cause in errors.items():
+        jobs[condition].measured[sweep].scores |= scores
+        jobs[condition].measured[sweep].posterior |= posterior
+    for condition, cause in errors.items():
         note = f"The fit on the linked documents alone failed: {cause}"
-        jobs[cell].measured[sweep].notes.append(note)
+        jobs[condition].measured[sweep].notes.append(note)
 
 
 def _candidate(name: Any, jobs: Sequence[Sequence[Job]], measures: Sequence[Measure]) -> Candidate:
@@ -272,16 +274,20 @@ def _candidate(name: Any, jobs: Sequence[Sequence[Job]], measures: Sequence[Meas
 
 
 def _table(
-    plan: Plan, jobs: Mapping[Cell, Job], measures: list[Measure], axes: list[str], margin: float
+    plan: Plan,
+    jobs: Mapping[Condition, Job],
+    measures: list[Measure],
+    axes: list[str],
+    margin: float,
 ) -> pd.DataFrame:
     variants: dict[tuple[Any, Amount], Candidate] = {}
-    shared: dict[Cell, Candidate] = {}
+    shared: dict[Condition, Candidate] = {}
     rows = []
     for name in plan.models:
         for amount in plan.amounts:
-            cells = plan.cells(name, amount)
-            own = [[jobs[cell] for cell in fold] for fold in cells]
-            variant = shared.setdefault(cells[0][0], _candidate(name, own, measures))
+            conditions = plan.conditions(name, amount)
+            own = [[jobs[condition] for condition in fold] for fold in conditions]
+            variant = shared.setdefault(conditions[0][0], _candidate(name, own, measures))
             variants[name, amount] = variant
             seconds = pd.Series([each.seconds for fold in own for each in fold]).mean()
             labels = {"model": name, **{axis: getattr(amount, axis) for axis in axes}}
@@ -360,10 +366,10 @@ def _similarity_note(plan: Plan) -> str:
     return f"Similarity is on {listed(sizes)} word pairs, the same for all." if sizes else ""
 
 
-def _fit_notes(plan: Plan, jobs: Mapping[Cell, Job]) -> list[str]:
+def _fit_notes(plan: Plan, jobs: Mapping[Condition, Job]) -> list[str]:
     """Return each note once, with the names of the models that it is about."""
     about: dict[str, dict[Any, None]] = {}
-    for cell, job in jobs.items():
+    for condition, job in jobs.items():
         for measured in job.measured.values():
             notes = list(measured.notes)
             if measured.words["level"] in _WITH_WORDS and lexicon_of(job.model) is None:
@@ -372,7 +378,7 @@ def _fit_notes(plan: Plan, jobs: Mapping[Cell, Job]) -> list[str]:
                     "its CVL may be flattered."
                 )
             for note in notes:
-                about.setdefault(note, {})[cell.name] = None
+                about.setdefault(note, {})[condition.name] = None
     return [
         note if len(names) == len(plan.models) else f"{', '.join(map(str, names))}: {note}"
         for note, names in about.items()

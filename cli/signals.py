@@ -16,7 +16,7 @@ class Terminated(KeyboardInterrupt):
 
 
 @contextmanager
-def endings_raised() -> Iterator[None]:
+def signals_raised() -> Iterator[None]:
     """Raise `Terminated` on a signal that would end the process at once."""
 
     def end(number: int, _: object) -> NoReturn:

@@ -41,8 +41,8 @@ def scores_at(result: Fit, *, test: Corpus, reference: Documents | None, seed: i
     """Measure a fit in all its languages."""
     # Each chain's own mean topics are scored, since a pool of chains that disagree fits worse.
     scores = []
-    for view in pooled_estimate(result).means:
-        sums, sizes = completion_scores(view, test, num_sweeps=100, seed=seed)
+    for topics in pooled_estimate(result).means:
+        sums, sizes = completion_scores(topics, test, num_sweeps=100, seed=seed)
         scores.append(grouped_mean(sums, sizes, test.document_groups))
     if (heldout := estimate(STANDARD["heldout"], [[scores]])) is None:
         raise CrosstopicError("the held-out score is not a number")

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.analysis.comparison.grid import Grid, Job
-from crosstopic.analysis.comparison.recommending import SizeScores, recommend, scores_at
+from crosstopic.analysis.comparison.recommendation import SizeScores, recommend, scores_at
 from crosstopic.analysis.comparison.splits import Split, apart, carve, given_split
 from crosstopic.analysis.measures.estimates import FEWEST_GROUPS
 from crosstopic.analysis.measures.inputs import as_list

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from planted import planted
 
 from crosstopic.analysis import choose_topics, topic_quality
-from crosstopic.analysis.comparison.recommending import SizeScores, recommend
+from crosstopic.analysis.comparison.recommendation import SizeScores, recommend
 from crosstopic.analysis.measures.estimates import Estimate
 from crosstopic.analysis.measures.standard import STANDARD
 from crosstopic.corpus import Corpus, CrosstopicError

@@ -22,7 +22,6 @@ from crosstopic.analysis.measures.domain_adaptation import Adaptation, adaptatio
 from crosstopic.analysis.measures.evaluation import Evaluation, evaluate
 from crosstopic.analysis.measures.quality import diversity, retrieval, segregation, topic_quality
 from crosstopic.analysis.measures.transfer_bound import transfer, transfer_by_topic
-from crosstopic.analysis.measures.verdict import TransferVerdict, transfer_verdict
 from crosstopic.analysis.plots.bounds import (
     plot_adaptation_bound,
     plot_cvl_cnpmi,
@@ -35,6 +34,7 @@ from crosstopic.analysis.plots.fits import plot_cvl, plot_topic_shares, plot_tra
 from crosstopic.analysis.reports.comparison_page import comparison_report
 from crosstopic.analysis.reports.fit_page import report
 from crosstopic.analysis.verdicts.topics import alignment
+from crosstopic.analysis.verdicts.translations import TransferVerdict, transfer_verdict
 from crosstopic.corpus.internal import LeakageWarning
 
 __all__ = [

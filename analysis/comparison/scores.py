@@ -10,11 +10,11 @@ import pandas as pd
 from crosstopic.analysis.diagnostics.chains import convergence
 from crosstopic.analysis.measures.definition import Measure, Score
 from crosstopic.analysis.measures.evaluation import evaluate, named_measures
-from crosstopic.analysis.measures.verdict import transfer_verdict
 from crosstopic.analysis.notes import Notes
 from crosstopic.analysis.verdicts.evidence import gathered
 from crosstopic.analysis.verdicts.grades import WORST_FIRST, graded
 from crosstopic.analysis.verdicts.held_out import held_out
+from crosstopic.analysis.verdicts.translations import transfer_verdict
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import chain_view

@@ -104,7 +104,7 @@ class Regression:
         shares = unbiased_shares(self.frequencies, view)
         for neighbours in ruler.neighbours.values() if ruler else ():
             rows, level = neighbours.rows, shares[neighbours.references].mean(axis=0)
-            deviations = neighbours.deviations(view)
+            deviations = neighbours.deviations(view, shares)
             shares[rows], weights = level + deviations, self.influence[:, rows]
             variance = variance + neighbours.error_variance(
                 weights.sum(axis=1), weights @ deviations, level.clip(0)

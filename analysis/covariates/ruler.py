@@ -30,10 +30,11 @@ from crosstopic.models.internal import (
 )
 
 _MOST_REFERENCES = 4_000  # documents of a language, so that the cost grows linearly
-_NEIGHBOURS, _OWN_NEIGHBOURS = 5, 10
+_NEIGHBOURS = 5
 _ROUNDS = 5
 _SHRINKAGE = 0.1  # of the correction, which would magnify the noise between like topics
 _MOSTLY_LINKED = 0.75  # of a language's tokens; then its own topics are held to the source's
+_ALL_BUT_EQUAL = (0.9, 1.0)  # similarities, over which own shares come to replace the neighbours'
 _LEAST_SIMILARITY = 0.35
 _LEAST_CORRELATION = 0.15
 _FOREIGN = 6  # times the source's share
@@ -53,16 +54,26 @@ class Neighbours:
     of_source: Any  # the same for the references, each without itself
     similarity: float  # the topics' mean, as in `alignment`
 
-    def deviations(self, view: TopicView) -> Floats:
-        """Return by how much the (row, topic) shares exceed the source's mean."""
-        own = row_shares(view.document_counts[self.references]).toarray()
-        blurred = self.of_source @ own
-        # The neighbours' shares have the expectation own @ mixing, which is then undone.
+    def deviations(self, view: TopicView, shares: Floats) -> Floats:
+        """Return by how much the (row, topic) shares exceed the source's mean.
+
+        ``shares`` are the unbiased (document, topic) ones, by each language's own words.
+        """
+        unbiased, own = shares[self.references], shares[self.rows]
+        posterior = row_shares(view.document_counts[self.references]).toarray()
+        blurred = self.of_source @ posterior
+        # The neighbours' shares have the expectation unbiased @ mixing, which is then undone.
         ridge = np.eye(view.num_topics)
-        mixing = np.linalg.solve(own.T @ own + 1e-3 * ridge, own.T @ blurred + 1e-3 * ridge)
+        mixing = np.linalg.solve(
+            unbiased.T @ unbiased + 1e-3 * ridge, unbiased.T @ blurred + 1e-3 * ridge
+        )
         ridge *= _SHRINKAGE
         unmixing = np.linalg.solve(mixing @ mixing.T + ridge, mixing + ridge).T
-        return np.asarray(self.of_target @ ((own - blurred.mean(axis=0)) @ unmixing))
+        by_neighbours = self.of_target @ ((posterior - blurred.mean(axis=0)) @ unmixing)
+        # Topics that are the same in both languages are one ruler already. It also shows a shift
+        # in every document, part of which the neighbours take for the language's offset.
+        trust = np.interp(self.similarity, _ALL_BUT_EQUAL, (0, 1))
+        return np.asarray((1 - trust) * by_neighbours + trust * (own - unbiased.mean(axis=0)))
 
     def error_variance(self, weight: Floats, gap: Floats, shares: Floats) -> Floats:
         """Return the (contrast, topic) variance that measuring across languages adds.
@@ -162,12 +173,8 @@ def _neighbours(ties: Ties, similarity: float) -> Neighbours:
     for rows, vectors in zip(ties.documents, document_vectors(ties), strict=True):
         chosen.append(at_most(_MOST_REFERENCES, np.unique(texts[rows], return_index=True)[1]))
         spaces.append(_smoothed(vectors, view.document_counts[rows], chosen[-1]))
-    source, target = (space[own] for space, own in zip(spaces, chosen, strict=True))
-    shares = [
-        row_shares(view.document_counts[rows[own]]).toarray()
-        for rows, own in zip(ties.documents, chosen, strict=True)
-    ]
-    origins = _common_origins(source, target, _at_one_mixture([source, target], shares))
+    source = spaces[0][chosen[0]]
+    origins = _common_origins(source, spaces[1][chosen[1]])
     source, target = unit_rows(source - origins[0]), unit_rows(spaces[1] - origins[1])
     return Neighbours(
         ties.documents[1],
@@ -179,37 +186,25 @@ def _neighbours(ties: Ties, similarity: float) -> Neighbours:
 
 
 def _smoothed(vectors: Vectors, counts: Any, chosen: Indices) -> Vectors:
-    """Average each vector with its neighbours' and its topics', which spares it chance wording."""
-    vectors = vectors - vectors[chosen].mean(axis=0)
-    directions, roots = unit_rows(vectors.copy()), row_shares(counts).sqrt()
-    of_neighbours = _nearest(directions[chosen], directions, _OWN_NEIGHBOURS + 1) @ vectors[chosen]
+    """Average each vector with that of its topics, which spares it chance wording."""
+    vectors, roots = vectors - vectors[chosen].mean(axis=0), row_shares(counts).sqrt()
     gram = (roots[chosen].T @ roots[chosen]).toarray() + 1e-3 * np.eye(roots.shape[1])
     of_topics = roots @ np.linalg.solve(gram, roots[chosen].T @ vectors[chosen])
-    return np.asarray(vectors + of_neighbours + of_topics, np.float32)
+    return np.asarray(vectors + of_topics, np.float32)
 
 
-def _at_one_mixture(vectors: list[Vectors], shares: list[Floats]) -> list[Vectors]:
-    """Return each language's mean vector, were its topics mixed as far as both use them."""
-    mixture = np.minimum(*(own.mean(axis=0) for own in shares))
-    mixture /= mixture.sum()
-    points = (
-        mixture @ np.linalg.lstsq(own, each, rcond=1e-3)[0]
-        for each, own in zip(vectors, shares, strict=True)
-    )
-    return [point.astype(np.float32) for point in points]
-
-
-def _common_origins(source: Vectors, target: Vectors, origins: list[Vectors]) -> list[Vectors]:
-    """Move two points until they mean the same: to the means of mutual neighbours.
+def _common_origins(source: Vectors, target: Vectors) -> tuple[Vectors, Vectors]:
+    """Return a point in each language that means the same: the mean of mutual neighbours.
 
     The languages' own means would not do, since they differ by the very gap that is sought.
     Haghverdi et al. (2018) align batches of cells in this way.
     """
+    origins = source.mean(axis=0), target.mean(axis=0)
     for _ in range(_ROUNDS):
         left, right = unit_rows(source - origins[0]), unit_rows(target - origins[1])
         mutual = _nearest(right, left, _NEIGHBOURS) * _nearest(left, right, _NEIGHBOURS).T
         rows, columns = mutual.nonzero()
-        origins = [source[rows].mean(axis=0), target[columns].mean(axis=0)]
+        origins = source[rows].mean(axis=0), target[columns].mean(axis=0)
     return origins
 
 

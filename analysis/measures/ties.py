@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from crosstopic.analysis.measures.inputs import Languages
-from crosstopic.analysis.measures.verdict import forest_pairs
 from crosstopic.corpus import Corpus
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import run_of
+from crosstopic.models import Forest
 from crosstopic.models.internal import Indices, document_lengths, runs, word_offsets
 
 Vectors = NDArray[np.floating[Any]]
@@ -93,6 +93,32 @@ class Ties:
     def _oriented(self, pairs: Indices) -> Indices:
         pairs = np.concatenate([pairs, pairs[:, ::-1]])
         return pairs[np.isin(pairs[:, 0], self.words[0]) & np.isin(pairs[:, 1], self.words[1])]
+
+
+def in_forest(forest: Forest, words: Indices) -> NDArray[np.bool_]:
+    """Tell for each (pair, 2) row of words whether they are in one concept of a forest."""
+    concepts = _concepts(forest)
+    return np.asarray(concepts[words[:, 0]].multiply(concepts[words[:, 1]]).sum(axis=1) > 0)
+
+
+def forest_pairs(forest: Forest, sources: Indices, targets: Indices) -> Indices:
+    """Return the (pair, 2) words, of two sets, that are in one concept of a forest."""
+    concepts = _concepts(forest)
+    rows, columns = (concepts[sources] @ concepts[targets].T).nonzero()
+    return np.column_stack([sources[rows], targets[columns]])
+
+
+def _concepts(forest: Forest) -> Any:
+    """Return the sparse (word, edge) table of the edges into each word's concepts."""
+    edges, languages = forest.step_edges, forest.path_languages[forest.step_paths]
+    one_language = np.zeros(len(forest.edge_nodes), np.int64)
+    one_language[edges] = languages
+    steps = np.flatnonzero(np.isin(edges, edges[languages != one_language[edges]]))
+    # A path's last shared edge is the one into its concept.
+    steps = steps[np.diff(forest.step_paths[steps], append=-1) != 0]
+    members = (forest.path_words[forest.step_paths[steps]], edges[steps])
+    shape = (forest.word_offsets[-1], len(forest.edge_nodes))
+    return sparse.csr_array((np.ones(len(steps)), members), shape)
 
 
 def filled_rows(corpus: Corpus, languages: Languages) -> list[Indices]:

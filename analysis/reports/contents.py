@@ -12,7 +12,6 @@ from crosstopic.analysis.measures.cooccurrence import coherence
 from crosstopic.analysis.measures.domain_adaptation import adaptation
 from crosstopic.analysis.measures.inputs import Languages, check_delta, posterior_lack
 from crosstopic.analysis.measures.transfer_bound import transfer
-from crosstopic.analysis.measures.verdict import TransferVerdict, transfer_verdict
 from crosstopic.analysis.measures.word_pairs import Pairs, held_back_pairs
 from crosstopic.analysis.reports.covariates import measure_covariates
 from crosstopic.analysis.reports.measures import Measures, Target
@@ -21,6 +20,7 @@ from crosstopic.analysis.verdicts.evidence import gathered
 from crosstopic.analysis.verdicts.grades import graded
 from crosstopic.analysis.verdicts.held_out import held_out
 from crosstopic.analysis.verdicts.topics import language_couples
+from crosstopic.analysis.verdicts.translations import TransferVerdict, transfer_verdict
 from crosstopic.corpus import Corpus, Encoder, Lexicon
 from crosstopic.corpus.internal import Documents
 from crosstopic.inference import Fit

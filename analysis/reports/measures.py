@@ -7,9 +7,9 @@ import pandas as pd
 from crosstopic.analysis.diagnostics.chains import Convergence
 from crosstopic.analysis.measures.domain_adaptation import Adaptation
 from crosstopic.analysis.measures.inputs import quiet_posterior
-from crosstopic.analysis.measures.verdict import TransferVerdict
 from crosstopic.analysis.notes import Notes
 from crosstopic.analysis.verdicts.grades import Verdict
+from crosstopic.analysis.verdicts.translations import TransferVerdict
 from crosstopic.inference import Fit, Posterior
 
 

@@ -22,7 +22,7 @@ from crosstopic.analysis import (
     transfer,
 )
 from crosstopic.analysis.comparison import grid
-from crosstopic.analysis.measures.verdict import in_forest
+from crosstopic.analysis.measures.ties import in_forest
 from crosstopic.analysis.measures.word_pairs import given_pairs
 from crosstopic.analysis.reports import comparison_page
 from crosstopic.analysis.reports.contents import take_measures
@@ -234,7 +234,7 @@ def test_columns_appear_only_where_the_data_allows():
     assert {"cvl", "heldout", "language_accuracy"} <= set(table)
     assert not {"retrieval", "cnpmi", "target_risk", "mse", "heldout_crosslingual"} & set(table)
     assert "needs linked documents" in table.error["c"]
-    assert "cannot be told apart" in table.attrs["conclusion"]
+    assert table.attrs["best"] == "b" and "its similarity is" in table.attrs["conclusion"]
 
 
 def test_a_useless_lexicon_fails_only_its_own_model():
@@ -331,7 +331,7 @@ def test_the_page_holds_the_results_as_text(table, tmp_path):
     assert "<b>$x$" not in page
     assert "ZeroDivisionError" in page
     assert f"{table.retrieval['words']:.3f}" in page
-    assert page.count("<img") == 7
+    assert page.count("<img") == 8
     with browser() as tab:
         for width in (390, 1366):
             tab.open(tmp_path / "page.html", width)

@@ -14,10 +14,11 @@ import pandas as pd
 import pytest
 from browser import browser
 
-from crosstopic.analysis import report, retrieval, transfer, transfer_verdict
+from crosstopic.analysis import alignment, report, retrieval, transfer, transfer_verdict
 from crosstopic.analysis.reports import contents
 from crosstopic.analysis.reports import fit_page as reporting
 from crosstopic.analysis.reports.pages import embed_figure
+from crosstopic.analysis.verdicts.topics import mean_similarity
 from crosstopic.corpus import Corpus, sample_documents, sample_lexicon
 from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.inference import fit
@@ -86,14 +87,16 @@ def test_it_opens_with_the_findings_and_its_figures_are_the_librarys(result, pag
     assert "better than its mean in English" in text["findings"]
     for lang, name in (("ar", "Arabic"), ("zh", "Chinese")):
         test = transfer_verdict(result, LEXICON, target=lang)
-        row = f"{name} strong Translations: {test.gain / test.baseline:.2f}, strong, beyond luck."
-        assert row in text["transfer"]
+        given = {"pairs": LEXICON, "documents": pd.concat([REFERENCE, TEST]), "target": lang}
+        similarity = mean_similarity(alignment(result, **given))[lang]
+        assert f"{name} strong Similarity: {similarity:.2f}, strong." in text["transfer"]
+        assert f"differ in topic {test.cvl:.0%} of the time" in text["transfer"]
         worst = test.pairs.query("n_source >= 5 and n_target >= 5").nlargest(1, "cvl").iloc[0]
         assert f"{worst.source_word} {worst.target_word}" in text["transfer"]
         bounds = transfer(result, target=lang)[["cvl", "error_term", "bound"]].mean()
         assert " ".join([name, *map("{:.2f}".format, bounds)]) in text["bounds"]
     assert f"{retrieval(result, TEST):.0%} of test documents" in text["transfer"]
-    assert "not counted" not in text["transfer"]
+    assert not re.search("(Similarity|Retrieval|Classifier): not counted", text["transfer"])
     assert "have only their ids" in text["topics"] and "but no text" in text["about"]
     for fact in ("10 topics", "α = 0.3", "200 sweeps in each of 2 chains, seed 0", "R-hat", "η ~"):
         assert fact in text["about"].partition("Copy the paragraph")[0]
@@ -130,21 +133,21 @@ def test_pairs_that_were_held_back_count_as_translations(sections):
     result = quick_fit(WordTransfer(8, LEXICON), hold_back=0.5)
     for source in ("en", "zh"):
         text = sections(result, source=source)
-        assert re.search(r"Translations: 0\.\d+", text["transfer"])
-        assert "those that were held back" in text["transfer"]
-        assert "hold some back" not in text["findings"]
+        assert "as judged by held-back word pairs" in text["transfer"]
+        assert "Translations, for reference" in text["transfer"]
 
 
-def test_the_dictionary_of_soft_links_is_no_evidence(sections):
+def test_the_dictionary_of_soft_links_gives_no_cvl(sections):
     result = quick_fit(SoftLink(8, LEXICON, "zh", alpha=0.3, source_sweeps=50))
-    assert "Translations: not counted" in sections(result, pairs=LEXICON)["transfer"]
+    text = sections(result, pairs=LEXICON)["transfer"]
+    assert "transfer from Chinese" in text and "Translations, for reference" not in text
 
 
 def test_a_bare_report_says_how_to_get_the_rest(sections, result):
     text = sections(result, target="zh", num_words=2, delta=0.2, chain=1 - result.best_chain)
-    assert "Transfer from English to Chinese is not established" in text["findings"]
+    assert "Strong transfer from English to Chinese." in text["findings"]
     assert "Arabic" not in text["transfer"]
-    assert "give a lexicon that the model has not seen" in text["transfer"]
+    assert "give unseen documents with links or labels" in text["transfer"]
     assert "agree least" not in text["transfer"]
     assert "documents as reference" in text["topics"]
     assert "as test" in text["bounds"]
@@ -165,9 +168,9 @@ def test_the_topics_are_the_posteriors_with_their_names(sections, result):
 
 def test_documents_that_are_both_reference_and_test_count_once(sections):
     result, both = quick_fit(PLTM(8, alpha=0.3)), pd.concat([REFERENCE, TEST])
-    once = transfer_verdict(result, documents=both)
+    once = mean_similarity(alignment(result, documents=both)).iloc[0]
     said = sections(result, reference=both, test=TEST)["transfer"]
-    assert once.num_pairs and f"{once.baseline:.0%}; from {once.num_pairs} pairs" in said
+    assert f"Similarity: {once:.2f}" in said and "as judged by linked documents" in said
     assert "agree least" not in said  # they would be the wrong guesses
 
 

@@ -58,7 +58,7 @@ def test_analyze_gives_the_librarys_figures_as_json():
     lexicon = read_lexicon("sample.en-de.tsv", languages=["en", "de"])
     expected = transfer_verdict(load("run"), lexicon, target="de", seed=1)
     german = facts["targets"]["de"]
-    assert list(facts["targets"]) == ["de"] and facts["findings"][0]["badge"] == "transfer"
+    assert list(facts["targets"]) == ["de"] and facts["findings"][0]["badge"] == "strong"
     assert german["transfer"]["cvl"] == expected.cvl and german["retrieval"] is None
     assert -1 < german["top_pairs"]["cnpmi"] < 1 and facts["convergence"]["verdict"]
 
@@ -84,7 +84,7 @@ def test_analyze_hands_its_options_to_the_report(monkeypatch):
     assert found["destination"].name == "r.html"
 
 
-def test_analyze_measures_once_and_names_the_options_that_give_evidence(here, monkeypatch):
+def test_analyze_measures_once(here, monkeypatch):
     calls, measure = [], analyze.take_measures
 
     def counted(*arguments, **options):
@@ -93,9 +93,8 @@ def test_analyze_measures_once_and_names_the_options_that_give_evidence(here, mo
 
     for module in (analyze, fit_page):
         monkeypatch.setattr(module, "take_measures", counted)
-    _, out, err = succeed("analyze run --target de --out r.html")
+    _, out, _ = succeed("analyze run --target de --out r.html")
     assert len(calls) == 1 and out.splitlines()[0] in (here / "r.html").read_text("utf-8")
-    assert "add --test with" in err
 
 
 def test_compare_names_the_best_model_and_reuses_its_store(here):

@@ -7,7 +7,7 @@ import pytest
 import tiny
 
 from crosstopic.analysis import coherence, cooccurrence_pairs, transfer, transfer_verdict
-from crosstopic.analysis.measures.verdict import in_forest
+from crosstopic.analysis.measures.ties import in_forest
 from crosstopic.corpus import (
     Corpus,
     CrosstopicError,

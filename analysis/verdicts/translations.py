@@ -3,15 +3,14 @@
 import math
 from dataclasses import dataclass, field, replace
 from itertools import permutations
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
 
 from crosstopic.analysis.measures.cooccurrence import FEWEST_PAIRS, MOST_PAIRS, held_out_pairs
 from crosstopic.analysis.measures.inputs import Languages, language_pair
+from crosstopic.analysis.measures.ties import in_forest
 from crosstopic.analysis.measures.word_pairs import (
     Pairs,
     WordPairs,
@@ -25,7 +24,6 @@ from crosstopic.corpus import Corpus
 from crosstopic.corpus.internal import Documents, as_pandas
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import ChainView, Floats, chain_view, chunks, whole_number
-from crosstopic.models import Forest
 from crosstopic.models.internal import Indices
 
 # The largest p-value and the least alignment. Few topics cannot reach the first p-value.
@@ -233,32 +231,6 @@ def _outside_model(evidence: _Evidence, view: ChainView) -> _Evidence:
         return replace(evidence, dependence=f"{inside.sum():,} of them lie in its own {place}")
     note = f"{inside.sum():,} more pairs lie in the model's own {place}, and were left out."
     return replace(evidence, pairs=evidence.pairs.select(~inside), notes=(*evidence.notes, note))
-
-
-def in_forest(forest: Forest, words: Indices) -> NDArray[np.bool_]:
-    """Tell for each (pair, 2) row of words whether they are in one concept of a forest."""
-    concepts = _concepts(forest)
-    return np.asarray(concepts[words[:, 0]].multiply(concepts[words[:, 1]]).sum(axis=1) > 0)
-
-
-def forest_pairs(forest: Forest, sources: Indices, targets: Indices) -> Indices:
-    """Return the (pair, 2) words, of two sets, that are in one concept of a forest."""
-    concepts = _concepts(forest)
-    rows, columns = (concepts[sources] @ concepts[targets].T).nonzero()
-    return np.column_stack([sources[rows], targets[columns]])
-
-
-def _concepts(forest: Forest) -> Any:
-    """Return the sparse (word, edge) table of the edges into each word's concepts."""
-    edges, languages = forest.step_edges, forest.path_languages[forest.step_paths]
-    one_language = np.zeros(len(forest.edge_nodes), np.int64)
-    one_language[edges] = languages
-    steps = np.flatnonzero(np.isin(edges, edges[languages != one_language[edges]]))
-    # A path's last shared edge is the one into its concept.
-    steps = steps[np.diff(forest.step_paths[steps], append=-1) != 0]
-    members = (forest.path_words[forest.step_paths[steps]], edges[steps])
-    shape = (forest.word_offsets[-1], len(forest.edge_nodes))
-    return sparse.csr_array((np.ones(len(steps)), members), shape)
 
 
 def _measured(

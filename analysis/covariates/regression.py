@@ -100,11 +100,11 @@ class Regression:
 
     def _in_chain(self, chain: int, ruler: Ruler | None) -> tuple[Floats, Floats]:
         """Return the (contrast, topic) estimates and their variances, in the chain's numbers."""
-        topics, variance = self.pooled.means[chain], np.zeros(())
-        shares = unbiased_shares(self.frequencies, topics)
+        estimate, variance = self.pooled.means[chain], np.zeros(())
+        shares = unbiased_shares(self.frequencies, estimate)
         for neighbours in ruler.neighbours.values() if ruler else ():
             rows, level = neighbours.rows, shares[neighbours.references].mean(axis=0)
-            deviations = neighbours.deviations(topics)
+            deviations = neighbours.deviations(estimate, shares)
             shares[rows], weights = level + deviations, self.influence[:, rows]
             variance = variance + neighbours.error_variance(
                 weights.sum(axis=1), weights @ deviations, level.clip(0)
@@ -118,11 +118,11 @@ class Regression:
         return mean, variance + of_documents + np.var(again, axis=0, ddof=len(again) > 1)
 
 
-def _unmixing(topics: TopicEstimate) -> Iterator[tuple[Indices, Any, Floats]]:
+def _unmixing(estimate: TopicEstimate) -> Iterator[tuple[Indices, Any, Floats]]:
     """Yield each language's words, their sparse p(topic | word), and its (topic, topic) C⁻¹."""
-    for position in range(len(topics.structure.forest.languages)):
-        words = topics.words_of(position)
-        counts = topics.word_topic_counts[words]
+    for position in range(len(estimate.structure.forest.languages)):
+        words = estimate.words_of(position)
+        counts = estimate.word_topic_counts[words]
         topics = sparse.diags_array(1 / np.maximum(counts.sum(axis=1), 1e-300)) @ counts
         roots = np.sqrt(counts.sum(axis=0))
         scales = 1 / np.where(roots > 0, roots, np.inf)
@@ -132,7 +132,7 @@ def _unmixing(topics: TopicEstimate) -> Iterator[tuple[Indices, Any, Floats]]:
         yield words, topics, scales[:, None] * inverse * roots
 
 
-def unbiased_shares(frequencies: Any, topics: TopicEstimate) -> Floats:
+def unbiased_shares(frequencies: Any, estimate: TopicEstimate) -> Floats:
     """Turn (row, word) relative frequencies, or contrasts of them, into (row, topic) shares."""
-    parts = _unmixing(topics)
+    parts = _unmixing(estimate)
     return np.asarray(sum(frequencies[:, words] @ own @ inverse for words, own, inverse in parts))

@@ -16,8 +16,6 @@ validation:
 
 markdown_extensions:
   - pymdownx.highlight
-  - pymdownx.snippets:
-      check_paths: true
   - pymdownx.superfences
   - toc:
       permalink: true

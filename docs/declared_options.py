@@ -1,12 +1,14 @@
-"""Let the API reference show the options that `takes` writes into a docstring on import."""
+"""Let the API reference show what is only declared on import: options, and lazy exports."""
 
 import griffe
 
 
 class DeclaredOptions(griffe.Extension):
-    """Griffe reads the source, in which such a docstring has only a placeholder."""
+    """Griffe reads the source, where `takes` has left a placeholder and there is no `__all__`."""
 
     def on_instance(self, *, obj, **_):
-        """Take the docstring from the imported object."""
-        if obj.docstring and "{options}" in obj.docstring.value and obj.name != "takes":
+        """Take the docstring, or a package's public names, from the imported object."""
+        if obj.is_module and obj.filepath.name == "__init__.py":
+            obj.exports = getattr(griffe.dynamic_import(obj.path), "__all__", None)
+        elif obj.docstring and "{options}" in obj.docstring.value and obj.name != "takes":
             obj.docstring.value = griffe.dynamic_import(obj.path).__doc__

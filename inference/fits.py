@@ -34,6 +34,9 @@ def fit(model: Model, corpus: Corpus, **options: Any) -> Fit:
     ----------
     model
         A model of the zoo, or any function of a corpus that is made of the same blocks.
+
+    Other Parameters
+    ----------------
     {options}
 
     Examples

@@ -49,7 +49,6 @@ class Model:
     log_likelihood: Callable[[Hashable, list[int]], float] | None  # of a document's topic counts
 
 
-# --8<-- [start:manual]
 def sweep(tokens: Sequence[Token], n: TopicCounts, model: Model, generator: random.Random) -> None:
     """Remove each token, weigh its choices, draw one, and add the token there."""
     for token in tokens:
@@ -91,9 +90,6 @@ def conditional(token: Token, n: TopicCounts, model: Model) -> dict[tuple[int, P
     weights = {choice: math.exp(log - highest) for choice, log in logs.items()}
     total = sum(weights.values())
     return {choice: weight / total for choice, weight in weights.items()}
-
-
-# --8<-- [end:manual]
 
 
 def from_fit(result: Fit, chain: int | None = None) -> tuple[list[Token], TopicCounts, Model]:

@@ -65,6 +65,9 @@ class TopicModel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         A model of the zoo, or any function of a corpus that is made of the same blocks.
     lang
         The language of input that names none. Without it, text is split but not stemmed.
+
+    Other Parameters
+    ----------------
     {options}
 
     Attributes

@@ -324,6 +324,9 @@ class Fit:
             As in `fit`.
         sampler
             By default the fit's own, with which the draws are those of an unbroken run.
+
+        Other Parameters
+        ----------------
         {options}
         """
         from crosstopic.inference.mcmc.loop import resume  # reading a fit needs no sampler

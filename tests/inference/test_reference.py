@@ -1,8 +1,10 @@
 """The plain sweep of the manual against the joint density, and every kernel against that sweep."""
 
+import inspect
 import random
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,6 +22,12 @@ pytestmark = pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.Crosst
 ALL = CASES | SOFT_CASES
 FALSE_ALARM = 1e-5  # for each of about 80 comparisons
 FEWEST_EXPECTED = 10  # rarer choices are pooled, or Pearson's statistic is no chi-square
+
+
+def test_the_manual_shows_this_code():
+    page = (Path(__file__).parents[2] / "docs" / "kernels.md").read_text(encoding="utf-8")
+    for function in (reference.sweep, reference.count, reference.conditional):
+        assert inspect.getsource(function) in page
 
 
 def topic_conditionals(tokens, model):

@@ -32,8 +32,8 @@ def build_forest(lexicon: Lexicon | None, corpus: Corpus, **given: Any) -> Fores
     grouped by their set of languages. Each group has a shared node, or a shared hierarchy, that
     picks a concept. Under the concept, a private node picks the word.
 
-    Parameters
-    ----------
+    Other Parameters
+    ----------------
     {options}
     """
     options = forest_options(given)

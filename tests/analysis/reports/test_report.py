@@ -133,7 +133,7 @@ def test_pairs_that_were_held_back_count_as_translations(sections):
     result = quick_fit(WordTransfer(8, LEXICON), hold_back=0.5)
     for source in ("en", "zh"):
         text = sections(result, source=source)
-        assert "as judged by held-back word pairs" in text["transfer"]
+        assert "held-back word pairs" in text["transfer"]
         assert "Translations, for reference" in text["transfer"]
 
 

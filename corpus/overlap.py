@@ -92,7 +92,7 @@ def overlap_of_documents(training: pd.DataFrame, held_out: pd.DataFrame) -> Over
     return Overlap(trained, seen, namesakes)
 
 
-def only_unseen(training: Corpus, given: Corpus, what: str, stacklevel: int = 3) -> Corpus:
+def only_unseen(training: Corpus, given: Corpus, what: str) -> Corpus:
     """Return the encoded documents that were not trained on, and refuse if there is none."""
     found = overlap(training, given)
     found.warn_of_namesakes("given")
@@ -103,7 +103,7 @@ def only_unseen(training: Corpus, given: Corpus, what: str, stacklevel: int = 3)
             f"{found.describe('given')}, and {what} needs documents that the fit has not seen"
         )
     message = f"{found.describe('given')}, so {what} leaves them out"
-    warn(message, LeakageWarning, stacklevel=stacklevel)
+    warn(message, LeakageWarning)
     return training.encode(given.documents[~found.seen])
 
 

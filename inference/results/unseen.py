@@ -74,10 +74,8 @@ def held_out_score(
     seed: int,
 ) -> float:
     """Return the held-out log-likelihood per known token."""
-    scorer, unseen = (
-        crosslingual_scores if crosslingual else completion_scores,
-        corpus.encode(documents),
-    )
+    scorer = crosslingual_scores if crosslingual else completion_scores
+    unseen = corpus.encode(documents)
     if unseen.num_tokens == 0:
         raise CrosstopicError("the documents have no word that the fit knows, so nothing to score")
     unseen = only_unseen(corpus, unseen, "the score")

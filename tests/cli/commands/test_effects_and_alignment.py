@@ -33,7 +33,7 @@ def test_held_back_links_mark_the_topics_everywhere():
     succeed("export held --format topics-csv --out topics.csv")
     assert pd.read_csv("topics.csv").groupby("topic").alignment.first().tolist() == verdicts
     assert "Evidence: word pairs" in succeed("alignment held --lexicon sample.en-de.tsv").out
-    assert "held back" in mistake(f"{command} --sweeps 70 --resume")
+    assert "hold_back was 0.4" in mistake(f"{command} --sweeps 70 --resume")
     succeed(f"{command} --sweeps 70 --resume --hold-back 0.4")
 
 

@@ -86,7 +86,7 @@ def test_changed_data_or_settings_are_refused(here):
         "--seed 1": "seed was 0",
         "--record-every 1": "record_every was 10",
         "--init random": "start was auto",
-        "--moves none": "moves were swap and are now none",
+        "--moves none": "moves was swap and is now none",
         "--alpha 1": "prior alpha",
         "--alpha-by-topic": "prior alpha",
         "--max-paths 1": "lexicon",

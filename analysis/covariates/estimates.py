@@ -20,7 +20,14 @@ from crosstopic.inference.internal import (
     run_of,
     tail_of,
 )
-from crosstopic.models.internal import Covariates, Design, Indices, main_languages, parse
+from crosstopic.models.internal import (
+    Covariates,
+    Design,
+    Indices,
+    document_lengths,
+    main_languages,
+    parse,
+)
 
 PREVALENCE_COLUMNS = (
     "topic",
@@ -77,8 +84,8 @@ def effects(
     source
         The language whose topics measure the others. By default the first.
     verdicts
-        A table from `alignment`, which tells whether languages can be compared. By default it is
-        made from what the fit holds.
+        A table from `alignment` with the same source, which tells whether languages can be
+        compared. By default it is made from what the fit holds.
 
     Returns
     -------
@@ -182,6 +189,7 @@ def formula_design(result: Fit, formula: str) -> Design:
     """Return what a formula makes of the documents' columns, or refuse it."""
     sources = parse(formula).columns
     chosen = Covariates(result.corpus.documents).complete(sources)
+    chosen = chosen & (document_lengths(result.corpus) > 0)
     units = link_units(result.corpus, chosen, by_language=True)
     return Design.of(formula, _main_levels_first(result.corpus, chosen, sources), units)
 
@@ -207,8 +215,11 @@ def terms_in_words(design: Design) -> dict[str, str]:
 def _taking_part(result: Fit, columns: Sequence[str]) -> NDArray[np.bool_]:
     """Return the (document,) mask of those that take part in a regression on some columns."""
     chosen = Covariates(result.corpus.documents).complete(columns, "are left out")
+    # A level whose documents have no words, as stray rows after min_df, must get no term.
+    chosen = chosen & (document_lengths(result.corpus) > 0)
     if not chosen.any():
-        raise CrosstopicError(f"no document has a value in {' and '.join(map(repr, columns))}")
+        names = " and ".join(map(repr, columns))
+        raise CrosstopicError(f"no document has a value in {names}, and words too")
     return chosen
 
 
@@ -322,7 +333,8 @@ def _columns(
         values[notes != ""] = np.nan
     for note in dict.fromkeys(notes[(notes != "").all(axis=1), 0]):
         warn(f"a comparison of languages has no estimate: {note}", AlignmentWarning, stacklevel=3)
-    rulers = np.broadcast_to(np.where(compares, ruler.source, "")[:, None], notes.shape)
+    name = ruler.source if ruler.neighbours else ""  # or else all keep their own shares
+    rulers = np.broadcast_to(np.where(compares, name, "")[:, None], notes.shape)
     return columns | {"ruler": rulers, "note": notes}
 
 

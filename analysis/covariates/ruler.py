@@ -38,6 +38,7 @@ _ALL_BUT_EQUAL = (0.9, 1.0)  # similarities, over which own shares come to repla
 _LEAST_SIMILARITY = 0.35
 _LEAST_CORRELATION = 0.15
 _FOREIGN = 6  # times the source's share
+_VERDICT_COLUMNS = ("topic", "target", "share_source", "share_target", "similarity", "verdict")
 
 # Deviations of the errors that are left, on real text whose truth was hidden (docs/figures.md).
 _SCALE_ERROR = 0.2  # as a share of a gap
@@ -106,10 +107,7 @@ def common_ruler(result: Fit, source: str | None, verdicts: pd.DataFrame | None)
     """Prepare to measure all of a fit's languages by the source, by default the first large one."""
     corpus, main = result.corpus, main_languages(result.corpus)
     source = corpus.languages[language_position(result, source or main[0])]
-    if verdicts is not None and not (
-        isinstance(verdicts, pd.DataFrame) and {"target", "similarity", "verdict"} <= set(verdicts)
-    ):
-        raise CrosstopicError("verdicts must be a table from alignment")
+    verdicts = None if verdicts is None else _checked(verdicts, source)
     ruler = Ruler(source, {}, {})
     for position, lang in enumerate(corpus.languages):
         if lang == source or _is_mostly_linked(ties := Ties(result, (source, lang))):
@@ -132,6 +130,19 @@ def common_ruler(result: Fit, source: str | None, verdicts: pd.DataFrame | None)
         ruler.obstacles[position] = np.where(is_foreign, lacking, "").tolist()
         ruler.neighbours[position] = _neighbours(ties, similarity)
     return ruler
+
+
+def _checked(verdicts: Any, source: str) -> pd.DataFrame:
+    """Return a table from `alignment` in the order of its topics."""
+    if not isinstance(verdicts, pd.DataFrame) or not set(_VERDICT_COLUMNS) <= set(verdicts):
+        raise CrosstopicError(
+            f"verdicts must be a table from alignment, with {', '.join(_VERDICT_COLUMNS)}"
+        )
+    if (other := verdicts.attrs.get("source", source)) != source:
+        raise CrosstopicError(
+            f"the verdicts have the source {other}, not {source}; give both the same source="
+        )
+    return verdicts.sort_values("topic")
 
 
 def _both(ties: Ties) -> str:

@@ -17,7 +17,7 @@ _REASONS = {
     "none": "The languages agree hardly more than unrelated topics would.",
     "weak": "The topics line up a little, but most mean different things in the languages.",
     "moderate": "Some topics line up across the languages, and others do not.",
-    "strong": "Most of the text is in topics that mean the same in the languages.",
+    "strong": "On the whole, the topics line up well across the languages.",
 }
 
 
@@ -90,12 +90,10 @@ def next_steps(verdict: Verdict) -> Iterator[str]:
             "Give the model something that ties the languages: linked documents (PLTM), a "
             "dictionary (WordTransfer) or an encoder (EncoderTransfer)."
         )
+    elif evidence.num_topics < 2:
+        yield "Fit two topics or more."
     elif verdict.grade == "unknown":
-        yield (
-            "Fit two topics or more."
-            if evidence.num_topics < 2
-            else "To judge the topics, give a dictionary, linked documents or an encoder."
-        )
+        yield "To judge the topics, give a dictionary, linked documents or an encoder."
     else:
         if verdict.grade != "strong":
             yield from _remedies(evidence)

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crosstopic.analysis import AlignmentWarning, compare, effects, prevalence
-from crosstopic.corpus import Corpus, Encoder, Lexicon
+from crosstopic.analysis import AlignmentWarning, alignment, compare, effects, prevalence
+from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Encoder, Lexicon
 from crosstopic.inference import fit
 from crosstopic.models import LDA, PLTM, EncoderTransfer, WordTransfer
 
@@ -90,6 +90,8 @@ def test_an_unsupported_comparison_has_no_estimate_and_says_why(model, why):
     across = table.loc["country[T.in-en]"]
     assert across[["estimate", "lower", "upper"]].isna().all(axis=None)
     assert across.note.str.contains(why).all() and table.estimate["noise"].notna().all()
+    with pytest.warns(AlignmentWarning, match=why):
+        assert set(prevalence(result, "lang").ruler) == {""}
 
 
 def test_stray_rows_are_neither_the_ruler_nor_the_reference():
@@ -99,6 +101,26 @@ def test_stray_rows_are_neither_the_ruler_nor_the_reference():
         table = effects(fit(WordTransfer(TOPICS, LEXICON), corpus, **OPTIONS), "lang")
     known = table.groupby("term").estimate.count()
     assert known["lang[T.cs]"] == 0 and known["lang[T.es]"] == known["lang[T.en]"] == TOPICS
+
+
+def test_stray_rows_that_keep_no_word_get_no_term():
+    strays = pd.DataFrame({"lang": "cs", "noise": 1, "tokens": [["cs0"], ["cs1"], ["cs2"]]})
+    with pytest.warns(CrosstopicWarning, match="no word of 'cs'"):
+        corpus = Corpus(pd.concat([strays, UNLINKED[list(strays)]]), min_df=2)
+    result = fit(WordTransfer(TOPICS, LEXICON), corpus, **OPTIONS)
+    assert effects(result, "lang * noise").estimate.count() == 6 * TOPICS
+    assert set(prevalence(result, "lang").dropna().lang) == set(LANGUAGES)
+
+
+def test_given_verdicts_count_by_their_topics_and_need_the_same_source(result):
+    verdicts = alignment(result)
+    verdicts.loc[verdicts.topic == 0, ["verdict", "share_source"]] = "one-language", 0.001
+    table = effects(result, "lang", verdicts=verdicts[::-1])
+    assert set(table.topic[table.estimate.isna()]) == {0}
+    with pytest.raises(CrosstopicError, match="the source en, not de"):
+        effects(result, "lang", source="de", verdicts=verdicts)
+    with pytest.raises(CrosstopicError, match="share_source"):
+        effects(result, "lang", verdicts=verdicts.drop(columns="share_source"))
 
 
 def test_compare_ranks_unlinked_variants_over_all_languages():

@@ -53,6 +53,11 @@ def test_the_grade_follows_from_the_evidence(evidence, grade):
     assert verdict.grade == grade and (grade == "strong" or list(next_steps(verdict)))
 
 
+def test_one_topic_is_not_blamed_on_the_dictionary():
+    verdict = graded(replace(TIED, num_topics=1, similarity=0.0))
+    assert list(next_steps(verdict)) == ["Fit two topics or more."]
+
+
 def test_the_middle_of_the_evidence_is_the_verdict():
     carried = Classifier(0.1, 0.1, 0.5, 0.5, 500)
     verdict = graded(replace(TIED, similarity=0.5, retrieval=LOST, classifier=carried))

@@ -89,13 +89,15 @@ def judge(
 
 
 def _grade(result: Fit, chain: Chain, options: dict[str, Any]) -> str:
-    """Return the lowest grade that `report` gives one of the targets on the same evidence."""
-    notes, translations, grades = Notes(), options["translations"], []
+    """Return the lowest grade that `report` gives one of the targets on the same documents.
+
+    The rivals' word pairs are no evidence here, since a bad dictionary would condemn a good one.
+    """
+    notes, grades = Notes(), []
     given: dict[str, Any] = {"chain": None if chain == "each" else chain, "seed": options["seed"]}
     unseen = held_out(result.corpus, options["reference"], options["test"], notes)
-    for target in dict.fromkeys([options["target"], *translations]):
-        languages, pairs = (options["source"], target), translations.get(target)
-        evidence, _ = gathered(result, languages, unseen, notes, pairs=pairs, **given)
+    for target in dict.fromkeys([options["target"], *options["translations"]]):
+        evidence, _ = gathered(result, (options["source"], target), unseen, notes, **given)
         grades.append(graded(evidence).grade)
     return min(grades, key=WORST_FIRST.index)
 

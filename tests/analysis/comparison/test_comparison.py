@@ -124,7 +124,7 @@ def test_the_figures_are_those_of_the_plain_functions(table, store):
 
 
 def test_the_grade_is_that_of_a_report_on_the_same_evidence(table):
-    evidence = {"test": TEST, "reference": REFERENCE, "pairs": table.attrs["pairs"]}
+    evidence = {"test": TEST, "reference": REFERENCE}
     for name in ("none", "one topic", "words"):
         found = take_measures(load(*table.attrs["files"][name]), **evidence)
         assert table.grade[name] == findings(found)[0].grade

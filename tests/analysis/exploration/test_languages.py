@@ -14,6 +14,8 @@ WORDS, LANGUAGES = range(TOPICS * EACH), ("en", "de", "es")
 PRIORS = {"en": 0.1, "de": 0.5, "es": 0.1}  # of the first topic; the others have 0.2
 OPTIONS = {"num_sweeps": 100, "num_chains": 2, "workers": 1}
 LEXICON = Lexicon.from_concepts({lang: [f"{lang}{n}"] for lang in LANGUAGES} for n in WORDS)
+OTHERS = np.random.default_rng(0).permutation(WORDS)
+SCRAMBLED = Lexicon.from_concepts({"en": [f"en{n}"], "de": [f"de{OTHERS[n]}"]} for n in WORDS)
 NUANCES = np.random.default_rng(0).normal(0, 0.1, (len(WORDS), 10))
 VECTORS = np.hstack([np.repeat(np.eye(TOPICS), EACH, axis=0), NUANCES])
 ENCODER = Encoder.from_vectors({x: ([f"{x}{n}" for n in WORDS], VECTORS) for x in LANGUAGES})
@@ -81,9 +83,7 @@ def test_the_interval_holds_the_error_of_measuring_across_languages(result):
     [("untied", "no dictionary, encoder or set of links"), ("scrambled", "do not line up")],
 )
 def test_an_unsupported_comparison_has_no_estimate_and_says_why(model, why):
-    others = np.random.default_rng(0).permutation(WORDS)
-    scrambled = Lexicon.from_concepts({"en": [f"en{n}"], "de": [f"de{others[n]}"]} for n in WORDS)
-    model = LDA(TOPICS) if model == "untied" else WordTransfer(TOPICS, scrambled)
+    model = LDA(TOPICS) if model == "untied" else WordTransfer(TOPICS, SCRAMBLED)
     result = fit(model, Corpus(UNLINKED[UNLINKED.lang != "es"]), **OPTIONS)
     with pytest.warns(AlignmentWarning, match=why):
         table = effects(result, "country + noise").set_index("term")
@@ -130,3 +130,9 @@ def test_compare_ranks_unlinked_variants_over_all_languages():
     table = compare(models, UNLINKED, **OPTIONS | {"num_chains": 4})
     assert table.similarity["both"] > table.similarity["one"] > table.similarity["none"]
     assert table.attrs["best"] == "both"
+
+
+def test_a_rivals_false_dictionary_does_not_lower_a_grade():
+    models = {"true": WordTransfer(TOPICS, LEXICON), "false": WordTransfer(TOPICS, SCRAMBLED)}
+    table = compare(models, UNLINKED[UNLINKED.lang != "es"], **OPTIONS)
+    assert table.grade["true"] == "strong" and table.grade["false"] in ("none", "weak")

@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import sparse
 
 from crosstopic.analysis.covariates.document_vectors import document_vectors
-from crosstopic.analysis.measures.similarity import FEWEST, nearest_words
+from crosstopic.analysis.measures.similarity import FEWEST, are_plausible
 from crosstopic.analysis.measures.ties import Ties, Vectors, at_most, row_shares
 from crosstopic.analysis.verdicts.topics import alignment, mean_similarity
 from crosstopic.corpus import CrosstopicError
@@ -26,7 +26,6 @@ from crosstopic.models.internal import (
     document_lengths,
     main_languages,
     unit_rows,
-    word_frequencies,
 )
 
 _MOST_REFERENCES = 4_000  # documents of a language, so that the cost grows linearly
@@ -36,7 +35,6 @@ _SHRINKAGE = 0.1  # of the correction, which would magnify the noise between lik
 _MOSTLY_LINKED = 0.75  # of a language's tokens; then its own topics are held to the source's
 _ALL_BUT_EQUAL = (0.9, 1.0)  # similarities, over which own shares come to replace the neighbours'
 _LEAST_SIMILARITY = 0.35
-_LEAST_CORRELATION = 0.15
 _FOREIGN = 6  # times the source's share
 _VERDICT_COLUMNS = ("topic", "target", "share_source", "share_target", "similarity", "verdict")
 
@@ -119,7 +117,8 @@ def common_ruler(result: Fit, source: str | None, verdicts: pd.DataFrame | None)
         if own is None or len(own) != result.num_topics:
             own = alignment(result, source=source, target=lang)
         similarity = float(np.nan_to_num(mean_similarity(own).iloc[0]))
-        if similarity < _LEAST_SIMILARITY and not _pairs_are_plausible(ties):
+        # On few documents the topics may hardly line up, while the tie still finds like documents.
+        if similarity < _LEAST_SIMILARITY and not are_plausible(ties):
             obstacle = f"the topics of {_both(ties)} do not line up"
             ruler.obstacles[position] = [obstacle] * result.num_topics
             continue
@@ -165,18 +164,6 @@ def _obstacle(ties: Ties) -> str:
     if ties.vectors is None and max(len(ties.used_pairs), len(ties.links)) < FEWEST:
         return f"no dictionary, encoder or set of links ties {_both(ties)} together"
     return ""
-
-
-def _pairs_are_plausible(ties: Ties) -> bool:
-    """Tell whether common words translate to common ones, as they do only by a true tie.
-
-    On few documents the topics may hardly line up, while the tie still finds like documents.
-    """
-    corpus, pairs = ties.result.corpus, ties.used_pairs
-    if ties.vectors is not None:
-        pairs = np.concatenate([pairs, nearest_words(corpus, ties.words, ties.vectors)])
-    correlation = pd.DataFrame(word_frequencies(corpus)[pairs]).corr("spearman").iloc[0, 1]
-    return bool(correlation >= _LEAST_CORRELATION and correlation**2 * len(pairs) > 4**2)
 
 
 def _neighbours(ties: Ties, similarity: float) -> Neighbours:

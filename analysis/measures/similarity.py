@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from crosstopic.analysis.measures.inputs import Languages
@@ -33,7 +34,7 @@ FEWEST = 20
 
 ENOUGH_PAIRS, _ENOUGH_LINKS = 200, 50  # to do without further evidence
 _CONTEXTS_TO_DOCUMENTS = 1.3  # the ratio of the two correlations, on hidden translations
-_LEAST_RELIABILITY = 0.18
+_LEAST_RELIABILITY, _LEAST_CORRELATION = 0.18, 0.15
 _MOST_DOCUMENTS, _MOST_LINKS, _MOST_WORDS, _MOST_PAIRS = 10_000, 1_000, 4_000, 10_000
 _FOLDS, _SWEEPS = 4, 30
 _GROUPS = 20  # of pairs, for the jackknife
@@ -138,6 +139,15 @@ def nearest_words(corpus: Corpus, words: list[Indices], vectors: Vectors) -> Ind
     is_near = cosines >= np.partition(cosines, -2, axis=1)[:, -2, None]
     rows, columns = (is_near & (cosines >= np.partition(cosines, -2, axis=0)[-2])).nonzero()
     return np.column_stack([candidates[0][rows], candidates[1][columns]])
+
+
+def are_plausible(ties: Ties) -> bool:
+    """Tell whether the fit's pairs take common words to common ones, as only a true tie does."""
+    corpus, pairs = ties.result.corpus, ties.used_pairs
+    if ties.vectors is not None:
+        pairs = np.concatenate([pairs, nearest_words(corpus, ties.words, ties.vectors)])
+    correlation = pd.DataFrame(word_frequencies(corpus)[pairs]).corr("spearman").iloc[0, 1]
+    return bool(correlation >= _LEAST_CORRELATION and correlation**2 * len(pairs) > 4**2)
 
 
 def _associates(sources: Any, targets: Any) -> Indices:

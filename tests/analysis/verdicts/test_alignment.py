@@ -93,6 +93,14 @@ def test_a_false_tie_does_not_confirm_itself(tie):
     assert table.similarity.notna().all() or tie == "links"  # false links yield no word pairs
 
 
+def test_few_documents_do_not_confirm_the_pairs_that_they_were_bent_to():
+    german = np.random.default_rng(0).permutation(WORDS)
+    lexicon = Lexicon.from_concepts({"en": [f"en{n}"], "de": [f"de{german[n]}"]} for n in WORDS)
+    corpus = Corpus(documents(0, 15).drop(columns="link"))
+    result = fit(WordTransfer(TOPICS, lexicon), corpus, num_sweeps=100, num_chains=1)
+    assert set(alignment(result).evidence) == {"none"}
+
+
 def test_a_topic_that_one_language_uses_more_is_still_shared():
     frame = documents(0, 600).drop(columns="link")
     share = frame.tokens.map(lambda words: np.mean([int(word[2:]) < EACH for word in words]))

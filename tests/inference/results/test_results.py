@@ -66,9 +66,15 @@ def test_every_option_of_a_model_changes_the_fit(name, tmp_path):
     lexicon = tiny.lexicon("en:a,b zh:x", "en:a zh:y", "en:cat zh:z", parents=[[], [0], []])
     lexicon += read_lexicon(tmp_path / "glosses", format="cedict")
     model, options = tiny.zoo_model(name, 3, lexicon), {"num_sweeps": 5, "num_chains": 2}
+    others = OTHER_VALUES
+    if name == "EncoderTransfer":  # which has an encoder, and so private paths, to begin with
+        draw, words = np.random.default_rng(0).normal, corpus.vocabulary.items()
+        vectors = {lang: (own, draw(size=(len(own), 4))) for lang, own in words}
+        model = dataclasses.replace(model, encoder=Encoder.from_vectors(vectors))
+        others = others | {"private_paths": False, "use_links": False}
     before = fit(model, corpus, **options).log_joint
     for field in dataclasses.fields(model):
-        other = dataclasses.replace(model, **{field.name: OTHER_VALUES[field.name]})
+        other = dataclasses.replace(model, **{field.name: others[field.name]})
         assert (fit(other, corpus, **options).log_joint != before).any(), field.name
 
 

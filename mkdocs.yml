@@ -44,7 +44,7 @@ nav:
   - Fit: [fitting.md, mallet.md]
   - Read topics: [posterior.md, exploring.md]
   - Check alignment: [alignment.md, analysis.md]
-  - Estimate effects: [effects.md]
+  - Estimate effects: [effects.md, findings.md]
   - Compare: [comparing.md, experiments.md]
   - Scale and export: [scaling.md, exports.md]
   - Extend: [extending.md, frameworks.md]

@@ -3,7 +3,9 @@
 from crosstopic.analysis.comparison.cluster import connect
 from crosstopic.analysis.comparison.compare import compare
 from crosstopic.analysis.comparison.topic_choice import TopicChoice, choose_topics
+from crosstopic.analysis.covariates.codes import coding_sample
 from crosstopic.analysis.covariates.estimates import AlignmentWarning, effects, prevalence
+from crosstopic.analysis.covariates.wording import wording
 from crosstopic.analysis.diagnostics.chains import Convergence, ConvergenceWarning, convergence
 from crosstopic.analysis.diagnostics.monitors import cvl_monitor, monitor
 from crosstopic.analysis.exploration.neighbours import (
@@ -29,7 +31,7 @@ from crosstopic.analysis.plots.bounds import (
     plot_transfer_bound,
 )
 from crosstopic.analysis.plots.comparisons import plot_comparison
-from crosstopic.analysis.plots.covariates import plot_effects, plot_prevalence
+from crosstopic.analysis.plots.covariates import plot_effects, plot_prevalence, plot_wording
 from crosstopic.analysis.plots.fits import plot_cvl, plot_topic_shares, plot_trace, plot_tsne
 from crosstopic.analysis.reports.comparison_page import comparison_report
 from crosstopic.analysis.reports.fit_page import report
@@ -51,6 +53,7 @@ __all__ = [
     "adaptation",
     "alignment",
     "choose_topics",
+    "coding_sample",
     "coherence",
     "compare",
     "comparison_report",
@@ -75,6 +78,7 @@ __all__ = [
     "plot_trace",
     "plot_transfer_bound",
     "plot_tsne",
+    "plot_wording",
     "prevalence",
     "report",
     "retrieval",
@@ -88,5 +92,6 @@ __all__ = [
     "transfer_verdict",
     "translations",
     "word_vectors",
+    "wording",
     "write_shares",
 ]

@@ -20,6 +20,7 @@ _COLUMNS = (
     r"topic,share,.*words,",  # topics
     r"topic,.*share_source,share_target,",  # alignment
     r"topic,.*lower,upper,.*chains_agreeing,",  # effects
+    r"topic,.*word,.*log_odds,lower,upper,",  # wording
     r"(table,)?topics,.*seconds,error,",  # choose-topics
     r"model,.*level,grade,.*seconds,error,",  # compare
     r"conclusion,best,best_level,",

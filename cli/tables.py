@@ -36,11 +36,11 @@ def save(args: Namespace, table: pd.DataFrame, record: Any, draw: Draw | None = 
     note(args, f"wrote {args.out}")
 
 
-def blank_figure(width: float) -> Any:
+def blank_figure(width: float, height: float = 5.5) -> Any:
     """Return a figure to draw on. Matplotlib is loaded only now."""
     from matplotlib.figure import Figure
 
-    return Figure(figsize=(width, 5.5), layout="constrained")
+    return Figure(figsize=(width, height), layout="constrained")
 
 
 def written(args: Namespace, table: pd.DataFrame, draw: Draw | None = None) -> bool:

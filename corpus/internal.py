@@ -21,6 +21,7 @@ from crosstopic.corpus.errors import (
     warn,
 )
 from crosstopic.corpus.files import StrPath, is_saved_fit, read_lines
+from crosstopic.corpus.joins import joined_columns
 from crosstopic.corpus.languages import are_main, language_among, language_name, normalize_language
 from crosstopic.corpus.lexicons.lexicon import require_shared_concept
 from crosstopic.corpus.lexicons.unknown_words import StandIns
@@ -66,6 +67,7 @@ __all__ = [
     "is_held_out",
     "is_missing",
     "is_saved_fit",
+    "joined_columns",
     "language_among",
     "language_name",
     "make_folder",

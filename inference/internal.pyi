@@ -37,6 +37,7 @@ from .results.sweep import SweepEstimate as SweepEstimate
 from .results.top_words import RANKINGS as RANKINGS
 from .results.top_words import all_names as all_names
 from .results.top_words import ranked as ranked
+from .results.top_words import topic_number as topic_number
 from .results.unseen import completion_scores as completion_scores
 from .results.unseen import crosslingual_scores as crosslingual_scores
 from .results.unseen import infer_shares as infer_shares

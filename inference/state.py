@@ -65,6 +65,14 @@ class FitState:
         """The names of the moves that are made."""
         return tuple(self.options.moves or ())
 
+    @property
+    def model_columns(self) -> tuple[str, ...]:
+        """The documents' own columns that the model has read."""
+        design = getattr(getattr(self.structure.document_prior, "features", None), "design", None)
+        columns = () if design is None else design.sources
+        is_supervised = self.structure.target or {"label", "response"}.intersection(columns)
+        return (*columns, *(("label", "split") if is_supervised else ()))
+
     def with_chains(self, chains: Iterable[Chain]) -> "FitState":
         """Return this state with other chains, and nothing recorded."""
         chains = tuple(chains)

@@ -19,6 +19,7 @@ CLAIMS = {
     ),
     "own_factor": lambda in_own_topic: in_own_topic > 0.5,  # chance is 1 / 10
     "own_program": lambda explained: explained > 0.5,
+    "parliaments": lambda table: r"\% in en" in table and Path("shares.pdf").exists(),
     "scikit_learn": lambda accuracy: accuracy > 0.5,  # chance is 1 / 8
     "loose_links": lambda found: min(found["C-BiLDA"], found["soft links"]) > 0.5,
     "seeded_topics": lambda topics: all(

@@ -5,14 +5,23 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-from crosstopic.analysis.covariates.clusters import link_units, plain_cluster
+from crosstopic.analysis.covariates.clusters import link_units
+from crosstopic.analysis.covariates.codes import Coded, with_codes
 from crosstopic.analysis.covariates.regression import Regression
 from crosstopic.analysis.covariates.ruler import Ruler, common_ruler
+from crosstopic.analysis.covariates.selection import (
+    checked_mask,
+    cluster_column,
+    main_levels_first,
+    taking_part,
+    tells_language,
+    value_ranks,
+)
 from crosstopic.analysis.measures.inputs import with_names
-from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
-from crosstopic.corpus.internal import metadata_of, warn
+from crosstopic.corpus import CrosstopicError, CrosstopicWarning
+from crosstopic.corpus.internal import warn
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
     Floats,
@@ -20,7 +29,7 @@ from crosstopic.inference.internal import (
     pooled_estimate,
     tail_of,
 )
-from crosstopic.models.internal import Covariates, Design, Indices, main_languages, parse
+from crosstopic.models.internal import Covariates, Design, Indices, parse
 
 PREVALENCE_COLUMNS = (
     "topic",
@@ -32,11 +41,10 @@ PREVALENCE_COLUMNS = (
     "cluster",
     "ruler",
     "note",
+    "coded",
+    "agreement",
 )
 _MOST_VALUES, _MOST_CELLS, _MOST_POINTS = 30, 500, 100
-_BINS = 10
-_ASSOCIATED = 0.05  # of the variation in language that a column explains
-_LEANING, _CHANCE = 0.25, 3.0  # a level's excess in a language: as a share, and in deviations
 _TREND = "bs(x, df=5)"
 
 
@@ -48,7 +56,9 @@ def effects(
     result: Fit,
     formula: str | None = None,
     *,
+    where: ArrayLike | None = None,
     cluster: str | None = None,
+    coded: Coded | None = None,
     level: float = 0.9,
     source: str | None = None,
     verdicts: pd.DataFrame | None = None,
@@ -70,10 +80,15 @@ def effects(
     ----------
     formula
         Such as ``"party + bs(year, df=4)"``. By default the model's own ``prevalence``.
+    where
+        True for each of the corpus's documents that is to take part. By default all do.
     cluster
         A column, such as the speaker, within which documents are not independent. By default it is
         any column that plainly groups the documents, and within which a term is constant.
         ``"id"`` takes all documents as independent.
+    coded
+        ``{topic: column}``, where the column holds 0, 1 or a share for a `coding_sample`, and is
+        blank elsewhere. That topic's rows then estimate the codes, whatever the model got wrong.
     source
         The language whose topics measure the others. By default the first.
     verdicts
@@ -86,7 +101,9 @@ def effects(
     ``upper``, in units of topic share, and ``chains_agreeing``, the share of the chains that have
     the topic and the estimate's sign. Do not rely on an effect for which that is below 1. If
     the documents were clustered, ``cluster`` names the column. If languages are compared, ``ruler``
-    names the one that measured a row, and ``note`` says why a row has no estimate.
+    names the one that measured a row, and ``note`` says why a row has no estimate. In the rows
+    of a coded topic, ``agreement`` gives the correlation of its share with the codes in each
+    language, and so does ``attrs["agreement"][topic][lang]``.
 
     Examples
     --------
@@ -103,26 +120,29 @@ def effects(
             'the model has no prevalence formula, so give one, such as effects(result, "party")'
         )
     sources = parse(formula).columns
-    chosen = _taking_part(result, sources)
-    across = [name for name in sources if _tells_language(result.corpus, chosen, name)]
+    chosen = taking_part(result.corpus, sources, where)
+    across = [name for name in sources if tells_language(result.corpus, chosen, name)]
     units = link_units(result.corpus, chosen, by_language=bool(across))
-    documents = _main_levels_first(result.corpus, chosen, sources)
+    documents = main_levels_first(result.corpus, chosen, sources)
     design = Design.of(formula, documents, units, centred=True)
     standard = design.standard(design.matrix(documents, units))
-    cluster = _cluster(result, cluster, chosen, units, standard, sources)
+    cluster = cluster_column(result.corpus, cluster, chosen, units, standard, sources)
     regression = Regression(result, chosen, units, standard, design.basis, tail, cluster)
     ruler = common_ruler(result, source, verdicts) if across else None
     # Slopes that differ by language are compared too, though no level is.
     compares_slopes = any(parse(formula).interacts(name) for name in across)
     columns = _columns(result, regression, ruler, compares_slopes)
-    return _table(result, pd.DataFrame({"term": design.names}), columns, cluster)
+    table = _table(result, pd.DataFrame({"term": design.names}), columns, cluster)
+    return with_codes(table, result, regression, coded)
 
 
 def prevalence(
     result: Fit,
     by: str | Sequence[str],
     *,
+    where: ArrayLike | None = None,
     cluster: str | None = None,
+    coded: Coded | None = None,
     level: float = 0.9,
     source: str | None = None,
     verdicts: pd.DataFrame | None = None,
@@ -142,14 +162,14 @@ def prevalence(
     fit_state(result)
     if not isinstance(names, Sequence) or not names or len(set(names)) < len(names):
         raise CrosstopicError(f"by must name one or more different columns, not {by!r:.60}")
-    chosen = _taking_part(result, names)
-    across = any(_tells_language(result.corpus, chosen, name) for name in names)
+    chosen = taking_part(result.corpus, names, where)
+    across = any(tells_language(result.corpus, chosen, name) for name in names)
     units = link_units(result.corpus, chosen, by_language=across)
     covariates = Covariates(result.corpus.documents[chosen])
     firsts = np.unique(units, return_index=True)[1]
     codes, trends = {}, {}
     for name in names:
-        codes[name], numbers = _ranks(covariates, name, units)
+        codes[name], numbers = value_ranks(covariates, name, units)
         if numbers is not None and codes[name].max() >= _MOST_VALUES:
             trends[name] = numbers[firsts]
     if len(trends) > 1:
@@ -158,18 +178,20 @@ def prevalence(
         )
     ranks = pd.DataFrame({name: codes[name][firsts] for name in names})
     design, shown = _cell_design(ranks, trends)
-    cluster = _cluster(result, cluster, chosen, units, design, names)
+    cluster = cluster_column(result.corpus, cluster, chosen, units, design, names)
     regression = Regression(result, chosen, units, design, design[shown], tail, cluster)
     ruler = common_ruler(result, source, verdicts) if across else None
     columns = _columns(result, regression, ruler, everywhere=True)
     values = pd.DataFrame({name: covariates.column(name).values() for name in names})
     values = values.iloc[firsts[shown]].reset_index(drop=True)
     values.columns = [f"{name}_own" if name in PREVALENCE_COLUMNS else name for name in names]
-    table = _table(result, values, columns, cluster).rename(columns={"estimate": "share"})
-    table[["share", "lower", "upper"]] = table[["share", "lower", "upper"]].clip(0, 1)
+    table = _table(result, values, columns, cluster)
     has_topic = pooled_estimate(result).weights > 0
     agreeing = has_topic.mean(axis=0)[table["topic"]]
-    return table.assign(chains_agreeing=np.where(table["share"].isna(), np.nan, agreeing))
+    table["chains_agreeing"] = np.where(table["estimate"].isna(), np.nan, agreeing)
+    table = with_codes(table, result, regression, coded).rename(columns={"estimate": "share"})
+    table[["share", "lower", "upper"]] = table[["share", "lower", "upper"]].clip(0, 1)
+    return table
 
 
 def model_formula(result: Fit) -> str | None:
@@ -178,12 +200,13 @@ def model_formula(result: Fit) -> str | None:
     return None if features is None or features.design is None else str(features.design.formula)
 
 
-def formula_design(result: Fit, formula: str) -> Design:
+def formula_design(result: Fit, formula: str, where: ArrayLike | None = None) -> Design:
     """Return what a formula makes of the documents' columns, or refuse it."""
     sources = parse(formula).columns
     chosen = Covariates(result.corpus.documents).complete(sources)
+    chosen &= checked_mask(result.corpus, where)
     units = link_units(result.corpus, chosen, by_language=True)
-    return Design.of(formula, _main_levels_first(result.corpus, chosen, sources), units)
+    return Design.of(formula, main_levels_first(result.corpus, chosen, sources), units)
 
 
 def ruler_of(table: pd.DataFrame) -> str:
@@ -202,42 +225,6 @@ def terms_in_words(design: Design) -> dict[str, str]:
             code, words = f"{factor}[T.{level}]", f"{factor} {level} vs {first}"
             terms = {name: each.replace(code, words) for name, each in terms.items()}
     return terms
-
-
-def _taking_part(result: Fit, columns: Sequence[str]) -> NDArray[np.bool_]:
-    """Return the (document,) mask of those that take part in a regression on some columns."""
-    chosen = Covariates(result.corpus.documents).complete(columns, "are left out")
-    if not chosen.any():
-        raise CrosstopicError(f"no document has a value in {' and '.join(map(repr, columns))}")
-    return chosen
-
-
-def _main_levels_first(
-    corpus: Corpus, chosen: NDArray[np.bool_], columns: Sequence[str]
-) -> pd.DataFrame:
-    """Return the chosen documents, in which no level of stray rows alone is the reference."""
-    documents, reordered = corpus.documents[chosen], {}
-    is_main = documents["lang"].isin(main_languages(corpus)).to_numpy(bool)
-    for name in () if is_main.all() else columns:
-        if (column := Covariates(documents).column(name)).kind == "category":
-            levels = column.levels()
-            order = sorted(levels.categories, key=set(levels[is_main]).__contains__, reverse=True)
-            reordered[name] = levels.reorder_categories(order)
-    return documents.assign(**reordered)
-
-
-def _ranks(covariates: Covariates, name: str, units: Indices) -> tuple[Indices, Floats | None]:
-    """Return the place of each document's value among a column's, and any numbers."""
-    if (column := covariates.column(name)).kind != "category":
-        numbers = covariates.numbers(name)
-        covariates.require_agreement(name, numbers, units)
-        return np.unique(numbers, return_inverse=True)[1], numbers
-    codes = column.levels().codes.astype(np.int64)
-    covariates.require_agreement(name, codes, units)
-    if codes.max() + 1 > max(10, (units.max() + 1) / 2):
-        cause = f"with {codes.max() + 1:,} levels the column looks like an id, not a category"
-        covariates.refuse(name, pd.Series(codes).duplicated(keep=False).argmin(), cause)
-    return codes, None
 
 
 def _cell_design(ranks: pd.DataFrame, trends: dict[str, Floats]) -> tuple[Floats, Indices]:
@@ -267,40 +254,6 @@ def _cell_design(ranks: pd.DataFrame, trends: dict[str, Floats]) -> tuple[Floats
         shown.append(members[points])
     order = ranks.iloc[np.concatenate(shown)].sort_values(list(ranks.columns))
     return np.hstack(blocks), order.index.to_numpy()
-
-
-def _cluster(
-    result: Fit,
-    given: str | None,
-    chosen: NDArray[np.bool_],
-    units: Indices,
-    design: Floats,
-    used: Sequence[str],
-) -> str | None:
-    firsts = np.flatnonzero(chosen)[np.unique(units, return_index=True)[1]]
-    return plain_cluster(result.corpus, firsts, design, used) if given is None else given
-
-
-def _tells_language(corpus: Corpus, chosen: NDArray[np.bool_], name: str) -> bool:
-    """Tell whether a column's values go with languages, as those of a country or a party do."""
-    column = Covariates(metadata_of(corpus)[chosen]).column(name)
-    languages, values = corpus.document_languages[chosen], pd.Series(column.levels().codes)
-    if column.kind != "category":
-        values = np.ceil(_BINS * values.rank(pct=True))
-    table = pd.crosstab(values.to_numpy(), languages).to_numpy(float)
-    if min(table.shape) < 2 or len(table) == len(values):
-        return False
-    # One level may lean to a language although the others, which have most documents, do not.
-    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
-    excess = table - expected
-    if (excess > np.maximum(_LEANING * table.sum(axis=1)[:, None], _CHANCE * expected**0.5)).any():
-        return True
-    # Goodman and Kruskal's τ, without the part that many small levels would get by chance.
-    within = (table.sum() - (table**2 / table.sum(axis=1)[:, None]).sum()) / (
-        len(values) - len(table)
-    )
-    overall = (table.sum() - (table.sum(axis=0) ** 2).sum() / table.sum()) / (len(values) - 1)
-    return bool(within < (1 - _ASSOCIATED) * overall)
 
 
 def _columns(

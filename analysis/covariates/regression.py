@@ -95,6 +95,11 @@ class Regression:
         agreeing = has_topic & (np.sign(means) == np.sign(estimate))
         return Estimates(estimate, estimate - reach, estimate + reach, agreeing.mean(axis=0))
 
+    def of_outcome(self, outcome: Floats) -> tuple[Floats, Floats]:
+        """Return the (contrast,) estimates and variances for any (document,) outcome."""
+        mean, variance = self.least_squares.fit(self.members @ outcome[:, None])
+        return mean[:, 0], variance[:, 0]
+
     def _weights(self, documents: Any) -> Floats:
         return np.asarray(np.abs(self.influence[:, documents]).sum(axis=1))
 

@@ -22,6 +22,7 @@ from crosstopic.inference.internal import (
     chunks,
     given_names,
     language_position,
+    topic_number,
     whole_number,
 )
 from crosstopic.models.internal import Indices, main_languages
@@ -53,7 +54,7 @@ def top_documents(
         estimate,
         result.corpus,
         n,
-        topic=None if topic is None else topic_number(result, topic),
+        topic=None if topic is None else topic_number(topic, result.topic_names),
         language=None if lang is None else language_position(result, lang),
     )
     return _with_documents(result, with_names(table, result, chain))
@@ -239,14 +240,6 @@ def tsne(shares: Floats, seed: int) -> Floats:
     perplexity = min(30, (len(shares) - 1) / 3)
     embedding = TSNE(perplexity=perplexity, init=start, max_iter=500, random_state=seed % 2**32)
     return np.asarray(embedding.fit_transform(np.sqrt(shares)))
-
-
-def topic_number(result: Fit, topic: int) -> int:
-    """Return a user's topic number, or an error that gives the range."""
-    if whole_number("topic", topic, 0) >= result.num_topics:
-        last = result.num_topics - 1
-        raise CrosstopicError(f"there is no topic {topic}: the topics are 0 to {last}")
-    return int(topic)
 
 
 def _distinct_texts(corpus: Corpus) -> tuple[Indices, Indices]:

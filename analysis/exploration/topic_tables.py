@@ -6,11 +6,12 @@ from typing import Literal, overload
 
 import pandas as pd
 
-from crosstopic.analysis.exploration.neighbours import topic_number
+from crosstopic.analysis.covariates.estimates import PREVALENCE_COLUMNS
 from crosstopic.analysis.measures.inputs import with_names
 from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus.internal import as_text
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import language_position, sweep_estimate
+from crosstopic.inference.internal import language_position, sweep_estimate, topic_number
 
 _LATEX = str.maketrans(
     {sign: rf"\{sign}" for sign in "#$%&_{}"}
@@ -34,6 +35,7 @@ def topic_table(
     format: None = ...,
     topics: Iterable[int] | None = ...,
     languages: Iterable[str] | None = ...,
+    shares: pd.DataFrame | None = ...,
     by: str = ...,
     chain: int | None = ...,
 ) -> pd.DataFrame: ...
@@ -45,6 +47,7 @@ def topic_table(
     format: Literal["latex", "markdown"],
     topics: Iterable[int] | None = ...,
     languages: Iterable[str] | None = ...,
+    shares: pd.DataFrame | None = ...,
     by: str = ...,
     chain: int | None = ...,
 ) -> str: ...
@@ -55,6 +58,7 @@ def topic_table(
     format: str | None = None,
     topics: Iterable[int] | None = None,
     languages: Iterable[str] | None = None,
+    shares: pd.DataFrame | None = None,
     by: str = "probability",
     chain: int | None = None,
 ) -> pd.DataFrame | str:
@@ -67,6 +71,8 @@ def topic_table(
         word is escaped. The LaTeX table fills the line, wraps its cells, and needs no package.
     topics, languages
         The rows and columns to show, in order. By default all.
+    shares
+        A table from `prevalence`. Each of its groups gets a column of percentages with intervals.
     by
         The ranking, as in `Fit.top_words`.
     chain
@@ -78,18 +84,33 @@ def topic_table(
     table = result.top_words(n, chain, by=by)[list(result.corpus.languages)].map(", ".join)
     if topics is not None:
         numbers = topics if isinstance(topics, Iterable) else [topics]
-        table = table.iloc[[topic_number(result, topic) for topic in numbers]]
+        table = table.iloc[[topic_number(topic, result.topic_names) for topic in numbers]]
     if languages is not None:
         codes = [languages] if isinstance(languages, str) else languages
         table = table.iloc[:, [language_position(result, lang) for lang in codes]]
     if len(table.columns) == 0:
         raise CrosstopicError("languages is empty, so the table would have no words")
+    if shares is not None:
+        table = table.join(_share_columns(shares))
     table = with_names(table.copy(), result, chain)
     if format is None:
         return table
     rows = [["Topic", *table.rename(columns={"name": "Name"})], *table.itertuples()]
     cells = [[" ".join(str(cell).split()) for cell in row] for row in rows]
     return _latex(cells) if format == "latex" else _markdown(cells)
+
+
+def _share_columns(shares: pd.DataFrame) -> pd.DataFrame:
+    if not isinstance(shares, pd.DataFrame) or not {"topic", "share", "lower"} <= set(shares):
+        raise CrosstopicError(f"shares must be a table from prevalence, not {shares!r:.40}")
+    groups = shares.drop(columns=list(PREVALENCE_COLUMNS), errors="ignore").map(as_text)
+    percents = 100 * shares[["share", "lower", "upper"]]
+    cells = percents.apply(lambda row: "{:.1f} ({:.1f} to {:.1f})".format(*row), axis=1)
+    cells = cells.where(shares["share"].notna(), "no estimate")
+    cells.index = pd.MultiIndex.from_arrays(
+        [shares["topic"], "% in " + groups.agg(", ".join, axis=1)]
+    )
+    return cells.unstack(sort=False)
 
 
 def _latex(rows: list[list[str]]) -> str:

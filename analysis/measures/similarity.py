@@ -125,6 +125,17 @@ def translations_of(corpus: Corpus, pairs: Pairs, languages: Languages) -> Indic
     return np.unique(given.words, axis=0)
 
 
+def known_translations(ties: Ties) -> Indices:
+    """Return the (pair, 2) translations that a fit's lexicon, or else encoder or links, give."""
+    pairs = np.concatenate([ties.used_pairs, ties.held_pairs])
+    if len(pairs) < ENOUGH_PAIRS and ties.vectors is not None:
+        pairs = np.concatenate([pairs, nearest_words(ties.result.corpus, ties.words, ties.vectors)])
+    if len(pairs) < ENOUGH_PAIRS and len(ties.links) >= FEWEST:
+        tables = ties.link_counts(at_most(_MOST_LINKS, ties.links))
+        pairs = np.concatenate([pairs, _associates(*(table.sign() for table in tables))])
+    return pairs
+
+
 def nearest_words(corpus: Corpus, words: list[Indices], vectors: Vectors) -> Indices:
     """Pair the common words of two languages that are among each other's two nearest."""
     frequencies, candidates, centred = word_frequencies(corpus), [], []

@@ -1,4 +1,4 @@
-"""Plots of effects, and of topic shares by group and over time."""
+"""Plots of effects, of topic shares by group and over time, and of wording."""
 
 import textwrap
 from collections.abc import Iterable, Sequence
@@ -13,6 +13,7 @@ from crosstopic.analysis.covariates.estimates import (
     prevalence,
     ruler_of,
 )
+from crosstopic.analysis.covariates.wording import wording, wording_groups
 from crosstopic.analysis.measures.inputs import as_list
 from crosstopic.analysis.plots.style import (
     GREY,
@@ -43,22 +44,22 @@ def plot_effects(
     *,
     term: str | None = None,
     topics: Iterable[int] | None = None,
-    level: float = 0.9,
     ax: "Axes | None" = None,
+    **options: Any,
 ) -> "Axes":
     """Draw effects with their intervals. One on which the chains disagree is hollow and grey.
 
     Parameters
     ----------
-    found, formula, level
+    found, formula, options
         A table from `effects`, or a fit and what `effects` takes.
     term, topics
         What to draw. By default the 15 largest effects, of any term but the intercept.
     """
     table = (
-        effects(found, formula, level=level)
+        effects(found, formula, **options)
         if isinstance(found, Fit)
-        else _checked(found, "estimate", "effects")
+        else _checked(found, "estimate", "effects", options)
     )
     terms = table["term"].unique().tolist()
     if term is not None and term not in terms:
@@ -99,22 +100,22 @@ def plot_prevalence(
     by: str | Sequence[str] | None = None,
     *,
     topics: Iterable[int] | None = None,
-    level: float = 0.9,
     ax: "Axes | None" = None,
+    **options: Any,
 ) -> "Axes":
     """Draw topic shares with their intervals: as lines over numbers or dates, or else as points.
 
     Parameters
     ----------
-    found, by, level
+    found, by, options
         A table from `prevalence`, or a fit and what `prevalence` takes.
     topics
         By default those whose share varies most.
     """
     table = (
-        prevalence(found, by or (), level=level)
+        prevalence(found, by or (), **options)
         if isinstance(found, Fit)
-        else _checked(found, "share", "prevalence")
+        else _checked(found, "share", "prevalence", options)
     )
     columns = [name for name in table if name not in PREVALENCE_COLUMNS]
     axis = next((name for name in columns if _positions(table[name]) is not None), None)
@@ -132,6 +133,48 @@ def plot_prevalence(
     else:
         ax = _lines(ax, table, labels, axis)
     _add_notes(ax, asked, asked["_group"])
+    return ax
+
+
+def plot_wording(
+    found: Fit | pd.DataFrame,
+    by: str | None = None,
+    *,
+    topic: int | None = None,
+    ax: "Axes | None" = None,
+    **options: Any,
+) -> "Axes":
+    """Draw each group's own words in one topic. One whose interval holds zero is hollow.
+
+    Parameters
+    ----------
+    found, by, options
+        A table from `wording`, or a fit and what `wording` takes.
+    topic
+        By default the one with the most words that surely set a group apart.
+    """
+    table = (
+        wording(found, by or "", **options)
+        if isinstance(found, Fit)
+        else _checked(found, "log_odds", "wording", options)
+    )
+    if table.empty:
+        raise CrosstopicError("no word is common enough in a topic to be compared")
+    topic = (table["lower"] > 0).groupby(table["topic"]).sum().idxmax() if topic is None else topic
+    table, label = _of_topics(table, [topic]), _topic_labels(found, table)[topic]
+    table = table.assign(_group=wording_groups(table))
+    most = max(2, 2 * _MOST_ROWS // table["_group"].nunique())
+    table = table.groupby("_group").head(most).iloc[::-1].reset_index(drop=True)
+    ax, entries = _tall(ax, len(table) + 2, f"Log odds against the others, within {label}"), []
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    for at, (group, rows) in enumerate(table.iloc[::-1].groupby("_group", sort=False)):
+        marks = _intervals(ax, rows, "log_odds", rows.index, colour(at), marker=marker(at))
+        unsure = rows[rows["lower"] <= 0]
+        hollow: dict[str, Any] = {"marker": marker(at), "markerfacecolor": "white"}
+        _intervals(ax, unsure, "log_odds", unsure.index, colour(at), **hollow)
+        entries.append((marks, group))
+    name_rows(ax, table["word"].tolist())
+    add_legend(ax, entries, beside=len(entries) > 6)
     return ax
 
 
@@ -168,6 +211,8 @@ def _add_notes(ax: "Axes", table: pd.DataFrame, names: pd.Series) -> None:
         return
     ruler = ruler_of(table)
     lines = [f"Languages are measured by the {language_name(ruler)} topics."] if ruler else []
+    if "coded" in table and (coded := table["topic"][table["coded"] != ""].unique()).size:
+        lines.append(f"The rows of topic {listed(map(str, coded))} estimate a sample's codes.")
     missing = table.assign(_name=names)[table["lower"].isna()]
     for note, own in missing.groupby("note", sort=False):
         what = textwrap.shorten(listed(own["_name"].unique()), 60, placeholder="…")
@@ -266,7 +311,9 @@ def _of_topics(table: pd.DataFrame, topics: Iterable[int] | None) -> pd.DataFram
     return pd.concat([table[table["topic"] == topic] for topic in dict.fromkeys(chosen)])
 
 
-def _checked(table: Any, column: str, maker: str) -> pd.DataFrame:
+def _checked(table: Any, column: str, maker: str, options: dict[str, Any]) -> pd.DataFrame:
+    for name in options.keys() - {"level"}:
+        raise CrosstopicError(f"{name} does not apply to a finished table; give it to {maker}")
     if not isinstance(table, pd.DataFrame) or not {"topic", column, "lower", "upper"} <= set(table):
         raise CrosstopicError(f"a Fit or a table from {maker} is needed, not {table!r:.40}")
     return table.reset_index(drop=True)

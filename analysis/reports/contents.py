@@ -5,7 +5,9 @@ from functools import partial
 from typing import Any
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from crosstopic.analysis.covariates.codes import Coded
 from crosstopic.analysis.covariates.estimates import model_formula
 from crosstopic.analysis.diagnostics.chains import convergence
 from crosstopic.analysis.measures.cooccurrence import coherence
@@ -41,6 +43,9 @@ def take_measures(
     labels: Iterable[Any] | None = None,
     encoder: Encoder | None = None,
     formula: str | None = None,
+    where: ArrayLike | None = None,
+    cluster: str | None = None,
+    coded: Coded | None = None,
     chain: int | None = None,
     delta: float = 0.05,
     seed: int = 0,
@@ -76,7 +81,9 @@ def take_measures(
         found.targets.append(own)
         tables.append(topics)
     found.alignment = pd.concat(tables, ignore_index=True) if tables else None
-    measure_covariates(found, formula or model_formula(result))
+    measure_covariates(
+        found, formula or model_formula(result), where=where, cluster=cluster, coded=coded
+    )
     found.convergence = notes.attempt("convergence", "verdict", partial(convergence, result))
     notes.add("convergence", *(found.convergence.notes if found.convergence else ()))
     if unseen.test is not None and structure.response is not None:

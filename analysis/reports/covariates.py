@@ -13,6 +13,8 @@ from crosstopic.analysis.covariates.estimates import (
     ruler_of,
     terms_in_words,
 )
+from crosstopic.analysis.covariates.selection import checked_mask
+from crosstopic.analysis.covariates.wording import wording, wording_groups
 from crosstopic.analysis.plots.covariates import plot_effects, plot_prevalence, with_labels
 from crosstopic.analysis.prose import listed
 from crosstopic.analysis.reports.measures import Measures
@@ -22,19 +24,27 @@ from crosstopic.models.internal import main_languages
 _MOST_COLUMNS, _MOST_LANGUAGES = 4, 7
 
 
-def measure_covariates(found: Measures, formula: str | None) -> None:
-    """Estimate the effects of a formula, and the shares by each of its columns and by language."""
+def measure_covariates(found: Measures, formula: str | None, **options: Any) -> None:
+    """Estimate the effects of a formula, and the shares by each of its columns and by language.
+
+    The options are ``where``, ``cluster`` and ``coded``.
+    """
     result, found.formula = found.result, formula
     if found.chain is not None:
         found.notes.add("effects", "Effects rest on all chains, so a report of one chain has none")
         return
-    columns = []
-    ruler: dict[str, Any] = {"source": found.source, "verdicts": found.alignment}
+    columns, subset = [], {name: options[name] for name in ("where", "cluster")}
+    found.num_chosen = int(checked_mask(result.corpus, options["where"]).sum())
+    ruler = options | {"source": found.source, "verdicts": found.alignment}
     if formula is not None:
-        design = formula_design(result, formula)
+        design = formula_design(result, formula, options["where"])
         columns, found.terms = list(design.sources), terms_in_words(design)
         estimate = partial(effects, result, formula, **ruler)
         found.effects = found.notes.attempt("effects", "effects", estimate)
+        for column in [name for name in columns if design.kinds[name] == "category"][:1]:
+            compare = partial(wording, result, column, **subset)
+            if (table := found.notes.attempt("effects", "wording", compare)) is not None:
+                found.wording[column] = table[table["lower"] > 0]
     if found.alignment is not None and len(main_languages(result.corpus)) <= _MOST_LANGUAGES:
         columns.insert(0, "lang")
     for column in list(dict.fromkeys(columns))[:_MOST_COLUMNS]:
@@ -52,6 +62,25 @@ def cluster_columns(found: Measures) -> list[str]:
     """Return the columns by which some table's documents were clustered."""
     clustered = (each for each in _tables(found) if "cluster" in each)
     return list(dict.fromkeys(each["cluster"].iloc[0] for each in clustered))
+
+
+def coded_topics(found: Measures) -> list[tuple[int, str, str]]:
+    """Return each coded topic with its column, and its agreement with the codes in words."""
+    tables = [each[each["coded"] != ""] for each in _tables(found) if "coded" in each]
+    rows = (each[["topic", "coded", "agreement"]].itertuples(False, None) for each in tables[:1])
+    return list(dict.fromkeys(row for own in rows for row in own))
+
+
+def own_words(found: Measures) -> dict[str, pd.DataFrame]:
+    """Return by column a table of a topic's ``name``, a ``group``, and its ``word`` list."""
+    tables = {}
+    for column, table in found.wording.items():
+        named = with_labels(table, found.result, lang=found.source)
+        named = named.assign(group=wording_groups(table))
+        tables[column] = (
+            named.groupby(["name", "group"], sort=False)["word"].agg(list).reset_index()
+        )
+    return tables
 
 
 def uses_ruler(found: Measures) -> bool:

@@ -7,14 +7,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from crosstopic.analysis.covariates.codes import Coded
 from crosstopic.analysis.diagnostics.monitors import FIXED_CVL, TOP_WORD_CVL
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.analysis.plots import bounds as transfer_plots
 from crosstopic.analysis.plots import fits as plots
 from crosstopic.analysis.prose import counted, listed, quantity
 from crosstopic.analysis.reports.contents import take_measures
-from crosstopic.analysis.reports.covariates import cluster_columns, covariate_plots, uses_ruler
+from crosstopic.analysis.reports.covariates import (
+    cluster_columns,
+    coded_topics,
+    covariate_plots,
+    own_words,
+    uses_ruler,
+)
 from crosstopic.analysis.reports.findings import TONES, findings
 from crosstopic.analysis.reports.measures import Measures, Target
 from crosstopic.analysis.reports.methods import methods
@@ -50,6 +58,9 @@ def report(
     labels: Iterable[Any] | None = None,
     encoder: Encoder | None = None,
     formula: str | None = None,
+    where: ArrayLike | None = None,
+    cluster: str | None = None,
+    coded: Coded | None = None,
     title: str | None = None,
     num_words: int = 10,
     examples: int = 2,
@@ -79,8 +90,9 @@ def report(
         The classes to keep, and the probability with which a bound may fail, as in `adaptation`.
     encoder
         Further evidence for `alignment`, beside the pairs and the unseen documents.
-    formula
-        For `effects`. By default the model's own ``prevalence``.
+    formula, where, cluster, coded
+        For `effects`, by default with the model's own ``prevalence``. The formula's first
+        category also gets its `wording`.
     title
         The page's heading.
     num_words
@@ -104,6 +116,9 @@ def report(
         labels=labels,
         encoder=encoder,
         formula=formula,
+        where=where,
+        cluster=cluster,
+        coded=coded,
         chain=chain,
         delta=delta,
         seed=seed,
@@ -142,6 +157,8 @@ def write_report(
         supporting={each.badge: each for each in said if not each.leading},
         readings=readings,
         steps=STEPS,
+        coded=coded_topics(found),
+        own_words=own_words(found),
         uses_ruler=uses_ruler(found),
         clusters=cluster_columns(found),
         levels=sweep_estimate(result).transfer_levels,

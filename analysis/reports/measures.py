@@ -43,6 +43,8 @@ class Measures:
     effects: pd.DataFrame | None = None
     terms: dict[str, str] = field(default_factory=dict)  # those of the effects, in words
     prevalence: dict[str, pd.DataFrame] = field(default_factory=dict)  # by column
+    wording: dict[str, pd.DataFrame] = field(default_factory=dict)  # the sure words, by column
+    num_chosen: int | None = None  # the documents that ``where`` chose
     notes: Notes = field(default_factory=Notes)
 
     @property

@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from crosstopic.analysis.prose import SYMBOLS, counted, listed
-from crosstopic.analysis.reports.covariates import cluster_columns, uses_ruler
+from crosstopic.analysis.reports.covariates import cluster_columns, coded_topics, uses_ruler
 from crosstopic.analysis.reports.measures import Measures
 from crosstopic.corpus.internal import language_name
 from crosstopic.inference.internal import (
@@ -179,6 +179,14 @@ def _effects(found: Measures) -> Iterator[str]:
             f"To compare languages, we measured the documents by the {source} topics: unless most "
             f"were linked, each got the shares of its nearest {source} documents, corrected for "
             "blurring, and the intervals include the error of doing so."
+        )
+    if found.num_chosen not in (None, size := len(found.result.corpus)):
+        yield f"Shares and effects rest on a chosen {found.num_chosen:,} of the {size:,} documents."
+    for topic, _, agreement in coded_topics(found):
+        yield (
+            f"The figures of topic {topic} estimate the codes of a random sample, by design-based "
+            f"supervised learning (Egami et al., 2023); its share's correlation with them "
+            f"was: {agreement}."
         )
     if columns := cluster_columns(found):
         yield f"Intervals of effects were clustered by {listed(columns)}."

@@ -24,6 +24,7 @@ def measures_record(found: Measures) -> dict[str, Any]:
         "alignment": found.alignment,
         "effects": found.effects,
         "prevalence": found.prevalence,
+        "wording": found.wording,
         "methods": methods(found),
         "notes": list(dict.fromkeys(line for lines in found.notes.values() for line in lines)),
     }

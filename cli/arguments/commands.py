@@ -22,6 +22,18 @@ RANKINGS = ("probability", "frex", "relevance", "lift")
 _SAVED = g.output("the one file that holds the fit", v.RUN, required=True) | {
     "--json": (v.SWITCH, "print the summary as JSON")
 }
+_COLUMN: v.Kind = {"metavar": "COLUMN"}
+_WHERE: g.Group = {
+    "--where": (v.CONDITIONS, "use only some documents, as in party=A,B or role!=chair; repeatable")
+}
+_CLUSTER: g.Group = {
+    "--cluster": (
+        _COLUMN,
+        "a column, such as speaker, within which documents are alike (default: any that plainly "
+        "groups them)",
+    )
+}
+_CODED: g.Group = {"--coded": (v.CODED_TOPICS, "estimate a topic by its codes, as in 3=code")}
 
 _DEMO: Command = (
     "Fit and analyse a small synthetic corpus in six languages. It needs no files and no download.",
@@ -140,6 +152,9 @@ _ANALYZE: Command = (
             "--delta": (v.SHARE, "the probability with which a bound may fail (default: 0.05)"),
             **g.SEED,
             "--formula": (_FORMULA, "for effects (default: the model's --prevalence)"),
+            **_WHERE,
+            **_CLUSTER,
+            **_CODED,
             **g.ENCODER,
             "--title": (v.kind(str, "TEXT"), "the report's heading"),
             "--words": (v.COUNT, "for each topic there (default: 10)"),
@@ -180,11 +195,9 @@ _EFFECTS: Command = (
             "run": (v.RUN, "a saved fit"),
             "--formula": (_FORMULA, "as in 'party + year' (default: the model's --prevalence)"),
             "--by": (v.REPEATABLE_NAMES, "give the shares for each value of these columns instead"),
-            "--cluster": (
-                {"metavar": "COLUMN"},
-                "a column, such as speaker, within which documents are alike (default: any that "
-                "plainly groups them)",
-            ),
+            **_WHERE,
+            **_CLUSTER,
+            **_CODED,
             "--source": (
                 v.CODE,
                 "the language that measures the others (default: the first)",
@@ -192,6 +205,49 @@ _EFFECTS: Command = (
             "--level": (v.SHARE, "the intervals' mass (default: 0.9)"),
             **g.output("the table as .csv or .json, or a plot as .png, .pdf or .svg"),
             "--json": (v.SWITCH, "print JSON"),
+        }
+    },
+)
+_WORDING: Command = (
+    "Find the words that set a party, a country or a period apart within each topic.",
+    {
+        "": {
+            "run": (v.RUN, "a saved fit"),
+            "--by": (_COLUMN | {"required": True}, "the column whose values are compared"),
+            "--words": (v.COUNT, "at most, for each topic, language and value (default: 10)"),
+            "--topic": (v.NATURAL, "only this one (default: all, or in a plot the clearest)"),
+            **_WHERE,
+            **_CLUSTER,
+            "--level": (v.SHARE, "the intervals' mass, for a whole topic (default: 0.9)"),
+            **g.output("the table as .csv or .json, or a plot as .png, .pdf or .svg"),
+            "--json": (v.SWITCH, "print JSON"),
+        }
+    },
+)
+_CODING_SAMPLE: Command = (
+    """Write a random sample of documents for people to code.
+
+    Join the filled sheet with `crosstopic add-columns`, and name its column in --coded.""",
+    {
+        "": {
+            "run": (v.RUN, "a saved fit"),
+            "--size": (v.COUNT | {"required": True}, "the documents, spread over the languages"),
+            "--out": (v.FILE | {"required": True}, "a new .xlsx workbook"),
+            **_WHERE,
+            **g.SEED,
+        }
+    },
+)
+_ADD_COLUMNS: Command = (
+    """Give a fit's documents the columns of a table, without fitting again.
+
+    The fit is changed in place, unless there is an --out. Replacing values needs one.""",
+    {
+        "": {
+            "run": (v.RUN, "a saved fit"),
+            "table": (v.FILE, "with a header, as CSV, a workbook or any other table"),
+            "--on": (_COLUMN, "the column to join on, beside any lang (default: id)"),
+            **g.output("another file for the new fit", v.RUN),
         }
     },
 )
@@ -347,6 +403,9 @@ COMMANDS = {
     "analyze": _ANALYZE,
     "alignment": _ALIGNMENT,
     "effects": _EFFECTS,
+    "wording": _WORDING,
+    "coding-sample": _CODING_SAMPLE,
+    "add-columns": _ADD_COLUMNS,
     "compare": _COMPARE,
     "choose-topics": _CHOOSE_TOPICS,
     "experiment": _EXPERIMENT,

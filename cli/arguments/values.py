@@ -1,5 +1,6 @@
 """The kinds of value that arguments take, each as keywords of argparse's ``add_argument``."""
 
+import csv
 import math
 import os
 import re
@@ -94,6 +95,13 @@ def _topic_name(text: str) -> tuple[int | str, str | None]:
     return NATURAL["type"](topic) if topic.isdecimal() else topic, name or None
 
 
+def _condition(text: str) -> tuple[str, bool, list[str]]:
+    column, is_pair, values = text.partition("=")
+    if not is_pair or not column.rstrip("!"):
+        raise ArgumentTypeError(f"needs COLUMN=VALUES or COLUMN!=VALUES, not {text!r}")
+    return column.removesuffix("!"), not column.endswith("!"), next(csv.reader([values])) or [""]
+
+
 def _stop_list(text: str) -> Path | str | list[str] | None:
     if re.fullmatch(r"[a-z]{2}(,[a-z]{2})*", text) and not path(text).exists():
         return text.split(",")
@@ -123,6 +131,8 @@ CODES = listed(kind(str, "CODES"))
 REPEATABLE_CODES = listed(kind(str, "CODES"), repeatable=True)
 COLUMNS = listed(kind(_column, "OURS=THEIRS"), repeatable=True)
 TOPIC_NAMES = kind(_topic_name, "TOPIC=NAME") | {"nargs": "+"}
+CODED_TOPICS = listed(kind(_topic_name, "TOPIC=COLUMN"), repeatable=True)
+CONDITIONS = kind(_condition, "COLUMN=VALUES") | {"action": "append"}
 FILE = kind(path, "FILE")
 FILES = FILE | {"nargs": "+"}
 REPEATABLE_FILE = FILE | {"action": "append"}

@@ -9,6 +9,7 @@ from crosstopic.cli import inputs
 from crosstopic.cli.arguments.groups import READING
 from crosstopic.cli.console import note, printable
 from crosstopic.cli.options import claim, given, only_with, refuse
+from crosstopic.cli.subsets import covariate_options
 from crosstopic.inference import load
 
 
@@ -21,7 +22,8 @@ def run(args: Namespace) -> None:
     claim(args, args.out)
     result = load(args.run)
     options = given(args, "--source", "--target", "--labels", "--chain", "--delta", "--seed")
-    options |= given(args, "--formula") | {"encoder": inputs.encoder_of(args)}
+    options |= given(args, "--formula", "--cluster") | covariate_options(args, result)
+    options |= {"encoder": inputs.encoder_of(args)}
     options |= inputs.held_out_documents(args) | {"pairs": inputs.lexicon_of(args)}
     note(args, "measuring")
     found = take_measures(result, in_training=bool(args.json), **options)

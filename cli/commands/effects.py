@@ -9,6 +9,7 @@ from crosstopic.analysis.internal import ruler_of, with_labels
 from crosstopic.cli import tables
 from crosstopic.cli.console import note
 from crosstopic.cli.options import claim, given, refuse
+from crosstopic.cli.subsets import covariate_options
 from crosstopic.inference import load
 
 _LEGEND = (
@@ -23,6 +24,7 @@ def run(args: Namespace) -> None:
     if args.formula is not None:
         refuse(args, ["--by"], "takes the place of a formula; give one of them")
     result, options = load(args.run), given(args, "--level", "--cluster", "--source")
+    options |= covariate_options(args, result)
     plot: Callable[..., Any]
     if args.by:
         table, plot = prevalence(result, args.by, **options), plot_prevalence
@@ -32,13 +34,16 @@ def run(args: Namespace) -> None:
         note(args, f"the intervals allow for documents of one {table['cluster'][0]} being alike")
     if ruler := ruler_of(table):
         note(args, f"languages are compared by the topics of {ruler}; --source names another")
+    for topic, own in table.attrs.get("agreement", {}).items():
+        sizes = ", ".join(f"{size:.2f} in {lang}" for lang, size in own.items())
+        note(args, f"topic {topic} is estimated by its codes, and correlates with them at {sizes}")
     named = with_labels(table, result)
     if tables.written(
         args, table, lambda: plot(named, ax=tables.blank_figure(8).add_subplot()).figure
     ):
         return
     shown = named.assign(topic=named.pop("name"))
-    shown = shown.drop(columns=["cluster", "ruler", "note"], errors="ignore")
+    shown = shown.drop(columns=["cluster", "ruler", "note", "coded", "agreement"], errors="ignore")
     shown[""] = (shown["chains_agreeing"] < 1).map({True: "!", False: ""})
     if "note" in table:
         shown[""] = shown[""].mask(table["note"] != "", "no estimate: " + table["note"])

@@ -11,7 +11,15 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import Documents, StrPath, by_kind, takes
+from crosstopic.corpus.internal import (
+    Documents,
+    StrPath,
+    as_key,
+    by_kind,
+    joined_columns,
+    metadata_of,
+    takes,
+)
 from crosstopic.inference.arrays.counts import Counts
 from crosstopic.inference.arrays.history import FEWEST_SETTLED_SWEEPS, has_settled
 from crosstopic.inference.arrays.priors import Floats
@@ -88,6 +96,26 @@ class Fit:
         new = renamed(self._names(None), names, self.num_topics)
         result = Fit(replace(self._state, topic_names=new, named_chain=self.reference_chain))
         result._sweeps = self._sweeps  # their counts are the same
+        return result
+
+    def with_columns(self, table: Any, *, on: str = "id") -> "Fit":
+        """Return this fit with the columns of a table, or of a file, on its documents.
+
+        The table is joined on ``on``, and on ``lang`` if it has that. A document without a row gets
+        blanks. A column of the same name is replaced, unless the model has read it.
+        """
+        columns, documents = joined_columns(self.corpus, table, on), metadata_of(self.corpus)
+        read = {"link", "response", *self._state.model_columns}.intersection(columns)
+        for name in read:
+            new = columns[name].dropna().map(as_key)
+            if name not in documents or (new != documents[name][new.index].map(as_key)).any():
+                raise CrosstopicError(
+                    f"the column {name!r} belongs to the model, and cannot change without a new "
+                    "fit; give the table's column another name"
+                )
+        corpus = self.corpus._with_columns(dict(columns.drop(columns=list(read)).items()))
+        result = Fit(replace(self._state, corpus=corpus))
+        result._sweeps = self._sweeps
         return result
 
     @property

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 from command_line import mistake, succeed
 
-from crosstopic.analysis import alignment, effects
+from crosstopic.analysis import alignment, effects, wording
 from crosstopic.inference import load
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -42,3 +42,21 @@ def test_the_cluster_is_passed_on_and_named():
     assert "documents of one label" in outcome.err
     expected = effects(load("run"), "response", cluster="label")
     assert [row["upper"] for row in outcome.json()] == pytest.approx(expected.upper.tolist())
+
+
+def test_from_a_sheet_of_codes_to_findings(here):
+    succeed("coding-sample run --size 40 --where lang=en,de --out sheet.xlsx")
+    sheet = pd.read_excel("sheet.xlsx", dtype=str).assign(code=[0, 1] * 20)
+    sheet.to_csv("codes.csv", index=False)
+    succeed("add-columns run codes.csv")
+    outcome = succeed("effects run --by lang --where lang!=zh --coded 3=code --json")
+    assert "topic 3 is estimated by its codes" in outcome.err and len(outcome.json()) == 20
+    sheet.assign(code=1).to_csv("codes.csv", index=False)
+    assert "would replace values of the column 'code'" in mistake("add-columns run codes.csv")
+    assert "no lang is 'fr'" in mistake("effects run --by lang --where lang=fr")
+    for again in ("", "--overwrite"):
+        succeed(f"wording run --by label --words 2 --out words.csv {again}")
+    expected = wording(load("run"), "label", n=2)
+    assert pd.read_csv("words.csv").lower.tolist() == pytest.approx(expected.lower.tolist())
+    assert "surely set a group apart" in succeed("wording run --by lang").out
+    succeed("wording run --by label --topic 1 --out words.png")

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import optimize, special
 
 from crosstopic.analysis import effects
-from crosstopic.analysis.exploration import regression
+from crosstopic.analysis.covariates import regression
 from crosstopic.corpus import Corpus, read_documents
 from crosstopic.inference import fit
 from crosstopic.models import LDA, PLTM

@@ -26,7 +26,7 @@ class Groups:
 
     values: Indices
     clusters: Indices
-    lengths: Floats
+    lengths: Indices
 
 
 def log_odds(counts: Any, groups: Groups) -> pd.DataFrame:

@@ -35,7 +35,7 @@ def measure_covariates(found: Measures, formula: str | None, **options: Any) -> 
         return
     columns, subset = [], {name: options[name] for name in ("where", "cluster")}
     found.num_chosen = int(checked_mask(result.corpus, options["where"]).sum())
-    ruler = options | {"source": found.source, "verdicts": found.alignment}
+    ruler: dict[str, Any] = options | {"source": found.source, "verdicts": found.alignment}
     if formula is not None:
         design = formula_design(result, formula, options["where"])
         columns, found.terms = list(design.sources), terms_in_words(design)

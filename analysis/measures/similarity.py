@@ -34,7 +34,8 @@ FEWEST = 20
 
 ENOUGH_PAIRS, _ENOUGH_LINKS = 200, 50  # to do without further evidence
 _CONTEXTS_TO_DOCUMENTS = 1.3  # the ratio of the two correlations, on hidden translations
-_LEAST_RELIABILITY, _LEAST_CORRELATION = 0.18, 0.15
+_LEAST_RELIABILITY, _LEAST_CORRELATION = 0.25, 0.15
+_BENDING, _MOST_BENDING = 4.5, 0.6  # from scrambled dictionaries on real text
 _MOST_DOCUMENTS, _MOST_LINKS, _MOST_WORDS, _MOST_PAIRS = 10_000, 1_000, 4_000, 10_000
 _FOLDS, _SWEEPS = 4, 30
 _GROUPS = 20  # of pairs, for the jackknife
@@ -106,7 +107,8 @@ def mean_by_pairs(estimate: TopicEstimate, ties: Ties, pairs: Indices, seed: int
     groups = np.array([zlib.crc32(word.encode(errors="replace")) % _GROUPS for word in words])
     shares = topic_shares_by_language(estimate, ties).mean(axis=0)
     parts = (weights * (groups != left_out) for left_out in range(-1, _GROUPS))
-    diagonals = [np.diag(_correlations(sums, sizes, own)) for own in parts]
+    bending = _bending(ties)
+    diagonals = [np.diag(_correlations(sums, sizes, own, bending)) for own in parts]
     return np.asarray(np.clip(diagonals, -1, 1) @ shares)
 
 
@@ -183,10 +185,23 @@ def _by_contexts(
     sums, sizes, weights = (np.concatenate(each, axis=-1) for each in zip(*found, strict=True))
     if len(weights) < FEWEST:
         return NO_EVIDENCE
-    return Similarity(_correlations(sums, sizes, weights), min(len(weights) / ENOUGH_PAIRS, 1))
+    matrix = _correlations(sums, sizes, weights, _bending(ties))
+    return Similarity(matrix, min(len(weights) / ENOUGH_PAIRS, 1))
 
 
-def _correlations(sums: Floats, sizes: Floats, weights: Floats) -> Floats:
+def _bending(ties: Ties) -> float:
+    """Return the similarity that even a false tie gets, since a model can bend thin text to it.
+
+    It grows with the share of a word's tokens that are in one document, and as documents shorten.
+    """
+    rows = np.concatenate([at_most(_MOST_DOCUMENTS, rows) for rows in ties.documents])
+    counts = counts_of(ties.result.corpus, rows)
+    totals, size = np.maximum(word_frequencies(ties.result.corpus), 1), counts.sum()
+    own_share = (counts.power(2) @ (1 / totals)).sum() / size
+    return float(min(_BENDING * own_share / np.sqrt(size / len(rows)), _MOST_BENDING))
+
+
+def _correlations(sums: Floats, sizes: Floats, weights: Floats, bending: float) -> Floats:
     """Estimate the (source topic, target topic) similarities from `_contexts_of_pairs`."""
     whole, reliabilities = [], []
     for own_sums, own_sizes in zip(sums, sizes, strict=True):
@@ -200,7 +215,7 @@ def _correlations(sums: Floats, sizes: Floats, weights: Floats) -> Floats:
         reliabilities.append(np.maximum(2 * agreement / (1 + agreement), _LEAST_RELIABILITY))
     # Spearman's correction: noise in the contexts of rare words must not pass for disagreement.
     matrix = whole[0].T @ whole[1] / np.sqrt(np.outer(*reliabilities))
-    return np.asarray(_CONTEXTS_TO_DOCUMENTS * matrix)
+    return np.asarray((_CONTEXTS_TO_DOCUMENTS * matrix - bending) / (1 - bending))
 
 
 def _contexts_of_pairs(
@@ -210,20 +225,22 @@ def _contexts_of_pairs(
 
     The sums have the axes (language, half of the documents, topic, pair).
     """
-    tables = [counts_of(corpus, at_most(_MOST_DOCUMENTS, rows, seed)) for rows in documents]
+    documents = [at_most(_MOST_DOCUMENTS, rows, seed) for rows in documents]
+    tables = [counts_of(corpus, rows) for rows in documents]
     spread = tables[0].sign().sum(axis=0) + tables[1].sign().sum(axis=0)
     pairs = pairs[spread[pairs].all(axis=1)]
     degrees = np.bincount(pairs.ravel(), minlength=len(spread))
     weights = 1 / (1 / spread[pairs]).sum(axis=1) / np.sqrt(degrees[pairs].prod(axis=1))
     kept = np.argsort(-weights, kind="stable")[:_MOST_PAIRS]
     topics = row_shares(estimate.word_topic_counts).astype(np.float32)
+    shares, totals = row_shares(estimate.document_counts), np.maximum(word_frequencies(corpus), 1)
     halves = [
-        (table[half::2], words)
-        for table, words in zip(tables, pairs[kept].T, strict=True)
+        (table[half::2], shares[rows[half::2]], words)
+        for table, rows, words in zip(tables, documents, pairs[kept].T, strict=True)
         for half in (0, 1)
     ]
-    sums = [_contexts(table, words, topics) for table, words in halves]
-    sizes = [table.sign().sum(axis=0)[words] for table, words in halves]
+    sums = [_contexts(*half, topics, totals) for half in halves]
+    sizes = [table.sign().sum(axis=0)[words] for table, _, words in halves]
     return (
         pairs[kept],
         np.reshape(sums, (2, 2, estimate.num_topics, len(kept))),
@@ -232,14 +249,23 @@ def _contexts_of_pairs(
     )
 
 
-def _contexts(counts: Any, words: Indices, topics: Any) -> Floats:
-    """Return the (topic, word) sums, over a word's documents, of the other words' mean topics."""
+def _contexts(counts: Any, shares: Any, words: Indices, topics: Any, totals: Floats) -> Floats:
+    """Return the (topic, word) sums of a word's contexts, over its documents.
+
+    A context is the mean of p(topic | word) over the document's other tokens, as the *other*
+    documents give it. ``shares`` are the documents' own, and ``totals`` the words' frequencies.
+    """
     sums = np.zeros((len(words), topics.shape[1]))
     for piece in chunks(counts.shape[0], topics.shape[1]):
-        table = counts[piece]
-        own = table[:, words].tocoo()
-        scales = 1 / np.maximum(table.sum(axis=1)[own.row] - own.data, 1)
-        sums += sparse.csr_array((scales, own.coords), own.shape).T @ (table @ topics).toarray()
+        table, own_shares = counts[piece], shares[piece].toarray()
+        own, self_votes = table[:, words].tocoo(), table.power(2) @ (1 / totals)
+        of_word = own.data**2 / totals[words][own.col]
+        rest = (table.sum(axis=1) - self_votes)[own.row] - (own.data - of_word)
+        scales = 1 / np.maximum(rest, 1)
+        from_others = (table @ topics).toarray() - self_votes[:, None] * own_shares
+        sums += sparse.csr_array((scales, own.coords), own.shape).T @ from_others
+        # The word itself is taken out, less its votes for this document, which are gone already.
+        sums += sparse.csr_array((scales * of_word, own.coords), own.shape).T @ own_shares
         sums -= (
             np.bincount(own.col, scales * own.data, len(words))[:, None] * topics[words].toarray()
         )

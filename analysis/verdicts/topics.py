@@ -28,7 +28,6 @@ MARKS = ("misaligned", "one-language", "unknown", "shared")
 
 _SHARED, _UNLIKE = 0.5, 0.3  # similarities
 _NEAR_THE_BEST = 2 / 3
-_ENOUGH_DOCUMENTS = 100  # of each language
 # A topic's balance is its share of one language over its share of the one that has more of it.
 _ONE_LANGUAGE, _MOSTLY_ONE = 1 / 10, 1 / 3
 
@@ -206,12 +205,10 @@ def _own(estimate: TopicEstimate, ties: Ties, seed: int) -> Iterator[Found]:
         "unused links": similarity.by_documents(estimate, ties, ties.result.corpus, unused, seed),
         "held-back word pairs": similarity.by_pairs(estimate, ties, ties.held_pairs, seed),
     }
-    # A model can bend a few whole documents to any tie, so then the tie must be credible by itself.
-    if min(map(len, ties.documents)) >= _ENOUGH_DOCUMENTS or similarity.are_plausible(ties):
-        used = {"the fit's word pairs": similarity.by_pairs(estimate, ties, ties.used_pairs, seed)}
-        if ties.vectors is not None:
-            used["the fit's encoder"] = _by_vectors(estimate, ties, ties.vectors, seed)
-        yield used
+    used = {"the fit's word pairs": similarity.by_pairs(estimate, ties, ties.used_pairs, seed)}
+    if ties.vectors is not None:
+        used["the fit's encoder"] = _by_vectors(estimate, ties, ties.vectors, seed)
+    yield used
     yield {"the fit's links": similarity.by_links(estimate, ties, seed)}
 
 

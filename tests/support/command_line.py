@@ -39,9 +39,9 @@ def call(command, *more):
 def succeed(command, *more):
     outcome = call(command, *more)
     assert outcome.status == 0, outcome.err
-    # Whatever a command writes, --overwrite must know for ours.
+    # Whatever a command writes, --overwrite must know for ours. A sheet of codes is never replaced.
     for flag, value in itertools.pairwise([*command.split(), *more]):
-        if flag == "--out" and Path(value).is_file():
+        if flag == "--out" and Path(value).is_file() and Path(value).suffix != ".xlsx":
             assert is_saved_fit(Path(value)) or is_result(Path(value)), value
     return outcome
 

@@ -98,7 +98,7 @@ def test_few_documents_do_not_confirm_the_pairs_that_they_were_bent_to():
     lexicon = Lexicon.from_concepts({"en": [f"en{n}"], "de": [f"de{german[n]}"]} for n in WORDS)
     corpus = Corpus(documents(0, 15).drop(columns="link"))
     result = fit(WordTransfer(TOPICS, lexicon), corpus, num_sweeps=100, num_chains=1)
-    assert set(alignment(result).evidence) == {"none"}
+    assert "shared" not in alignment(result).verdict.tolist()
 
 
 def test_a_topic_that_one_language_uses_more_is_still_shared():

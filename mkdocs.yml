@@ -42,7 +42,7 @@ nav:
   - Prepare a corpus: [documents.md, corpus.md, lexicons.md]
   - Choose a model: [models.md, encoders.md, labels.md]
   - Fit: [fitting.md, mallet.md]
-  - Read topics: [posterior.md, exploring.md]
+  - Read topics: [posterior.md, exploring.md, revising.md]
   - Check alignment: [alignment.md, analysis.md]
   - Estimate effects: [effects.md]
   - Compare: [comparing.md, experiments.md]

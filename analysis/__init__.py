@@ -12,6 +12,7 @@ from crosstopic.analysis.exploration.neighbours import (
     translations,
     word_vectors,
 )
+from crosstopic.analysis.exploration.related import related_topics
 from crosstopic.analysis.exploration.topic_tables import topic_table
 from crosstopic.analysis.exports.formats import export
 from crosstopic.analysis.exports.shares import write_shares
@@ -76,6 +77,7 @@ __all__ = [
     "plot_transfer_bound",
     "plot_tsne",
     "prevalence",
+    "related_topics",
     "report",
     "retrieval",
     "segregation",

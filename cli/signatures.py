@@ -18,6 +18,7 @@ _COLUMNS = (
     r"chain,sweep,variable,topic,value,",
     r"mdsDat,x,y,",
     r"topic,share,.*words,",  # topics
+    r"topic,other,.*similarity,correlation,candidate,",  # related
     r"topic,.*share_source,share_target,",  # alignment
     r"topic,.*lower,upper,.*chains_agreeing,",  # effects
     r"(table,)?topics,.*seconds,error,",  # choose-topics

@@ -29,6 +29,7 @@ from .results.fit import sweep_estimate as sweep_estimate
 from .results.fit import topic_estimate as topic_estimate
 from .results.pool import RECURRING as RECURRING
 from .results.pool import PooledEstimate as PooledEstimate
+from .results.pool import word_similarity as word_similarity
 from .results.posterior import LastSweepWarning as LastSweepWarning
 from .results.posterior import across_chains as across_chains
 from .results.posterior import tail_of as tail_of

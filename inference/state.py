@@ -12,6 +12,7 @@ import numpy as np
 from crosstopic.corpus import Corpus
 from crosstopic.inference.arrays.chain import Chain
 from crosstopic.inference.arrays.history import History
+from crosstopic.inference.arrays.priors import Floats
 from crosstopic.inference.options import SavedOptions
 from crosstopic.inference.structure import Structure
 from crosstopic.models.internal import Indices
@@ -59,6 +60,8 @@ class FitState:
     held_pairs: Indices = field(default_factory=lambda: np.zeros((0, 2), np.int64))  # of words
     untied: Indices = field(default_factory=lambda: np.zeros(0, np.int64))  # held-back documents
     software: tuple[str, ...] = field(default_factory=lambda: (installed_software(),))  # in order
+    merges: tuple[str, ...] = ()  # each in words
+    similarity: Floats | None = None  # (chain, topic), once a merge has given all one numbering
 
     @property
     def moves(self) -> tuple[str, ...]:

@@ -76,7 +76,8 @@ class Structure:
     @property
     def soft_links(self) -> Any:
         """The factor of soft links, or None."""
-        return self.factor("soft_links")
+        prior = getattr(self.document_prior, "original", self.document_prior)  # if merged
+        return prior if prior.kind == "soft_links" else None
 
     @property
     def response(self) -> Any:

@@ -62,7 +62,7 @@ _OPTIONS = {
 }
 _SAID_ELSEWHERE = (
     *("model", "corpus", "languages", "text", "removed", "sweeps", "sampler", "held back"),
-    *("names", "moves", "log joint"),
+    *("names", "moves", "log joint", "merged"),
 )
 _SAMPLERS = {"partial": "partially collapsed"}
 _STARTS = {FROM_A_FIT: FROM_A_FIT, "linked": "a fit of the linked documents alone"}
@@ -72,7 +72,12 @@ def methods(found: Measures) -> str:
     """Say which model, data, priors, sampling, diagnostics, seeds and versions a report has."""
     rows = summary_of(found.result, found.chain)
     parts = (_data(found, rows), _model(found, rows), _sampling(found, rows), _diagnostics(found))
-    return " ".join([*chain(*parts, _effects(found)), _versions(found)])
+    return " ".join([*chain(*parts, _revisions(rows), _effects(found)), _versions(found)])
+
+
+def _revisions(rows: dict[str, str]) -> Iterator[str]:
+    if "merged" in rows:
+        yield f"We then merged topics, by adding their tokens in every draw: {rows['merged']}."
 
 
 def _versions(found: Measures) -> str:
@@ -94,8 +99,10 @@ def _data(found: Measures, rows: dict[str, str]) -> Iterator[str]:
     model = _MODELS.get(result.model_name, f"the topic model {result.model_name}")
     if result.model_name == "MLSLDA" and "labels" in rows:
         model += " adapted to class labels"
+    prior = fit_state(result).structure.document_prior
+    sampled = getattr(prior, "original", prior).num_topics  # before any merge
     yield (
-        f"We fitted {model}, with {counted(result.num_topics, 'topic')}, to "
+        f"We fitted {model}, with {counted(sampled, 'topic')}, to "
         f"{counted(corpus.num_tokens, 'token')} in {languages}."
     )
     members = np.bincount(fit_state(result).structure.groups)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.analysis.exploration.neighbours import ranked_documents
+from crosstopic.analysis.exploration.related import related_topics
 from crosstopic.analysis.measures.quality import topic_quality
 from crosstopic.analysis.reports.measures import Measures
 from crosstopic.analysis.verdicts.topics import topic_marks
@@ -15,6 +16,8 @@ from crosstopic.inference.internal import topic_estimate
 
 EXCERPT = 200
 """The most characters that a page quotes of a document."""
+
+_PAIRS = 5
 
 Grouped = dict[Any, list[dict[Any, Any]]]
 
@@ -45,7 +48,17 @@ def topic_context(found: Measures, top_pairs: pd.DataFrame | None, examples: int
         "excerpt": EXCERPT,
         "effects": effects,
         "topic_effects": _grouped(effects, "topic"),
+        "related": _related(found),
     }
+
+
+def _related(found: Measures) -> pd.DataFrame:
+    """Return the pairs with the most similar words, and any others that occur together most."""
+    alike, together = (
+        related_topics(found.result, _PAIRS, by=by, chain=found.chain)
+        for by in ("similarity", "correlation")
+    )
+    return pd.concat([alike, together[together["correlation"] > 0]]).drop_duplicates()
 
 
 def _figures(found: Measures, top_pairs: pd.DataFrame | None) -> pd.DataFrame:

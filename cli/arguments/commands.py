@@ -102,6 +102,30 @@ _RENAME: Command = (
         }
     },
 )
+_RELATED: Command = (
+    "List the pairs of topics that are candidates to merge, or that occur together.",
+    {
+        "": {
+            **g.SAVED_FIT,
+            "--by": ({"choices": ("similarity", "correlation")}, "(default: similarity of words)"),
+            "--pairs": (v.COUNT, "how many to list (default: 10)"),
+            **g.output("a .csv or .json file"),
+            "--json": (v.SWITCH, "print JSON"),
+        }
+    },
+)
+_MERGE: Command = (
+    """Merge topics that you read as one, and save the result as another fit.
+
+    Every command reads that fit, but it cannot be resumed or updated, so keep the first too.""",
+    {
+        "": {
+            "run": (v.RUN, "a saved fit"),
+            "groups": (v.TOPIC_GROUPS, "a new name and its topics, as in economy=1,4"),
+            **_SAVED,
+        }
+    },
+)
 _INFER: Command = (
     """Infer the topic shares of new documents and, with a supervised fit, their response or label.
 
@@ -343,6 +367,8 @@ COMMANDS = {
     "fit": _FIT,
     "topics": _TOPICS,
     "rename": _RENAME,
+    "related": _RELATED,
+    "merge": _MERGE,
     "infer": _INFER,
     "analyze": _ANALYZE,
     "alignment": _ALIGNMENT,

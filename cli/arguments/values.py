@@ -94,6 +94,14 @@ def _topic_name(text: str) -> tuple[int | str, str | None]:
     return NATURAL["type"](topic) if topic.isdecimal() else topic, name or None
 
 
+def _topic_group(text: str) -> tuple[str, list[int | str]]:
+    name, equals, topics = text.partition("=")
+    if not (name and equals):
+        raise ArgumentTypeError(f"needs NAME=TOPICS, such as economy=1,4, not {text!r}")
+    keys = map(str.strip, topics.split(","))
+    return name, [NATURAL["type"](key) if key.isdecimal() else key for key in keys]
+
+
 def _stop_list(text: str) -> Path | str | list[str] | None:
     if re.fullmatch(r"[a-z]{2}(,[a-z]{2})*", text) and not path(text).exists():
         return text.split(",")
@@ -123,6 +131,7 @@ CODES = listed(kind(str, "CODES"))
 REPEATABLE_CODES = listed(kind(str, "CODES"), repeatable=True)
 COLUMNS = listed(kind(_column, "OURS=THEIRS"), repeatable=True)
 TOPIC_NAMES = kind(_topic_name, "TOPIC=NAME") | {"nargs": "+"}
+TOPIC_GROUPS = kind(_topic_group, "NAME=TOPICS") | {"nargs": "+"}
 FILE = kind(path, "FILE")
 FILES = FILE | {"nargs": "+"}
 REPEATABLE_FILE = FILE | {"action": "append"}

@@ -144,7 +144,7 @@ def _inferred_topics(
     tokens = Tokens(known[shared], offsets, languages[new.tokens.document_languages])
     prior = SharedPrior(new.num_topics)  # what gave documents their own α may be missing here
     schedule = make_schedule(tokens, new.groups, prior.rows_of(len(new.groups)))
-    alpha, topics = prior.table(old.priors.parameters(last.values)), np.full(len(known), -1)
+    alpha, topics = prior.table({"alpha": old.alpha(last.values)}), np.full(len(known), -1)
     _, topics[shared[schedule.tokens]] = fold_in(
         schedule, _word_probabilities(old, last), alpha, _FOLD_IN_SWEEPS, seed
     )

@@ -1,7 +1,7 @@
 """The `Fit`: chains of a model on a corpus, and all that can be read from them."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -18,6 +18,7 @@ from crosstopic.inference.arrays.priors import Floats
 from crosstopic.inference.arrays.schedule import Unseen
 from crosstopic.inference.options import ProcessOptions, whole_number
 from crosstopic.inference.results.estimate import TopicEstimate, position_of
+from crosstopic.inference.results.merge import merged_state
 from crosstopic.inference.results.pool import PooledEstimate
 from crosstopic.inference.results.posterior import Posterior, TopicReader, tail_of
 from crosstopic.inference.results.predictions import coefficient_table, predictors, target_of
@@ -89,6 +90,15 @@ class Fit:
         result = Fit(replace(self._state, topic_names=new, named_chain=self.reference_chain))
         result._sweeps = self._sweeps  # their counts are the same
         return result
+
+    def merge(self, topics: Mapping[str, Iterable[int | str]]) -> "Fit":
+        """Return a fit with fewer topics, as in ``merge({"economy": [1, 4]})``.
+
+        A merged topic has the tokens of its parts in every kept sweep of every chain, so its
+        intervals are those of their sum. It takes the place of its first part, and later topics
+        move up, with their names. The result cannot be resumed or updated, so keep this fit too.
+        """
+        return Fit(merged_state(self._state, self._pooled, self._names(None), topics))
 
     @property
     def assignments(self) -> NDArray[np.int32]:
@@ -328,6 +338,7 @@ class Fit:
         """
         from crosstopic.inference.mcmc.loop import resume  # reading a fit needs no sampler
 
+        self._refuse_if_merged("resume")
         given = ProcessOptions(**by_kind(options, ProcessOptions)[0])
         sampler = self._state.options.sampler if sampler is None else sampler
         planned = self.num_sweeps + whole_number("num_sweeps", num_sweeps, 0, sys.maxsize)
@@ -367,7 +378,15 @@ class Fit:
 
     @cached_property
     def _pooled(self) -> PooledEstimate:
-        return PooledEstimate(self._sweeps, self.reference_chain, self.num_sweeps)
+        similarity = self._state.similarity
+        return PooledEstimate(self._sweeps, self.reference_chain, self.num_sweeps, similarity)
+
+    def _refuse_if_merged(self, verb: str) -> None:
+        if self._state.merges:
+            raise CrosstopicError(
+                f"under more sweeps a merged topic would not stay the sum of its parts; {verb} the "
+                "fit that this one was merged from, which keeps its numbers, and merge that again"
+            )
 
     def _reader(self, chain: int | None) -> TopicReader:
         return TopicReader(topic_estimate(self, chain), self.corpus, given_names(self, chain))

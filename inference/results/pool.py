@@ -92,8 +92,11 @@ class PooledEstimate(TopicEstimate):
     No count is read before it is needed, so the priors' means cost next to nothing.
     """
 
-    def __init__(self, lasts: list[SweepEstimate], reference: int, num_sweeps: int) -> None:
+    def __init__(
+        self, lasts: list[SweepEstimate], reference: int, num_sweeps: int, similarity: Floats | None
+    ) -> None:
         super().__init__(lasts[0].structure)
+        self._known_similarity = similarity  # of chains that have the same numbers already
         self.lasts, self.reference, self.num_sweeps = lasts, reference, num_sweeps
         self.means = [MeanEstimate(last, num_sweeps) for last in lasts]
         self.values = {name: self._pooled_value(name) for name in self.structure.priors.sampled}
@@ -181,6 +184,8 @@ class PooledEstimate(TopicEstimate):
 
     @cached_property
     def _matches(self) -> tuple[Indices, Floats]:
+        if (similarity := self._known_similarity) is not None:
+            return np.tile(np.arange(self.num_topics), (len(similarity), 1)), similarity
         return _match_chains([mean.word_topic_counts for mean in self.means], self.reference)
 
     def _pooled_value(self, name: str) -> Floats:
@@ -208,13 +213,19 @@ def _match_chains(word_counts: Sequence[Any], reference: int) -> tuple[Indices, 
     """
     topics = np.arange(word_counts[0].shape[1])
     matching = np.tile(topics, (len(word_counts), 1))
-    similarity, own = np.ones(matching.shape), _root_shares(word_counts[reference]).T
+    similarity = np.ones(matching.shape)
     for chain, counts in enumerate(word_counts):
         if chain != reference:
-            table = (own @ _root_shares(counts)).toarray()
+            table = word_similarity(word_counts[reference], counts)
             matching[chain] = optimize.linear_sum_assignment(table, maximize=True)[1]
-            similarity[chain] = np.minimum(table[topics, matching[chain]].round(12), 1)
+            similarity[chain] = table[topics, matching[chain]]
     return matching, similarity
+
+
+def word_similarity(first: Any, second: Any) -> Floats:
+    """Return the (topic, topic) Bhattacharyya coefficients of two sparse (word, topic) counts."""
+    table = (_root_shares(first).T @ _root_shares(second)).toarray()
+    return np.asarray(np.minimum(table.round(12), 1))
 
 
 def _root_shares(counts: Any) -> Any:

@@ -54,6 +54,8 @@ def summary_rows(state: FitState, values: Values, log_joints: Floats, best: int)
         words = "the word vectors" if are_blank else "the lexicon"
         held = ["the links"] * links + [f"{words} ({pairs:,} pairs)"] * bool(pairs)
         rows["held back"] = f"{options.hold_back:.0%} of {' and of '.join(held)}"
+    if state.merges:
+        rows["merged"] = "; then ".join(state.merges)
     if state.topic_names:
         rows["names"] = ", ".join(state.topic_names.values())
     if state.moves:

@@ -90,19 +90,26 @@ def names_in_chain(
     return {new: names[old] for old, new in pairs if old in names}
 
 
+def topic_of(key: Any, names: Mapping[int, str], num_topics: int) -> int:
+    """Return the number of a topic that is given by its number or by its name."""
+    present = all_names(names, num_topics) if isinstance(key, str) else []
+    topic = present.index(key) if key in present else key
+    if not isinstance(topic, numbers.Integral) or not 0 <= int(topic) < num_topics:
+        raise CrosstopicError(f"there is no topic {key!r}: they are 0 to {num_topics - 1}")
+    return int(topic)
+
+
 def renamed(names: Mapping[int, str], changes: Any, num_topics: int) -> dict[int, str]:
     """Apply ``{number or present name: new name}``. None takes a name away."""
     if not isinstance(changes, Mapping):
         raise CrosstopicError(f"names must be a mapping such as {{3: 'sport'}}, not {changes!r}")
-    present, result = all_names(names, num_topics), dict(names)
+    result = dict(names)
     for key, name in changes.items():
-        topic = present.index(key) if isinstance(key, str) and key in present else key
-        if not isinstance(topic, numbers.Integral) or not 0 <= int(topic) < num_topics:
-            raise CrosstopicError(f"there is no topic {key!r}: they are 0 to {num_topics - 1}")
+        topic = topic_of(key, names, num_topics)
         if name is None:
-            result.pop(int(topic), None)
+            result.pop(topic, None)
         elif isinstance(name, str) and name.strip() and len(name.splitlines()) == 1:
-            result[int(topic)] = name.strip()
+            result[topic] = name.strip()
         else:
             raise CrosstopicError(f"the name of topic {key!r} must be a line of text, not {name!r}")
     every = all_names(result, num_topics)

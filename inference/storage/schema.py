@@ -62,6 +62,8 @@ def write_fit(state: FitState, path: StrPath, like: Path | None = None) -> None:
     arrays["held_pairs"] = state.held_pairs
     if len(state.untied):
         arrays["untied"] = state.untied
+    if state.similarity is not None:
+        arrays["similarity"] = state.similarity
     arrays["trace/draws"] = state.history.draws
     for position, values in enumerate(state.history.variables.values()):
         arrays[f"trace/{position}"] = values
@@ -80,6 +82,7 @@ def write_fit(state: FitState, path: StrPath, like: Path | None = None) -> None:
         "topic_names": list(state.topic_names.items()),
         "named_chain": state.named_chain,
         "reference_chain": state.reference_chain,
+        "merges": state.merges,
         "trace": list(state.history.variables),
         "structure": structure,
         "corpus": corpus,
@@ -219,6 +222,9 @@ def _restore_fit(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> Fi
     require(manifest["named_chain"] in (None, *numbers), "names of topics")
     require(manifest["reference_chain"] in (None, *numbers), "numbers of topics")
     require(isinstance(manifest["moves"], list), "moves")
+    if (similarity := arrays.get("similarity")) is not None:
+        require(similarity.shape == (len(numbers), structure.num_topics), "similarity of chains")
+        require(similarity[manifest["reference_chain"]] == 1, "similarity of chains")
     return FitState(
         model_name=str(manifest["model"]),
         corpus=corpus,
@@ -235,6 +241,8 @@ def _restore_fit(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> Fi
         held_pairs=checked_pairs(arrays["held_pairs"], structure.forest.word_offsets[-1]),
         untied=untied,
         software=tuple(map(str, manifest.get("software", [UNRECORDED]))),
+        merges=tuple(map(str, manifest.get("merges", ()))),
+        similarity=similarity,
     )
 
 

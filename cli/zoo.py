@@ -89,7 +89,7 @@ def check_single_model(args: Namespace, name: str) -> None:
         refuse(args, ["--lexicon"], f"does not apply to {name}; choose another --model")
     if "source" not in catalogue.settings_of(name):
         refuse(args, ["--source"], f"does not apply to {name}")
-    elif args.init in STARTS:
+    elif getattr(args, "init", None) in STARTS:
         refuse(args, ["--init"], f"{args.init} does not apply to {name}, which has its own start")
 
 

@@ -19,7 +19,7 @@ from crosstopic.inference.results.fit import Fit, fit_state, sweep_estimate
 from crosstopic.inference.results.top_words import renamed
 from crosstopic.inference.samplers.moves import useful_moves
 from crosstopic.inference.state import FROM_A_FIT, FitState
-from crosstopic.inference.structure import Model, Structure
+from crosstopic.inference.structure import Model, Structure, name_of
 
 _SEGREGATED = 0.5
 
@@ -70,7 +70,7 @@ def planned_state(model: Model, corpus: Corpus, options: Options) -> FitState:
     seeds = structure.words.seed_words
     names = {topic: name for topic, name in enumerate(seeds.names if seeds else ()) if name}
     state = FitState(
-        model_name=_name_of(model),
+        model_name=name_of(model),
         corpus=corpus,
         structure=structure,
         options=SavedOptions.among(vars(options)),
@@ -112,7 +112,7 @@ def changed_setting(earlier: Fit, model: Model, corpus: Corpus, **options: Any) 
     moves = useful_moves(old, asked.moves or ()) if "moves" in options else state.moves
     wanted = replace(asked, moves=moves, sampler=state.options.sampler, keep=state.options.keep)
     settings = [
-        ("the model", state.model_name, _name_of(model)),
+        ("the model", state.model_name, name_of(model)),
         ("the number of topics", old.num_topics, new.num_topics),
         ("the number of chains", earlier.num_chains, asked.num_chains),
         ("the start", state.start, _start_of(asked)),
@@ -125,11 +125,6 @@ def changed_setting(earlier: Fit, model: Model, corpus: Corpus, **options: Any) 
     if state.corpus.fingerprint != corpus.fingerprint:
         return "the documents or their preprocessing have changed"
     return _changed_part(old, new)
-
-
-def _name_of(model: Model) -> str:
-    """Return the name of a function, or of an object's class."""
-    return getattr(model, "__name__", type(model).__name__)
 
 
 def _start_of(options: Options) -> str:

@@ -60,6 +60,8 @@ class FitState:
     held_pairs: Indices = field(default_factory=lambda: np.zeros((0, 2), np.int64))  # of words
     untied: Indices = field(default_factory=lambda: np.zeros(0, np.int64))  # held-back documents
     software: tuple[str, ...] = field(default_factory=lambda: (installed_software(),))  # in order
+    updates: tuple[str, ...] = ()  # each in words
+    earlier_counts: Any = None  # sparse (word, topic) of the languages before the last update
     merges: tuple[str, ...] = ()  # each in words
     similarity: Floats | None = None  # (chain, topic), once a merge has given all one numbering
 

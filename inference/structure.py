@@ -25,6 +25,11 @@ Model = Callable[[Corpus], Any]
 """A program, which `read_structure` turns into a `Structure`."""
 
 
+def name_of(model: Model) -> str:
+    """Return the name of a function, or of an object's class."""
+    return getattr(model, "__name__", type(model).__name__)
+
+
 @dataclass(frozen=True, eq=False)
 class Structure:
     """The documents' groups, the factors in the order of their levels, and the priors."""

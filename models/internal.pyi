@@ -1,5 +1,6 @@
 from . import catalogue as catalogue
 from . import distributions as distributions
+from . import soft_links as soft_links
 from .backend import Backend as Backend
 from .backend import using as using
 from .distributions import hyperprior_of as hyperprior_of
@@ -12,6 +13,7 @@ from .features.encoder import unit_rows as unit_rows
 from .features.formulas import parse as parse
 from .features.matrix import Features as Features
 from .features.shares import FeatureDirichlets as FeatureDirichlets
+from .forest.extension import extended_forest as extended_forest
 from .forest.induction import FEWEST_LINKS as FEWEST_LINKS
 from .forest.induction import mutual_associates as mutual_associates
 from .forest.induction import nearest_words as nearest_words

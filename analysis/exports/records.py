@@ -42,6 +42,7 @@ def fit_record(result: Fit) -> dict[str, Any]:
         "parameters": result.parameters(),
         "sampler": fit_state(result).options.sampler,
         "moves": move_counts(fit_state(result)),
+        **({} if result.movement is None else {"movement": result.movement}),
     }
 
 

@@ -62,7 +62,7 @@ _OPTIONS = {
 }
 _SAID_ELSEWHERE = (
     *("model", "corpus", "languages", "text", "removed", "sweeps", "sampler", "held back"),
-    *("names", "moves", "log joint", "merged"),
+    *("names", "moves", "log joint", "updated", "moved", "merged"),
 )
 _SAMPLERS = {"partial": "partially collapsed"}
 _STARTS = {FROM_A_FIT: FROM_A_FIT, "linked": "a fit of the linked documents alone"}
@@ -76,6 +76,9 @@ def methods(found: Measures) -> str:
 
 
 def _revisions(rows: dict[str, str]) -> Iterator[str]:
+    if "updated" in rows:
+        yield f"The fit was updated {rows['updated']}."
+        yield f"In the last update the topics' words moved by {rows['moved']}."
     if "merged" in rows:
         yield f"We then merged topics, by adding their tokens in every draw: {rows['merged']}."
 

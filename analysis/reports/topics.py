@@ -73,8 +73,10 @@ def _figures(found: Measures, top_pairs: pd.DataFrame | None) -> pd.DataFrame:
     table["npmi"] = topic_quality(result, chain=found.chain).groupby("topic")["npmi"].mean()
     if found.alignment is not None:
         table["alignment"] = topic_marks(found.alignment)
+    own = found.posterior.matching[found.sweep_chain]
+    if result.movement is not None:
+        table["moved"] = pd.Series(result.movement, own)
     if result.num_chains > 1:
-        own = found.posterior.matching[found.sweep_chain]
         table["stability"] = pd.Series(found.posterior.stability, own)
         table["recurring"] = pd.Series(found.posterior.recurring, own)
     return table

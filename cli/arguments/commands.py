@@ -126,6 +126,26 @@ _MERGE: Command = (
         }
     },
 )
+_UPDATE: Command = (
+    """Add new documents to a fit, with their words and languages, and save it as another fit.
+
+    The topics keep their numbers and names, and the summary says how far they moved.""",
+    {
+        "": {"run": (v.RUN, "a saved fit"), **g.DOCUMENTS, **_SAVED},
+        "sampling": {
+            **fit_options.flags("--sweeps", default="200"),
+            **fit_options.flags(*fit_options.PROCESS),
+            "--scheduler": g.sampling()["--scheduler"],
+        },
+        "model, only where the fit lacks something, such as a new language's lexicon": {
+            **{flag: each for flag, each in _FIT[1]["model"].items() if flag != "--topics"},
+            "--model": ({"choices": g.MODELS}, "with all its options, as they were given to fit"),
+            **g.LEXICON,
+        },
+        "reading documents": g.READING | g.SPLIT,
+        "preprocessing of a new language (default: as the first language's)": g.PREPROCESSING,
+    },
+)
 _INFER: Command = (
     """Infer the topic shares of new documents and, with a supervised fit, their response or label.
 
@@ -369,6 +389,7 @@ COMMANDS = {
     "rename": _RENAME,
     "related": _RELATED,
     "merge": _MERGE,
+    "update": _UPDATE,
     "infer": _INFER,
     "analyze": _ANALYZE,
     "alignment": _ALIGNMENT,

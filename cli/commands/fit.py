@@ -41,7 +41,7 @@ def run(args: Namespace) -> None:
     settings = given(args, *DRAWS)
     if isinstance(args.init, Path):
         settings["init"] = load(args.init)
-    with zoo.running_options(args) as options, _resumable(args.out):
+    with zoo.running_options(args) as options, resumable(args.out):
         options |= {"checkpoint": args.out, "monitors": [cvl_monitor()] if args.trace_cvl else []}
         result = (_resume if resuming else _start)(args, settings, options)
     print_summary(args, result)
@@ -54,7 +54,7 @@ def print_summary(args: Namespace, result: Fit) -> None:
 
 
 @contextmanager
-def _resumable(out: Path) -> Iterator[None]:
+def resumable(out: Path) -> Iterator[None]:
     """End the command if the run was stopped early, and say how to go on."""
     ending = KeyboardInterrupt()
     with collected_warnings(InterruptedWarning) as stops:

@@ -124,6 +124,16 @@ def with_links_by_batch(
     return frame.assign(link=text_column(renamed.tolist()))
 
 
+def reused_links(frame: pd.DataFrame, parts: Numbers) -> list[str]:
+    """Return the running numbers that several ``parts`` give to other documents of a language."""
+    if "link" not in frame:
+        return []
+    rows = frame[["lang", "link"]].assign(part=parts, digest=digests_of(frame)).dropna()
+    return [
+        link for _, own in rows.groupby("lang") for *_, links in _clashes(own) for link in links
+    ]
+
+
 def digests_of(frame: pd.DataFrame) -> Numbers:
     """Return a number for each document's content, the same in every process."""
     texts = (text.encode(errors="replace") for text in contents_of(frame))

@@ -162,7 +162,7 @@ def learn_vocabulary(
 ) -> tuple[Vocabulary, NDArray[np.int32]]:
     """Return the vocabulary, commonest word first, and the id of each distinct word or DROPPED."""
     num_documents = len(numbered.lengths)
-    fewest, most = _as_count(min_df, num_documents), _as_count(max_df, num_documents)
+    fewest, most = as_count(min_df, num_documents), as_count(max_df, num_documents)
 
     words = numbered.distinct
     terms: list[Any] = pipeline.terms(words)
@@ -201,7 +201,8 @@ def _document_frequencies(
     return spread
 
 
-def _as_count(limit: float, num_documents: int) -> float:
+def as_count(limit: float, num_documents: int) -> float:
+    """Return ``min_df`` or ``max_df`` as a number of documents."""
     if isinstance(limit, numbers.Integral) or limit > 1:
         return min(limit, num_documents + 1)  # so that no whole number overflows
     return round(float(limit) * num_documents, 6)  # 0.07 * 100 is not quite 7.

@@ -59,10 +59,16 @@ class ClassLabels(Target):
         """Read the observed labels."""
         if (site := cls.read_site(sites, "Labels")) is None:
             return None
-        values = class_numbers(sites.corpus)
-        sites.same(site["name"], site["value"], values[values >= 0])
-        sites.same(site["name"], site["fn"].labelled, np.flatnonzero(values >= 0))
-        return cls(values, tuple(str(as_key(each)) for each in class_labels(sites.corpus, values)))
+        labels = cls.of(sites.corpus)
+        sites.same(site["name"], site["value"], labels.values[labels.values >= 0])
+        sites.same(site["name"], site["fn"].labelled, np.flatnonzero(labels.values >= 0))
+        return labels
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> Self:
+        """Take the labels that a model may learn from."""
+        values = class_numbers(corpus)
+        return cls(values, tuple(str(as_key(each)) for each in class_labels(corpus, values)))
 
     @classmethod
     def restored(

@@ -80,12 +80,8 @@ def start_chain(
         chain = replace(chain, values={**chain.values, **values})
     linked = layout.is_linked
     if linked.any() and layout.tokens.lengths[~linked].any():
-        core, rest = layout.part(linked), layout.part(~linked)
-        chain = after(_LINKED_SWEEPS, core)
-        phi = _word_probabilities(structure, chain, core)
-        alpha = structure.document_prior.table(structure.priors.parameters(chain.values))
-        _, topics = fold_in(rest, phi, alpha, _FOLD_IN_SWEEPS, chain.generator, threaded=False)
-        return _under_seeds(structure, replace(chain, topics=rest.scatter(topics, chain.topics)))
+        chain = after(_LINKED_SWEEPS, layout.part(linked))
+        return _under_seeds(structure, with_rest_inferred(structure, chain, linked))
     # Seeds can leave their topic while topics form, and no move renumbers all languages.
     # Concentrations drawn from random assignments would grow, and keep topics from forming.
     if structure.words.seed_words is not None or any(
@@ -94,6 +90,15 @@ def start_chain(
     ):
         return _under_seeds(structure, after(_WARM_UP_SWEEPS, layout.schedule))
     return chain
+
+
+def with_rest_inferred(structure: Structure, chain: Chain, fitted: NDArray[np.bool_]) -> Chain:
+    """Infer the other documents' topics from the words of the ``fitted`` documents' topics."""
+    rest = structure.layout.part(~fitted)
+    phi = _word_probabilities(structure, chain, structure.layout.part(fitted))
+    alpha = structure.document_prior.table(structure.priors.parameters(chain.values))
+    _, topics = fold_in(rest, phi, alpha, _FOLD_IN_SWEEPS, chain.generator, threaded=False)
+    return replace(chain, topics=rest.scatter(topics, chain.topics))
 
 
 def chain_from(earlier: FitState, state: FitState, number: int) -> Chain:

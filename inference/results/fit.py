@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import Documents, StrPath, by_kind, takes
+from crosstopic.corpus.internal import Documents, StrPath, TextOptions, by_kind, takes, warn
 from crosstopic.inference.arrays.counts import Counts
 from crosstopic.inference.arrays.history import FEWEST_SETTLED_SWEEPS, has_settled
 from crosstopic.inference.arrays.priors import Floats
@@ -19,15 +19,16 @@ from crosstopic.inference.arrays.schedule import Unseen
 from crosstopic.inference.options import ProcessOptions, whole_number
 from crosstopic.inference.results.estimate import TopicEstimate, position_of
 from crosstopic.inference.results.merge import merged_state
-from crosstopic.inference.results.pool import PooledEstimate
+from crosstopic.inference.results.pool import RECURRING, PooledEstimate, word_similarity
 from crosstopic.inference.results.posterior import Posterior, TopicReader, tail_of
 from crosstopic.inference.results.predictions import coefficient_table, predictors, target_of
-from crosstopic.inference.results.summary import as_html, summary_rows
+from crosstopic.inference.results.summary import as_html, movement_line, summary_rows
 from crosstopic.inference.results.sweep import Levels, SweepEstimate
 from crosstopic.inference.results.top_words import all_names, names_in_chain, renamed
 from crosstopic.inference.results.unseen import encoded
 from crosstopic.inference.state import FitState
 from crosstopic.inference.storage.schema import read_fit, write_fit
+from crosstopic.inference.structure import Model
 from crosstopic.models import Forest
 from crosstopic.models.internal import Indices
 
@@ -349,6 +350,66 @@ class Fit:
         names = [self._names(chain) for chain in range(self.num_chains) if given.monitors]
         return Fit(resume(state, given, Fit, names))
 
+    @takes(TextOptions, ProcessOptions)
+    def update(
+        self,
+        documents: Documents | Corpus,
+        *,
+        model: Model | None = None,
+        num_sweeps: int = 200,
+        **options: Any,
+    ) -> "Fit":
+        """Return a fit of this one's documents and some new ones, with their words and languages.
+
+        Each chain goes on from its topics, so those keep their numbers and names. `movement` says
+        how far they have changed.
+
+        Parameters
+        ----------
+        model
+            The model, with as many topics. It is needed only for what the fit does not hold, such
+            as a lexicon for a new language, and an error then says so.
+        num_sweeps
+            Over all documents. The posterior rests on the later ones of these alone.
+
+        Other Parameters
+        ----------------
+        {options}
+
+        Notes
+        -----
+        The options of preprocessing apply to a new language alone, and their defaults are the
+        first language's.
+        """
+        from crosstopic.inference.mcmc.update import updated_state  # reading a fit needs no sampler
+
+        self._refuse_if_merged("update")
+        text, process = by_kind(options, TextOptions, ProcessOptions)
+        whole_number("num_sweeps", num_sweeps, 1)
+        earlier = replace(self._state, reference_chain=self.reference_chain)
+        if earlier.named_chain is not None:  # the chains may be matched otherwise afterwards
+            earlier = replace(
+                earlier, topic_names=self._names(None), named_chain=self.reference_chain
+            )
+        start = updated_state(earlier, self._pooled.word_topic_counts, documents, model, text)
+        result = Fit(start).resume(num_sweeps, **process)
+        assert result.movement is not None
+        if far := [result.topic_names[k] for k in np.flatnonzero(result.movement > 1 - RECURRING)]:
+            warn(f"these topics have become other ones, so read them anew: {', '.join(far):.300}")
+        return result
+
+    @cached_property
+    def movement(self) -> Floats | None:
+        """How far each topic's words moved in the last `update`, from 0 to 1; None without one.
+
+        It is 1 less their similarity before and after, as in `Posterior.similarity`. New words
+        count, but a new language does not.
+        """
+        if (earlier := self._state.earlier_counts) is None:
+            return None
+        now = self._pooled.word_topic_counts[: earlier.shape[0]]
+        return np.asarray(1 - word_similarity(earlier, now).diagonal())
+
     def save(self, path: StrPath) -> None:
         """Write the whole fit to one file. A file already there is replaced only on success."""
         write_fit(self._state, path)
@@ -459,7 +520,10 @@ def given_names(result: Fit, chain: int | None = None) -> Mapping[int, str]:
 def summary_of(result: Fit, chain: int | None = None) -> dict[str, str]:
     """Return the labelled lines of `Fit.summary`, with the priors of the posterior or a chain."""
     values = result.parameters(chain)
-    return summary_rows(fit_state(result), values, result._last_log_joints, result.best_chain)
+    rows = summary_rows(fit_state(result), values, result._last_log_joints, result.best_chain)
+    if result.movement is not None:
+        rows["moved"] = movement_line(result.movement, result.topic_names)
+    return rows
 
 
 def language_position(result: Fit, lang: str) -> int:

@@ -41,6 +41,7 @@ def merged_state(
     # Matched anew, a chain that lacks a part would bring some other topic into the mean.
     similarity = np.ones((size, len(state.chains)))
     np.minimum.at(similarity, numbers, pool.similarity.T)
+    earlier = state.earlier_counts
     steps = (f"{' + '.join(map(str, own))} into topic {numbers[own[0]]}" for own in groups.values())
     return replace(
         state,
@@ -51,6 +52,7 @@ def merged_state(
         named_chain=None,
         reference_chain=pool.reference,
         similarity=similarity.T,
+        earlier_counts=None if earlier is None else (earlier @ membership(numbers)).tocoo(),
         merges=(*state.merges, f"{', '.join(steps)}, leaving {size} of {pool.num_topics}"),
     )
 

@@ -54,6 +54,8 @@ def summary_rows(state: FitState, values: Values, log_joints: Floats, best: int)
         words = "the word vectors" if are_blank else "the lexicon"
         held = ["the links"] * links + [f"{words} ({pairs:,} pairs)"] * bool(pairs)
         rows["held back"] = f"{options.hold_back:.0%} of {' and of '.join(held)}"
+    if state.updates:
+        rows["updated"] = "; then ".join(state.updates)
     if state.merges:
         rows["merged"] = "; then ".join(state.merges)
     if state.topic_names:
@@ -68,6 +70,12 @@ def summary_rows(state: FitState, values: Values, log_joints: Floats, best: int)
     if best != np.argmax(log_joints):
         rows["log joint"] += " on average"
     return rows
+
+
+def movement_line(movement: Floats, names: list[str]) -> str:
+    """Say how far the topics moved in an update, and which moved most."""
+    most = ", ".join(f"{movement[k]:.2f} for {names[k]}" for k in np.argsort(-movement)[:3])
+    return f"a median of {np.median(movement):.2f} on a scale of 0 to 1; the most were {most}"
 
 
 def as_html(rows: dict[str, str], words: pd.DataFrame, languages: Iterable[str]) -> str:

@@ -44,6 +44,7 @@ _DAMAGE = (
 )
 
 _PARTS = ("data", "indices", "indptr")
+_ENTRIES = ("data", "row", "col")
 
 
 def write_fit(state: FitState, path: StrPath, like: Path | None = None) -> None:
@@ -64,6 +65,8 @@ def write_fit(state: FitState, path: StrPath, like: Path | None = None) -> None:
         arrays["untied"] = state.untied
     if state.similarity is not None:
         arrays["similarity"] = state.similarity
+    if (earlier := state.earlier_counts) is not None:
+        arrays |= _into("earlier", {name: getattr(earlier, name) for name in _ENTRIES})
     arrays["trace/draws"] = state.history.draws
     for position, values in enumerate(state.history.variables.values()):
         arrays[f"trace/{position}"] = values
@@ -82,6 +85,8 @@ def write_fit(state: FitState, path: StrPath, like: Path | None = None) -> None:
         "topic_names": list(state.topic_names.items()),
         "named_chain": state.named_chain,
         "reference_chain": state.reference_chain,
+        "updates": state.updates,
+        "earlier_words": None if earlier is None else int(earlier.shape[0]),
         "merges": state.merges,
         "trace": list(state.history.variables),
         "structure": structure,
@@ -207,6 +212,14 @@ def _restore_history(manifest: Any, arrays: Arrays, structure: Structure) -> His
     return History(draws, variables)
 
 
+def _restore_earlier(num_words: int | None, arrays: Arrays, structure: Structure) -> Any:
+    if num_words is None:
+        return None
+    counts, words, topics = (arrays[f"earlier/{name}"] for name in _ENTRIES)
+    require(num_words in structure.forest.word_offsets and (counts >= 0).all(), "earlier topics")
+    return sparse.coo_array((counts, (words, topics)), (num_words, structure.num_topics))
+
+
 def _restore_fit(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> FitState:
     own = _out_of("corpus", arrays)
     corpus = Corpus._from_state(manifest["corpus"], own, tokenizer=tokenizer, stem=stem)
@@ -241,6 +254,8 @@ def _restore_fit(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> Fi
         held_pairs=checked_pairs(arrays["held_pairs"], structure.forest.word_offsets[-1]),
         untied=untied,
         software=tuple(map(str, manifest.get("software", [UNRECORDED]))),
+        updates=tuple(map(str, manifest.get("updates", ()))),
+        earlier_counts=_restore_earlier(manifest.get("earlier_words"), arrays, structure),
         merges=tuple(map(str, manifest.get("merges", ()))),
         similarity=similarity,
     )

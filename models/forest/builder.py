@@ -62,9 +62,9 @@ def check_lexicon(lexicon: object, user: str) -> None:
 class _Builder:
     """Collects nodes, edges and paths. A concept with several routes from the top is unfolded."""
 
-    def __init__(self, concepts: Concepts, num_languages: int, counts: list[int]) -> None:
+    def __init__(self, concepts: Concepts, first_node: int, counts: list[int]) -> None:
         self.concepts, self.counts = concepts, counts
-        self.nodes = itertools.count(num_languages)
+        self.nodes = itertools.count(first_node)
         self.edges: list[tuple[int, float, int, bool]] = []
         self.paths: list[list[Path]] = [[] for _ in concepts.word_languages]
 

@@ -1,0 +1,100 @@
+"""Add documents to a corpus. Its words keep their ids, and new words and languages follow them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crosstopic.corpus.documents.columns import text_column
+from crosstopic.corpus.documents.frame import Documents, as_documents
+from crosstopic.corpus.documents.links import reused_links
+from crosstopic.corpus.errors import CrosstopicError
+from crosstopic.corpus.languages import language_among
+from crosstopic.corpus.options import by_language
+from crosstopic.corpus.text.pipeline import has_snowball
+from crosstopic.corpus.text.vocabulary import Vocabulary, as_count, learn_vocabulary
+from crosstopic.corpus.tokens.word_ids import learn
+from crosstopic.corpus.tokens.words import split_documents, split_unseen
+
+
+def joined_documents(old: pd.DataFrame, documents: Documents) -> pd.DataFrame:
+    """Return the old documents and then the new ones, in standard form."""
+    new, known = as_documents(documents), list(old["lang"].unique())
+    if len(new) == 0:
+        raise CrosstopicError("there are no documents to add")
+    # Ids that were made up for the new documents would repeat the old ones.
+    if (new["id"] == new["lang"] + "-" + new.groupby("lang").cumcount().astype(str)).all():
+        new["id"] = None
+    new["lang"] = text_column([language_among(lang, known) for lang in new["lang"]])
+    frame = pd.concat([old, new], ignore_index=True)
+    for name, column in old.select_dtypes("category").items():  # whose order is that of levels
+        levels = dict.fromkeys([*column.cat.categories, *frame[name].dropna().unique()])
+        frame[name] = pd.Categorical(frame[name], list(levels), column.cat.ordered)
+
+    def where(row: int) -> str:
+        return f"row {row} of the fit" if row < len(old) else f"new row {row - len(old)}"
+
+    frame = as_documents(frame, where=where)
+    if links := reused_links(frame, (np.arange(len(frame)) >= len(old)).astype(np.int64)):
+        raise CrosstopicError(
+            f"the new documents count their links afresh, so {links[0]!r} and others would tie "
+            "them to unrelated documents of the fit; make the links differ, as with a prefix"
+        )
+    return frame
+
+
+def extended_vocabularies(
+    vocabularies: Mapping[str, Vocabulary],
+    frame: pd.DataFrame,
+    first_whole: int,
+    options: Mapping[str, Any],
+) -> dict[str, Vocabulary]:
+    """Add the words that pass ``min_df`` and ``max_df``, and learn any new language's.
+
+    The rows before ``first_whole`` lack the words that were dropped, so they are not counted.
+    """
+    extended, is_known = dict(vocabularies), frame["lang"].isin(list(vocabularies))
+    for part in split_unseen(frame[is_known & (frame.index >= first_whole)], vocabularies):
+        old, size = extended[part.lang], int((frame["lang"] == part.lang).sum())
+        if not part.numbered.distinct:
+            continue
+        if part.from_text == (is_given := old.pipeline.splitting == "given"):
+            raise CrosstopicError(
+                f"the fit's documents in {part.lang!r} came as {'tokens' if is_given else 'text'}; "
+                "give the new ones in the same way, so that their words are made alike"
+            )
+        fewest = int(np.ceil(as_count(old.record.get("min_df", 1), size)))
+        share = min(as_count(old.record.get("max_df", 1.0), size) / size, 1.0)
+        found, _ = learn_vocabulary(old.pipeline, part.numbered, fewest, share)
+        new = np.flatnonzero(old.find_words(found.words) < 0)
+        extended[part.lang] = replace(
+            old,
+            words=(*old.words, *(found.words[at] for at in new)),
+            terms=(*old.terms, *(found.terms[at] for at in new)),
+        )
+    if not is_known.all():
+        rest = frame[~is_known]
+        own = by_language(_options_of(vocabularies) | dict(options), rest["lang"].unique())
+        return extended | learn(split_documents(rest, own), own)[0]
+    if options:
+        raise CrosstopicError(
+            f"{next(iter(options))} applies only to a new language; the others keep their rules"
+        )
+    return extended
+
+
+def _options_of(vocabularies: Mapping[str, Vocabulary]) -> dict[str, Any]:
+    """Return those of the first language's options that can apply to any other."""
+    first = next(iter(vocabularies.values()))
+    pipeline, record = first.pipeline, first.record
+    options = {name: record[name] for name in ("min_df", "max_df") if name in record}
+    if pipeline.splitting == "given":
+        return options
+    return options | {
+        "stem": pipeline.stemming != "none" or not has_snowball(pipeline.lang),
+        "stop_words": None if record.get("stop_words") == "none" else "default",
+        "phrases": record.get("phrases") is True,
+        "markup": pipeline.markup,
+    }

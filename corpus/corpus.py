@@ -23,7 +23,7 @@ from crosstopic.corpus.text.stop_words import has_wildcard, wildcard_pattern
 from crosstopic.corpus.text.vocabulary import Vocabulary, vocabulary_of
 from crosstopic.corpus.tokens import saved_form
 from crosstopic.corpus.tokens.counts import tokens_of_counts
-from crosstopic.corpus.tokens.extension import extended_vocabularies, joined_documents
+from crosstopic.corpus.tokens.extension import joined_documents, learn_more
 from crosstopic.corpus.tokens.summary import describe_preprocessing, removed_table
 from crosstopic.corpus.tokens.word_ids import (
     TokenIds,
@@ -265,13 +265,11 @@ class Corpus:
     def _extended(self, documents: "Documents | Corpus", options: Mapping[str, Any]) -> Self:
         """Return this corpus with more documents. The ``options`` are for any new language."""
         rows = documents.documents if isinstance(documents, Corpus) else documents
-        frame, is_whole = joined_documents(self._documents, rows), self._documents is self._frame
-        first_whole = 0 if is_whole else len(self)
-        vocabularies = extended_vocabularies(self._vocabularies, frame, first_whole, options)
-        tokens = encode(frame, vocabularies)._replace(unknown_counts=np.zeros(len(frame), np.int64))
-        if not is_whole:  # a corpus that keeps no text takes none
-            frame = frame.drop(columns=["text", "tokens"], errors="ignore")
-        return self._assemble(frame, vocabularies, tokens)
+        frame = joined_documents(self._frame, rows)
+        if "text" in self._frame or "tokens" in self._frame:
+            return self._assemble(frame, *learn_more(self._vocabularies, frame, None, options))
+        learned = learn_more(self._vocabularies, frame, self._tokens(), options)
+        return self._assemble(frame.drop(columns=["text", "tokens"], errors="ignore"), *learned)
 
     def _without_links(self, chosen: NDArray[np.bool_]) -> Self:
         """Return the same corpus, in which the ``chosen`` documents are linked to no other."""

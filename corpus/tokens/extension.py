@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from crosstopic.corpus.documents.columns import text_column
 from crosstopic.corpus.documents.frame import Documents, as_documents
@@ -14,9 +15,15 @@ from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.languages import language_among
 from crosstopic.corpus.options import by_language
 from crosstopic.corpus.text.pipeline import has_snowball
-from crosstopic.corpus.text.vocabulary import Vocabulary, as_count, learn_vocabulary
-from crosstopic.corpus.tokens.word_ids import learn
-from crosstopic.corpus.tokens.words import split_documents, split_unseen
+from crosstopic.corpus.text.vocabulary import (
+    DROPPED,
+    UNKNOWN,
+    Vocabulary,
+    as_count,
+    learn_vocabulary,
+)
+from crosstopic.corpus.tokens.word_ids import Part, TokenIds, learn, merge
+from crosstopic.corpus.tokens.words import UnseenWords, split_documents, split_unseen
 
 
 def joined_documents(old: pd.DataFrame, documents: Documents) -> pd.DataFrame:
@@ -45,44 +52,58 @@ def joined_documents(old: pd.DataFrame, documents: Documents) -> pd.DataFrame:
     return frame
 
 
-def extended_vocabularies(
+def learn_more(
     vocabularies: Mapping[str, Vocabulary],
     frame: pd.DataFrame,
-    first_whole: int,
+    fixed: TokenIds | None,
     options: Mapping[str, Any],
-) -> dict[str, Vocabulary]:
-    """Add the words that pass ``min_df`` and ``max_df``, and learn any new language's.
+) -> tuple[dict[str, Vocabulary], TokenIds]:
+    """Add the words that pass ``min_df`` and ``max_df`` and any new language's, and encode.
 
-    The rows before ``first_whole`` lack the words that were dropped, so they are not counted.
+    ``fixed`` are the tokens of the first rows, if those have no text to find further words in.
     """
-    extended, is_known = dict(vocabularies), frame["lang"].isin(list(vocabularies))
-    for part in split_unseen(frame[is_known & (frame.index >= first_whole)], vocabularies):
-        old, size = extended[part.lang], int((frame["lang"] == part.lang).sum())
-        if not part.numbered.distinct:
-            continue
-        if part.from_text == (is_given := old.pipeline.splitting == "given"):
-            raise CrosstopicError(
-                f"the fit's documents in {part.lang!r} came as {'tokens' if is_given else 'text'}; "
-                "give the new ones in the same way, so that their words are made alike"
-            )
-        fewest = int(np.ceil(as_count(old.record.get("min_df", 1), size)))
-        share = min(as_count(old.record.get("max_df", 1.0), size) / size, 1.0)
-        found, _ = learn_vocabulary(old.pipeline, part.numbered, fewest, share)
-        new = np.flatnonzero(old.find_words(found.words) < 0)
-        extended[part.lang] = replace(
-            old,
-            words=(*old.words, *(found.words[at] for at in new)),
-            terms=(*old.terms, *(found.terms[at] for at in new)),
-        )
-    if not is_known.all():
-        rest = frame[~is_known]
+    extended, is_known = dict(vocabularies), frame["lang"].isin(list(vocabularies)).to_numpy()
+    rows, parts = np.flatnonzero(is_known), []
+    if fixed is not None:
+        first, rows = np.split(rows, [len(fixed.unknown_counts)])
+        parts.append(Part(first, np.diff(fixed.document_offsets), fixed.word_ids))
+    for part in split_unseen(frame.iloc[rows], vocabularies):
+        if part.numbered.distinct:
+            size = int((frame["lang"] == part.lang).sum())
+            extended[part.lang], ids = _with_new_words(extended[part.lang], part, size)
+            parts.append(Part(rows[part.rows], part.numbered.lengths, ids[part.numbered.codes]))
+    if len(rows := np.flatnonzero(~is_known)):
+        rest = frame.iloc[rows]
         own = by_language(_options_of(vocabularies) | dict(options), rest["lang"].unique())
-        return extended | learn(split_documents(rest, own), own)[0]
-    if options:
+        added, tokens = learn(split_documents(rest, own), own)
+        extended |= added
+        parts.append(Part(rows, np.diff(tokens.document_offsets), tokens.word_ids))
+    elif options:
         raise CrosstopicError(
             f"{next(iter(options))} applies only to a new language; the others keep their rules"
         )
-    return extended
+    return extended, merge(parts, len(frame))
+
+
+def _with_new_words(
+    old: Vocabulary, part: UnseenWords, num_documents: int
+) -> tuple[Vocabulary, NDArray[np.int32]]:
+    """Return the longer vocabulary, and the id of each of the part's distinct words or DROPPED."""
+    if part.from_text == (is_given := old.pipeline.splitting == "given"):
+        raise CrosstopicError(
+            f"the fit's documents in {part.lang!r} came as {'tokens' if is_given else 'text'}; "
+            "give the new ones in the same way, so that their words are made alike"
+        )
+    # As a count and as a share, neither is laxer for a part of the language's documents.
+    fewest = int(np.ceil(as_count(old.record.get("min_df", 1), num_documents)))
+    share = min(as_count(old.record.get("max_df", 1.0), num_documents) / num_documents, 1.0)
+    found, ids = learn_vocabulary(old.pipeline, part.numbered, fewest, share)
+    is_new = (part.ids == UNKNOWN) & (ids >= 0)
+    new, places = np.unique(ids[is_new], return_inverse=True)
+    ids = np.where(part.ids >= 0, part.ids, DROPPED)
+    ids[is_new] = len(old.words) + places
+    words, terms = ([each[at] for at in new] for each in (found.words, found.terms))
+    return replace(old, words=(*old.words, *words), terms=(*old.terms, *terms)), ids
 
 
 def _options_of(vocabularies: Mapping[str, Vocabulary]) -> dict[str, Any]:

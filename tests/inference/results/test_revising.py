@@ -236,6 +236,8 @@ def test_new_text_is_preprocessed_as_the_old_was(keeps_text, tmp_path):
     assert set(updated.corpus.vocabulary["en"]) == {"cat", "dog"} | added
     assert updated.corpus.vocabulary["de"] == ("hund",)
     assert updated.corpus.documents["id"].is_unique
+    by_document = updated.corpus.tokens().groupby("document")["word"].agg(" ".join)
+    assert by_document[[0, 5, 6, 7]].tolist() == ["dog cat", "horse", "cat", "hund"]
     assert ("text" in updated.corpus.documents) == keeps_text
 
 

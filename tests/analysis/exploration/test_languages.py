@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crosstopic.analysis import AlignmentWarning, compare, effects, prevalence
-from crosstopic.corpus import Corpus, Encoder, Lexicon
+from crosstopic.analysis import AlignmentWarning, alignment, compare, effects, prevalence
+from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Encoder, Lexicon
 from crosstopic.inference import fit
 from crosstopic.models import LDA, PLTM, EncoderTransfer, WordTransfer
 
@@ -14,6 +14,8 @@ WORDS, LANGUAGES = range(TOPICS * EACH), ("en", "de", "es")
 PRIORS = {"en": 0.1, "de": 0.5, "es": 0.1}  # of the first topic; the others have 0.2
 OPTIONS = {"num_sweeps": 100, "num_chains": 2, "workers": 1}
 LEXICON = Lexicon.from_concepts({lang: [f"{lang}{n}"] for lang in LANGUAGES} for n in WORDS)
+OTHERS = np.random.default_rng(0).permutation(WORDS)
+SCRAMBLED = Lexicon.from_concepts({"en": [f"en{n}"], "de": [f"de{OTHERS[n]}"]} for n in WORDS)
 NUANCES = np.random.default_rng(0).normal(0, 0.1, (len(WORDS), 10))
 VECTORS = np.hstack([np.repeat(np.eye(TOPICS), EACH, axis=0), NUANCES])
 ENCODER = Encoder.from_vectors({x: ([f"{x}{n}" for n in WORDS], VECTORS) for x in LANGUAGES})
@@ -81,15 +83,15 @@ def test_the_interval_holds_the_error_of_measuring_across_languages(result):
     [("untied", "no dictionary, encoder or set of links"), ("scrambled", "do not line up")],
 )
 def test_an_unsupported_comparison_has_no_estimate_and_says_why(model, why):
-    others = np.random.default_rng(0).permutation(WORDS)
-    scrambled = Lexicon.from_concepts({"en": [f"en{n}"], "de": [f"de{others[n]}"]} for n in WORDS)
-    model = LDA(TOPICS) if model == "untied" else WordTransfer(TOPICS, scrambled)
+    model = LDA(TOPICS) if model == "untied" else WordTransfer(TOPICS, SCRAMBLED)
     result = fit(model, Corpus(UNLINKED[UNLINKED.lang != "es"]), **OPTIONS)
     with pytest.warns(AlignmentWarning, match=why):
         table = effects(result, "country + noise").set_index("term")
     across = table.loc["country[T.in-en]"]
     assert across[["estimate", "lower", "upper"]].isna().all(axis=None)
     assert across.note.str.contains(why).all() and table.estimate["noise"].notna().all()
+    with pytest.warns(AlignmentWarning, match=why):
+        assert set(prevalence(result, "lang").ruler) == {""}
 
 
 def test_stray_rows_are_neither_the_ruler_nor_the_reference():
@@ -101,6 +103,26 @@ def test_stray_rows_are_neither_the_ruler_nor_the_reference():
     assert known["lang[T.cs]"] == 0 and known["lang[T.es]"] == known["lang[T.en]"] == TOPICS
 
 
+def test_stray_rows_that_keep_no_word_get_no_term():
+    strays = pd.DataFrame({"lang": "cs", "noise": 1, "tokens": [["cs0"], ["cs1"], ["cs2"]]})
+    with pytest.warns(CrosstopicWarning, match="no word of 'cs'"):
+        corpus = Corpus(pd.concat([strays, UNLINKED[list(strays)]]), min_df=2)
+    result = fit(WordTransfer(TOPICS, LEXICON), corpus, **OPTIONS)
+    assert effects(result, "lang * noise").estimate.count() == 6 * TOPICS
+    assert set(prevalence(result, "lang").dropna().lang) == set(LANGUAGES)
+
+
+def test_given_verdicts_count_by_their_topics_and_need_the_same_source(result):
+    verdicts = alignment(result)
+    verdicts.loc[verdicts.topic == 0, ["verdict", "share_source"]] = "one-language", 0.001
+    table = effects(result, "lang", verdicts=verdicts[::-1])
+    assert set(table.topic[table.estimate.isna()]) == {0}
+    with pytest.raises(CrosstopicError, match="the source en, not de"):
+        effects(result, "lang", source="de", verdicts=verdicts)
+    with pytest.raises(CrosstopicError, match="share_source"):
+        effects(result, "lang", verdicts=verdicts.drop(columns="share_source"))
+
+
 def test_compare_ranks_unlinked_variants_over_all_languages():
     german = Lexicon.from_concepts({"en": [f"en{n}"], "de": [f"de{n}"]} for n in WORDS)
     models = {"none": LDA(TOPICS), "one": WordTransfer(TOPICS, german)}
@@ -108,3 +130,9 @@ def test_compare_ranks_unlinked_variants_over_all_languages():
     table = compare(models, UNLINKED, **OPTIONS | {"num_chains": 4})
     assert table.similarity["both"] > table.similarity["one"] > table.similarity["none"]
     assert table.attrs["best"] == "both"
+
+
+def test_a_rivals_false_dictionary_does_not_lower_a_grade():
+    models = {"true": WordTransfer(TOPICS, LEXICON), "false": WordTransfer(TOPICS, SCRAMBLED)}
+    table = compare(models, UNLINKED[UNLINKED.lang != "es"], **OPTIONS)
+    assert table.grade["true"] == "strong" and table.grade["false"] in ("none", "weak")

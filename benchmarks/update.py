@@ -49,7 +49,8 @@ def measure(name, model, documents, seed):
     for result in (updated, anew):  # each would leave out near copies of its own choice
         test = test[~overlap(result.corpus, result.corpus.encode(test)).seen]
     print(
-        f"{name}, seed {seed}: {earlier.corpus.num_tokens:,} to {updated.corpus.num_tokens:,} tokens; "
+        f"{name}, seed {seed}: "
+        f"{earlier.corpus.num_tokens:,} to {updated.corpus.num_tokens:,} tokens; "
         f"{cost:.1f} s against {whole_cost:.1f} s ({cost / whole_cost:.2f}); "
         f"score {updated.score(test):.3f} against {anew.score(test):.3f}; "
         f"moved {np.median(updated.movement):.3f} in the median, {updated.movement.max():.3f} most",

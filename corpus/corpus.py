@@ -266,10 +266,11 @@ class Corpus:
         """Return this corpus with more documents. The ``options`` are for any new language."""
         rows = documents.documents if isinstance(documents, Corpus) else documents
         frame = joined_documents(self._frame, rows)
-        if "text" in self._frame or "tokens" in self._frame:
-            return self._assemble(frame, *learn_more(self._vocabularies, frame, None, options))
-        learned = learn_more(self._vocabularies, frame, self._tokens(), options)
-        return self._assemble(frame.drop(columns=["text", "tokens"], errors="ignore"), *learned)
+        has_text = "text" in self._frame or "tokens" in self._frame
+        learned = learn_more(self._vocabularies, frame, self._tokens(), has_text, options)
+        if not has_text:
+            frame = frame.drop(columns=["text", "tokens"], errors="ignore")
+        return self._assemble(frame, *learned)
 
     def _without_links(self, chosen: NDArray[np.bool_]) -> Self:
         """Return the same corpus, in which the ``chosen`` documents are linked to no other."""

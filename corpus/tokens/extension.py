@@ -55,22 +55,23 @@ def joined_documents(old: pd.DataFrame, documents: Documents) -> pd.DataFrame:
 def learn_more(
     vocabularies: Mapping[str, Vocabulary],
     frame: pd.DataFrame,
-    fixed: TokenIds | None,
+    tokens: TokenIds,
+    has_text: bool,
     options: Mapping[str, Any],
 ) -> tuple[dict[str, Vocabulary], TokenIds]:
     """Add the words that pass ``min_df`` and ``max_df`` and any new language's, and encode.
 
-    ``fixed`` are the tokens of the first rows, if those have no text to find further words in.
+    ``tokens`` are the old rows'. They stay as they are if there is no text to find more words in.
     """
     extended, is_known = dict(vocabularies), frame["lang"].isin(list(vocabularies)).to_numpy()
-    rows, parts = np.flatnonzero(is_known), []
-    if fixed is not None:
-        first, rows = np.split(rows, [len(fixed.unknown_counts)])
-        parts.append(Part(first, np.diff(fixed.document_offsets), fixed.word_ids))
+    rows, parts, num_old = np.flatnonzero(is_known), [], len(tokens.unknown_counts)
+    if not has_text:
+        first, rows = np.split(rows, [num_old])
+        parts.append(Part(first, np.diff(tokens.document_offsets), tokens.word_ids))
     for part in split_unseen(frame.iloc[rows], vocabularies):
         if part.numbered.distinct:
-            size = int((frame["lang"] == part.lang).sum())
-            extended[part.lang], ids = _with_new_words(extended[part.lang], part, size)
+            size, is_old = int((frame["lang"] == part.lang).sum()), rows[part.rows] < num_old
+            extended[part.lang], ids = _with_new_words(extended[part.lang], part, size, is_old)
             parts.append(Part(rows[part.rows], part.numbered.lengths, ids[part.numbered.codes]))
     if len(rows := np.flatnonzero(~is_known)):
         rest = frame.iloc[rows]
@@ -86,7 +87,7 @@ def learn_more(
 
 
 def _with_new_words(
-    old: Vocabulary, part: UnseenWords, num_documents: int
+    old: Vocabulary, part: UnseenWords, num_documents: int, is_old: NDArray[np.bool_]
 ) -> tuple[Vocabulary, NDArray[np.int32]]:
     """Return the longer vocabulary, and the id of each of the part's distinct words or DROPPED."""
     if part.from_text == (is_given := old.pipeline.splitting == "given"):
@@ -99,6 +100,8 @@ def _with_new_words(
     share = min(as_count(old.record.get("max_df", 1.0), num_documents) / num_documents, 1.0)
     found, ids = learn_vocabulary(old.pipeline, part.numbered, fewest, share)
     is_new = (part.ids == UNKNOWN) & (ids >= 0)
+    if "min_df" not in old.record:  # as in the first fits; then what was dropped stays so
+        is_new &= ~np.isin(ids, ids[part.numbered.codes[is_old[part.numbered.documents()]]])
     new, places = np.unique(ids[is_new], return_inverse=True)
     ids = np.where(part.ids >= 0, part.ids, DROPPED)
     ids[is_new] = len(old.words) + places

@@ -152,7 +152,8 @@ class _Merge:
             return value
         if self.old.document_prior in self.old.factors_of(name):
             return value[order]  # `MergedPrior` sums what these give
-        return np.asarray(membership(self.numbers).T * self.shares @ value[order])
+        weights = membership(self.numbers).multiply(self.shares[:, None]).tocsr()
+        return np.asarray(weights.T @ value[order])
 
     def _seeds(self, seeds: Seeds) -> Seeds:
         firsts = np.unique(self.numbers[: len(seeds.names)], return_index=True)[1]

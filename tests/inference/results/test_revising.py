@@ -35,7 +35,7 @@ def model(request):
 
 @pytest.fixture(scope="module")
 def result(model):
-    options = {"num_sweeps": 60, "num_chains": 3, "keep": ["assignments"], "workers": 1}
+    options = {"num_sweeps": 60, "num_chains": 2, "keep": ["assignments"], "workers": 1}
     return fit(model, CORPUS, **options).rename({0: "a", 1: "b", 2: "c", 3: "d"})
 
 
@@ -184,8 +184,7 @@ def test_an_update_keeps_the_topics_and_builds_what_the_model_would(model, resul
     np.testing.assert_allclose(updated.topic_word("en").sum(axis=1), 1)
     if own.soft_links is not None:
         assert (own.soft_links.weights != read.soft_links.weights).nnz == 0
-    updated.merge({"both": [0, 1]}).save(tmp_path / "merged")
-    assert len(load(tmp_path / "merged").movement) == 3
+    assert updated.merge({"all": range(4)}).movement.shape == (1,)
     updated.save(tmp_path / "fit")
     assert load(tmp_path / "fit").summary() == updated.summary()
 

@@ -18,6 +18,7 @@ from crosstopic.cli.signals import Terminated, signals_raised
 from crosstopic.corpus import CrosstopicError
 
 MISTAKE, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+_REVISIONS = ("rename", "related", "merge", "update")  # whose modules share a folder
 _EXCLUSIVE = ({"--overwrite", "--resume"}, {"--workers", "--scheduler"})
 
 
@@ -108,7 +109,7 @@ def _run(argv: Sequence[str] | None) -> None:
     if args.command is None:
         parser.print_help()
     else:
-        module = args.command.replace("-", "_")
+        module = "revisions." * (args.command in _REVISIONS) + args.command.replace("-", "_")
         args.words_given = list(sys.argv[1:] if argv is None else argv)[1:]
         with ExitStack() as args.claims:  # the files that `claim` holds until the command ends
             _imported(f"crosstopic.cli.commands.{module}").run(args)

@@ -80,7 +80,7 @@ def quick_fit(model, languages=("en", "zh"), **options):
 def test_it_opens_with_the_findings_and_its_figures_are_the_librarys(result, page):
     text = read(page)
     assert list(text) == [
-        "findings", "topics", "effects", "response", "transfer", "convergence", "bounds", "about",
+        "findings", "topics", "related", "effects", "response", "transfer", "convergence", "bounds", "about",
     ]  # fmt: skip
     assert "Strong transfer from English to Arabic and Chinese." in text["findings"]
     assert "PAC-Bayes" not in text["findings"] and "vacuous" in text["bounds"]

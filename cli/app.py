@@ -18,7 +18,7 @@ from crosstopic.cli.signals import Terminated, signals_raised
 from crosstopic.corpus import CrosstopicError
 
 MISTAKE, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
-_REVISIONS = ("rename", "related", "merge", "update")  # whose modules share a folder
+_REVISIONS = ("rename", "related", "merge", "update", "add-columns")  # whose modules share a folder
 _EXCLUSIVE = ({"--overwrite", "--resume"}, {"--workers", "--scheduler"})
 
 

@@ -14,7 +14,7 @@ from crosstopic.inference.arrays.priors import Floats, Values
 from crosstopic.inference.factors.merged import MergedPrior, membership
 from crosstopic.inference.options import KEEPABLE
 from crosstopic.inference.results.pool import PooledEstimate
-from crosstopic.inference.results.top_words import renamed, topic_of
+from crosstopic.inference.results.top_words import all_names, renamed, topic_number
 from crosstopic.inference.state import FitState
 from crosstopic.inference.structure import Structure
 from crosstopic.models.internal import Indices, Seeds
@@ -26,7 +26,7 @@ def merged_state(
     state: FitState, pool: PooledEstimate, names: Mapping[int, str], given: Any
 ) -> FitState:
     """Return a state whose chains all have the merged topics, under the same numbers."""
-    groups, firsts = _groups(given, names, pool.num_topics), np.arange(pool.num_topics)
+    groups, firsts = _groups(given, all_names(names, pool.num_topics)), np.arange(pool.num_topics)
     for members in groups.values():
         firsts[members] = members[0]
     numbers = np.unique(firsts, return_inverse=True)[1]
@@ -57,7 +57,7 @@ def merged_state(
     )
 
 
-def _groups(given: Any, names: Mapping[int, str], num_topics: int) -> dict[str, list[int]]:
+def _groups(given: Any, names: list[str]) -> dict[str, list[int]]:
     """Return each new name's topics in order, or refuse them."""
     if not isinstance(given, Mapping) or not given:
         raise CrosstopicError(f"merge takes names and their topics, as {_EXAMPLE}, not {given!r}")
@@ -67,7 +67,7 @@ def _groups(given: Any, names: Mapping[int, str], num_topics: int) -> dict[str, 
             raise CrosstopicError(
                 f"merge takes names and their topics, as {_EXAMPLE}, not {name!r}: {topics!r}"
             )
-        groups[name] = sorted(topic_of(each, names, num_topics) for each in topics)
+        groups[name] = sorted(topic_number(each, names) for each in topics)
         for topic in groups[name]:
             if topic in taken:
                 raise CrosstopicError(f"topic {topic} is listed twice, but can be merged only once")

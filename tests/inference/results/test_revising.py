@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import tiny
 
-from crosstopic.analysis import alignment, effects, export, related_topics, report
+from crosstopic.analysis import alignment, effects, export, related_topics, report, wording
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, read_corpus
 from crosstopic.inference import fit, load
 from crosstopic.inference.fits import from_assignments
@@ -117,6 +117,7 @@ def test_effects_exports_and_the_report_read_a_merged_fit(plain, tmp_path):
         for each in (plain, merged)
     )
     np.testing.assert_allclose(whole, summed(parts), atol=0.01)  # each draws θ at random
+    assert set(wording(merged, "party")["topic"]) <= {0, 1, 2}
     for name in ("mallet-state", "mallet-keys", "trace-csv", "topics-csv"):
         export(merged, tmp_path / name, name)
     assert "<b>both" in (tmp_path / "topics-csv").read_text("utf-8")

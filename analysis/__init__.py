@@ -14,6 +14,7 @@ from crosstopic.analysis.exploration.neighbours import (
     translations,
     word_vectors,
 )
+from crosstopic.analysis.exploration.related import related_topics
 from crosstopic.analysis.exploration.topic_tables import topic_table
 from crosstopic.analysis.exports.formats import export
 from crosstopic.analysis.exports.shares import write_shares
@@ -80,6 +81,7 @@ __all__ = [
     "plot_tsne",
     "plot_wording",
     "prevalence",
+    "related_topics",
     "report",
     "retrieval",
     "segregation",

@@ -23,6 +23,7 @@ from crosstopic.corpus.text.stop_words import has_wildcard, wildcard_pattern
 from crosstopic.corpus.text.vocabulary import Vocabulary, vocabulary_of
 from crosstopic.corpus.tokens import saved_form
 from crosstopic.corpus.tokens.counts import tokens_of_counts
+from crosstopic.corpus.tokens.extension import joined_documents, learn_more
 from crosstopic.corpus.tokens.summary import describe_preprocessing, removed_table
 from crosstopic.corpus.tokens.word_ids import (
     TokenIds,
@@ -260,6 +261,16 @@ class Corpus:
     def _with_columns(self, columns: Mapping[str, Any]) -> Self:
         """Return the same corpus with other values, already in standard form, in some columns."""
         return self._assemble(self._frame.assign(**columns), self._vocabularies, self._tokens())
+
+    def _extended(self, documents: "Documents | Corpus", options: Mapping[str, Any]) -> Self:
+        """Return this corpus with more documents. The ``options`` are for any new language."""
+        rows = documents.documents if isinstance(documents, Corpus) else documents
+        frame = joined_documents(self._frame, rows)
+        has_text = "text" in self._frame or "tokens" in self._frame
+        learned = learn_more(self._vocabularies, frame, self._tokens(), has_text, options)
+        if not has_text:
+            frame = frame.drop(columns=["text", "tokens"], errors="ignore")
+        return self._assemble(frame, *learned)
 
     def _without_links(self, chosen: NDArray[np.bool_]) -> Self:
         """Return the same corpus, in which the ``chosen`` documents are linked to no other."""

@@ -114,6 +114,50 @@ _RENAME: Command = (
         }
     },
 )
+_RELATED: Command = (
+    "List the pairs of topics that are candidates to merge, or that occur together.",
+    {
+        "": {
+            **g.SAVED_FIT,
+            "--by": ({"choices": ("similarity", "correlation")}, "(default: similarity of words)"),
+            "--pairs": (v.COUNT, "how many to list (default: 10)"),
+            **g.output("a .csv or .json file"),
+            "--json": (v.SWITCH, "print JSON"),
+        }
+    },
+)
+_MERGE: Command = (
+    """Merge topics that you read as one, and save the result as another fit.
+
+    Every command reads that fit, but it cannot be resumed or updated, so keep the first too.""",
+    {
+        "": {
+            "run": (v.RUN, "a saved fit"),
+            "groups": (v.TOPIC_GROUPS, "a new name and its topics, as in economy=1,4"),
+            **_SAVED,
+        }
+    },
+)
+_UPDATE: Command = (
+    """Add new documents to a fit, with their words and languages, and save it as another fit.
+
+    The topics keep their numbers and names, and the summary says how far they moved.""",
+    {
+        "": {"run": (v.RUN, "a saved fit"), **g.DOCUMENTS, **_SAVED},
+        "sampling": {
+            **fit_options.flags("--sweeps", default="200"),
+            **fit_options.flags(*fit_options.PROCESS),
+            "--scheduler": g.sampling()["--scheduler"],
+        },
+        "model, only where the fit lacks something, such as a new language's lexicon": {
+            **{flag: each for flag, each in _FIT[1]["model"].items() if flag != "--topics"},
+            "--model": ({"choices": g.MODELS}, "with all its options, as they were given to fit"),
+            **g.LEXICON,
+        },
+        "reading documents": g.READING | g.SPLIT,
+        "preprocessing of a new language (default: as the first language's)": g.PREPROCESSING,
+    },
+)
 _INFER: Command = (
     """Infer the topic shares of new documents and, with a supervised fit, their response or label.
 
@@ -399,6 +443,9 @@ COMMANDS = {
     "fit": _FIT,
     "topics": _TOPICS,
     "rename": _RENAME,
+    "related": _RELATED,
+    "merge": _MERGE,
+    "update": _UPDATE,
     "infer": _INFER,
     "analyze": _ANALYZE,
     "alignment": _ALIGNMENT,

@@ -80,12 +80,8 @@ def start_chain(
         chain = replace(chain, values={**chain.values, **values})
     linked = layout.is_linked
     if linked.any() and layout.tokens.lengths[~linked].any():
-        core, rest = layout.part(linked), layout.part(~linked)
-        chain = after(_LINKED_SWEEPS, core)
-        phi = _word_probabilities(structure, chain, core)
-        alpha = structure.document_prior.table(structure.priors.parameters(chain.values))
-        _, topics = fold_in(rest, phi, alpha, _FOLD_IN_SWEEPS, chain.generator, threaded=False)
-        return _under_seeds(structure, replace(chain, topics=rest.scatter(topics, chain.topics)))
+        chain = after(_LINKED_SWEEPS, layout.part(linked))
+        return _under_seeds(structure, with_rest_inferred(structure, chain, linked))
     # Seeds can leave their topic while topics form, and no move renumbers all languages.
     # Concentrations drawn from random assignments would grow, and keep topics from forming.
     if structure.words.seed_words is not None or any(
@@ -94,6 +90,15 @@ def start_chain(
     ):
         return _under_seeds(structure, after(_WARM_UP_SWEEPS, layout.schedule))
     return chain
+
+
+def with_rest_inferred(structure: Structure, chain: Chain, fitted: NDArray[np.bool_]) -> Chain:
+    """Infer the other documents' topics from the words of the ``fitted`` documents' topics."""
+    rest = structure.layout.part(~fitted)
+    phi = _word_probabilities(structure, chain, structure.layout.part(fitted))
+    alpha = structure.document_prior.table(structure.priors.parameters(chain.values))
+    _, topics = fold_in(rest, phi, alpha, _FOLD_IN_SWEEPS, chain.generator, threaded=False)
+    return replace(chain, topics=rest.scatter(topics, chain.topics))
 
 
 def chain_from(earlier: FitState, state: FitState, number: int) -> Chain:
@@ -144,7 +149,7 @@ def _inferred_topics(
     tokens = Tokens(known[shared], offsets, languages[new.tokens.document_languages])
     prior = SharedPrior(new.num_topics)  # what gave documents their own α may be missing here
     schedule = make_schedule(tokens, new.groups, prior.rows_of(len(new.groups)))
-    alpha, topics = prior.table(old.priors.parameters(last.values)), np.full(len(known), -1)
+    alpha, topics = prior.table({"alpha": old.alpha(last.values)}), np.full(len(known), -1)
     _, topics[shared[schedule.tokens]] = fold_in(
         schedule, _word_probabilities(old, last), alpha, _FOLD_IN_SWEEPS, seed
     )

@@ -129,6 +129,7 @@ class ClusterBatch(PartialBatch):
     ) -> None:
         super().__init__(sampler, chains, schedule)
         self._client, self._stop, self._workers = sampler.client, sampler.stop, dict[str, int]()
+        self._paused: dict[str, int] = {}  # the workers that got no shard, with their threads
         self._ranges: list[range] = []
         self._shards: list[Any] = []
         self._pending: list[int] = []  # each sweep's generator
@@ -197,7 +198,7 @@ class ClusterBatch(PartialBatch):
     def _attempt(self) -> list[Any]:
         """Return the summed counts, and each shard's assignments."""
         is_astray = self._ahead and (self._new_values or list(self._ahead) != self._pending[:1])
-        if is_astray or not self._shards or self._client.nthreads() != self._workers:
+        if is_astray or not self._shards or self._client.nthreads() != self._workers | self._paused:
             self._deal()
         if self._ahead:
             total, pending = self._ahead.pop(self._pending[0]), self._pending[1:]
@@ -237,19 +238,26 @@ class ClusterBatch(PartialBatch):
         self._shards = self._sent(shards())
 
     def _wait_for_workers(self) -> dict[str, int]:
-        """Return each worker's threads. Without any, a stopped run cannot end its segment."""
+        """Return the running workers' threads. Without any, a stopped run cannot go on."""
         polls = 0
-        while not (workers := self._client.nthreads()):
+        while not (workers := self._workers_that_are("running")):
             if polls >= _PATIENT_POLLS and self._stop.is_set():
                 raise CrosstopicError(
-                    "stopped while the Dask cluster has no workers; start some, and resume from "
-                    "the last checkpoint"
+                    "stopped while the Dask cluster has no running workers; start some, and resume "
+                    "from the last checkpoint"
                 )
             if polls == _PATIENT_POLLS:
-                warn("the Dask cluster has no workers; the fit goes on when one joins")
+                warn("the Dask cluster has no running workers; the fit goes on when one joins")
             time.sleep(_POLL_SECONDS * _POLLS_BETWEEN_CHECKS)
             polls += 1
-        return dict(workers)
+        self._paused = self._workers_that_are("paused")
+        if self._paused:
+            warn(f"Dask has paused {', '.join(self._paused)} for lack of memory; the others go on")
+        return workers
+
+    def _workers_that_are(self, status: str) -> dict[str, int]:
+        workers = self._client.scheduler_info(n_workers=-1)["workers"]
+        return {name: own["nthreads"] for name, own in workers.items() if own["status"] == status}
 
     def _sent(self, items: Any) -> list[Any]:
         """Send one item to each worker that has a shard."""
@@ -284,10 +292,10 @@ class ClusterBatch(PartialBatch):
         polls = itertools.count(1)
         while not future.done():
             time.sleep(_POLL_SECONDS)
-            # A task that is tied to a worker which has left would wait for ever.
+            # A task that is tied to a worker which has left or paused would wait for ever.
             is_due = next(polls) % _POLLS_BETWEEN_CHECKS == 0
-            if is_due and not self._workers.keys() <= self._client.nthreads().keys():
-                raise StaleShardError("a worker has left")
+            if is_due and not self._workers.keys() <= self._workers_that_are("running").keys():
+                raise StaleShardError("a worker has left, or was paused")
 
 
 def added(*parts: Any) -> Any:

@@ -119,19 +119,43 @@ def test_a_sweep_that_begins_early_on_the_workers_changes_no_draw(client):
         assert_beginning_early_changes_nothing(batch_of(ClusterSampler(structure, client)), change)
 
 
+def test_a_paused_worker_is_named_and_changes_no_draw(client):
+    def set_status(name, dask_worker):
+        dask_worker.status = distributed.core.Status[name]
+
+    options, worker = (
+        {"sampler": "partial", "num_chains": 1, "num_sweeps": 30},
+        [*client.nthreads()][:1],
+    )
+
+    def pause(_):
+        client.run(set_status, "paused", workers=worker)
+        return 0.0
+
+    try:
+        with pytest.warns(CrosstopicWarning, match="has paused tcp.*the others go on"):
+            remote = fit(PLTM(6), CORPUS, executor=client, monitors={"pause": pause}, **options)
+    finally:
+        client.run(set_status, "running", workers=worker)
+    np.testing.assert_array_equal(remote.assignments, fit(PLTM(6), CORPUS, **options).assignments)
+
+
 def test_a_cluster_without_workers_is_named_and_can_be_left(monkeypatch):
     monkeypatch.setattr("crosstopic.inference.partial.cluster._POLL_SECONDS", 0)
     polls = itertools.count()
 
-    def no_workers():
+    def no_workers(**_):
         if next(polls) == 20:
             signal.raise_signal(signal.SIGINT)
-        return {}
+        return {"workers": {}}
 
-    executor = mock.Mock(Executor, dask_client=mock.Mock(nthreads=no_workers))
+    client = mock.Mock(nthreads=dict, scheduler_info=no_workers)
+    executor = mock.Mock(Executor, dask_client=client)
     with (
         pytest.warns(CrosstopicWarning, match="goes on when one joins"),
-        pytest.raises(CrosstopicError, match="stopped while the Dask cluster has no workers"),
+        pytest.raises(
+            CrosstopicError, match="stopped while the Dask cluster has no running workers"
+        ),
     ):
         fit(PLTM(6), CORPUS, sampler="partial", num_chains=1, executor=executor)
 

@@ -20,6 +20,8 @@ def covariate_options(args: Namespace, result: Fit) -> dict[str, Any]:
         options["where"] = np.all([_chosen(covariates, *each) for each in args.where], axis=0)
     if vars(args).get("coded"):
         options["coded"] = dict(args.coded)
+        if len(options["coded"]) < len(args.coded):
+            raise CrosstopicError("--coded names a topic twice; give each topic one column")
     return options
 
 

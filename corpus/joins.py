@@ -27,6 +27,8 @@ def joined_columns(corpus: Corpus, table: Any, on: str) -> pd.DataFrame:
     The table is a frame or the path of a file. It is joined on ``on``, and on any ``lang``.
     """
     documents = metadata_of(corpus)
+    if not isinstance(on, str):
+        raise CrosstopicError(f"on must name one column, not {on!r:.40}; any lang is joined on too")
     if on not in documents:
         raise CrosstopicError(f"the documents have no column {on!r}, only {listed(documents)}")
     table, where = _read(table, on) if isinstance(table, str | os.PathLike) else _given(table)
@@ -36,10 +38,18 @@ def joined_columns(corpus: Corpus, table: Any, on: str) -> pd.DataFrame:
     if not (names := [name for name in table if name not in (*keys, *_NEVER_JOINED)]):
         raise CrosstopicError(f"the table has no column to add, only {listed(table)}")
     ours, theirs = (_keys(each[keys], corpus) for each in (documents, table))
-    for row in np.flatnonzero(theirs.isna().any(axis=1) | theirs.duplicated())[:1]:
-        cause = "is blank" if theirs.iloc[row].isna().any() else "stands in an earlier row too"
-        raise CrosstopicError(f"{where(row)}: {_shown(theirs, row)} {cause}")
+    for row, column in np.argwhere(theirs.isna())[:1]:
+        raise CrosstopicError(f"{where(row)}: the {keys[column]} is blank")
+    for row in np.flatnonzero(theirs.duplicated())[:1]:
+        raise CrosstopicError(f"{where(row)}: {_shown(theirs, row)} stands in an earlier row too")
     rows = pd.MultiIndex.from_frame(theirs).get_indexer(pd.MultiIndex.from_frame(ours))
+    if keys == ["id"]:  # Ids are unique only within a language, and are often just row numbers.
+        texts = pd.Series(corpus.document_groups).groupby(rows).nunique().drop(-1, errors="ignore")
+        for row in texts.index[texts > 1][:1]:
+            raise CrosstopicError(
+                f"{where(row)}: {_shown(theirs, row)} belongs to documents of several languages "
+                "that are not linked; give the table a column lang"
+            )
     unmatched = np.setdiff1d(np.arange(len(table)), rows)
     if len(unmatched) == len(table):
         raise CrosstopicError(
@@ -56,12 +66,13 @@ def joined_columns(corpus: Corpus, table: Any, on: str) -> pd.DataFrame:
 
 def _given(table: Any) -> tuple[pd.DataFrame, Where]:
     frame = as_pandas(table)
-    if not isinstance(frame, pd.DataFrame) or not frame.columns.is_unique or len(frame) == 0:
-        raise CrosstopicError(
-            f"a file, or a table with rows and distinct columns, is needed, not {table!r:.40}"
-        )
+    if not isinstance(frame, pd.DataFrame):
+        raise CrosstopicError(f"a file or a table is needed, not a {type(table).__name__}")
     is_named = any(name is not None and name not in frame for name in frame.index.names)
-    return frame.reset_index(drop=not is_named), lambda row: f"row {row}"
+    frame = frame.reset_index(drop=not is_named).rename(columns=str).dropna(how="all")
+    if not frame.columns.is_unique or len(frame) == 0:
+        raise CrosstopicError("the table needs rows, and columns with different names")
+    return frame.reset_index(drop=True), lambda row: f"row {frame.index[row]}"
 
 
 def _read(path: Any, on: str) -> tuple[pd.DataFrame, Where]:

@@ -63,7 +63,7 @@ def plain_cluster(
     for name, column in metadata_of(corpus).items():
         if isinstance(name, str) and name not in (*_NEVER_CLUSTERS, *used):
             codes = _numbered(column.iloc[rows])
-            if _is_grouping(_blanks_apart(codes), design):
+            if _has_many_groups(codes[codes >= 0]) and _is_grouping(_blanks_apart(codes), design):
                 found[name] = codes
     finest = [
         name
@@ -90,10 +90,16 @@ def _effective_number(codes: Indices) -> float:
     return float(len(codes) ** 2 / (np.bincount(codes).astype(float) ** 2).sum())
 
 
+def _has_many_groups(filled: Indices) -> bool:
+    """Judge a column without its blanks, or a sample's codes of 0 and 1 would be two clusters."""
+    if np.count_nonzero(np.bincount(filled) > 1) >= _FEWEST_UNEQUAL:
+        return True
+    return len(filled) > 0 and round(_effective_number(filled)) >= _FEWEST_CLUSTERS
+
+
 def _is_grouping(codes: Indices, design: Floats) -> bool:
     number, sizes = _effective_number(codes), np.bincount(codes)
-    are_many = round(number) >= _FEWEST_CLUSTERS or np.count_nonzero(sizes > 1) >= _FEWEST_UNEQUAL
-    if not are_many or number > len(codes) / _CLUSTER_SIZE or len(sizes) < 2 * design.shape[1]:
+    if number > len(codes) / _CLUSTER_SIZE or len(sizes) < 2 * design.shape[1]:
         return False
     terms = pd.DataFrame(design[:, np.ptp(design, axis=0) > 0])
     residuals = terms - terms.groupby(codes).transform("mean")

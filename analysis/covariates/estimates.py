@@ -1,4 +1,4 @@
-"""Who talks about what, and when: topic shares against the documents' own columns."""
+"""`effects` and `prevalence`: from a formula or some columns to a table of estimates."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -159,7 +159,7 @@ def prevalence(
     exports, a column of ``by`` with one of those names, or ``name``, gets the suffix ``_own``.
     """
     tail, names = tail_of(level), [by] if isinstance(by, str) else by
-    fit_state(result)
+    fit_state(result)  # it refuses what is no fit
     if not isinstance(names, Sequence) or not names or len(set(names)) < len(names):
         raise CrosstopicError(f"by must name one or more different columns, not {by!r:.60}")
     chosen = taking_part(result.corpus, names, where)

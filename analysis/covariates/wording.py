@@ -72,7 +72,7 @@ def wording(
     -------
     A DataFrame of ``topic``, ``lang``, the column ``by``, ``word``, ``log_odds``, ``lower`` and
     ``upper``. Rely on a word only if ``lower`` is above zero. If concepts were compared,
-    ``concept`` names each in the first language.
+    ``concept`` names a word's surest one in the first language.
 
     Examples
     --------
@@ -83,7 +83,8 @@ def wording(
     >>> list(wording(result, "label"))
     ['topic', 'lang', 'label', 'word', 'log_odds', 'lower', 'upper']
     """
-    corpus, n, _ = fit_state(result).corpus, whole_number("n", n, 1), tail_of(level)
+    corpus, n = fit_state(result).corpus, whole_number("n", n, 1)
+    tail_of(level)  # it refuses a level that is no probability
     if not isinstance(by, str):
         raise CrosstopicError(f"by must name one column, not {by!r:.60}")
     chosen = taking_part(corpus, [by], where)
@@ -96,6 +97,7 @@ def wording(
     for topic, counts in enumerate(_counts_by_topic(result)):
         tests = with_intervals(pd.concat(comparison.tests(counts), ignore_index=True), level)
         surest = tests.iloc[np.argsort(tests["error"] / tests["log_odds"], kind="stable")]
+        surest = surest.drop_duplicates(["value", "word"])  # a word may stand for many concepts
         tables.append(surest.groupby(["language", "value"]).head(n).assign(topic=topic))
     found = pd.concat(tables).sort_values(["topic", "language", "value"], kind="stable")
     words = np.array([*(word for own in corpus.vocabulary.values() for word in own), ""], object)
@@ -126,15 +128,23 @@ def _values(corpus: Corpus, chosen: Mask, by: str) -> tuple[Indices, Any]:
     cells = covariates.column(by).values()
     labels = cells.iloc[np.unique(codes, return_index=True)[1]].to_numpy(object)
     if numbers is not None and len(labels) > _MOST_VALUES:
-        ranges = pd.Series(codes).groupby(pd.qcut(codes, _PERIODS, False, duplicates="drop"))
-        ends = zip(labels[ranges.min()], labels[ranges.max()], strict=True)
-        labels = np.array([f"{as_text(low)} to {as_text(high)}" for low, high in ends], object)
+        # By mean ranks, a value that most documents have is a range of its own.
+        places = (pd.Series(codes).rank() - 0.5) / len(codes)
+        ranges = pd.Series(codes).groupby(np.floor(_PERIODS * places))
+        labels = np.array(
+            list(map(_range_name, labels[ranges.min()], labels[ranges.max()])), object
+        )
         codes = ranges.ngroup().to_numpy()
     if len(labels) < 2:
         raise CrosstopicError(f"{by!r} has one value only, so there is nothing to compare")
     values = np.full(len(corpus), -1)
     values[chosen] = np.unique(codes, return_inverse=True)[1]
     return values, labels
+
+
+def _range_name(low: Any, high: Any) -> str:
+    ends = (float(f"{end:.7g}") if isinstance(end, float) else end for end in (low, high))
+    return " to ".join(dict.fromkeys(map(as_text, ends)))
 
 
 def _counts_by_topic(result: Fit) -> Iterator[Any]:
@@ -194,8 +204,9 @@ class _Comparison:
         rows = np.concatenate(list(self.rows.values()))
         tests = log_odds(counts[rows] @ parts, self._groups(rows))
         for language, value in self.alone.items():
-            own = tests[tests["value"] == value]
             spoken = sparse.diags_array(counts[self.rows[language]].sum(axis=0)) @ parts
+            # The group may also speak another language, and use a concept only there.
+            own = tests[(tests["value"] == value) & (spoken.sum(axis=0)[tests["word"]] > 0)]
             commonest = np.ravel(spoken.tocsc().argmax(axis=0))[own["word"]]
             yield own.assign(language=language, concept=own["word"], word=commonest)
 

@@ -91,6 +91,8 @@ def topic_table(
     if len(table.columns) == 0:
         raise CrosstopicError("languages is empty, so the table would have no words")
     if shares is not None:
+        if chain is not None:
+            raise CrosstopicError("shares number the topics as the posterior does; leave chain out")
         table = table.join(_share_columns(shares))
     table = with_names(table.copy(), result, chain)
     if format is None:
@@ -104,6 +106,8 @@ def _share_columns(shares: pd.DataFrame) -> pd.DataFrame:
     if not isinstance(shares, pd.DataFrame) or not {"topic", "share", "lower"} <= set(shares):
         raise CrosstopicError(f"shares must be a table from prevalence, not {shares!r:.40}")
     groups = shares.drop(columns=list(PREVALENCE_COLUMNS), errors="ignore").map(as_text)
+    for name in (name for name in groups if shares[name].isin([True, False]).all()):
+        groups[name] = f"{name} " + groups[name]  # True or 1 alone would say nothing
     percents = 100 * shares[["share", "lower", "upper"]]
     cells = percents.apply(lambda row: "{:.1f} ({:.1f} to {:.1f})".format(*row), axis=1)
     cells = cells.where(shares["share"].notna(), "no estimate")

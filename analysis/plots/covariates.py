@@ -153,13 +153,17 @@ def plot_wording(
     topic
         By default the one with the most words that surely set a group apart.
     """
-    table = (
-        wording(found, by or "", **options)
-        if isinstance(found, Fit)
-        else _checked(found, "log_odds", "wording", options)
-    )
+    if not isinstance(found, Fit):
+        table = _checked(found, "log_odds", "wording", options)
+    elif by is None:
+        raise CrosstopicError('name the column to compare, as in plot_wording(result, "party")')
+    else:
+        table = wording(found, by, **options)
     if table.empty:
         raise CrosstopicError("no word is common enough in a topic to be compared")
+    if topic is not None and topic not in table["topic"].tolist():
+        known = ", ".join(map(str, table["topic"].unique()))
+        raise CrosstopicError(f"topic {topic!r} has no words to compare, unlike {known:.200}")
     topic = (table["lower"] > 0).groupby(table["topic"]).sum().idxmax() if topic is None else topic
     table, label = _of_topics(table, [topic]), _topic_labels(found, table)[topic]
     table = table.assign(_group=wording_groups(table))

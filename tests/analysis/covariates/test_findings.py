@@ -6,7 +6,15 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from crosstopic.analysis import coding_sample, effects, plot_wording, prevalence, report, wording
+from crosstopic.analysis import (
+    coding_sample,
+    effects,
+    plot_wording,
+    prevalence,
+    report,
+    topic_table,
+    wording,
+)
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Lexicon
 from crosstopic.inference import fit, load
 from crosstopic.models import LDA, WordTransfer
@@ -84,6 +92,21 @@ def test_chance_and_more_talk_give_no_words(result):
     ]
 
 
+def test_a_value_that_most_documents_have_is_a_range(result):
+    votes = DOCUMENTS[["id", "lang"]].assign(votes=(DOCUMENTS.year - 499).clip(0) / 3)
+    names = wording(result.with_columns(votes), "votes").votes
+    assert set(names) == {"0", "0.3333333 to 33.33333"}
+
+
+def test_a_word_of_many_concepts_is_listed_once():
+    concepts = [{"en": [f"en{n}"], "de": [f"de{n}"]} for n in WORDS]
+    concepts += [{"en": [f"en{GERMAN_WORD + n}"], "de": [f"de{GERMAN_WORD}"]} for n in (1, 2)]
+    model = WordTransfer(TOPICS, Lexicon.from_concepts(concepts))
+    found = sure(wording(fit(model, Corpus(DOCUMENTS), num_sweeps=100, num_chains=1), "lang"))
+    assert f"de{GERMAN_WORD}" in found.word.tolist()
+    assert not found.duplicated(["topic", "word"]).any()
+
+
 def test_a_few_speakers_pet_word_is_not_their_groups(result):
     for cluster, is_found in (("id", True), ("speaker", False), (None, False)):
         words = sure(wording(result, "tall", cluster=cluster)).word
@@ -110,11 +133,12 @@ def test_columns_are_joined_and_saved(result, tmp_path):
     (tmp_path / "parties.csv").write_text("Party;seats\nleft;1,5\nmiddle;2,5\n")
     with pytest.warns(CrosstopicWarning, match="1 of the table's 2 rows.*'middle'"):
         joined = result.with_columns(tmp_path / "parties.csv", on="party")
-    joined.with_columns(pd.DataFrame({"id": ["0001"], "note": ["both"]})).save(tmp_path / "fit")
+    with_a_blank_row = pd.DataFrame({"id": [None, "0001"], "lang": [None, "de"], 3: [None, "x"]})
+    joined.with_columns(with_a_blank_row).save(tmp_path / "fit")
     loaded = load(tmp_path / "fit")
     rows = loaded.corpus.documents
     assert rows.groupby("party").seats.mean().fillna(0).to_dict() == {"left": 1.5, "right": 0}
-    assert rows.note.dropna().index.tolist() == [1, SIZE + 1]
+    assert rows["3"].dropna().index.tolist() == [SIZE + 1]
     np.testing.assert_allclose(loaded.doc_topic(), result.doc_topic())
     assert "seats" not in result.corpus.documents
 
@@ -124,15 +148,29 @@ def test_columns_are_joined_and_saved(result, tmp_path):
     [
         ({"id": [1], "x": [1]}, "row 0 has id '1', and the first document has id '0000'"),
         ({"id": ["0001", "0001"], "x": [1, 2]}, "row 1: id '0001' stands in an earlier row"),
-        ({"id": [None], "x": [1]}, "is blank"),
+        ({"id": [None, None], "x": [None, 1]}, "row 1: the id is blank"),
+        ({"id": ["0001"], "x": [1]}, "id '0001' belongs to documents of several languages"),
         ({"key": ["0001"], "x": [1]}, "no column 'id'"),
         ({"id": ["0001"]}, "no column to add"),
-        ({"id": ["0001"], "response": [1]}, "belongs to the model"),
+        ({"id": ["0001"], "lang": ["en"], "response": [1]}, "belongs to the model"),
     ],
 )
 def test_a_bad_join_shows_an_example(result, table, cause):
     with pytest.raises(CrosstopicError, match=cause):
         result.with_columns(pd.DataFrame(table))
+
+
+def test_an_id_alone_joins_linked_documents():
+    linked = DOCUMENTS[DOCUMENTS.year < 5].assign(link=DOCUMENTS.id)
+    small = fit(LDA(2), Corpus(linked), num_sweeps=1, num_chains=1)
+    joined = small.with_columns(pd.DataFrame({"id": ["0001"], "note": ["both"]}))
+    assert joined.corpus.documents.note.dropna().index.tolist() == [1, 6]
+
+
+def test_a_column_of_codes_is_no_cluster(result):
+    sample = coding_sample(result, 100)
+    joined = result.with_columns(sample.assign(code=DOCUMENTS.keen.astype(int)))
+    pd.testing.assert_frame_equal(effects(joined, "keen"), effects(result, "keen"))
 
 
 def test_a_sheet_goes_out_and_its_codes_come_back(result, tmp_path):
@@ -201,3 +239,12 @@ def test_bad_or_missing_codes_are_named(result):
 def test_the_plot_shows_the_clearest_topic(result):
     ax = plot_wording(result, "party", ax=Figure().add_subplot())
     assert f"en{LEFT_WORD}" in [label.get_text() for label in ax.get_yticklabels()]
+    with pytest.raises(CrosstopicError, match="topic 0 has no words to compare, unlike 1, 2"):
+        plot_wording(wording(result, "party").query("topic > 0"), topic=0)
+
+
+def test_shares_go_only_with_the_posteriors_topics(result):
+    shares = prevalence(result, "keen")
+    assert list(topic_table(result, shares=shares))[2:] == ["% in keen False", "% in keen True"]
+    with pytest.raises(CrosstopicError, match="leave chain out"):
+        topic_table(result, shares=shares, chain=1)

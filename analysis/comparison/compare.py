@@ -119,7 +119,7 @@ def compare(
         A row per model: those measures that the data allows, then
         ``level``, ``grade`` (`report`'s verdict on transfer), ``transfer`` (that of
         `transfer_verdict`, by the word pairs alone), ``verdict`` (on convergence), ``seconds``
-        and ``error``, which is empty unless the variant failed. Each measure has its deviation
+        and ``error``, which says why a variant could not be fitted. Each measure has its deviation
         over chains in ``NAME_sd``, and a 95% interval in ``NAME_low`` and ``NAME_high``. The last
         columns let a saved or joined table keep its meaning: ``NAME_better`` for your own measures,
         ``source``, ``target``, ``conclusion`` and ``advice``. ``attrs`` hold those four, ``best``,
@@ -256,7 +256,7 @@ def _try_linked_alone(plan: Plan, jobs: Mapping[Condition, Job], chain: Chain) -
 def _candidate(name: Any, jobs: Sequence[Sequence[Job]], measures: Sequence[Measure]) -> Candidate:
     """Pool a row's (fold, subset) fits."""
     for failed in (each for fold in jobs for each in fold if each.error is not None):
-        return Candidate(name, words={"error": failed.failure})
+        return Candidate(name, words={"error": str(failed.error)})
     folds = [[own for each in fold for own in each.measured.values()] for fold in jobs]
     variant = Candidate(name, words={"error": ""}, num_topics=folds[0][0].num_topics)
     for measure in measures:

@@ -1,6 +1,7 @@
 """Fit and measure many models: one after another, or side by side on an executor."""
 
 import inspect
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent import futures
@@ -32,14 +33,8 @@ class Job:
     seed_offset: int = 0
     measured: dict[int, Any] = field(default_factory=dict, init=False)
     seconds: float = field(default=float("nan"), init=False)
-    error: Exception | None = field(default=None, init=False)
+    error: CrosstopicError | None = field(default=None, init=False)
     key: str = field(default="", init=False)
-
-    @property
-    def failure(self) -> str:
-        """The error in words."""
-        kind = "" if isinstance(self.error, CrosstopicError) else f"{type(self.error).__name__}: "
-        return f"{kind}{self.error}"
 
 
 class Grid:
@@ -74,7 +69,10 @@ class Grid:
         return Corpus(documents, **options)
 
     def run(self, jobs: Sequence[Job]) -> Sequence[Job]:
-        """Run all jobs. One that fails leaves the others alone; Ctrl-C ends them all."""
+        """Run all jobs. One that is refused, or runs out of resources, leaves the others alone.
+
+        Any other exception ends them all, as Ctrl-C does. The store keeps the finished fits.
+        """
         jobs = [replace(job) for job in jobs]
         batches = [[job] for job in jobs] if self.options.executor is None else [jobs]
         total, hidden = sum(len(job.sweeps) for job in jobs), not (self.options.progress and jobs)
@@ -143,7 +141,7 @@ class Grid:
         executor, submitted = self.options.executor, {}
         try:
             for job, task in tasks.items():
-                with _recording_errors(job):  # Dask refuses at once what it cannot pickle.
+                with _recording_errors(job):
                     if executor is None:
                         yield job, task()
                     else:
@@ -158,14 +156,21 @@ class Grid:
 
 @contextmanager
 def _recording_errors(job: Job) -> Iterator[None]:
+    """Keep an expected failure with its job. Anything else is a bug, and keeps its traceback."""
+    dask = sys.modules.get("distributed")  # an optional extra, which its clients have imported
+    deaths = (futures.BrokenExecutor, dask.KilledWorker) if dask else futures.BrokenExecutor
     try:
         yield
+    except CrosstopicError as error:
+        job.error = error
+    except MemoryError:
+        job.error = CrosstopicError("out of memory; try fewer documents, topics or chains")
+    except deaths:
+        job.error = CrosstopicError("a worker died during this run, perhaps for lack of memory")
     except futures.CancelledError:
         job.error = CrosstopicError(
             "the executor cancelled this run, as Dask does when its scheduler is lost"
         )
-    except Exception as error:
-        job.error = error
 
 
 def _continued(earlier: Fit, num_sweeps: int, options: dict[str, Any]) -> Fit:

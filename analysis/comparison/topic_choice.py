@@ -126,7 +126,7 @@ def choose_topics(
         if job.error is None:
             found[size] = job.measured[num_sweeps]
         else:
-            failed[size] = job.failure
+            failed[size] = str(job.error)
     if not found:
         raise CrosstopicError(f"every fit failed; with K = {sizes[0]}: {failed[sizes[0]]}")
     table, best, reason, caveats = recommend(found)

@@ -60,7 +60,7 @@ def test_two_workers_give_the_local_draws_also_when_one_is_ended(client, tmp_pat
     np.testing.assert_array_equal(remote.assignments, local.assignments)
     np.testing.assert_array_equal(remote.trace.log_joint, local.trace.log_joint)
 
-    models = {"links": PLTM(6), "none": LDA(6), "broken": lambda _: 1 / 0}
+    models = {"links": PLTM(6), "none": LDA(6), "broken": lambda _: LDA(0)}
     few = DOCUMENTS.drop(columns="label")
     tables = [compare(models, few, executor=each, **options) for each in (None, client)]
     pd.testing.assert_frame_equal(*(table.drop(columns="seconds") for table in tables))

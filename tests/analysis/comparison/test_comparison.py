@@ -47,7 +47,7 @@ MODELS = {
     "<b>$x$": PLTM(8, **PRIORS),
     "words": WordTransfer(8, LEXICON, **PRIORS),
     "rated": MLSLDA(10, LEXICON, **PRIORS),
-    "broken": lambda _: 1 / 0,
+    "broken": lambda _: LDA(0),
 }
 
 pytestmark = pytest.mark.filterwarnings("ignore::crosstopic.analysis.ConvergenceWarning")
@@ -132,7 +132,7 @@ def test_the_grade_is_that_of_a_report_on_the_same_evidence(table):
 
 
 def test_a_failure_stays_in_its_row(table):
-    assert table.error["broken"] == "ZeroDivisionError: division by zero"
+    assert table.error["broken"].startswith("num_topics must be")
     assert (table.error.drop("broken") == "").all()
     assert table.retrieval.drop("broken").notna().all()
 
@@ -329,7 +329,7 @@ def test_the_page_holds_the_results_as_text(table, tmp_path):
     page = comparison_report(table, tmp_path / "page.html").read_text(encoding="utf-8")
     assert "&lt;b&gt;$x$" in page
     assert "<b>$x$" not in page
-    assert "ZeroDivisionError" in page
+    assert "num_topics must be" in page
     assert f"{table.retrieval['words']:.3f}" in page
     assert page.count("<img") == 8
     with browser() as tab:

@@ -1,7 +1,7 @@
 import dataclasses
 import pickle
 import signal
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -120,8 +120,8 @@ def test_a_fit_that_was_cut_short_goes_on_from_its_checkpoint(tmp_path, fitted):
 
     job = Job(PLTM(4), CORPUS, (20,), assignments)
     options = {"checkpoint": tmp_path, "checkpoint_every": 6, "num_chains": 1}
-    with Failing() as pool:
-        assert Grid(executor=pool, **options).run([job])[0].error
+    with Failing() as pool, pytest.raises(ZeroDivisionError):
+        Grid(executor=pool, **options).run([job])
     assert [load(path).num_sweeps for path in tmp_path.glob("*.fit")] == [12]
     (done,) = Grid(**options).run([job])
     assert fitted == [4]
@@ -216,9 +216,9 @@ def test_ctrl_c_stops_the_grid_which_then_goes_on(tmp_path, monkeypatch, fitted)
 
 
 def test_an_executor_gives_the_same_draws_and_keeps_failures_apart(tmp_path):
-    models = [PLTM(4), lambda _: 1 / 0, LDA(3), own_model(0.5)]
+    models = [PLTM(4), lambda _: LDA(0), LDA(3), own_model(0.5)]
     jobs = [Job(model, CORPUS, (2, 6), assignments) for model in models]
-    jobs.append(Job(PLTM(2), CORPUS, (2,), lambda _: [][0]))
+    jobs.append(Job(PLTM(2), CORPUS, (2,), lambda result: result.top_words(chain=99)))
     with ThreadPoolExecutor(3) as pool:
         spread = Grid(executor=pool, store=tmp_path).run(jobs)
     for local, remote in zip(Grid().run(jobs), spread, strict=True):
@@ -226,6 +226,22 @@ def test_an_executor_gives_the_same_draws_and_keeps_failures_apart(tmp_path):
         assert type(remote.error) is type(local.error)
     assert [bool(outcome.error) for outcome in spread] == [False, True, False, False, True]
     assert len(list(tmp_path.glob("*.fit"))) == 7  # also the fit whose measure failed
+
+
+def test_a_bug_surfaces_and_the_finished_fits_stay(tmp_path):
+    jobs = [Job(model, CORPUS, (2,), assignments) for model in (PLTM(4), lambda _: 1 / 0)]
+    with pytest.raises(ZeroDivisionError):
+        Grid(store=tmp_path).run(jobs)
+    assert [load(path).num_topics for path in tmp_path.glob("*.fit")] == [4]
+
+
+@pytest.mark.parametrize(("kind", "cause"), [(MemoryError, "out of"), (BrokenExecutor, "died")])
+def test_a_lack_of_resources_stays_with_its_job(kind, cause):
+    def model(_):
+        raise kind
+
+    (outcome,) = Grid().run([Job(model, CORPUS, (2,), assignments)])
+    assert cause in str(outcome.error)
 
 
 def test_a_cancelled_run_says_so():

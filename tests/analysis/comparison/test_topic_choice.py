@@ -40,14 +40,14 @@ def test_planted_topics_are_counted_with_links_kept_whole(choice, store):
 
 def test_an_executor_and_a_function_give_the_same_and_a_failure_stays_in_its_row(choice):
     def model(size):
-        return PLTM(size, alpha=0.1) if size != 3 else lambda corpus: 1 / 0
+        return PLTM(size, alpha=0.1) if size != 3 else lambda corpus: PLTM(0)
 
     marked = pd.concat([DOCUMENTS, DOCUMENTS.head(7).assign(link=None, split="test")])
     marked["id"] = marked.groupby("lang").cumcount()
     with ThreadPoolExecutor(2) as executor:
         again = choose_topics(model, marked, [2, 3, 5], executor=executor, **OPTIONS)
     assert again.table.heldout[5] == choice.table.heldout[5]
-    assert again.table.error.tolist() == ["", "ZeroDivisionError: division by zero", ""]
+    assert again.table.error.str[:18].tolist() == ["", "num_topics must be", ""]
     assert "The 7 that are marked as test" in repr(again)
     assert len(again.plot(Figure()).axes[0].get_xticks()) == 2
 

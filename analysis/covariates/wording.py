@@ -204,9 +204,10 @@ class _Comparison:
         rows = np.concatenate(list(self.rows.values()))
         tests = log_odds(counts[rows] @ parts, self._groups(rows))
         for language, value in self.alone.items():
+            own = tests[tests["value"] == value]
             spoken = sparse.diags_array(counts[self.rows[language]].sum(axis=0)) @ parts
             # The group may also speak another language, and use a concept only there.
-            own = tests[(tests["value"] == value) & (spoken.sum(axis=0)[tests["word"]] > 0)]
+            own = own.assign(error=own["error"].where(spoken.sum(axis=0)[own["word"]] > 0))
             commonest = np.ravel(spoken.tocsc().argmax(axis=0))[own["word"]]
             yield own.assign(language=language, concept=own["word"], word=commonest)
 

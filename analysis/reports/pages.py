@@ -45,7 +45,7 @@ def in_turn() -> Iterator[None]:
 
 
 def render(template: str, **context: Any) -> str:
-    """Fill a template of ``templates/``, which may use the formats of `wording` as filters."""
+    """Fill a template of ``templates/``, which may use the formats of `prose` as filters."""
     return _environment().get_template(template).render(context)
 
 

@@ -34,6 +34,8 @@ _ROUNDS = 5
 _SHRINKAGE = 0.1  # of the correction, which would magnify the noise between like topics
 _MOSTLY_LINKED = 0.75  # of a language's tokens; then its own topics are held to the source's
 _ALL_BUT_EQUAL = (0.9, 1.0)  # similarities, over which own shares come to replace the neighbours'
+# Neighbours across languages blur more than those within one, the more so the weaker the tie.
+_SIMILARITIES, _GAINS = (0.3, 0.9), (1.3, 1.0)
 _LEAST_SIMILARITY = 0.35
 _FOREIGN = 6  # times the source's share
 _VERDICT_COLUMNS = ("topic", "target", "share_source", "share_target", "similarity", "verdict")
@@ -53,6 +55,11 @@ class Neighbours:
     of_source: Any  # the same for the references, each without itself
     similarity: float  # the topics' mean, as in `alignment`
 
+    @property
+    def gain(self) -> float:
+        """The factor that undoes the further blur of crossing languages."""
+        return float(np.interp(self.similarity, _SIMILARITIES, _GAINS))
+
     def deviations(self, estimate: TopicEstimate, shares: Floats) -> Floats:
         """Return by how much the (row, topic) shares exceed the source's mean.
 
@@ -68,7 +75,7 @@ class Neighbours:
         )
         ridge *= _SHRINKAGE
         unmixing = np.linalg.solve(mixing @ mixing.T + ridge, mixing + ridge).T
-        by_neighbours = self.of_target @ ((posterior - blurred.mean(axis=0)) @ unmixing)
+        by_neighbours = self.of_target @ ((posterior - blurred.mean(axis=0)) @ unmixing) * self.gain
         # Topics that are the same in both languages are one ruler already. It also shows a shift
         # in every document, part of which the neighbours take for the language's offset.
         trust = np.interp(self.similarity, _ALL_BUT_EQUAL, (0, 1))
@@ -80,7 +87,7 @@ class Neighbours:
         ``weight`` is each contrast's total on this language, ``gap`` what the language's
         `deviations` add to it, and ``shares`` are the topics' means in the source.
         """
-        level_error = np.interp(self.similarity, (0, 1), _LEVEL_ERRORS)
+        level_error = self.gain * np.interp(self.similarity, (0, 1), _LEVEL_ERRORS)
         return np.asarray((_SCALE_ERROR * gap) ** 2 + np.outer(weight**2, level_error**2 * shares))
 
 

@@ -146,7 +146,7 @@ def test_a_new_document_finds_its_nearest_in_the_other_languages(result):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda fit: top_documents(fit, 10), "topics are 0 to 9"),
+        (lambda fit: top_documents(fit, 10), "they are 0 to 9"),
         (lambda fit: top_documents(fit, n=0), "n must be"),
         (lambda fit: word_vectors(fit, "fr"), "it has en, de, zh"),
         (lambda fit: translations(fit, "xylophone"), "not in the en vocabulary"),

@@ -51,7 +51,7 @@ def test_topics_are_listed_with_their_class():
 def test_the_report_tests_the_labels():
     found = call("analyze run --test all.jsonl --test-split test --out report.html --json").json()
     (finding,) = [each for each in found["findings"] if each["section"] == "labels"]
-    assert finding["headline"].endswith("English and German, which alone does not show transfer.")
+    assert finding["headline"].endswith("than a constant in English and German.")
     assert [row["documents"] for row in found["classification"]] == [20, 20]
     assert 'data-label="Class">&lt;b&gt;<' in Path("report.html").read_text("utf-8")
 

@@ -55,7 +55,7 @@ FINAL = [
     ("sib200", "en es", "politics", USUAL, ANY),
     ("sib200", "en ar ru", "travel", [(0.08, 0.32, 0.08), (0.32, 0.08, 0.32)], ANY),
 ]
-FOR_BERTOPIC = ("ecnews", "sib200", "debian-descriptions")
+FOR_BERTOPIC = ("tech", "politics", "travel", "games")  # subjects
 OWNED = 3  # times as much of a topic in the subject's documents as in the others
 LEAST_GAP = 0.02  # below it, a ratio to the truth says nothing
 MOST_FOR_BERTOPIC = 2_000  # documents of a language
@@ -241,7 +241,8 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         (store := args.store or Path(scratch)).mkdir(parents=True, exist_ok=True)
         for case in cases(DEVELOPMENT if args.development else FINAL):
-            if args.bertopic and (case.corpus not in FOR_BERTOPIC or case.tie != "encoder"):
+            is_few = case.subject in FOR_BERTOPIC and case.tie == "encoder" and case.shares != NONE
+            if args.bertopic and not is_few:
                 continue
             documents, hidden = case.documents(args.data)
             result = fitted(case, args.data, documents, store)

@@ -130,11 +130,11 @@ def test_a_paused_worker_is_named_and_changes_no_draw(client):
 
     def pause(_):
         client.run(set_status, "paused", workers=worker)
-        return 0.0
+        return {}
 
     try:
         with pytest.warns(CrosstopicWarning, match="has paused tcp.*the others go on"):
-            remote = fit(PLTM(6), CORPUS, executor=client, monitors={"pause": pause}, **options)
+            remote = fit(PLTM(6), CORPUS, executor=client, monitors=[pause], **options)
     finally:
         client.run(set_status, "running", workers=worker)
     np.testing.assert_array_equal(remote.assignments, fit(PLTM(6), CORPUS, **options).assignments)

@@ -52,7 +52,7 @@ def test_each_model_gives_the_librarys_draws(name, model, with_lexicon):
             "--record-every 5; --sample-priors; --sample-priors --alpha-by-topic; "
             "--sample-priors --alpha 1; --min-df 2; --min-df de=2; --max-df 0.5; --stem no; "
             "--stem de=no; --stop-words none; "
-            "--stop-words en=en-de.txt; --columns link=half; --encoding cp437",
+            "--stop-words en=en-de.txt; --columns link=half; --encoding koi8-r",
         ),
         ("--model lda", "--keep-lang de"),
         (FOREST, "--max-paths 1; --no-identical-strings; --sample-priors"),

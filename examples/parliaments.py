@@ -38,7 +38,7 @@ def main(*, data=None):
     table = topic_table(result, 4, format="latex", topics=shared, shares=shares)
     Path("topics.tex").write_text(table, encoding="utf-8")
     print(topic_table(result, 4, format="markdown", topics=shared, shares=shares))
-    print(wording(result, party, where=members).query("lower > 0").to_string())
+    print(wording(result, party, where=members).nlargest(10, "lower").to_string())
     print("Wrote shares.pdf and topics.tex.")
     return table
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import metadata
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from crosstopic.inference.arrays.priors import Floats
 from crosstopic.inference.options import SavedOptions
 from crosstopic.inference.structure import Structure
 from crosstopic.models.internal import Indices
+
+if TYPE_CHECKING:  # so that it is not loaded at start-up
+    from crosstopic.models.internal import Design
 
 BY_MCMC = "another framework's MCMC"
 """The start of a fit whose draws that framework's generator decided, and not ``seed``."""
@@ -71,10 +74,15 @@ class FitState:
         return tuple(self.options.moves or ())
 
     @property
+    def design(self) -> "Design | None":
+        """What the model's ``prevalence`` formula made of the documents, if it has one."""
+        features = getattr(self.structure.document_prior, "features", None)
+        return None if features is None else features.design
+
+    @property
     def model_columns(self) -> tuple[str, ...]:
         """The documents' own columns that the model has read."""
-        design = getattr(getattr(self.structure.document_prior, "features", None), "design", None)
-        columns = () if design is None else design.sources
+        columns = () if self.design is None else self.design.sources
         is_supervised = self.structure.target or {"label", "response"}.intersection(columns)
         return (*columns, *(("label", "split") if is_supervised else ()))
 

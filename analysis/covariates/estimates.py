@@ -196,8 +196,8 @@ def prevalence(
 
 def model_formula(result: Fit) -> str | None:
     """Return the formula of a fit's ``prevalence``, if it has one."""
-    features = getattr(fit_state(result).structure.document_prior, "features", None)
-    return None if features is None or features.design is None else str(features.design.formula)
+    design = fit_state(result).design
+    return None if design is None else str(design.formula)
 
 
 def formula_design(result: Fit, formula: str, where: ArrayLike | None = None) -> Design:

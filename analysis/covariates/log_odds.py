@@ -35,7 +35,8 @@ def log_odds(counts: Any, groups: Groups) -> pd.DataFrame:
     Returns ``value``, ``word``, ``log_odds`` and ``error`` for every word that can be tested.
     """
     sizes, size = counts.sum(axis=1), groups.values.max() + 1
-    words = np.flatnonzero((_sums(groups.clusters) @ counts >= 0.5).sum(axis=0) >= _FEWEST_CLUSTERS)
+    clusters = _sums(groups.clusters)
+    words = np.flatnonzero((clusters @ counts >= 0.5).sum(axis=0) >= _FEWEST_CLUSTERS)
     counts = counts[:, words]
     bands = _sums(np.digitize(sizes / groups.lengths, _SHARE_BANDS))
     totals = np.maximum(bands @ sizes, 1e-300)
@@ -57,7 +58,7 @@ def log_odds(counts: Any, groups: Groups) -> pd.DataFrame:
         # The first variance allows for unequal groups. The second, that of shuffled groups, holds
         # for words that are too rare to show their own.
         variance = np.maximum(
-            squares(_sums(groups.clusters), is_in - part),
+            squares(clusters, is_in - part),
             squares(parts, np.sqrt((part * (1 - part)).clip(0))),
         )
         ratio = np.log((expected + excess + _PRIOR_TOKENS) / (expected + _PRIOR_TOKENS))

@@ -112,7 +112,9 @@ def _run(argv: Sequence[str] | None) -> None:
         module = "revisions." * (args.command in _REVISIONS) + args.command.replace("-", "_")
         args.words_given = list(sys.argv[1:] if argv is None else argv)[1:]
         with ExitStack() as args.claims:  # the files that `claim` holds until the command ends
-            _imported(f"crosstopic.cli.commands.{module}").run(args)
+            run = _imported(f"crosstopic.cli.commands.{module}").run
+            with _imported("crosstopic.cli.record").recorded(args):
+                run(args)
 
 
 def _imported(name: str) -> Any:

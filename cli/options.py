@@ -88,7 +88,9 @@ def claim(
     only_with(args, ["--overwrite"], "--out")
     if target is None:
         return
-    check_writable(target, _paths([value for name, value in vars(args).items() if name != "out"]))
+    check_writable(
+        target, paths_among([value for name, value in vars(args).items() if name != "out"])
+    )
     args.claims.enter_context(reserved(target))
     if not target.exists() or replace:
         return
@@ -114,9 +116,10 @@ def _why_it_stays(target: Path, fit: bool) -> str | None:
     return "crosstopic never replaces a file that it did not write or that is also an input"
 
 
-def _paths(values: Iterable[Any]) -> Iterator[Path]:
+def paths_among(values: Iterable[Any]) -> Iterator[Path]:
+    """Yield the paths among some arguments' values, however they are nested."""
     for value in values:
         if isinstance(value, Path):
             yield value
         elif isinstance(value, list | tuple):
-            yield from _paths(value)
+            yield from paths_among(value)

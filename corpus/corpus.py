@@ -19,6 +19,7 @@ from crosstopic.corpus.documents.frame import Documents, as_documents
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.languages import language_among
 from crosstopic.corpus.options import Stem, TextOptions, Tokenizer, by_language, takes
+from crosstopic.corpus.provenance.calls import call_of, made_by, source_of
 from crosstopic.corpus.text.stop_words import has_wildcard, wildcard_pattern
 from crosstopic.corpus.text.vocabulary import Vocabulary, vocabulary_of
 from crosstopic.corpus.tokens import saved_form
@@ -106,6 +107,7 @@ class Corpus:
             raise CrosstopicError("the corpus has no tokens, as there are no documents")
         own = by_language(options, frame["lang"].unique())
         self._fill(frame, *learn(split_documents(frame, own), own))
+        made_by(self, call_of("Corpus", source_of("documents", documents), **options))
 
     @classmethod
     def from_counts(
@@ -377,6 +379,17 @@ class Corpus:
 def metadata_of(corpus: Corpus) -> pd.DataFrame:
     """Return the documents without their text or tokens, which may first have to be spelled out."""
     return corpus._frame.drop(columns=["text", "tokens"], errors="ignore")
+
+
+def vocabularies_of(corpus: Corpus) -> Mapping[str, Vocabulary]:
+    """Return each language's stems, pipeline and options."""
+    return corpus._vocabularies
+
+
+def word_forms(corpus: Corpus, lang: str, num_documents: int) -> dict[str, int]:
+    """Return the id of each form that a word has in a language's first documents."""
+    rows = np.flatnonzero(corpus.document_languages == corpus.languages.index(lang))
+    return written_words(corpus._frame.iloc[rows[:num_documents]], corpus._vocabularies[lang])
 
 
 def _frozen(values: NDArray[_Scalar]) -> NDArray[_Scalar]:

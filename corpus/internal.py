@@ -2,7 +2,7 @@
 
 from crosstopic.corpus.arrays import offsets_of, paged, pieces, release, runs, set_aside
 from crosstopic.corpus.copies import FEWEST_WORDS, first_connected, originals
-from crosstopic.corpus.corpus import metadata_of
+from crosstopic.corpus.corpus import metadata_of, vocabularies_of, word_forms
 from crosstopic.corpus.documents.columns import Column, contents_of
 from crosstopic.corpus.documents.frame import (
     Documents,
@@ -36,6 +36,8 @@ from crosstopic.corpus.outputs import (
     writing,
 )
 from crosstopic.corpus.overlap import only_unseen, overlap, overlap_of_documents, unseen_part
+from crosstopic.corpus.provenance.calls import Source, call_of, changed_fields, files_of, source_of
+from crosstopic.corpus.provenance.inputs import Input, checksum, portable_names
 from crosstopic.corpus.shards import corpus_of_shards
 
 __all__ = [
@@ -44,9 +46,11 @@ __all__ = [
     "CellError",
     "Column",
     "Documents",
+    "Input",
     "InterruptedWarning",
     "LeakageWarning",
     "ReadOptions",
+    "Source",
     "StandIns",
     "StrPath",
     "TextOptions",
@@ -58,10 +62,14 @@ __all__ = [
     "as_pandas",
     "as_text",
     "by_kind",
+    "call_of",
+    "changed_fields",
     "check_writable",
+    "checksum",
     "collected_warnings",
     "contents_of",
     "corpus_of_shards",
+    "files_of",
     "first_connected",
     "ignored_warnings",
     "is_held_out",
@@ -81,6 +89,7 @@ __all__ = [
     "overlap_of_documents",
     "paged",
     "pieces",
+    "portable_names",
     "read_lines",
     "release",
     "replacing",
@@ -89,8 +98,11 @@ __all__ = [
     "reserved",
     "runs",
     "set_aside",
+    "source_of",
     "takes",
     "unseen_part",
+    "vocabularies_of",
     "warn",
+    "word_forms",
     "writing",
 ]

@@ -42,6 +42,7 @@ from crosstopic.corpus.languages import (
 )
 from crosstopic.corpus.limits import check_cells
 from crosstopic.corpus.options import ReadOptions, by_kind, takes
+from crosstopic.corpus.provenance.calls import call_of, files_of, made_by
 
 
 class NoDocumentsError(CrosstopicError):
@@ -73,7 +74,8 @@ def read_documents(*paths: StrPath, **options: Any) -> pd.DataFrame:
         If a file is missing, broken or ambiguous. The message names the file, row and cause.
     """
     files = checked_paths(paths, "documents")
-    sources = _sources(files, ReadOptions(**by_kind(options, ReadOptions)[0]))
+    (options,) = by_kind(options, ReadOptions)
+    sources = _sources(files, ReadOptions(**options))
     found = [wide.as_long(_without_missing(table)) for table in read_tables(sources) if len(table)]
     if not (found := [table for table in found if len(table)]):
         raise NoDocumentsError(f"{', '.join(map(str, files))}: no documents found")
@@ -84,7 +86,8 @@ def read_documents(*paths: StrPath, **options: Any) -> pd.DataFrame:
                 "has no column for each; give one code, or one for each path"
             )
     tables.check_mapping(found)
-    return _join(found, f"{files[0]}{' and others' if len(files) > 1 else ''}")
+    frame = _join(found, f"{files[0]}{' and others' if len(files) > 1 else ''}")
+    return made_by(frame, call_of("read_documents", *files_of("documents", files), **options))
 
 
 def _sources(files: list[Path], options: ReadOptions) -> list[Source]:

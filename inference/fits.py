@@ -9,16 +9,25 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import by_kind, takes, warn
+from crosstopic.corpus.internal import (
+    Source,
+    by_kind,
+    call_of,
+    changed_fields,
+    source_of,
+    takes,
+    warn,
+)
 from crosstopic.inference.arrays.checks import check_indices
 from crosstopic.inference.held_back import read_held_back
 from crosstopic.inference.mcmc.loop import sample
 from crosstopic.inference.mcmc.starts import random_chain
-from crosstopic.inference.options import Options, SavedOptions
+from crosstopic.inference.options import Options, ProcessOptions, SavedOptions
 from crosstopic.inference.results.fit import Fit, fit_state, sweep_estimate
 from crosstopic.inference.results.top_words import renamed
 from crosstopic.inference.samplers.moves import useful_moves
 from crosstopic.inference.state import FROM_A_FIT, FitState
+from crosstopic.inference.steps import Step, Steps, outer_step
 from crosstopic.inference.structure import Model, Structure, name_of
 
 _SEGREGATED = 0.5
@@ -54,6 +63,7 @@ def fit_with(model: Model, corpus: Corpus, options: Options) -> Fit:
     """Do what `fit` does, with its options as one object."""
     state = planned_state(model, corpus, options)
     earlier = fit_state(options.init) if isinstance(options.init, Fit) else None
+    state = replace(state, steps=_first_steps(model, corpus, options))
     result = Fit(sample(state, options, Fit, earlier))
     if not result.forest.is_flat and (split := sweep_estimate(result).segregation()) > _SEGREGATED:
         warn(
@@ -61,6 +71,23 @@ def fit_with(model: Model, corpus: Corpus, options: Options) -> Fit:
             "shared); try a larger alpha and beta, a fuller lexicon, or some linked documents"
         )
     return result
+
+
+def _first_steps(model: Model, corpus: Corpus, options: Options) -> Steps:
+    """Return the command that is being run, or else this call after any that made its start."""
+    if step := outer_step():
+        return (replace(step, samples=True),)
+    settings, earlier = changed_fields(options), Steps()
+    for field in fields(ProcessOptions):
+        settings.pop(field.name, None)
+    if isinstance(options.init, Fit) and (earlier := fit_state(options.init).steps_as_run):
+        settings["init"] = Source("result")
+    settings |= {name: getattr(options, name) for name in ("num_chains", "seed", "num_sweeps")}
+    parts = {"corpus": source_of("corpus", corpus), "model": source_of("model", model)}
+    lines = [f"{name} = {part.text}" for name, part in parts.items() if part.text != name]
+    lines.append(Step.of(call_of("fit", Source("model"), Source("corpus"), **settings)).code)
+    inputs = tuple(each for part in parts.values() for each in part.inputs)
+    return (*earlier, Step("\n".join(lines), inputs, samples=True))
 
 
 def planned_state(model: Model, corpus: Corpus, options: Options) -> FitState:
@@ -100,7 +127,8 @@ def from_assignments(
         check_indices(own, corpus.num_tokens, state.structure.num_topics, "topic assignments")
         chain = random_chain(state.structure, seed, number)
         chains.append(replace(chain, topics=own.astype(np.uint16)))
-    return Fit(replace(state.with_chains(chains), num_sweeps=state.planned_sweeps))
+    steps = tuple(filter(None, [outer_step()]))
+    return Fit(replace(state.with_chains(chains), num_sweeps=state.planned_sweeps, steps=steps))
 
 
 def changed_setting(earlier: Fit, model: Model, corpus: Corpus, **options: Any) -> str | None:

@@ -47,5 +47,7 @@ from .results.unseen import with_substitutes as with_substitutes
 from .state import FROM_A_FIT as FROM_A_FIT
 from .state import installed_software as installed_software
 from .state import version_of as version_of
+from .steps import Step as Step
+from .steps import recorded_as as recorded_as
 from .storage.checkpoint import latest_checkpoint as latest_checkpoint
 from .structure import Model as Model

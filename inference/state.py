@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from crosstopic.corpus import Corpus
+from crosstopic.corpus.internal import Source
 from crosstopic.inference.arrays.chain import Chain
 from crosstopic.inference.arrays.history import History
 from crosstopic.inference.arrays.priors import Floats
 from crosstopic.inference.options import SavedOptions
+from crosstopic.inference.steps import Steps, as_run, followed_by
 from crosstopic.inference.structure import Structure
 from crosstopic.models.internal import Indices
 
@@ -67,6 +69,12 @@ class FitState:
     earlier_counts: Any = None  # sparse (word, topic) of the languages before the last update
     merges: tuple[str, ...] = ()  # each in words
     similarity: Floats | None = None  # (chain, topic), once a merge has given all one numbering
+    steps: Steps = ()  # none if it is not known how the fit began
+
+    @property
+    def steps_as_run(self) -> Steps:
+        """The steps, with the sweeps that were done in place of those that were planned."""
+        return as_run(self.steps, self.num_sweeps, self.planned_sweeps)
 
     @property
     def moves(self) -> tuple[str, ...]:
@@ -85,6 +93,10 @@ class FitState:
         columns = () if self.design is None else self.design.sources
         is_supervised = self.structure.target or {"label", "response"}.intersection(columns)
         return (*columns, *(("label", "split") if is_supervised else ()))
+
+    def after(self, call: Source) -> "FitState":
+        """Return this state with one more step."""
+        return replace(self, steps=followed_by(self.steps, call))
 
     def with_chains(self, chains: Iterable[Chain]) -> "FitState":
         """Return this state with other chains, and nothing recorded."""

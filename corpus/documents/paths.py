@@ -22,6 +22,14 @@ def language_of_path(path: Path) -> str | None:
     return language_of_name(path.name) or language_of_name(rest) or _language_above(path)
 
 
+def meaningful_parts(path: Path) -> int:
+    """Return how many of an absolute path's last parts give its language and its split."""
+    tails = (Path(path.anchor, *path.parts[-size:]) for size in range(1, len(path.parts)))
+    told = ((_language_above(each), _split_of(each)) for each in tails)
+    wanted = path.name and (_language_above(path), _split_of(path))
+    return next((size for size, own in enumerate(told, 1) if own == wanted), 1)
+
+
 def split_of_folder(name: str) -> str | None:
     """Return the split of a folder that is named like ``train`` or ``split=train``."""
     split = name.lower().removeprefix("split=")

@@ -16,6 +16,7 @@ from crosstopic.corpus.lexicons.entries import LexiconFile
 from crosstopic.corpus.lexicons.joins import MISSING_MAP, lacks_index_map
 from crosstopic.corpus.lexicons.lexicon import FileReport, Lexicon
 from crosstopic.corpus.lexicons.plausibility import is_reversed, problems
+from crosstopic.corpus.provenance.calls import call_of, files_of, made_by
 
 _Group = tuple[str, list[LexiconFile]]  # a format, and the files that are read at once
 
@@ -101,7 +102,9 @@ def read_lexicon(
     lexicon = Lexicon._of(graphs, reports)
     if missing := [lang for lang in keep or () if lang not in lexicon.languages]:
         raise CrosstopicError(f"{names}: no entries in {', '.join(missing)}")
-    return lexicon
+    options = {"format": format, "languages": codes, "encoding": encoding}
+    given = {name: value for name, value in options.items() if value is not None}
+    return made_by(lexicon, call_of("read_lexicon", *files_of("lexicon", files), **given))
 
 
 def _format_named(name: object) -> str:

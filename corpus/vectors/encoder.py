@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from crosstopic.corpus.corpus import Corpus
 from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.languages import normalize_language
+from crosstopic.corpus.provenance.calls import call_of, files_of, made_by, source_of
 from crosstopic.corpus.text.normalization import caseless
 from crosstopic.corpus.vectors.pretrained import Loaded, Pretrained, Vectors
 
@@ -40,6 +41,9 @@ class Encoder:
         model = DEFAULT_MODEL if model is None else model
         if isinstance(model, str | os.PathLike) and os.fspath(model).strip():
             self._source = Pretrained(os.fspath(model), progress)
+            is_folder = os.path.isdir(model)  # noqa: PTH112 (Path's can raise)
+            name = files_of("encoder", [model])[0] if is_folder else source_of("model", model)
+            made_by(self, call_of("Encoder", name))
         elif hasattr(model, "encode") and not isinstance(model, str):
             self._source = Loaded(model, progress)
         else:

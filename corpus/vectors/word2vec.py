@@ -10,6 +10,7 @@ import numpy as np
 from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.files import StrPath, open_binary, read_lines
 from crosstopic.corpus.languages import normalize_language
+from crosstopic.corpus.provenance.calls import call_of, files_of, made_by
 from crosstopic.corpus.vectors.encoder import Encoder
 from crosstopic.corpus.vectors.pretrained import Vectors
 
@@ -47,7 +48,9 @@ def read_vectors(*paths: StrPath, languages: Sequence[str], max_words: int = 200
     if not isinstance(max_words, int | np.integer) or max_words < 1:
         raise CrosstopicError(f"max_words must be a whole number from 1 up, not {max_words!r}")
     tables = {lang: _read_file(path, max_words) for lang, path in zip(codes, paths, strict=True)}
-    return Encoder.from_vectors(tables, ", ".join(Path(path).name for path in paths))
+    encoder = Encoder.from_vectors(tables, ", ".join(Path(path).name for path in paths))
+    files = files_of("vectors", paths)
+    return made_by(encoder, call_of("read_vectors", *files, languages=codes, max_words=max_words))
 
 
 def _read_file(path: StrPath, max_words: int) -> tuple[list[str], Vectors]:

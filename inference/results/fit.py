@@ -17,8 +17,10 @@ from crosstopic.corpus.internal import (
     TextOptions,
     as_key,
     by_kind,
+    call_of,
     joined_columns,
     metadata_of,
+    source_of,
     takes,
     warn,
 )
@@ -37,6 +39,7 @@ from crosstopic.inference.results.sweep import Levels, SweepEstimate
 from crosstopic.inference.results.top_words import all_names, names_in_chain, renamed
 from crosstopic.inference.results.unseen import encoded
 from crosstopic.inference.state import FitState
+from crosstopic.inference.steps import Step, recorded_as, resumed
 from crosstopic.inference.storage.schema import read_fit, write_fit
 from crosstopic.inference.structure import Model
 from crosstopic.models import Forest
@@ -98,7 +101,8 @@ class Fit:
         The names reach every table, plot and export, and follow the topics into the other chains.
         """
         new = renamed(self._names(None), names, self.num_topics)
-        result = Fit(replace(self._state, topic_names=new, named_chain=self.reference_chain))
+        state = self._state.after(call_of("result.rename", source_of("names", names)))
+        result = Fit(replace(state, topic_names=new, named_chain=self.reference_chain))
         result._sweeps = self._sweeps  # their counts are the same
         return result
 
@@ -109,7 +113,8 @@ class Fit:
         intervals are those of their sum. It takes the place of its first part, and later topics
         move up, with their names. The result cannot be resumed or updated, so keep this fit too.
         """
-        return Fit(merged_state(self._state, self._pooled, self._names(None), topics))
+        state = merged_state(self._state, self._pooled, self._names(None), topics)
+        return Fit(state.after(call_of("result.merge", source_of("topics", topics))))
 
     def with_columns(self, table: Any, *, on: str = "id") -> "Fit":
         """Return this fit with the columns of a table, or of a file, on its documents.
@@ -127,7 +132,8 @@ class Fit:
                     "fit; give the table's column another name"
                 )
         corpus = self.corpus._with_columns(dict(columns.drop(columns=list(read)).items()))
-        result = Fit(replace(self._state, corpus=corpus))
+        state = self._state.after(call_of("result.with_columns", source_of("table", table), on=on))
+        result = Fit(replace(state, corpus=corpus))
         result._sweeps = self._sweeps
         return result
 
@@ -377,7 +383,9 @@ class Fit:
         sampler = self._state.options.sampler if sampler is None else sampler
         planned = self.num_sweeps + whole_number("num_sweeps", num_sweeps, 0, sys.maxsize)
         state = self._state.with_options(until=until, sampler=sampler)
-        state = replace(state, planned_sweeps=planned)
+        call = call_of("result.resume", num_sweeps=num_sweeps, until=until, sampler=sampler)
+        steps = resumed(state.steps, state.steps_as_run, call)
+        state = replace(state, planned_sweeps=planned, steps=steps)
         if self.num_sweeps:  # before the first sweep there are no topics to keep
             state = replace(state, reference_chain=self.reference_chain)
         names = [self._names(chain) for chain in range(self.num_chains) if given.monitors]
@@ -425,7 +433,11 @@ class Fit:
                 earlier, topic_names=self._names(None), named_chain=self.reference_chain
             )
         start = updated_state(earlier, self._pooled.word_topic_counts, documents, model, text)
-        result = Fit(start).resume(num_sweeps, **process)
+        start = replace(start, steps=earlier.steps_as_run, planned_sweeps=0)
+        given = text | ({} if model is None else {"model": model}) | {"num_sweeps": num_sweeps}
+        call = call_of("result.update", source_of("new_documents", documents), **given)
+        with recorded_as(lambda: Step.of(call)):
+            result = Fit(start).resume(num_sweeps, **process)
         assert result.movement is not None
         if far := [result.topic_names[k] for k in np.flatnonzero(result.movement > 1 - RECURRING)]:
             warn(f"these topics have become other ones, so read them anew: {', '.join(far):.300}")

@@ -22,6 +22,7 @@ from crosstopic.inference.arrays.schedule import Tokens
 from crosstopic.inference.factors.factor import KINDS
 from crosstopic.inference.options import KEEPABLE, SavedOptions, whole_number
 from crosstopic.inference.state import UNRECORDED, FitState
+from crosstopic.inference.steps import Step
 from crosstopic.inference.storage.archive import Arrays, read_arrays, read_manifest, write_archive
 from crosstopic.inference.storage.migrations import MIGRATIONS
 from crosstopic.inference.structure import Structure
@@ -88,6 +89,7 @@ def write_fit(state: FitState, path: StrPath, like: Path | None = None) -> None:
         "updates": state.updates,
         "earlier_words": None if earlier is None else int(earlier.shape[0]),
         "merges": state.merges,
+        "steps": [vars(step) for step in state.steps],
         "trace": list(state.history.variables),
         "structure": structure,
         "corpus": corpus,
@@ -258,6 +260,7 @@ def _restore_fit(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> Fi
         earlier_counts=_restore_earlier(manifest.get("earlier_words"), arrays, structure),
         merges=tuple(map(str, manifest.get("merges", ()))),
         similarity=similarity,
+        steps=tuple(map(Step.restored, manifest.get("steps", ()))),
     )
 
 

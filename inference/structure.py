@@ -146,7 +146,7 @@ class Structure:
     def log_joint(self, counts: Counts, values: Values) -> float:
         """Return the collapsed log p(words, topics, paths, targets | sampled values)."""
         parameters = self.priors.parameters(values)
-        return sum(factor.log_term(counts, parameters) for factor in self.factors)
+        return float(sum(counts.total(factor.log_term, parameters) for factor in self.factors))
 
     def check(self, corpus: Corpus) -> None:
         """Refuse a structure that does not fit its corpus, or that the sweeps cannot run."""

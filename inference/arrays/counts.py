@@ -7,16 +7,15 @@ from operator import add
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from crosstopic.corpus.internal import release
 from crosstopic.inference import kernels
-from crosstopic.inference.arrays.chain import Block, Chain, compact
+from crosstopic.inference.arrays.chain import Block, Chain, Sums, compact, is_drawn, is_summed
 from crosstopic.inference.arrays.layout import Layout
 from crosstopic.inference.arrays.priors import Floats, Values
 from crosstopic.inference.arrays.schedule import Schedule
-from crosstopic.inference.arrays.tables import CountTable, renumbered
+from crosstopic.inference.arrays.tables import CountTable
 from crosstopic.models.internal import Indices, offsets_of
 
 _FEWEST_AT_ONCE, _MOST_PARTS = 2**20, 16  # counting takes 20 bytes a token for a moment
@@ -59,9 +58,41 @@ class Counts:
         return self._count(self.schedule.text.document_tokens)
 
     @cached_property
+    def shares(self) -> tuple[Indices, Indices, Floats]:
+        """The offsets, topics and values of the documents' sparse topic shares."""
+        table = self.documents
+        lengths = np.repeat(self.schedule.document_lengths, np.diff(table.offsets))
+        return table.offsets, table.topics, table.counts / lengths
+
+    @cached_property
     def borrowed(self) -> Any:
         """The sparse (group, topic) counts that soft links add to α."""
         return self.schedule.links @ self.documents.matrix()
+
+    def total(self, method: Any, *arguments: Any, generator: Any = None) -> Any:
+        """Return a factor's ``method(counts, *arguments)``, with any ``generator`` as the last.
+
+        If the factor ``is_by_group``, the partial sampler adds it up over parts of the corpus,
+        wherever those are. So it must return a number, an array, or a tuple of those.
+        """
+        return method(self, *arguments, *([] if generator is None else [generator]))
+
+    def detached(self) -> "Counts":
+        """Return these counts in a form that outlasts the next sweep, once `words` is read."""
+        return self
+
+    def in_groups(
+        self, language: int, table: Floats, lines: Indices, counts: CountTable | None = None
+    ) -> Floats:
+        """Score Σ log Γ(prior + count) over the groups, as in `LanguageCounts`.
+
+        ``lines`` are the groups' rows of ``table``.
+        """
+        firsts = self.schedule.version_documents[:-1]
+        versions = np.flatnonzero(self.schedule.text.document_languages[firsts] == language)
+        groups = self.schedule.document_groups[firsts[versions]]
+        own, whole = _rows(self.versions, versions), _rows(counts or self.groups, groups)
+        return _scores(own, whole, np.zeros(len(versions)), table, lines[groups])
 
     def by_document(self) -> Any:
         """Return the sparse (document, topic) counts, with a row for each of the corpus's."""
@@ -89,6 +120,16 @@ class Counts:
         if not self.layout.forest.is_flat:
             tables["rows"] = self.words.matrix()
         return Block(sweep, 1, {name: compact(table) for name, table in tables.items()}, values)
+
+    def added_to(
+        self, sums: Sums, sweep: int, values: Values, chain: Callable[[], Chain], most_draws: int
+    ) -> Sums:
+        """Return the sums with whatever is due at a sweep: these counts, and their ``chain``."""
+        if is_summed(sweep):
+            sums = sums.with_block(self.block(sweep, values))
+        if is_drawn(sweep, most_draws):
+            sums = sums.with_draw(chain().as_draw(sweep, self.layout), most_draws)
+        return sums
 
     def _count(self, token_offsets: Indices, topics: Indices | None = None) -> CountTable:
         topics = self.topics if topics is None else topics
@@ -140,49 +181,29 @@ class LanguageCounts:
     language's topic j is given the number k. A constant may be added to any row.
     """
 
-    chain: Chain
     whole: Counts
     language: int
+    count_words: Callable[[], CountTable]
 
-    @property
-    def tokens(self) -> NDArray[np.bool_]:
-        """(token,) which are its own, in the corpus's order."""
-        tokens = self.whole.layout.tokens
-        return np.repeat(tokens.document_languages == self.language, tokens.lengths)
+    @classmethod
+    def of(cls, whole: Counts, language: int, chain: Callable[[], Chain]) -> Self:
+        """Take the counts of a ``chain``, which is asked for only if `words` is read."""
 
-    @cached_property
-    def documents(self) -> Indices:
-        """Its documents, numbered as in the schedule."""
-        return np.flatnonzero(self.whole.schedule.text.document_languages == self.language)
+        def count_words() -> CountTable:
+            own = np.flatnonzero(whole.layout.tokens.are_in(language))
+            return row_counts(whole.layout, chain(), own)
 
-    @cached_property
-    def versions(self) -> Indices:
-        """Its versions of the groups."""
-        return np.unique(self.whole.schedule.document_versions[self.documents])
-
-    @cached_property
-    def groups(self) -> Indices:
-        """(version,) the group of each."""
-        schedule = self.whole.schedule
-        return np.asarray(schedule.document_groups[schedule.version_documents[self.versions]])
+        return cls(whole, language, count_words)
 
     @property
     def topics(self) -> Indices:
-        """The topics that it has tokens in."""
-        table, is_own = self.whole.versions, np.zeros(len(self.whole.versions.offsets) - 1, bool)
-        is_own[self.versions] = True
-        return renumbered(table.topics[np.repeat(is_own, np.diff(table.offsets))])[0]
+        """The topics that it has tokens in, which its root has counted."""
+        return np.flatnonzero(self.whole.words.dense(np.array([self.language])))
 
     @cached_property
     def words(self) -> CountTable:
         """Its counts in each row of the forest."""
-        return row_counts(self.whole.layout, self.chain, np.flatnonzero(self.tokens))
-
-    def in_groups(self, table: Floats, lines: Indices, counts: CountTable | None = None) -> Floats:
-        """Score Σ log Γ(prior + count) over the groups. ``lines`` are their rows of ``table``."""
-        own = _rows(self.whole.versions, self.versions)
-        whole_rows = _rows(counts or self.whole.groups, self.groups)
-        return _scores(own, whole_rows, np.zeros(len(self.versions)), table, lines[self.groups])
+        return self.count_words()
 
     def in_forest(self, rows: Indices, priors: Floats) -> Floats:
         """Score Σ log Γ(prior + seed + count) over some rows of the forest."""

@@ -36,6 +36,10 @@ class Tokens:
         """(document,) numbers of tokens."""
         return np.diff(self.document_offsets)
 
+    def are_in(self, language: int) -> NDArray[np.bool_]:
+        """Return the (token,) mask of a language."""
+        return np.repeat(self.document_languages == language, self.lengths)
+
 
 @dataclass(frozen=True, eq=False)
 class Unseen:
@@ -112,6 +116,33 @@ class Schedule:
         for some in paged(values, self.tokens, others):
             scattered[self.tokens[some]] = values[some]
         return scattered
+
+    def cut(self, groups: range) -> "Schedule":
+        """Return some consecutive groups, without their soft links."""
+        text, own = self.text, slice(groups.start, groups.stop)
+        group_documents = text.group_documents[groups.start : groups.stop + 1]
+        first, stop = int(group_documents[0]), int(group_documents[-1])
+        offsets = text.document_tokens[first : stop + 1]
+        low, high = np.searchsorted(self.version_documents, [first, stop])
+        text = Text(
+            words=text.words[offsets[0] : offsets[-1] + LOOKAHEAD],
+            document_tokens=offsets - offsets[0],
+            document_languages=text.document_languages[first:stop],
+            group_documents=group_documents - group_documents[0],
+            group_languages=text.group_languages[own],
+            group_priors=text.group_priors[own],
+            group_links=np.zeros(len(groups) + 1, np.uint32),
+            link_sources=text.link_sources[:0],
+            link_weights=text.link_weights[:0],
+        )
+        versions = self.version_documents[low : high + 1] - first
+        tokens = self.tokens[offsets[0] : offsets[-1]]
+        return Schedule(text, tokens, self.documents[first:stop], versions)
+
+    @cached_property
+    def languages(self) -> tuple[int, ...]:
+        """The languages that have tokens."""
+        return tuple(np.unique(self.text.document_languages).tolist())
 
     @cached_property
     def all_groups(self) -> Indices:

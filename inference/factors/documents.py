@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
+from scipy import sparse, special
 
 from crosstopic.corpus import Corpus
 from crosstopic.inference import kernels
-from crosstopic.inference.arrays.checks import check_indices, require
+from crosstopic.inference.arrays.checks import MAX_TOKENS, check_indices, require
 from crosstopic.inference.arrays.counts import Counts, LanguageCounts
 from crosstopic.inference.arrays.layout import Layout
 from crosstopic.inference.arrays.priors import Floats, Priors, Role, Values
@@ -149,10 +149,13 @@ class DocumentPrior(Factor):
 
     def pairing_scores(self, own: LanguageCounts, parameters: Values) -> Any:
         """Return the exact scores of the groups' counts, α and any borrowed counts."""
-        counts, whole = own.whole, None
+        return own.whole.total(self._pairings, own.language, parameters)
+
+    def _pairings(self, counts: Counts, language: int, parameters: Values) -> Floats:
+        rows, whole = counts.schedule.text.group_priors, None
         if self.borrowing() is not None:
             whole = CountTable.of(counts.groups.matrix() + counts.borrowed)
-        return own.in_groups(self.table(parameters), counts.schedule.text.group_priors, whole)
+        return counts.in_groups(language, self.table(parameters), rows, whole)
 
     def jax_term(self, counts: JaxCounts, parameters: Any) -> Any:
         """Return `log_term` in JAX."""
@@ -187,7 +190,7 @@ class DocumentPrior(Factor):
 class SharedPrior(DocumentPrior):
     """One α for all groups, which may be sampled topic by topic."""
 
-    kind = "shared_prior"
+    kind, is_by_group = "shared_prior", True
     distribution = "Dirichlets"
 
     def roles(self, num_topics: int) -> dict[str, Role]:
@@ -216,17 +219,27 @@ class SharedPrior(DocumentPrior):
         They meet only in each group's Γ(Σα) / Γ(Σα + n), the integral of a Beta(Σα, n) kernel.
         Given a draw q from that Beta, the factor is q ** Σα, and it splits by topic.
         """
-        lengths, groups, total = counts.schedule.group_lengths, counts.groups, value.sum()
-        # The logarithm of a Gamma(Σα), drawn so that it cannot underflow.
-        log_gammas = np.log(generator.gamma(total + 1, size=len(lengths)))
-        log_gammas -= generator.standard_exponential(len(lengths)) / total
-        log_q = (log_gammas - np.logaddexp(log_gammas, np.log(generator.gamma(lengths)))).sum()
-        keys = groups.counts.astype(np.int64) * len(value) + groups.topics
-        pairs, repeats = np.unique(keys, return_counts=True)
-        sizes, topics = np.divmod(pairs, len(value))
+        log_q, table = counts.total(self._statistics, value.sum(), generator=generator)
+        entries = table.sorted_indices().tocoo()
+        topics, sizes, repeats = entries.row, entries.col, entries.data
 
         def likelihood(alpha: Floats) -> Any:
             rising = special.gammaln(alpha[topics] + sizes) - special.gammaln(alpha)[topics]
             return np.bincount(topics, repeats * rising, len(alpha)) + alpha * log_q
 
         return likelihood
+
+    def _statistics(
+        self, counts: Counts, total: float, generator: np.random.Generator
+    ) -> tuple[float, Any]:
+        """Return Σ log q, and the sparse (topic, count) numbers of groups."""
+        lengths, groups = counts.schedule.group_lengths, counts.groups
+        # The logarithm of a Gamma(Σα), drawn so that it cannot underflow.
+        log_gammas = np.log(generator.gamma(total + 1, size=len(lengths)))
+        log_gammas -= generator.standard_exponential(len(lengths)) / total
+        log_q = (log_gammas - np.logaddexp(log_gammas, np.log(generator.gamma(lengths)))).sum()
+        keys = groups.counts.astype(np.int64) * self.num_topics + groups.topics
+        pairs, repeats = np.unique(keys, return_counts=True)
+        sizes, topics = np.divmod(pairs, self.num_topics)
+        shape = self.num_topics, MAX_TOKENS + 1
+        return log_q, sparse.csr_array((repeats, (topics, sizes)), shape)

@@ -40,6 +40,9 @@ class Factor:
         ``"word"``, ``"prior"``, ``"document"`` or ``"target"``.
     inputs
         What it is made from, in the plural, for the message that those have changed.
+    is_by_group
+        Whether each group's counts alone give its part of whatever the factor asks of
+        `Counts.total`. Then a cluster computes that on its workers, without fetching the chain.
     saved_arrays, saved_settings
         The fields that are saved as arrays, and as JSON.
     """
@@ -47,6 +50,7 @@ class Factor:
     kind: ClassVar[str]
     level: ClassVar[str]
     inputs: ClassVar[str] = ""
+    is_by_group: ClassVar[bool] = False
     saved_arrays: ClassVar[tuple[str, ...]] = ()
     saved_settings: ClassVar[tuple[str, ...]] = ()
 

@@ -21,7 +21,7 @@ from crosstopic.inference.arrays.counts import Counts, LanguageCounts
 from crosstopic.inference.arrays.priors import Floats, Role, Values
 from crosstopic.inference.factors.factor import namespace
 from crosstopic.inference.factors.hamiltonian import hamiltonian_step
-from crosstopic.inference.factors.target import Regressors, Target
+from crosstopic.inference.factors.target import Target
 from crosstopic.inference.options import whole_number
 from crosstopic.models.internal import (
     Hyperprior,
@@ -123,15 +123,23 @@ class ClassLabels(Target):
 
     def log_term(self, counts: Counts, parameters: Values) -> float:
         """Return log p(labels | topics, η), without a (document, class) table."""
-        return self._regression(counts).log_likelihood(parameters["eta"])[0]
+        return self.with_gradient(counts, parameters["eta"])[0]
+
+    def with_gradient(
+        self, counts: Counts, eta: Floats, language: int | None = None
+    ) -> tuple[float, Floats]:
+        """Return log p(labels | Z, η) and its gradient, over the documents of `targets_in`."""
+        eta, gradient = np.array(eta, order="C"), np.zeros(eta.shape)
+        targets, scratch = self.targets_in(counts.schedule, language), np.empty(eta.shape[1])
+        value = kernels.add_softmax_gradient(*counts.shares, targets, eta, scratch, gradient)
+        return value, gradient
 
     def pairing_scores(self, own: LanguageCounts, parameters: Values) -> Any:
         """Score how near each η_k is to the coefficients that the language alone gives topic j."""
-        targets, eta = self.targets_in(own), parameters["eta"]
-        if np.isnan(targets).all():
+        eta, (gram, _) = parameters["eta"], own.whole.total(self.moments, own.language)
+        if not gram.any():
             return 0.0
-        regression = _Regression(own.whole, targets)
-        alone, (gram, _) = regression.rough_mode(eta.shape), regression.moments()
+        alone = _Regression(self, own.whole, own.language).rough_mode(eta.shape)
         spread = np.diag(gram) - gram.sum(axis=1) ** 2 / gram.sum()
         gaps = distance.cdist(alone, eta - eta.mean(axis=1, keepdims=True), "sqeuclidean")
         return -_USUAL_CURVATURE * spread[:, None] * gaps / 2
@@ -151,8 +159,7 @@ class ClassLabels(Target):
         draws = [parameters["eta"]]
         if (prior := counts.layout.priors.hyperprior("eta")) is None:
             return np.array(draws)
-        regression = self._regression(counts)
-        gram, _ = regression.moments()
+        regression, (gram, _) = _Regression(self, counts), counts.total(self.moments)
         for _ in range(size):
             draws.append(regression.update(draws[-1], prior, gram, generator))
         return np.array(draws[1:])
@@ -193,19 +200,18 @@ class ClassLabels(Target):
             )
         return self.classes(corpus)[self.probabilities(corpus, chains).to_numpy().argmax(axis=1)]
 
-    def _regression(self, counts: Counts) -> _Regression:
-        return _Regression(counts, self.targets[counts.schedule.documents])
 
-
-class _Regression(Regressors):
+@dataclass(frozen=True, eq=False)
+class _Regression:
     """The multinomial logistic regression of the classes on the topic shares."""
 
-    def log_likelihood(self, eta: Floats) -> tuple[float, Floats]:
+    labels: ClassLabels
+    counts: Counts
+    language: int | None = None
+
+    def log_likelihood(self, eta: Floats) -> Any:
         """Return log p(labels | Z, η) and its gradient."""
-        eta, gradient = np.array(eta, order="C"), np.zeros(eta.shape)
-        scratch = np.empty(eta.shape[1])
-        value = kernels.add_softmax_gradient(*self.shares, self.targets, eta, scratch, gradient)
-        return value, gradient
+        return self.counts.total(self.labels.with_gradient, eta, self.language)
 
     def update(
         self, eta: Floats, prior: Hyperprior, gram: Floats, generator: np.random.Generator

@@ -24,7 +24,7 @@ if TYPE_CHECKING:  # these import JAX
 class LanguageFactor(Factor):
     """Each token draws its language from Dir(χ), for its group and topic."""
 
-    kind, level = "languages", "document"
+    kind, level, is_by_group = "languages", "document", True
 
     @classmethod
     def read(cls, sites: Sites) -> Self | None:
@@ -65,9 +65,12 @@ class LanguageFactor(Factor):
 
     def pairing_scores(self, own: LanguageCounts, parameters: Values) -> Any:
         """Return the exact scores. The terms of n(k, g, ℓ) do not change."""
-        sizes = own.whole.schedule.text.group_languages
-        totals = parameters["chi"] * np.arange(1, sizes.max() + 1)
-        return -own.in_groups(np.outer(totals, np.ones(own.whole.layout.num_topics)), sizes - 1)
+        return own.whole.total(self._pairings, own.language, parameters["chi"])
+
+    def _pairings(self, counts: Counts, language: int, chi: Any) -> Any:
+        sizes = counts.schedule.text.group_languages
+        totals = np.outer(chi * np.arange(1, sizes.max() + 1), np.ones(counts.layout.num_topics))
+        return -counts.in_groups(language, totals, sizes - 1)
 
     def jax_term(self, counts: JaxCounts, parameters: Any) -> Any:
         """Return `log_term` in JAX."""

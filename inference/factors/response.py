@@ -16,7 +16,7 @@ from crosstopic.inference.arrays.counts import Counts, LanguageCounts
 from crosstopic.inference.arrays.priors import Floats, Role, Values
 from crosstopic.inference.arrays.schedule import Schedule
 from crosstopic.inference.factors.factor import namespace
-from crosstopic.inference.factors.target import Regressors, Target
+from crosstopic.inference.factors.target import Target
 from crosstopic.models.internal import Indices, response_scale, standard_responses
 
 if TYPE_CHECKING:  # it imports JAX
@@ -84,7 +84,7 @@ class Response(Target):
     def pairing_scores(self, own: LanguageCounts, parameters: Values) -> Any:
         """Score how near each η_k is to the coefficient that the language alone gives topic j."""
         eta, variance = parameters["eta"], parameters["sigma2"]
-        gram, moment = Regressors(own.whole, self.targets_in(own)).moments()
+        gram, moment = own.whole.total(self.moments, own.language)
         alone = np.linalg.solve(gram + variance * np.eye(len(eta)), moment)
         # Shares sum to 1, so the rows of the Gram matrix sum to the topics' totals.
         spread = np.diag(gram) - gram.sum(axis=1) ** 2 / max(gram.sum(), 1)
@@ -101,10 +101,9 @@ class Response(Target):
             noise = linalg.solve_triangular(factor, noise, "T", lower=True, check_finite=False)
             eta = drawn["eta"] = eta + noise
         if prior := counts.layout.priors.hyperprior("sigma2"):
-            errors = self._residuals(counts, eta)
-            errors = errors[~np.isnan(errors)]
-            shape = prior.parameters["concentration"] + len(errors) / 2
-            rate = prior.parameters["rate"] + (errors**2).sum() / 2
+            size, squares = counts.total(self._squared_errors, eta)
+            shape = prior.parameters["concentration"] + size / 2
+            rate = prior.parameters["rate"] + squares / 2
             drawn["sigma2"] = np.asarray(rate / generator.gamma(shape))
         return drawn
 
@@ -147,11 +146,13 @@ class Response(Target):
     def _on_own_scale(self, standard: Floats) -> Floats:
         return self.mean + self.deviation * standard
 
-    def _residuals(self, counts: Counts, eta: Floats) -> Floats:
-        """Return y - η · z̄ for each document of the schedule, NaN for an unrated one."""
+    def _squared_errors(self, counts: Counts, eta: Floats) -> tuple[int, float]:
+        """Return the number of rated documents, and their sum of (y - η · z̄)²."""
         documents, schedule = counts.documents, counts.schedule
         totals = np.add.reduceat(eta[documents.topics] * documents.counts, documents.offsets[:-1])
-        return np.asarray(self.values[schedule.documents] - totals / schedule.document_lengths)
+        errors = self.targets_in(schedule) - totals / schedule.document_lengths
+        errors = errors[~np.isnan(errors)]
+        return len(errors), (errors**2).sum()
 
     def _eta_conditional(self, counts: Counts, parameters: Values) -> tuple[Floats, Floats | None]:
         """Return the mean of η given the rest, and the lower Cholesky factor of its precision.
@@ -160,7 +161,7 @@ class Response(Target):
         """
         if (prior := counts.layout.priors.hyperprior("eta")) is None:
             return parameters["eta"], None
-        gram, moment = Regressors(counts, self.values[counts.schedule.documents]).moments()
+        gram, moment = counts.total(self.moments)
         variance, tightness = parameters["sigma2"], prior.parameters["scale"] ** -2
         factor = linalg.cholesky(gram / variance + np.diag(tightness), True, check_finite=False)
         shifted = moment / variance + tightness * prior.parameters["loc"]

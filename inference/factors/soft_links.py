@@ -40,6 +40,7 @@ class SoftLinks(SharedPrior):
     record: Mapping[str, str] = field(default_factory=dict, compare=False)  # for the summary
 
     kind, inputs = "soft_links", "the lexicon or its options"
+    is_by_group = False
 
     @classmethod
     def read(cls, sites: Sites) -> Self | None:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from crosstopic.corpus import Corpus
 from crosstopic.inference import kernels
-from crosstopic.inference.arrays.counts import Counts, LanguageCounts
+from crosstopic.inference.arrays.counts import Counts
 from crosstopic.inference.arrays.priors import Floats, Values
 from crosstopic.inference.arrays.schedule import Schedule
 from crosstopic.inference.factors.factor import Factor
@@ -36,7 +36,7 @@ class Target(Factor):
 
     values: NDArray[Any]  # (document,)
 
-    level = "target"
+    level, is_by_group = "target", True
     saved_arrays: ClassVar[tuple[str, ...]] = ("values",)
     column: ClassVar[str]  # of the corpus
 
@@ -94,12 +94,19 @@ class Target(Factor):
         """Return the documents that have a value."""
         return ~np.isnan(self.targets)
 
-    def targets_in(self, own: LanguageCounts) -> Floats:
-        """Return the `targets` in sweep order, with NaN for the documents of other languages."""
-        documents = own.whole.schedule.documents
-        targets = np.full(len(documents), np.nan)
-        targets[own.documents] = self.targets[documents[own.documents]]
+    def targets_in(self, schedule: Schedule, language: int | None = None) -> Floats:
+        """Return the `targets` in sweep order. Given a language, the others' are NaN."""
+        targets = self.targets[schedule.documents]
+        if language is not None:
+            targets[schedule.text.document_languages != language] = np.nan
         return targets
+
+    def moments(self, counts: Counts, language: int | None = None) -> tuple[Floats, Floats]:
+        """Return ZᵀZ and Zᵀy of the topic shares Z, over the documents of `targets_in`."""
+        size, targets = counts.layout.num_topics, self.targets_in(counts.schedule, language)
+        gram, moment = np.zeros((size, size)), np.zeros(size)
+        kernels.add_gram(*counts.shares, targets, gram, moment)
+        return gram, moment
 
     def log_term(self, counts: Counts, parameters: Values) -> float:
         """Return log p(values | topics, parameters)."""
@@ -133,22 +140,6 @@ class Target(Factor):
     def kernel_inputs(self, schedule: Schedule, parameters: Values) -> dict[str, Any]:
         """Return the values in sweep order, and η."""
         return {"targets": self.targets[schedule.documents], "eta": _columns(parameters["eta"])}
-
-
-class Regressors:
-    """The topic shares Z of a schedule's documents, with their ``targets``, in one sweep."""
-
-    def __init__(self, counts: Counts, targets: Floats) -> None:
-        table = counts.documents
-        lengths = np.repeat(counts.schedule.document_lengths, np.diff(table.offsets))
-        self.shares = table.offsets, table.topics, table.counts / lengths  # as sparse rows
-        self.targets, self.num_topics = targets, table.num_topics
-
-    def moments(self) -> tuple[Floats, Floats]:
-        """Return ZᵀZ and Zᵀy, over the documents whose target is not NaN."""
-        gram, moment = np.zeros((self.num_topics, self.num_topics)), np.zeros(self.num_topics)
-        kernels.add_gram(*self.shares, self.targets, gram, moment)
-        return gram, moment
 
 
 def _columns(eta: Any) -> Any:

@@ -69,8 +69,8 @@ class Observation:
     counts: Counts | None = None
 
 
-def advance(batch: Batch, sums: list[Sums], segment: Segment) -> list[list[Observation]]:
-    """Run a segment, bring each chain's ``sums`` up to date, and return its observations."""
+def advance(batch: Batch, segment: Segment) -> list[list[Observation]]:
+    """Run a segment, bring each chain's sums up to date, and return its observations."""
     observations: list[list[Observation]] = [[] for _ in range(len(batch))]
     done, moves = segment.first, moves_for(batch.structure, segment.moves)
     most_draws = num_draws(len(batch.layout.tokens.words))
@@ -85,21 +85,12 @@ def advance(batch: Batch, sums: list[Sums], segment: Segment) -> list[list[Obser
         for position, own in enumerate(observations):
             counts = batch.counts(position)
             if is_kept:
-                sums[position] = _summed(sums[position], sweep, batch, position, counts)
+                batch.keep(position, sweep, counts)
             if sweep in segment.recorded:
                 own.append(_observe(batch, position, counts, segment))
             del counts  # before the next are made
     batch.sweep(segment.last - done, moves)
     return observations
-
-
-def _summed(sums: Sums, sweep: int, batch: Batch, position: int, counts: Counts) -> Sums:
-    """Return the sums with whatever is due at this sweep."""
-    if is_summed(sweep):
-        sums = sums.with_block(counts.block(sweep, batch.values[position]))
-    if is_drawn(sweep, most := num_draws(len(batch.layout.tokens.words))):
-        sums = sums.with_draw(batch.chain(position).as_draw(sweep, batch.layout), most)
-    return sums
 
 
 def _observe(batch: Batch, position: int, counts: Counts, segment: Segment) -> Observation:
@@ -110,7 +101,9 @@ def _observe(batch: Batch, position: int, counts: Counts, segment: Segment) -> O
     chain = replace(batch.chain(position), sums=Sums())
     keepable = {"assignments": chain.topics, "paths": chain.paths}
     record |= {name: keepable[name] for name in segment.keep}
-    return Observation(record, chain, counts) if segment.snapshots else Observation(record)
+    if not segment.snapshots:
+        return Observation(record)
+    return Observation(record, chain, counts.detached())
 
 
 class Threads:
@@ -122,7 +115,6 @@ class Threads:
     def __init__(self, sampler: Sampler, workers: int | None, stop: threading.Event) -> None:
         self.sampler, self.workers, self.stop = sampler, workers or default_workers(sampler), stop
         self.batches: list[Batch] = []
-        self.sums: dict[Batch, list[Sums]] = {}
         self._pool: futures.Executor | None = None
 
     @contextmanager
@@ -148,23 +140,15 @@ class Threads:
         self.batches = self._map(
             lambda batch: self.sampler.load([chains[number] for number in batch]), batches
         )
-        self.sums = {
-            batch: [chains[number].sums for number in numbers]
-            for batch, numbers in zip(self.batches, batches, strict=True)
-        }
 
     def advance(self, segment: Segment) -> list[list[Observation]]:
         """Run a segment in every chain."""
-        batches = self._map(lambda batch: advance(batch, self.sums[batch], segment), self.batches)
+        batches = self._map(lambda batch: advance(batch, segment), self.batches)
         return [observations for batch in batches for observations in batch]
 
     def chains(self) -> list[Chain]:
         """Return the chains as they are now."""
-        return [
-            replace(batch.chain(position), sums=own)
-            for batch, sums in self.sums.items()
-            for position, own in enumerate(sums)
-        ]
+        return [each.chain_with_sums(at) for each in self.batches for at in range(len(each))]
 
     def _map(self, work: Callable[[Any], _Result], items: Sequence[Any]) -> list[_Result]:
         if self.workers == 1 or len(items) == 1:
@@ -217,10 +201,10 @@ class Remote:
 def _advance_alone(
     sampler: Sampler, chain: Chain, segment: Segment
 ) -> tuple[Chain, list[Observation]]:
-    batch, sums = sampler.load([chain]), [chain.sums]
-    (observations,) = advance(batch, sums, segment)
+    batch = sampler.load([chain])
+    (observations,) = advance(batch, segment)
     without_counts = [Observation(each.record, each.chain) for each in observations]
-    return replace(batch.chain(0), sums=sums[0]), without_counts
+    return batch.chain_with_sums(0), without_counts
 
 
 def runner_for(

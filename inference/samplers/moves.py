@@ -51,7 +51,7 @@ def update_parameters(batch: Batch, position: int, generator: np.random.Generato
     sliced = [name for name in priors.sampled if structure.role_of(name).sliced]
     due = sliced if sliced and _is_due(batch.layout, generator) else []
     if not due and len(sliced) == len(priors.sampled):
-        return  # before the counts, which a cluster would have to fetch
+        return  # before the counts, which copy the chain
     counts, values = batch.counts(position), dict(batch.values[position])
     for name in due:
         likelihood = _likelihood(structure, counts, values, name, generator)
@@ -76,6 +76,6 @@ def _likelihood(
 
     def likelihood(value: Floats) -> float:
         parameters = structure.priors.parameters({**values, name: value})
-        return sum(factor.log_term(counts, parameters) for factor in factors)
+        return sum(counts.total(factor.log_term, parameters) for factor in factors)
 
     return likelihood

@@ -3,14 +3,16 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
 
 from crosstopic.corpus import CrosstopicError
-from crosstopic.inference.arrays.chain import Chain
-from crosstopic.inference.arrays.counts import Counts
+from crosstopic.inference.arrays.chain import Chain, num_draws
+from crosstopic.inference.arrays.counts import Counts, LanguageCounts
 from crosstopic.inference.arrays.priors import Values
 from crosstopic.inference.arrays.schedule import Schedule
 from crosstopic.inference.kernels.regression import LIKELIHOODS, NORMAL
@@ -50,6 +52,7 @@ class Batch(ABC):
         self.schedule = schedule or self.layout.schedule
         self.values = [chain.values for chain in chains]
         self.attempts = [chain.attempts for chain in chains]
+        self.sums = [chain.sums for chain in chains]
         self.continues = False  # whether more sweeps will follow, which it may then begin early
         self.groups = self.schedule.all_groups  # those that are swept
         stages = structure.document_prior.stages(self.schedule.text.document_languages)
@@ -80,6 +83,26 @@ class Batch(ABC):
     def log_joint(self, position: int) -> float:
         """Return a chain's collapsed log joint."""
         return self.structure.log_joint(self.counts(position), self.values[position])
+
+    def language_counts(self, position: int, language: int) -> LanguageCounts:
+        """Return one language's part of a chain's `counts`."""
+        return LanguageCounts.of(self.counts(position), language, partial(self.chain, position))
+
+    def renumber(self, position: int, language: int, numbers: Indices) -> None:
+        """Give one language's tokens the topic ``numbers[k]`` in place of k."""
+        chosen = self.layout.tokens.are_in(language)
+        self.set_chain(position, self.chain(position).renumbered(numbers, chosen))
+
+    def keep(self, position: int, sweep: int, counts: Counts) -> None:
+        """Add to a chain's sums whatever is due at a sweep, given its `counts`."""
+        chain, most = partial(self.chain, position), num_draws(len(self.layout.tokens.words))
+        self.sums[position] = counts.added_to(
+            self.sums[position], sweep, self.values[position], chain, most
+        )
+
+    def chain_with_sums(self, position: int) -> Chain:
+        """Return a copy of a chain as it is now, with all that it has kept."""
+        return replace(self.chain(position), sums=self.sums[position])
 
     @abstractmethod
     def resample(self, num_sweeps: int) -> None:

@@ -12,9 +12,8 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from scipy import optimize
 
-from crosstopic.inference.arrays.chain import Chain
 from crosstopic.inference.arrays.counts import LanguageCounts
-from crosstopic.inference.arrays.priors import Floats
+from crosstopic.inference.arrays.priors import Floats, Values
 from crosstopic.inference.kernels.draws import generator_state, walk
 from crosstopic.inference.samplers.protocol import Batch
 from crosstopic.inference.structure import Structure
@@ -41,7 +40,7 @@ class Swap:
         layout = structure.layout
         if not 1 < layout.num_topics <= MOST_TOPICS:
             return f"it needs from 2 to {MOST_TOPICS:,} topics"
-        if len(np.unique(layout.schedule.text.document_languages)) < 2:
+        if len(layout.schedule.languages) < 2:
             return "it needs two languages"
         is_shared = layout.is_linked.any() or layout.links is not None or not layout.forest.is_flat
         if is_shared or _topics_have_roles(structure):
@@ -78,15 +77,15 @@ class Swap:
 class _Proposal(NamedTuple):
     """A renumbering, without the old counts, which are freed before the new ones are made."""
 
-    old: Chain
-    new: Chain
-    log_joint: float  # of the old
+    language: int
+    numbers: Indices
+    log_joint: float  # before it
     least_gain: float
 
 
-def pairing_scores(structure: Structure, own: LanguageCounts) -> Floats:
+def pairing_scores(structure: Structure, own: LanguageCounts, values: Values) -> Floats:
     """Return the sum of all factors' (topic, topic) scores."""
-    parameters = structure.priors.parameters(own.chain.values)
+    parameters = structure.priors.parameters(values)
     scores = np.zeros((structure.num_topics,) * 2)
     for factor in structure.factors:
         scores += factor.pairing_scores(own, parameters)
@@ -95,39 +94,37 @@ def pairing_scores(structure: Structure, own: LanguageCounts) -> Floats:
 
 def _best_proposal(batch: Batch, position: int, language: int, least: float) -> _Proposal | None:
     """Propose the numbers that score best, if they gain more than ``least``."""
-    own = LanguageCounts(batch.chain(position), batch.counts(position), language)
-    scores = pairing_scores(batch.structure, own)
+    own, values = batch.language_counts(position, language), batch.values[position]
+    scores = pairing_scores(batch.structure, own, values)
     _, numbers = optimize.linear_sum_assignment(scores, maximize=True)
     if _gain(scores, numbers) <= least:
         return None
-    log_joint = batch.structure.log_joint(own.whole, own.chain.values)
-    return _Proposal(own.chain, own.chain.renumbered(numbers, own.tokens), log_joint, least)
+    return _Proposal(language, numbers, batch.structure.log_joint(own.whole, values), least)
 
 
 def _walked_proposal(
     batch: Batch, position: int, language: int, generator: np.random.Generator
 ) -> _Proposal | None:
     """Propose other numbers for a language's topics, unless they would change nothing."""
-    own = LanguageCounts(batch.chain(position), batch.counts(position), language)
-    scores = pairing_scores(batch.structure, own) * generator.uniform(*_DISCOUNTS)
+    own, values = batch.language_counts(position, language), batch.values[position]
+    scores = pairing_scores(batch.structure, own, values) * generator.uniform(*_DISCOUNTS)
     numbers = _walked(scores, generator)
     is_moved = numbers != np.arange(len(numbers))
     if not (is_moved.any() and is_moved[own.topics].any()):
         return None
     least = _gain(scores, numbers) - generator.standard_exponential()
-    log_joint = batch.structure.log_joint(own.whole, own.chain.values)
-    return _Proposal(own.chain, own.chain.renumbered(numbers, own.tokens), log_joint, least)
+    return _Proposal(language, numbers, batch.structure.log_joint(own.whole, values), least)
 
 
 def _accepted(proposal: _Proposal | None, batch: Batch, position: int) -> bool:
     """Make a proposal come true if the log joint gains enough by it, and tell whether it did."""
     if proposal is None:
         return False
-    old, new, before, least = proposal
-    batch.set_chain(position, new)
+    language, numbers, before, least = proposal
+    batch.renumber(position, language, numbers)
     if batch.log_joint(position) - before > least:
         return True
-    batch.set_chain(position, old)
+    batch.renumber(position, language, np.argsort(numbers))
     return False
 
 
@@ -154,7 +151,7 @@ def _movable_languages(structure: Structure) -> tuple[int, ...]:
     languages = structure.layout.schedule.text.document_languages
     if (stages := structure.document_prior.stages(languages)) is not None:
         return tuple(np.unique(languages[~stages[0]]).tolist())
-    present, values = tuple(np.unique(languages).tolist()), structure.starting_values()
+    present, values = structure.layout.schedule.languages, structure.starting_values()
     topics_differ = (
         _topics_have_roles(structure)
         or np.ptp(structure.alpha(values)) > 0

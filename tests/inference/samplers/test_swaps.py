@@ -46,9 +46,8 @@ def renumbered(case, chain, language):
 
 
 def scores_of(case, chain, language):
-    return pairing_scores(
-        case.structure, LanguageCounts(chain, Counts.of(case.structure.layout, chain), language)
-    )
+    own = LanguageCounts.of(Counts.of(case.structure.layout, chain), language, lambda: chain)
+    return pairing_scores(case.structure, own, chain.values)
 
 
 @pytest.mark.parametrize("name", [name for name in SCORED if name != "extreme priors"])

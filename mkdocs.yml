@@ -7,6 +7,8 @@ theme:
   font: false
   features: [content.code.copy, navigation.sections]
 
+extra_css: [tables.css]
+
 exclude_docs: "*.py"
 
 validation:
@@ -35,15 +37,32 @@ plugins:
             show_bases: false
 
 nav:
-  - index.md
+  - Home: index.md
   - Tutorial: tutorial.md
-  - Prepare a corpus: [documents.md, corpus.md, lexicons.md]
-  - Choose a model: [models.md, encoders.md, labels.md]
-  - Fit: [fitting.md, mallet.md]
-  - Read topics: [posterior.md, exploring.md, revising.md]
-  - Check alignment: [alignment.md, analysis.md]
-  - Estimate effects: [effects.md, findings.md]
-  - Compare: [comparing.md, experiments.md]
-  - Scale and export: [scaling.md, exports.md]
-  - Extend: [extending.md, frameworks.md]
-  - Reference: [figures.md, cli.md, api.md, formats.md, kernels.md, architecture.md]
+  - Guides:
+      - documents.md
+      - lexicons.md
+      - models.md
+      - encoders.md
+      - labels.md
+      - fitting.md
+      - scaling.md
+      - comparing.md
+      - exploring.md
+      - alignment.md
+      - revising.md
+      - effects.md
+      - mallet.md
+      - frameworks.md
+      - extending.md
+      - experiments.md
+  - Reference:
+      - cli.md
+      - api.md
+      - inputs.md
+      - formats.md
+      - methods.md
+      - analysis.md
+      - figures.md
+      - architecture.md
+      - kernels.md

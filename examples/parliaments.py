@@ -31,14 +31,17 @@ def of_the_sample():
 
 def main(*, data=None):
     result, members, party = of_parliaments(data) if data else of_the_sample()
-    shared = alignment(result).query("verdict == 'shared'")["topic"]
+    verdicts = alignment(result)
+    shared = verdicts["topic"][verdicts["verdict"] == "shared"]
     figure = plot_prevalence(result, "lang", where=members, topics=shared).figure
     figure.savefig("shares.pdf")
     shares = prevalence(result, "lang", where=members)
     table = topic_table(result, 4, format="latex", topics=shared, shares=shares)
     Path("topics.tex").write_text(table, encoding="utf-8")
     print(topic_table(result, 4, format="markdown", topics=shared, shares=shares))
-    print(wording(result, party, where=members).nlargest(10, "lower").to_string())
+    words = wording(result, party, n=1, where=members)  # each party's surest word in each topic
+    sure = words[words["lower"] > 0]
+    print(sure.to_string() if len(sure) else "No word surely sets a party apart.")
     print("Wrote shares.pdf and topics.tex.")
     return table
 

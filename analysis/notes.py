@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from crosstopic.corpus import CrosstopicError
+from crosstopic.corpus.internal import LeakageWarning as LeakageWarning
 from crosstopic.corpus.internal import collected_warnings
 
 _Value = TypeVar("_Value")

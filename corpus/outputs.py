@@ -13,8 +13,6 @@ from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO, Any, TextIO
 
-import filelock
-
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.files import RESERVED, StrPath
 
@@ -139,6 +137,8 @@ def _hidden_beside(target: Path, ending: str) -> Path:
 
 @contextmanager
 def _locked(file: Path, owner: object) -> Iterator[None]:
+    import filelock  # which loads asyncio, and commands that only read need neither
+
     lock = filelock.FileLock(file)
     try:
         lock.acquire(blocking=False)

@@ -7,6 +7,7 @@ from .arrays.priors import Floats as Floats
 from .arrays.schedule import Unseen as Unseen
 from .arrays.tables import chunks as chunks
 from .arrays.tables import normalised as normalised
+from .arrays.tables import row_products as row_products
 from .fits import changed_setting as changed_setting
 from .fits import fit_with as fit_with
 from .held_back import lexicon_of as lexicon_of
@@ -23,6 +24,7 @@ from .results.fit import fit_state as fit_state
 from .results.fit import given_names as given_names
 from .results.fit import is_settled as is_settled
 from .results.fit import language_position as language_position
+from .results.fit import load_topics as load_topics
 from .results.fit import pooled_estimate as pooled_estimate
 from .results.fit import summary_of as summary_of
 from .results.fit import sweep_estimate as sweep_estimate

@@ -8,7 +8,7 @@ import pandas as pd
 
 from crosstopic.analysis.exports.text import as_json, csv_lines, own_columns
 from crosstopic.analysis.measures.inputs import quiet_posterior, shown_estimate
-from crosstopic.analysis.measures.transfer_bound import transfer_by_topic
+from crosstopic.analysis.measures.word_pairs import topic_cvl
 from crosstopic.analysis.verdicts.topics import own_marks
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.internal import UnknownWordsWarning, collected_warnings
@@ -60,13 +60,10 @@ def topic_records(
     estimate, known = shown_estimate(result, chain), result.corpus.languages
     shown = dict.fromkeys(known[language_position(result, lang)] for lang in languages or known)
     main = [lang for lang in shown if lang in main_languages(result.corpus)]
-    losses = {
-        lang: transfer_by_topic(result, source=main[0], target=lang, chain=chain)["cvl"]
-        for lang in main[1:]
-    }
     sizes = estimate.language_topic_counts().sum(axis=0)
     supervised = bool(estimate.structure.response or estimate.structure.labels)
     words = result.top_words(num_words, chain, by=by)
+    losses = {lang: topic_cvl(result, main[0], lang, chain) for lang in main[1:]}
     table = result.coefficients(1, chain) if supervised else words
     if estimate.structure.labels is not None:
         best = table.index.isin(table["eta"].groupby(level="topic").idxmax())

@@ -12,7 +12,6 @@ from crosstopic.analysis.measures.word_pairs import (
     Pairs,
     choose_pairs,
     closed_form_cvl,
-    row_products,
     word_shares,
 )
 from crosstopic.corpus import CrosstopicError
@@ -21,6 +20,7 @@ from crosstopic.inference.internal import (
     Floats,
     SweepEstimate,
     chunks,
+    row_products,
     sweep_estimate,
     topic_estimate,
 )

@@ -17,9 +17,10 @@ from crosstopic.inference.internal import (
     Floats,
     SweepEstimate,
     TopicEstimate,
-    chunks,
     fit_state,
     normalised,
+    row_products,
+    sweep_estimate,
     topic_estimate,
     whole_number,
 )
@@ -139,14 +140,6 @@ def word_shares(estimate: TopicEstimate, words: Indices) -> Floats:
     return normalised(estimate.word_topic_counts[words].toarray().astype(np.float64))
 
 
-def row_products(left: Floats, right: Floats, rows: Indices) -> Floats:
-    """Return the inner product of ``left[i]`` and ``right[j]`` for each (i, j) in ``rows``."""
-    products = np.empty(len(rows))
-    for piece in chunks(len(rows), left.shape[1]):
-        products[piece] = np.einsum("pk,pk->p", left[rows[piece, 0]], right[rows[piece, 1]])
-    return products
-
-
 def closed_form_cvl(means: Floats, shares: Floats, rows: Indices) -> Floats:
     """Return each pair's CVL from its words' mean conditionals P̄ and topic shares φ̂."""
     return 1 - (row_products(means, shares, rows) + row_products(shares, means, rows)) / 2
@@ -156,6 +149,12 @@ def pair_cvl(estimate: SweepEstimate, pairs: WordPairs) -> Floats:
     """Return each pair's CVL, without the cost of its bound."""
     words, rows = pairs.distinct()
     return closed_form_cvl(estimate.mean_conditionals(words), word_shares(estimate, words), rows)
+
+
+def topic_cvl(result: Fit, source: str, target: str, chain: int | None) -> pd.Series:
+    """Return the ``cvl`` of `transfer_by_topic`, without the cost of its other columns."""
+    pairs = choose_pairs(result, None, source, target, chain=chain)
+    return pd.Series(pair_cvl(sweep_estimate(result, chain), pairs)).groupby(pairs.topics).mean()
 
 
 def _occurring(pairs: WordPairs, occurs: NDArray[np.bool_]) -> WordPairs:

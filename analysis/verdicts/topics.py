@@ -214,9 +214,10 @@ def _own(estimate: TopicEstimate, ties: Ties, seed: int) -> Iterator[Found]:
 
 def _judged(found: Found, source_shares: Floats, target_shares: Floats) -> dict[str, Any]:
     """Return the columns of `alignment` that follow from the evidence and the topics' shares."""
-    matrix = np.full((len(source_shares),) * 2, np.nan)
-    if kinds := found.values():
-        matrix = np.average([each.matrix for each in kinds], 0, [each.weight for each in kinds])
+    matrix = np.broadcast_to(np.nan, (len(source_shares),) * 2)
+    for position, kind in enumerate(found.values()):
+        part = kind.matrix * (kind.weight / sum(each.weight for each in found.values()))
+        matrix = np.add(part, matrix, out=part) if position else part
     own, best = np.diag(matrix), np.maximum(matrix.max(axis=0), matrix.max(axis=1))
     larger = np.maximum(source_shares, target_shares)
     balance = (np.minimum(source_shares, target_shares) + 1e-12) / (larger + 1e-12)
@@ -228,7 +229,7 @@ def _judged(found: Found, source_shares: Floats, target_shares: Floats) -> dict[
         "shared": is_matched & (own >= _SHARED),
         "misaligned": (own < _UNLIKE) | (~is_matched & (best >= _SHARED)),
     }
-    better = pd.Series(matrix.argmax(axis=1), dtype="Int64").where(matrix.max(axis=1) > own)
+    better = pd.Series(map(np.argmax, matrix), dtype="Int64").where(matrix.max(axis=1) > own)
     return {
         "similarity": own.clip(-1, 1),
         "score": _scores(matrix),
@@ -243,8 +244,8 @@ def _scores(matrix: Floats) -> Floats:
     size = len(matrix)
     if size < 2:
         return np.full(size, np.nan)
-    others = ~np.eye(size, dtype=bool)
-    rest = np.hstack([each[others].reshape(size, -1) for each in (matrix, matrix.T)])
-    return np.asarray(
-        (np.diag(matrix) - rest.mean(axis=1)) / np.maximum(rest.std(axis=1, ddof=1), 0.01)
-    )
+    own, others = np.diag(matrix), 2 * (size - 1)
+    mean = (matrix.sum(axis=0) + matrix.sum(axis=1) - 2 * own) / others
+    squares = np.einsum("jk,jk->j", matrix, matrix) + np.einsum("jk,jk->k", matrix, matrix)
+    variance = (squares - 2 * own**2 - others * mean**2) / (others - 1)
+    return np.asarray((own - mean) / np.sqrt(np.maximum(variance, 0.01**2)))

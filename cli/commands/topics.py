@@ -7,7 +7,7 @@ from typing import Any
 from crosstopic.analysis.internal import as_json, topic_records
 from crosstopic.cli.console import printable, side_by_side, width_of
 from crosstopic.cli.options import claim, given, output
-from crosstopic.inference import load
+from crosstopic.inference.internal import load_topics
 
 _LEGEND = """\
 CVL is the chance that a top word falls into another topic than one of the source language does.
@@ -17,7 +17,8 @@ A low CVL marks a tight topic. Whether anything transferred is for `crosstopic a
 def run(args: Namespace) -> None:
     """Show a fit's topics."""
     claim(args, args.out)
-    records = topic_records(load(args.run), args.lang, **given(args, "--words", "--chain", "--by"))
+    options = given(args, "--words", "--chain", "--by")
+    records = topic_records(load_topics(args.run), args.lang, **options)
     as_data = args.json or (args.out and args.out.suffix == ".json")
     with output(args.out) as file:
         print(as_json(records) if as_data else "\n".join(topic_lines(records)), file=file)

@@ -139,6 +139,17 @@ class Counts:
         return counts
 
 
+class PlainCounts(Counts):
+    """The same counts by SciPy. For reading a fit, that is quicker than loading a kernel."""
+
+    def _count(self, token_offsets: Indices, topics: Indices | None = None) -> CountTable:
+        topics = (self.topics if topics is None else topics).astype(np.int32)
+        entries = np.ones(len(topics), np.int32), topics, token_offsets.astype(np.int32)
+        table = sparse.csr_array(entries, (len(token_offsets) - 1, self.layout.num_topics))
+        table.sum_duplicates()
+        return CountTable.of(table)
+
+
 def row_counts(layout: Layout, chain: Chain, tokens: Indices) -> CountTable:
     """Count some of a chain's tokens in each row of the forest."""
     paths = chain.paths if len(chain.paths) else layout.tokens.words

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy import special
 
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import ignored_warnings
@@ -150,4 +150,4 @@ def drift(values: Floats) -> tuple[float, float]:
     # Taking out a line biases ρ down by about this much. The cap leaves one effective value.
     correlation = np.clip(correlation + (2 + 5 * correlation) / size, 0, (size - 1) / (size + 1))
     variance = squares / (size - 2) / (steps @ steps) * (1 + correlation) / (1 - correlation)
-    return rise, float(2 * special.stdtr(size - 2, -abs(rise) / np.sqrt(variance)))
+    return rise, float(2 * scipy.special.stdtr(size - 2, -abs(rise) / np.sqrt(variance)))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import special
 
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference.arrays.checks import require
@@ -33,11 +33,13 @@ _LOG_PRIORS: dict[str, Callable[..., Floats]] = {
     "InverseGamma": lambda u, concentration, rate: -concentration * u - rate * np.exp(-u),
 }
 _MEDIANS: dict[str, Callable[..., Floats]] = {
-    "Gamma": lambda concentration, rate: special.gammaincinv(concentration, 0.5) / rate,
+    "Gamma": lambda concentration, rate: scipy.special.gammaincinv(concentration, 0.5) / rate,
     "LogNormal": lambda loc, scale: np.exp(loc),
     "Exponential": lambda rate: np.log(2) / rate,
-    "HalfNormal": lambda scale: scale * special.ndtri(0.75),
-    "InverseGamma": lambda concentration, rate: rate / special.gammaincinv(concentration, 0.5),
+    "HalfNormal": lambda scale: scale * scipy.special.ndtri(0.75),
+    "InverseGamma": lambda concentration, rate: (
+        rate / scipy.special.gammaincinv(concentration, 0.5)
+    ),
 }
 
 _LOG_LIMITS = np.log(SMALLEST_PRIOR), np.log(LARGEST_PRIOR)

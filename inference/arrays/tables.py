@@ -55,10 +55,18 @@ class CountTable:
         table[np.repeat(np.arange(len(rows)), sizes), self.topics[entries]] = self.counts[entries]
         return table
 
+    def at(self, rows: Indices, topics: Indices) -> Indices:
+        """Return the count of each row in its topic."""
+        return np.asarray(self._entries[rows, topics])
+
     def matrix(self) -> Any:
         """Return the table as a SciPy sparse array."""
         shape = (len(self.offsets) - 1, self.num_topics)
         return sparse.csr_array((self.counts, self.topics, self.offsets), shape, copy=True)
+
+    @cached_property
+    def _entries(self) -> Any:
+        return self.matrix()
 
 
 def chunks(size: int, num_topics: int) -> Iterator[slice]:
@@ -80,7 +88,17 @@ def normalised(weights: Floats) -> Floats:
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
-def smoothed_rows(
+def row_products(left: Floats, right: Floats, rows: Indices) -> Floats:
+    """Return the inner product of ``left[i]`` and ``right[j]`` for each (i, j) in ``rows``."""
+    products = np.empty(len(rows))
+    # Small pieces stay in the processor's cache.
+    for piece in chunks(len(rows), 64 * left.shape[1]):
+        factors = left.take(rows[piece, 0], axis=0), right.take(rows[piece, 1], axis=0)
+        products[piece] = np.einsum("pk,pk->p", *factors)
+    return products
+
+
+def _smoothed_rows(
     layout: Layout, row_priors: Floats, counts: CountTable, words: Indices
 ) -> tuple[Indices, Floats]:
     """Return where each row that some words need is, and those rows' counts plus priors."""
@@ -103,8 +121,40 @@ def word_probabilities(
     # Small pieces stay in the processor's cache.
     for piece in chunks(len(words), 16 * layout.num_topics * layout.steps_per_word):
         some = words[piece].astype(np.int64)
-        table[piece] = _over_paths(layout, some, *smoothed_rows(layout, row_priors, counts, some))
+        table[piece] = _over_paths(layout, some, *_smoothed_rows(layout, row_priors, counts, some))
     return table
+
+
+def own_word_factors(
+    layout: Layout,
+    row_priors: Floats,
+    counts: CountTable,
+    words: Indices,
+    paths: Indices,
+    topics: Indices,
+) -> Floats:
+    """Return p(word | topic) for some tokens' own topics, each from the counts without it."""
+    steps, keys = layout.steps, paths.astype(np.int64) * layout.num_topics + topics
+    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+    starts, stops = (steps.word_paths[words[firsts] + shift].astype(np.int64) for shift in (0, 1))
+    tokens, routes = np.repeat(firsts, stops - starts), runs(starts, stops - starts)
+    lengths, products = np.diff(steps.path_steps), np.ones(len(routes))
+    for depth in range(lengths[routes].max(initial=0)):
+        going = np.flatnonzero(lengths[routes] > depth)
+        step, topic = steps.path_steps[routes[going]] + depth, topics[tokens[going]]
+        # Two paths of a tree share a beginning, and nothing after it.
+        own = paths[tokens[going]]
+        has_step = lengths[own] > depth
+        own_step = steps.path_steps[own] + depth * has_step
+        edges, nodes = (
+            counts.at(rows[step], topic)
+            - (has_step & (rows[own_step] == rows[step]))
+            + row_priors[rows[step]]
+            + layout.seeds[layout.row_seeds[rows[step]], topic]
+            for rows in (steps.edges, steps.nodes)
+        )
+        products[going] *= edges / nodes
+    return np.asarray(np.add.reduceat(products, offsets_of(stops - starts)[:-1])[places])
 
 
 def _over_paths(layout: Layout, words: Indices, places: Indices, smoothed: Floats) -> Any:

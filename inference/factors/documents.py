@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import sparse, special
+from scipy import sparse
 
 from crosstopic.corpus import Corpus
 from crosstopic.inference import kernels
@@ -224,7 +225,8 @@ class SharedPrior(DocumentPrior):
         topics, sizes, repeats = entries.row, entries.col, entries.data
 
         def likelihood(alpha: Floats) -> Any:
-            rising = special.gammaln(alpha[topics] + sizes) - special.gammaln(alpha)[topics]
+            gammaln = scipy.special.gammaln
+            rising = gammaln(alpha[topics] + sizes) - gammaln(alpha)[topics]
             return np.bincount(topics, repeats * rising, len(alpha)) + alpha * log_q
 
         return likelihood

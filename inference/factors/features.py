@@ -15,8 +15,9 @@ from typing import TYPE_CHECKING, Any, Self, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import optimize, sparse, special
+from scipy import sparse
 
 from crosstopic.corpus import Corpus
 from crosstopic.inference import kernels
@@ -204,7 +205,7 @@ class FeaturePrior(DocumentPrior):
             num_tables = tables.sum(dtype=np.float64)
 
             def likelihood(alpha: Floats) -> Any:
-                return num_tables * np.log(alpha) + repeats @ special.betaln(
+                return num_tables * np.log(alpha) + repeats @ scipy.special.betaln(
                     self.num_topics * alpha, lengths
                 )
 
@@ -257,7 +258,7 @@ def _centres(vectors: Floats, count: int, first: Floats, generator: np.random.Ge
     # scikit-learn's own KMeans sums in threads, whose order would change the last bits.
     seed = int(generator.integers(2**31))
     centres = kmeans_plusplus(vectors, min(count, len(vectors)), random_state=seed)[0]
-    _, replaced = optimize.linear_sum_assignment(first @ centres.T, maximize=True)
+    _, replaced = scipy.optimize.linear_sum_assignment(first @ centres.T, maximize=True)
     centres = np.vstack([first, np.delete(centres, replaced, axis=0)])
     for _ in range(20):
         nearest = (vectors @ centres.T).argmax(axis=1)

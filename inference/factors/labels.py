@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy import linalg, optimize, special
-from scipy.spatial import distance
 
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import as_key
@@ -141,7 +140,9 @@ class ClassLabels(Target):
             return 0.0
         alone = _Regression(self, own.whole, own.language).rough_mode(eta.shape)
         spread = np.diag(gram) - gram.sum(axis=1) ** 2 / gram.sum()
-        gaps = distance.cdist(alone, eta - eta.mean(axis=1, keepdims=True), "sqeuclidean")
+        gaps = scipy.spatial.distance.cdist(
+            alone, eta - eta.mean(axis=1, keepdims=True), "sqeuclidean"
+        )
         return -_USUAL_CURVATURE * spread[:, None] * gaps / 2
 
     def draw(
@@ -182,7 +183,7 @@ class ClassLabels(Target):
         """Average the classes' probabilities over the chains and their draws of η."""
         total, size = np.zeros(()), 0
         for draws, shares in chains:
-            by_draw = (special.softmax(shares @ eta, axis=1) for eta in draws)
+            by_draw = (scipy.special.softmax(shares @ eta, axis=1) for eta in draws)
             total, size = total + sum(by_draw) / len(draws), size + 1
         return pd.DataFrame(total / size, columns=pd.Index(self.classes(corpus), name="label"))
 
@@ -230,8 +231,8 @@ class _Regression:
 
         curvature = np.exp(generator.uniform(*_LOG_CURVATURES))
         mass = curvature * gram + np.diag(tightness.max(axis=1))
-        lower = linalg.cholesky(mass, lower=True, check_finite=False)
-        root = linalg.lapack.dtrtri(lower, lower=True)[0]
+        lower = scipy.linalg.cholesky(mass, lower=True, check_finite=False)
+        root = scipy.linalg.lapack.dtrtri(lower, lower=True)[0]
         [moved] = hamiltonian_step(
             log_posterior,
             eta[None],  # as one block
@@ -254,5 +255,5 @@ class _Regression:
             return float(_RIDGE * flat @ flat / 2 - value), _RIDGE * flat - gradient.ravel()
 
         start, steps = np.zeros(shape).ravel(), {"maxiter": _MODE_STEPS}
-        found = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=steps)
+        found = scipy.optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=steps)
         return np.asarray(found.x).reshape(shape)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, special
+import scipy
 
 from crosstopic.corpus import Corpus
 from crosstopic.inference.arrays.checks import require
@@ -34,7 +34,9 @@ class _Posterior(NamedTuple):
         """Return the mean and the variance of η · shares, for (document, topic) shares."""
         spread = np.zeros(len(shares))
         if self.factor is not None:
-            spread = (linalg.solve_triangular(self.factor, shares.T, lower=True) ** 2).sum(axis=0)
+            spread = (scipy.linalg.solve_triangular(self.factor, shares.T, lower=True) ** 2).sum(
+                axis=0
+            )
         return shares @ self.mean, spread
 
 
@@ -98,7 +100,9 @@ class Response(Target):
         eta, factor = self._eta_conditional(counts, parameters)
         if factor is not None:
             noise = generator.standard_normal(len(eta))
-            noise = linalg.solve_triangular(factor, noise, "T", lower=True, check_finite=False)
+            noise = scipy.linalg.solve_triangular(
+                factor, noise, "T", lower=True, check_finite=False
+            )
             eta = drawn["eta"] = eta + noise
         if prior := counts.layout.priors.hyperprior("sigma2"):
             size, squares = counts.total(self._squared_errors, eta)
@@ -163,18 +167,20 @@ class Response(Target):
             return parameters["eta"], None
         gram, moment = counts.total(self.moments)
         variance, tightness = parameters["sigma2"], prior.parameters["scale"] ** -2
-        factor = linalg.cholesky(gram / variance + np.diag(tightness), True, check_finite=False)
+        factor = scipy.linalg.cholesky(
+            gram / variance + np.diag(tightness), True, check_finite=False
+        )
         shifted = moment / variance + tightness * prior.parameters["loc"]
-        return linalg.cho_solve((factor, True), shifted, check_finite=False), factor
+        return scipy.linalg.cho_solve((factor, True), shifted, check_finite=False), factor
 
 
 def mixture_quantile(means: Floats, variances: Floats, probability: float) -> Floats:
     """Return a quantile of the equal mixture of Normals along the first axis, by bisection."""
     deviations = np.sqrt(variances)
-    own = means + deviations * special.ndtri(probability)
+    own = means + deviations * scipy.special.ndtri(probability)
     low, high = own.min(axis=0), own.max(axis=0)
     for _ in range(50):
         middle = (low + high) / 2
-        below = special.ndtr((middle - means) / deviations).mean(axis=0) < probability
+        below = scipy.special.ndtr((middle - means) / deviations).mean(axis=0) < probability
         low, high = np.where(below, middle, low), np.where(below, high, middle)
     return np.asarray((low + high) / 2)

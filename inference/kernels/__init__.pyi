@@ -1,9 +1,7 @@
 from .counts import SMALL as SMALL
-from .counts import add_conditionals as add_conditionals
 from .counts import add_pairings as add_pairings
 from .counts import count_topics as count_topics
 from .counts import log_rising as log_rising
-from .counts import own_word_factors as own_word_factors
 from .draws import generator_state as generator_state
 from .regression import add_gram as add_gram
 from .regression import add_information as add_information

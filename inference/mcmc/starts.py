@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import optimize
 
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference.arrays.chain import Chain
@@ -171,7 +171,7 @@ def _under_seeds(structure: Structure, chain: Chain) -> Chain:
     tokens = (np.isin(structure.tokens.words, seeds.words[seeds.topics == each]) for each in seeded)
     counts = np.array([np.bincount(chain.topics[own], minlength=size) for own in tokens])
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    best = optimize.linear_sum_assignment(shares, maximize=True)[1]
+    best = scipy.optimize.linear_sum_assignment(shares, maximize=True)[1]
     order = np.arange(size)  # each topic's earlier number; as few as possible change
     order[np.setdiff1d(best, seeded)], order[seeded] = np.setdiff1d(seeded, best), best
     values = dict(chain.values)

@@ -38,6 +38,7 @@ class TopicEstimate(ABC):
     def __init__(self, structure: Structure) -> None:
         self.structure, self.layout = structure, structure.layout
         self.num_topics = self.layout.num_topics
+        self._ranked: dict[int, tuple[int, Indices]] = {}  # the most top words so far, by language
 
     @cached_property
     def least_alpha(self) -> float:
@@ -123,18 +124,34 @@ class TopicEstimate(ABC):
 
     def top_words(self, language: int, count: int) -> Indices:
         """Return each topic's likeliest words, (topic, count), as ids within the language."""
+        if self._ranked.get(language, (0,))[0] < count:
+            self._ranked[language] = count, self._likeliest(language, count)
+        return self._ranked[language][1][:, :count].copy()
+
+    def _likeliest(self, language: int, count: int) -> Indices:
         candidates = self._candidates(self.words_of(language), count)
         best, scores = np.zeros((self.num_topics, 0), np.int64), np.zeros((self.num_topics, 0))
         for piece in chunks(len(candidates), self.num_topics):
             scores = np.hstack([scores, self.word_probabilities(candidates[piece]).T])
             best = np.hstack([best, np.tile(candidates[piece], (self.num_topics, 1))])
-            order = np.argsort(-scores, axis=1, kind="stable")[:, :count]
+            order = _largest(scores, count)
             best, scores = np.take_along_axis(best, order, 1), np.take_along_axis(scores, order, 1)
         return np.asarray(best - self.structure.forest.word_offsets[language])
 
     def _candidates(self, words: Indices, count: int) -> Indices:
         """Return some words, among which each topic's likeliest are."""
         return words
+
+
+def _largest(scores: Floats, count: int) -> Indices:
+    """Return the columns of each row's largest scores, in order. In a tie the first wins."""
+    count = min(count, scores.shape[1])
+    least = np.partition(scores, -count, axis=1)[:, -count, None]
+    chosen, tied = scores > least, scores == least
+    chosen |= tied & (tied.cumsum(axis=1, dtype=np.int32) <= count - chosen.sum(axis=1)[:, None])
+    columns = chosen.nonzero()[1].reshape(-1, count)
+    order = np.argsort(-np.take_along_axis(scores, columns, 1), axis=1, kind="stable")
+    return np.take_along_axis(columns, order, 1)
 
 
 def position_of(lang: str, languages: tuple[str, ...]) -> int:

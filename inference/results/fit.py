@@ -526,6 +526,11 @@ def load(path: StrPath, *, tokenizer: Any = None, stem: Any = None) -> Fit:
     return Fit(read_fit(path, tokenizer, stem))
 
 
+def load_topics(path: StrPath) -> Fit:
+    """Open a saved fit to show its topics. It has no intervals, and must not be saved again."""
+    return Fit(read_fit(path, None, None, only_topics=True))
+
+
 def fit_state(result: Fit) -> FitState:
     """Return the state behind a fit, for the project's own layers."""
     if not isinstance(result, Fit):

@@ -8,7 +8,8 @@ from operator import add
 from typing import Any
 
 import numpy as np
-from scipy import optimize, sparse
+import scipy
+from scipy import sparse
 
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference.arrays.chain import Block
@@ -69,7 +70,7 @@ class MeanEstimate(TopicEstimate):
         twin, probabilities = copy(self), self._reader.word_probabilities
         counts = self.document_counts, self.word_topic_counts
         twin._rows = anchored_rows(self.layout, *counts, probabilities)
-        twin.least_alpha = ANCHORED_ALPHA
+        twin.least_alpha, twin._ranked = ANCHORED_ALPHA, {}
         return twin
 
     @cached_property
@@ -154,7 +155,7 @@ class PooledEstimate(TopicEstimate):
     def anchored(self) -> "PooledEstimate":
         """This pool, with each chain `MeanEstimate.anchored`."""
         twin = copy(self)
-        twin.means = [mean.anchored() for mean in self.means]
+        twin.means, twin._ranked = [mean.anchored() for mean in self.means], {}
         return twin
 
     def for_shares(self, anchored: bool | None = None) -> "PooledEstimate":
@@ -217,7 +218,7 @@ def _match_chains(word_counts: Sequence[Any], reference: int) -> tuple[Indices, 
     for chain, counts in enumerate(word_counts):
         if chain != reference:
             table = word_similarity(word_counts[reference], counts)
-            matching[chain] = optimize.linear_sum_assignment(table, maximize=True)[1]
+            matching[chain] = scipy.optimize.linear_sum_assignment(table, maximize=True)[1]
             similarity[chain] = table[topics, matching[chain]]
     return matching, similarity
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy import special
 
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
 from crosstopic.corpus.internal import Documents, warn
@@ -207,7 +207,7 @@ def across_chains(means: Floats, variances: Floats, tail: float) -> tuple[Floats
     between = (1 + 1 / size) * means.var(axis=0, ddof=1) if size > 1 else np.zeros_like(within)
     total = within + between
     from_chains = np.maximum(between / np.maximum(total, 1e-300), 1e-4)
-    reach = -special.stdtrit(max(size - 1, 1) / from_chains**2, tail) * np.sqrt(total)
+    reach = -scipy.special.stdtrit(max(size - 1, 1) / from_chains**2, tail) * np.sqrt(total)
     return np.sqrt(total), means.mean(axis=0) - reach, means.mean(axis=0) + reach
 
 

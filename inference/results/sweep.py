@@ -9,18 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from crosstopic.inference import kernels
 from crosstopic.inference.arrays.chain import Chain
-from crosstopic.inference.arrays.counts import Counts
+from crosstopic.inference.arrays.counts import Counts, PlainCounts
 from crosstopic.inference.arrays.priors import Floats
 from crosstopic.inference.arrays.schedule import Schedule
 from crosstopic.inference.arrays.tables import (
-    ENTRIES_AT_ONCE,
     CountTable,
     chunks,
     normalised,
+    own_word_factors,
     renumbered,
-    smoothed_rows,
+    row_products,
     word_probabilities,
 )
 from crosstopic.inference.factors.target import Target
@@ -76,7 +75,7 @@ class SweepEstimate(TopicEstimate):
     @property
     def counts(self) -> Counts:
         """The chain's counts."""
-        self._counts = self._counts or Counts.of(self.layout, self.chain)
+        self._counts = self._counts or PlainCounts.of(self.layout, self.chain)
         return self._counts
 
     @cached_property
@@ -188,31 +187,38 @@ class SweepEstimate(TopicEstimate):
     def mean_conditionals(self, words: Indices) -> Floats:
         """Return the (word, topic) means of the conditionals over each word's tokens."""
         wanted, rows = renumbered(words)
-        slots = np.full(len(self.layout.steps.word_paths) - 1, -1)
+        slots = np.full(len(self.layout.steps.word_paths) - 1, -1, np.int32)
         slots[wanted] = np.arange(len(wanted))
-        text_words = self.schedule.text.words[: len(self.schedule.tokens)]
-        found = np.flatnonzero((slots >= 0).take(text_words))
+        token_slots = slots.take(self.schedule.text.words[: len(self.schedule.tokens)])
         sums = np.zeros((len(wanted), self.num_topics))
-        # Without a target, tables have a row for each document and word, and none for a token.
-        table_rows = len(self.schedule.documents) + len(wanted) * self.layout.steps_per_word
-        by_token = bool(self.structure.target)
-        small = not by_token and table_rows * self.num_topics <= ENTRIES_AT_ONCE
-        for piece in chunks(len(found), 4 if small else self.num_topics):
-            positions = found[piece]
-            token_slots = slots.take(text_words[positions])
-            if by_token:
-                np.add.at(sums, token_slots, self._conditionals(positions))
-                continue
-            document_table, documents, own_document = self._document_level(positions)
-            word_table, word_rows, own_word = self._word_level(positions)
-            topics, part = self.counts.topics[positions], np.zeros_like(word_table)
-            own = own_document * own_word
-            kernels.add_conditionals(
-                document_table, documents, word_table, word_rows, topics, own, part
-            )
-            sums[np.flatnonzero(np.bincount(token_slots))] += part
+        for some in chunks(len(wanted), self.num_topics):
+            positions = np.flatnonzero((token_slots >= some.start) & (token_slots < some.stop))
+            if len(positions):
+                sums[np.unique(token_slots[positions])] = self._summed_conditionals(positions)
         with np.errstate(invalid="ignore"):  # a word without tokens has no mean
             return normalised(sums)[rows]
+
+    def _summed_conditionals(self, positions: Indices) -> Floats:
+        """Return the (word, topic) sums over some tokens, for the words that they have."""
+        word_table, words, own_word = self._word_level(positions)
+        sums = np.zeros_like(word_table)
+        if self.structure.target:  # whose factor differs from token to token
+            for piece in chunks(len(positions), self.num_topics):
+                weights = self._expanded(
+                    positions[piece], word_table, words[piece], own_word[piece]
+                )
+                weights *= self._expanded(positions[piece], *self._document_level(positions[piece]))
+                weights = normalised(self._times_target(weights, positions[piece]))
+                np.add.at(sums, words[piece], weights)
+            return sums
+        documents = renumbered(self.schedule.token_documents[positions])[1]
+        for some in chunks(documents[-1] + 1, self.num_topics):
+            piece = slice(*np.searchsorted(documents, [some.start, some.stop]))
+            table, rows, own = self._document_level(positions[piece])
+            topics = self.counts.topics[positions[piece]]
+            factors = (table, rows), (word_table, words[piece])
+            _add_conditionals(sums, *factors, topics, own * own_word[piece])
+        return sums
 
     @cached_property
     def _row_priors(self) -> Floats:
@@ -252,9 +258,8 @@ class SweepEstimate(TopicEstimate):
         paths = (
             self.chain.paths[self.schedule.tokens[positions]] if len(self.chain.paths) else words
         )
-        own, topics = np.zeros(len(words)), self.counts.topics[positions]
-        smoothed = smoothed_rows(self.layout, self._row_priors, self.counts.words, distinct)
-        kernels.own_word_factors(self.layout.steps, words, paths, topics, *smoothed, own)
+        tokens = words, paths, self.counts.topics[positions]
+        own = own_word_factors(self.layout, self._row_priors, self.counts.words, *tokens)
         return self.word_probabilities(distinct), rows, own
 
     def _times_target(self, weights: Floats, positions: Indices) -> Floats:
@@ -289,3 +294,26 @@ class SweepEstimate(TopicEstimate):
             counted = np.diff(counts.offsets)[self.layout.steps.edges[steps]] > 0
             sees[chosen] = np.logical_or.reduceat(counted, np.cumsum(sizes) - sizes)
         return sees
+
+
+def _add_conditionals(
+    sums: Floats,
+    document_factor: tuple[Floats, Indices],
+    word_factor: tuple[Floats, Indices],
+    topics: Indices,
+    own_weights: Floats,
+) -> None:
+    """Add each token's normalised conditional to its word's row of ``sums``.
+
+    A factor is a table, and each token's row of it. A token weighs the product of its two rows,
+    except in its own topic. So a word's tokens in one document need only one pass over the topics.
+    """
+    (document_table, documents), (word_table, words) = document_factor, word_factor
+    opens = (np.diff(documents, prepend=-1) != 0) | (np.diff(words, prepend=-1) != 0)
+    pairs, pair_of_token = np.column_stack([documents, words])[opens], np.cumsum(opens) - 1
+    changes = own_weights - document_table[documents, topics] * word_table[words, topics]
+    scales = 1 / (row_products(document_table, word_table, pairs)[pair_of_token] + changes)
+    shape = len(word_table), len(document_table)
+    by_pair = sparse.coo_array((np.bincount(pair_of_token, scales), pairs.T[::-1]), shape)
+    sums += word_table * (by_pair.tocsr() @ document_table)
+    np.add.at(sums, (words, topics), changes * scales)

@@ -56,11 +56,11 @@ def read_manifest(archive: zipfile.ZipFile) -> Any:
     return json.loads(archive.read(_MANIFEST))
 
 
-def read_arrays(archive: zipfile.ZipFile) -> dict[str, NDArray[Any]]:
-    """Return an archive's arrays. Each must be numeric, and as large as its header says."""
+def read_arrays(archive: zipfile.ZipFile, but: tuple[str, ...] = ()) -> dict[str, NDArray[Any]]:
+    """Return the arrays outside some folders. Each must be numeric, and of its header's size."""
     arrays = {}
     for member in archive.infolist():
-        if member.filename == _MANIFEST:
+        if member.filename == _MANIFEST or member.filename.startswith(but):
             continue
         with archive.open(member) as file:
             np.lib.format.read_magic(file)

@@ -97,8 +97,8 @@ def write_fit(state: FitState, path: StrPath, like: Path | None = None) -> None:
     write_archive(path, manifest, arrays, like)
 
 
-def read_fit(path: StrPath, tokenizer: Any, stem: Any) -> FitState:
-    """Load a fit, checking every index."""
+def read_fit(path: StrPath, tokenizer: Any, stem: Any, *, only_topics: bool = False) -> FitState:
+    """Load a fit, checking every index. ``only_topics`` leaves out draws that those do not need."""
     if not Path(path).is_file():
         cause = "this is a folder, not a saved fit" if Path(path).is_dir() else "no such file"
         raise CrosstopicError(f"{path}: {cause}")
@@ -108,7 +108,8 @@ def read_fit(path: StrPath, tokenizer: Any, stem: Any) -> FitState:
             require(manifest["format"] == FORMAT, "name of the format")
             version = whole_number("the format version", manifest["version"], 1)
             if version <= VERSION:
-                arrays = read_arrays(archive)
+                unread = _drop_draws(manifest) if only_topics and version == VERSION else ()
+                arrays = read_arrays(archive, unread)
                 for earlier in range(version, VERSION):
                     MIGRATIONS[earlier](manifest, arrays)
                 if not (unknown := set(manifest["structure"]["factors"]) - set(KINDS)):
@@ -130,6 +131,15 @@ def read_fit(path: StrPath, tokenizer: Any, stem: Any) -> FitState:
         f"{path}: saved by a newer crosstopic, in format version {version}; this one reads up to "
         f"version {VERSION}, so upgrade it"
     )
+
+
+def _drop_draws(manifest: Any) -> tuple[str, ...]:
+    """Unlist the kept draws, which are most of a file, and return their folders."""
+    if {"response", "labels"} & set(manifest["structure"]["factors"]):  # η's intervals need them
+        return ()
+    for sums in manifest["sums"]:
+        sums["draws"] = []
+    return tuple(f"chains/{number}/draws/" for number in range(len(manifest["sums"])))
 
 
 def _into(folder: str, arrays: Arrays) -> dict[str, NDArray[Any]]:

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy import sparse, special
+from scipy import sparse
 
 from crosstopic.corpus import Corpus, Encoder
 from crosstopic.models.tokens import Indices, per_token, word_frequencies, word_offsets
@@ -93,7 +94,9 @@ def _g_statistic(both: Floats, left: Floats, right: Floats, total: int) -> Float
     """Return the log-likelihood ratio statistic of 2 × 2 tables against independence."""
     cells = (both, left - both, right - both, total - left - right + both, total)
     margins = (left, right, total - left, total - right)
-    return np.asarray(2 * (sum(map(special.entr, margins)) - sum(map(special.entr, cells))))
+    return np.asarray(
+        2 * (sum(map(scipy.special.entr, margins)) - sum(map(scipy.special.entr, cells)))
+    )
 
 
 def _mutual_nearest(sources: Floats, targets: Floats) -> Indices:

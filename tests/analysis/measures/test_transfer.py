@@ -189,8 +189,7 @@ def test_the_kl_of_a_product_can_exceed_the_sum_over_its_levels():
 def test_the_result_does_not_depend_on_the_pieces(monkeypatch, option):
     result, pairs = fitted("supervised forest")[0], all_pairs("en", "de")
     whole, sizes, levels = transfer(result, pairs, kl=option), [], view.SweepEstimate.levels
-    for module in (view, indices):
-        monkeypatch.setattr(module, "ENTRIES_AT_ONCE", 50)
+    monkeypatch.setattr(indices, "ENTRIES_AT_ONCE", 50)
     monkeypatch.setattr(
         view.SweepEstimate,
         "levels",

@@ -5,7 +5,7 @@ import json
 
 import numpy as np
 import pytest
-from command_line import mistake, succeed
+from command_line import mistake, start, succeed
 from wcwidth import wcswidth
 
 from crosstopic.analysis import transfer_by_topic
@@ -24,10 +24,20 @@ def test_topics_as_json_are_the_librarys():
     topics, result = succeed("topics run --json --words 3 --chain 1").json(), load("run")
     assert [topic["words"] for topic in topics] == result.top_words(3, 1).to_dict("records")
     losses = transfer_by_topic(result, target="zh", chain=1).cvl.tolist()
-    assert [topic["cvl"]["zh"] for topic in topics] == losses
+    assert [topic["cvl"]["zh"] for topic in topics] == pytest.approx(losses, abs=1e-12)
     assert [topic["share"] for topic in topics] == pytest.approx(
         np.bincount(result.assignments[1]) / result.corpus.num_tokens
     )
+
+
+def test_topics_are_read_without_a_framework():
+    script = (
+        "import sys; from crosstopic.cli import main; assert main(sys.argv[1:]) == 0\n"
+        "assert not {'jax', 'numba', 'sklearn', 'matplotlib'} & set(sys.modules)"
+    )
+    with start("topics run", entry=["-c", script]) as process:
+        errors = process.communicate()[1]
+    assert process.returncode == 0, errors
 
 
 def test_topics_lead_with_the_posterior():

@@ -1,0 +1,13 @@
+from .covariates.estimates import ruler_of as ruler_of
+from .exports.records import fit_record as fit_record
+from .exports.records import inferred_lines as inferred_lines
+from .exports.records import label_columns as label_columns
+from .exports.records import topic_records as topic_records
+from .exports.text import CREATOR as CREATOR
+from .exports.text import as_json as as_json
+from .exports.text import csv_table as csv_table
+from .plots.covariates import with_labels as with_labels
+from .reports.contents import take_measures as take_measures
+from .reports.fit_page import write_report as write_report
+from .reports.records import measures_record as measures_record
+from .verdicts.sentences import alignment_summary as alignment_summary

@@ -1,6 +1,6 @@
 """Measure the peak resident memory of a large fit, and print its tables.
 
-    python benchmarks/memory.py DATA [--only PART ...] [--copies 10] [--cluster-copies 64]
+    python benchmarks/memory.py DATA [--only PART ...] [--copies 10]
 
 The corpus is ``DATA/benchmark`` as Parquet files, so many times over and a tenth as often. Each
 figure comes from a process of its own, and does not need an idle machine.
@@ -16,7 +16,7 @@ from speed import alone, header, row
 from speed_corpora import unpack_benchmark
 from speed_jobs import peak_memory
 
-from crosstopic.analysis import connect, segregation, transfer_by_topic, write_shares
+from crosstopic.analysis import segregation, transfer_by_topic, write_shares
 from crosstopic.corpus import Corpus, read_corpus, read_documents
 from crosstopic.inference import fit, load
 
@@ -35,14 +35,6 @@ def load_and_analyse(path):
     result.posterior.top_words(), segregation(result), transfer_by_topic(result)
     write_shares(result, path.parent / "shares", overwrite=True)
     return result.corpus.num_tokens, peak_memory()
-
-
-def drive_cluster(folder, out, address):
-    with connect(address) as client:
-        corpus = read_corpus(folder, executor=client, **AS_GIVEN)
-        options = {"sampler": "partial", "num_chains": 1, "executor": client, "checkpoint": out}
-        fit(MODEL, corpus, num_sweeps=SWEEPS, **options)
-    return corpus.num_tokens, peak_memory()
 
 
 class Benchmark:
@@ -68,16 +60,6 @@ class Benchmark:
     def text(self):
         self.local(lean=False)
 
-    def cluster(self):
-        """The scheduler runs in this process, so that the driver's memory is its own."""
-        from distributed import LocalCluster
-
-        local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-        sizes = self.table(self.options.cluster_copies)
-        with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
-            runs = [alone(drive_cluster, *each, cluster.scheduler_address) for each in sizes]
-        show("the driver of one chain on 2 Dask workers", runs)
-
 
 def show(name, runs):
     (few, low), (many, high) = runs
@@ -88,12 +70,11 @@ def show(name, runs):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
-    parts = ["local", "text", "cluster"]
+    parts = ["local", "text"]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts[:1])
     parser.add_argument("--copies", type=int, default=10)
-    parser.add_argument("--cluster-copies", type=int, default=64)
     options = parser.parse_args()
-    if min(options.copies, options.cluster_copies) < 2:
+    if options.copies < 2:
         parser.error("at least two copies are needed")
     with tempfile.TemporaryDirectory() as scratch:
         benchmark = Benchmark(options, Path(scratch))

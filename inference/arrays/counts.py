@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from operator import add
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -18,7 +18,20 @@ from crosstopic.inference.arrays.schedule import Schedule
 from crosstopic.inference.arrays.tables import CountTable
 from crosstopic.models.internal import Indices, offsets_of
 
+_Value = TypeVar("_Value")
 _FEWEST_AT_ONCE, _MOST_PARTS = 2**20, 16  # counting takes 20 bytes a token for a moment
+
+
+class on_first_use(cached_property[_Value]):
+    """A cached property without the one lock that all instances share before Python 3.12.
+
+    With it, chains would count in turns, and a wait for a worker in this process would never end.
+    """
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        if instance is None:
+            return self
+        return vars(instance).setdefault(self.attrname, self.func(instance))
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,34 +50,34 @@ class Counts:
         topics = schedule.gather(chain.topics)
         return cls(layout, schedule, topics, partial(row_counts, layout, chain, schedule.tokens))
 
-    @cached_property
+    @on_first_use
     def words(self) -> CountTable:
         """The counts of each row of the forest."""
         return self.count_words()
 
-    @cached_property
+    @on_first_use
     def groups(self) -> CountTable:
         """The counts of each group."""
         return self._count(self.schedule.group_tokens)
 
-    @cached_property
+    @on_first_use
     def versions(self) -> CountTable:
         """The counts of each group in each of its languages."""
         return self._count(self.schedule.text.document_tokens[self.schedule.version_documents])
 
-    @cached_property
+    @on_first_use
     def documents(self) -> CountTable:
         """The counts of each document."""
         return self._count(self.schedule.text.document_tokens)
 
-    @cached_property
+    @on_first_use
     def shares(self) -> tuple[Indices, Indices, Floats]:
         """The offsets, topics and values of the documents' sparse topic shares."""
         table = self.documents
         lengths = np.repeat(self.schedule.document_lengths, np.diff(table.offsets))
         return table.offsets, table.topics, table.counts / lengths
 
-    @cached_property
+    @on_first_use
     def borrowed(self) -> Any:
         """The sparse (group, topic) counts that soft links add to α."""
         return self.schedule.links @ self.documents.matrix()
@@ -211,7 +224,7 @@ class LanguageCounts:
         """The topics that it has tokens in, which its root has counted."""
         return np.flatnonzero(self.whole.words.dense(np.array([self.language])))
 
-    @cached_property
+    @on_first_use
     def words(self) -> CountTable:
         """Its counts in each row of the forest."""
         return self.count_words()

@@ -30,6 +30,7 @@ from crosstopic.inference.mcmc.workers import (
     Threads,
     release_memory,
     runner_for,
+    shard_savers,
 )
 from crosstopic.inference.options import Options, ProcessOptions
 from crosstopic.inference.samplers.moves import useful_moves
@@ -86,11 +87,14 @@ def _drive(
     runner.load(state.chains)
     done, records = state.num_sweeps, list[tuple[int, list[Record]]]()
 
-    def caught_up(state: FitState) -> FitState:
-        history = state.history.extended(records)
+    def caught_up(state: FitState, *, goes_on: bool = False) -> FitState:
+        state = replace(state, history=state.history.extended(records), num_sweeps=done)
         records.clear()
         release_memory(state.structure.layout)
-        state = replace(state, chains=tuple(runner.chains()), history=history, num_sweeps=done)
+        savers = shard_savers(runner) if goes_on else []
+        if savers and checkpoint is not None and checkpoint.save_shards(state, savers):
+            return state  # whose chains stay those of the checkpoint's file
+        state = replace(state, chains=tuple(runner.chains()))
         if checkpoint is not None:
             checkpoint.save(state)
         return state
@@ -129,7 +133,7 @@ def _drive(
                 state = replace(state, planned_sweeps=done)
             due = options.checkpoint is not None and done % options.checkpoint_every == 0
             if due and done < state.planned_sweeps:
-                state = caught_up(state)
+                state = caught_up(state, goes_on=True)
     state = caught_up(state)
     if done < state.planned_sweeps:
         holder = "the fit"

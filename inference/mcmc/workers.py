@@ -21,7 +21,7 @@ from crosstopic.inference.arrays.layout import Layout
 from crosstopic.inference.collapsed.sampler import CollapsedSampler
 from crosstopic.inference.mcmc.starts import start_chain
 from crosstopic.inference.options import ProcessOptions
-from crosstopic.inference.partial.cluster import ClusterSampler
+from crosstopic.inference.partial.cluster import ClusterBatch, ClusterSampler
 from crosstopic.inference.partial.sampler import PartialSampler
 from crosstopic.inference.samplers.moves import begin_moves, moves_for
 from crosstopic.inference.samplers.protocol import Batch, Sampler, usable_cores
@@ -230,6 +230,12 @@ def runner_for(
         side_by_side = math.gcd(workers, num_chains)
         sampler.threads, workers = workers // side_by_side, side_by_side
     return Threads(sampler, workers, stop)
+
+
+def shard_savers(runner: Threads | Remote) -> list[Callable[[Any], Any]]:
+    """Return each chain's `ClusterBatch.save_shards`, or nothing if they are not in shards."""
+    batches = runner.batches if isinstance(runner, Threads) else []
+    return [each.save_shards for each in batches if isinstance(each, ClusterBatch)]
 
 
 def default_workers(sampler: Sampler) -> int:

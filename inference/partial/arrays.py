@@ -10,11 +10,11 @@ import numpy as np
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference.arrays.layout import Layout
 from crosstopic.inference.arrays.priors import Values
-from crosstopic.inference.arrays.schedule import LOOKAHEAD, Schedule
+from crosstopic.inference.arrays.schedule import Schedule
 from crosstopic.inference.kernels.compiler import Array, inlined
 from crosstopic.inference.samplers.protocol import likelihood_of
 from crosstopic.inference.structure import Structure
-from crosstopic.models.internal import Indices, offsets_of
+from crosstopic.models.internal import offsets_of
 
 _PIECE = 64  # edges; few enough to be summed in single precision
 
@@ -154,39 +154,31 @@ def tree_of(layout: Layout) -> Tree:
     return Tree._make((layout.num_topics, word_paths, *rest, np.array(layout.seeds, np.float64)))
 
 
-def shard_of(schedule: Schedule, groups: range, swept: Indices) -> Shard:
-    """Return consecutive groups of a schedule, of which only the ``swept`` are sampled."""
+def shard_of(schedule: Schedule, is_swept: Array, first_group: int = 0) -> Shard:
+    """Return a schedule's groups, given the (group,) mask of those that are sampled."""
     text = schedule.text
-    group_documents = text.group_documents[groups.start : groups.stop + 1]
-    document_tokens = text.document_tokens[group_documents[0] : group_documents[-1] + 1]
     return Shard(
-        first_group=groups.start,
-        words=text.words[document_tokens[0] : document_tokens[-1] + LOOKAHEAD],
-        document_tokens=document_tokens - document_tokens[0],
-        document_languages=text.document_languages[group_documents[0] : group_documents[-1]],
-        group_documents=group_documents - group_documents[0],
-        group_languages=text.group_languages[groups.start : groups.stop],
-        group_is_swept=np.isin(np.arange(groups.start, groups.stop), swept),
+        first_group=first_group,
+        words=text.words,
+        document_tokens=text.document_tokens,
+        document_languages=text.document_languages,
+        group_documents=text.group_documents,
+        group_languages=text.group_languages,
+        group_is_swept=is_swept,
     )
 
 
-def inputs_of(
-    structure: Structure, schedule: Schedule, groups: range, values: Values, borrowed: Any
-) -> Inputs:
-    """Return what weighs some groups' tokens. ``borrowed`` is as in `Counts`, or None."""
+def inputs_of(structure: Structure, schedule: Schedule, values: Values, borrowed: Any) -> Inputs:
+    """Return what weighs a schedule's tokens. ``borrowed`` is as in `Counts`, or None."""
     parameters, text, given = structure.priors.parameters(values), schedule.text, {}
     for factor in structure.factors:
         given.update(factor.kernel_inputs(schedule, parameters))
-    rows, group_priors = np.unique(
-        text.group_priors[groups.start : groups.stop], return_inverse=True
-    )
-    offsets, topics, counts = np.zeros(len(groups) + 1), np.zeros(0), np.zeros(0)
+    rows, group_priors = np.unique(text.group_priors, return_inverse=True)
+    offsets, topics, counts = np.zeros(len(group_priors) + 1), np.zeros(0), np.zeros(0)
     if borrowed is not None:
-        own = borrowed[groups.start : groups.stop]
-        offsets, topics, counts = own.indptr, own.indices, own.data
+        offsets, topics, counts = borrowed.indptr, borrowed.indices, borrowed.data
     targets, eta = np.full(len(schedule.documents), np.nan), np.zeros((structure.num_topics, 0))
     targets, eta = given.pop("targets", targets), given.pop("eta", eta)
-    documents = slice(*text.group_documents[[groups.start, groups.stop]])
     inputs = Inputs(
         edge_priors=np.array(structure.words.edge_priors(parameters), np.float64),
         alpha=np.array(given.pop("alpha")[rows], np.float32, order="C"),
@@ -196,7 +188,7 @@ def inputs_of(
         borrowed_counts=counts.astype(np.float32),
         chi=float(given.pop("chi", 0)),
         likelihood=likelihood_of(structure),
-        targets=np.array(targets[documents], np.float64),
+        targets=np.array(targets, np.float64),
         eta=np.array(eta, np.float64, order="C"),
         variance=float(given.pop("variance", 0)),
     )

@@ -5,21 +5,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from crosstopic.inference.arrays.chain import Chain
-from crosstopic.inference.arrays.counts import Counts
+from crosstopic.inference.arrays.counts import Counts, LanguageCounts
 from crosstopic.inference.arrays.priors import Values
 from crosstopic.inference.arrays.schedule import Schedule
 from crosstopic.inference.arrays.tables import CountTable
 from crosstopic.inference.kernels.compiler import Array
-from crosstopic.inference.partial.arrays import (
-    Inputs,
-    PathCounts,
-    Shard,
-    inputs_of,
-    shard_of,
-    tree_of,
-)
+from crosstopic.inference.partial.arrays import Inputs, PathCounts, inputs_of, shard_of, tree_of
 from crosstopic.inference.partial.gammas import STRIDE
+from crosstopic.inference.partial.parts import CountsInParts, Parts, parts_of
 from crosstopic.inference.partial.shard import STEPS, ShardTables, TaskQueue, padded
 from crosstopic.inference.partial.sweep import COUNT
 from crosstopic.inference.samplers.protocol import Batch, check_factors
@@ -59,18 +55,14 @@ def next_generator(generator: int) -> int:
 
 
 class PartialBatch(Batch):
-    """A chain, wherever its tokens are swept. Each sweep draws φ anew, so it is not kept.
-
-    Records, sums and moves take one thread. So while it reads a copy of the chain, the others
-    begin the next sweep, which is thrown away if the chain is changed before its turn.
-    """
+    """A chain, wherever its tokens are swept. Each sweep draws φ anew, so it is not kept."""
 
     def __init__(
         self, sampler: PartialSampler, chains: Sequence[Chain], schedule: Schedule | None
     ) -> None:
         super().__init__(sampler.structure, chains, schedule)
-        self.sampler, (self._loaded,) = sampler, chains
-        self._generator, self._borrowed = self._loaded.generator, self._lent(self._loaded)
+        self.sampler, self._parts = sampler, parts_of(self.schedule)
+        self._take(*chains)
 
     def generator(self, position: int) -> int:
         """Return the state of the chain's generator."""
@@ -86,53 +78,34 @@ class PartialBatch(Batch):
         chain = replace(chain, attempts=self.attempts[0])
         return replace(chain, generator=self._generator, values=self.values[0])
 
-    def counts(self, position: int) -> Counts:
-        """Return the chain's counts."""
+    def language_counts(self, position: int, language: int) -> LanguageCounts:
+        """Return one language's part of the chain's counts."""
 
         def count_words() -> CountTable:
-            return CountTable.of(self.layout.row_paths @ self._path_counts())
+            own = np.flatnonzero(self.layout.forest.path_languages == language)
+            return CountTable.of(self.layout.row_paths[:, own] @ self._path_counts()[own])
 
-        return Counts(self.layout, self.schedule, self._lasting_topics(), count_words)
-
-    def set_chain(self, position: int, chain: Chain) -> None:
-        """Replace the chain, and count it anew."""
-        self._loaded, self._generator, self.values[0] = chain, chain.generator, chain.values
-        self._borrowed = self._lent(chain)
-        self._enter(*self._in_sweep_order(chain))
+        return LanguageCounts(self.counts(0), language, count_words)
 
     @abstractmethod
     def assignments(self) -> tuple[Array, Array]:
         """Return the topics and the paths in sweep order, to be read before the next sweep."""
 
     @abstractmethod
-    def _enter(self, topics: Array, paths: Array) -> None:
-        """Take over assignments in sweep order."""
-
-    @abstractmethod
     def _path_counts(self) -> Any:
         """Return the sparse (path, topic) counts."""
 
-    def _lasting_topics(self) -> Array:
-        """Return the topics in sweep order, in an array that no later sweep changes."""
-        return self.assignments()[0].copy()
+    def _count_words(self) -> CountTable:
+        return CountTable.of(self.layout.row_paths @ self._path_counts())
 
-    @property
-    def _runs_ahead(self) -> bool:
-        return self.continues and not self.structure.priors.sampled  # or every sweep would be lost
+    def _take(self, chain: Chain) -> None:
+        self._loaded, self._generator, self.values[0] = chain, chain.generator, chain.values
+        self._borrowed = None
+        if len(self.schedule.text.link_sources):  # the sources are never swept beside the targets
+            self._borrowed = Counts.of(self.layout, chain, self.schedule).borrowed
 
-    def _lent(self, chain: Chain) -> Any:
-        """Return what soft links add to α. The sources are never swept beside the targets."""
-        has_links = len(self.schedule.text.link_sources)
-        return Counts.of(self.layout, chain, self.schedule).borrowed if has_links else None
-
-    def _in_sweep_order(self, chain: Chain) -> tuple[Array, Array]:
-        return self.schedule.gather(chain.topics), self.schedule.gather(chain.paths)
-
-    def _shard(self, groups: range) -> Shard:
-        return shard_of(self.schedule, groups, self.groups)
-
-    def _inputs(self, groups: range) -> Inputs:
-        return inputs_of(self.structure, self.schedule, groups, self.values[0], self._borrowed)
+    def _is_swept(self) -> Array:
+        return np.isin(self.schedule.all_groups, self.groups)
 
 
 class _Ahead(NamedTuple):
@@ -146,15 +119,19 @@ class _Ahead(NamedTuple):
 
 
 class ThreadedBatch(PartialBatch):
-    """A chain that is one shard in this process."""
+    """A chain that is one shard in this process.
+
+    Records, sums and moves take one thread. So while it reads a copy of the chain, the others
+    begin the next sweep, which is thrown away if the chain is changed before its turn.
+    """
 
     def __init__(
         self, sampler: PartialSampler, chains: Sequence[Chain], schedule: Schedule | None
     ) -> None:
         super().__init__(sampler, chains, schedule)
-        self._all = range(len(self.schedule.all_groups))
+        self._part_schedules = [self.schedule.cut(groups) for groups in self._parts]
         topics, paths = self._in_sweep_order(self._loaded)
-        given = sampler.tree, self._shard(self._all), self._inputs(self._all)
+        given = sampler.tree, shard_of(self.schedule, self._is_swept()), self._inputs()
         self.tables = ShardTables(*given, topics, paths, sampler.threads)
         self._ahead: _Ahead | None = None
 
@@ -173,7 +150,19 @@ class ThreadedBatch(PartialBatch):
         """Give the chain other sampled values."""
         self._turn_back()
         self.values[0] = values
-        self.tables.inputs = self._inputs(self._all)
+        self.tables.inputs = self._inputs()
+
+    def set_chain(self, position: int, chain: Chain) -> None:
+        """Replace the chain, and count it anew."""
+        self._take(chain)
+        self._enter(*self._in_sweep_order(chain))
+
+    def counts(self, position: int) -> Counts:
+        """Return the chain's counts."""
+        topics = self.assignments()[0].copy()
+        parts = Parts(self.layout, self._part_schedules, topics)
+        given = self.layout, self.schedule, self._count_words
+        return CountsInParts(*given, lambda: topics, lambda *asked: [parts.branches(*asked)])
 
     def assignments(self) -> tuple[Array, Array]:
         """Return the kernels' own arrays, or a copy if the next sweep has those."""
@@ -186,12 +175,22 @@ class ThreadedBatch(PartialBatch):
         held = self._ahead or state
         return held.topics, held.paths
 
+    @property
+    def _runs_ahead(self) -> bool:
+        return self.continues and not self.structure.priors.sampled  # or every sweep would be lost
+
+    def _in_sweep_order(self, chain: Chain) -> tuple[Array, Array]:
+        return self.schedule.gather(chain.topics), self.schedule.gather(chain.paths)
+
+    def _inputs(self) -> Inputs:
+        return inputs_of(self.structure, self.schedule, self.values[0], self._borrowed)
+
     def _enter(self, topics: Array, paths: Array) -> None:
         if self._ahead:
             self._ahead.tasks.abandon()
             self._ahead = None
         self.tables.state.topics[:], self.tables.state.paths[:] = topics, paths
-        self.tables.inputs = self._inputs(self._all)
+        self.tables.inputs = self._inputs()
         self.tables.do([COUNT])
 
     def _turn_back(self) -> None:

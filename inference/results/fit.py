@@ -41,6 +41,7 @@ from crosstopic.inference.results.unseen import encoded
 from crosstopic.inference.state import FitState
 from crosstopic.inference.steps import Step, recorded_as, resumed
 from crosstopic.inference.storage.schema import read_fit, write_fit
+from crosstopic.inference.storage.shards import with_shards
 from crosstopic.inference.structure import Model
 from crosstopic.models import Forest
 from crosstopic.models.internal import Indices
@@ -523,12 +524,12 @@ def load(path: StrPath, *, tokenizer: Any = None, stem: Any = None) -> Fit:
 
     ``tokenizer`` and ``stem`` hand back your own functions, if the corpus was made with some.
     """
-    return Fit(read_fit(path, tokenizer, stem))
+    return Fit(with_shards(read_fit(path, tokenizer, stem), path))
 
 
 def load_topics(path: StrPath) -> Fit:
     """Open a saved fit to show its topics. It has no intervals, and must not be saved again."""
-    return Fit(read_fit(path, None, None, only_topics=True))
+    return Fit(with_shards(read_fit(path, None, None, only_topics=True), path))
 
 
 def fit_state(result: Fit) -> FitState:

@@ -1,7 +1,11 @@
 """Where a run is saved as it goes, so that no other run's work is lost before it has finished."""
 
 import zipfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +14,7 @@ from crosstopic.corpus.internal import StrPath, check_writable, is_saved_fit
 from crosstopic.inference.state import FitState
 from crosstopic.inference.storage.archive import read_manifest
 from crosstopic.inference.storage.schema import write_fit
+from crosstopic.inference.storage.shards import folder_of, remove_shards, write_head, write_shard
 
 _UNREADABLE = (LookupError, OSError, ValueError, zipfile.BadZipFile)
 
@@ -37,10 +42,29 @@ class Checkpoint:
         """Save the run, and put it in its final place if it has met its plan."""
         if state.num_sweeps < state.planned_sweeps:
             write_fit(state, self.interim, self.path if self.path.exists() else None)
-            return
-        write_fit(state, self.path)
-        if self.interim != self.path:
-            self.interim.unlink(missing_ok=True)
+        else:
+            write_fit(state, self.path)
+            remove_shards(self.path)
+            if self.interim != self.path:
+                self.interim.unlink(missing_ok=True)
+        remove_shards(self.interim)
+
+    def save_shards(self, state: FitState, savers: Sequence[Callable[[Any], Any]]) -> bool:
+        """Have a cluster's workers add to the last `save`, and tell whether they could.
+
+        Each chain's saver returns what a function gives on each of its shards, or None.
+        """
+        path, names = self.interim.resolve(), []
+        folder, sampled = folder_of(path), list(state.structure.priors.sampled)
+        with suppress(OSError):
+            folder.mkdir(exist_ok=True)
+        for number, saver in enumerate(savers):
+            own = saver(partial(write_shard, path, f"{state.num_sweeps}-{number}", sampled))
+            if not (own and all(name and (folder / name).is_file() for name in own)):
+                return False
+            names.append(own)
+        write_head(state, path, names)
+        return True
 
 
 def check_checkpoint(path: StrPath) -> None:

@@ -3,7 +3,7 @@
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +29,7 @@ from crosstopic.inference.structure import Structure
 from crosstopic.models.internal import FAMILIES, Hyperprior
 
 FORMAT, VERSION = "crosstopic fit", 3
-_DAMAGE = (
+DAMAGE = (
     ArithmeticError,
     AttributeError,
     EOFError,
@@ -53,14 +53,9 @@ def write_fit(state: FitState, path: StrPath, like: Path | None = None) -> None:
     corpus, corpus_arrays = state.corpus._to_state()
     structure, arrays = _describe_structure(state.structure)
     arrays |= _into("corpus", corpus_arrays)
-    sums = []
-    for number, chain in enumerate(state.chains):
-        about, own = _describe_sums(chain.sums)
-        sums.append(about)
-        arrays |= _into(f"chains/{number}", own)
-        arrays |= {f"chains/{number}/topics": chain.topics, f"chains/{number}/paths": chain.paths}
-        for position, name in enumerate(state.structure.priors.sampled):
-            arrays[f"chains/{number}/values/{position}"] = np.asarray(chain.values[name])
+    chains, chain_arrays = describe_chains(state.chains, list(state.structure.priors.sampled))
+    progress, trace_arrays = describe_progress(state)
+    arrays |= chain_arrays | trace_arrays
     arrays["held_pairs"] = state.held_pairs
     if len(state.untied):
         arrays["untied"] = state.untied
@@ -68,20 +63,15 @@ def write_fit(state: FitState, path: StrPath, like: Path | None = None) -> None:
         arrays["similarity"] = state.similarity
     if (earlier := state.earlier_counts) is not None:
         arrays |= _into("earlier", {name: getattr(earlier, name) for name in _ENTRIES})
-    arrays["trace/draws"] = state.history.draws
-    for position, values in enumerate(state.history.variables.values()):
-        arrays[f"trace/{position}"] = values
     manifest = {
         "format": FORMAT,
         "version": VERSION,
         "model": state.model_name,
-        "num_sweeps": state.num_sweeps,
+        **progress,
         "planned_sweeps": state.planned_sweeps,
         "start": state.start,
         **vars(state.options),
-        "attempts": [dict(chain.attempts) for chain in state.chains],
-        "generators": [chain.generator for chain in state.chains],
-        "sums": sums,
+        **chains,
         "software": state.software,
         "topic_names": list(state.topic_names.items()),
         "named_chain": state.named_chain,
@@ -90,11 +80,37 @@ def write_fit(state: FitState, path: StrPath, like: Path | None = None) -> None:
         "earlier_words": None if earlier is None else int(earlier.shape[0]),
         "merges": state.merges,
         "steps": [vars(step) for step in state.steps],
-        "trace": list(state.history.variables),
         "structure": structure,
         "corpus": corpus,
     }
     write_archive(path, manifest, arrays, like)
+
+
+def describe_chains(
+    chains: Sequence[Chain], sampled: Sequence[str]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the JSON and the arrays of some chains, given the sampled parameters' names."""
+    sums, arrays = [], {}
+    for number, chain in enumerate(chains):
+        about, own = _describe_sums(chain.sums)
+        sums.append(about)
+        own |= {"topics": chain.topics, "paths": chain.paths}
+        own |= {f"values/{at}": np.asarray(chain.values[name]) for at, name in enumerate(sampled)}
+        arrays |= _into(f"chains/{number}", own)
+    manifest = {
+        "attempts": [dict(chain.attempts) for chain in chains],
+        "generators": [chain.generator for chain in chains],
+        "sums": sums,
+    }
+    return manifest, arrays
+
+
+def describe_progress(state: FitState) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the JSON and the arrays of the number of sweeps, and of their trace."""
+    variables = state.history.variables
+    arrays = {f"trace/{at}": values for at, values in enumerate(variables.values())}
+    manifest = {"num_sweeps": state.num_sweeps, "trace": list(variables)}
+    return manifest, {"trace/draws": state.history.draws, **arrays}
 
 
 def read_fit(path: StrPath, tokenizer: Any, stem: Any, *, only_topics: bool = False) -> FitState:
@@ -119,7 +135,7 @@ def read_fit(path: StrPath, tokenizer: Any, stem: Any, *, only_topics: bool = Fa
                     return state
     except PermissionError as error:
         raise CrosstopicError(f"{path}: {error.strerror}") from error
-    except _DAMAGE as error:
+    except DAMAGE as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         raise CrosstopicError(f"{path}: not a saved fit, or a damaged one: {cause}") from error
     if version <= VERSION:
@@ -190,7 +206,8 @@ def _restore_structure(description: Any, arrays: Arrays, corpus: Corpus) -> Stru
     return structure
 
 
-def _restore_chain(number: int, manifest: Any, arrays: Arrays, structure: Structure) -> Chain:
+def restore_chain(number: int, manifest: Any, arrays: Arrays, structure: Structure) -> Chain:
+    """Undo `describe_chains` for one of them, checking every index."""
     own = _out_of(f"chains/{number}", arrays)
     values = {name: own[f"values/{at}"] for at, name in enumerate(structure.priors.sampled)}
     structure.check_chain(own["topics"], own["paths"])
@@ -212,7 +229,10 @@ def _restore_chain(number: int, manifest: Any, arrays: Arrays, structure: Struct
     )
 
 
-def _restore_history(manifest: Any, arrays: Arrays, structure: Structure) -> History:
+def restore_history(
+    manifest: Any, arrays: Arrays, structure: Structure, num_chains: int
+) -> History:
+    """Return the trace of `describe_progress`."""
     draws, sampled = arrays["trace/draws"], structure.priors.sampled
     variables = {str(name): arrays[f"trace/{at}"] for at, name in enumerate(manifest["trace"])}
     require(draws.ndim == 1 and "log_joint" in variables, "trace")
@@ -220,7 +240,7 @@ def _restore_history(manifest: Any, arrays: Arrays, structure: Structure) -> His
     for name, values in variables.items():
         rest = sampled[name].shape if name in sampled else values.shape[2:]
         rest = structure.tokens.words.shape if name in KEEPABLE else rest
-        require(values.shape == (len(manifest["generators"]), len(draws), *rest), "trace")
+        require(values.shape == (num_chains, len(draws), *rest), "trace")
     return History(draws, variables)
 
 
@@ -258,8 +278,8 @@ def _restore_fit(manifest: Any, arrays: Arrays, tokenizer: Any, stem: Any) -> Fi
         start=str(manifest["start"]),
         planned_sweeps=whole_number("planned_sweeps", manifest["planned_sweeps"], 0),
         num_sweeps=whole_number("num_sweeps", manifest["num_sweeps"], 0),
-        chains=tuple(_restore_chain(number, manifest, arrays, structure) for number in numbers),
-        history=_restore_history(manifest, arrays, structure),
+        chains=tuple(restore_chain(number, manifest, arrays, structure) for number in numbers),
+        history=restore_history(manifest, arrays, structure, len(numbers)),
         topic_names=names,
         named_chain=manifest["named_chain"],
         reference_chain=manifest["reference_chain"],

@@ -1,5 +1,6 @@
 """The partially collapsed sampler: its Gamma draws, its posterior, and its threads."""
 
+import itertools
 import pickle
 from dataclasses import replace
 
@@ -14,14 +15,16 @@ from tiny_cases import CASES, SOFT_CASES, Case, batch_of, drawer, state_of
 
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference import fit, load
+from crosstopic.inference.arrays.chain import Chain
 from crosstopic.inference.factors.factor import Factor
 from crosstopic.inference.internal import fit_state
 from crosstopic.inference.mcmc.starts import random_chain
 from crosstopic.inference.mcmc.workers import Threads
+from crosstopic.inference.partial import parts
 from crosstopic.inference.partial import shard as shards
-from crosstopic.inference.partial.cluster import StaleShardError, WorkerShard
 from crosstopic.inference.partial.sampler import PartialSampler
 from crosstopic.inference.partial.sweep import DRAW
+from crosstopic.inference.partial.worker import Lot, StaleShardError, WorkerShard
 from crosstopic.models import PLTM, TreePLTM
 
 pytestmark = pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.CrosstopicWarning")
@@ -120,6 +123,7 @@ def test_soft_links_sample_the_targets_given_the_sources(name):
 @pytest.mark.parametrize("name", ["PLTM", "MLSLDA", "CBiLDA", "SoftLink"])
 def test_draws_depend_on_neither_threads_nor_breaks(name, monkeypatch, tmp_path):
     monkeypatch.setattr(shards, "_SMALLEST_TASK", 10)
+    monkeypatch.setattr(parts, "_PART_TOKENS", PLANTED.num_tokens // 5)
     alpha = 0.2 if name == "SoftLink" else dist.Gamma(1.0, 1.0)
     model = tiny.zoo_model(name, 3, LEXICON, alpha=alpha, beta=0.1)
     options = {"sampler": "partial", "num_chains": 2, "record_every": 5}
@@ -155,16 +159,28 @@ def test_either_sampler_continues_the_others_chain():
 
 def test_a_shard_survives_being_copied_and_refuses_a_repeated_task():
     batch = partial_batch(CASES["hierarchy"])
-    own, (topics, paths) = batch.tables, batch.assignments()
-    shard = WorkerShard(own.tree, own.shard, own.inputs, topics.copy(), paths.copy(), 1)
-    counts = shard.prepare(0)
+    structure, swept = batch.structure, np.ones(len(batch.groups), bool)
+    model = structure.num_topics, structure.factors, structure.priors
+    lot = Lot(*model, batch.schedule, 0, 0, [range(len(swept))], swept, None, 8, 1)
+    shard = WorkerShard(lot, Chain(*map(np.copy, batch.assignments()), 0, {}))
+    counts = shard.advance(0, None, None, [])
     for done in range(1, 6):
         batch.sweep(1)
         shard = pickle.loads(pickle.dumps(shard))
-        counts = shard.sweep(done, batch.generator(0), counts)
+        counts = shard.advance(done, batch.generator(0), counts, [])
     with pytest.raises(StaleShardError):
-        shard.sweep(5, 0, counts)
-    np.testing.assert_array_equal(shard.assignments(6, None), batch.assignments())
+        shard.advance(5, 0, counts, [])
+    np.testing.assert_array_equal(shard.read(6, WorkerShard.assignments), batch.assignments())
+
+
+def test_parts_add_up_to_the_same_bits_however_they_are_dealt():
+    values = np.random.default_rng(0).normal(size=13) * 10.0 ** np.arange(13)
+    leaves = [parts.Branch(number, 1, value) for number, value in enumerate(values)]
+    whole = parts._paired(leaves)
+    assert sum(each.value for each in whole) == pytest.approx(values.sum())
+    for first, second in itertools.combinations(range(14), 2):
+        lots = leaves[:first], leaves[first:second], leaves[second:]
+        assert parts._paired(each for lot in lots for each in parts._paired(lot)) == whole
 
 
 def test_an_unknown_sampler_and_an_unknown_factor_are_refused():

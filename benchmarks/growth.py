@@ -1,6 +1,7 @@
 """Time what could grow faster than its input, at one and at ten times a size.
 
     python benchmarks/growth.py [score] [bounds] [soft-links] [ties] [transfer] [report] [copies]
+        [prevalence] [topics] [effects] [gaps]
 
 The words are synthetic, and follow Zipf's law. Times are CPU seconds. Memory is the peak that
 NumPy and Python allocate, in a second call if the first was short.
@@ -17,7 +18,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crosstopic.analysis import document_bounds, report, transfer
+from crosstopic.analysis import document_bounds, effects, prevalence, report, transfer
+from crosstopic.analysis.internal import topic_records
 from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
 from crosstopic.corpus.copies import originals
 from crosstopic.inference import fit
@@ -67,6 +69,22 @@ def copying(size):
     return lambda: originals(copy.copy(corpus))  # A corpus's sketch would be kept.
 
 
+def trends(num_levels):
+    """Ask for a trend over 100 years in each level, which has 100 documents."""
+    size, generator = 100 * num_levels, np.random.default_rng(0)
+    columns = {"year": generator.integers(1900, 2000, size), "level": np.arange(size) % num_levels}
+    frame = documents(size, length=10).join(pd.DataFrame(columns), on="link")
+    frame["level"] = frame["level"].map("level {}".format)
+    return partial(prevalence, fitted(frame, 20), ["year", "level"])
+
+
+def with_topics(read, num_topics, linked=1.0):
+    frame = documents(500).assign(year=np.tile(np.arange(500) % 30, 2))
+    frame["link"] = frame["link"].where(frame["link"] < linked * 500)
+    result = fitted(frame, num_topics)
+    return lambda: read(copy.copy(result))  # A copy has computed nothing yet.
+
+
 def score(result, unseen):
     return result.score(unseen, crosslingual=True)
 
@@ -79,6 +97,14 @@ def cases(folder):
         "soft-links": ("documents a side", 2000, linking),
         "ties": ("documents a side", 400, partial(linking, num_words=3)),
         "transfer": ("topics", 100, lambda size: partial(transfer, fitted(documents(3000), size))),
+        "prevalence": ("levels", 15, trends),
+        "topics": ("topics", 1000, partial(with_topics, topic_records)),
+        "effects": ("topics", 1000, partial(with_topics, partial(effects, formula="year"))),
+        "gaps": (
+            "topics",
+            1000,
+            partial(with_topics, partial(effects, formula="lang"), linked=0.5),
+        ),
         "copies": ("documents", 100_000, copying),
         "report": ("languages", 2, partial(reporting, folder=folder)),
     }

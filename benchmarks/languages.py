@@ -20,7 +20,8 @@ from skewed import PARALLEL, SIZES, Case
 
 from crosstopic.analysis import effects, prevalence
 from crosstopic.analysis.covariates.clusters import link_units
-from crosstopic.analysis.covariates.regression import Regression, unbiased_shares
+from crosstopic.analysis.covariates.regression import Regression
+from crosstopic.analysis.covariates.unmixing import unbiased_shares
 from crosstopic.analysis.measures.ties import counts_of, row_shares
 from crosstopic.corpus.vectors.encoder import DEFAULT_MODEL
 from crosstopic.inference import fit, load

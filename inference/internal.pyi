@@ -1,3 +1,4 @@
+from .arrays.checks import require_memory as require_memory
 from .arrays.history import FEW_DRAWS as FEW_DRAWS
 from .arrays.history import FEWEST_SETTLED_SWEEPS as FEWEST_SETTLED_SWEEPS
 from .arrays.history import drift as drift

@@ -4,14 +4,15 @@ Translations and copies of a text count once. Documents of one speaker, say, for
 """
 
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import as_key, first_connected, metadata_of, originals
-from crosstopic.inference.internal import Floats
 from crosstopic.models.internal import Indices
 
 _NEVER_CLUSTERS = ("id", "lang", "link", "label", "response", "split")
@@ -36,9 +37,10 @@ def same_texts(corpus: Corpus) -> Indices:
     return first_connected(len(corpus), np.tile(rows, 2), partners)
 
 
-def counted_once(texts: Indices, design: Floats) -> Indices:
+def counted_once(texts: Indices, design: Any) -> Indices:
     """Number the rows of a design. Those of one of the ``texts`` with equal terms are one."""
-    terms = pd.util.hash_pandas_object(pd.DataFrame(design), index=False).to_numpy()
+    # Only equal rows have equal products with random weights. Sparse rows are all summed alike.
+    terms = sparse.csr_array(design) @ np.random.default_rng(0).normal(size=design.shape[1])
     return np.asarray(pd.MultiIndex.from_arrays([texts, terms]).factorize()[0])
 
 
@@ -51,9 +53,7 @@ def clusters_by(corpus: Corpus, column: str) -> Indices:
     return _blanks_apart(_numbered(documents[column]))
 
 
-def plain_cluster(
-    corpus: Corpus, rows: Indices, design: Floats, used: Collection[str]
-) -> str | None:
+def plain_cluster(corpus: Corpus, rows: Indices, design: Any, used: Collection[str]) -> str | None:
     """Name the column, if any, that groups some rows so that a term is constant within a group.
 
     Such a term has as many independent values as there are groups. Of two nested columns the finer
@@ -97,14 +97,17 @@ def _has_many_groups(filled: Indices) -> bool:
     return len(filled) > 0 and round(_effective_number(filled)) >= _FEWEST_CLUSTERS
 
 
-def _is_grouping(codes: Indices, design: Floats) -> bool:
+def _is_grouping(codes: Indices, design: Any) -> bool:
     number, sizes = _effective_number(codes), np.bincount(codes)
     if number > len(codes) / _CLUSTER_SIZE or len(sizes) < 2 * design.shape[1]:
         return False
-    terms = pd.DataFrame(design[:, np.ptp(design, axis=0) > 0])
-    residuals = terms - terms.groupby(codes).transform("mean")
-    within = (residuals**2).sum() / (len(codes) - len(sizes))
-    return bool((within < (1 - _CONSTANT) * terms.var()).any())
+    terms, size = sparse.csr_array(design), len(codes)
+    squares = terms.power(2).sum(axis=0)
+    sums = sparse.csr_array((np.ones(size), (codes, np.arange(size)))) @ terms
+    within = (squares - (1 / np.maximum(sizes, 1)) @ sums.power(2)) / (size - len(sizes))
+    overall = (squares - terms.sum(axis=0) ** 2 / size) / (size - 1)
+    varies = overall > 1e-9 * squares / size
+    return bool((varies & (within < (1 - _CONSTANT) * overall)).any())
 
 
 def _is_finer(fine: Indices, coarse: Indices) -> bool:

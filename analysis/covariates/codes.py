@@ -142,7 +142,7 @@ class _CodedEstimate:
         """Return the table's columns, each with a value for every contrast."""
         mean, variance = self.regression.of_outcome(self.outcome)
         # A group that got few codes by chance must not look surer for it.
-        variance += np.maximum(self.regression.influence**2 @ (self.expected - self.seen), 0)
+        variance += np.maximum(self.regression.influence.power(2) @ (self.expected - self.seen), 0)
         reach = -special.ndtri(self.regression.tail) * np.sqrt(variance)
         known = np.where(self.notes == "", 1.0, np.nan)
         figures = {"estimate": mean, "lower": mean - reach, "upper": mean + reach}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from crosstopic.analysis.covariates.clusters import link_units
 from crosstopic.analysis.covariates.codes import Coded, with_codes
@@ -227,8 +228,8 @@ def terms_in_words(design: Design) -> dict[str, str]:
     return terms
 
 
-def _cell_design(ranks: pd.DataFrame, trends: dict[str, Floats]) -> tuple[Floats, Indices]:
-    """Return a mean, or a spline, for each combination of values; and the units to show."""
+def _cell_design(ranks: pd.DataFrame, trends: dict[str, Floats]) -> tuple[Any, Indices]:
+    """Return a sparse design with a mean or a spline for each cell, and the units to show."""
     categories = [name for name in ranks if name not in trends]
     cells = (
         ranks.groupby(categories).ngroup().to_numpy() if categories else np.zeros(len(ranks), int)
@@ -249,11 +250,11 @@ def _cell_design(ranks: pd.DataFrame, trends: dict[str, Floats]) -> tuple[Floats
             points = points[
                 np.unique(np.linspace(0, len(points) - 1, _MOST_POINTS).round().astype(int))
             ]
-        blocks.append(np.zeros((len(ranks), columns.shape[1])))
-        blocks[-1][members] = columns
+        blocks.append(columns)
         shown.append(members[points])
     order = ranks.iloc[np.concatenate(shown)].sort_values(list(ranks.columns))
-    return np.hstack(blocks), order.index.to_numpy()
+    design = sparse.csr_array(sparse.block_diag(blocks, "csr"))
+    return design[np.argsort(np.argsort(cells, kind="stable"))], order.index.to_numpy()
 
 
 def _columns(

@@ -1,13 +1,10 @@
 """Regress topic shares on covariates, with intervals that hold what the topics leave open.
 
 A document's posterior shares are drawn towards its prior: that flattens effects, or repeats what a
-``prevalence`` formula has assumed. So the outcome here is free of the prior. The mean s of
-p(topic | word) over a document's tokens has the expectation θC, where C[k, j] is the mean of
-p(j | word) over topic k's words, and sC⁻¹ is unbiased for θ given the topics. Hopkins and King
-(2010) correct class proportions in the same way.
+``prevalence`` formula has assumed. So the outcome here is free of the prior:
+the `unbiased_shares`.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,13 +15,14 @@ from scipy import sparse, special
 from crosstopic.analysis.covariates.clusters import clusters_by, counted_once, same_texts
 from crosstopic.analysis.covariates.least_squares import LeastSquares
 from crosstopic.analysis.covariates.ruler import Ruler
+from crosstopic.analysis.covariates.unmixing import unbiased_shares
 from crosstopic.analysis.measures.ties import counts_of, row_shares
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import Floats, TopicEstimate, pooled_estimate
+from crosstopic.inference.internal import Floats, pooled_estimate, require_memory
 from crosstopic.models.internal import Indices, document_lengths
 
-_LEAST_DISTINCT = 0.1  # so that twin topics' difference grows tenfold at most
 _MOST_DRAWS = 9
+_COPIES = 6  # of the shares and of the estimates, at the peak
 _NEGLIGIBLE = 0.05  # of a contrast's weight
 
 
@@ -42,7 +40,7 @@ class Regression:
     """(Contrast, column) combinations of the coefficients of a (unit, column) design.
 
     Only the documents that the mask ``chosen`` marks take part, and ``units`` are theirs. Those
-    with one value in the column ``cluster`` may be dependent.
+    with one value in the column ``cluster`` may be dependent. The matrices may be sparse.
     """
 
     def __init__(
@@ -50,12 +48,15 @@ class Regression:
         result: Fit,
         chosen: NDArray[np.bool_],
         units: Indices,
-        design: Floats,
-        contrasts: Floats,
+        design: Any,
+        contrasts: Any,
         tail: float,
         cluster: str | None,
     ) -> None:
         corpus, self.pooled, self.tail = result.corpus, pooled_estimate(result), tail
+        size = _COPIES * (len(corpus) + result.num_chains * contrasts.shape[0]) * result.num_topics
+        what = f"comparing {result.num_topics:,} topics in {len(corpus):,} documents"
+        require_memory(8 * size, what, "a fit of fewer topics, or fewer groups")
         self.languages, rows = corpus.document_languages, np.arange(len(corpus))
         texts = same_texts(corpus)[chosen][np.unique(units, return_index=True)[1]]
         observations = counted_once(texts, design)
@@ -68,7 +69,8 @@ class Regression:
         # All versions of a text go with the first, so that a set phrase joins no two speakers.
         clusters = texts[firsts] if cluster is None else clusters_by(corpus, cluster)[texts[firsts]]
         self.least_squares = LeastSquares(design[firsts], contrasts, clusters, tail)
-        self.influence = self.least_squares.influence @ self.members  # (contrast, document)
+        # Sparse, with the axes (contrast, document).
+        self.influence = (self.least_squares.influence @ self.members).tocsc()
 
     def leaves(self, language: int) -> NDArray[np.bool_]:
         """Tell which contrasts hang on the level of the shares in another language than one."""
@@ -116,28 +118,10 @@ class Regression:
             )
         mean, of_documents = self.least_squares.fit(self.members @ shares)
         # The topics are uncertain too: the estimate moves with each kept sweep's word counts.
-        draws, of_words = list(self.pooled.draws(chain))[::-1], self.influence @ self.frequencies
+        draws, least_squares = list(self.pooled.draws(chain))[::-1], self.least_squares
+        of_words = (least_squares.basis.T @ self.members @ self.frequencies).tocsc()
         again = [
-            unbiased_shares(of_words, draw) for _, draw in draws[:: -(-len(draws) // _MOST_DRAWS)]
+            least_squares.loadings @ unbiased_shares(of_words, draw)
+            for _, draw in draws[:: -(-len(draws) // _MOST_DRAWS)]
         ]
         return mean, variance + of_documents + np.var(again, axis=0, ddof=len(again) > 1)
-
-
-def _unmixing(estimate: TopicEstimate) -> Iterator[tuple[Indices, Any, Floats]]:
-    """Yield each language's words, their sparse p(topic | word), and its (topic, topic) C⁻¹."""
-    for position in range(len(estimate.structure.forest.languages)):
-        words = estimate.words_of(position)
-        counts = estimate.word_topic_counts[words]
-        topics = sparse.diags_array(1 / np.maximum(counts.sum(axis=1), 1e-300)) @ counts
-        roots = np.sqrt(counts.sum(axis=0))
-        scales = 1 / np.where(roots > 0, roots, np.inf)
-        # C is similar to this symmetric matrix, whose eigenvalues lie between 0 and 1.
-        values, axes = np.linalg.eigh(scales[:, None] * (counts.T @ topics).toarray() * scales)
-        inverse = (axes / np.maximum(values, _LEAST_DISTINCT)) @ axes.T
-        yield words, topics, scales[:, None] * inverse * roots
-
-
-def unbiased_shares(frequencies: Any, estimate: TopicEstimate) -> Floats:
-    """Turn (row, word) relative frequencies, or contrasts of them, into (row, topic) shares."""
-    parts = _unmixing(estimate)
-    return np.asarray(sum(frequencies[:, words] @ own @ inverse for words, own, inverse in parts))

@@ -20,7 +20,13 @@ from crosstopic.analysis.verdicts.topics import alignment, mean_similarity
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import language_name, originals
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import Floats, TopicEstimate, language_position, pooled_estimate
+from crosstopic.inference.internal import (
+    Floats,
+    TopicEstimate,
+    language_position,
+    pooled_estimate,
+    require_memory,
+)
 from crosstopic.models.internal import (
     Indices,
     document_lengths,
@@ -67,15 +73,20 @@ class Neighbours:
         """
         unbiased, own = shares[self.references], shares[self.rows]
         posterior = row_shares(estimate.document_counts[self.references]).toarray()
-        blurred = self.of_source @ posterior
-        # The neighbours' shares have the expectation unbiased @ mixing, which is then undone.
-        ridge = np.eye(estimate.num_topics)
-        mixing = np.linalg.solve(
-            unbiased.T @ unbiased + 1e-3 * ridge, unbiased.T @ blurred + 1e-3 * ridge
-        )
+        size = 2 * len(self.references) + estimate.num_topics
+        what = f"comparing languages in {estimate.num_topics:,} topics"
+        require_memory(32 * size * min(size - estimate.num_topics, estimate.num_topics), what)
+        # The references span no more directions than they are many, however many topics there are.
+        axes = np.linalg.qr(np.vstack([unbiased, posterior]).T)[0]
+        truth, seen = unbiased @ axes, posterior @ axes
+        blurred = self.of_source @ seen
+        # The neighbours' shares have the expectation truth @ mixing, which is then undone.
+        ridge = np.eye(axes.shape[1])
+        mixing = np.linalg.solve(truth.T @ truth + 1e-3 * ridge, truth.T @ blurred + 1e-3 * ridge)
         ridge *= _SHRINKAGE
         unmixing = np.linalg.solve(mixing @ mixing.T + ridge, mixing + ridge).T
-        by_neighbours = self.of_target @ ((posterior - blurred.mean(axis=0)) @ unmixing) * self.gain
+        sharpened = (seen - blurred.mean(axis=0)) @ unmixing @ axes.T
+        by_neighbours = self.of_target @ sharpened * self.gain
         # Topics that are the same in both languages are one ruler already. It also shows a shift
         # in every document, part of which the neighbours take for the language's offset.
         trust = np.interp(self.similarity, _ALL_BUT_EQUAL, (0, 1))
@@ -193,9 +204,11 @@ def _neighbours(ties: Ties, similarity: float) -> Neighbours:
 
 def _smoothed(vectors: Vectors, counts: Any, chosen: Indices) -> Vectors:
     """Average each vector with that of its topics, which spares it chance wording."""
+    from sklearn.linear_model import Ridge
+
     vectors, roots = vectors - vectors[chosen].mean(axis=0), row_shares(counts).sqrt()
-    gram = (roots[chosen].T @ roots[chosen]).toarray() + 1e-3 * np.eye(roots.shape[1])
-    of_topics = roots @ np.linalg.solve(gram, roots[chosen].T @ vectors[chosen])
+    ridge = Ridge(1e-3, fit_intercept=False, solver="cholesky").fit(roots[chosen], vectors[chosen])
+    of_topics = ridge.predict(roots).reshape(vectors.shape)
     return np.asarray(vectors + of_topics, np.float32)
 
 

@@ -82,7 +82,7 @@ def cluster_column(
     given: str | None,
     chosen: Mask,
     units: Indices,
-    design: Floats,
+    design: Any,
     used: Sequence[str],
 ) -> str | None:
     """Return the column that was given, or else any that plainly groups the chosen documents."""

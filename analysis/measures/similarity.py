@@ -26,7 +26,14 @@ from crosstopic.analysis.measures.ties import (
 )
 from crosstopic.analysis.measures.word_pairs import Pairs, given_pairs
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.inference.internal import Floats, TopicEstimate, Unseen, chunks, infer_shares
+from crosstopic.inference.internal import (
+    Floats,
+    TopicEstimate,
+    Unseen,
+    chunks,
+    infer_shares,
+    require_memory,
+)
 from crosstopic.models.internal import Indices, unit_rows, word_frequencies
 
 FEWEST = 20
@@ -37,19 +44,34 @@ _CONTEXTS_TO_DOCUMENTS = 1.3  # the ratio of the two correlations, on hidden tra
 _LEAST_RELIABILITY, _LEAST_CORRELATION = 0.25, 0.15
 _BENDING, _MOST_BENDING = 4.5, 0.6  # from scrambled dictionaries on real text
 _MOST_DOCUMENTS, _MOST_LINKS, _MOST_WORDS, _MOST_PAIRS = 10_000, 1_000, 4_000, 10_000
+_MOST_CELLS = 4_000_000  # of pairs or links, times topics
 _FOLDS, _SWEEPS = 4, 30
 _GROUPS = 20  # of pairs, for the jackknife
 
 
 @dataclass(frozen=True, eq=False)
 class Similarity:
-    """A (source topic, target topic) matrix. Its ``weight`` is 1 if it rests on enough, or less."""
+    """The (source topic, target topic) matrix ``source.T @ target + offset``.
 
-    matrix: Floats
+    With thousands of topics the factors are the smaller. The ``weight`` is 1 if it rests on enough
+    evidence, or less.
+    """
+
+    source: Floats
+    target: Floats
+    offset: float
     weight: float
 
+    def diagonal(self) -> Floats:
+        """Return each topic's similarity with itself in the other language."""
+        return np.asarray(np.einsum("pk,pk->k", self.source, self.target) + self.offset)
 
-NO_EVIDENCE = Similarity(np.zeros(0), 0.0)
+    def rows(self, topics: slice) -> Floats:
+        """Return some rows of the matrix."""
+        return np.asarray(self.source[:, topics].T @ self.target + self.offset)
+
+
+NO_EVIDENCE = Similarity(np.zeros(0), np.zeros(0), 0.0, 0.0)
 
 
 def by_documents(
@@ -58,7 +80,7 @@ def by_documents(
     """Correlate the shares of some link groups' two sides, each inferred from its words alone."""
     if len(links) < FEWEST:
         return NO_EVIDENCE
-    links, roots = at_most(2 * _MOST_LINKS, links, seed), []
+    links, roots = at_most(min(2 * _MOST_LINKS, _most_rows(estimate)), links, seed), []
     for rows in filled_rows(documents, ties.languages):
         rows = rows[np.isin(documents.document_groups[rows], links)]
         # A prior from features would make the two sides agree, whatever their topics' words.
@@ -68,7 +90,7 @@ def by_documents(
         np.add.at(shares, np.searchsorted(links, documents.document_groups[rows]), own)
         roots.append(np.sqrt(shares / shares.sum(axis=1, keepdims=True)))
     source, target = (_standardised(each, np.ones(len(links))) for each in roots)
-    return Similarity(source.T @ target, min(len(links) / _ENOUGH_LINKS, 1))
+    return Similarity(source, target, 0.0, min(len(links) / _ENOUGH_LINKS, 1))
 
 
 def by_pairs(estimate: TopicEstimate, ties: Ties, pairs: Indices, seed: int) -> Similarity:
@@ -100,7 +122,9 @@ def mean_by_pairs(estimate: TopicEstimate, ties: Ties, pairs: Indices, seed: int
     The source word's spelling decides a pair's group, so that all fits have the same groups.
     """
     corpus, source = ties.result.corpus, ties.languages[0]
-    kept, sums, sizes, weights = _contexts_of_pairs(estimate, corpus, pairs, ties.documents, seed)
+    kept, sums, sizes, weights = _contexts_of_pairs(
+        estimate, corpus, pairs, ties.documents, seed, min(_MOST_PAIRS, _most_rows(estimate))
+    )
     if len(kept) < FEWEST:
         return np.full(1 + _GROUPS, np.nan)
     words = (corpus.vocabulary[source][word] for word in kept[:, 0] - ties.words[0][0])
@@ -108,7 +132,7 @@ def mean_by_pairs(estimate: TopicEstimate, ties: Ties, pairs: Indices, seed: int
     shares = topic_shares_by_language(estimate, ties).mean(axis=0)
     parts = (weights * (groups != left_out) for left_out in range(-1, _GROUPS))
     bending = _bending(ties)
-    diagonals = [np.diag(_correlations(sums, sizes, own, bending)) for own in parts]
+    diagonals = [_correlations(sums, sizes, own, bending).diagonal() for own in parts]
     return np.asarray(np.clip(diagonals, -1, 1) @ shares)
 
 
@@ -181,12 +205,17 @@ def _by_contexts(
     estimate: TopicEstimate, ties: Ties, parts: list[tuple[Indices, list[Indices]]], seed: int
 ) -> Similarity:
     """Take each part's pairs in that part's documents of the source and of the target."""
-    found = [_contexts_of_pairs(estimate, ties.result.corpus, *part, seed)[1:] for part in parts]
+    corpus, most = ties.result.corpus, min(_MOST_PAIRS, _most_rows(estimate) // len(parts))
+    found = [_contexts_of_pairs(estimate, corpus, *part, seed, most)[1:] for part in parts]
     sums, sizes, weights = (np.concatenate(each, axis=-1) for each in zip(*found, strict=True))
     if len(weights) < FEWEST:
         return NO_EVIDENCE
-    matrix = _correlations(sums, sizes, weights, _bending(ties))
-    return Similarity(matrix, min(len(weights) / ENOUGH_PAIRS, 1))
+    return _correlations(sums, sizes, weights, _bending(ties))
+
+
+def _most_rows(estimate: TopicEstimate) -> int:
+    """Return how many pairs or links are compared, so that the time is linear in the topics."""
+    return _MOST_CELLS // estimate.num_topics
 
 
 def _bending(ties: Ties) -> float:
@@ -201,7 +230,7 @@ def _bending(ties: Ties) -> float:
     return float(min(_BENDING * own_share / np.sqrt(size / len(rows)), _MOST_BENDING))
 
 
-def _correlations(sums: Floats, sizes: Floats, weights: Floats, bending: float) -> Floats:
+def _correlations(sums: Floats, sizes: Floats, weights: Floats, bending: float) -> Similarity:
     """Estimate the (source topic, target topic) similarities from `_contexts_of_pairs`."""
     whole, reliabilities = [], []
     for own_sums, own_sizes in zip(sums, sizes, strict=True):
@@ -214,12 +243,18 @@ def _correlations(sums: Floats, sizes: Floats, weights: Floats, bending: float) 
         agreement = np.maximum((first * second).sum(axis=0), 0)
         reliabilities.append(np.maximum(2 * agreement / (1 + agreement), _LEAST_RELIABILITY))
     # Spearman's correction: noise in the contexts of rare words must not pass for disagreement.
-    matrix = whole[0].T @ whole[1] / np.sqrt(np.outer(*reliabilities))
-    return np.asarray((_CONTEXTS_TO_DOCUMENTS * matrix - bending) / (1 - bending))
+    source, target = (each / np.sqrt(own) for each, own in zip(whole, reliabilities, strict=True))
+    source *= _CONTEXTS_TO_DOCUMENTS / (1 - bending)
+    return Similarity(source, target, -bending / (1 - bending), min(len(weights) / ENOUGH_PAIRS, 1))
 
 
 def _contexts_of_pairs(
-    estimate: TopicEstimate, corpus: Corpus, pairs: Indices, documents: list[Indices], seed: int
+    estimate: TopicEstimate,
+    corpus: Corpus,
+    pairs: Indices,
+    documents: list[Indices],
+    seed: int,
+    most: int,
 ) -> tuple[Indices, Floats, Floats, Floats]:
     """Return the pairs that occur, their summed contexts, numbers of documents, and weights.
 
@@ -231,7 +266,9 @@ def _contexts_of_pairs(
     pairs = pairs[spread[pairs].all(axis=1)]
     degrees = np.bincount(pairs.ravel(), minlength=len(spread))
     weights = 1 / (1 / spread[pairs]).sum(axis=1) / np.sqrt(degrees[pairs].prod(axis=1))
-    kept = np.argsort(-weights, kind="stable")[:_MOST_PAIRS]
+    kept = np.argsort(-weights, kind="stable")[:most]
+    what = f"comparing {estimate.num_topics:,} topics across languages"
+    require_memory(100 * len(kept) * estimate.num_topics, what)
     topics = row_shares(estimate.word_topic_counts).astype(np.float32)
     shares, totals = row_shares(estimate.document_counts), np.maximum(word_frequencies(corpus), 1)
     halves = [

@@ -20,7 +20,13 @@ from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.corpus import Corpus, CrosstopicError, Encoder
 from crosstopic.corpus.internal import Documents, language_among
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import Floats, TopicEstimate, topic_estimate, whole_number
+from crosstopic.inference.internal import (
+    Floats,
+    TopicEstimate,
+    chunks,
+    topic_estimate,
+    whole_number,
+)
 from crosstopic.models.internal import as_encoder, main_languages, word_offsets
 
 MARKS = ("misaligned", "one-language", "unknown", "shared")
@@ -214,11 +220,7 @@ def _own(estimate: TopicEstimate, ties: Ties, seed: int) -> Iterator[Found]:
 
 def _judged(found: Found, source_shares: Floats, target_shares: Floats) -> dict[str, Any]:
     """Return the columns of `alignment` that follow from the evidence and the topics' shares."""
-    matrix = np.broadcast_to(np.nan, (len(source_shares),) * 2)
-    for position, kind in enumerate(found.values()):
-        part = kind.matrix * (kind.weight / sum(each.weight for each in found.values()))
-        matrix = np.add(part, matrix, out=part) if position else part
-    own, best = np.diag(matrix), np.maximum(matrix.max(axis=0), matrix.max(axis=1))
+    own, best, better, scores = _compared(found, len(source_shares))
     larger = np.maximum(source_shares, target_shares)
     balance = (np.minimum(source_shares, target_shares) + 1e-12) / (larger + 1e-12)
     is_matched = own >= _NEAR_THE_BEST * best
@@ -229,23 +231,38 @@ def _judged(found: Found, source_shares: Floats, target_shares: Floats) -> dict[
         "shared": is_matched & (own >= _SHARED),
         "misaligned": (own < _UNLIKE) | (~is_matched & (best >= _SHARED)),
     }
-    better = pd.Series(map(np.argmax, matrix), dtype="Int64").where(matrix.max(axis=1) > own)
     return {
         "similarity": own.clip(-1, 1),
-        "score": _scores(matrix),
+        "score": scores,
         "better_match": better,
         "evidence": " and ".join(found) or "none",
         "verdict": np.select(list(rules.values()), list(rules), "unknown"),
     }
 
 
-def _scores(matrix: Floats) -> Floats:
-    """Return how far each diagonal entry stands out of the rest of its row and its column."""
-    size = len(matrix)
-    if size < 2:
-        return np.full(size, np.nan)
-    own, others = np.diag(matrix), 2 * (size - 1)
-    mean = (matrix.sum(axis=0) + matrix.sum(axis=1) - 2 * own) / others
-    squares = np.einsum("jk,jk->j", matrix, matrix) + np.einsum("jk,jk->k", matrix, matrix)
+def _compared(found: Found, size: int) -> tuple[Floats, Floats, pd.Series, Floats]:
+    """Read the mean of the similarities, a few rows at a time.
+
+    Returns its diagonal, the largest entry in each topic's row and column, the column that is
+    better than a row's own, and how far the diagonal stands out of the rest of its row and column.
+    """
+    own, in_row, in_column = np.full((3, size), -np.inf if found else np.nan)
+    matches, (sums, squares) = np.zeros(size, np.int64), np.zeros((2, size))
+    total = sum(each.weight for each in found.values())
+    for piece in chunks(size if found else 0, size):
+        rows: Any = sum(each.weight / total * each.rows(piece) for each in found.values())
+        own[piece], in_row[piece], matches[piece] = (
+            rows[:, piece].diagonal(),
+            rows.max(axis=1),
+            rows.argmax(axis=1),
+        )
+        np.maximum(in_column, rows.max(axis=0), out=in_column)
+        for totals, values in ((sums, rows), (squares, rows**2)):
+            totals += values.sum(axis=0)
+            totals[piece] += values.sum(axis=1)
+    others = 2 * (size - 1) or np.nan
+    mean = (sums - 2 * own) / others
     variance = (squares - 2 * own**2 - others * mean**2) / (others - 1)
-    return np.asarray((own - mean) / np.sqrt(np.maximum(variance, 0.01**2)))
+    scores = (own - mean) / np.sqrt(np.maximum(variance, 0.01**2))
+    better = pd.Series(matches, dtype="Int64").where(in_row > own)
+    return own, np.maximum(in_row, in_column), better, scores

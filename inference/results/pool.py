@@ -13,10 +13,11 @@ from scipy import sparse
 
 from crosstopic.corpus import CrosstopicError
 from crosstopic.inference.arrays.chain import Block
+from crosstopic.inference.arrays.checks import require_memory
 from crosstopic.inference.arrays.counts import summed_tables
 from crosstopic.inference.arrays.priors import Floats
 from crosstopic.inference.arrays.schedule import Unseen
-from crosstopic.inference.arrays.tables import CountTable, normalised
+from crosstopic.inference.arrays.tables import CountTable, chunks, normalised
 from crosstopic.inference.results.anchors import (
     ANCHORED_ALPHA,
     anchored_rows,
@@ -220,13 +221,19 @@ def _match_chains(word_counts: Sequence[Any], reference: int) -> tuple[Indices, 
             table = word_similarity(word_counts[reference], counts)
             matching[chain] = scipy.optimize.linear_sum_assignment(table, maximize=True)[1]
             similarity[chain] = table[topics, matching[chain]]
+            del table  # before the next is made
     return matching, similarity
 
 
 def word_similarity(first: Any, second: Any) -> Floats:
     """Return the (topic, topic) Bhattacharyya coefficients of two sparse (word, topic) counts."""
-    table = (_root_shares(first).T @ _root_shares(second)).toarray()
-    return np.asarray(np.minimum(table.round(12), 1))
+    shape = first.shape[1], second.shape[1]
+    # Matching them takes a copy.
+    require_memory(16 * shape[0] * shape[1], f"matching {shape[0]:,} topics", "fewer topics")
+    left, right, table = _root_shares(first).T.tocsr(), _root_shares(second), np.empty(shape)
+    for piece in chunks(*shape):
+        table[piece] = np.minimum((left[piece] @ right).toarray().round(12), 1)
+    return table
 
 
 def _root_shares(counts: Any) -> Any:

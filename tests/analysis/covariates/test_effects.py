@@ -6,7 +6,8 @@ from scipy import stats
 
 from crosstopic.analysis import effects, plot_effects, plot_prevalence, prevalence
 from crosstopic.analysis.covariates.estimates import formula_design, terms_in_words
-from crosstopic.analysis.covariates.regression import unbiased_shares
+from crosstopic.analysis.covariates import unmixing
+from crosstopic.analysis.covariates.unmixing import unbiased_shares
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
 from crosstopic.inference import fit
 from crosstopic.inference.internal import sweep_estimate
@@ -51,6 +52,17 @@ def test_intervals_hold_planted_effects_and_flag_noise_as_often_as_they_claim(fo
     # Three shares sum to one, so each term has two free errors.
     limits = stats.chi2.ppf([1e-3, 1 - 1e-3], 48) / 48
     assert limits[0] < np.mean(np.square(errors)) < limits[1]
+
+
+def test_the_series_for_many_topics_agrees_with_the_decomposition(result, monkeypatch):
+    view = sweep_estimate(result)
+    frequencies = np.random.default_rng(0).dirichlet(np.ones(view.word_topic_counts.shape[0]), 5)
+    exact = unbiased_shares(frequencies, view)
+    monkeypatch.setattr(unmixing, "_FEW_TOPICS", 0)
+    monkeypatch.setattr(unmixing, "_MOST_DECOMPOSED", 0)
+    found = unbiased_shares(frequencies, view)
+    assert 0 < np.abs(found - exact).max() < 0.002
+    np.testing.assert_allclose(found.sum(axis=1), 1, atol=1e-5)
 
 
 def test_shares_are_unbiased_given_the_topics(result):

@@ -8,6 +8,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
 from crosstopic.analysis.measures.inputs import Languages, language_pair
 from crosstopic.corpus import Corpus, CrosstopicError, Lexicon
@@ -17,6 +18,7 @@ from crosstopic.inference.internal import (
     Floats,
     SweepEstimate,
     TopicEstimate,
+    chunks,
     fit_state,
     normalised,
     row_products,
@@ -148,7 +150,19 @@ def closed_form_cvl(means: Floats, shares: Floats, rows: Indices) -> Floats:
 def pair_cvl(estimate: SweepEstimate, pairs: WordPairs) -> Floats:
     """Return each pair's CVL, without the cost of its bound."""
     words, rows = pairs.distinct()
-    return closed_form_cvl(estimate.mean_conditionals(words), word_shares(estimate, words), rows)
+    counts = estimate.word_topic_counts[words]
+    shares = sparse.diags_array(1 / counts.sum(axis=1)) @ counts
+    # Small topics are filled up with the same words, so many pairs are repeated.
+    keys = np.concatenate([rows, rows[:, ::-1]]) @ [len(words), 1]
+    keys, places = np.unique(keys, return_inverse=True)
+    (owners, partners), agreement = np.divmod(keys, len(words)), np.zeros(len(keys))
+    for some in chunks(len(words), estimate.num_topics):
+        means = estimate.mean_conditionals(words[some])
+        own = slice(*np.searchsorted(owners, [some.start, some.stop]))
+        entries = shares[partners[own]].tocoo()
+        products = entries.data * means[owners[own][entries.row] - some.start, entries.col]
+        agreement[own] = np.bincount(entries.row, products, entries.shape[0])
+    return np.asarray(1 - agreement[places].reshape(2, -1).mean(axis=0))
 
 
 def topic_cvl(result: Fit, source: str, target: str, chain: int | None) -> pd.Series:

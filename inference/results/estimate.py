@@ -130,28 +130,23 @@ class TopicEstimate(ABC):
 
     def _likeliest(self, language: int, count: int) -> Indices:
         candidates = self._candidates(self.words_of(language), count)
-        best, scores = np.zeros((self.num_topics, 0), np.int64), np.zeros((self.num_topics, 0))
+        count = min(count, len(candidates))
+        best = np.zeros((self.num_topics, count), np.int64)
+        scores = np.full(best.shape, -np.inf)
+        # Common words come first, so most later pieces change few topics.
         for piece in chunks(len(candidates), self.num_topics):
-            scores = np.hstack([scores, self.word_probabilities(candidates[piece]).T])
-            best = np.hstack([best, np.tile(candidates[piece], (self.num_topics, 1))])
-            order = _largest(scores, count)
-            best, scores = np.take_along_axis(best, order, 1), np.take_along_axis(scores, order, 1)
+            new = self.word_probabilities(candidates[piece])
+            topics = np.flatnonzero(new.max(axis=0) > scores[:, -1])
+            both = np.hstack([scores[topics], new.T[topics]])
+            words = np.hstack([best[topics], np.tile(candidates[piece], (len(topics), 1))])
+            order = np.argsort(-both, axis=1, kind="stable")[:, :count]
+            best[topics] = np.take_along_axis(words, order, 1)
+            scores[topics] = np.take_along_axis(both, order, 1)
         return np.asarray(best - self.structure.forest.word_offsets[language])
 
     def _candidates(self, words: Indices, count: int) -> Indices:
         """Return some words, among which each topic's likeliest are."""
         return words
-
-
-def _largest(scores: Floats, count: int) -> Indices:
-    """Return the columns of each row's largest scores, in order. In a tie the first wins."""
-    count = min(count, scores.shape[1])
-    least = np.partition(scores, -count, axis=1)[:, -count, None]
-    chosen, tied = scores > least, scores == least
-    chosen |= tied & (tied.cumsum(axis=1, dtype=np.int32) <= count - chosen.sum(axis=1)[:, None])
-    columns = chosen.nonzero()[1].reshape(-1, count)
-    order = np.argsort(-np.take_along_axis(scores, columns, 1), axis=1, kind="stable")
-    return np.take_along_axis(columns, order, 1)
 
 
 def position_of(lang: str, languages: tuple[str, ...]) -> int:

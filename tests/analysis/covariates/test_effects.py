@@ -5,8 +5,8 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from crosstopic.analysis import effects, plot_effects, plot_prevalence, prevalence
-from crosstopic.analysis.covariates.estimates import formula_design, terms_in_words
 from crosstopic.analysis.covariates import unmixing
+from crosstopic.analysis.covariates.estimates import formula_design, terms_in_words
 from crosstopic.analysis.covariates.unmixing import unbiased_shares
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
 from crosstopic.inference import fit

@@ -1,13 +1,34 @@
+import gc
 import os
 import signal
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 from quick import QUICK
+from slow import SLOW
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    # The tests' JAX programs are tiny, so optimising them would take far longer than running them.
+    os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+    if version("jaxlib").startswith("0.10."):  # XLA aborts on a flag that it does not know
+        os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
+    # By default the collector walks the imported libraries' objects again and again.
+    gc.set_threshold(100_000)
+
+
+def pytest_collection_modifyitems(items):
+    places = {name: place for place, name in enumerate(SLOW)}
+    items.sort(key=lambda item: places.get(item.path.name, len(SLOW)))
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_itemcollected(item):

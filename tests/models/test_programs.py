@@ -27,11 +27,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.Crosst
 ALL = CASES | SOFT_CASES
 
 
-def quick_jit(function):
-    """Compile without optimising, which would take longer than the call."""
-    return jax.jit(function, compiler_options={"xla_backend_optimization_level": 0})
-
-
 def assert_frequencies(hits, probabilities):
     """Compare (draw, cell) indicators of independent draws with their probabilities."""
     expected = len(hits) * np.asarray(probabilities)
@@ -45,7 +40,7 @@ def test_predictive_draws_follow_the_collapsed_joint(name):
     oracle, corpus = case.oracle, case.corpus
     with jax.enable_x64(True):
         predictive = Predictive(handlers.uncondition(case.model), num_samples=size, parallel=True)
-        draws = jax.device_get(quick_jit(lambda key: predictive(key, corpus))(jax.random.key(0)))
+        draws = jax.device_get(jax.jit(lambda key: predictive(key, corpus))(jax.random.key(0)))
     if "z" not in draws:
         is_source = (corpus.tokens().lang == "en").to_numpy()
         draws["z"] = np.empty_like(draws["words"])
@@ -70,7 +65,7 @@ def test_small_priors_are_drawn_and_scored_in_single_precision():
         sites = Predictive(model, num_samples=1)(key, corpus)
         return log_density(model, (corpus,), {}, {name: each[0] for name, each in sites.items()})[0]
 
-    assert np.isfinite(quick_jit(score)(jax.random.key(0)))
+    assert np.isfinite(jax.jit(score)(jax.random.key(0)))
 
 
 def test_render_model_draws_the_dependencies():

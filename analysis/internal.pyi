@@ -6,6 +6,8 @@ from .exports.records import topic_records as topic_records
 from .exports.text import CREATOR as CREATOR
 from .exports.text import as_json as as_json
 from .exports.text import csv_table as csv_table
+from .plots.covariates import effects_figure as effects_figure
+from .plots.covariates import prevalence_figure as prevalence_figure
 from .plots.covariates import with_labels as with_labels
 from .reports.contents import take_measures as take_measures
 from .reports.fit_page import write_report as write_report

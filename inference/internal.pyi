@@ -51,6 +51,7 @@ from .state import FROM_A_FIT as FROM_A_FIT
 from .state import installed_software as installed_software
 from .state import version_of as version_of
 from .steps import Step as Step
+from .steps import outer_step as outer_step
 from .steps import recorded_as as recorded_as
 from .storage.checkpoint import latest_checkpoint as latest_checkpoint
 from .structure import Model as Model

@@ -1,6 +1,7 @@
 """`compare`: several models on one corpus, one split and one set of word pairs."""
 
 import dataclasses
+import math
 import numbers
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -43,7 +44,8 @@ _LINKED_ONLY = dataclasses.replace(
 _OF_ALL_LANGUAGES = dataclasses.replace(STANDARD["similarity"], priority=2.5)
 _WORDS = ("level", "grade", "transfer", "verdict")
 _ABOUT = ("source", "target", "conclusion", "advice")
-_OTHER_COLUMNS = ("model", *Amount._fields, _LINKED_ONLY.name, *_WORDS, "seconds", "error", *_ABOUT)
+_RUN = ("seconds", "error", "num_topics", "num_sweeps", "num_chains")
+_OTHER_COLUMNS = ("model", *Amount._fields, _LINKED_ONLY.name, *_WORDS, *_RUN, *_ABOUT)
 _ENDS = {True: "higher", False: "lower", None: "neither"}
 _SUBSETS, _MOST_SUBSETS = 3, 1_000
 _WITH_WORDS = ("word", "both", "word+encoder", "all")
@@ -118,12 +120,13 @@ def compare(
     DataFrame
         A row per model: those measures that the data allows, then
         ``level``, ``grade`` (`report`'s verdict on transfer), ``transfer`` (that of
-        `transfer_verdict`, by the word pairs alone), ``verdict`` (on convergence), ``seconds``
-        and ``error``, which says why a variant could not be fitted. Each measure has its deviation
-        over chains in ``NAME_sd``, and a 95% interval in ``NAME_low`` and ``NAME_high``. The last
-        columns let a saved or joined table keep its meaning: ``NAME_better`` for your own measures,
-        ``source``, ``target``, ``conclusion`` and ``advice``. ``attrs`` hold those four, ``best``,
-        ``best_level``, ``notes``, ``pairs``, and the ``files`` of the stored fits.
+        `transfer_verdict`, by the word pairs alone), ``verdict`` (on convergence), ``seconds``,
+        ``error``, which says why a variant could not be fitted, and ``num_topics``, ``num_sweeps``
+        and ``num_chains``. Each measure has its deviation over chains in ``NAME_sd``, and a 95%
+        interval in ``NAME_low`` and ``NAME_high``. The last columns let a saved or joined table
+        keep its meaning: ``NAME_better`` for your own measures, ``source``, ``target``,
+        ``conclusion`` and ``advice``. ``attrs`` hold those four, ``best``, ``best_level``,
+        ``notes``, ``pairs``, and the ``files`` of the stored fits.
 
     Examples
     --------
@@ -291,11 +294,13 @@ def _table(
             variants[name, amount] = variant
             seconds = pd.Series([each.seconds for fold in own for each in fold]).mean()
             labels = {"model": name, **{axis: getattr(amount, axis) for axis in axes}}
-            rows.append(labels | variant.words | _figures(variant.estimates) | {"seconds": seconds})
+            run = {"seconds": seconds, "num_topics": variant.num_topics or math.nan}
+            run |= {each: getattr(plan.grid.options, each) for each in ("num_sweeps", "num_chains")}
+            rows.append(labels | variant.words | _figures(variant.estimates) | run)
     table = pd.DataFrame(rows).set_index(["model", *axes])
     found = [each.name for each in measures if each.name in table]
     details = [name + ending for ending in _SPREADS for name in found]
-    table = table.reindex(columns=[*found, *_WORDS, "seconds", "error", *details])
+    table = table.reindex(columns=[*found, *_WORDS, *_RUN, *details])
     table.attrs = _findings(variants, plan.amounts, axes, margin)
     table.attrs["pairs"] = plan.pairs.to_numpy().tolist()
     table.attrs.update(zip(("source", "target"), plan.languages, strict=True))

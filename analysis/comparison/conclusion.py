@@ -1,5 +1,6 @@
 """Name the best variant, or say that the variants cannot be told apart."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,8 +8,9 @@ from typing import Any
 from crosstopic.analysis.measures.definition import deciding
 from crosstopic.analysis.measures.estimates import FEWEST_GROUPS, Estimate
 from crosstopic.analysis.measures.standard import STANDARD
-from crosstopic.analysis.prose import listed
+from crosstopic.analysis.prose import listed, number
 from crosstopic.analysis.verdicts.grades import GRADES
+from crosstopic.analysis.verdicts.sentences import GRADE_WORDS
 
 LEVEL_WORDS = {
     "none": "no transfer",
@@ -20,7 +22,6 @@ LEVEL_WORDS = {
     "word+encoder": "a lexicon and an encoder",
     "all": "links, a lexicon and an encoder",
 }
-_GRADE_WORDS = {"none": "slight or absent", "unknown": "not established"}
 
 
 @dataclass(eq=False)
@@ -84,7 +85,7 @@ def conclude(variants: Sequence[Candidate], margin: float) -> Conclusion:
         return Conclusion(
             f"{_names([best])} is best, with {LEVEL_WORDS[best.words['level']]}: its {name} is "
             f"{best.estimates[name].mean:.3f}, against {rival.estimates[name].mean:.3f} for "
-            f"{_names([rival])}.{_grades([best])}"
+            f"{_names([rival])}.{_gap([best, rival], name)}{_grades([best])}"
             + _overruled([best], variants, criteria[0], margin),
             best.name,
             level,
@@ -96,7 +97,7 @@ def conclude(variants: Sequence[Candidate], margin: float) -> Conclusion:
         f"{_names(leaders)} cannot be told apart by {listed(criteria)}: no gap that decides "
         f"exceeds both the noise and the margin of {margin:g}."
     )
-    text += _grades(leaders)
+    text += _gap(leaders, criteria[0]) + _grades(leaders)
     if behind := [each for each in variants if each not in leaders]:
         text += f" {_names(behind)} {'is' if len(behind) == 1 else 'are'} behind."
         text += _overruled(leaders, variants, criteria[0], margin)
@@ -158,6 +159,22 @@ def what_more_buys(
     return sentences
 
 
+def _gap(variants: Sequence[Candidate], name: str) -> str:
+    """Give the gap in a measure between the two best of some variants, with its interval."""
+    having = [each for each in variants if name in each.estimates]
+    if len(having) < 2:
+        return ""
+    sign = 1 if having[0].estimates[name].measure.higher_is_better else -1
+    first, second, *_ = sorted(having, key=lambda each: -sign * each.estimates[name].mean)
+    own, rival = first.estimates[name], second.estimates[name]
+    gap, reach = sign * (own.mean - rival.mean), own.noise(rival, 0.05)
+    interval = f"95% interval {number(gap - reach, 3)} to {number(gap + reach, 3)}"
+    return (
+        f" In {name}, {_names([first])} leads {_names([second])} by {number(gap, 3)} "
+        f"({'too few runs for an interval' if math.isnan(reach) else interval})."
+    )
+
+
 def _grades(leaders: Sequence[Candidate]) -> str:
     """Give the grades of those leaders that pass anything between the languages."""
     by_grade: dict[str, list[Candidate]] = {}
@@ -165,7 +182,7 @@ def _grades(leaders: Sequence[Candidate]) -> str:
         if each.words["level"] != "none" and "grade" in each.words:
             by_grade.setdefault(each.words["grade"], []).append(each)
     parts = [
-        f"{_GRADE_WORDS.get(grade, grade)} for {_names(own)}" for grade, own in by_grade.items()
+        f"{GRADE_WORDS.get(grade, grade)} for {_names(own)}" for grade, own in by_grade.items()
     ]
     return f" Transfer is {'; '.join(parts)}." if parts else ""
 

@@ -45,6 +45,7 @@ PREVALENCE_COLUMNS = (
     "coded",
     "agreement",
 )
+SPLINE_UNIT = "per unit of one part of a curve"
 _MOST_VALUES, _MOST_CELLS, _MOST_POINTS = 30, 500, 100
 _TREND = "bs(x, df=5)"
 
@@ -104,7 +105,8 @@ def effects(
     the documents were clustered, ``cluster`` names the column. If languages are compared, ``ruler``
     names the one that measured a row, and ``note`` says why a row has no estimate. In the rows
     of a coded topic, ``agreement`` gives the correlation of its share with the codes in each
-    language, and so does ``attrs["agreement"][topic][lang]``.
+    language, and so does ``attrs["agreement"][topic][lang]``. ``attrs["terms"]`` spells each term
+    out, and ``attrs["units"]`` names the unit of a hundred times its estimate.
 
     Examples
     --------
@@ -134,7 +136,9 @@ def effects(
     compares_slopes = any(parse(formula).interacts(name) for name in across)
     columns = _columns(result, regression, ruler, compares_slopes)
     table = _table(result, pd.DataFrame({"term": design.names}), columns, cluster)
-    return with_codes(table, result, regression, coded)
+    table = with_codes(table, result, regression, coded)
+    table.attrs |= {"terms": terms_in_words(design), "units": _units(design)}
+    return table
 
 
 def prevalence(
@@ -226,6 +230,27 @@ def terms_in_words(design: Design) -> dict[str, str]:
             code, words = f"{factor}[T.{level}]", f"{factor} {level} vs {first}"
             terms = {name: each.replace(code, words) for name, each in terms.items()}
     return terms
+
+
+def _units(design: Design) -> dict[str, str]:
+    """Name the unit of each term's effect, in percentage points."""
+    codes = [f"{factor}[T.{level}]" for factor, own in design.levels.items() for level in own]
+
+    def per(factor: str) -> str:
+        if factor.endswith("]"):
+            return SPLINE_UNIT
+        if factor.lower() in ("year", "years"):
+            return "per year"
+        is_time = design.kinds.get(factor) in ("date", "period")
+        return f"per {'year' if is_time else 'unit'} of {factor}"
+
+    units = {}
+    for name in design.names[1:]:
+        numbers = name
+        for code in codes:
+            numbers = numbers.replace(code, "")
+        units[name] = " ".join(["points", *map(per, filter(None, numbers.split(":")))])
+    return {design.names[0]: "points"} | units
 
 
 def _cell_design(ranks: pd.DataFrame, trends: dict[str, Floats]) -> tuple[Any, Indices]:

@@ -13,7 +13,7 @@ from crosstopic.corpus.internal import as_text
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import language_position, sweep_estimate, topic_number
 
-_LATEX = str.maketrans(
+LATEX_ESCAPES = str.maketrans(
     {sign: rf"\{sign}" for sign in "#$%&_{}"}
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}"}
@@ -127,7 +127,7 @@ def _latex(rows: list[list[str]]) -> str:
 
 def _latex_text(text: str) -> str:
     # TeX would join -- and '' into a dash and a quotation mark.
-    return re.sub(r"([-',])(?=\1)", r"\1{}", text.translate(_LATEX))
+    return re.sub(r"([-',])(?=\1)", r"\1{}", text.translate(LATEX_ESCAPES))
 
 
 def _markdown(rows: list[list[str]]) -> str:

@@ -15,7 +15,7 @@ from crosstopic.corpus.internal import as_text, is_missing, warn
 CREATOR = {"Creator": "crosstopic"}
 """A picture's metadata, by which ``--overwrite`` knows it for ours."""
 
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _SIGNED_NUMBER = re.compile(r"[+-]\d+(\.\d+)?", re.ASCII)
 _SPACE = re.compile(r"\s")
 
@@ -69,7 +69,7 @@ def unbroken(words: Sequence[str]) -> list[str]:
 
 def _cell(value: Any) -> Any:
     if isinstance(value, str):
-        runs = _FORMULA.match(value) and not _SIGNED_NUMBER.fullmatch(value)
+        runs = FORMULA.match(value) and not _SIGNED_NUMBER.fullmatch(value)
         return f"'{value}" if runs else value
     if is_missing(value):
         return None

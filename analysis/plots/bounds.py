@@ -34,9 +34,9 @@ _ENTROPY_PLANES = (
     },
 )
 _ADAPTATION_TERMS = {
-    "source_risk": "source risk",
+    "source_risk": "training error",
     "h_divergence": "divergence",
-    "joint_risk": "joint risk",
+    "joint_risk": "joint error",
     "complexity": "complexity",
 }
 
@@ -135,12 +135,12 @@ def plot_adaptation_bound(
         label: [getattr(each, name) for each in results]
         for name, label in _ADAPTATION_TERMS.items()
     }
-    ax = prepared(ax, "bound on the target risk", "")
+    ax = prepared(ax, "bound on the error in the target", "")
     entries = _stack(ax, [str(name) for name in named], terms)
     risks = [each.target_risk for each in results]
     marks = ax.scatter(risks, range(len(risks)), 30, "white", marker="D", ec="black", zorder=3)
     marks.set_clip_on(False)
-    add_legend(ax, [*entries, (marks, "target risk")])
+    add_legend(ax, [*entries, (marks, "measured error")])
     return ax
 
 

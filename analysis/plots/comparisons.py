@@ -31,6 +31,7 @@ class Described(NamedTuple):
     title: str
     meaning: str
     higher_is_better: bool | None
+    ideal: float | None = None  # if that lies between the ends
 
 
 def measures_of(table: pd.DataFrame) -> dict[str, Described]:
@@ -39,6 +40,8 @@ def measures_of(table: pd.DataFrame) -> dict[str, Described]:
         name: Described(each.title, each.meaning, each.higher_is_better)
         for name, each in STANDARD.items()
     }
+    detection = known["language_accuracy"]
+    known["language_accuracy"] = detection._replace(higher_is_better=None, ideal=0.5)
     known["retrieval_linked_only"] = Described(
         "Retrieval, from links alone", "Retrieval by a fit without the unlinked documents.", True
     )
@@ -69,8 +72,10 @@ def plot_comparison(
         raise CrosstopicError(
             f"the table has no {measure!r} to plot; choose from {', '.join(measures)}"
         )
-    label, _, higher = measures[measure]
-    if higher is not None:
+    label, _, higher, ideal = measures[measure]
+    if ideal is not None:
+        label += f" ({ideal} is best)"
+    elif higher is not None:
         label += f" ({'higher' if higher else 'lower'} is better)"
     figures = table[[measure, f"{measure}_low", f"{measure}_high"]].set_axis(
         ["mean", "low", "high"], axis=1
@@ -86,6 +91,7 @@ def _side_by_side(figures: pd.DataFrame, ax: "Axes") -> "Axes":
         ax.plot(mean, place, marker=marker(place), color=colour(place), markersize=7)
     name_rows(ax, [str(name) for name in figures.index])
     ax.set_ylim(len(figures) - 0.5, -0.5)
+    ax.xaxis.label.set(x=1, ha="right")
     ax.tick_params(axis="y", length=0)
     ax.grid(axis="x", alpha=0.3)
     ax.locator_params(axis="x", nbins=5)

@@ -1,6 +1,7 @@
 """What all plots share: axes, colours, and text that is drawn as written, in any script."""
 
 import functools
+import math
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -9,12 +10,16 @@ from crosstopic.corpus.internal import warn
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+    from matplotlib.figure import Figure
     from matplotlib.text import Text
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Markers cycle out of step.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#333333")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 GREY = "#7b8794"
+_LETTERS_PER_INCH = 14  # of small text
+_MOST_ACROSS = 4
 
 
 def prepared(ax: "Axes | None", x: str, y: str) -> "Axes":
@@ -26,6 +31,27 @@ def prepared(ax: "Axes | None", x: str, y: str) -> "Axes":
     ax.spines[["top", "right"]].set_visible(False)
     make_literal([ax.set_xlabel(x), ax.set_ylabel(y)])
     return ax
+
+
+def panels(figure: "Figure", number: int, width: float, height: float) -> list["Axes"]:
+    """Size a figure for some panels of so many inches each, and return their axes."""
+    columns = min(math.ceil(math.sqrt(number)), _MOST_ACROSS)
+    rows = -(-number // columns)
+    figure.set_size_inches(columns * width + 0.4, rows * height + 0.8)
+    return [figure.add_subplot(rows, columns, place + 1) for place in range(number)]
+
+
+def letters_across(figure: Any) -> int:
+    """Return about how many small letters fit a figure's width."""
+    return int(figure.bbox.width / figure.dpi * _LETTERS_PER_INCH)
+
+
+def in_percent(axis: "Axis") -> None:
+    """Write the shares on an axis as percentages, or their differences as percentage points."""
+    from matplotlib.ticker import MaxNLocator
+
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(lambda share, _: f"{round(100 * share, 10):zg}".replace("-", "−"))
 
 
 def colour(position: int) -> str:
@@ -40,17 +66,30 @@ def marker(position: int) -> Any:
 
 def add_legend(ax: "Axes", entries: Sequence[tuple[Any, str]], *, beside: bool = False) -> None:
     """Add a legend of (artist, label), above the axes or beside them, where it hides no data."""
+    if beside:
+        _legend(ax, entries, loc="upper left", bbox_to_anchor=(1, 1), ncols=-(-len(entries) // 16))
+        return
+    names = max((len(each.get_text()) for each in ax.get_yticklabels()), default=0)
+    columns = _columns(entries, min(60, letters_across(ax.figure) - max(names, 8)))
+    _legend(ax, entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns)
+
+
+def add_shared_legend(figure: "Figure", entries: Sequence[tuple[Any, str]]) -> None:
+    """Add one legend above all panels."""
+    columns = _columns(entries, letters_across(figure))
+    _legend(figure, entries, loc="outside upper center", ncols=columns)
+
+
+def _columns(entries: Sequence[tuple[Any, str]], letters: int) -> int:
+    return max(1, letters // (max(len(label) for _, label in entries) + 6))
+
+
+def _legend(owner: Any, entries: Sequence[tuple[Any, str]], **place: Any) -> None:
     from matplotlib.collections import PathCollection
 
     handles, labels = zip(*entries, strict=True)
-    longest = max(map(len, labels))
-    place: dict[str, Any] = (
-        {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": -(-len(labels) // 16)}
-        if beside
-        else {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": max(1, 60 // (longest + 6))}
-    )
     # Labels are set afterwards, since Matplotlib drops those that start with an underscore.
-    legend = ax.legend(
+    legend = owner.legend(
         handles,
         ["-"] * len(labels),
         frameon=False,
@@ -78,7 +117,7 @@ def name_rows(ax: "Axes", names: Sequence[str]) -> None:
     ax.set_yticks(range(len(names)), [label.get_text() for label in labels])
 
 
-def name_columns(ax: "Axes", names: Mapping[int, str]) -> None:
+def name_columns(ax: "Axes", names: Mapping[Any, str]) -> None:
     """Write users' names, as text and aslant, at some places on the horizontal axis."""
     slant: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(list(names), list(map(shortened, names.values())), **slant)

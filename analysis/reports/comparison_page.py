@@ -18,6 +18,7 @@ from crosstopic.corpus.internal import StrPath, check_writable
 
 _ALSO_PLOTTED = ("cvl", "cnpmi", "heldout")  # beside the deciding measures, and the user's own
 _QUALITY = ("cnpmi", "coherence", "exclusivity", "stability", "diversity", "heldout")
+_RUN = {"num_topics": "Topics (K)", "num_sweeps": "Sweeps", "num_chains": "Chains"}
 _MOST_COLUMNS = 6  # of measures, so that a table fits a laptop's screen
 
 
@@ -36,7 +37,7 @@ def comparison_report(
     check_writable(path)
     height = 3.2 if table.index.nlevels > 1 else min(1.1 + 0.35 * len(table), 12)
     figures = {
-        name: embed_figure(partial(_draw, table, name), (4.8, height))
+        name: embed_figure(partial(_draw, table, name), height)
         for name in measures
         if name in _ALSO_PLOTTED or name not in STANDARD or STANDARD[name].priority
     }
@@ -48,6 +49,7 @@ def comparison_report(
         rows=table.assign(error=table["error"].astype(object).fillna(""))
         .reset_index()
         .to_dict("records"),
+        run={column: name for column, name in _RUN.items() if column in table},
         measures=measures,
         tables=_tables(list(measures)),
         levels=LEVEL_WORDS | {"none": "nothing"},

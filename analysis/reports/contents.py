@@ -1,64 +1,43 @@
 """Take all of a report's measures."""
 
-from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from crosstopic.analysis.covariates.codes import Coded
 from crosstopic.analysis.covariates.estimates import model_formula
 from crosstopic.analysis.diagnostics.chains import convergence
 from crosstopic.analysis.measures.cooccurrence import coherence
 from crosstopic.analysis.measures.domain_adaptation import adaptation
-from crosstopic.analysis.measures.inputs import Languages, check_delta, posterior_lack
+from crosstopic.analysis.measures.inputs import Languages, posterior_lack
 from crosstopic.analysis.measures.transfer_bound import transfer
 from crosstopic.analysis.measures.word_pairs import Pairs, held_back_pairs
 from crosstopic.analysis.reports.covariates import measure_covariates
 from crosstopic.analysis.reports.measures import Measures, Target
+from crosstopic.analysis.reports.options import MeasureOptions
 from crosstopic.analysis.reports.predictions import label_accuracies, response_errors
 from crosstopic.analysis.verdicts.evidence import gathered
 from crosstopic.analysis.verdicts.grades import graded
 from crosstopic.analysis.verdicts.held_out import held_out
 from crosstopic.analysis.verdicts.topics import language_couples
 from crosstopic.analysis.verdicts.translations import TransferVerdict, transfer_verdict
-from crosstopic.corpus import Corpus, Encoder, Lexicon
-from crosstopic.corpus.internal import Documents
+from crosstopic.corpus import Corpus, Lexicon
+from crosstopic.corpus.internal import by_kind
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import language_position, sweep_estimate, whole_number
+from crosstopic.inference.internal import language_position, sweep_estimate
 from crosstopic.models.internal import main_languages
 
 _OFTEN_APART = 0.25
 
 
-def take_measures(
-    result: Fit,
-    *,
-    reference: Documents | Corpus | None = None,
-    test: Documents | Corpus | None = None,
-    pairs: Pairs | None = None,
-    source: str | None = None,
-    target: str | None = None,
-    labels: Iterable[Any] | None = None,
-    encoder: Encoder | None = None,
-    formula: str | None = None,
-    where: ArrayLike | None = None,
-    cluster: str | None = None,
-    coded: Coded | None = None,
-    chain: int | None = None,
-    delta: float = 0.05,
-    seed: int = 0,
-    in_training: bool = False,
-) -> Measures:
-    """Take the measures that the options of `report` allow. ``in_training`` is `adaptation`'s."""
+def take_measures(result: Fit, *, in_training: bool = False, **options: Any) -> Measures:
+    """Take the measures that the `MeasureOptions` allow. ``in_training`` is `adaptation`'s."""
+    asked = MeasureOptions(**by_kind(options, MeasureOptions)[0])
+    chain, seed, delta, labels = asked.chain, asked.seed, asked.delta, asked.labels
     structure = sweep_estimate(result, chain).structure
-    delta, seed = check_delta(delta), whole_number("seed", seed, 0)
-    labels = list(labels) if isinstance(labels, Iterator) else labels
-    pairs = list(pairs) if isinstance(pairs, Iterator) else pairs
-    source, pairs_by_target = _directions(result, pairs, source, target)
-    found = Measures(result, chain, source, seed)
-    notes, unseen = found.notes, held_out(result.corpus, reference, test, found.notes)
+    source, pairs_by_target = _directions(result, asked.pairs, asked.source, asked.target)
+    found = Measures(result, chain, source, seed, delta=delta)
+    notes, unseen = found.notes, held_out(result.corpus, asked.reference, asked.test, found.notes)
     found.has_reference, found.has_test = unseen.reference is not None, unseen.test is not None
     if chain is None and (lack := posterior_lack(result)):
         notes.add("topics", lack)
@@ -67,23 +46,22 @@ def take_measures(
     tables = []
     for lang, own_pairs in pairs_by_target.items():
         between: dict[str, Any] = {"source": source, "target": lang, "chain": chain}
-        given: dict[str, Any] = {"pairs": own_pairs, "encoder": encoder, "labels": labels}
+        given: dict[str, Any] = {"pairs": own_pairs, "encoder": asked.encoder, "labels": labels}
         evidence, topics = gathered(
             result, (source, lang), unseen, notes, **given, chain=chain, seed=seed
         )
         own = Target(lang, graded(evidence), _translations(found, (source, lang), own_pairs))
         own.top_pairs = _top_pairs(found, unseen.reference, between, delta)
         if unseen.test is not None:
-            options: Any = dict(between, labels=labels, delta=delta, in_training=in_training)
-            classify = partial(adaptation, result, unseen.test, **options, seed=seed)
+            settings: Any = dict(between, labels=labels, delta=delta, in_training=in_training)
+            classify = partial(adaptation, result, unseen.test, **settings, seed=seed)
             own.adaptation = notes.attempt("adaptation", f"classifier for {lang}", classify)
             notes.add("adaptation", *(own.adaptation.notes if own.adaptation else ()))
         found.targets.append(own)
         tables.append(topics)
     found.alignment = pd.concat(tables, ignore_index=True) if tables else None
-    measure_covariates(
-        found, formula or model_formula(result), where=where, cluster=cluster, coded=coded
-    )
+    subset = {"where": asked.where, "cluster": asked.cluster, "coded": asked.coded}
+    measure_covariates(found, asked.formula or model_formula(result), **subset)
     found.convergence = notes.attempt("convergence", "verdict", partial(convergence, result))
     notes.add("convergence", *(found.convergence.notes if found.convergence else ()))
     if unseen.test is not None and structure.response is not None:

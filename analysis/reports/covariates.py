@@ -2,26 +2,29 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from crosstopic.analysis.covariates.estimates import (
+    PREVALENCE_COLUMNS,
+    SPLINE_UNIT,
     effects,
     formula_design,
     prevalence,
     ruler_of,
-    terms_in_words,
 )
 from crosstopic.analysis.covariates.selection import checked_mask
 from crosstopic.analysis.covariates.wording import wording, wording_groups
 from crosstopic.analysis.plots.covariates import plot_effects, plot_prevalence, with_labels
 from crosstopic.analysis.prose import listed
 from crosstopic.analysis.reports.measures import Measures
-from crosstopic.corpus.internal import language_name
+from crosstopic.corpus.internal import as_text, language_name
 from crosstopic.models.internal import main_languages
 
 _MOST_COLUMNS, _MOST_LANGUAGES = 4, 7
+_MOST_TERMS, _MOST_VALUES = 12, 30  # in figures, and in a table
 
 
 def measure_covariates(found: Measures, formula: str | None, **options: Any) -> None:
@@ -38,7 +41,7 @@ def measure_covariates(found: Measures, formula: str | None, **options: Any) -> 
     ruler: dict[str, Any] = options | {"source": found.source, "verdicts": found.alignment}
     if formula is not None:
         design = formula_design(result, formula, options["where"])
-        columns, found.terms = list(design.sources), terms_in_words(design)
+        columns = list(design.sources)
         estimate = partial(effects, result, formula, **ruler)
         found.effects = found.notes.attempt("effects", "effects", estimate)
         for column in [name for name in columns if design.kinds[name] == "category"][:1]:
@@ -75,8 +78,7 @@ def own_words(found: Measures) -> dict[str, pd.DataFrame]:
     """Return by column a table of a topic's ``name``, a ``group``, and its ``word`` list."""
     tables = {}
     for column, table in found.wording.items():
-        named = with_labels(table, found.result, lang=found.source)
-        named = named.assign(group=wording_groups(table))
+        named = _labelled(found, table).assign(group=wording_groups(table))
         tables[column] = (
             named.groupby(["name", "group"], sort=False)["word"].agg(list).reset_index()
         )
@@ -92,14 +94,54 @@ def _tables(found: Measures) -> list[pd.DataFrame]:
     return [each for each in (found.effects, *found.prevalence.values()) if each is not None]
 
 
-def covariate_plots(found: Measures) -> Iterator[tuple[str, Callable[..., Any]]]:
-    """Yield the name and the plot of each table."""
-    labelled = partial(with_labels, result=found.result, lang=found.source)
-    if found.effects is not None:
-        table = found.effects.assign(term=found.effects["term"].map(found.terms))
-        yield "effects", partial(plot_effects, labelled(table))
+def effect_rows(found: Measures) -> pd.DataFrame | None:
+    """Return the effects by term and size, with their ``words``, ``unit`` and ``digits``."""
+    if (table := found.effects) is None:
+        return None
+    words, units = table.attrs["terms"], table.attrs["units"]
+    rows = _labelled(found, table[table["term"] != "Intercept"])
+    # Enough decimals of a percentage point to show the usual interval of a term.
+    widths = (rows["upper"] - rows["lower"]).fillna(1).clip(1e-12, 0.1)
+    rows = rows.assign(
+        place=rows["term"].map(list(words).index),
+        words=rows["term"].map(words),
+        unit=rows["term"].map(units),
+        digits=np.ceil(-np.log10(widths.groupby(rows["term"]).transform("median"))).astype(int) - 1,
+        nonzero=(rows["lower"] > 0) | (rows["upper"] < 0),
+    )
+    return rows.sort_values(["place", "estimate"], ascending=[True, False])
+
+
+def share_rows(found: Measures) -> dict[str, pd.DataFrame]:
+    """Return the shares by each column that has few values, with each ``value`` as text."""
+    tables = {}
     for column, table in found.prevalence.items():
-        if column == "lang":
-            table = table.assign(lang=table["lang"].map(language_name))
-            table = table.rename(columns={"lang": "language"})
-        yield f"by {column}", partial(plot_prevalence, labelled(table))
+        (name,) = (each for each in table if each not in PREVALENCE_COLUMNS)
+        if table[name].nunique() <= _MOST_VALUES:
+            values = table[name].map(language_name if column == "lang" else as_text)
+            tables[column] = _labelled(found, table).assign(value=values)
+    return tables
+
+
+class Plot(NamedTuple):
+    """What draws a figure on ``ax=``, and the inches of height that it needs."""
+
+    draw: Callable[..., Any]
+    height: float
+
+
+def covariate_plots(found: Measures) -> Iterator[tuple[str, Plot]]:
+    """Yield the name and the plot of each term of the effects, and of each table of shares."""
+    if (table := found.effects) is not None:
+        # The parts of a spline mean little alone, and the shares show their curve.
+        terms = [term for term, unit in table.attrs["units"].items() if SPLINE_UNIT not in unit]
+        height = 1.3 + 0.18 * min(found.result.num_topics, 15)
+        for term in terms[1 : _MOST_TERMS + 1]:
+            draw = partial(plot_effects, _labelled(found, table), term=term)
+            yield f"of {term}", Plot(draw, height)
+    for column, table in found.prevalence.items():
+        yield f"by {column}", Plot(partial(plot_prevalence, _labelled(found, table)), 4)
+
+
+def _labelled(found: Measures, table: pd.DataFrame) -> pd.DataFrame:
+    return with_labels(table, found.result, lang=found.source)

@@ -7,12 +7,14 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from crosstopic.analysis.prose import listed, number, percent
+from crosstopic.analysis.plots.covariates import with_labels
+from crosstopic.analysis.prose import counted, listed, number, percent
 from crosstopic.analysis.reports.measures import Measures
 from crosstopic.analysis.verdicts import sentences
 from crosstopic.analysis.verdicts.grades import GRADES, Verdict
+from crosstopic.analysis.verdicts.topics import topic_marks
 from crosstopic.corpus.internal import language_name
-from crosstopic.inference.internal import fit_state, given_names
+from crosstopic.inference.internal import fit_state, given_names, topic_estimate
 
 TONES = {
     "strong": "good",
@@ -27,6 +29,12 @@ TONES = {
     "settled": "fair",
     "climbing": "bad",
 }
+_OTHER_TOPICS = {
+    "unknown": "that cannot be called alike or unalike",
+    "one-language": "that one language uses far less",
+    "misaligned": "whose halves do not match",
+}
+_MOST_NAMED = 20
 _CHAINS = {
     "climbing": "The chains need more sweeps.",
     "settled": "Sampling has settled.",
@@ -53,7 +61,7 @@ class Finding:
 
 def findings(found: Measures) -> list[Finding]:
     """Say what was measured, the verdict on transfer first."""
-    leading = filter(None, (_chains(found), _response(found), _labels(found)))
+    leading = filter(None, (_shared(found), _chains(found), _response(found), _labels(found)))
     supporting = filter(None, [_bounds(found)])
     return [*_transfer(found), *leading, *(replace(each, leading=False) for each in supporting)]
 
@@ -65,26 +73,58 @@ def _span(values: Iterable[float], write: Callable[[float], str] = number) -> st
 
 
 def _transfer(found: Measures) -> Iterable[Finding]:
-    """Give a finding for each group of targets that have the same grade, for the same reason."""
+    """Give a finding for each group of targets that have the same grade."""
     source = language_name(found.source)
     if not found.targets:
         detail = "Fit documents in two or more languages to measure what crosses between them."
         yield Finding("topics", "one language", "plain", f"The fit has only {source}.", detail)
-    groups: dict[tuple[str, str], list[Verdict]] = {}
+    groups: dict[str, list[Verdict]] = {}
     for verdict in (own.verdict for own in found.targets):
-        groups.setdefault((verdict.grade, sentences.reason(verdict)), []).append(verdict)
-    for (grade, reason), verdicts in groups.items():
+        groups.setdefault(verdict.grade, []).append(verdict)
+    for grade, verdicts in groups.items():
         targets = (each.evidence.target for each in verdicts)
         headline = sentences.headline(grade, found.source, targets)
-        detail = " ".join([reason, *_sizes(verdicts)])
+        detail = " ".join([*_reasons(verdicts), *_sizes(verdicts)])
         steps = tuple(dict.fromkeys(chain(*map(sentences.next_steps, verdicts))))
         yield Finding("transfer", grade, TONES[grade], headline, detail, True, grade, steps)
+
+
+def _reasons(verdicts: Sequence[Verdict]) -> Iterable[str]:
+    """Give each target's own reason, and name the targets if those differ."""
+    targets: dict[str, list[str]] = {}
+    for each in verdicts:
+        targets.setdefault(sentences.reason(each), []).append(language_name(each.evidence.target))
+    if len(targets) == 1:
+        return list(targets)
+    return [f"{listed(names)}: {reason}" for reason, names in targets.items()]
 
 
 def _sizes(verdicts: Sequence[Verdict]) -> Iterable[str]:
     sizes = pd.DataFrame([each.sizes for each in verdicts])
     if spans := [f"{kind} {_span(own.dropna())}" for kind, own in sizes.items()]:
-        yield f"From 0 at chance to 1 at best: {', '.join(spans)}."
+        yield f"On a scale from 0 at chance to 1 at best: {', '.join(spans)}."
+
+
+def _shared(found: Measures) -> Finding | None:
+    """Count and name the topics that are shared with every target, the largest first."""
+    if (table := found.alignment) is None or (table["evidence"] == "none").all():
+        return None
+    marks, size = topic_marks(table), counted(found.result.num_topics, "topic")
+    labelled = with_labels(table, found.result, found.chain, found.source)
+    shared = labelled[labelled["topic"].map(marks) == "shared"]
+    tokens = topic_estimate(found.result, found.chain).language_topic_counts().sum(axis=0)
+    shared = shared.iloc[np.argsort(-tokens[shared["topic"]])].drop_duplicates("topic")
+    languages = listed(map(language_name, [found.source, *table["target"].unique()]))
+    counts = marks[marks != "shared"].value_counts()
+    others = [f"{counts[mark]:,} {text}" for mark, text in _OTHER_TOPICS.items() if mark in counts]
+    rest = f" Not shared: {listed(others)}." if others else ""
+    if shared.empty:
+        headline = f"No topic is shown to mean the same in {languages}."
+        return Finding("topics", "topics", "plain", headline, rest.strip())
+    headline = f"{len(shared):,} of {size} mean{'s' * (len(shared) == 1)} the same in {languages}."
+    names = [f"“{name}”" for name in shared["name"][:_MOST_NAMED]]
+    names += [f"{len(shared) - _MOST_NAMED:,} more"] * (len(shared) > _MOST_NAMED)
+    return Finding("topics", "shared", "good", headline, f"{listed(names)}.{rest}")
 
 
 def _chains(found: Measures) -> Finding:

@@ -1,17 +1,16 @@
 """`report`: a fit's findings, topics, bounds and chains in one HTML file."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from crosstopic.analysis.covariates.codes import Coded
 from crosstopic.analysis.diagnostics.monitors import FIXED_CVL, TOP_WORD_CVL
-from crosstopic.analysis.measures.word_pairs import Pairs
+from crosstopic.analysis.measures.domain_adaptation import Adaptation
 from crosstopic.analysis.plots import bounds as transfer_plots
 from crosstopic.analysis.plots import fits as plots
 from crosstopic.analysis.prose import counted, listed, quantity
@@ -21,21 +20,35 @@ from crosstopic.analysis.reports.covariates import (
     coded_topics,
     covariate_plots,
     own_words,
+    share_rows,
     uses_ruler,
 )
 from crosstopic.analysis.reports.findings import TONES, findings
 from crosstopic.analysis.reports.measures import Measures, Target
 from crosstopic.analysis.reports.methods import methods
+from crosstopic.analysis.reports.options import MeasureOptions
 from crosstopic.analysis.reports.pages import embed_figure, in_turn, render, write_page
+from crosstopic.analysis.reports.recipe import Recipe, recipe
+from crosstopic.analysis.reports.references import references
 from crosstopic.analysis.reports.topics import topic_context
 from crosstopic.analysis.verdicts.grades import STEPS
-from crosstopic.analysis.verdicts.sentences import readings
-from crosstopic.corpus import Corpus, CrosstopicError, Encoder
-from crosstopic.corpus.internal import Documents, StrPath, check_writable, language_name
+from crosstopic.analysis.verdicts.sentences import amount, readings
+from crosstopic.corpus.internal import (
+    Source,
+    StrPath,
+    by_kind,
+    call_of,
+    check_writable,
+    language_name,
+    takes,
+)
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
+    Step,
     fit_state,
     given_names,
+    outer_step,
+    recorded_as,
     summary_of,
     sweep_estimate,
     whole_number,
@@ -46,86 +59,45 @@ _FEWEST_TOKENS = 5
 
 
 @in_turn()
+@takes(MeasureOptions)
 def report(
     result: Fit,
     path: StrPath,
     *,
-    reference: Documents | Corpus | None = None,
-    test: Documents | Corpus | None = None,
-    pairs: Pairs | None = None,
-    source: str | None = None,
-    target: str | None = None,
-    labels: Iterable[Any] | None = None,
-    encoder: Encoder | None = None,
-    formula: str | None = None,
-    where: ArrayLike | None = None,
-    cluster: str | None = None,
-    coded: Coded | None = None,
     title: str | None = None,
     num_words: int = 10,
     examples: int = 2,
-    delta: float = 0.05,
-    chain: int | None = None,
-    seed: int = 0,
+    **options: Any,
 ) -> Path:
     """Write one HTML file about a fit, which works offline, and return its path.
 
     It opens with one graded verdict on transfer, and the topics. A section that cannot be computed
-    says why. The file holds words, labels, and the ids and first 200 characters of each topic's
-    example documents. With ``examples=0`` it holds no document's id or text.
+    says why. The file holds the vocabulary, labels, and the ids and first 200 characters of each
+    topic's example documents. With ``examples=0`` it holds no document's id or text, and its search
+    knows no rare word.
 
     Parameters
     ----------
-    reference
-        Unseen linked documents, for CNPMI.
-    test
-        Unseen documents: with links for retrieval, with labels for Ben-David's bound, and with
-        responses for the error of a supervised fit.
-    pairs
-        Translations, as evidence for `alignment`: a `Lexicon`, or a list for the first target.
-    source, target
-        By default the first language (for soft links, their source), and each of the others. The
-        source's topics also measure the other languages, as in `effects`.
-    labels, delta
-        The classes to keep, and the probability with which a bound may fail, as in `adaptation`.
-    encoder
-        Further evidence for `alignment`, beside the pairs and the unseen documents.
-    formula, where, cluster, coded
-        For `effects`, by default with the model's own ``prevalence``. The formula's first
-        category also gets its `wording`.
     title
         The page's heading.
     num_words
         How many words to show of each topic in each language.
     examples
         How many documents to quote for each topic in each language.
-    chain
-        One chain's last sweep, in place of the posterior.
+
+    Other Parameters
+    ----------------
+    {options}
     """
-    if labels is not None and test is None:
-        raise CrosstopicError("labels applies only with test documents")
-    num_words, destination = whole_number("num_words", num_words, 1), check_writable(path)
-    examples = whole_number("examples", examples, 0)
-    found = take_measures(
-        result,
-        reference=reference,
-        test=test,
-        pairs=pairs,
-        source=source,
-        target=target,
-        labels=labels,
-        encoder=encoder,
-        formula=formula,
-        where=where,
-        cluster=cluster,
-        coded=coded,
-        chain=chain,
-        delta=delta,
-        seed=seed,
-    )
-    return write_report(
-        found, destination, title=title, num_words=num_words, examples=examples, delta=delta
-    )
+    destination, (options,) = check_writable(path), by_kind(options, MeasureOptions)
+    page: dict[str, Any] = {
+        "title": title,
+        "num_words": whole_number("num_words", num_words, 1),
+        "examples": whole_number("examples", examples, 0),
+    }
+    call = call_of("report", Source("result"), Source(repr(destination.name)), **options, **page)
+    with recorded_as(lambda: Step(call.text, call.inputs)):
+        return write_report(take_measures(result, **options), destination, **page)
 
 
 def write_report(
@@ -135,22 +107,20 @@ def write_report(
     title: str | None = None,
     num_words: int = 10,
     examples: int = 2,
-    delta: float = 0.05,
 ) -> Path:
-    """Write the page of measures that were taken with ``delta``."""
+    """Write the page of some measures."""
     result, chain = found.result, found.chain
     state, corpus = fit_state(result), result.corpus
     tables = [own.top_pairs for own in found.targets if own.top_pairs is not None]
     top_pairs = pd.concat(tables, ignore_index=True) if tables else None
     supervised = state.structure.response is not None
-    said = findings(found)
+    said, paragraph = findings(found), methods(found)
     page = render(
         "report.html",
         title=title or f"{result.model_name} with {counted(result.num_topics, 'topic')}",
         language_names=listed(map(language_name, corpus.languages)),
         result=result,
         found=found,
-        delta=delta,
         tones=TONES,
         quantity=quantity,
         findings=[each for each in said if each.leading],
@@ -162,7 +132,13 @@ def write_report(
         uses_ruler=uses_ruler(found),
         clusters=cluster_columns(found),
         levels=sweep_estimate(result).transfer_levels,
-        methods=methods(found),
+        methods=paragraph,
+        references=references(paragraph),
+        recipe=_recipe(result),
+        software=state.software,
+        amount=amount,
+        shares=share_rows(found),
+        adaptations=_adaptations(found),
         **topic_context(found, top_pairs, examples),
         topic_names=given_names(result, chain),
         top_words=result.top_words(num_words, chain),
@@ -173,6 +149,25 @@ def write_report(
         about=summary_of(result, chain),
     )
     return write_page(destination, page)
+
+
+def _recipe(result: Fit) -> Recipe | None:
+    """Return the steps of the fit, if they are known, and then that of this report."""
+    if not (steps := fit_state(result).steps_as_run):
+        return None
+    own = outer_step()
+    return recipe(steps if own is None or own.code == steps[-1].code else (*steps, own))
+
+
+def _adaptations(found: Measures) -> dict[str, Adaptation]:
+    """Return each target's bound, with the error that the verdict has, so that it has one value."""
+    bounds = {}
+    for own in found.targets:
+        if (bound := own.adaptation) is not None:
+            test = own.verdict.evidence.classifier
+            error = bound.target_risk if test is None else test.target_error
+            bounds[language_name(own.lang)] = replace(bound, target_risk=error)
+    return bounds
 
 
 def _class_topics(result: Fit, num_words: int, chain: int | None) -> pd.DataFrame | None:
@@ -210,11 +205,7 @@ def _figures(found: Measures, top_pairs: pd.DataFrame | None) -> dict[str, str |
         wanted["entropy"] = "bounds", partial(transfer_plots.plot_entropy, top_pairs)
         if "cnpmi" in top_pairs:
             wanted["cnpmi"] = "bounds", partial(transfer_plots.plot_cvl_cnpmi, top_pairs)
-    bounded = {
-        language_name(own.lang): own.adaptation
-        for own in found.targets
-        if own.adaptation is not None and not np.isnan(own.adaptation.bound)
-    }
+    bounded = {name: own for name, own in _adaptations(found).items() if not np.isnan(own.bound)}
     if bounded:
         wanted["adaptation"] = "adaptation", partial(transfer_plots.plot_adaptation_bound, bounded)
     if len(history.draws) > 1:
@@ -229,11 +220,9 @@ def _figures(found: Measures, top_pairs: pd.DataFrame | None) -> dict[str, str |
         for name, (section, plot) in wanted.items()
     }
     for name, plot in covariate_plots(found):
-        figures[name] = found.notes.attempt(
-            "effects", "figure", partial(_embedded, plot, (6.4, 4.4))
-        )
+        figures[name] = found.notes.attempt("effects", "figure", partial(_embedded, *plot))
     return figures
 
 
-def _embedded(plot: Callable[..., Any], *size: tuple[float, float]) -> str:
-    return embed_figure(lambda ax: plot(ax=ax), *size)
+def _embedded(plot: Callable[..., Any], *height: float) -> str:
+    return embed_figure(lambda ax: plot(ax=ax), *height)

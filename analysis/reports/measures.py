@@ -33,6 +33,7 @@ class Measures:
     source: str
     seed: int
     targets: list[Target] = field(default_factory=list)
+    delta: float = 0.05
     has_reference: bool = False
     has_test: bool = False
     convergence: Convergence | None = None
@@ -41,7 +42,6 @@ class Measures:
     alignment: pd.DataFrame | None = None
     formula: str | None = None
     effects: pd.DataFrame | None = None
-    terms: dict[str, str] = field(default_factory=dict)  # those of the effects, in words
     prevalence: dict[str, pd.DataFrame] = field(default_factory=dict)  # by column
     wording: dict[str, pd.DataFrame] = field(default_factory=dict)  # the sure words, by column
     num_chosen: int | None = None  # the documents that ``where`` chose

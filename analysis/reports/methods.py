@@ -1,31 +1,40 @@
-"""A paragraph on how a fit was made, to paste into a paper."""
+"""A paragraph on how a fit was made and analysed, to paste into a paper."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import chain
+from pathlib import PurePath
+from typing import Any
 
 import numpy as np
 
 from crosstopic.analysis.prose import SYMBOLS, counted, listed
 from crosstopic.analysis.reports.covariates import cluster_columns, coded_topics, uses_ruler
 from crosstopic.analysis.reports.measures import Measures
-from crosstopic.corpus.internal import language_name
+from crosstopic.analysis.verdicts.grades import GRADES
+from crosstopic.analysis.verdicts.sentences import GRADE_WORDS, readings, reason
+from crosstopic.corpus.internal import language_name, vocabularies_of
 from crosstopic.inference.internal import (
     FROM_A_FIT,
+    RECURRING,
     fit_state,
     installed_software,
+    is_settled,
     summary_of,
     version_of,
 )
 
+_LDA = "latent Dirichlet allocation (Blei et al., 2003)"
+_PLTM = "a polylingual topic model (Mimno et al., 2009)"
 _MODELS = {
-    "LDA": "latent Dirichlet allocation (Blei et al., 2003)",
-    "PLTM": "a polylingual topic model (Mimno et al., 2009)",
-    "WordTransfer": "a topic model whose languages are tied by a tree prior over words",
-    "TreePLTM": "a polylingual topic model (Mimno et al., 2009) with a tree prior over words",
-    "EncoderTransfer": "a topic model whose document priors follow a multilingual encoder",
+    "LDA": _LDA,
+    "PLTM": _PLTM,
+    "WordTransfer": f"{_LDA} with translations tied together in each topic",
+    "TreePLTM": f"{_PLTM} with translations tied together in each topic",
+    "EncoderTransfer": f"{_LDA} with document priors that follow a multilingual encoder",
     "MLSLDA": "multilingual supervised LDA (Boyd-Graber and Resnik, 2010)",
-    "CBiLDA": "C-BiLDA (after Heyman et al., 2016)",
+    "CBiLDA": "a topic model for comparable documents (after Heyman et al., 2016)",
     "SoftLink": "a topic model with soft links (after Hao and Paul, 2018)",
 }
 _SYMBOLS = {
@@ -33,25 +42,20 @@ _SYMBOLS = {
     "emission": "the concentration over a concept's translations",
     "weights": "the weights of the document prior",
 }
-_OPENINGS = {
-    "forest": "The tree prior had",
-    "concepts": "Its concepts were",
-    "forest options": "It was built with",
-    "prevalence": "The document prior depended on the formula",
-    "encoder": "The encoder was",
-    "seeds": "Topics were seeded with",
-    "labels": "Labels were learned from",
+_REGRESSION = "by Dirichlet-multinomial regression (after Mimno and McCallum, 2008)"
+# For the lines of a fit's summary. One that is named nowhere here is quoted as it stands.
+_SENTENCES = {
+    "forest": "The topics had a Dirichlet forest prior (Andrzejewski et al., 2009) over {}.",
+    "concepts": "The concepts were {}.",
+    "forest options": "The prior was built with {}.",
+    "soft links": "The soft links came from the dictionary, {}.",
+    "prevalence": f"The documents' priors followed the formula {{}}, {_REGRESSION}.",
+    "encoder": f"The documents' priors followed the encoder {{}}, {_REGRESSION}.",
+    "seeds": "Topics were seeded with {}.",
+    "labels": "Labels were learned from {}.",
 }
 _OPTIONS = {
     r"([,;] |^)\w+=False": "",
-    "markup auto": "markup removed where found",
-    "markup strip": "markup removed",
-    "markup keep": "markup kept",
-    r", min_df 1(?![\d.])|, max_df 1\.0\b": "",
-    r"min_df (\d+\.\d+)": r"a least document share of \1",
-    r"max_df (\d+\.\d+)": r"a greatest document share of \1",
-    r"min_df (\d+)": r"words in at least \1 documents",
-    r"max_df (\d+)": r"words in at most \1 documents",
     "identical_strings=True": "identical spellings as translations",
     r"max_paths=(\d+)": r"at most \1 senses a word",
     "match_stems=True": "entries matched by stem",
@@ -59,117 +63,192 @@ _OPTIONS = {
     "emission_by_frequency=True": "translations weighted by frequency",
     "private_paths=True": "a further sense of its own for each word",
     "induce=": "pairs induced from ",
+    "from the lexicon": "from the dictionary",
+    "(; |^)tokens covered: ": ", covering ",
 }
 _SAID_ELSEWHERE = (
     *("model", "corpus", "languages", "text", "removed", "sweeps", "sampler", "held back"),
     *("names", "moves", "log joint", "updated", "moved", "merged"),
 )
-_SAMPLERS = {"partial": "partially collapsed"}
+_STEMMING = {
+    "none": "left the words unstemmed",
+    "snowball": "reduced the words to their Snowball stems",
+    "dictionary": "reduced the words to their dictionary forms",
+    "custom": "stemmed the words with our own function",
+}
+_SAMPLERS = {
+    "collapsed": "A collapsed Gibbs sampler (Griffiths and Steyvers, 2004)",
+    "partial": "A partially collapsed Gibbs sampler (after Magnusson et al., 2018)",
+}
 _STARTS = {FROM_A_FIT: FROM_A_FIT, "linked": "a fit of the linked documents alone"}
+_MOST_FILES = 5
 
 
 def methods(found: Measures) -> str:
-    """Say which model, data, priors, sampling, diagnostics, seeds and versions a report has."""
+    """Say which data, model, priors, sampling, evidence, estimator and versions a report has."""
     rows = summary_of(found.result, found.chain)
-    parts = (_data(found, rows), _model(found, rows), _sampling(found, rows), _diagnostics(found))
-    return " ".join([*chain(*parts, _revisions(rows), _effects(found)), _versions(found)])
+    parts = (
+        _data(found, rows),
+        _model(found, rows),
+        _priors(found, rows),
+        _sampling(found, rows),
+        _diagnostics(found),
+        _revisions(rows),
+        _transfer(found),
+        _effects(found),
+    )
+    return " ".join([*chain(*parts), _versions(found)])
 
 
-def _revisions(rows: dict[str, str]) -> Iterator[str]:
-    if "updated" in rows:
-        yield f"The fit was updated {rows['updated']}."
-        yield f"In the last update the topics' words moved by {rows['moved']}."
-    if "merged" in rows:
-        yield f"We then merged topics, by adding their tokens in every draw: {rows['merged']}."
-
-
-def _versions(found: Measures) -> str:
-    sampled, now = fit_state(found.result).software, installed_software()
-    analysis = f"the analysis (seed {found.seed})"
-    arviz = f"with ArviZ {version_of('arviz')}"
-    if sampled == (now,):
-        return f"Sampling and {analysis} used {now}, {arviz}."
-    return f"Sampling used {', then '.join(sampled)}; {analysis} used {now}, {arviz}."
+def _files(found: Measures, role: str) -> str:
+    """Name the fit's input files of one kind, if they are known."""
+    inputs = (each for step in fit_state(found.result).steps for each in step.inputs)
+    names = list(dict.fromkeys(each.name for each in inputs if each.role == role))
+    return counted(len(names), "file") if len(names) > _MOST_FILES else listed(names or [""])
 
 
 def _data(found: Measures, rows: dict[str, str]) -> Iterator[str]:
     result, corpus = found.result, found.result.corpus
     sizes = np.bincount(corpus.document_languages, minlength=len(corpus.languages))
     languages = listed(
-        f"{language_name(lang)} ({counted(size, 'document')}, {len(words):,} distinct words)"
+        f"{size:,} in {language_name(lang)} ({len(words):,} distinct words)"
         for (lang, words), size in zip(corpus.vocabulary.items(), sizes.tolist(), strict=True)
     )
-    model = _MODELS.get(result.model_name, f"the topic model {result.model_name}")
+    model = _MODELS.get(result.model_name, "a topic model of our own")
     if result.model_name == "MLSLDA" and "labels" in rows:
         model += " adapted to class labels"
     prior = fit_state(result).structure.document_prior
     sampled = getattr(prior, "original", prior).num_topics  # before any merge
+    origin = f" from {files}" if (files := _files(found, "documents")) else ""
     yield (
-        f"We fitted {model}, with {counted(sampled, 'topic')}, to "
-        f"{counted(corpus.num_tokens, 'token')} in {languages}."
+        f"We analysed {counted(len(corpus), 'document')}{origin}: {languages}, with "
+        f"{counted(corpus.num_tokens, 'token')} after preprocessing."
+    )
+    yield from _preprocessing(found, rows)
+    yield (
+        f"We fitted the model {result.model_name} with {counted(sampled, 'topic')}, which is "
+        f"{model}."
     )
     members = np.bincount(fit_state(result).structure.groups)
     if (linked := members[members > 1]).size:
         yield f"The model linked {linked.sum():,} documents in {counted(len(linked), 'group')}."
-    if "held back" in rows:
-        yield f"We held back {rows['held back']} to test the topics' alignment."
-    yield f"Preprocessing: {_in_words(corpus.preprocessing['preprocessing'])}."
+
+
+def _preprocessing(found: Measures, rows: dict[str, str]) -> Iterator[str]:
+    """Give the steps that all languages share, and then those of only some."""
+    vocabularies = vocabularies_of(found.result.corpus)
+    languages_by_step, steps_by_languages = defaultdict(list), defaultdict(list)
+    for lang, vocabulary in vocabularies.items():
+        for step in _text_steps(vocabulary.pipeline, vocabulary.record):
+            languages_by_step[step].append(language_name(lang))
+    for step, names in sorted(languages_by_step.items(), key=lambda item: -len(item[1])):
+        opening = "We" if len(names) == len(vocabularies) else f"In {listed(names)} we"
+        steps_by_languages[opening].append(step)
+    yield from (f"{opening} {listed(steps)}." for opening, steps in steps_by_languages.items())
     if "removed" in rows:
         yield f"Cleaning removed {rows['removed']}."
 
 
+def _text_steps(pipeline: Any, record: Any) -> Iterator[str]:
+    if pipeline.splitting == "given":
+        yield "took the tokens as they were given"
+    else:
+        if pipeline.markup != "keep":
+            yield "removed any markup"
+        if pipeline.splitting == "custom":
+            yield "split the text with our own tokenizer"
+        elif not pipeline.splits_at_spaces:
+            yield "segmented the text into words"
+        if pipeline.stop_words and record.get("stop_words") != "none":
+            is_default = record.get("stop_words") == "default"
+            size = counted(len(pipeline.stop_words), "stop word")
+            yield "dropped the software's default stop words" if is_default else f"dropped {size}"
+        if extra := record.get("extra_stop_words"):
+            yield f"also dropped {_quoted(extra)}"
+        if phrases := record.get("phrases"):
+            kind = "collocation" if phrases is True else "given phrase"
+            yield f"joined {counted(len(pipeline.phrases), kind)} into single words"
+        yield _STEMMING[pipeline.stemming]
+    if not (isinstance(least := record.get("min_df", 1), int) and least <= 1):
+        yield f"kept the words that occur in at least {_documents(least)}"
+    if not (isinstance(most := record.get("max_df", 1.0), float) and most in (1, np.inf)):
+        yield f"kept the words that occur in at most {_documents(most)}"
+
+
+def _documents(limit: float) -> str:
+    is_share = isinstance(limit, float) and limit <= 1
+    return f"{100 * limit:g}% of the documents" if is_share else f"{limit:,} documents"
+
+
+def _quoted(words: Iterable[str]) -> str:
+    return ", ".join(f"“{word}”" for word in words)
+
+
 def _model(found: Measures, rows: dict[str, str]) -> Iterator[str]:
     structure = fit_state(found.result).structure
+    if files := _files(found, "lexicon"):
+        yield f"The dictionary was read from {files}."
+    said = {*_SAID_ELSEWHERE, *structure.priors.fixed, *structure.priors.sampled}
+    for name, line in rows.items():
+        if name not in said:
+            yield _SENTENCES.get(name, f"{name.capitalize()}: {{}}.").format(_in_words(name, line))
+    if "held back" in rows:
+        held = rows["held back"].replace("the lexicon", "the dictionary")
+        yield f"We held back {held} to test the topics' alignment."
     if structure.response is not None:
         rated = counted(int(np.isfinite(structure.response.values).sum()), "document")
         yield f"The response, known for {rated}, was standardised for fitting."
-    fixed = [
-        f"{_SYMBOLS.get(name, name)} = {rows[name]}"
-        for name in structure.priors.fixed
-        if name in rows
-    ]
+
+
+def _in_words(name: str, line: str) -> str:
+    """Spell out the options and languages in a line of a fit's summary."""
+    if name == "encoder" and PurePath(folder := line.partition(" at revision")[0]).is_absolute():
+        return PurePath(folder).name + line.removeprefix(folder)
+    if name not in ("forest", "concepts", "forest options", "soft links"):
+        return line
+    for code, words in _OPTIONS.items():
+        line = re.sub(code, words, line)
+    line = re.sub(r"% in ([\w-]+)", lambda each: f"% of the {language_name(each[1])} tokens", line)
+    return re.sub(r", (?=[^,]*$)", " and ", line.removeprefix(", "))
+
+
+def _priors(found: Measures, rows: dict[str, str]) -> Iterator[str]:
+    priors = fit_state(found.result).structure.priors
+    fixed = [f"{_SYMBOLS.get(name, name)} = {rows[name]}" for name in priors.fixed if name in rows]
     if fixed:
         yield f"The fixed parameters were {'; '.join(fixed)}."
     sampled = [
         f"{_SYMBOLS.get(name, name)} ~ {prior.family}("
         + ", ".join(f"{key} {_span(value)}" for key, value in prior.parameters.items())
         + ")"
-        for name, prior in structure.priors.sampled.items()
+        for name, prior in priors.sampled.items()
         if name in rows
     ]
     if sampled:
         yield f"We sampled {listed(sampled)}."
     estimates = [
         f"{_SYMBOLS.get(name, name)} = {rows[name].partition(' (sampled')[0]}"
-        for name, prior in structure.priors.sampled.items()
+        for name, prior in priors.sampled.items()
         if name in rows and prior.family != "Normal"
     ]
     if estimates:
         kind = "The posterior means" if found.chain is None else "The last draws"
         yield f"{kind} were {'; '.join(estimates)}."
-    said = {*_SAID_ELSEWHERE, *structure.priors.fixed, *structure.priors.sampled}
-    for name, line in rows.items():
-        if name not in said:
-            words = _in_words(line) if name in ("forest options", "soft links") else line
-            yield f"{_OPENINGS.get(name, name.capitalize() + ':')} {words}."
-
-
-def _in_words(line: str) -> str:
-    """Spell out the options in a line of a fit's summary. Those that are off are left out."""
-    for code, words in _OPTIONS.items():
-        line = re.sub(code, words, line)
-    return line.removeprefix(", ")
 
 
 def _sampling(found: Measures, rows: dict[str, str]) -> Iterator[str]:
     fitted = fit_state(found.result)
-    moves = f" with {listed(fitted.moves)} moves" if fitted.moves else ""
-    sweeps = rows["sweeps"].replace(" in ", " sweeps in ", 1)
     if not fitted.num_sweeps:  # as after an import
         yield "No sweep was run, so results are those of the assignments that the fit began with."
         return
-    sampler = fitted.options.sampler
-    yield f"A {_SAMPLERS.get(sampler, sampler)} Gibbs sampler{moves} ran for {sweeps}."
+    moves = f" with {listed(fitted.moves)} moves" if fitted.moves else ""
+    sweeps = rows["sweeps"].partition(";")[0].replace(" in ", " sweeps in ", 1)
+    yield f"{_SAMPLERS[fitted.options.sampler]}{moves} ran for {sweeps}."
+    if fitted.num_sweeps < fitted.planned_sweeps:
+        yield f"It was stopped before the {fitted.planned_sweeps:,} sweeps that were planned."
+    elif fitted.options.until:
+        met = "had been met" if is_settled(found.result) else "had not been met"
+        yield f"The rule for stopping once the chains settle {met} by then."
     if fitted.start in _STARTS:
         yield f"The chains started from {_STARTS[fitted.start]}."
     if found.chain is not None:
@@ -180,9 +259,66 @@ def _sampling(found: Measures, rows: dict[str, str]) -> Iterator[str]:
         yield f"Results rest on {basis}{matched}."
 
 
+def _diagnostics(found: Measures) -> Iterator[str]:
+    if (chains := found.convergence) is None or "log_joint" not in chains.summary.index:
+        yield "Convergence could not be judged."
+    else:
+        row = chains.summary.loc["log_joint"]
+        figures = [f"R-hat {row['r_hat']:.2f}"] if "r_hat" in row else []
+        figures.append(f"bulk effective sample size {row['ess_bulk']:,.0f}; Vehtari et al., 2021")
+        state = {
+            "climbing": "was not shown to have levelled off",
+            "settled": "had no clear trend, though the chains were not shown to mix",
+            "mixed": "had no clear trend, and the chains had mixed",
+        }[chains.verdict]
+        if chains.verdict == "settled" and found.result.num_chains == 1:
+            state = "had no clear trend"
+        yield f"In the second half of the run the log joint {state} ({', '.join(figures)})."
+    if found.result.num_chains > 1:
+        recurring = found.posterior.recurring
+        yield (
+            f"Of the {len(recurring):,} topics, {recurring.sum():,} recurred across the chains, "
+            f"with a stability of {RECURRING} or more."
+        )
+
+
+def _revisions(rows: dict[str, str]) -> Iterator[str]:
+    if "updated" in rows:
+        yield f"The fit was updated {rows['updated']}."
+        yield f"In the last update the topics' words moved by {rows['moved']}."
+    if "merged" in rows:
+        yield f"We then merged topics, by adding their tokens in every draw: {rows['merged']}."
+
+
+def _transfer(found: Measures) -> Iterator[str]:
+    """Give each target's grade, with all the evidence that counted."""
+    if any("similarity" in own.verdict.sizes for own in found.targets):
+        yield (
+            "A topic's similarity across languages is the correlation of its share between a "
+            "document and its translation, as measured or estimated."
+        )
+    for own in found.targets:
+        between = f"from {language_name(found.source)} to {language_name(own.lang)}"
+        grade = GRADE_WORDS.get(own.verdict.grade, own.verdict.grade)
+        yield f"Transfer {between} was {grade}. {reason(own.verdict)}"
+        yield from (str(each["text"]) for each in readings(own.verdict) if each["grade"] in GRADES)
+
+
 def _effects(found: Measures) -> Iterator[str]:
-    if bases := sorted({own.verdict.evidence.basis for own in found.targets} - {"none"}):
-        yield f"Whether a topic means the same in the languages was judged by {listed(bases)}."
+    if found.effects is not None:
+        yield (
+            "We regressed each topic's share of a document on the formula "
+            f"{_quoted([str(found.formula)])} by least squares."
+        )
+    if found.effects is not None or found.prevalence:
+        yield (
+            "The shares of documents were corrected for words that several topics use (after "
+            "Hopkins and King, 2010). Their 90% intervals hold a robust sampling variance (after "
+            "Imbens and Kolesár, 2016) and the variation over sweeps and chains, and are not "
+            "adjusted for multiple comparisons."
+        )
+    if columns := cluster_columns(found):
+        yield f"Intervals of effects were clustered by {listed(columns)}."
     if uses_ruler(found):
         source = language_name(found.source)
         yield (
@@ -198,28 +334,15 @@ def _effects(found: Measures) -> Iterator[str]:
             f"supervised learning (Egami et al., 2023); its share's correlation with them "
             f"was: {agreement}."
         )
-    if columns := cluster_columns(found):
-        yield f"Intervals of effects were clustered by {listed(columns)}."
 
 
-def _diagnostics(found: Measures) -> Iterator[str]:
-    if (chains := found.convergence) is None or "log_joint" not in chains.summary.index:
-        yield "Convergence could not be judged."
-    else:
-        row = chains.summary.loc["log_joint"]
-        figures = [f"R-hat {row['r_hat']:.2f}"] if "r_hat" in row else []
-        figures.append(f"bulk effective sample size {row['ess_bulk']:,.0f}")
-        state = {
-            "climbing": "was not shown to have levelled off",
-            "settled": "had no clear trend, though the chains were not shown to mix",
-            "mixed": "had no clear trend, and the chains had mixed",
-        }[chains.verdict]
-        if chains.verdict == "settled" and found.result.num_chains == 1:
-            state = "had no clear trend"
-        yield f"In the second half of the run the log joint {state} ({', '.join(figures)})."
-    if found.result.num_chains > 1:
-        recurring = found.posterior.recurring
-        yield f"Of the {len(recurring):,} topics, {recurring.sum():,} recurred across the chains."
+def _versions(found: Measures) -> str:
+    sampled, now = fit_state(found.result).software, installed_software()
+    analysis = f"the analysis (seed {found.seed})"
+    arviz = f"with ArviZ {version_of('arviz')}"
+    if sampled == (now,):
+        return f"Sampling and {analysis} used {now}, {arviz}."
+    return f"Sampling used {', then '.join(sampled)}; {analysis} used {now}, {arviz}."
 
 
 def _span(values: np.typing.ArrayLike) -> str:

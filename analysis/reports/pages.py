@@ -13,6 +13,8 @@ from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from crosstopic.analysis.exploration.topic_tables import LATEX_ESCAPES
+from crosstopic.analysis.exports.text import FORMULA
 from crosstopic.analysis.prose import counted, number, percent
 from crosstopic.corpus.internal import StrPath, language_name, replacing
 
@@ -30,6 +32,7 @@ _FIGURE_STYLE: Any = {
     "ytick.color": "#566270",
     "svg.hashsalt": "crosstopic",  # The same fit gives the same file.
 }
+_WIDTH = 4.0  # inches, at which the letters are legible on a phone and in a column of a paper
 _TURN = threading.RLock()
 
 
@@ -56,18 +59,17 @@ def write_page(path: StrPath, page: str) -> Path:
     return Path(path)
 
 
-def embed_figure(draw: Callable[["Axes"], Any], size: tuple[float, float] = (4.8, 3.2)) -> str:
+def embed_figure(draw: Callable[["Axes"], Any], height: float = 3.0) -> str:
     """Let ``draw`` fill new axes, and return them as the ``src`` of an ``<img>``.
 
-    Letters become outlines, so the reader needs no font. The default size, in inches, stays
-    legible on a phone.
+    Letters become outlines, so the reader needs no font. The ``height`` is in inches.
     """
     from matplotlib import style
     from matplotlib.figure import Figure
 
     file = io.BytesIO()
     with in_turn(), style.context(["default", _FIGURE_STYLE]):
-        figure = Figure(figsize=size, layout="constrained")
+        figure = Figure(figsize=(_WIDTH, height), layout="constrained")
         draw(figure.add_subplot())
         figure.savefig(file, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
     return "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()
@@ -89,6 +91,10 @@ def _environment() -> "jinja2.Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    # So that a download escapes text just as `export` and `topic_table` do.
+    latex = {chr(code): text for code, text in LATEX_ESCAPES.items()}
+    environment.globals["escapes"] = {"latex": latex, "formula": FORMULA.pattern}
     environment.filters.update(
         number=number, percent=percent, count=counted, language=language_name, direction=_direction
     )

@@ -6,12 +6,14 @@ from typing import Any
 from crosstopic.analysis.reports.findings import findings
 from crosstopic.analysis.reports.measures import Measures, Target
 from crosstopic.analysis.reports.methods import methods
+from crosstopic.analysis.reports.references import references
 from crosstopic.analysis.verdicts.sentences import readings
 
 
 def measures_record(found: Measures) -> dict[str, Any]:
     """Return the findings and their figures as plain values."""
     prediction, classes = found.prediction, found.classification
+    paragraph = methods(found)
     return {
         "findings": list(map(dataclasses.asdict, findings(found))),
         "chain": found.sweep_chain,
@@ -25,7 +27,8 @@ def measures_record(found: Measures) -> dict[str, Any]:
         "effects": found.effects,
         "prevalence": found.prevalence,
         "wording": found.wording,
-        "methods": methods(found),
+        "methods": paragraph,
+        "references": references(paragraph),
         "notes": list(dict.fromkeys(line for lines in found.notes.values() for line in lines)),
     }
 

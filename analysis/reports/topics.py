@@ -4,13 +4,15 @@ from collections import defaultdict
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from crosstopic.analysis.exploration.neighbours import ranked_documents
 from crosstopic.analysis.exploration.related import related_topics
 from crosstopic.analysis.measures.quality import topic_quality
+from crosstopic.analysis.reports.covariates import effect_rows
 from crosstopic.analysis.reports.measures import Measures
+from crosstopic.analysis.reports.search import FEWEST_DOCUMENTS, LEAST_PERCENT, search_index
+from crosstopic.analysis.verdicts.sentences import topic_reason
 from crosstopic.analysis.verdicts.topics import topic_marks
 from crosstopic.inference.internal import topic_estimate
 
@@ -23,23 +25,23 @@ Grouped = dict[Any, list[dict[Any, Any]]]
 
 
 def topic_context(found: Measures, top_pairs: pd.DataFrame | None, examples: int) -> dict[str, Any]:
-    """Return the topics' figures, largest first, and the rows of each topic's details."""
+    """Return the topics' figures, and the rows of each topic's details."""
     counts = topic_estimate(found.result, found.chain).language_topic_counts()
     shares = pd.DataFrame(counts.T, columns=list(found.result.corpus.languages))
     listing = None
     if examples:
         listing = found.notes.attempt("topics", "examples", partial(_examples, found, examples))
-    effects = found.effects
-    if effects is not None:
-        effects = effects[effects["term"] != "Intercept"]
-        effects = effects.assign(nonzero=(effects["lower"] > 0) | (effects["upper"] < 0))
-        # Enough decimals of a percentage point to show the interval's width.
-        width = (effects["upper"] - effects["lower"]).fillna(1).clip(1e-12, 0.1)
-        effects["digits"] = np.ceil(-np.log10(width) - 1).astype(int)
+    effects, verdicts = effect_rows(found), _grouped(found.alignment, "topic", "target")
+    for (row,) in verdicts.values():
+        row["reason"] = topic_reason(row, found.source)
+    estimate = topic_estimate(found.result, found.chain)
     return {
-        "topics": _figures(found, top_pairs).sort_values("share", ascending=False, kind="stable"),
+        "topics": _in_order(_figures(found, top_pairs)),
+        "index": search_index(found.result.corpus, estimate, rare_words=examples > 0),
+        "least_percent": LEAST_PERCENT,
+        "fewest_documents": None if examples else FEWEST_DOCUMENTS,
         "language_shares": (shares / shares.sum()).fillna(0).to_dict("list"),
-        "verdicts": _grouped(found.alignment, "topic", "target"),
+        "verdicts": verdicts,
         "examples": _grouped(listing, "topic", "lang"),
         "num_listed": 0 if listing is None else listing["document"].nunique(),
         "num_quoted": 0
@@ -50,6 +52,14 @@ def topic_context(found: Measures, top_pairs: pd.DataFrame | None, examples: int
         "topic_effects": _grouped(effects, "topic"),
         "related": _related(found),
     }
+
+
+def _in_order(topics: pd.DataFrame) -> pd.DataFrame:
+    """Put the shared topics first, and else the largest."""
+    topics = topics.sort_values("share", ascending=False, kind="stable")
+    if "alignment" not in topics:
+        return topics
+    return topics.sort_values("alignment", key=lambda marks: marks != "shared", kind="stable")
 
 
 def _related(found: Measures) -> pd.DataFrame:

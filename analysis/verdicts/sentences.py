@@ -1,23 +1,26 @@
 """The verdicts in words."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import pandas as pd
 
 from crosstopic.analysis.prose import listed, number, percent
 from crosstopic.analysis.verdicts.grades import FEWEST_LINKS, GRADES, Evidence, Verdict, grade_of
-from crosstopic.analysis.verdicts.topics import MARKS
+from crosstopic.analysis.verdicts.topics import MARKS, ONE_LANGUAGE, SHARED, UNLIKE
 from crosstopic.corpus.internal import language_name
 
 SEGREGATED = 0.5
+GRADE_WORDS = {"none": "slight or absent", "unknown": "not established"}
 _FEWEST_TOKENS = 100
-_REASONS = {
-    "unknown": "There is too little evidence to judge by.",
-    "none": "The languages agree hardly more than unrelated topics would.",
-    "weak": "The topics line up a little, but most mean different things in the languages.",
-    "moderate": "Some topics line up across the languages, and others do not.",
-    "strong": "On the whole, the topics line up well across the languages.",
+_KINDS = {
+    "similarity": "the topics' similarity",
+    "retrieval": "the search for linked documents",
+    "classifier": "a classifier",
+}
+_AMOUNTS = {"none": "hardly more than chance would"} | {
+    grade: f"{grade} transfer" for grade in GRADES[1:]
 }
 
 
@@ -31,12 +34,55 @@ def headline(grade: str, source: str, targets: Iterable[str]) -> str:
 
 
 def reason(verdict: Verdict) -> str:
-    """Say what a grade means."""
+    """Say from which evidence a grade follows, and how."""
     if not verdict.evidence.ties:
         return "The model passes nothing between the languages, so only luck can line a topic up."
-    ranks = [GRADES.index(grade_of(kind, size)) for kind, size in verdict.sizes.items()]
-    disagree = bool(ranks) and max(ranks) - min(ranks) > 1
-    return _REASONS[verdict.grade] + " The kinds of evidence disagree on how far." * disagree
+    if not verdict.sizes:
+        return "There is too little evidence to judge by."
+    grades = {kind: grade_of(kind, size) for kind, size in verdict.sizes.items()}
+    parts = []
+    for grade in dict.fromkeys(grades.values()):
+        kinds = [_KINDS[kind] for kind in grades if grades[kind] == grade]
+        parts.append(f"{listed(kinds)} show{'s' * (len(kinds) == 1)} {_AMOUNTS[grade]}")
+    said = f"{'; '.join(parts)}."
+    if len(parts) > 1:
+        rule = "lower" if len(grades) == 2 else "middle"
+        said += f" Since they disagree, the {rule} grade counts."
+    return said[0].upper() + said[1:]
+
+
+def topic_reason(row: Mapping[str, Any], source: str) -> str:
+    """Say why a row of `alignment`, with None for a blank, has its verdict."""
+    names, similarity = [language_name(source), language_name(row["target"])], row["similarity"]
+    shares = [row["share_source"], row["share_target"]]
+    if row["verdict"] == "one-language":
+        less, more = names if shares[0] < shares[1] else names[::-1]
+        if min(shares) < ONE_LANGUAGE * max(shares):
+            return f"{less} uses it less than a tenth as much as {more} does."
+        return (
+            f"{less} uses it less than a third as much as {more} does, and its two halves are not "
+            "shown to mean the same."
+        )
+    if not max(shares):
+        return "Neither language uses it."
+    if similarity is None:
+        return "There is no evidence to compare its two halves by."
+    # Rounded down, so that no figure seems to reach a step that it misses.
+    figure = number(math.floor(100 * similarity + 1e-9) / 100)
+    halves = f"Its {listed(names)} halves have a similarity of {figure}, by {row['evidence']}"
+    if row["verdict"] == "shared":
+        return f"{halves}. From {SHARED} up, they count as meaning the same."
+    if row["verdict"] == "unknown" and similarity >= UNLIKE:
+        is_partial = similarity < SHARED
+        return f"{halves}: " + ("only partly alike." if is_partial else "but it is the only topic.")
+    if similarity < UNLIKE:
+        return f"{halves}. Under {UNLIKE}, they count as unalike."
+    return f"{halves}, but one of them matches another topic far better."
+
+
+def amount(grade: str) -> str:
+    """Say what one kind of evidence shows."""
+    return _AMOUNTS[grade]
 
 
 def readings(verdict: Verdict) -> list[dict[str, str | float]]:
@@ -57,14 +103,15 @@ def _texts(verdict: Verdict) -> Iterator[tuple[str, str]]:
     unread = " But the fit does not know most words of the test documents." * evidence.unread
     if "similarity" in verdict.sizes:
         text = (
-            f"{evidence.shared_topics:,} of {evidence.num_topics:,} topics, with "
+            f"The topics have a mean similarity of {number(verdict.sizes['similarity'])}, and "
+            f"{evidence.shared_topics:,} of {evidence.num_topics:,}, with "
             f"{percent(evidence.shared_tokens)} of the tokens, mean the same in both languages, "
             f"as judged by {evidence.basis}."
         )
         yield "similarity", text
     if (search := evidence.retrieval) is not None:
-        text = f"{percent(search.hits)} of test documents find their {source} partner among "
-        text += f"{search.links:,}"
+        text = f"By their topics, {percent(search.hits)} of test documents find their {source} "
+        text += f"partner among {search.links:,}"
         if search.links > search.field:
             text += f", and {percent(search.hits_in_field)} would among {search.field}"
         text += f"; chance gives {percent(1 / search.field)}."
@@ -73,9 +120,10 @@ def _texts(verdict: Verdict) -> Iterator[tuple[str, str]]:
         yield "retrieval", text
     if (test := evidence.classifier) is not None:
         text = (
-            f"Trained on {source} topics, it mislabels {percent(test.target_error)} of the test "
-            f"documents in cross-validation, against {percent(test.source_error)} in {source} "
-            f"itself and {percent(test.target_baseline)} for always naming the commonest class."
+            f"A classifier that learns from the topics of {source} test documents mislabels "
+            f"{percent(test.target_error)} of the {language_name(evidence.target)} ones in "
+            f"cross-validation, against {percent(test.source_error)} in {source} itself and "
+            f"{percent(test.target_baseline)} for always naming the commonest class."
         )
         if "classifier" not in verdict.sizes:
             text += unread or " Topics predict these labels too poorly to tell."

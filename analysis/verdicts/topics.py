@@ -32,10 +32,10 @@ from crosstopic.models.internal import as_encoder, main_languages, word_offsets
 MARKS = ("misaligned", "one-language", "unknown", "shared")
 """The verdicts on a topic, the worst first."""
 
-_SHARED, _UNLIKE = 0.5, 0.3  # similarities
+SHARED, UNLIKE = 0.5, 0.3  # similarities
 _NEAR_THE_BEST = 2 / 3
 # A topic's balance is its share of one language over its share of the one that has more of it.
-_ONE_LANGUAGE, _MOSTLY_ONE = 1 / 10, 1 / 3
+ONE_LANGUAGE, _MOSTLY_ONE = 1 / 10, 1 / 3
 
 Found = dict[str, Similarity]
 """By the kind of evidence, in words."""
@@ -225,11 +225,10 @@ def _judged(found: Found, source_shares: Floats, target_shares: Floats) -> dict[
     balance = (np.minimum(source_shares, target_shares) + 1e-12) / (larger + 1e-12)
     is_matched = own >= _NEAR_THE_BEST * best
     rules = {
-        "one-language": balance
-        < np.where(is_matched & (own >= _SHARED), _ONE_LANGUAGE, _MOSTLY_ONE),
+        "one-language": balance < np.where(is_matched & (own >= SHARED), ONE_LANGUAGE, _MOSTLY_ONE),
         "unknown": np.isnan(own) | (larger == 0) | (len(own) < 2),
-        "shared": is_matched & (own >= _SHARED),
-        "misaligned": (own < _UNLIKE) | (~is_matched & (best >= _SHARED)),
+        "shared": is_matched & (own >= SHARED),
+        "misaligned": (own < UNLIKE) | (~is_matched & (best >= SHARED)),
     }
     return {
         "similarity": own.clip(-1, 1),

@@ -239,6 +239,7 @@ _EFFECTS: Command = (
             "run": (v.RUN, "a saved fit"),
             "--formula": (_FORMULA, "as in 'party + year' (default: the model's --prevalence)"),
             "--by": (v.REPEATABLE_NAMES, "give the shares for each value of these columns instead"),
+            "--topics": (v.REPEATABLE_NAMES, "only these, by number or name (default: all)"),
             **_WHERE,
             **_CLUSTER,
             **_CODED,

@@ -28,7 +28,7 @@ def run(args: Namespace) -> None:
     note(args, "measuring")
     found = take_measures(result, in_training=bool(args.json), **options)
     if args.out is not None:
-        write_report(found, args.out, **given(args, "--title", "--words", "--examples", "--delta"))
+        write_report(found, args.out, **given(args, "--title", "--words", "--examples"))
     facts = measures_record(found)
     print(as_json(facts) if args.json else _in_words(facts, found.notes["adaptation"]), flush=True)
     if args.out is not None:

@@ -1,16 +1,15 @@
 """``crosstopic effects``."""
 
 from argparse import Namespace
-from collections.abc import Callable
-from typing import Any
 
-from crosstopic.analysis import effects, plot_effects, plot_prevalence, prevalence
-from crosstopic.analysis.internal import ruler_of, with_labels
+from crosstopic.analysis import effects, prevalence
+from crosstopic.analysis.internal import effects_figure, prevalence_figure, ruler_of, with_labels
 from crosstopic.cli import tables
 from crosstopic.cli.console import note
 from crosstopic.cli.options import claim, given, refuse
 from crosstopic.cli.subsets import covariate_options
 from crosstopic.inference import load
+from crosstopic.inference.internal import topic_number
 
 _LEGEND = (
     "Units are shares of a document, with {level:.0%} intervals. ! marks where chains disagree."
@@ -25,11 +24,12 @@ def run(args: Namespace) -> None:
         refuse(args, ["--by"], "takes the place of a formula; give one of them")
     result, options = load(args.run), given(args, "--level", "--cluster", "--source")
     options |= covariate_options(args, result)
-    plot: Callable[..., Any]
+    keys = (int(key) if key.isdecimal() else key for key in args.topics or ())
+    topics = list(dict.fromkeys(topic_number(key, result.topic_names) for key in keys)) or None
     if args.by:
-        table, plot = prevalence(result, args.by, **options), plot_prevalence
+        table, plot = prevalence(result, args.by, **options), prevalence_figure
     else:
-        table, plot = effects(result, args.formula, **options), plot_effects
+        table, plot = effects(result, args.formula, **options), effects_figure
     if "cluster" in table:
         note(args, f"the intervals allow for documents of one {table['cluster'][0]} being alike")
     if ruler := ruler_of(table):
@@ -37,10 +37,10 @@ def run(args: Namespace) -> None:
     for topic, own in table.attrs.get("agreement", {}).items():
         sizes = ", ".join(f"{size:.2f} in {lang}" for lang, size in own.items())
         note(args, f"topic {topic} is estimated by its codes, and correlates with them at {sizes}")
+    if topics is not None:
+        table = table[table["topic"].isin(topics)]
     named = with_labels(table, result)
-    if tables.written(
-        args, table, lambda: plot(named, ax=tables.blank_figure(8).add_subplot()).figure
-    ):
+    if tables.written(args, table, lambda: plot(named, topics, tables.blank_figure(8))):
         return
     shown = named.assign(topic=named.pop("name"))
     shown = shown.drop(columns=["cluster", "ruler", "note", "coded", "agreement"], errors="ignore")

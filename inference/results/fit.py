@@ -572,6 +572,8 @@ def summary_of(result: Fit, chain: int | None = None) -> dict[str, str]:
     """Return the labelled lines of `Fit.summary`, with the priors of the posterior or a chain."""
     values = result.parameters(chain)
     rows = summary_rows(fit_state(result), values, result._last_log_joints, result.best_chain)
+    if fit_state(result).options.until:
+        rows["sweeps"] += "; run until settled" if is_settled(result) else "; not settled by then"
     if result.movement is not None:
         rows["moved"] = movement_line(result.movement, result.topic_names)
     return rows

@@ -42,8 +42,6 @@ def summary_rows(state: FitState, values: Values, log_joints: Floats, best: int)
     rows["sweeps"] = f"{state.num_sweeps:,} in {chains}, {origin}"
     if state.num_sweeps < state.planned_sweeps:
         rows["sweeps"] += f"; {state.planned_sweeps:,} were planned"
-    if options.until:
-        rows["sweeps"] += f"; run until {options.until}"
     if options.sampler != "collapsed":
         rows["sampler"] = options.sampler
     if options.hold_back:

@@ -74,10 +74,35 @@ class Tab:
     def open(self, path, width=1280, height=800, scale=1):
         size = {"width": width, "height": height, "deviceScaleFactor": scale, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **size)
+        self.evaluate("history.replaceState(null, '')")  # or a page would recall its search
         self.events.clear()
         self.call("Page.navigate", url=Path(path).resolve().as_uri())
-        while not self.reported("Page.loadEventFired"):
+        self.wait_for("Page.loadEventFired")
+
+    def wait_for(self, method, **params):
+        while not any(params.items() <= each.items() for each in self.reported(method)):
             self._receive()
+
+    def download(self, selector, folder):
+        """Click a button, and return the name and the bytes of the file that it saves."""
+        where = {"behavior": "allowAndName", "downloadPath": str(folder), "eventsEnabled": True}
+        self.call("Browser.setDownloadBehavior", **where)
+        self.events.clear()
+        self.click(selector)
+        self.wait_for("Browser.downloadProgress", state="completed")
+        (file,) = self.reported("Browser.downloadWillBegin")
+        return file["suggestedFilename"], (folder / file["guid"]).read_bytes()
+
+    @contextmanager
+    def printing(self):
+        """Lay the page out as for paper of the window's width."""
+        self.call("Emulation.setEmulatedMedia", media="print")
+        self.evaluate("dispatchEvent(new Event('beforeprint'))")
+        try:
+            yield
+        finally:
+            self.evaluate("dispatchEvent(new Event('afterprint'))")
+            self.call("Emulation.setEmulatedMedia", media="")
 
     def reported(self, *methods):
         return [event["params"] for event in self.events if event.get("method") in methods]

@@ -344,6 +344,11 @@ def test_the_page_holds_the_results_as_text(table, tmp_path):
         tab.press("Enter")
         shown = tab.each("td[data-label=Retrieval]", "+e.dataset.value")
         assert shown == sorted(table.retrieval.dropna(), reverse=True)
+        tab.each("th button", "e.textContent == 'Language detection' && e.click()")
+        shown = tab.each("td[data-label='Language detection']", "+e.dataset.value")
+        assert shown == sorted(table.language_accuracy.dropna(), key=lambda own: abs(own - 0.5))
+        assert set(tab.each("td[data-label=Sweeps]")) == {str(table.num_sweeps.iloc[0])}
+        assert "(95% interval" in tab.each("#conclusion b")[0]
 
 
 def test_joined_tables_keep_their_own_conclusions(table, tmp_path, monkeypatch):

@@ -117,6 +117,26 @@ def test_plots_keep_text_as_text_and_mark_disagreement(result):
     assert "the chains disagree" in [each.get_text() for each in ax.get_legend().get_texts()]
 
 
+def test_each_term_is_drawn_in_its_own_unit_however_small(dated):
+    table = effects(dated, "party * date + noise")
+    assert set(table.attrs["units"].values()) == {
+        "points", "points per year of date", "points per unit of noise"
+    }  # fmt: skip
+    many = pd.concat(table.assign(topic=table.topic + 3 * n) for n in range(10))
+    many["estimate"] *= np.where(many.term == "noise", 1e-6, 1)
+    ax = plot_effects(many, ax=Figure().add_subplot())
+    names = [each.get_text() for each in ax.get_yticklabels()]
+    assert names.index("noise\n(percentage points per unit of noise)") % 4 == 3
+
+
+def test_no_curve_crosses_values_without_documents(dated):
+    table = prevalence(dated, "digits").assign(digits=np.resize([*range(9), *range(10, 21)], 60))
+    ax = plot_prevalence(table, topics=[0], ax=Figure().add_subplot())
+    assert [tuple(line.get_xdata()[[0, -1]]) for line in ax.lines] == [(0, 8), (10, 20)]
+    ax = plot_prevalence(table.assign(chains_agreeing=0.5), ax=Figure().add_subplot())
+    assert all(each.get_text().endswith("†") for each in ax.get_legend().get_texts())
+
+
 def test_columns_may_be_named_like_the_tables_and_written_in_any_way():
     days = pd.date_range("2020-01-01", periods=200, freq="5D", tz="Europe/Berlin")
     axes = {

@@ -1,4 +1,6 @@
+import csv
 import html
+import io
 import re
 import shutil
 import subprocess
@@ -13,6 +15,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from browser import browser
+from matplotlib.image import imread
 
 from crosstopic.analysis import alignment, report, retrieval, transfer, transfer_verdict
 from crosstopic.analysis.reports import contents
@@ -20,7 +23,7 @@ from crosstopic.analysis.reports import fit_page as reporting
 from crosstopic.analysis.reports.pages import embed_figure
 from crosstopic.analysis.verdicts.topics import mean_similarity
 from crosstopic.corpus import Corpus, sample_documents, sample_lexicon
-from crosstopic.corpus.errors import CrosstopicError, warn
+from crosstopic.corpus.errors import CrosstopicError, CrosstopicWarning, warn
 from crosstopic.inference import fit
 from crosstopic.inference.internal import installed_software
 from crosstopic.models import LDA, MLSLDA, PLTM, CBiLDA, SoftLink, TreePLTM, WordTransfer
@@ -29,8 +32,17 @@ DOCUMENTS = sample_documents(languages=["en", "ar", "zh"])
 TRAIN, REFERENCE, TEST = (
     DOCUMENTS[DOCUMENTS.split == split] for split in ("train", "reference", "test")
 )
+TOPICS = "#topic-table tbody th"
 LEXICON = sample_lexicon()
 HOSTILE = "<script>window.hacked=1</script>"
+FORMULA = '=1+"5%_x"'
+# The words that a line break cuts, other than at a hyphen.
+BROKEN_WORDS = """[...e.childNodes].filter((node) => node.data).flatMap((node) =>
+    [...node.data.matchAll(/(?<![\\w<])[A-Za-z]{2,25}\\b/g)].filter(({0: word, index}) => {
+        const range = new Range();
+        range.setStart(node, index), range.setEnd(node, index + word.length);
+        return new Set([...range.getClientRects()].map((box) => box.top)).size > 1;
+    }).map(([word]) => word))"""
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +59,14 @@ def result():
 @pytest.fixture(scope="module")
 def page(result, tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "a report.html"
-    return report(result, path, reference=REFERENCE, test=TEST, pairs=LEXICON, title=HOSTILE)
+    return report(
+        result.rename({0: FORMULA}),
+        path,
+        reference=REFERENCE,
+        test=TEST,
+        pairs=LEXICON,
+        title=HOSTILE,
+    )
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +91,10 @@ def read(path):
     }
 
 
+def paragraph(sections):
+    return sections["about"].partition(" References ")[0]
+
+
 def quick_fit(model, languages=("en", "zh"), **options):
     corpus = Corpus(TRAIN[TRAIN.lang.isin(languages)])
     return fit(model, corpus, **{"num_sweeps": 80, "num_chains": 1, **options})
@@ -84,23 +107,32 @@ def test_it_opens_with_the_findings_and_its_figures_are_the_librarys(result, pag
         "bounds", "about",
     ]  # fmt: skip
     assert "Strong transfer from English to Arabic and Chinese." in text["findings"]
+    assert re.search(r"\d+ of 10 topics mean the same in English, Arabic and Ch", text["findings"])
     assert "PAC-Bayes" not in text["findings"] and "vacuous" in text["bounds"]
     assert "better than its mean in English" in text["findings"]
     for lang, name in (("ar", "Arabic"), ("zh", "Chinese")):
         test = transfer_verdict(result, LEXICON, target=lang)
         given = {"pairs": LEXICON, "documents": pd.concat([REFERENCE, TEST]), "target": lang}
         similarity = mean_similarity(alignment(result, **given))[lang]
-        assert f"{name} strong Similarity: {similarity:.2f}, strong." in text["transfer"]
+        assert (
+            f"{name} strong Similarity shows strong transfer ({similarity:.2f})."
+            in text["transfer"]
+        )
         assert f"differ in topic {test.cvl:.0%} of the time" in text["transfer"]
         worst = test.pairs.query("n_source >= 5 and n_target >= 5").nlargest(1, "cvl").iloc[0]
         assert f"{worst.source_word} {worst.target_word}" in text["transfer"]
+        (error,) = re.findall(rf"mislabels (\d+)% of the {name}", text["transfer"])
+        assert f"{name} {int(error) / 100:.2f}" in text["bounds"].partition("Measured error")[2]
         bounds = transfer(result, target=lang)[["cvl", "error_term", "bound"]].mean()
         assert " ".join([name, *map("{:.2f}".format, bounds)]) in text["bounds"]
     assert f"{retrieval(result, TEST):.0%} of test documents" in text["transfer"]
     assert not re.search("(Similarity|Retrieval|Classifier): not counted", text["transfer"])
     assert "have only their ids" in text["topics"] and "but no text" in text["about"]
     for fact in ("10 topics", "α = 0.3", "200 sweeps in each of 2 chains, seed 0", "R-hat", "η ~"):
-        assert fact in text["about"].partition("Copy the paragraph")[0]
+        assert fact in paragraph(text)
+    assert "Boyd-Graber, J. and Resnik, P. (2010)" in text["about"]
+    assert "result = fit(model, corpus, num_sweeps=200, num_chains=2, seed=0)" in text["about"]
+    assert "report(result, 'a report.html', reference=reference," in text["about"]
     assert f"analysis (seed 0) used {installed_software()}" in text["about"]
     assert "was standardised" in text["about"] and "sigma2" not in text["convergence"]
     english = TEST[TEST.lang == "en"]
@@ -124,7 +156,7 @@ def test_every_model_has_a_report(sections, model, expected):
     text = sections(quick_fit(model), reference=DOCUMENTS[DOCUMENTS.split != "train"])
     assert expected in text["findings"]
     assert "response" not in text
-    assert not re.search(r"\w_\w|=True|=False", text["about"].partition("Copy the paragraph")[0])
+    assert not re.search(r"\w_\w|=True|=False", paragraph(text))
     assert "need at least two chains" in text["convergence"]
     assert "left out: the fit has no ar" in text["about"]
     assert not re.search(r"\bnan\b", " ".join(text.values()))
@@ -171,7 +203,7 @@ def test_documents_that_are_both_reference_and_test_count_once(sections):
     result, both = quick_fit(PLTM(8, alpha=0.3)), pd.concat([REFERENCE, TEST])
     once = mean_similarity(alignment(result, documents=both)).iloc[0]
     said = sections(result, reference=both, test=TEST)["transfer"]
-    assert f"Similarity: {once:.2f}" in said and "as judged by linked documents" in said
+    assert f"mean similarity of {once:.2f}" in said and "as judged by linked documents" in said
     assert "agree least" not in said  # they would be the wrong guesses
 
 
@@ -263,11 +295,37 @@ def test_the_page_is_offline_and_fits_the_screen(tab, page, width):
     assert tab.evaluate("document.documentElement.scrollWidth") == width
     assert tab.each("#topic-table", "e.offsetWidth <= e.parentElement.offsetWidth") == [True]
     assert all(tab.each("a", "document.querySelector(e.hash) !== null"))
+    assert max(tab.each("nav a", "e.getBoundingClientRect().right")) < width
+    assert not any(tab.each("main :not(.checksum)", BROKEN_WORDS))
+    # A figure's smallest letters have 7.5 points, or 10 pixels at its own size.
+    assert min(tab.each("img", "10 * e.width / e.naturalWidth")) > 8.5
+
+
+def test_tables_and_figures_are_saved_with_text_as_text(tab, page, result, tmp_path):
+    def saved(about, button):
+        return tab.download(f"[aria-label='{about}'] button:nth-child({button})", tmp_path)
+
+    tab.open(page)
+    tab.type("#search", "unicode")  # which hides no row from a file
+    name, content = saved("The table Topics", 2)
+    rows = {row["Topic"]: row for row in csv.DictReader(io.StringIO(content.decode("utf-8-sig")))}
+    assert name == "topics.csv" and len(rows) == 10 and rows["0"]["Name"] == f"'{FORMULA}"
+    assert rows["3"]["Arabic"] == ", ".join(result.top_words(10).ar[3])
+    assert sum(float(row["Share"]) for row in rows.values()) == pytest.approx(1)
+    latex = saved("The table Topics by response", 3)[1].decode()
+    assert r"0 =1+\texttt{\char34}5\%\_x" in latex and r"Topic & $\eta$ & Lower" in latex
+    assert not set("<>−") & set(latex)
+    copied = tab.evaluate("html(document.getElementById('topic-table'))")
+    assert html.escape(HOSTILE) in copied and "<script" not in copied
+    assert b"<svg" in saved("The figure Log joint", 1)[1]
+    picture = imread(io.BytesIO(saved("The figure Log joint", 2)[1]))
+    assert picture.shape[:2] == (1200, 1600) and picture[..., :3].min() < 0.5
+    assert tab.evaluate("all('.tools').length - all('table, figure, [data-copy]').length") == 0
 
 
 def test_markup_stays_text(tab, page):
     tab.open(page)
-    assert tab.evaluate("[window.hacked, document.scripts.length]") == [None, 1]
+    assert tab.evaluate("[window.hacked, document.scripts.length]") == [None, 2]
     assert tab.each("h1") == [HOSTILE]
     assert HOSTILE in tab.each("#topic-table bdi")
 
@@ -279,9 +337,10 @@ def test_search_finds_words_in_any_language(tab, page, result, width):
     for word, query in [(top.zh[2][0],) * 2, (top.ar[5][0],) * 2, ("Ünïcode", "UNICODE")]:
         tab.type("#search", query)
         having = [str(topic) for topic in top.index if word in " ".join(top.loc[topic].sum())]
-        assert sorted(tab.each("#topic-table tbody th")) == having
+        listed = tab.each(TOPICS, "e.dataset.value")
+        assert set(having) <= set(listed) and len(listed) < 10
         assert word in tab.each(".found")
-        assert tab.each("output") == [f"{len(having)} of 10"]
+        assert tab.each("output") == [f"{len(listed)} of 10"]
     tab.type("#search", "xylophone")
     assert tab.each("#topic-table tbody tr") == []
     tab.type("#search", " ")
@@ -295,9 +354,9 @@ def test_headings_sort_by_number(tab, page, result, width):
     expected = [str(topic) for topic in by_cvl.mean().sort_values().index]
     for order in (expected, expected[::-1]):
         tab.click("#topic-table thead th:last-child button")
-        assert tab.each("#topic-table tbody th") == order
+        assert tab.each(TOPICS, "e.dataset.value") == order
     tab.click("#topic-table thead th:first-child button")
-    assert tab.each("#topic-table tbody th") == list("0123456789")
+    assert tab.each(TOPICS, "e.dataset.value") == list("0123456789")
 
 
 def test_arabic_reads_right_to_left(tab, page):
@@ -350,11 +409,16 @@ def test_two_threads_leave_warnings_and_matplotlib_as_they_were(result, tmp_path
     assert [set(re.findall(r"Note of (\w+)", page)) for page in pages] == [{"a"}, {"b"}]
 
 
-def test_the_methods_name_learned_priors_and_clusters(sections):
+def test_the_methods_name_learned_priors_the_formula_and_clusters(sections):
     documents = TRAIN[TRAIN.lang == "en"].reset_index(drop=True)
     documents = documents.assign(speaker=documents.index // 6, party=documents.index // 6 % 2)
-    result = fit(LDA(4), Corpus(documents), num_sweeps=40, num_chains=2)
+    corpus = Corpus(documents, extra_stop_words=[f"word{n}" for n in "abcdefg"], min_df=2)
+    with pytest.warns(CrosstopicWarning, match="settle"):
+        result = fit(LDA(4), corpus, num_sweeps=40, num_chains=2, until="settled")
     text, means, last = sections(result, formula="party"), result.parameters(), result.parameters(1)
+    for fact in ("“wordg”", "at least 2 documents", "formula “party”", "had not been met", "LDA"):
+        assert fact in paragraph(text)
+    assert "until settled" not in text["about"] and "Hopkins, D. J. and King" in text["about"]
     assert "fixed parameters" not in text["about"]
     assert "β ~ LogNormal(loc -3, scale 2) and α ~ LogNormal(loc -1, scale 2)" in text["about"]
     assert f"means were β = {means['beta']:.3g}; α = {means['alpha']:.3g} per" in text["about"]

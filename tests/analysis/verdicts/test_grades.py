@@ -12,7 +12,7 @@ from crosstopic.analysis.reports.contents import take_measures
 from crosstopic.analysis.reports.findings import findings
 from crosstopic.analysis.reports.measures import Measures, Target
 from crosstopic.analysis.verdicts.grades import Classifier, Evidence, Retrieval, graded
-from crosstopic.analysis.verdicts.sentences import next_steps, reason
+from crosstopic.analysis.verdicts.sentences import next_steps, reason, topic_reason
 from crosstopic.corpus import Corpus
 from crosstopic.inference import fit
 from crosstopic.models import MLSLDA, PLTM
@@ -62,6 +62,23 @@ def test_the_middle_of_the_evidence_is_the_verdict():
     carried = Classifier(0.1, 0.1, 0.5, 0.5, 500)
     verdict = graded(replace(TIED, similarity=0.5, retrieval=LOST, classifier=carried))
     assert verdict.grade == "moderate" and "disagree" in reason(verdict)
+
+
+@pytest.mark.parametrize(
+    ("verdict", "similarity", "share", "words"),
+    [
+        ("shared", 0.5, 0.1, "0.50, by links. From 0.5 up"),
+        ("unknown", 0.499, 0.1, "0.49, by links: only partly alike"),
+        ("unknown", None, 0.1, "no evidence"),
+        ("misaligned", 0.2, 0.1, "count as unalike"),
+        ("misaligned", 0.55, 0.1, "matches another topic far better"),
+        ("one-language", 0.9, 0.005, "German uses it less than a tenth"),
+        ("one-language", 0.4, 0.5, "English uses it less than a third"),
+    ],
+)
+def test_a_topics_verdict_has_its_own_reason(verdict, similarity, share, words):
+    row = {"verdict": verdict, "similarity": similarity, "evidence": "links", "target": "de"}
+    assert words in topic_reason(row | {"share_source": 0.1, "share_target": share}, "en")
 
 
 @pytest.mark.parametrize(("high", "tone"), [(0.95, "good"), (1.05, "bad")])

@@ -80,7 +80,7 @@ def test_analyze_hands_its_options_to_the_report(monkeypatch):
     monkeypatch.setattr(analyze, "take_measures", lambda *_, **__: None)
     found = arguments_of(monkeypatch, analyze, "write_report", f"{command} --examples 0")
     assert found["examples"] == 0
-    assert [found[name] for name in ("title", "num_words", "delta")] == ["T", 3, 0.1]
+    assert [found[name] for name in ("title", "num_words")] == ["T", 3]
     assert found["destination"].name == "r.html"
 
 

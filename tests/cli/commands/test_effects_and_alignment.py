@@ -18,7 +18,12 @@ def test_effects_are_the_librarys_in_every_form(here):
     assert (
         len(succeed("analyze run --formula response --json --out a.html").json()["effects"]) == 20
     )
-    assert "The largest effects" in (here / "a.html").read_text("utf-8")
+    page = (here / "a.html").read_text("utf-8")
+    assert "Effects of response" in page and "crosstopic analyze run --formula response" in page
+    chosen = succeed("effects run --by response,lang --topics 7,2 --json --out trends.svg").json()
+    assert {row["topic"] for row in chosen} == {2, 7}
+    assert (here / "trends.svg").read_text("utf-8").count('id="axes_') == 2
+    assert "there is no topic 'sport'" in mistake("effects run --by lang --topics sport")
     assert "no prevalence formula" in mistake("effects run")
     assert "one of them" in mistake("effects run --formula response --by lang")
 

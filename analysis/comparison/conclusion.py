@@ -170,7 +170,7 @@ def _gap(variants: Sequence[Candidate], name: str) -> str:
     gap, reach = sign * (own.mean - rival.mean), own.noise(rival, 0.05)
     interval = f"95% interval {number(gap - reach, 3)} to {number(gap + reach, 3)}"
     return (
-        f" In {name}, {_names([first])} leads {_names([second])} by {number(gap, 3)} "
+        f" In {name}, the gap between {_names([first, second])} is {number(gap, 3)} "
         f"({'too few runs for an interval' if math.isnan(reach) else interval})."
     )
 

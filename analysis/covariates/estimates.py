@@ -239,10 +239,8 @@ def _units(design: Design) -> dict[str, str]:
     def per(factor: str) -> str:
         if factor.endswith("]"):
             return SPLINE_UNIT
-        if factor.lower() in ("year", "years"):
-            return "per year"
-        is_time = design.kinds.get(factor) in ("date", "period")
-        return f"per {'year' if is_time else 'unit'} of {factor}"
+        is_time = design.kinds.get(factor) in ("date", "period") or factor.lower() == "year"
+        return "per year" if is_time else f"per unit of {factor}"
 
     units = {}
     for name in design.names[1:]:

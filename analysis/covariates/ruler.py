@@ -15,7 +15,7 @@ from scipy import sparse
 
 from crosstopic.analysis.covariates.document_vectors import document_vectors
 from crosstopic.analysis.measures.similarity import FEWEST, are_plausible
-from crosstopic.analysis.measures.ties import Ties, Vectors, at_most, row_shares
+from crosstopic.analysis.measures.ties import Ties, Vectors, at_most, once_per_fit, row_shares
 from crosstopic.analysis.verdicts.topics import alignment, mean_similarity
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import language_name, originals
@@ -184,6 +184,7 @@ def _obstacle(ties: Ties) -> str:
     return ""
 
 
+@once_per_fit
 def _neighbours(ties: Ties, similarity: float) -> Neighbours:
     texts, estimate = originals(ties.result.corpus), pooled_estimate(ties.result)
     spaces, chosen = [], []

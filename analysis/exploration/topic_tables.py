@@ -110,6 +110,8 @@ def _share_columns(shares: pd.DataFrame) -> pd.DataFrame:
         groups[name] = f"{name} " + groups[name]  # True or 1 alone would say nothing
     percents = 100 * shares[["share", "lower", "upper"]]
     cells = percents.apply(lambda row: "{:.1f} ({:.1f} to {:.1f})".format(*row), axis=1)
+    if "chains_agreeing" in shares:
+        cells = cells.mask(shares["chains_agreeing"] < 1, cells + ", chains disagree")
     cells = cells.where(shares["share"].notna(), "no estimate")
     cells.index = pd.MultiIndex.from_arrays(
         [shares["topic"], "% in " + groups.agg(", ".join, axis=1)]

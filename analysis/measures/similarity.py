@@ -22,6 +22,7 @@ from crosstopic.analysis.measures.ties import (
     at_most,
     counts_of,
     filled_rows,
+    once_per_fit,
     row_shares,
 )
 from crosstopic.analysis.measures.word_pairs import Pairs, given_pairs
@@ -156,11 +157,18 @@ def known_translations(ties: Ties) -> Indices:
     """Return the (pair, 2) translations that a fit's lexicon, or else encoder or links, give."""
     pairs = np.concatenate([ties.used_pairs, ties.held_pairs])
     if len(pairs) < ENOUGH_PAIRS and ties.vectors is not None:
-        pairs = np.concatenate([pairs, nearest_words(ties.result.corpus, ties.words, ties.vectors)])
+        pairs = np.concatenate([pairs, encoder_pairs(ties)])
     if len(pairs) < ENOUGH_PAIRS and len(ties.links) >= FEWEST:
         tables = ties.link_counts(at_most(_MOST_LINKS, ties.links))
         pairs = np.concatenate([pairs, _associates(*(table.sign() for table in tables))])
     return pairs
+
+
+@once_per_fit
+def encoder_pairs(ties: Ties) -> Indices:
+    """Return the `nearest_words` by the fit's own encoder."""
+    assert ties.vectors is not None
+    return nearest_words(ties.result.corpus, ties.words, ties.vectors)
 
 
 def nearest_words(corpus: Corpus, words: list[Indices], vectors: Vectors) -> Indices:
@@ -182,7 +190,7 @@ def are_plausible(ties: Ties) -> bool:
     """Tell whether the fit's pairs take common words to common ones, as only a true tie does."""
     corpus, pairs = ties.result.corpus, ties.used_pairs
     if ties.vectors is not None:
-        pairs = np.concatenate([pairs, nearest_words(corpus, ties.words, ties.vectors)])
+        pairs = np.concatenate([pairs, encoder_pairs(ties)])
     correlation = pd.DataFrame(word_frequencies(corpus)[pairs]).corr("spearman").iloc[0, 1]
     return bool(correlation >= _LEAST_CORRELATION and correlation**2 * len(pairs) > 4**2)
 

@@ -1,8 +1,10 @@
 """What ties two of a fit's languages together: word pairs, linked documents and word vectors."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, wraps
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +16,8 @@ from crosstopic.inference import Fit
 from crosstopic.inference.internal import fit_state
 from crosstopic.models import Forest
 from crosstopic.models.internal import Indices, document_lengths, runs, word_offsets
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 Vectors = NDArray[np.floating[Any]]
 """A (row, dimension) table, often in single precision."""
@@ -93,6 +97,23 @@ class Ties:
     def _oriented(self, pairs: Indices) -> Indices:
         pairs = np.concatenate([pairs, pairs[:, ::-1]])
         return pairs[np.isin(pairs[:, 0], self.words[0]) & np.isin(pairs[:, 1], self.words[1])]
+
+
+def once_per_fit(function: _Function) -> _Function:
+    """Keep the values of a function of `Ties` and of plain arguments while their fit lives.
+
+    A report asks for the same neighbours in each of its tables. A value must not hold the fit.
+    """
+    known: WeakKeyDictionary[Fit, dict[Any, Any]] = WeakKeyDictionary()
+
+    @wraps(function)
+    def remembered(ties: Ties, *arguments: Any) -> Any:
+        values, key = known.setdefault(ties.result, {}), (*ties.languages, *arguments)
+        if key not in values:
+            values[key] = function(ties, *arguments)
+        return values[key]
+
+    return remembered  # type: ignore[return-value]
 
 
 def in_forest(forest: Forest, words: Indices) -> NDArray[np.bool_]:

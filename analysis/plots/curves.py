@@ -34,7 +34,7 @@ def draw_curve(ax: "Axes", rows: pd.DataFrame, places: pd.Series, series: int) -
     style: dict[str, Any] = {"color": colour(series), "marker": marker(series), "markersize": 4}
     for _, run in rows.groupby((own.diff() > widest).cumsum()):
         at = own.loc[run.index]
-        (line,) = ax.plot(at, run["share"], markevery=max(1, len(run) // 10), **style)
+        (line,) = ax.plot(at, run["share"], markevery=max(1, len(rows) // 10), **style)
         if len(run) > 1:
             ax.fill_between(at, run["lower"], run["upper"], color=colour(series), alpha=0.18, lw=0)
         else:

@@ -15,7 +15,7 @@ from crosstopic.analysis.measures.inputs import (
     with_names,
 )
 from crosstopic.analysis.measures.similarity import ENOUGH_PAIRS, Similarity
-from crosstopic.analysis.measures.ties import Ties, Vectors, common_links, filled_rows
+from crosstopic.analysis.measures.ties import Ties, common_links, filled_rows
 from crosstopic.analysis.measures.word_pairs import Pairs
 from crosstopic.corpus import Corpus, CrosstopicError, Encoder
 from crosstopic.corpus.internal import Documents, language_among
@@ -184,12 +184,7 @@ def _by_given_documents(
 def _by_given_encoder(
     estimate: TopicEstimate, ties: Ties, encoder: Encoder, seed: int
 ) -> Similarity:
-    return _by_vectors(
-        estimate, ties, as_encoder(encoder).embed_vocabulary(ties.result.corpus), seed
-    )
-
-
-def _by_vectors(estimate: TopicEstimate, ties: Ties, vectors: Vectors, seed: int) -> Similarity:
+    vectors = as_encoder(encoder).embed_vocabulary(ties.result.corpus)
     pairs = similarity.nearest_words(ties.result.corpus, ties.words, vectors)
     return similarity.by_pairs(estimate, ties, pairs, seed)
 
@@ -213,7 +208,8 @@ def _own(estimate: TopicEstimate, ties: Ties, seed: int) -> Iterator[Found]:
     }
     used = {"the fit's word pairs": similarity.by_pairs(estimate, ties, ties.used_pairs, seed)}
     if ties.vectors is not None:
-        used["the fit's encoder"] = _by_vectors(estimate, ties, ties.vectors, seed)
+        pairs = similarity.encoder_pairs(ties)
+        used["the fit's encoder"] = similarity.by_pairs(estimate, ties, pairs, seed)
     yield used
     yield {"the fit's links": similarity.by_links(estimate, ties, seed)}
 

@@ -120,7 +120,7 @@ def test_plots_keep_text_as_text_and_mark_disagreement(result):
 def test_each_term_is_drawn_in_its_own_unit_however_small(dated):
     table = effects(dated, "party * date + noise")
     assert set(table.attrs["units"].values()) == {
-        "points", "points per year of date", "points per unit of noise"
+        "points", "points per year", "points per unit of noise"
     }  # fmt: skip
     many = pd.concat(table.assign(topic=table.topic + 3 * n) for n in range(10))
     many["estimate"] *= np.where(many.term == "noise", 1e-6, 1)

@@ -246,5 +246,7 @@ def test_the_plot_shows_the_clearest_topic(result):
 def test_shares_go_only_with_the_posteriors_topics(result):
     shares = prevalence(result, "keen")
     assert list(topic_table(result, shares=shares))[2:] == ["% in keen False", "% in keen True"]
+    doubtful = topic_table(result, shares=shares.assign(chains_agreeing=0.5))
+    assert doubtful["% in keen True"].str.endswith("chains disagree").all()
     with pytest.raises(CrosstopicError, match="leave chain out"):
         topic_table(result, shares=shares, chain=1)

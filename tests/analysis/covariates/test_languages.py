@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from crosstopic.analysis import AlignmentWarning, alignment, compare, effects, prevalence
+from crosstopic.analysis.covariates.ruler import common_ruler
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Encoder, Lexicon
 from crosstopic.inference import fit
 from crosstopic.models import LDA, PLTM, EncoderTransfer, WordTransfer
@@ -136,3 +137,8 @@ def test_a_rivals_false_dictionary_does_not_lower_a_grade():
     models = {"true": WordTransfer(TOPICS, LEXICON), "false": WordTransfer(TOPICS, SCRAMBLED)}
     table = compare(models, UNLINKED[UNLINKED.lang != "es"], **OPTIONS)
     assert table.grade["true"] == "strong" and table.grade["false"] in ("none", "weak")
+
+
+def test_the_ruler_is_built_once_for_a_fit(result):
+    first, again = (common_ruler(result, "en", None).neighbours for _ in range(2))
+    assert first[1] is again[1] and first[1] is not first[2]

@@ -31,7 +31,7 @@ class Token:
     document: Hashable
     group: Hashable  # the documents that share one θ
     language: Hashable
-    paths: Sequence[Path]  # all that end in its word
+    paths: Mapping[Path, float]  # all that lead to its word, with their fixed emission or else 1
     topic: int
     path: Path
 
@@ -79,9 +79,9 @@ def conditional(token: Token, n: TopicCounts, model: Model) -> dict[tuple[int, P
         if model.log_likelihood is not None:  # of a response or a label
             with_token = [n[token.document, j] + (j == k) for j in topics]
             target = model.log_likelihood(token.document, with_token)
-        for path in token.paths:
+        for path, emission in token.paths.items():
             # Equation 1's second factor, once for each step.
-            word = math.prod(
+            word = emission * math.prod(
                 (n[edge, k] + model.beta[edge][k]) / (n[node, k] + model.beta[node][k])
                 for node, edge in path
             )
@@ -119,7 +119,10 @@ def tokens_of(structure: Structure, chain: Chain) -> list[Token]:
             document=("document", document),
             group=("group", int(structure.groups[document])),
             language=forest.languages[text.document_languages[document]],
-            paths=paths[forest.word_paths[word] : forest.word_paths[word + 1]],
+            paths={
+                paths[each]: float(forest.path_factors[each])
+                for each in range(*forest.word_paths[word : word + 2])
+            },
             topic=int(topic),
             path=paths[path],
         )

@@ -10,7 +10,6 @@ from numpyro.distributions import Distribution, LogNormal
 from crosstopic.corpus import Corpus, CrosstopicError, Encoder, Lexicon
 from crosstopic.corpus.internal import warn
 from crosstopic.models.blocks import (
-    EMISSION,
     GROWTH,
     flat_words,
     forest_words,
@@ -127,7 +126,7 @@ class ForestModel(PrevalenceModel, ForestOptions):
 
     lexicon: Lexicon | None = None
     _: KW_ONLY
-    emission: Prior = EMISSION
+    emission: Prior = None
     growth: Prior = GROWTH
 
     _needs_lexicon: ClassVar[bool] = True

@@ -50,7 +50,6 @@ from crosstopic.models.tokens import (
     word_offsets,
 )
 
-EMISSION = 100.0
 GROWTH = 1.1
 _LOW_COVERAGE = 0.2
 _CLASS_SCALE = 5.0  # shares sum to 1, so a clear class needs a large η
@@ -208,25 +207,30 @@ def forest_words(
     beta: Prior,
     lexicon: Lexicon | None,
     *,
-    emission: Prior = EMISSION,
+    emission: Prior = None,
     growth: Prior = GROWTH,
     seeds: SeedWords | None = None,
     **options: Any,
 ) -> TopicWords:
     """Draw each topic from a Dirichlet forest, in which translations share a concept's mass.
 
-    ``beta`` is the prior of a concept or of a word in none, ``emission`` that of a word within its
-    concept, and ``growth`` (τ) multiplies the priors at each level of a hierarchy. Each is a single
-    value. ``seeds`` are as in `flat_words`, and raise every edge on a word's paths. The other
-    options go to `build_forest`. The site is ``forest``.
+    ``beta`` is the prior of a concept or of a word in none, and ``growth`` (τ) multiplies the
+    priors at each level of a hierarchy. A concept emits its synonyms in fixed shares. With
+    ``emission``, such as 100, each topic has shares of its own under that prior. Each prior is a
+    single value. ``seeds`` are as in `flat_words`, and raise every edge on a word's paths. The
+    other options go to `build_forest`. The site is ``forest``.
     """
     check_num_topics(num_topics)
+    if options.get("emission_by_frequency") is None:
+        options["emission_by_frequency"] = emission is None
     key = lexicon, forest_options(options)
     forest = _once(corpus, key, lambda: build_forest(lexicon, corpus, **vars(key[1])))
+    if emission is None:
+        forest = _once(corpus, forest, forest.with_fixed_emission)
     _warn_of_low_coverage(forest, corpus)
     scales = (
         _prior("beta", beta, ()),
-        _prior("emission", emission, ()),
+        None if emission is None else _prior("emission", emission, ()),
         _prior("growth", growth, ()),
     )
     edges = DirichletForest(forest, num_topics, *scales, find_seeds(corpus, num_topics, seeds))

@@ -65,7 +65,7 @@ class TopicWords:
         if self.forest.is_flat:
             return edges
         paths = segment_sum(edges[..., self.forest.step_edges], self.forest.step_paths)
-        return segment_logsumexp(paths, self.forest.path_words)
+        return segment_logsumexp(paths + np.log(self.forest.path_factors), self.forest.path_words)
 
 
 class Dirichlets(Distribution):  # type: ignore[misc]
@@ -141,6 +141,7 @@ class DirichletForest(Simplices):
 
     A value has the axes (topic, edge). ``beta``, ``emission`` and ``growth`` scale the edges'
     priors as `Forest.edge_priors` says, and ``seeds`` raise those on some words' paths.
+    ``emission`` is None if the forest's is fixed.
     """
 
     def __init__(

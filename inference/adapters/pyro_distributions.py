@@ -178,8 +178,10 @@ class _FeatureDirichlets(_Dirichlets):
 class _DirichletForest(_Simplices):
     def concentrations(self) -> Any:
         original, forest = self.original, self.original.forest
-        emits = torch.tensor(np.array(forest.edge_emits))
-        scales = torch.where(emits, floats(original.emission), floats(original.beta))
+        scales = floats(original.beta)
+        if forest.fixed_emission is None:
+            emits = torch.tensor(np.array(forest.edge_emits))
+            scales = torch.where(emits, floats(original.emission), scales)
         depths, weights = floats(forest.edge_depths), floats(forest.edge_weights)
         return scales * floats(original.growth) ** depths * weights + floats(original.excess())
 
@@ -248,6 +250,7 @@ class _Words(_Choices):
         if forest.is_flat:
             return edges
         paths = _segment_sum(edges[..., indices(forest.step_edges)], indices(forest.step_paths))
+        paths = paths + floats(np.log(forest.path_factors))
         return _segment_logsumexp(paths, indices(forest.path_words))
 
     def sample(self, sample_shape: Any = ()) -> Any:

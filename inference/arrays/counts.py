@@ -42,18 +42,32 @@ class Counts:
     schedule: Schedule
     topics: Indices  # (position,) in sweep order
     count_words: Callable[[], CountTable]
+    count_paths: Callable[[], Indices]  # (path,) tokens of all topics; only asked of a forest
 
     @classmethod
     def of(cls, layout: Layout, chain: Chain, schedule: Schedule | None = None) -> Self:
         """Count a chain's tokens of a schedule, by default all."""
         schedule = schedule or layout.schedule
         topics = schedule.gather(chain.topics)
-        return cls(layout, schedule, topics, partial(row_counts, layout, chain, schedule.tokens))
+        words = partial(row_counts, layout, chain, schedule.tokens)
+
+        def count_paths() -> Indices:
+            return np.bincount(schedule.gather(chain.paths))
+
+        return cls(layout, schedule, topics, words, count_paths)
 
     @on_first_use
     def words(self) -> CountTable:
         """The counts of each row of the forest."""
         return self.count_words()
+
+    @on_first_use
+    def log_emission(self) -> float:
+        """The sum over the tokens of the logarithm of their fixed emission."""
+        if (shares := self.layout.forest.fixed_emission) is None:
+            return 0.0
+        tokens = self.count_paths()  # which may stop after the last path that is taken
+        return float((tokens * np.log(shares[: len(tokens)])).sum())
 
     @on_first_use
     def groups(self) -> CountTable:

@@ -173,5 +173,5 @@ def _over_paths(layout: Layout, words: Indices, places: Indices, smoothed: Float
     for depth in range(1, (stops - firsts).max()):
         longer = np.flatnonzero(firsts + depth < stops)
         products[longer] *= shares(firsts[longer] + depth)
-    of_word = np.ones(len(paths)), np.arange(len(paths)), offsets_of(num_paths)
+    of_word = forest.path_factors[paths], np.arange(len(paths)), offsets_of(num_paths)
     return sparse.csr_array(of_word) @ products

@@ -17,6 +17,9 @@ from crosstopic.inference.kernels.vectors import BLOCK, CACHE_LINE, aligned
 LARGEST_BATCH = 5
 """How many chains can run in lockstep."""
 
+MOST_BRANCHES, MOST_PATHS = 16, 32
+"""How many branches of a language, and paths of a word, `work_on_stack` has room for."""
+
 ATTEMPTS = 1000
 """After so many rejections a token stays as it is. That leaves the posterior invariant too, and no
 degenerate weights can hang a sweep."""
@@ -29,15 +32,15 @@ class Flags(NamedTuple):
     sparse: bool  # keys are counted in lists of their non-zero topics, not in dense rows
     plain: bool  # no language factor and no target
     screened: int  # the width of a dense row if tokens are screened (see `flat`), or else 0
-    summed: int  # the same if a dictionary's paths are summed (see `dictionary`)
     chains: int  # how many run in lockstep; more than one only if tokens are screened
 
 
 class Tree(NamedTuple):
-    """The forest as rows."""
+    """The forest as rows, and all else that no sweep changes."""
 
     num_topics: int
     num_nodes: int
+    path_chance: float  # that the tokens of a document may change their paths in a sweep
     word_paths: Array  # (word + 1,) offsets
     paths: Array  # (path,) PATH records
     step_edges: Array  # (step,) rows
@@ -47,19 +50,20 @@ class Tree(NamedTuple):
     key_lists: Array  # (key,) where the list of each row past the dense ones starts
     row_seeds: Array  # (row,) which line of ``seeds`` is added to its prior
     seeds: Array  # (seed, padded topic) line 0 is zero
+    hole: Array  # (2 padded topic,) a zero amid ones, which slides under a screened token's topic
 
 
 class State(NamedTuple):
-    """The chains of one batch. The first axis of every array is the chain."""
+    """The chains of one batch. The first axis of every array but ``table`` is the chain."""
 
     topics: Array  # (token,)
     paths: Array  # (token,); empty in a flat forest
     generator: Array  # () the state of wyrand
-    table: Array  # (dense row, padded topic) counts
+    table: Array  # (dense row, chain, padded topic) counts; a word's lie together for all chains
     list_topics: Array  # (slot,) ascending within a list, and K past its end
     list_counts: Array  # (slot,)
     row_priors: Array  # (row,)
-    path_priors: Array  # (path,) the key's prior times the tail's prior mean
+    path_priors: Array  # (path,) the key's prior times the prior mean of the rest of the path
     alpha: Array  # (prior row, padded topic)
     chi: Array  # () zero without a language factor
     likelihood: Array  # () the target's kind, as its position in `LIKELIHOODS`
@@ -80,17 +84,14 @@ class Work(NamedTuple):
     target: Array  # () a TARGET record, for a Metropolis test
     totals: Array  # (column,) η summed over the document's tokens
     coefficients: Array  # (branch, padded topic) every factor but the key's count and the tail
-    own_coefficients: Array  # (padded topic,) for screening: with one token of the topic removed
     coefficient_sums: Array  # (branch,)
     word_prior: Array  # () β of the open language, where it is the same for all its words
     weights: Array  # (candidate,)
-    path_sums: Array  # for the one chain: (path of a word + 1, padded topic), with zeros first
     lane_bounds: Array  # (2 BLOCK,) zeros, then the running sum of a screened token's lanes
     point: Array  # () where its draw fell
     block_slots: Array  # (block,) where each block of candidates lies in the lists
     block_paths: Array  # (block,) and whose it is
     choice: Array  # () a CHOICE record
-    hole: Array  # for all chains: a zero amid ones, which slides under a token's own topic
 
 
 RESPONSE = np.dtype(
@@ -103,6 +104,7 @@ TARGET = np.dtype([(name, np.float64) for name in ("value", "per_token", "log_li
 # What a token needs of a path lies in one record, and so in one cache line.
 PATH = np.dtype(
     [(name, np.uint32) for name in ("list", "branch", "key", "first_tail", "stop_tail")]
+    + [("emission", np.float32)]
 )
 # The rows of the root, the trunk, the node after it, and one of that node's keys.
 BRANCH = np.dtype([(name, np.uint32) for name in ("root", "trunk", "hub", "key")])
@@ -113,8 +115,14 @@ CHOICE = np.dtype([(name, np.uint32) for name in ("topic", "path", "slot", "old_
 def paths_of(flags: Flags, tree: Tree, word: int) -> tuple[int, int]:
     """Return the range of a word's paths."""
     if flags.flat:
-        return int(word), int(word) + 1
-    return int(tree.word_paths[word]), int(tree.word_paths[word + 1])
+        return np.int64(word), np.int64(word) + 1
+    return np.int64(tree.word_paths[word]), np.int64(tree.word_paths[word + 1])
+
+
+@inlined
+def path_of(flags: Flags, state: State, word: int, token: int, chain: int) -> int:
+    """Return the path that a token has."""
+    return int(word if flags.flat else state.paths[chain, token])
 
 
 @inlined
@@ -132,7 +140,7 @@ def list_of(flags: Flags, tree: Tree, path: int) -> int:
 @inlined
 def tail_of(flags: Flags, tree: Tree, path: int) -> tuple[int, int]:
     """Return the range of a path's steps after its key."""
-    if flags.flat:
+    if flags.flat or flags.screened:
         return 0, 0
     return int(tree.paths[path]["first_tail"]), int(tree.paths[path]["stop_tail"])
 
@@ -164,47 +172,44 @@ def empty_work(
         target=aligned((chains,), TARGET),
         totals=aligned((chains, columns), np.float64),
         coefficients=aligned((chains, branches, width), np.float32),
-        own_coefficients=aligned((chains, width), np.float32),
         coefficient_sums=aligned((chains, branches), np.float64),
         word_prior=aligned((chains,), np.float32),
         weights=aligned((chains, candidates), np.float32),
-        path_sums=aligned((paths + 1, width), np.float32),
         lane_bounds=aligned((chains, 2 * BLOCK), np.float32),
         point=aligned((chains,), np.float32),
         block_slots=aligned((chains, candidates // BLOCK), np.uint32),
         block_paths=aligned((chains, candidates // BLOCK), np.uint32),
         choice=aligned((chains,), CHOICE),
-        hole=(np.arange(2 * width) != width).astype(np.float32),
     )
 
 
 @intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
-def work_on_stack(_: Any, chains: Any, width: Any) -> Any:
-    """Return `empty_work` of two constants on the stack, where no array needs a register."""
-    work = empty_work(chains.literal_value, width.literal_value)
+def work_on_stack(_: Any, chains: Any, width: Any, branches: Any, paths: Any) -> Any:
+    """Return `empty_work` of constants on the stack, where no array needs a register."""
+    work = empty_work(*(each.literal_value for each in (chains, width, branches, paths)))
 
     def emit(context: Any, builder: Any, signature: Any, _: Any) -> Any:
-        arrays = [_copy_to_stack(context, builder, array) for array in work]
+        arrays = [_zeros_on_stack(context, builder, array) for array in work]
         return context.make_tuple(builder, signature.return_type, arrays)
 
-    return typeof(work)(chains, width), emit
+    return typeof(work)(chains, width, branches, paths), emit
 
 
-def _copy_to_stack(context: Any, builder: Any, array: Array) -> Any:
+def _zeros_on_stack(context: Any, builder: Any, array: Array) -> Any:
     def constants(*numbers: int) -> list[Any]:
         return [context.get_constant(types.intp, number) for number in numbers]
 
-    memory = cgutils.alloca_once(builder, ir.ArrayType(ir.IntType(8), array.nbytes))
+    # Not as an array type, which Numba would clear by a store that LLVM takes apart byte by byte.
+    memory = cgutils.alloca_once(builder, ir.IntType(8), size=array.nbytes)
     memory.align = CACHE_LINE
-    content = context.insert_const_bytes(builder.module, array.tobytes())
-    cgutils.raw_memcpy(builder, memory, content, *constants(array.nbytes), 1)
-    copy = context.make_array(typeof(array))(context, builder)
+    cgutils.memset(builder, memory, *constants(array.nbytes), 0)
+    zeros = context.make_array(typeof(array))(context, builder)
     context.populate_array(
-        copy,
-        data=builder.bitcast(memory, copy.data.type),
+        zeros,
+        data=builder.bitcast(memory, zeros.data.type),
         shape=constants(*array.shape),
         strides=constants(*array.strides),
         itemsize=array.itemsize,
         meminfo=None,
     )
-    return copy._getvalue()
+    return zeros._getvalue()

@@ -15,6 +15,8 @@ from crosstopic.inference.arrays.tables import CountTable
 from crosstopic.inference.collapsed.arrays import (
     BRANCH,
     LARGEST_BATCH,
+    MOST_BRANCHES,
+    MOST_PATHS,
     PATH,
     Flags,
     State,
@@ -31,28 +33,36 @@ from crosstopic.models.internal import Indices, offsets_of
 
 _LONGEST_SPARSE_PATH = 3  # a dictionary's: trunk, concept, word
 _MOST_SCREENED_TOPICS = 80  # from here on, sparse lists are faster
-
-MOST_TOPICS_IN_ROWS = 128
-"""Up to here, a dictionary's token is weighed faster in whole rows than in lists."""
+# Moving paths costs several plain sweeps, so beyond tiny corpora few documents do it in a sweep.
+_TOKENS_WITH_FREE_PATHS, _RAREST_FREE_PATHS = 1_000, 0.1
 
 
 class CollapsedSampler:
     """Gibbs sweeps with θ and φ integrated out.
 
-    The kernel follows from the structure alone. ``sparse`` overrides that, to compare kernels.
+    The kernel follows from the structure alone. To compare kernels, ``sparse`` overrides that, and
+    ``path_chance`` how likely a document's tokens are to be free of their paths in a sweep.
     """
 
-    def __init__(self, structure: Structure, sparse: bool | None = None) -> None:
+    def __init__(
+        self, structure: Structure, sparse: bool | None = None, path_chance: float | None = None
+    ) -> None:
         layout = self.layout = structure.layout
         self.structure = structure
         check_factors(structure)
         self.longest_path = int(np.diff(structure.forest.path_steps).max())
         self._even = structure.words.is_even(structure.priors.parameters({}))
-        narrow = self._can_screen() or self._can_sum()
+        if path_chance is None:
+            path_chance = max(
+                _TOKENS_WITH_FREE_PATHS / len(layout.tokens.words), _RAREST_FREE_PATHS
+            )
+        self.path_chance = min(float(path_chance), 1.0)
+        can_screen = self._can_screen()
         if sparse is None:
-            sparse = self.longest_path <= _LONGEST_SPARSE_PATH and not narrow
+            sparse = self.longest_path <= _LONGEST_SPARSE_PATH and not can_screen
         self.sparse = bool(sparse and self._even)
-        lanes = BLOCK if narrow and not self.sparse else WIDE
+        self.screened = can_screen and not self.sparse
+        lanes = BLOCK if self.screened and layout.forest.is_flat else WIDE
         # The end of a list is marked by topic K, so that must be a column too.
         self.width = -(-(layout.num_topics + self.sparse) // lanes) * lanes
         self.num_dense_rows = layout.num_rows - (layout.num_keys if self.sparse else 0)
@@ -61,12 +71,12 @@ class CollapsedSampler:
         self.tree = self._tree()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return CollapsedSampler, (self.structure, self.sparse)
+        return CollapsedSampler, (self.structure, self.sparse, self.path_chance)
 
     @property
     def largest_batch(self) -> int:
         """How many chains can run in lockstep."""
-        return LARGEST_BATCH if self.flags().screened else 1
+        return LARGEST_BATCH if self.screened else 1
 
     def chain_bytes(self) -> int:
         """Estimate the memory that one chain takes while it is sampled."""
@@ -83,34 +93,37 @@ class CollapsedSampler:
 
     def flags(self, chains: int = 1) -> Flags:
         """Return the kernel for a batch of chains."""
-        flat = self.layout.forest.is_flat
-        screened = self._can_screen() and not self.sparse
-        summed = self._can_sum() and not self.sparse
-        plain = (screened or summed or self.sparse) and self._is_plain()
-        widths = self.width * screened, self.width * summed
-        return Flags(flat, self.sparse, plain, *widths, chains)
+        flat, plain = (
+            self.layout.forest.is_flat,
+            (self.screened or self.sparse) and self._is_plain(),
+        )
+        return Flags(flat, self.sparse, plain, self.width * self.screened, chains)
 
     def path_priors(self, row_priors: Floats) -> Floats:
-        """Return each path's key prior times the prior mean of its tail."""
+        """Return each path's key prior times the prior mean of its tail, and its fixed emission."""
         steps, keys = self.layout.steps, self.layout.key_steps
         factors = row_priors[steps.edges]
         if self.layout.forest.is_flat:
             return np.asarray(factors)
         factors /= row_priors[steps.nodes]
         factors[keys - 1], factors[keys] = 1, row_priors[steps.edges[keys]]
-        return np.asarray(np.multiply.reduceat(factors, keys - 1))
+        return np.asarray(np.multiply.reduceat(factors, keys - 1) * steps.path_factors)
 
     def _is_plain(self) -> bool:
         return not (self.structure.at_level("document") or self.structure.target)
 
     def _can_screen(self) -> bool:
-        small = self.layout.num_topics <= _MOST_SCREENED_TOPICS
-        return small and self.longest_path == 1 and self._even and self._is_plain()
-
-    def _can_sum(self) -> bool:
-        small = self.layout.num_topics <= MOST_TOPICS_IN_ROWS
-        small = small and not self.structure.at_level("document")
-        return small and 1 < self.longest_path <= _LONGEST_SPARSE_PATH and self._even
+        forest, small = self.layout.forest, self.layout.num_topics <= _MOST_SCREENED_TOPICS
+        if not (small and self.longest_path <= 2 and self._even and self._is_plain()):
+            return False
+        if forest.is_flat:
+            return True
+        keys = forest.step_edges[self.layout.key_steps]
+        return bool(
+            np.ptp(forest.edge_weights[keys]) == np.ptp(forest.edge_depths[keys]) == 0
+            and np.bincount(forest.edge_nodes)[: len(forest.languages)].max() <= MOST_BRANCHES
+            and np.diff(forest.word_paths).max() <= MOST_PATHS
+        )
 
     def _list_offsets(self) -> Indices:
         """Give each key room for all the topics that it can have, and for the end mark."""
@@ -136,7 +149,7 @@ class CollapsedSampler:
         paths["list"] = self.list_offsets[np.maximum(key_rows - self.num_dense_rows, 0)]
         paths["branch"] = path_branches - language_branches[forest.path_languages]
         paths["key"], paths["first_tail"] = key_rows, keys + 1
-        paths["stop_tail"] = forest.path_steps[1:]
+        paths["stop_tail"], paths["emission"] = forest.path_steps[1:], forest.path_factors
         branches["root"], branches["hub"] = (
             steps.nodes[firsts[examples]],
             steps.nodes[keys[examples]],
@@ -149,6 +162,7 @@ class CollapsedSampler:
         return Tree(
             layout.num_topics,
             layout.num_nodes,
+            self.path_chance,
             steps.word_paths,
             paths,
             steps.edges,
@@ -158,6 +172,7 @@ class CollapsedSampler:
             self.list_offsets[:-1].astype(np.uint32),
             layout.row_seeds.astype(np.uint32),
             seeds,
+            (np.arange(2 * self.width) != self.width).astype(np.float32),
         )
 
 
@@ -200,11 +215,13 @@ class CollapsedBatch(Batch):
     def counts(self, position: int) -> Counts:
         """Return a chain's counts. Those of the words are read from the kernel's own."""
         topics = self.state.topics[position].copy()
-        return Counts(self.layout, self.schedule, topics, partial(self._word_counts, position))
+        words = partial(self._word_counts, position)
+        paths = partial(np.bincount, self.state.paths[position])
+        return Counts(self.layout, self.schedule, topics, words, paths)
 
     def set_chain(self, position: int, chain: Chain) -> None:
         """Replace a chain, and count it anew."""
-        self.state.table[position] = self.state.list_counts[position] = 0
+        self.state.table[:, position] = self.state.list_counts[position] = 0
         self._loaded[position] = chain
         self._enter(position, chain)
 
@@ -228,7 +245,7 @@ class CollapsedBatch(Batch):
         """Count the seed words' priors as tokens that never move, which every kernel can weigh."""
         state, sampler, seeds = self.state, self.sampler, self.sampler.seed_counts
         dense = seeds.rows < sampler.num_dense_rows
-        state.table[position, seeds.rows[dense], seeds.topics[dense]] = seeds.counts[dense]
+        state.table[seeds.rows[dense], position, seeds.topics[dense]] = seeds.counts[dense]
         listed = np.flatnonzero(~dense)
         rows = seeds.rows[listed]
         slots = sampler.list_offsets[rows - sampler.num_dense_rows] + listed - seeds.offsets[rows]
@@ -246,11 +263,10 @@ class CollapsedBatch(Batch):
 
     def _word_counts(self, position: int) -> CountTable:
         state, sampler = self.state, self.sampler
-        table, lists = state.table[position], state.list_counts[position]
-        most = min(table.size + lists.size, state.topics.shape[1] * 2 * sampler.longest_path)
-        read = partial(
-            read_words, table, sampler.tree.key_lists, state.list_topics[position], lists
-        )
+        room = state.table[:, position].size + state.list_counts[position].size
+        most = min(room, state.topics.shape[1] * 2 * sampler.longest_path)
+        lists = sampler.tree.key_lists, state.list_topics[position], state.list_counts[position]
+        read = partial(read_words, state.table, position, *lists)
         layout, seeds = self.layout, self.sampler.seed_counts
         counts = CountTable.written_by(
             read, layout.num_rows, layout.num_topics, most + len(seeds.counts)
@@ -274,7 +290,7 @@ class CollapsedBatch(Batch):
             topics=aligned((chains, size), np.uint16),
             paths=aligned((chains, 0 if structure.forest.is_flat else size), np.uint32),
             generator=aligned((chains,), np.uint64),
-            table=aligned((chains, sampler.num_dense_rows, sampler.width), np.int32),
+            table=aligned((sampler.num_dense_rows, chains, sampler.width), np.int32),
             list_topics=aligned((chains, slots), np.uint16),
             list_counts=aligned((chains, slots), np.int32),
             row_priors=aligned((chains, self.layout.num_rows), np.float32),

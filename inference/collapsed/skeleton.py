@@ -1,11 +1,11 @@
 """The skeleton of every collapsed kernel: remove a token, weigh, draw, and add it.
 
 Removing and adding are here, with the counts and the coefficients that they keep up to date.
-Weighing and drawing are each kernel's own, in `flat`, `dictionary`, `sparse` and `dense`.
+Weighing and drawing are each kernel's own, in `screened`, `sparse` and `dense`.
 
-A candidate (topic k, path r) weighs ``coefficient[branch, k] * (key count + prior) * tail``. The
-coefficient holds what all words of a branch have in common: the document factor D[k], the trunk,
-and the denominator of the key's node.
+A candidate (topic k, path r) weighs ``coefficient[branch, k] * (key count + prior) * tail``, times
+any fixed emission. The coefficient holds what all words of a branch have in common: the document
+factor D[k], the trunk, and the denominator of the key's node.
 """
 
 import numpy as np
@@ -18,6 +18,7 @@ from crosstopic.inference.collapsed.arrays import (
     branch_of,
     branch_rows,
     key_of,
+    path_of,
     tail_of,
 )
 from crosstopic.inference.collapsed.targets import (
@@ -43,7 +44,7 @@ def remove(
     chain: int,
 ) -> tuple[int, int]:
     """Take a token out of all counts, and return its path and its topic."""
-    path, topic = word if flags.flat else state.paths[chain, token], state.topics[chain, token]
+    path, topic = path_of(flags, state, word, token, chain), state.topics[chain, token]
     _count(flags, tree, state, work, chain, language, path, topic, -1)
     if not flags.plain and tilt_is_stale(work, chain):
         renew_tilt(state, work, chain, tree.num_topics)
@@ -65,14 +66,14 @@ def may_leave(flags: Flags, state: State, work: Work, chain: int, topic: int) ->
 
 @inlined
 def assign(
-    flags: Flags, state: State, work: Work, word: int, token: int, chain: int
+    flags: Flags, state: State, work: Work, path: int, token: int, chain: int
 ) -> tuple[int, int]:
-    """Give a token the path and the topic that were chosen, and return them."""
+    """Give a token the path and the topic that were chosen, and return them. Flat paths stay."""
     choice = work.choice[chain]
     state.topics[chain, token] = choice["topic"]
     if not flags.flat:
         state.paths[chain, token] = choice["path"]
-    return word if flags.flat else choice["path"], choice["topic"]
+    return path if flags.flat else choice["path"], choice["topic"]
 
 
 @inlined
@@ -119,9 +120,11 @@ def _count_in_group(flags: Flags, work: Work, chain: int, topic: int, change: in
 
 
 @inlined
-def _document_factor(flags: Flags, state: State, work: Work, chain: int, topic: int) -> np.float32:
+def _document_factor(
+    flags: Flags, state: State, work: Work, chain: int, topic: int, own: int
+) -> np.float32:
     """Return D[k], times the response factor at its reference residual."""
-    count = np.float32(work.group_counts[chain, topic])
+    count = np.float32(np.int32(work.group_counts[chain, topic] - own))
     factor: np.float32 = count + work.group_prior[chain, topic]
     if not flags.plain:
         factor *= work.tilt[chain, topic]
@@ -144,28 +147,29 @@ def count_in_table(
 ) -> None:
     """Add ``change`` to a path's dense rows: all its nodes and edges, but for a listed key."""
     if not flags.sparse:
-        state.table[chain, key_of(flags, tree, path), topic] += change
+        state.table[key_of(flags, tree, path), chain, topic] += change
     if flags.flat:
-        state.table[chain, language, topic] += change
+        state.table[language, chain, topic] += change
         return
     rows = branch_rows(tree, language, branch_of(flags, tree, path))
     for row in (rows["root"], rows["trunk"], rows["hub"]):
-        state.table[chain, row, topic] += change
+        state.table[row, chain, topic] += change
     step, stop_tail = tail_of(flags, tree, path)
     while step < stop_tail:
-        state.table[chain, tree.step_nodes[np.uint32(step)], topic] += change
-        state.table[chain, tree.step_edges[np.uint32(step)], topic] += change
+        state.table[tree.step_nodes[np.uint32(step)], chain, topic] += change
+        state.table[tree.step_edges[np.uint32(step)], chain, topic] += change
         step = opaque(step + 1)
 
 
 @inlined
-def _smoothed(state: State, chain: int, row: int, topic: int) -> np.float32:
-    count: np.float32 = np.float32(state.table[chain, row, topic]) + state.row_priors[chain, row]
-    return count
+def _smoothed(state: State, chain: int, row: int, topic: int, own: int) -> np.float32:
+    """Return a row's count of a topic, less ``own`` tokens, plus its prior."""
+    count = np.float32(np.int32(state.table[row, chain, topic] - own))
+    return np.float32(count + state.row_priors[chain, row])
 
 
 @inlined
-def _coefficient(
+def coefficient(
     flags: Flags,
     tree: Tree,
     state: State,
@@ -174,36 +178,23 @@ def _coefficient(
     language: int,
     branch: int,
     topic: int,
+    own: int,
 ) -> np.float32:
-    factor = _document_factor(flags, state, work, chain, topic)
+    """Compute a coefficient as it would be without ``own`` tokens of that branch and topic."""
+    factor = _document_factor(flags, state, work, chain, topic, own)
     if flags.flat:
-        tokens = _smoothed(state, chain, language, topic)
+        tokens = _smoothed(state, chain, language, topic, own)
         if not (flags.sparse or flags.screened):
             tokens += tree.seeds[tree.row_seeds[language], topic]
         return factor / tokens
     rows = branch_rows(tree, language, branch)
-    trunk = _smoothed(state, chain, rows["trunk"], topic) / _smoothed(
-        state, chain, rows["root"], topic
-    )
-    return factor * trunk / _smoothed(state, chain, rows["hub"], topic)
-
-
-@inlined
-def _refresh_own(
-    flags: Flags, state: State, work: Work, chain: int, language: int, topic: int
-) -> None:
-    """Set the coefficient that a token of ``topic`` sees. Without such a token it is never read."""
-    in_group = np.float32(np.int32(work.group_counts[chain, topic] - 1))
-    in_topic = np.float32(np.int32(state.table[chain, language, topic] - 1))
-    factor = in_group + work.group_prior[chain, topic]
-    work.own_coefficients[chain, topic] = factor / (in_topic + state.row_priors[chain, language])
+    trunk = _smoothed(state, chain, rows["trunk"], topic, own)
+    trunk /= _smoothed(state, chain, rows["root"], topic, own)
+    return factor * trunk / _smoothed(state, chain, rows["hub"], topic, own)
 
 
 @inlined
 def _num_branches(flags: Flags, tree: Tree, language: int) -> int:
-    """Count the branches whose coefficients are kept up to date."""
-    if flags.summed:
-        return 0
     if flags.flat:
         return 1
     return int(tree.language_branches[language + 1]) - int(tree.language_branches[language])
@@ -214,14 +205,14 @@ def _refresh_topic(
     flags: Flags, tree: Tree, state: State, work: Work, chain: int, language: int, topic: int
 ) -> None:
     """Bring one topic's coefficients up to date with the counts."""
-    for branch in range(_num_branches(flags, tree, language)):
-        value = _coefficient(flags, tree, state, work, chain, language, branch, topic)
+    branch, stop = 0, _num_branches(flags, tree, language)
+    while branch < stop:
+        value = coefficient(flags, tree, state, work, chain, language, branch, topic, 0)
         if flags.sparse:
             change = np.float64(value) - np.float64(work.coefficients[chain, branch, topic])
             work.coefficient_sums[chain, branch] += change
-        work.coefficients[chain, branch, topic] = value
-    if flags.screened:
-        _refresh_own(flags, state, work, chain, language, topic)
+        work.coefficients[chain, np.uint64(branch), topic] = value
+        branch = 1 if flags.flat else opaque(branch + 1)
 
 
 @inlined
@@ -231,15 +222,12 @@ def refresh_all(
     """Compute every coefficient afresh, so that none outlives its document."""
     work.word_prior[chain] = state.row_priors[chain, branch_rows(tree, language, 0)["key"]]
     for branch in range(_num_branches(flags, tree, language)):
-        for topic in range(tree.num_topics):
-            work.coefficients[chain, branch, topic] = _coefficient(
-                flags, tree, state, work, chain, language, branch, topic
+        for topic in range(state.table.shape[2]):  # whole vectors; the padding comes out as zero
+            work.coefficients[chain, branch, topic] = coefficient(
+                flags, tree, state, work, chain, language, branch, topic, 0
             )
         if flags.sparse:
             sums = doubles(zeros(WIDE))
             for block in range(0, tree.num_topics, WIDE):
                 sums = sums + doubles(load(work.coefficients, (chain, branch, block), WIDE))
             work.coefficient_sums[chain, branch] = total(sums)
-    if flags.screened:
-        for topic in range(tree.num_topics):
-            _refresh_own(flags, state, work, chain, language, topic)

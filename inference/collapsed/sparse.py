@@ -17,7 +17,6 @@ from crosstopic.inference.collapsed.arrays import (
     branch_of,
     key_of,
     list_of,
-    paths_of,
     tail_of,
 )
 from crosstopic.inference.collapsed.skeleton import accepts, add, assign, may_leave, remove
@@ -46,20 +45,26 @@ _NOWHERE = UNLISTED - 1  # before the token's own slot has been found
 
 @inlined
 def resample_sparse(
-    flags: Flags, tree: Tree, state: State, work: Work, language: int, word: int, token: int
+    flags: Flags,
+    tree: Tree,
+    state: State,
+    work: Work,
+    language: int,
+    paths: tuple[int, int],
+    token: int,
+    chain: int,
 ) -> None:
-    """Remove a token, weigh its lists and the prior bucket, draw, and add the token there."""
-    chain = 0
-    path, topic = remove(flags, tree, state, work, language, word, token, chain)
-    filled, mass = _weigh(flags, tree, state, work, chain, word, path, topic)
+    """Remove a token, weigh the lists and the prior bucket of some paths, draw, and add it."""
+    path, topic = remove(flags, tree, state, work, language, paths[0], token, chain)
+    filled, mass = _weigh(flags, tree, state, work, chain, paths, path, topic)
     choice = work.choice[chain]
     for _ in range(ATTEMPTS):
-        drawn = _draw(flags, tree, state, work, chain, word, filled, mass)
+        drawn = _draw(flags, tree, state, work, chain, paths, filled, mass)
         if drawn and accepts(flags, state, work, chain):
             # The processor bets that the token stays, and starts on the next one before it knows.
-            stays = flags.flat and choice["slot"] == choice["old_slot"]
+            stays = choice["slot"] == choice["old_slot"] and (flags.flat or choice["path"] == path)
             if not stays and may_leave(flags, state, work, chain, topic):
-                path, topic = assign(flags, state, work, word, token, chain)
+                path, topic = assign(flags, state, work, path, token, chain)
                 _move_in_lists(flags, tree, state, work, chain)
             break
     add(flags, tree, state, work, language, path, topic, chain)
@@ -72,14 +77,13 @@ def _weigh(
     state: State,
     work: Work,
     chain: int,
-    word: int,
+    paths: tuple[int, int],
     old_path: int,
     old_topic: int,
 ) -> tuple[int, np.float32]:
     """Write the running sums of the listed weights; return their number, and the whole mass."""
     filled, listed, unlisted, old_slot = 0, ZERO, ZERO, _NOWHERE
-    first, stop = paths_of(flags, tree, word)
-    for path in range(first, stop):
+    for path in range(paths[0], paths[1]):
         unlisted += _prior_mass(flags, tree, state, work, chain, path)
         branch = branch_of(flags, tree, path)
         first_tail, stop_tail = tail_of(flags, tree, path)
@@ -99,10 +103,12 @@ def _weigh(
                 weights = where_positive(weights, weights + key_prior)
             for step in range(first_tail, stop_tail):
                 edge, node = tree.step_edges[step], tree.step_nodes[step]
-                above = floats(gather(state.table, (chain, edge, 0), state.list_topics, at, BLOCK))
-                below = floats(gather(state.table, (chain, node, 0), state.list_topics, at, BLOCK))
+                above = floats(gather(state.table, (edge, chain, 0), state.list_topics, at, BLOCK))
+                below = floats(gather(state.table, (node, chain, 0), state.list_topics, at, BLOCK))
                 above = above + state.row_priors[chain, edge]
                 weights = weights * (above / (below + state.row_priors[chain, node]))
+            if not flags.flat:
+                weights = weights * tree.paths[path]["emission"]
             shared = gather(work.coefficients, (chain, branch, 0), state.list_topics, at, BLOCK)
             sums = running_sum(weights * shared) + listed
             store(work.weights, (chain, filled), sums)
@@ -123,7 +129,7 @@ def _draw(
     state: State,
     work: Work,
     chain: int,
-    word: int,
+    paths: tuple[int, int],
     filled: int,
     mass: np.float32,
 ) -> bool:
@@ -136,9 +142,9 @@ def _draw(
         if block == filled:
             break
     if position == filled:
-        return _draw_unlisted(flags, tree, state, work, chain, word)
+        return _draw_unlisted(flags, tree, state, work, chain, paths)
     if flags.flat:
-        path, slot = int(word), list_of(flags, tree, word) + position
+        path, slot = paths[0], list_of(flags, tree, paths[0]) + position
     else:
         path = int(work.block_paths[chain, position // BLOCK])
         slot = work.block_slots[chain, position // BLOCK] + position % BLOCK
@@ -160,9 +166,9 @@ def _prior_mass(
 
 @inlined
 def _draw_unlisted(
-    flags: Flags, tree: Tree, state: State, work: Work, chain: int, word: int
+    flags: Flags, tree: Tree, state: State, work: Work, chain: int, paths: tuple[int, int]
 ) -> bool:
-    path, stop = paths_of(flags, tree, word)
+    path, stop = paths
     if stop - path > 1:
         mass = ZERO
         for other in range(path, stop):

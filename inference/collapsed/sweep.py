@@ -3,55 +3,69 @@
 from collections.abc import Callable
 from functools import cache
 
+import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from crosstopic.inference.arrays.schedule import LOOKAHEAD, Text
 from crosstopic.inference.collapsed.arrays import (
+    MOST_BRANCHES,
+    MOST_PATHS,
     Flags,
     State,
     Tree,
     Work,
     key_of,
     list_of,
+    path_of,
     paths_of,
     work_on_stack,
 )
 from crosstopic.inference.collapsed.dense import resample_dense
-from crosstopic.inference.collapsed.dictionary import resample_summed
-from crosstopic.inference.collapsed.flat import resample_screened
+from crosstopic.inference.collapsed.screened import resample_screened
 from crosstopic.inference.collapsed.skeleton import count_in_table, refresh_all
 from crosstopic.inference.collapsed.sparse import enlist, resample_sparse
 from crosstopic.inference.collapsed.targets import open_response, open_target
 from crosstopic.inference.kernels.compiler import Array, inlined, inlined_and_cached, kernel
-from crosstopic.inference.kernels.vectors import BLOCK, WIDE, load, nonzero_lanes, prefetch
+from crosstopic.inference.kernels.draws import uniform
+from crosstopic.inference.kernels.references import by_reference
+from crosstopic.inference.kernels.vectors import (
+    BLOCK,
+    WIDE,
+    load,
+    nonzero_lanes,
+    opaque,
+    prefetch,
+    store,
+)
 
 
 @cache
 def sweep_kernel(flags: Flags) -> Callable[[Text, Tree, State, Work, Array, int], None]:
     """Return the compiled function that sweeps ``num_sweeps`` times over ``groups``."""
-    chains, screened, summed = flags.chains, flags.screened, flags.summed
+    chains, screened = flags.chains, flags.screened
+    branches, paths = (1, 1) if flags.flat else (MOST_BRANCHES, MOST_PATHS)
     visit = _group_visitor(_kernel_for(flags))
 
     def sweep(
         text: Text, tree: Tree, state: State, work: Work, groups: Array, num_sweeps: int
     ) -> None:
         if screened:
-            assert state.table.shape[2] == screened  # which also makes it a constant
-            work = work_on_stack(chains, screened)
-        if summed:
-            assert state.table.shape[2] == work.path_sums.shape[1] == summed
+            # This also makes them constants.
+            assert state.table.shape[1] == chains and state.table.shape[2] == screened
+            work = work_on_stack(chains, screened, branches, paths)
+        arrays = by_reference(text), by_reference(tree), by_reference(state), by_reference(work)
         for _ in range(num_sweeps):
             for group in groups:
-                visit(flags, text, tree, state, work, group)
+                visit(flags, *arrays, group)
 
     return kernel(sweep, _name(flags))
 
 
 def _kernel_for(flags: Flags) -> Callable[..., None]:
-    """Return what resamples one token in each chain."""
+    """Return what resamples a document's tokens in each chain."""
     if flags.screened:
-        return resample_screened
-    return resample_sparse if flags.sparse else resample_summed if flags.summed else resample_dense
+        return _screen_tokens if flags.flat else _move_paths_and_screen
+    return _SPARSE if flags.sparse else _DENSE
 
 
 @cache
@@ -61,19 +75,65 @@ def _group_visitor(resample: Callable[..., None]) -> Callable[..., None]:
     def visit(flags: Flags, text: Text, tree: Tree, state: State, work: Work, group: int) -> None:
         _open_group(flags, text, state, work, group)
         for document in range(text.group_documents[group], text.group_documents[group + 1]):
-            language = text.document_languages[document]
             if not flags.plain:  # then there is one chain
                 if state.chi[0] > 0:
                     _open_language(text, state, work, group, document)
                 open_response(text, state, work, 0, document, tree.num_topics)
                 open_target(text, state, work, 0, document)
             for chain in range(flags.chains):
-                refresh_all(flags, tree, state, work, chain, language)
-            for token in range(text.document_tokens[document], text.document_tokens[document + 1]):
-                _fetch_ahead(flags, text, tree, state, token)
-                resample(flags, tree, state, work, language, text.words[token], token)
+                refresh_all(flags, tree, state, work, chain, text.document_languages[document])
+            resample(flags, text, tree, state, work, document)
 
     return inlined_and_cached(visit, f"_{resample.__name__}")
+
+
+@inlined
+def _paths_may_move(flags: Flags, tree: Tree, state: State, chain: int) -> bool:
+    """Decide for a document, by chance alone, so that either step leaves the posterior as it is."""
+    return flags.flat or tree.path_chance == 1 or uniform(state.generator, chain) < tree.path_chance
+
+
+def _for_each_token(resample: Callable[..., None]) -> Callable[..., None]:
+    """Compile a lone chain's pass over a document, on all paths of each word or on its own."""
+
+    def tokens(flags: Flags, text: Text, tree: Tree, state: State, work: Work, at: int) -> None:
+        language, is_free = text.document_languages[at], _paths_may_move(flags, tree, state, 0)
+        for token in range(text.document_tokens[at], text.document_tokens[at + 1]):
+            _fetch_ahead(flags, text, tree, state, token, 0)
+            path = np.int64(path_of(flags, state, text.words[token], token, 0))
+            first, stop = paths_of(flags, tree, text.words[token]) if is_free else (path, path + 1)
+            resample(flags, tree, state, work, language, (first, stop), token, 0)
+
+    tokens.__name__ = tokens.__qualname__ = f"{resample.__name__}_tokens"
+    return inlined(tokens)
+
+
+_SPARSE, _DENSE = _for_each_token(resample_sparse), _for_each_token(resample_dense)
+
+
+@inlined
+def _screen_tokens(flags: Flags, text: Text, tree: Tree, state: State, work: Work, at: int) -> None:
+    language = text.document_languages[at]
+    for token in range(text.document_tokens[at], text.document_tokens[at + 1]):
+        for chain in range(flags.chains):
+            _fetch_ahead(flags, text, tree, state, token, chain)
+        resample_screened(flags, tree, state, work, language, text.words[token], token)
+
+
+@inlined
+def _move_paths_and_screen(
+    flags: Flags, text: Text, tree: Tree, state: State, work: Work, at: int
+) -> None:
+    """Screening keeps the paths and takes all chains along, so moving them is a pass of its own."""
+    language = text.document_languages[at]
+    for chain in range(flags.chains):
+        if _paths_may_move(flags, tree, state, chain):
+            for token in range(text.document_tokens[at], text.document_tokens[at + 1]):
+                _fetch_paths_ahead(flags, text, tree, state, token, chain)
+                first, stop = paths_of(flags, tree, text.words[token])
+                if stop - first > 1:
+                    resample_dense(flags, tree, state, work, language, (first, stop), token, chain)
+    _screen_tokens(flags, text, tree, state, work, at)
 
 
 def _name(flags: Flags) -> str:
@@ -99,8 +159,9 @@ def _open_group(flags: Flags, text: Text, state: State, work: Work, group: int) 
     _count_documents(text, state, work.group_counts, flags.chains, first, stop)
     for chain in range(flags.chains):
         work.language_prior[chain] = state.chi[chain] * text.group_languages[group]
-        for topic in range(work.group_prior.shape[1]):
-            work.group_prior[chain, topic] = state.alpha[chain, text.group_priors[group], topic]
+        for block in range(0, work.group_prior.shape[1], BLOCK):
+            alpha = load(state.alpha, (chain, text.group_priors[group], block), BLOCK)
+            store(work.group_prior, (chain, block), alpha)
         for link in range(text.group_links[group], text.group_links[group + 1]):
             source = text.link_sources[link]
             for token in range(text.document_tokens[source], text.document_tokens[source + 1]):
@@ -120,38 +181,56 @@ def _open_language(text: Text, state: State, work: Work, group: int, document: i
 
 
 @inlined
-def _fetch_ahead(flags: Flags, text: Text, tree: Tree, state: State, token: int) -> None:
+def _fetch_ahead(
+    flags: Flags, text: Text, tree: Tree, state: State, token: int, chain: int
+) -> None:
     """Ask for what later tokens will need, in stages where one address depends on another."""
-    far, near = text.words[token + LOOKAHEAD], text.words[token + LOOKAHEAD // 4]
+    if flags.flat:
+        far, near = text.words[token + LOOKAHEAD], text.words[token + LOOKAHEAD // 4]
+    else:
+        last = state.paths.shape[1] - 1
+        far = state.paths[chain, np.uint64(min(token + 2 * LOOKAHEAD, last))]
+        near = state.paths[chain, np.uint64(min(token + LOOKAHEAD, last))]
+        prefetch(tree.paths, (far,))
     if flags.screened:
-        for chain in range(flags.chains):
-            for block in range(0, flags.screened, WIDE):
-                prefetch(state.table, (chain, key_of(flags, tree, far), block))
-        return
-    prefetch(tree.key_lists if flags.flat and flags.sparse else tree.word_paths, (far,))
-    if not flags.flat:
-        soon = tree.word_paths[text.words[token + LOOKAHEAD // 2]]
-        prefetch(tree.paths, (soon,))
-        prefetch(state.path_priors, (0, soon))
-    if flags.summed:
-        first, stop = paths_of(flags, tree, near)
-        for block in range(0, flags.summed, WIDE):
-            prefetch(state.table, (0, key_of(flags, tree, first), block))
-            prefetch(state.table, (0, key_of(flags, tree, stop - 1), block))
+        _fetch_row(flags, tree, state, far if flags.flat else near, chain)
     if flags.sparse:
-        slot = list_of(flags, tree, paths_of(flags, tree, near)[0])
-        prefetch(state.list_topics, (0, slot))
-        prefetch(state.list_counts, (0, slot))
+        if flags.flat:
+            prefetch(tree.key_lists, (far,))
+        else:
+            prefetch(state.path_priors, (chain, far))
+        prefetch(state.list_topics, (chain, list_of(flags, tree, near)))
+        prefetch(state.list_counts, (chain, list_of(flags, tree, near)))
+
+
+@inlined
+def _fetch_paths_ahead(
+    flags: Flags, text: Text, tree: Tree, state: State, token: int, chain: int
+) -> None:
+    """Do the same for all paths of later words."""
+    prefetch(tree.word_paths, (text.words[token + LOOKAHEAD],))
+    prefetch(tree.paths, (tree.word_paths[text.words[token + LOOKAHEAD // 2]],))
+    path, stop = paths_of(flags, tree, text.words[token + 1])
+    while path < stop:
+        _fetch_row(flags, tree, state, path, chain)
+        path = opaque(path + 1)
+
+
+@inlined
+def _fetch_row(flags: Flags, tree: Tree, state: State, path: int, chain: int) -> None:
+    for block in range(0, flags.screened, WIDE):
+        prefetch(state.table, (key_of(flags, tree, path), chain, block))
 
 
 @kernel
 def count_words(flags: Flags, text: Text, tree: Tree, state: State, chain: int) -> None:
     """Enter every token into a chain's empty table and lists."""
+    tree, state = by_reference(tree), by_reference(state)
     for document in range(len(text.document_languages)):
         language = text.document_languages[document]
         for token in range(text.document_tokens[document], text.document_tokens[document + 1]):
             topic = state.topics[chain, token]
-            path = text.words[token] if flags.flat else state.paths[chain, token]
+            path = path_of(flags, state, text.words[token], token, chain)
             count_in_table(flags, tree, state, chain, language, path, topic, 1)
             if flags.sparse:
                 enlist(flags, tree, state, chain, path, topic)
@@ -160,6 +239,7 @@ def count_words(flags: Flags, text: Text, tree: Tree, state: State, chain: int) 
 @kernel
 def read_words(
     table: Array,
+    chain: int,
     key_lists: Array,
     list_topics: Array,
     list_counts: Array,
@@ -170,11 +250,11 @@ def read_words(
     """Write the non-zero counts of every row, in compressed sparse row form."""
     filled = 0
     for row in range(len(table)):
-        for block in range(0, table.shape[1], BLOCK):
-            lanes = nonzero_lanes(load(table, (row, block), BLOCK))
+        for block in range(0, table.shape[2], BLOCK):
+            lanes = nonzero_lanes(load(table, (row, chain, block), BLOCK))
             while lanes:
                 topic = block + trailing_zeros(lanes)
-                topics[filled], counts[filled] = topic, table[row, topic]
+                topics[filled], counts[filled] = topic, table[row, chain, topic]
                 filled, lanes = filled + 1, lanes & (lanes - 1)
         offsets[row + 1] = filled
     for key in range(len(key_lists)):

@@ -1,5 +1,6 @@
 """The word level: W[k, r] = Π over the path r's edges e of (n(k, e) + b_e) / Σ over e's node.
 
+A fixed emission is one more factor of a path, the same in all topics.
 Flat words are a forest too, with one node for each language and one edge for each word.
 """
 
@@ -120,6 +121,8 @@ class WordLevel(Factor):
             "num_concepts": self.forest.num_concepts,
             "record": self.forest.record,
         }
+        if self.forest.fixed_emission is not None:
+            arrays["fixed_emission"] = self.forest.fixed_emission
         if self.forest.substitutes is not None:
             settings["stand_ins"] = vars(self.forest.substitutes)
         if self.seed_words is not None:
@@ -133,7 +136,8 @@ class WordLevel(Factor):
     ) -> Self:
         """Undo `saved`."""
         size = whole_number("num_concepts", settings["num_concepts"], 0)
-        fields = {name: arrays[name] for name in cls.saved_arrays}
+        fields: dict[str, Any] = {name: arrays[name] for name in cls.saved_arrays}
+        fields["fixed_emission"] = arrays.get("fixed_emission")
         seeds = None
         if "seed_names" in settings:
             names = tuple(map(str, settings["seed_names"]))
@@ -219,7 +223,7 @@ class FlatWords(WordLevel):
         super().check(corpus, num_topics)
         edges = np.arange(len(self.forest.edge_nodes))
         require(np.array_equal(self.forest.step_edges, edges), "edges of the forest")
-        require(self.forest.is_flat, "edges of the forest")
+        require(self.forest.is_flat and self.forest.fixed_emission is None, "edges of the forest")
 
     def reach(self, role: str, corpus: Corpus) -> NDArray[np.bool_]:
         """Return the documents of a β's language."""
@@ -264,7 +268,7 @@ class FlatWords(WordLevel):
 
 
 class ForestWords(WordLevel):
-    """Translations share nodes. Three scales give the edges their `Forest.edge_priors`."""
+    """Translations share nodes. Up to three scales give the edges their `Forest.edge_priors`."""
 
     kind = "forest_words"
 
@@ -274,13 +278,16 @@ class ForestWords(WordLevel):
         if sites.words.forest.is_flat:
             return None
         name, edges = sites.latent(sites.words_site, sites.words.parts[0], "DirichletForest")
-        for role in _FOREST_ROLES:
+        factor = cls(edges.forest, edges.seeds)
+        for role in factor.roles(sites.words.num_topics):
             sites.parameter(name, role, getattr(edges, role))
-        return cls(edges.forest, edges.seeds)
+        return factor
 
     def roles(self, num_topics: int) -> dict[str, Role]:
-        """Return the three scales."""
-        return _FOREST_ROLES
+        """Return the scales. A fixed emission has none."""
+        if self.forest.fixed_emission is None:
+            return _FOREST_ROLES
+        return {name: role for name, role in _FOREST_ROLES.items() if name != "emission"}
 
     def check(self, corpus: Corpus, num_topics: int) -> None:
         """Require that every path is a trunk, a key and a tail."""
@@ -292,16 +299,26 @@ class ForestWords(WordLevel):
         hubs = np.zeros(len(forest.edge_nodes), np.int64)
         hubs[trunks] = forest.edge_nodes[keys]
         require(hubs[trunks] == forest.edge_nodes[keys], "branches of the forest")
+        if (shares := forest.fixed_emission) is not None:
+            require(shares.shape == firsts.shape and shares.dtype == np.float64, "emission")
+            require((shares > 0) & (shares <= 1) & ~forest.edge_emits.any(), "emission")
+
+    def log_term(self, counts: Counts, parameters: Values) -> float:
+        """Add the fixed emission, which no Dirichlet holds."""
+        return super().log_term(counts, parameters) + counts.log_emission
 
     def edge_priors(self, parameters: Values) -> Floats:
         """Return the (edge,) priors."""
-        priors: Floats = self.forest.edge_priors(*(parameters[role] for role in _FOREST_ROLES))
+        priors: Floats = self.forest.edge_priors(*map(parameters.get, _FOREST_ROLES))
         return priors
 
     def jax_term(self, counts: JaxCounts, parameters: Any) -> Any:
         """Return `log_term` in JAX."""
         forest = self.forest
-        in_steps = counts.by_token(counts.paths, len(forest.path_words))[forest.step_paths]
-        in_edges = counts.sums(in_steps, forest.step_edges, len(forest.edge_nodes))
+        in_paths = counts.by_token(counts.paths, len(forest.path_words))
+        in_edges = counts.sums(
+            in_paths[forest.step_paths], forest.step_edges, len(forest.edge_nodes)
+        )
         priors = namespace(in_edges).asarray(self.edge_priors(parameters))
-        return self.jax_edge_term(counts, priors[:, None], in_edges)
+        emission = in_paths.sum(axis=1) @ np.log(forest.path_factors)
+        return self.jax_edge_term(counts, priors[:, None], in_edges) + emission

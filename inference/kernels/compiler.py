@@ -1,5 +1,6 @@
 """How the kernels are compiled, and their cache on disk, no fault of which may stop a fit."""
 
+import gc
 import hashlib
 import inspect
 import pickle
@@ -12,9 +13,12 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba import njit
+from llvmlite import binding as llvm
+from numba import njit, types
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.serialize import dumps
 from numpy.typing import NDArray
 
@@ -23,14 +27,75 @@ from crosstopic.corpus import CrosstopicWarning
 Function = TypeVar("Function", bound=Callable[..., Any])
 Array = NDArray[Any]
 
+
+class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_functions(self, module: Any) -> None:
+        """Only put variables into registers. The rest is done once, with all steps inlined."""
+        module.data_layout = self._codegen._data_layout
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.run(module, self._codegen._pass_builder())
+
+
+class _StepLibrary(_KernelLibrary):
+    """A step is only ever inlined, so it needs neither optimising nor machine code of its own."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        whole = self._shared_module = self._final_module
+        for function in whole.functions:
+            if not function.is_declaration and function.linkage == llvm.Linkage.external:
+                function.linkage = "linkonce_odr"
+        # Numba writes to a function's environment, so that much must be loaded.
+        environments = (str(each) for each in whole.global_variables if "NumbaEnv" in each.name)
+        self._final_module = llvm.parse_assembly("\n".join(environments))
+        self._final_module.name = whole.name
+        super()._finalize_final_module()
+
+
+class _Compiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        """Compile without the cycle collector, which would walk all of JAX again and again."""
+        library = _StepLibrary if self.state.flags.forceinline else _KernelLibrary
+        self.state.library = library(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        collects = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if collects:
+                gc.enable()
+
+
 # Counting references would cost more than a token does, so compiled code may not allocate.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "pipeline_class": _Compiler,
+}
 _INLINED = {"forceinline": True, "no_cpython_wrapper": True}
 
 
 def inlined(function: Function) -> Function:
-    """Compile a step of a hot loop, to become part of each function that calls it."""
-    return cast(Function, njit(**_OPTIONS, **_INLINED)(function))
+    """Compile a step of a hot loop, to become part of each function that calls it.
+
+    Numba would compile it anew for each constant and each width of whole numbers. So it takes them
+    all in 64 bits, and signed unless they have that many already.
+    """
+    step = njit(**_OPTIONS, **_INLINED)(function)
+    template_for = step.get_call_template
+    step.get_call_template = lambda given, named: template_for(tuple(map(_widened, given)), named)
+    return cast(Function, step)
+
+
+def _widened(kind: Any) -> Any:
+    kind = types.unliteral(kind)
+    return types.int64 if isinstance(kind, types.Integer) and kind.bitwidth < 64 else kind
 
 
 def inlined_and_cached(function: Function, name: str = "") -> Function:

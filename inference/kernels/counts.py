@@ -131,7 +131,7 @@ def own_word_factors(
         topic, own_first = topics[token], int(steps.path_steps[paths[token]])
         own_stop = steps.path_steps[paths[token] + 1]
         for path in range(steps.word_paths[word], steps.word_paths[word + 1]):
-            product, own = 1.0, own_first
+            product, own = steps.path_factors[path], own_first
             # Two paths of a tree share a beginning, and nothing after it.
             for step in range(steps.path_steps[path], steps.path_steps[path + 1]):
                 edge, node = steps.edges[step], steps.nodes[step]

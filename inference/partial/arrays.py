@@ -39,6 +39,7 @@ class Tree(NamedTuple):
     node_pieces: Array  # (node + 1,) offsets
     edge_seeds: Array  # (edge,) which line of ``seeds`` is added to its prior
     seeds: Array  # (line, topic) line 0 is zero
+    path_factors: Array  # (path,) the fixed emission
 
 
 class Shard(NamedTuple):
@@ -151,7 +152,8 @@ def tree_of(layout: Layout) -> Tree:
         layout.row_seeds[layout.edge_rows],
     )
     word_paths, *rest = (each.astype(np.uint32) for each in indices)
-    return Tree._make((layout.num_topics, word_paths, *rest, np.array(layout.seeds, np.float64)))
+    reals = (np.array(each, np.float64) for each in (layout.seeds, forest.path_factors))
+    return Tree._make((layout.num_topics, word_paths, *rest, *reals))
 
 
 def shard_of(schedule: Schedule, is_swept: Array, first_group: int = 0) -> Shard:

@@ -111,7 +111,7 @@ class ClusterBatch(PartialBatch):
             names = method.__self__.kind, method.__name__
             return self._read(methodcaller("branches", *names, arguments, seed))
 
-        given = self.layout, self.schedule, self._count_words
+        given = self.layout, self.schedule, self._count_words, self._count_paths
         return CountsInParts(*given, lambda: self.assignments()[0], branches)
 
     def assignments(self) -> tuple[Array, Array]:

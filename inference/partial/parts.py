@@ -59,7 +59,7 @@ class Parts:
     def _counts(self) -> list[Counts]:
         ends = np.cumsum([len(each.tokens) for each in self._schedules])
         pairs = zip(self._schedules, np.split(self._topics, ends[:-1]), strict=True)
-        return [Counts(self._layout, schedule, topics, _no_words) for schedule, topics in pairs]
+        return [Counts(self._layout, *pair, _no_words, _no_words) for pair in pairs]
 
 
 class CountsInParts(Counts):
@@ -73,11 +73,12 @@ class CountsInParts(Counts):
         layout: Layout,
         schedule: Schedule,
         count_words: Callable[[], CountTable],
+        count_paths: Callable[[], Array],
         fetch: Callable[[], Array],
         branches: Branches,
     ) -> None:
         vars(self).update(layout=layout, schedule=schedule, count_words=count_words)
-        vars(self).update(_fetch=fetch, _branches=branches)
+        vars(self).update(count_paths=count_paths, _fetch=fetch, _branches=branches)
 
     @on_first_use
     def topics(self) -> Array:  # type: ignore[override]
@@ -94,8 +95,8 @@ class CountsInParts(Counts):
 
     def detached(self) -> Counts:
         """Return these counts as plain ones, in this process."""
-        words = self.words
-        return Counts(self.layout, self.schedule, self.topics, lambda: words)
+        words, paths = self.words, self.count_paths()
+        return Counts(self.layout, self.schedule, self.topics, lambda: words, lambda: paths)
 
 
 def _paired(branches: Iterable[Branch]) -> list[Branch]:
@@ -117,5 +118,5 @@ def _added(first: Any, second: Any) -> Any:
     return tuple(map(_added, first, second)) if isinstance(first, tuple) else first + second
 
 
-def _no_words() -> CountTable:
+def _no_words() -> Any:
     raise TypeError("a factor that is by group cannot read the words' counts")

@@ -98,6 +98,9 @@ class PartialBatch(Batch):
     def _count_words(self) -> CountTable:
         return CountTable.of(self.layout.row_paths @ self._path_counts())
 
+    def _count_paths(self) -> Array:
+        return np.asarray(self._path_counts().sum(axis=1))
+
     def _take(self, chain: Chain) -> None:
         self._loaded, self._generator, self.values[0] = chain, chain.generator, chain.values
         self._borrowed = None
@@ -161,7 +164,7 @@ class ThreadedBatch(PartialBatch):
         """Return the chain's counts."""
         topics = self.assignments()[0].copy()
         parts = Parts(self.layout, self._part_schedules, topics)
-        given = self.layout, self.schedule, self._count_words
+        given = self.layout, self.schedule, self._count_words, self._count_paths
         return CountsInParts(*given, lambda: topics, lambda *asked: [parts.branches(*asked)])
 
     def assignments(self) -> tuple[Array, Array]:

@@ -16,6 +16,7 @@ import numpy as np
 
 from crosstopic.inference.kernels.compiler import Array, inlined, kernel
 from crosstopic.inference.kernels.draws import uniform
+from crosstopic.inference.kernels.references import by_reference
 from crosstopic.inference.kernels.regression import log_likelihood
 from crosstopic.inference.kernels.vectors import (
     WIDE,
@@ -73,6 +74,8 @@ def run_tasks(
     tasks: Array,
 ) -> None:
     """Do each (step, first, stop) of ``tasks``. Within a step, no item depends on another."""
+    tree, shard, inputs = by_reference(tree), by_reference(shard), by_reference(inputs)
+    state, scratch, opened = by_reference(state), by_reference(scratch), by_reference(opened)
     for task in range(len(tasks)):
         step, first, stop = tasks[task, 0], tasks[task, 1], tasks[task, 2]
         if step == SWEEP:

@@ -134,7 +134,7 @@ def weigh_word(tree: Tree, state: State, scratch: Scratch, word: int) -> None:
     for path in range(tree.word_paths[word], tree.word_paths[word + 1]):
         trunk = tree.step_edges[tree.path_steps[path]]
         for topic in range(len(row)):
-            row[topic] = edges[trunk, topic]
+            row[topic] = edges[trunk, topic] * tree.path_factors[path]
         for step in range(tree.path_steps[path] + 1, tree.path_steps[path + 1]):
             edge = tree.step_edges[step]
             node = tree.edge_nodes[edge]

@@ -115,7 +115,11 @@ class WorkerShard:
         def count_words() -> CountTable:
             return CountTable.of(layout.row_paths @ self._tables.path_counts())
 
-        counts, most = Counts(layout, self._alone, self._topics, count_words), self._lot.most_draws
+        def count_paths() -> Any:
+            return self._tables.path_counts().sum(axis=1)
+
+        counts = Counts(layout, self._alone, self._topics, count_words, count_paths)
+        most = self._lot.most_draws
         self._sums = counts.added_to(self._sums, sweep, self._values, self._chain, most)
 
     def forget(self) -> None:

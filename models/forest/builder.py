@@ -44,7 +44,7 @@ def build_forest(lexicon: Lexicon | None, corpus: Corpus, **given: Any) -> Fores
     for concept, words in concepts.words.items():
         groups[concepts.languages_of(words)].append(concept)
     # Plus one, since a vocabulary that came with counts may hold words that never occur.
-    counts = 1 + word_frequencies(corpus) * options.emission_by_frequency
+    counts = 1 + word_frequencies(corpus) * bool(options.emission_by_frequency)
     builder = _Builder(concepts, len(corpus.languages), counts.tolist())
     for languages, members in sorted(groups.items()):
         builder.add_group(languages, members)

@@ -13,7 +13,7 @@ from crosstopic.models.forest.concepts import Concepts
 from crosstopic.models.forest.induction import identical_words
 from crosstopic.models.forest.options import ForestOptions
 from crosstopic.models.forest.paths import Forest
-from crosstopic.models.tokens import Indices, word_offsets
+from crosstopic.models.tokens import Indices, runs, word_offsets
 
 
 def extended_forest(forest: Forest, corpus: Corpus, numbers: Indices) -> Forest:
@@ -55,4 +55,8 @@ def extended_forest(forest: Forest, corpus: Corpus, numbers: Indices) -> Forest:
     if found and "concepts" in record:
         record["concepts"] += f", {len(found):,} for new words"
     grown, size = builder.finish(corpus, ForestOptions()), forest.num_concepts + len(found)
+    if forest.fixed_emission is not None:
+        factors = np.ones(len(grown.path_words))
+        factors[runs(grown.word_paths[numbers], np.diff(forest.word_paths))] = forest.fixed_emission
+        grown = replace(grown, fixed_emission=factors).with_fixed_emission()
     return replace(grown, num_concepts=size, record=record, substitutes=substitutes)

@@ -29,16 +29,17 @@ class ForestOptions:
     max_paths: int = option(
         16,
         "The most paths that a word may have. A word keeps the concepts in which its translations "
-        "are commonest. Sampling time grows with the paths.",
+        "are commonest.",
     )
     match_stems: bool = option(
         True,
         "Whether an entry also matches the words of its stem, in a language that was not stemmed.",
     )
     match_phrases: bool = option(True, "Whether the lexicon's phrases are concepts too.")
-    emission_by_frequency: bool = option(
-        False,
-        "Whether a concept's words share its emission prior by their counts, or else equally.",
+    emission_by_frequency: bool | None = option(
+        None,
+        "Whether a concept's words share its emission by their counts, or else equally. By default "
+        "they do where the emission is fixed.",
     )
     private_paths: bool | None = option(
         None,
@@ -72,7 +73,10 @@ def forest_options(given: Mapping[str, Any]) -> ForestOptions:
     """Return checked options in one spelling, so that equal ones compare and hash alike."""
     options = ForestOptions(**by_kind(given, ForestOptions)[0])
     sources = induction_sources(options.induce)
-    return replace(options, private_paths=bool(options.private_paths), induce=sources)
+    switches = {
+        name: bool(getattr(options, name)) for name in ("emission_by_frequency", "private_paths")
+    }
+    return replace(options, induce=sources, **switches)
 
 
 def describe(options: ForestOptions) -> str:

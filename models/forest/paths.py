@@ -1,7 +1,7 @@
 """A Dirichlet forest: the word level of every model in the zoo."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.internal import StandIns
 from crosstopic.models.priors import LARGEST_PRIOR, SMALLEST_PRIOR
-from crosstopic.models.tokens import Indices, word_frequencies, word_offsets
+from crosstopic.models.tokens import Indices, offsets_of, word_frequencies, word_offsets
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,6 +43,8 @@ class Forest:
         Where the concepts came from and how they were matched, as lines of a fit's summary.
     substitutes : object or None
         The words that replace unknown ones in `Fit.transform`.
+    fixed_emission : (path,) array or None
+        If no edge emits, the probability in every topic that a path's concept emits its word.
     """
 
     languages: tuple[str, ...]
@@ -57,6 +59,7 @@ class Forest:
     num_concepts: int
     record: Mapping[str, str] = field(default_factory=dict, compare=False)
     substitutes: StandIns | None = field(default=None, compare=False)
+    fixed_emission: NDArray[np.float64] | None = None
 
     @classmethod
     def flat(cls, corpus: Corpus) -> Self:
@@ -75,6 +78,30 @@ class Forest:
             step_edges=np.arange(size),
             num_concepts=0,
         )
+
+    def with_fixed_emission(self) -> Self:
+        """Replace the edges that emit by their prior means, so that paths end at their concepts."""
+        means = self.edge_weights / np.bincount(self.edge_nodes, self.edge_weights)[self.edge_nodes]
+        lasts, kept = self.step_edges[self.path_steps[1:] - 1], ~self.edge_emits
+        is_node = np.arange(self.num_nodes) < len(self.languages)
+        is_node[self.edge_nodes[kept]] = True
+        return replace(
+            self,
+            edge_nodes=(np.cumsum(is_node) - 1)[self.edge_nodes[kept]],
+            edge_weights=self.edge_weights[kept],
+            edge_depths=self.edge_depths[kept],
+            edge_emits=self.edge_emits[kept],
+            path_steps=offsets_of(np.diff(self.path_steps) - self.edge_emits[lasts]),
+            step_edges=(np.cumsum(kept) - 1)[self.step_edges[kept[self.step_edges]]],
+            fixed_emission=self.path_factors * np.where(kept[lasts], 1, means[lasts]),
+        )
+
+    @cached_property
+    def path_factors(self) -> NDArray[np.float64]:
+        """(path,) what the product along each path is multiplied by: its fixed emission, or 1."""
+        if self.fixed_emission is None:
+            return np.ones(len(self.path_steps) - 1)
+        return self.fixed_emission
 
     @property
     def is_flat(self) -> bool:
@@ -113,7 +140,9 @@ class Forest:
 
     def edge_priors(self, beta: Any, emission: Any, growth: Any) -> Any:
         """Return the (edge,) Dirichlet parameters, as a NumPy or a JAX array like the scales."""
-        scales = beta * (1.0 - self.edge_emits) + emission * (1.0 * self.edge_emits)
+        scales = beta
+        if self.fixed_emission is None:
+            scales = beta * (1.0 - self.edge_emits) + emission * (1.0 * self.edge_emits)
         with np.errstate(over="ignore"):  # a deep hierarchy would leave single precision
             levels = (growth**self.edge_depths).clip(SMALLEST_PRIOR, LARGEST_PRIOR)
         return scales * levels * self.edge_weights

@@ -79,8 +79,10 @@ def test_its_sweeps_sample_the_posterior():
     assert_matches(draw, *case.oracle.posterior(), [lambda rows: rows[:, : len(tokens)]])
 
 
-def next_choices(token, n, model, is_tested):
+def next_choices(token, n, model, is_tested, keeps_path):
     """Return where a token goes. A label enters by a Metropolis test, which may leave it."""
+    if keeps_path:
+        token = replace(token, paths={token.path: 1})
     exact = reference.conditional(token, n, model)
     if not is_tested:
         return exact
@@ -114,10 +116,11 @@ def agreement(case, batch, model, num_draws=6_000):
             )
             token, n = tokens[position], reference.counts_of(tokens)
             reference.count(token, n, -1)
-            chances = next_choices(token, n, model, structure.labels is not None)
+            is_tested, paths = structure.labels is not None, list(token.paths)
+            chances = next_choices(token, n, model, is_tested, batch.sampler.path_chance == 0)
             first = structure.forest.word_paths[structure.tokens.words[position]]
             senses = drawn[:, 1] - first if case.has_forest else np.zeros(len(drawn), int)
-            seen = Counter(zip(drawn[:, 0], (token.paths[each] for each in senses), strict=True))
+            seen = Counter(zip(drawn[:, 0], (paths[each] for each in senses), strict=True))
             table = np.array([(chance * len(drawn), seen[at]) for at, chance in chances.items()])
             is_rare = table[:, 0] < FEWEST_EXPECTED
             if not is_rare.all():
@@ -135,7 +138,9 @@ def agreement(case, batch, model, num_draws=6_000):
 def test_each_kernel_draws_from_its_conditionals(name, sparse):
     case = ALL[name]
     model = reference.model_of(case.structure, {})
-    assert agreement(case, batch_of(case.sampler(sparse)), model) > FALSE_ALARM
+    # Between a screened token's draws, no pass over the paths may come.
+    sampler = case.sampler(sparse, path_chance=0 if case.sampler(sparse).screened else 1)
+    assert agreement(case, batch_of(sampler), model) > FALSE_ALARM
 
 
 def test_chains_in_lockstep_do_too():

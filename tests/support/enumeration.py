@@ -33,7 +33,7 @@ class Oracle:
     chi: float | None = None
     links: Any = None
     forest: Any = None
-    emission: float = 100.0
+    emission: float | None = None  # if the forest's is not fixed
     growth: float = 1.0
     eta: Any = None
     sigma2: float | None = None
@@ -68,7 +68,7 @@ class Oracle:
         """(topic, edge) Dirichlet parameters. In a flat model each word is an edge."""
         priors = self.beta
         if (forest := self.forest) is not None:
-            scales = np.where(forest.edge_emits, self.emission, self.beta)
+            scales = np.where(forest.edge_emits, self.emission or np.nan, self.beta)
             priors = scales * forest.edge_weights * float(self.growth) ** forest.edge_depths
         priors = priors + np.zeros((self.num_topics, len(self.edge_nodes)))
         spelled = [(lang, word) for lang, own in self.corpus.vocabulary.items() for word in own]
@@ -92,6 +92,11 @@ class Oracle:
         for path, (start, stop) in enumerate(itertools.pairwise(forest.path_steps)):
             table[path, forest.step_edges[start:stop]] = 1
         return table
+
+    @cached_property
+    def path_emission(self):
+        fixed = None if self.forest is None else self.forest.fixed_emission
+        return np.ones(len(self.path_edges)) if fixed is None else fixed
 
     def paths_of(self, word):
         return [word] if self.forest is None else range(*self.forest.word_paths[word : word + 2])
@@ -142,6 +147,7 @@ class Oracle:
         for own, path in zip(topics.T, paths.T, strict=True):
             urn, taken = urns[rows, own], self.path_edges[path]
             total += (taken * np.log(urn / (urn @ siblings))).sum(1)
+            total += np.log(self.path_emission[path])
             urns[rows, own] += taken
         return total
 
@@ -185,7 +191,7 @@ class Oracle:
         urns = self.edge_priors.astype(float)
         np.add.at(urns, topics, self.path_edges[self.words if self.forest is None else paths])
         shares = urns / (urns @ (self.edge_nodes[:, None] == self.edge_nodes))
-        by_path = np.exp(np.log(shares) @ self.path_edges.T)
+        by_path = np.exp(np.log(shares) @ self.path_edges.T) * self.path_emission
         words = range(len(self.word_languages))
         return np.array([by_path[:, self.paths_of(word)].sum(1) for word in words]).T
 

@@ -141,11 +141,13 @@ class Literal:
         for y in counted:
             counts[self.z[y], self._edges(self.paths[y])] += 1
         number = forest.word_offsets[forest.languages.index(lang)] + vocabulary.index(word)
-        paths = [self._edges(path) for path in range(*forest.word_paths[number : number + 2])]
+        own = range(*forest.word_paths[number : number + 2])
+        paths = [self._edges(path) for path in own]
         smoothed = counts + self._edge_priors
         factor = sum(
             np.prod([smoothed[:, e] / smoothed[:, self._siblings(e)].sum(1) for e in edges], axis=0)
-            for edges in paths
+            * emission
+            for edges, emission in zip(paths, forest.path_factors[own], strict=True)
         )
         return unit(factor), any(counts[:, edges].any() for edges in paths)
 
@@ -161,7 +163,7 @@ class Literal:
 
     @cached_property
     def _edge_priors(self):
-        return self.forest.edge_priors(*(self.values[n] for n in ("beta", "emission", "growth")))
+        return self.forest.edge_priors(*map(self.values.get, ("beta", "emission", "growth")))
 
     def _edges(self, path):
         return self.forest.step_edges[slice(*self.forest.path_steps[path : path + 2])]

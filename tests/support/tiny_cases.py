@@ -66,7 +66,7 @@ class Case:
 
     @cached_property
     def oracle(self):
-        soft, build = self.level == "soft", partial(models.build_forest, **self.forest_options)
+        soft = self.level == "soft"
         return Oracle(
             self.corpus,
             self.num_topics,
@@ -74,12 +74,18 @@ class Case:
             self.beta,
             linked=self.level in ("linked", "comparable"),
             links=literal_soft_links(self.corpus, self.lexicon, "en") if soft else None,
-            forest=build(self.lexicon, self.corpus) if self.has_forest else None,
+            forest=self._forest() if self.has_forest else None,
             **self.extras,
         )
 
-    def sampler(self, sparse=None):
-        return CollapsedSampler(self.structure, sparse)
+    def _forest(self):
+        build = partial(models.build_forest, self.lexicon, self.corpus, **self.forest_options)
+        if self.extras["emission"] is None:
+            return build(emission_by_frequency=True).with_fixed_emission()
+        return build()
+
+    def sampler(self, sparse=None, path_chance=None):
+        return CollapsedSampler(self.structure, sparse, path_chance)
 
     def statistics(self, probabilities):
         """Use the whole state, unless it has so many likely values that it would take too long."""
@@ -161,6 +167,7 @@ SYNONYMS = tiny.lexicon("en:a,b de:x", "en:a de:x")
 # Concept 3 has two parents, concept 1 is an inner node with words, and concept 0 has no word.
 DIAMOND = tiny.lexicon("", "en:a de:x", "en:b de:x", "en:b de:y", parents=[[], [0], [0], [1, 2]])
 PARTIAL = tiny.lexicon("en:a de:x es:u", "en:a de:y", "de:x es:v")
+FIXED = {"emission": None}
 _RESPONSE = {"eta": np.array([-1.2, 0.8]), "sigma2": 0.7}
 _LABELS = {"target": "label", "eta": np.array([[2.5, -1.0, 0.3], [-2.0, 1.5, 0.0]])}
 _SEEDS = {"seeds": {"one": {"en": ["a"], "de": ["y"]}, "two": {"en": ["b"], "de": ["y"]}}}
@@ -183,6 +190,20 @@ CASES = {
     "synonyms": Case("WordTransfer", ["en: a b a", "de: x"], SYNONYMS, extras={"emission": 0.1}),
     "private paths": Case(
         "WordTransfer", ["en: a b", "de: x y"], PAIR, forest_options={"private_paths": True}
+    ),
+    "fixed emission": Case("WordTransfer", ["en: a b a", "de: x"], SYNONYMS, extras=FIXED),
+    "fixed emission, private paths and seeds": Case(
+        "TreePLTM",
+        ["en#1: a b", "de#1: x y"],
+        tiny.lexicon("en:a,b de:x"),
+        extras=FIXED | _SEEDS,
+        forest_options={"private_paths": True},
+    ),
+    "fixed emission in a hierarchy": Case(
+        "MLSLDA",
+        ["en=1: a b", "de=2: x y"],
+        tiny.lexicon("en:a,b de:x", "en:a de:y", parents=[[], [0]]),
+        extras=FIXED | _RESPONSE,
     ),
     "hierarchy": Case("WordTransfer", ["en: a b", "de: x y"], DIAMOND),
     "partial coverage": Case("WordTransfer", ["en: a", "de: x y", "es: u v w"], PARTIAL),
@@ -247,5 +268,5 @@ def draws_of_all_kernels():
     extras = {"eta": np.linspace(-2, 2, 20), "sigma2": 0.3}
     forest = Case("MLSLDA", lines, DIAMOND + SYNONYMS, 20, extras=extras)
     samplers = [batch_of(flat, 2), *(batch_of(forest.sampler(each)) for each in (True, False))]
-    samplers.append(batch_of(Case("MLSLDA", lines, SYNONYMS, 20, extras=extras).sampler()))
+    samplers.append(batch_of(Case("TreePLTM", lines, SYNONYMS, 20, extras=FIXED).sampler()))
     return [drawer(sampler)(300).tolist() for sampler in samplers]

@@ -92,7 +92,7 @@ def test_files_without_a_language_take_one_each(here):
         ("--alpha-by-topic --beta 0.1", {"alpha": 3}),
         (SOFT, {"beta_en": 2, "beta_de": 2}),
         ("--model cbilda --alpha 1 --beta 1", {"chi": 2}),
-        (f"{FOREST} --alpha 1", {"beta": 2, "emission": 2}),
+        (f"{FOREST} --alpha 1", {"beta": 2}),
     ],
 )
 def test_sampled_priors_go_into_the_trace(options, sampled):
@@ -162,7 +162,7 @@ def test_the_summary_gives_alpha_per_topic_and_in_sum():
         (f"{SOFT} --init random", "does not apply to softlink"),
         ("--alpha-by-topic", "only with --sample-priors"),
         ("--sample-priors --alpha 1 --beta 1", "nothing to sample"),
-        (f"{FOREST} --sample-priors --alpha 1 --beta 1 --emission 1", "nothing to sample"),
+        (f"{FOREST} --sample-priors --alpha 1 --beta 1", "nothing to sample"),
         ("--workers 1 --scheduler x", "not allowed with"),
         ("--resume", "not allowed with"),
         ("--split train", "no split column"),

@@ -52,11 +52,15 @@ def test_nuts_and_the_sweep_sample_the_exact_posterior(tmp_path):
     np.testing.assert_array_equal(result.assignments[0], samples["assignments"][-1])
 
 
-@pytest.mark.parametrize("name", ["comparable ontology response", "cbilda in three languages"])
+@pytest.mark.parametrize(
+    "name", ["comparable ontology response", "cbilda in three languages", "fixed emission"]
+)
 def test_the_density_of_nuts_is_the_collapsed_joint(name):
     case = CASES[name]
-    values = {"alpha": np.array([0.2, 1.4]), "beta": 0.7, "chi": 1.3}
-    if case.has_forest:
+    values = {"alpha": np.array([0.2, 1.4]), "beta": 0.7}
+    if "chi" in case.extras:
+        values["chi"] = 1.3
+    if "eta" in case.extras:
         values |= {"emission": 2.0, "growth": 0.6, "eta": np.array([0.3, -1.0]), "sigma2": 0.5}
     sweep = GibbsSweep(case.model, case.corpus, lambda: values)
     states, size = case.oracle.states()[::7], case.corpus.num_tokens

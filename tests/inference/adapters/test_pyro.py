@@ -39,7 +39,8 @@ PROGRAMS["prevalence"] = models.LDA(2, alpha=dist.Gamma(2.0, 2.0), prevalence="l
 for each in (CASES["seeded response"], SOFT_CASES["soft links with forest and response"]):
     PROGRAMS[each.kind] = each.model, each.corpus
 PROGRAMS |= {
-    name: (CASES[name].model, CASES[name].corpus) for name in ("forest labels", "seed words")
+    name: (CASES[name].model, CASES[name].corpus)
+    for name in ("forest labels", "seed words", "fixed emission")
 }
 PROGRAMS["sampled labels"] = models.MLSLDA(2, target="label"), CASES["labels"].corpus
 

@@ -86,8 +86,9 @@ def test_foreign_factors_leave_out_the_own_language(name):
         edges = one_hot[foreign].T @ oracle.path_edges[paths[foreign]]
         urns = edges + oracle.edge_priors
         shares = urns / (urns @ (oracle.edge_nodes[:, None] == oracle.edge_nodes))
-        own_paths = oracle.path_edges[oracle.paths_of(oracle.words[token])]
-        word = np.exp(np.log(shares) @ own_paths.T).sum(1)
+        own = oracle.paths_of(oracle.words[token])
+        own_paths = oracle.path_edges[own]
+        word = np.exp(np.log(shares) @ own_paths.T) @ oracle.path_emission[own]
         np.testing.assert_allclose(levels.foreign_word[token], normalised(word), rtol=1e-6)
         assert levels.word_sees_foreign[token] == (edges @ own_paths.T).any()
 
@@ -169,7 +170,9 @@ def test_the_log_joint_is_the_programs_density_with_the_dirichlets_integrated_ou
         assert float(program(sites)) == pytest.approx(special.logsumexp(terms) + rest, abs=1e-9)
 
 
-@pytest.mark.parametrize("name", ["pltm", "synonyms", "hierarchy", "seed words among synonyms"])
+@pytest.mark.parametrize(
+    "name", ["pltm", "fixed emission", "hierarchy", "seed words among synonyms"]
+)
 def test_both_kernels_keep_the_same_counts(name):
     case = CASES[name]
     for state in case.oracle.states()[::7]:

@@ -42,7 +42,7 @@ OTHER_VALUES = {
     "max_paths": 1,
     "match_stems": False,
     "match_phrases": False,
-    "emission_by_frequency": True,
+    "emission_by_frequency": False,
     "private_paths": True,
     "induce": ENCODER,
     "encoder": ENCODER,

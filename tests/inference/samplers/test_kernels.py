@@ -10,6 +10,7 @@ from scipy import special
 from tiny_cases import (
     AMBIGUOUS,
     CASES,
+    FIXED,
     PAIR,
     SOFT_CASES,
     SYNONYMS,
@@ -19,7 +20,6 @@ from tiny_cases import (
     state_of,
 )
 
-from crosstopic.inference.collapsed import sampler as collapsed
 from crosstopic.inference.mcmc.starts import random_chain
 from crosstopic.inference.samplers.moves import moves_for
 
@@ -53,29 +53,44 @@ def test_chains_in_lockstep_sample_the_posterior(name, num_chains):
     assert_matches(drawer(batch_of(case.sampler(), num_chains)), *case.oracle.posterior())
 
 
-@pytest.mark.parametrize("kernel", ["screened", "flat lists", "summed", "forest lists", "dense"])
+@pytest.mark.parametrize(
+    ("name", "sparse", "num_chains"),
+    [
+        ("fixed emission", False, 1),
+        ("fixed emission, private paths and seeds", False, 2),
+        ("fixed emission", True, 1),
+        ("hierarchy", False, 1),
+    ],
+)
+def test_paths_that_move_in_some_sweeps_sample_the_posterior(name, sparse, num_chains):
+    case = CASES[name]
+    posterior = case.oracle.posterior()
+    draw = drawer(batch_of(case.sampler(sparse, path_chance=0.4), num_chains))
+    assert_matches(draw, *posterior, case.statistics(posterior[1]))
+
+
+@pytest.mark.parametrize("kernel", ["screened", "flat lists", "concepts", "forest lists", "dense"])
 @pytest.mark.parametrize("num_topics", [7, 8, 9, 15, 16, 17, 33])
-def test_topics_around_the_vector_widths(num_topics, kernel, monkeypatch):
-    if kernel == "dense":  # which a dictionary otherwise gets only with many topics
-        monkeypatch.setattr(collapsed, "MOST_TOPICS_IN_ROWS", 0)
+def test_topics_around_the_vector_widths(num_topics, kernel):
     forest = kernel not in ("screened", "flat lists")
     alpha = np.linspace(0.05, 0.2, num_topics)
     alpha[-1] = 0.6  # so that a slip at the end of a row shows
     kind, lexicon = ("TreePLTM", tiny.lexicon("en:a,b de:x")) if forest else ("PLTM", None)
-    case = Case(kind, ["en#1: a b", "de#1: x"], lexicon, num_topics, alpha)
+    extras = FIXED if kernel == "concepts" else {}
+    case = Case(kind, ["en#1: a b", "de#1: x"], lexicon, num_topics, alpha, extras=extras)
     statistics = [
         *(lambda rows, token=token: rows[:, token] for token in range(3)),
         lambda rows: rows[:, :3] == rows[:, [1, 2, 0]],
     ]
     sampler = case.sampler("lists" in kernel)
-    assert bool(sampler.flags().summed) == (kernel == "summed")
+    assert sampler.screened == (kernel in ("screened", "concepts"))
     assert_matches(drawer(batch_of(sampler)), *case.oracle.posterior(), statistics)
 
 
 @pytest.mark.parametrize(
     ("num_topics", "lexicon"),
-    [(80, None), (81, None), (128, PAIR), (129, PAIR)],
-    ids=["80", "81", "128", "129"],
+    [(80, None), (81, None), (80, PAIR), (81, PAIR)],
+    ids=["80", "81", "80 with concepts", "81 with concepts"],
 )
 def test_topics_around_the_change_of_kernel(num_topics, lexicon):
     kind, lines = ("LDA", ["en: a b"]) if lexicon is None else ("TreePLTM", ["en#1: a", "de#1: x"])
@@ -175,10 +190,12 @@ def test_cbilda_meets_its_limits(chi, limit):
 
 
 @pytest.mark.parametrize(("num_topics", "most"), [(3, 8), (20, 2)])
-@pytest.mark.parametrize("name", ["PLTM", "CBiLDA", "MLSLDA"])
+@pytest.mark.parametrize("name", ["PLTM", "CBiLDA", "MLSLDA", "TreePLTM"])
 def test_a_chain_depends_on_neither_its_batch_nor_when_it_was_loaded(name, num_topics, most):
     lines = [f"en#{n}={n}: " + "a a a b c " * 4 for n in range(4)] + ["de#1: " + "x y " * 20]
-    sampler = Case(name, lines, AMBIGUOUS if name == "MLSLDA" else None, num_topics).sampler()
+    lexicon = AMBIGUOUS if name in ("MLSLDA", "TreePLTM") else None
+    sampler = Case(name, lines, lexicon, num_topics).sampler(path_chance=0.4)
+    most = 2 if lexicon else most  # each size of a batch is compiled
     moves = moves_for(sampler.structure)
     for size in range(1, min(most, sampler.largest_batch) + 1):
         together = batch_of(sampler, size)

@@ -67,6 +67,7 @@ def test_the_weights_of_words_are_gamma_draws(beta):
     [
         "labels",
         "forest labels",
+        "fixed emission",
         "seed words",
         "repeated language",
         "extreme priors",  # whose Gammas underflow

@@ -15,7 +15,6 @@ from released_fits import CHECKPOINTED, DOCUMENTS, FURTHER_SWEEPS, RUNS
 
 from crosstopic.corpus import Corpus
 from crosstopic.inference import load
-from crosstopic.inference.collapsed import sampler
 
 SAVED = Path(__file__).parent / "saved" / "release"
 EXPECTED = json.loads((SAVED / "expected.json").read_text(encoding="utf-8"))
@@ -24,14 +23,8 @@ SAMPLED_ANEW = ("transform", "score", "predict")  # draws of unseen documents, w
 pytestmark = pytest.mark.filterwarnings("ignore:topics split by language")
 
 
-@pytest.fixture
-def in_lists(monkeypatch):
-    """Weigh a dictionary's tokens in lists, as with many topics, and as version 0.1 always did."""
-    monkeypatch.setattr(sampler, "MOST_TOPICS_IN_ROWS", 0)
-
-
 @pytest.mark.parametrize("name", [*RUNS, "checkpoint"])
-def test_a_released_fit_opens_whole_and_resumes_as_it_did(name, in_lists):
+def test_a_released_fit_opens_whole_and_resumes_as_it_did(name):
     result = load(SAVED / f"{name}.fit")
     model, _ = RUNS[CHECKPOINTED if name == "checkpoint" else name]
     assert (result.model_name, result.num_topics) == (type(model).__name__, model.num_topics)
@@ -45,14 +38,7 @@ def test_a_released_fit_opens_whole_and_resumes_as_it_did(name, in_lists):
             np.testing.assert_allclose(values[what], expected, rtol=1e-7, err_msg=what)
 
 
-def test_a_released_dictionary_fit_goes_on_in_whole_rows():
-    saved = load(SAVED / "word-transfer-dictionary.fit")
-    longer = saved.resume(FURTHER_SWEEPS)
-    assert longer.trace.sel(draw=saved.trace.draw).identical(saved.trace)
-    np.testing.assert_array_equal(saved.resume(3).resume(7).assignments, longer.assignments)
-
-
-def test_a_released_checkpoint_ends_where_the_unbroken_run_did(tmp_path, in_lists):
+def test_a_released_checkpoint_ends_where_the_unbroken_run_did(tmp_path):
     saved = load(SAVED / "checkpoint.fit")
     assert (saved.num_sweeps, saved.planned_sweeps) == (13, 20)
     saved.resume(7, checkpoint=tmp_path / "checkpoint")

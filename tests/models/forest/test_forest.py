@@ -2,6 +2,7 @@
 
 import itertools
 import warnings
+from dataclasses import replace
 
 import jax
 import numpy as np
@@ -22,6 +23,8 @@ from crosstopic.inference.factors.documents import SharedPrior
 from crosstopic.inference.factors.words import ForestWords
 from crosstopic.inference.structure import Structure
 from crosstopic.models import DirichletForest, WordTransfer, build_forest
+from crosstopic.models.forest.extension import extended_forest
+from crosstopic.models.tokens import word_offsets
 
 BETA, EMISSION, GROWTH = 0.5, 7.0, 3.0
 LANGS = ("en", "de")
@@ -167,6 +170,36 @@ def test_each_languages_words_sum_to_one(lexicon, max_paths, identical_strings):
         Priors({n: n for n in fixed}, fixed, {}),
     )
     Structure(1, np.arange(3), factors, priors, Tokens.of(THREE_LANGUAGES)).check(THREE_LANGUAGES)
+
+
+@settings(max_examples=40)
+@given(lexicons())
+def test_a_fixed_emission_is_the_prior_mean_of_one_by_topic(lexicon):
+    oracle = oracle_of(lexicon, THREE_LANGUAGES, emission_by_frequency=True)
+    fixed = oracle.forest.with_fixed_emission()
+    larger = tiny.corpus("en: a b c d a same twin", "de: x y z x same twin", "es: u v w new")
+    numbers = np.concatenate(
+        [
+            start + larger.lookup(lang, words)
+            for start, (lang, words) in zip(
+                word_offsets(larger), THREE_LANGUAGES.vocabulary.items(), strict=False
+            )
+        ]
+    )
+
+    def prior_means(corpus, forest):
+        ForestWords(forest).check(corpus, 1)
+        own = replace(oracle, corpus=corpus, forest=forest)
+        shares = (
+            own.edge_priors[0] / np.bincount(own.edge_nodes, own.edge_priors[0])[own.edge_nodes]
+        )
+        return np.exp(own.path_edges @ np.log(shares)) * own.path_emission
+
+    assert not fixed.edge_emits.any()
+    forests = oracle.forest, fixed
+    np.testing.assert_allclose(*(prior_means(THREE_LANGUAGES, each) for each in forests))
+    grown = (extended_forest(each, larger, numbers) for each in forests)
+    np.testing.assert_allclose(*(prior_means(larger, each) for each in grown))
 
 
 def test_a_drawn_forest_sums_to_one_and_has_the_priors_moments():

@@ -1,8 +1,10 @@
 """Measure crosstopic beside MALLET 2.0.8 and tomotopy, and print the tables of docs/figures.md.
 
     python benchmarks/speed.py DATA --mallet PATH/TO/bin/mallet [--only PART ...] [--repeats 3]
+                               [--baseline CHECKOUT]
 
-DATA holds ``benchmark/``, ``corpora/`` and ``lexicons/``. Run it on an idle machine.
+DATA holds ``benchmark/``, ``corpora/`` and ``lexicons/``. Run it on an idle machine. The parts
+``news`` and ``start`` also measure the CHECKOUT of another commit, if one is given.
 """
 
 import argparse
@@ -17,6 +19,7 @@ from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 from statistics import median
+from unittest import mock
 
 import speed_jobs as jobs
 from speed_corpora import LANGUAGES, unpack_benchmark, write_synthetic
@@ -24,18 +27,19 @@ from speed_mallet import Mallet
 
 LEVEL = -7.26
 TOPICS = (10, 50, 100, 500, 2000)
-UNTIL_A_SWEEP = """
-import os, sys
-from crosstopic.cli import app
-app._imported("crosstopic.cli.commands.fit")
-sys.modules["crosstopic.inference.mcmc.workers"].advance = lambda *_: os._exit(0)
-sys.exit(app.main() or "no sweep began")
-"""
 
 
 def alone(job, *arguments, **options):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(job, *arguments, **options).result()
+
+
+def importable(checkout, folder):
+    """Return a folder from which Python imports a checkout, ahead of the installed package."""
+    (folder / "crosstopic").mkdir(parents=True)
+    for package in ("analysis", "cli", "corpus", "inference", "models"):
+        (folder / "crosstopic" / package).symlink_to((checkout / package).resolve(strict=True))
+    return str(folder)
 
 
 @contextmanager
@@ -68,6 +72,10 @@ class Benchmark:
         self.num_tokens = sum(map(len, jobs.documents_of(self.folder)["tokens"]))
         self.mallet = Mallet(options.mallet, self.folder)
         self.measured = cache(self.measure)
+        checkouts = {"This checkout": Path(__file__).parents[1], "Baseline": options.baseline}
+        self.checkouts = {
+            name: importable(path, scratch / name) for name, path in checkouts.items() if path
+        }
 
     def measure(self, repeat, tool, num_topics, num_chains=1):
         """Tokens per CPU second over sweeps 100 to 200 on one core, and the peak memory."""
@@ -86,9 +94,17 @@ class Benchmark:
             "PLTM, K = 50, one chain": (("PLTM", 50), ("MALLET", 50)),
             "PLTM, K = 50, four chains in total": (("PLTM", 50, 4), ("MALLET", 50)),
             "`WordTransfer` with MUSE, K = 50": (("WordTransfer", 50), ("MALLET", 50)),
+        }
+        self.beside_peers(works)
+
+    def lists(self):
+        works = {
             "PLTM, K = 500, one chain": (("PLTM", 500), ("MALLET", 500)),
             "`MLSLDA`, flat, K = 50": (("MLSLDA", 50), ("tomotopy", 50)),
         }
+        self.beside_peers(works)
+
+    def beside_peers(self, works):
         runs = {work: [] for work in works}
         for repeat in range(self.options.repeats):
             for work, both in works.items():
@@ -100,6 +116,23 @@ class Benchmark:
             ratio = f"**{median(ratios):.2f}×** ({min(ratios):.2f} to {max(ratios):.2f})"
             memory = " / ".join(f"{each[1] / 1e6:.0f}" for each in pairs[-1])  # compiled by then
             row(work, f"{ours:.1f}", f"{works[work][1][0]} {peer:.1f}", ratio, memory)
+
+    def news(self):
+        speeds = []
+        for folder in self.checkouts.values():
+            # A new process starts with this one's path.
+            with one_core(), mock.patch.object(sys, "path", [folder, *sys.path]):
+                speeds.append(alone(jobs.news, self.options.data, folder))
+        header("`ecnews` with CEDICT, million tokens/s", *self.checkouts, "Ratio")
+        for name, ours in speeds[0].items():
+            cells = (f"{each[name] / 1e6:.1f}" for each in speeds)
+            row(f"`{name}`", *cells, f"{ours / speeds[-1][name]:.2f}×")
+
+    def threads(self):
+        header("The partial sampler, ten copies of the corpus", "Ratio (range)")
+        ratios = alone(jobs.two_threads, self.folder, self.options.repeats)
+        spread = f"({min(ratios):.2f} to {max(ratios):.2f})"
+        row("One chain on two threads, over one", f"{median(ratios):.2f}× {spread}")
 
     def plot(self):
         from matplotlib.figure import Figure
@@ -161,25 +194,25 @@ class Benchmark:
         files = [self.folder / f"{lang}.txt" for lang in LANGUAGES]
         arguments = ["fit", *files, "--format", "mallet-tokens", "--topics", "50", "--sweeps", "1"]
         arguments += ["--out", self.scratch / "run", "--overwrite"]
-        environment = {**os.environ, "NUMBA_CACHE_DIR": str(self.scratch / "kernels")}
 
-        def seconds(*program):
-            command = [sys.executable, *program, *arguments]
+        def seconds(folder):
+            environment = {**os.environ, "PYTHONPATH": folder, "NUMBA_CACHE_DIR": f"{folder}/cache"}
+            command = [sys.executable, "-m", "crosstopic.cli", *arguments]
             run = partial(subprocess.run, command, check=True, capture_output=True, env=environment)
             return jobs.timed(run, time.perf_counter)[1]
 
-        whole, until_a_sweep = ("-m", "crosstopic.cli"), ("-c", UNTIL_A_SWEEP)
-        header("`crosstopic fit` of one sweep", "Seconds")
-        row("The first, with compiling and saving", f"{seconds(*whole):.1f}")
-        for name, program in {"to its sweep": until_a_sweep, "saved": whole}.items():
-            row(f"A later one, {name}", f"{median(seconds(*program) for _ in range(5)):.1f}")
+        header("`crosstopic fit` of one sweep, seconds", *self.checkouts, "Ratio")
+        for name in ("The first, with compiling and saving", "A later one"):
+            times = [seconds(each) for each in self.checkouts.values()]
+            row(name, *(f"{each:.1f}" for each in times), f"{times[-1] / times[0]:.2f}×")
 
 
 def main():
-    parts = ["table", "plot", "reach", "scale", "rest", "start"]
+    parts = ["table", "lists", "news", "threads", "plot", "reach", "scale", "rest", "start"]
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--mallet", type=Path, required=True)
+    parser.add_argument("--baseline", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--plot", type=Path, default=Path("speed.png"))

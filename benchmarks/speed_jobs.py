@@ -8,9 +8,10 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from speed_corpora import LANGUAGES
 
-from crosstopic.corpus import Corpus, read_documents, read_lexicon
+from crosstopic.corpus import Corpus, Encoder, read_documents, read_lexicon
 
 
 def peak_memory():
@@ -58,6 +59,39 @@ def sweeps(folder, name, num_topics, num_chains=1, lexicon=None, first=100, coun
     result = run()
     _, seconds = timed(lambda: result.resume(count, workers=1))
     return count * num_chains * corpus.num_tokens / seconds, peak_memory()
+
+
+def news(data, package_folder):
+    """Tokens per CPU second of default models of the news, over the sweeps 40 to 80."""
+    from crosstopic import inference, models
+
+    assert inference.__file__.startswith(package_folder)
+    warnings.simplefilter("ignore")
+    files = (data / "corpora" / "ecnews" / f"{lang}.jsonl.gz" for lang in ("en", "zh"))
+    corpus, speeds = Corpus(read_documents(*files), min_df=2), {}
+    lexicon = read_lexicon(data / "lexicons" / "cedict" / "cedict_1_0_ts_utf-8_mdbg.txt.gz")
+    for model in (models.WordTransfer(50, lexicon), models.EncoderTransfer(50, Encoder(), lexicon)):
+        result = inference.fit(model, corpus, num_sweeps=39, num_chains=1, workers=1).resume(1)
+        _, seconds = timed(partial(result.resume, 40, workers=1))
+        speeds[type(model).__name__] = 40 * corpus.num_tokens / seconds
+    return speeds
+
+
+def two_threads(folder, repeats, copies=10):
+    """The wall times of a partial chain's sweeps 30 to 80 on one thread, over those on two."""
+    from crosstopic.inference import fit
+    from crosstopic.models import PLTM
+
+    warnings.simplefilter("ignore")
+    one = documents_of(folder)[["lang", "link", "tokens"]]
+    documents = pd.concat([one.assign(link=f"{copy}-" + one["link"]) for copy in range(copies)])
+    model, corpus = PLTM(50, alpha=1, beta=0.01), Corpus(documents.reset_index(drop=True))
+    result = fit(model, corpus, sampler="partial", num_chains=1, num_sweeps=30)
+
+    def wall(workers):
+        return timed(lambda: result.resume(50, workers=workers), time.perf_counter)[1]
+
+    return [wall(1) / wall(2) for _ in range(repeats)]
 
 
 def tomotopy_sweeps(folder, num_topics):

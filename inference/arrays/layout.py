@@ -27,7 +27,6 @@ class Steps(NamedTuple):
     path_steps: Indices  # (path + 1,) offsets
     edges: Indices  # (step,) rows
     nodes: Indices  # (step,) rows
-    path_factors: Floats  # (path,) the fixed emission
 
 
 @dataclass(eq=False)
@@ -77,8 +76,7 @@ class Layout:
         forest = self.forest
         edges, nodes = self.edge_rows[forest.step_edges], forest.edge_nodes[forest.step_edges]
         arrays = forest.word_paths, forest.path_steps, edges, nodes
-        indices = (each.astype(np.uint32) for each in arrays)
-        return Steps._make((*indices, np.array(forest.path_factors)))
+        return Steps(*(each.astype(np.uint32) for each in arrays))
 
     def steps_of(self, words: Indices) -> tuple[Indices, Indices]:
         """Return the steps of all paths of some words, and how many each word has."""

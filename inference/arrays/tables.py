@@ -138,7 +138,7 @@ def own_word_factors(
     _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
     starts, stops = (steps.word_paths[words[firsts] + shift].astype(np.int64) for shift in (0, 1))
     tokens, routes = np.repeat(firsts, stops - starts), runs(starts, stops - starts)
-    lengths, products = np.diff(steps.path_steps), np.ones(len(routes))
+    lengths, products = np.diff(steps.path_steps), layout.forest.path_factors[routes]
     for depth in range(lengths[routes].max(initial=0)):
         going = np.flatnonzero(lengths[routes] > depth)
         step, topic = steps.path_steps[routes[going]] + depth, topics[tokens[going]]

@@ -107,7 +107,7 @@ class CollapsedSampler:
             return np.asarray(factors)
         factors /= row_priors[steps.nodes]
         factors[keys - 1], factors[keys] = 1, row_priors[steps.edges[keys]]
-        return np.asarray(np.multiply.reduceat(factors, keys - 1) * steps.path_factors)
+        return np.asarray(np.multiply.reduceat(factors, keys - 1) * self.layout.forest.path_factors)
 
     def _is_plain(self) -> bool:
         return not (self.structure.at_level("document") or self.structure.target)

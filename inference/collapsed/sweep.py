@@ -44,7 +44,7 @@ def sweep_kernel(flags: Flags) -> Callable[[Text, Tree, State, Work, Array, int]
     """Return the compiled function that sweeps ``num_sweeps`` times over ``groups``."""
     chains, screened = flags.chains, flags.screened
     branches, paths = (1, 1) if flags.flat else (MOST_BRANCHES, MOST_PATHS)
-    visit = _group_visitor(_kernel_for(flags))
+    visit = _group_visitor(_kernel_for(flags), flags.plain)
 
     def sweep(
         text: Text, tree: Tree, state: State, work: Work, groups: Array, num_sweeps: int
@@ -69,13 +69,13 @@ def _kernel_for(flags: Flags) -> Callable[..., None]:
 
 
 @cache
-def _group_visitor(resample: Callable[..., None]) -> Callable[..., None]:
+def _group_visitor(resample: Callable[..., None], plain: bool) -> Callable[..., None]:
     """Compile a visit for one kernel, so that a first fit need not compile the others."""
 
     def visit(flags: Flags, text: Text, tree: Tree, state: State, work: Work, group: int) -> None:
         _open_group(flags, text, state, work, group)
         for document in range(text.group_documents[group], text.group_documents[group + 1]):
-            if not flags.plain:  # then there is one chain
+            if not plain:  # then there is one chain
                 if state.chi[0] > 0:
                     _open_language(text, state, work, group, document)
                 open_response(text, state, work, 0, document, tree.num_topics)
@@ -84,7 +84,7 @@ def _group_visitor(resample: Callable[..., None]) -> Callable[..., None]:
                 refresh_all(flags, tree, state, work, chain, text.document_languages[document])
             resample(flags, text, tree, state, work, document)
 
-    return inlined_and_cached(visit, f"_{resample.__name__}")
+    return inlined_and_cached(visit, f"_{resample.__name__}_plain{int(plain)}")
 
 
 @inlined

@@ -1,7 +1,6 @@
 """Loops over sparse counts: making them, their terms of the joint, and the conditionals."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -111,36 +110,6 @@ def add_pairings(
                 scores[own_topics[entry], columns[position]] += gains[slot, position]
         for entry in range(low, high):
             others[whole_topics[entry]] = 0
-
-
-@kernel
-def own_word_factors(
-    steps: Any,
-    words: Array,
-    paths: Array,
-    topics: Array,
-    positions: Array,
-    smoothed: Array,
-    factors: Array,
-) -> None:
-    """Add to the (token,) ``factors`` the word factor of each token's own topic, without it.
-
-    ``steps`` are the layout's, and ``smoothed[positions[row]]`` a row's counts plus its priors.
-    """
-    for token, word in enumerate(words):
-        topic, own_first = topics[token], int(steps.path_steps[paths[token]])
-        own_stop = steps.path_steps[paths[token] + 1]
-        for path in range(steps.word_paths[word], steps.word_paths[word + 1]):
-            product, own = steps.path_factors[path], own_first
-            # Two paths of a tree share a beginning, and nothing after it.
-            for step in range(steps.path_steps[path], steps.path_steps[path + 1]):
-                edge, node = steps.edges[step], steps.nodes[step]
-                on_edge = own < own_stop and steps.edges[own] == edge
-                in_node = own < own_stop and steps.nodes[own] == node
-                product *= smoothed[positions[edge], topic] - on_edge
-                product /= smoothed[positions[node], topic] - in_node
-                own += 1
-            factors[token] += product
 
 
 @kernel

@@ -21,6 +21,7 @@ from crosstopic.inference.internal import (
     fit_state,
     installed_software,
     is_settled,
+    outer_step,
     summary_of,
     version_of,
 )
@@ -46,7 +47,7 @@ _REGRESSION = "by Dirichlet-multinomial regression (after Mimno and McCallum, 20
 # For the lines of a fit's summary. One that is named nowhere here is quoted as it stands.
 _SENTENCES = {
     "forest": "The topics had a Dirichlet forest prior (Andrzejewski et al., 2009) over {}.",
-    "concepts": "The concepts were {}.",
+    "concepts": "Of these concepts, we took {}.",
     "forest options": "The prior was built with {}.",
     "soft links": "The soft links came from the dictionary, {}.",
     "prevalence": f"The documents' priors followed the formula {{}}, {_REGRESSION}.",
@@ -125,10 +126,7 @@ def _data(found: Measures, rows: dict[str, str]) -> Iterator[str]:
         f"{counted(corpus.num_tokens, 'token')} after preprocessing."
     )
     yield from _preprocessing(found, rows)
-    yield (
-        f"We fitted the model {result.model_name} with {counted(sampled, 'topic')}, which is "
-        f"{model}."
-    )
+    yield f"We fitted {counted(sampled, 'topic')} with {result.model_name}, which is {model}."
     members = np.bincount(fit_state(result).structure.groups)
     if (linked := members[members > 1]).size:
         yield f"The model linked {linked.sum():,} documents in {counted(len(linked), 'group')}."
@@ -292,6 +290,10 @@ def _revisions(rows: dict[str, str]) -> Iterator[str]:
 
 def _transfer(found: Measures) -> Iterator[str]:
     """Give each target's grade, with all the evidence that counted."""
+    if inputs := (step := outer_step()) and step.inputs:
+        names = dict.fromkeys(f"{each.name} ({each.role.replace('_', ' ')})" for each in inputs)
+        files = counted(len(names), "file") if len(names) > _MOST_FILES else listed(names)
+        yield f"Beside the fit, the analysis read {files}."
     if any("similarity" in own.verdict.sizes for own in found.targets):
         yield (
             "A topic's similarity across languages is the correlation of its share between a "

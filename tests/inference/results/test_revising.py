@@ -122,7 +122,7 @@ def test_effects_exports_and_the_report_read_a_merged_fit(plain, tmp_path):
         export(merged, tmp_path / name, name)
     assert "<b>both" in (tmp_path / "topics-csv").read_text("utf-8")
     page = report(merged, tmp_path / "page.html").read_text("utf-8")
-    assert "with 4 topics, which is" in page
+    assert "We fitted 4 topics" in page
     assert "0 + 2 into topic 0" in page
     assert "updated from 80 to 89 documents and from 30 to 31 words" in page
     assert ">Moved<" in page

@@ -2,26 +2,28 @@
 
 import shlex
 from argparse import Namespace
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 
 from crosstopic.cli.arguments.values import path
 from crosstopic.cli.options import paths_among
-from crosstopic.corpus.internal import Input, checksum, portable_names
+from crosstopic.corpus.internal import Input, checksum, companions, files_read, portable_names
 from crosstopic.inference.internal import Step, recorded_as
 
 _NO_INPUTS = ("run", "out", "store")
 _ROLES = {"files": "documents"}
 
 
-def recorded(args: Namespace) -> AbstractContextManager[None]:
+@contextmanager
+def recorded(args: Namespace) -> Iterator[None]:
     """Let the fits and reports of a command hold it. Files are hashed only if one is made."""
-    return recorded_as(cache(partial(_step, args)))
+    with files_read() as opened, recorded_as(cache(partial(_step, args, opened))):
+        yield
 
 
-def _step(args: Namespace) -> Step:
+def _step(args: Namespace, opened: Iterable[Path]) -> Step:
     """Return the command with its files' names in place of their paths, and their checksums."""
     values = dict(vars(args))
     if values.get("encoder") and path(args.encoder).is_dir():
@@ -34,7 +36,8 @@ def _step(args: Namespace) -> Step:
         if name not in _NO_INPUTS
     )
     words = (_renamed(word, names) for word in _without_scheduler(args.words_given))
-    return Step(shlex.join(["crosstopic", args.command, *words]), tuple(inputs), is_command=True)
+    code = shlex.join(["crosstopic", args.command, *words])
+    return Step(code, (*inputs, *companions(names, opened)), is_command=True)
 
 
 def _without_scheduler(words: list[str]) -> Iterator[str]:

@@ -6,7 +6,7 @@ import itertools
 import os
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
@@ -23,6 +23,7 @@ PACKING_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
 #: The files that this thread's results will replace.
 RESERVED: ContextVar[tuple[Path, ...]] = ContextVar("reserved", default=())
 
+_WATCHERS: ContextVar[tuple[dict[Path, None], ...]] = ContextVar("watchers", default=())
 _CHUNK_SIZE = 2**18
 _SAVED_FIT = re.compile(rb"PK\x03\x04.{26}manifest\.json", re.DOTALL)
 _OPTION_ADVICE = (
@@ -77,11 +78,24 @@ def checked_paths(paths: Sequence[Any], content: str) -> list[Path]:
     return [Path(os.path.expanduser(path)) for path in paths]  # noqa: PTH111 (Path's can raise)
 
 
+@contextmanager
+def files_read() -> Iterator[Collection[Path]]:
+    """Yield a collection that takes each file that this thread's readers open."""
+    opened: dict[Path, None] = {}
+    token = _WATCHERS.set((*_WATCHERS.get(), opened))
+    try:
+        yield opened
+    finally:
+        _WATCHERS.reset(token)
+
+
 def check_not_reserved(path: StrPath) -> None:
-    """Refuse to read what the result will replace.
+    """Refuse to read what the result will replace, and tell `files_read` of the rest.
 
     Only the readers know all inputs: a folder's files, or the vocabulary beside a matrix.
     """
+    for opened in _WATCHERS.get():
+        opened[Path(path)] = None
     for target in RESERVED.get():
         with suppress(OSError):
             if target.samefile(path):

@@ -20,7 +20,7 @@ from crosstopic.corpus.errors import (
     ignored_warnings,
     warn,
 )
-from crosstopic.corpus.files import StrPath, is_saved_fit, read_lines
+from crosstopic.corpus.files import StrPath, files_read, is_saved_fit, read_lines
 from crosstopic.corpus.joins import joined_columns
 from crosstopic.corpus.languages import are_main, language_among, language_name, normalize_language
 from crosstopic.corpus.lexicons.lexicon import require_shared_concept
@@ -37,7 +37,7 @@ from crosstopic.corpus.outputs import (
 )
 from crosstopic.corpus.overlap import only_unseen, overlap, overlap_of_documents, unseen_part
 from crosstopic.corpus.provenance.calls import Source, call_of, changed_fields, files_of, source_of
-from crosstopic.corpus.provenance.inputs import Input, checksum, portable_names
+from crosstopic.corpus.provenance.inputs import Input, checksum, companions, portable_names
 from crosstopic.corpus.shards import corpus_of_shards
 
 __all__ = [
@@ -67,9 +67,11 @@ __all__ = [
     "check_writable",
     "checksum",
     "collected_warnings",
+    "companions",
     "contents_of",
     "corpus_of_shards",
     "files_of",
+    "files_read",
     "first_connected",
     "ignored_warnings",
     "is_held_out",

@@ -33,7 +33,7 @@ from crosstopic.corpus.documents.values import (
     states_no_language,
 )
 from crosstopic.corpus.errors import CrosstopicError, listed, warn
-from crosstopic.corpus.files import StrPath, checked_paths
+from crosstopic.corpus.files import StrPath, checked_paths, files_read
 from crosstopic.corpus.formats.detection import read_tables
 from crosstopic.corpus.languages import (
     DOUBTFUL,
@@ -76,7 +76,8 @@ def read_documents(*paths: StrPath, **options: Any) -> pd.DataFrame:
     files = checked_paths(paths, "documents")
     (options,) = by_kind(options, ReadOptions)
     sources = _sources(files, ReadOptions(**options))
-    found = [wide.as_long(_without_missing(table)) for table in read_tables(sources) if len(table)]
+    with files_read() as opened:
+        found = [wide.as_long(_without_missing(own)) for own in read_tables(sources) if len(own)]
     if not (found := [table for table in found if len(table)]):
         raise NoDocumentsError(f"{', '.join(map(str, files))}: no documents found")
     for table in found:
@@ -87,7 +88,8 @@ def read_documents(*paths: StrPath, **options: Any) -> pd.DataFrame:
             )
     tables.check_mapping(found)
     frame = _join(found, f"{files[0]}{' and others' if len(files) > 1 else ''}")
-    return made_by(frame, call_of("read_documents", *files_of("documents", files), **options))
+    named = files_of("documents", files, opened)
+    return made_by(frame, call_of("read_documents", *named, **options))
 
 
 def _sources(files: list[Path], options: ReadOptions) -> list[Source]:

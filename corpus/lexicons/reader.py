@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from crosstopic.corpus.errors import CrosstopicError, warn
-from crosstopic.corpus.files import StrPath, checked_paths, read_head
+from crosstopic.corpus.files import StrPath, checked_paths, files_read, read_head
 from crosstopic.corpus.formats.excel import is_workbook
 from crosstopic.corpus.formats.xml import declared_encoding
 from crosstopic.corpus.languages import normalize_language
@@ -93,7 +93,8 @@ def read_lexicon(
     codes = _language_codes(languages)
     groups = _groups([LexiconFile(path, encoding, codes) for path in files], format)
     keep = None if any(name == "pairs" for name, _ in groups) else codes
-    graphs, reports = zip(*(_read(name, files, keep) for name, files in groups), strict=True)
+    with files_read() as opened:
+        graphs, reports = zip(*(_read(name, files, keep) for name, files in groups), strict=True)
     names = ", ".join(report.path for report in reports)
     if lacks_index_map(graphs):
         if not any(graph.table.is_multilingual() for graph in graphs):
@@ -104,7 +105,7 @@ def read_lexicon(
         raise CrosstopicError(f"{names}: no entries in {', '.join(missing)}")
     options = {"format": format, "languages": codes, "encoding": encoding}
     given = {name: value for name, value in options.items() if value is not None}
-    return made_by(lexicon, call_of("read_lexicon", *files_of("lexicon", files), **given))
+    return made_by(lexicon, call_of("read_lexicon", *files_of("lexicon", files, opened), **given))
 
 
 def _format_named(name: object) -> str:

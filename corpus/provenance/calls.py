@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from crosstopic.corpus.provenance.inputs import Input, checksum, portable_names
+from crosstopic.corpus.provenance.inputs import Input, checksum, companions, portable_names
 
 _Made = TypeVar("_Made")
 _MAY_NAME_FILES = ("stop_words", "extra_stop_words", "phrases", "vocabulary", "table")
@@ -52,11 +52,14 @@ def source_of(name: str, value: Any) -> Source:
         return Source(name)
 
 
-def files_of(role: str, paths: Iterable[Any]) -> list[Source]:
-    """Write each of some paths."""
+def files_of(role: str, paths: Iterable[Any], opened: Iterable[Path] = ()) -> list[Source]:
+    """Write each of some paths. The last also gets their `companions` among the ``opened``."""
     files = [Path(os.path.expanduser(path)) for path in paths]  # noqa: PTH111 (Path's can raise)
     names = portable_names(files)
-    return [Source(repr(names[own]), (Input(role, names[own], checksum(own)),)) for own in files]
+    *most, last = (
+        Source(repr(names[own]), (Input(role, names[own], checksum(own)),)) for own in files
+    )
+    return [*most, last._replace(inputs=last.inputs + companions(names, opened))]
 
 
 def changed_fields(settings: Any) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -30,6 +30,16 @@ def portable_names(paths: Iterable[Path]) -> dict[Path, str]:
             size += 1
         names[path] = str(PurePosixPath(*own.parts[-size:]))
     return names
+
+
+def companions(names: Mapping[Path, str], opened: Iterable[Path]) -> tuple[Input, ...]:
+    """Return the files that were read from beside named ones, such as a dictionary's index."""
+    folders = {path.parent: PurePosixPath(name).parent for path, name in names.items()}
+    return tuple(
+        Input("companion of another file", str(folders[path.parent] / path.name), checksum(path))
+        for path in opened
+        if path not in names and path.parent in folders
+    )
 
 
 def checksum(path: Path) -> str:

@@ -40,7 +40,7 @@ _MODELS = {
 }
 _SYMBOLS = {
     **SYMBOLS,
-    "emission": "the concentration over a concept's translations",
+    "emission": "the concentration over a concept's synonyms",
     "weights": "the weights of the document prior",
 }
 _REGRESSION = "by Dirichlet-multinomial regression (after Mimno and McCallum, 2008)"
@@ -61,7 +61,7 @@ _OPTIONS = {
     r"max_paths=(\d+)": r"at most \1 senses a word",
     "match_stems=True": "entries matched by stem",
     "match_phrases=True": "entries of several words",
-    "emission_by_frequency=True": "translations weighted by frequency",
+    "emission_by_frequency=True": "synonyms weighted by frequency",
     "private_paths=True": "a further sense of its own for each word",
     "induce=": "pairs induced from ",
     "from the lexicon": "from the dictionary",
@@ -190,6 +190,8 @@ def _model(found: Measures, rows: dict[str, str]) -> Iterator[str]:
     for name, line in rows.items():
         if name not in said:
             yield _SENTENCES.get(name, f"{name.capitalize()}: {{}}.").format(_in_words(name, line))
+    if "forest" in rows and structure.forest.fixed_emission is not None:
+        yield "A concept's synonyms in one language had fixed shares, the same in all topics."
     if "held back" in rows:
         held = rows["held back"].replace("the lexicon", "the dictionary")
         yield f"We held back {held} to test the topics' alignment."

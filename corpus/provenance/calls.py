@@ -95,7 +95,8 @@ def _digest(frame: pd.DataFrame) -> str:
     for name, column in frame.items():
         for start in range(0, len(column), _ROWS_AT_ONCE):
             values = column.array[start : start + _ROWS_AT_ONCE].tolist()
-            digest.update(repr((name, values)).encode())
+            quick = [each.tobytes() if isinstance(each, np.ndarray) else each for each in values]
+            digest.update(repr((name, quick)).encode())
     return digest.hexdigest()
 
 

@@ -78,8 +78,9 @@ def test_the_calls_repeat_the_run(here, elsewhere):
 def test_a_file_that_is_read_beside_another_is_recorded_too(here, elsewhere):
     Path("eng-deu.dict").write_text("dog\nHund\n")
     Path("eng-deu.index").write_text("dog\tA\tJ\n")
-    model = TreePLTM(2, read_lexicon("eng-deu.index"))
-    succeed("fit en.csv de.csv --model tree-pltm --lexicon eng-deu.index --sweeps 0 --out a.fit")
+    model = TreePLTM(2, read_lexicon("eng-deu.index", format="dictd"))
+    lexicon = "--lexicon eng-deu.index --lexicon-format dictd"
+    succeed(f"fit en.csv de.csv --model tree-pltm {lexicon} --sweeps 0 --out a.fit")
     by_call = fit(model, Corpus(read_documents("en.csv", "de.csv")), num_sweeps=0)
     for result in (load("a.fit"), by_call):
         assert "eng-deu.dict" in [each.name for each in elsewhere(result).inputs]

@@ -156,6 +156,7 @@ def test_every_model_has_a_report(sections, model, expected):
     text = sections(quick_fit(model), reference=DOCUMENTS[DOCUMENTS.split != "train"])
     assert expected in text["findings"]
     assert "response" not in text
+    assert ("had fixed shares" in text["about"]) == isinstance(model, WordTransfer | TreePLTM)
     assert not re.search(r"\w_\w|=True|=False", paragraph(text))
     assert "need at least two chains" in text["convergence"]
     assert "left out: the fit has no ar" in text["about"]

@@ -23,7 +23,7 @@ from crosstopic.inference.held_back import read_held_back
 from crosstopic.inference.mcmc.loop import sample
 from crosstopic.inference.mcmc.starts import random_chain
 from crosstopic.inference.options import Options, ProcessOptions, SavedOptions
-from crosstopic.inference.results.fit import Fit, fit_state, sweep_estimate
+from crosstopic.inference.results.fit import Fit, fit_state, sweep_estimate, warn_unless_settled
 from crosstopic.inference.results.top_words import renamed
 from crosstopic.inference.samplers.moves import useful_moves
 from crosstopic.inference.state import FROM_A_FIT, FitState
@@ -65,6 +65,8 @@ def fit_with(model: Model, corpus: Corpus, options: Options) -> Fit:
     earlier = fit_state(options.init) if isinstance(options.init, Fit) else None
     state = replace(state, steps=_first_steps(model, corpus, options))
     result = Fit(sample(state, options, Fit, earlier))
+    if options.until:
+        warn_unless_settled(result)
     if not result.forest.is_flat and (split := sweep_estimate(result).segregation()) > _SEGREGATED:
         warn(
             f"topics split by language (segregation {split:.2f}, where 1 means that none is "
@@ -105,11 +107,13 @@ def planned_state(model: Model, corpus: Corpus, options: Options) -> FitState:
         structure=structure,
         options=SavedOptions.among(vars(options)),
         start=_start_of(options),
-        planned_sweeps=options.num_sweeps,
+        planned_sweeps=options.most_sweeps,
         topic_names=renamed({}, names, structure.num_topics),
         held_pairs=pairs,
         untied=untied,
     )
+    if options.num_sweeps is None:
+        state = state.with_options(until="settled")
     if isinstance(options.init, Fit):
         _check_earlier(options.init, state)
     for factor in structure.factors:
@@ -134,14 +138,14 @@ def from_assignments(
 def changed_setting(earlier: Fit, model: Model, corpus: Corpus, **options: Any) -> str | None:
     """Name the first difference from ``fit(model, corpus, **options)``, or return None.
 
-    The number of sweeps, the sampler and what is kept are not compared, nor which fit a run
-    started from.
+    When to stop, the sampler and what is kept are not compared, nor which fit a run started from.
     """
     state, asked = fit_state(earlier), Options(**options)
     old, new = state.structure, read_held_back(model, corpus, asked.hold_back, asked.seed)[0]
     # Unless others are asked for, a fit goes on with the moves that it had.
     moves = useful_moves(old, asked.moves or ()) if "moves" in options else state.moves
-    wanted = replace(asked, moves=moves, sampler=state.options.sampler, keep=state.options.keep)
+    saved = state.options
+    wanted = replace(asked, moves=moves, sampler=saved.sampler, keep=saved.keep, until=saved.until)
     settings = [
         ("the model", state.model_name, name_of(model)),
         ("the number of topics", old.num_topics, new.num_topics),

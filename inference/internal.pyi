@@ -23,6 +23,7 @@ from .program import read_structure as read_structure
 from .results.estimate import TopicEstimate as TopicEstimate
 from .results.fit import fit_state as fit_state
 from .results.fit import given_names as given_names
+from .results.fit import has_no_trend as has_no_trend
 from .results.fit import is_settled as is_settled
 from .results.fit import language_position as language_position
 from .results.fit import load_topics as load_topics

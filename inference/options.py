@@ -21,14 +21,19 @@ Monitor = Callable[[Any], Mapping[str, Any]]
 STARTS = ("auto", "linked", "random")
 MOVE_NAMES = ("swap",)
 KEEPABLE = ("assignments", "paths")
+_MOST_SWEEPS, _CHECKPOINT_STEP = 1_000, 100
 
 
 @dataclass(kw_only=True)
 class StartOptions:
     """Which chains a new fit has."""
 
-    num_sweeps: int = option(
-        1000, "How often each chain redraws every token.", least=0, most=sys.maxsize
+    num_sweeps: int | None = option(
+        None,
+        "How often each chain redraws every token. By default the chains stop once they have "
+        f"settled, or else after {_MOST_SWEEPS:,} sweeps.",
+        least=0,
+        most=sys.maxsize,
     )
     num_chains: int = option(4, "How many independent chains there are.", least=1, most=sys.maxsize)
     init: Any = option(
@@ -44,6 +49,11 @@ class StartOptions:
             raise CrosstopicError(
                 f"init must be 'auto', 'linked', 'random' or a Fit, not {self.init!r}"
             )
+
+    @property
+    def most_sweeps(self) -> int:
+        """The sweeps that are planned."""
+        return _MOST_SWEEPS if self.num_sweeps is None else self.num_sweeps
 
 
 @dataclass(kw_only=True)
@@ -68,7 +78,7 @@ class SavedOptions:
     )
     until: str | None = option(
         None,
-        '"settled" stops once no chain\'s log joint drifts any more, which is tested every 50 '
+        '"settled" stops once the log joint has all but ceased to rise, which is tested every 50 '
         "sweeps from 200 on. The number of sweeps is then the most that are run.",
         choices=("settled", None),
     )
@@ -121,7 +131,12 @@ class ProcessOptions:
         "writes it, another is refused. An earlier fit in that file stays until this one has "
         'finished, which is meanwhile saved under the same name with ".unfinished" added.',
     )
-    checkpoint_every: int = option(100, "How many sweeps lie between two checkpoints.", least=1)
+    checkpoint_every: int | None = option(
+        None,
+        f"How many sweeps lie between two checkpoints. By default {_CHECKPOINT_STEP}, or as many "
+        "times that as take a minute.",
+        least=1,
+    )
     progress: bool | None = option(
         None, "Whether to show a bar on standard error. None shows it in a terminal or a notebook."
     )
@@ -131,6 +146,11 @@ class ProcessOptions:
         self.monitors, self.executor = _monitors(self.monitors), _executor(self.executor)
         if self.progress is None:
             self.progress = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+
+    @property
+    def checkpoint_step(self) -> int:
+        """The sweeps after which a checkpoint may be due."""
+        return self.checkpoint_every or _CHECKPOINT_STEP
 
 
 @dataclass(kw_only=True)

@@ -230,7 +230,7 @@ def _named(models: Any) -> dict[Any, Model]:
 
 def _try_linked_alone(plan: Plan, jobs: Mapping[Condition, Job], chain: Chain) -> None:
     """Add what the linked documents alone retrieve, since many unlinked ones can drown them."""
-    sweep, smaller, errors = plan.grid.options.num_sweeps, {}, dict[Condition, Exception]()
+    sweep, smaller, errors = plan.grid.options.most_sweeps, {}, dict[Condition, Exception]()
     for condition, job in jobs.items():
         try:
             if (

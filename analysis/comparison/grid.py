@@ -100,7 +100,7 @@ class Grid:
                 if stored := self._stored(job, range(done(job) + 1, sweep + 1)):
                     fits[job] = stored
                     bar.update(done(job) == sweep)
-        step = self.options.checkpoint_every if self.checkpoints else sweep
+        step = self.options.checkpoint_step if self.checkpoints else sweep
         while behind := [job for job in jobs if not job.error and done(job) < sweep]:
             ends = {job: min(sweep, (done(job) // step + 1) * step) for job in behind}
             tasks = {job: self._task(job, fits.get(job), end) for job, end in ends.items()}

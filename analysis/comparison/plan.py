@@ -143,7 +143,7 @@ class Plan:
             judges.append(
                 partial(judge, pairs=self.pairs, measures=measures, chain=chain, **own, **more)
             )
-        sweeps = (self.grid.options.num_sweeps,)
+        sweeps = (self.grid.options.most_sweeps,)
         return {
             condition: Job(
                 self._model(condition), corpus, sweeps, judges[condition.fold], condition.subset

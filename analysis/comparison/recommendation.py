@@ -15,7 +15,7 @@ from crosstopic.corpus.internal import Documents
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
     completion_scores,
-    is_settled,
+    has_no_trend,
     pooled_estimate,
     sweep_estimate,
 )
@@ -54,7 +54,7 @@ def scores_at(result: Fit, *, test: Corpus, reference: Documents | None, seed: i
         quality["exclusivity"].mean(),
         float(posterior.stability.mean()),
         int(posterior.recurring.sum()),
-        is_settled(result),
+        has_no_trend(result),
         structure.document_prior.advice(structure.layout),
     )
 

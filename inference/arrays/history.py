@@ -28,6 +28,8 @@ FEWEST_SETTLED_SWEEPS = 200  # In a shorter run, a slow climb hides in the noise
 # In nats per token. Chains on real text creep up by about half of this whenever their length
 # doubles, for thousands of sweeps, and different modes lie as far apart.
 _NEGLIGIBLE_DRIFT = 0.02
+# Three times as many sweeps have raised held-out scores by at most about as much as this rise.
+_LAST_RISE = 0.01
 _LEVEL, _CAUTIOUS_LEVEL = 0.002, 0.05
 
 
@@ -108,10 +110,19 @@ def import_arviz() -> Any:
 
 
 def has_settled(log_joints: Floats, num_tokens: int, num_sweeps: int) -> bool:
-    """Tell whether a run with these (chain, draw) log joints may stop.
+    """Tell whether more sweeps would change little, given a run's (chain, draw) log joints.
 
-    The question is asked again and again, so a weaker sign of a trend counts than in `trends`.
+    It is not enough that no trend is significant, since noise can hide a steady rise. The chains'
+    mean must also have risen by next to nothing, both now and a tenth of the run earlier.
     """
+    mean, size = log_joints.mean(axis=0) / num_tokens, log_joints.shape[1]
+    return is_level(log_joints, num_tokens, num_sweeps) and all(
+        drift(mean[end // 2 : end])[0] < _LAST_RISE for end in (size, size - size // 10)
+    )
+
+
+def is_level(log_joints: Floats, num_tokens: int, num_sweeps: int) -> bool:
+    """Tell whether a run is long enough to judge, and shows not even a weak sign of a trend."""
     if num_sweeps < FEWEST_SETTLED_SWEEPS or log_joints.shape[1] < FEW_DRAWS:
         return False
     return not trends(log_joints, num_tokens, cautious=True)[1]

@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
@@ -16,8 +17,6 @@ from crosstopic.corpus.internal import InterruptedWarning, StrPath, reserved, wa
 from crosstopic.inference.arrays.counts import Counts
 from crosstopic.inference.arrays.history import (
     CHECK_EVERY,
-    FEW_DRAWS,
-    FEWEST_SETTLED_SWEEPS,
     RESERVED_NAMES,
     Record,
     has_settled,
@@ -38,6 +37,7 @@ from crosstopic.inference.state import FitState, installed_software
 from crosstopic.inference.storage.checkpoint import Checkpoint, check_checkpoint
 
 _LONGEST_SEGMENT = 1_000
+_SECONDS_BETWEEN_CHECKPOINTS = 60
 
 _ENDINGS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
 
@@ -86,6 +86,7 @@ def _drive(
         state = replace(state, software=(*state.software, installed_software()))
     runner.load(state.chains)
     done, records = state.num_sweeps, list[tuple[int, list[Record]]]()
+    saved_at = time.monotonic()
 
     def caught_up(state: FitState, *, goes_on: bool = False) -> FitState:
         state = replace(state, history=state.history.extended(records), num_sweeps=done)
@@ -131,9 +132,11 @@ def _drive(
             bar.update(segment.last - segment.first)
             if state.options.until and done % CHECK_EVERY == 0 and settled():
                 state = replace(state, planned_sweeps=done)
-            due = options.checkpoint is not None and done % options.checkpoint_every == 0
+            due = options.checkpoint is not None and done % options.checkpoint_step == 0
+            if options.checkpoint_every is None:  # or a small fit would mostly be saving itself
+                due &= time.monotonic() - saved_at >= _SECONDS_BETWEEN_CHECKPOINTS
             if due and done < state.planned_sweeps:
-                state = caught_up(state, goes_on=True)
+                state, saved_at = caught_up(state, goes_on=True), time.monotonic()
     state = caught_up(state)
     if done < state.planned_sweeps:
         holder = "the fit"
@@ -144,11 +147,6 @@ def _drive(
             "and can be resumed",
             InterruptedWarning,
         )
-    elif state.options.until and not settled():
-        warn(
-            f"the chains have not been shown to settle within {done:,} sweeps; resume the fit, or "
-            f"allow more (the test needs {FEWEST_SETTLED_SWEEPS} sweeps and {FEW_DRAWS} records)"
-        )
     return state
 
 
@@ -158,7 +156,7 @@ def _next_segment(
     sweeps = runner.token_draws // (state.corpus.num_tokens * min(len(state.chains), 2))
     ends = [state.planned_sweeps, done + min(max(sweeps, 1), _LONGEST_SEGMENT)]
     if options.checkpoint is not None:
-        ends.append((done // options.checkpoint_every + 1) * options.checkpoint_every)
+        ends.append((done // options.checkpoint_step + 1) * options.checkpoint_step)
     if state.options.until:
         ends.append((done // CHECK_EVERY + 1) * CHECK_EVERY)
     if options.monitors:

@@ -25,7 +25,12 @@ from crosstopic.corpus.internal import (
     warn,
 )
 from crosstopic.inference.arrays.counts import Counts
-from crosstopic.inference.arrays.history import FEWEST_SETTLED_SWEEPS, has_settled
+from crosstopic.inference.arrays.history import (
+    FEW_DRAWS,
+    FEWEST_SETTLED_SWEEPS,
+    has_settled,
+    is_level,
+)
 from crosstopic.inference.arrays.priors import Floats
 from crosstopic.inference.arrays.schedule import Unseen
 from crosstopic.inference.options import ProcessOptions, whole_number
@@ -390,7 +395,10 @@ class Fit:
         if self.num_sweeps:  # before the first sweep there are no topics to keep
             state = replace(state, reference_chain=self.reference_chain)
         names = [self._names(chain) for chain in range(self.num_chains) if given.monitors]
-        return Fit(resume(state, given, Fit, names))
+        result = Fit(resume(state, given, Fit, names))
+        if until:
+            warn_unless_settled(result)
+        return result
 
     @takes(TextOptions, ProcessOptions)
     def update(
@@ -573,7 +581,7 @@ def summary_of(result: Fit, chain: int | None = None) -> dict[str, str]:
     values = result.parameters(chain)
     rows = summary_rows(fit_state(result), values, result._last_log_joints, result.best_chain)
     if fit_state(result).options.until:
-        rows["sweeps"] += "; run until settled" if is_settled(result) else "; not settled by then"
+        rows["sweeps"] += "; run until settled" if is_settled(result) else "; run to the limit"
     if result.movement is not None:
         rows["moved"] = movement_line(result.movement, result.topic_names)
     return rows
@@ -588,3 +596,19 @@ def is_settled(result: Fit) -> bool:
     """Tell whether ``until="settled"`` has ended a fit, or would."""
     log_joints = fit_state(result).history.variables["log_joint"]
     return has_settled(log_joints, result.corpus.num_tokens, result.num_sweeps)
+
+
+def has_no_trend(result: Fit) -> bool:
+    """Tell whether a fit passes the weaker test of `is_settled`, that no trend is significant."""
+    log_joints = fit_state(result).history.variables["log_joint"]
+    return is_level(log_joints, result.corpus.num_tokens, result.num_sweeps)
+
+
+def warn_unless_settled(result: Fit) -> None:
+    """Warn of a fit that was to run until it settled, and has reached its limit first."""
+    if result.num_sweeps == result.planned_sweeps and not is_settled(result):
+        warn(
+            f"the chains have not been shown to settle within {result.num_sweeps:,} sweeps; resume "
+            f"the fit, or allow more (the test needs {FEWEST_SETTLED_SWEEPS} sweeps and "
+            f"{FEW_DRAWS} records)"
+        )

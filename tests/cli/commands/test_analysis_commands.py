@@ -35,7 +35,7 @@ def test_the_demo_ends_with_a_report(here, monkeypatch):
     assert sum(map(lines_up, topics.to_dict("records"))) >= 5
     assert all(word in out for word in topics.zh.sum())
     assert "synthetic" in (here / "crosstopic-demo" / "report.html").read_text("utf-8")
-    assert load("crosstopic-demo/synthetic.fit").num_sweeps == 1000
+    assert 200 <= load("crosstopic-demo/synthetic.fit").num_sweeps <= 1000
     arguments_of(monkeypatch, demo, "fit", "demo")
     succeed("rename crosstopic-demo/synthetic.fit 0=mine")
     assert "synthetic.fit: exists already" in mistake("demo")

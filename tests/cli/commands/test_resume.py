@@ -6,6 +6,7 @@ import pytest
 from command_line import call, mistake, start, succeed
 
 from crosstopic.inference import load
+from crosstopic.inference.mcmc import loop
 from crosstopic.inference.storage import checkpoint
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -29,6 +30,7 @@ def after_first_save(monkeypatch, action):
             pending.pop()()
 
     monkeypatch.setattr(checkpoint, "write_fit", write_and_act)
+    monkeypatch.setattr(loop, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
 
 
 def test_a_resumed_fit_keeps_its_sampler_unless_another_is_named():
@@ -64,15 +66,24 @@ def test_induced_pairs_need_no_lexicon_and_are_recorded():
     assert "1 from spelling" in summary and "emission_by_frequency=True" in summary
 
 
-def test_a_run_until_settled_keeps_its_rule_and_then_stays_done(monkeypatch):
-    command = f"{FIT} --sweeps 5000 --until settled --resume --out out"
+@pytest.mark.parametrize("rule", ["", "--sweeps 5000 --until settled"])
+def test_a_run_until_settled_keeps_its_rule_and_then_stays_done(monkeypatch, rule):
+    command = f"{FIT} {rule} --resume --out out"
     after_first_save(monkeypatch, lambda: signal.raise_signal(signal.SIGINT))
-    assert call(command)[0] == 130
-    assert "until was settled" in mistake(f"{FIT} --resume --out out")
-    succeed("fit --resume --out out")
-    assert 200 <= (done := load("out").num_sweeps) < 5000
-    assert f"have settled after {done:,} sweeps" in succeed(command).err
+    assert call(command)[0] == 130 and load("out").num_sweeps == 100
+    succeed(f"{FIT} --resume --out out")
+    assert 200 <= (done := load("out").num_sweeps) < 1000
+    assert_unbroken(f"{FIT} {rule}")
+    assert f"{done:,} sweeps" in succeed(command).err and load("out").num_sweeps == done
     assert succeed(f"fit --resume --out out --sweeps {done + 5} --json").json()["num_sweeps"] > done
+
+
+def test_a_quick_fit_is_saved_only_at_its_end(monkeypatch):
+    saved = []
+    monkeypatch.setattr(checkpoint, "write_fit", lambda state, *_: saved.append(state.num_sweeps))
+    monkeypatch.setattr(loop, "_SECONDS_BETWEEN_CHECKPOINTS", 3600)
+    succeed(f"{FIT} --sweeps 250 --out out")
+    assert saved == [250]
 
 
 def test_changed_data_or_settings_are_refused(here):

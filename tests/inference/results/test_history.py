@@ -2,7 +2,18 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+
+from crosstopic.inference.arrays.history import has_settled
+
+
+@pytest.mark.parametrize(("rise", "noise", "most"), [(0.015, 0.001, 0), (0.04, 0.03, 2)])
+def test_chains_that_all_still_rise_have_not_settled(rise, noise, most):
+    """Neither a rise that is small, nor one that noise keeps from being significant."""
+    noises = np.random.default_rng(0).normal(0, noise, (20, 4, 40))
+    assert sum(has_settled(each + np.linspace(0, 2 * rise, 40), 1, 400) for each in noises) <= most
+    assert sum(has_settled(each, 1, 400) for each in noises) >= 8
 
 
 @pytest.mark.arviz

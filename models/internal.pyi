@@ -9,10 +9,10 @@ from .features.covariates import Covariates as Covariates
 from .features.design import Design as Design
 from .features.encoder import EncoderFeatures as EncoderFeatures
 from .features.encoder import as_encoder as as_encoder
-from .features.encoder import unit_rows as unit_rows
 from .features.formulas import parse as parse
 from .features.matrix import Features as Features
 from .features.shares import FeatureDirichlets as FeatureDirichlets
+from .features.space import unit_rows as unit_rows
 from .forest.extension import extended_forest as extended_forest
 from .forest.induction import FEWEST_LINKS as FEWEST_LINKS
 from .forest.induction import mutual_associates as mutual_associates

@@ -13,8 +13,9 @@ from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import as_pandas, is_held_out, warn
 from crosstopic.models.features.covariates import Covariates, Floats
 from crosstopic.models.features.design import INTERCEPT, Design
-from crosstopic.models.features.encoder import EncoderFeatures, unit_rows
+from crosstopic.models.features.encoder import EncoderFeatures
 from crosstopic.models.features.formulas import parse
+from crosstopic.models.features.space import unit_rows
 from crosstopic.models.responses import held_out_targets
 from crosstopic.models.tokens import Indices
 

@@ -129,6 +129,8 @@ def encoder_of(args: Namespace) -> Encoder | None:
     """Return the ``--encoder``, or read all ``--vectors`` as one."""
     if args.encoder is not None:
         refuse(args, ["--vectors"], "takes the place of --encoder; give one of them")
+        if args.encoder == "documents":
+            return Encoder.from_documents()
         return Encoder(None if args.encoder == "default" else args.encoder, progress=progress(args))
     if not args.vectors:
         return None

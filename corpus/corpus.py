@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from crosstopic.corpus.arrays import offsets_of, set_aside
 from crosstopic.corpus.documents.columns import text_column
+from crosstopic.corpus.documents.embeddings import EMBEDDING, are_embeddings, embedding_matrix
 from crosstopic.corpus.documents.frame import Documents, as_documents
 from crosstopic.corpus.errors import CrosstopicError
 from crosstopic.corpus.languages import language_among
@@ -216,7 +217,7 @@ class Corpus:
         responses : (document,) array, optional
             New responses, with NaN for none. By default the documents keep theirs.
         """
-        frame = metadata_of(self)
+        frame = self._frame.drop(columns=["text", "tokens"], errors="ignore")
         if responses is not None:
             frame["response"] = checked_responses(responses, len(self))
         unknown_counts = np.zeros(len(self), np.int64)
@@ -377,8 +378,14 @@ class Corpus:
 
 
 def metadata_of(corpus: Corpus) -> pd.DataFrame:
-    """Return the documents without their text or tokens, which may first have to be spelled out."""
-    return corpus._frame.drop(columns=["text", "tokens"], errors="ignore")
+    """Return the documents without their text, their vectors, or tokens to be spelled out."""
+    vectors = [EMBEDDING] * are_embeddings(corpus._frame.get(EMBEDDING))
+    return corpus._frame.drop(columns=["text", "tokens", *vectors], errors="ignore")
+
+
+def embeddings_of(corpus: Corpus) -> NDArray[np.float32] | None:
+    """Return the documents' own (document, dimension) vectors, zeros for a blank, if any."""
+    return embedding_matrix(corpus._frame)
 
 
 def vocabularies_of(corpus: Corpus) -> Mapping[str, Vocabulary]:

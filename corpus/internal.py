@@ -2,8 +2,9 @@
 
 from crosstopic.corpus.arrays import offsets_of, paged, pieces, release, runs, set_aside
 from crosstopic.corpus.copies import FEWEST_WORDS, first_connected, originals
-from crosstopic.corpus.corpus import metadata_of, vocabularies_of, word_forms
+from crosstopic.corpus.corpus import embeddings_of, metadata_of, vocabularies_of, word_forms
 from crosstopic.corpus.documents.columns import Column, contents_of
+from crosstopic.corpus.documents.embeddings import EMBEDDING
 from crosstopic.corpus.documents.frame import (
     Documents,
     as_documents,
@@ -41,6 +42,7 @@ from crosstopic.corpus.provenance.inputs import Input, checksum, companions, por
 from crosstopic.corpus.shards import corpus_of_shards
 
 __all__ = [
+    "EMBEDDING",
     "FEWEST_WORDS",
     "BusyError",
     "CellError",
@@ -70,6 +72,7 @@ __all__ = [
     "companions",
     "contents_of",
     "corpus_of_shards",
+    "embeddings_of",
     "files_of",
     "files_read",
     "first_connected",

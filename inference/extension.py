@@ -98,7 +98,9 @@ def _features(old: Features, corpus: Corpus, numbers: Indices) -> Features:
     if old.given is not None:
         _needs_model("the features were given as a matrix, which lacks the new documents")
     vectors, revision = old.encoder, old.encoder_revision
-    if vectors is not None and len(numbers) < word_offsets(corpus)[-1]:
+    if old.reads_embeddings:
+        vectors = EncoderFeatures.of(corpus, Encoder.from_documents())
+    elif vectors is not None and len(numbers) < word_offsets(corpus)[-1]:
         if not revision:  # which only an encoder has that can be loaded by its name
             _needs_model(f"the fit holds no vectors from {old.encoder_name} for the new words")
         encoder = Encoder(old.encoder_name)

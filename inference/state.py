@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from crosstopic.corpus import Corpus
-from crosstopic.corpus.internal import Source
+from crosstopic.corpus.internal import EMBEDDING, Source
 from crosstopic.inference.arrays.chain import Chain
 from crosstopic.inference.arrays.history import History
 from crosstopic.inference.arrays.priors import Floats
@@ -92,6 +92,9 @@ class FitState:
         """The documents' own columns that the model has read."""
         columns = () if self.design is None else self.design.sources
         is_supervised = self.structure.target or {"label", "response"}.intersection(columns)
+        features = getattr(self.structure.document_prior, "features", None)
+        if features is not None and features.reads_embeddings:
+            columns = (*columns, EMBEDDING)
         return (*columns, *(("label", "split") if is_supervised else ()))
 
     def after(self, call: Source) -> "FitState":

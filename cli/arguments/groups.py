@@ -113,7 +113,11 @@ SETTINGS: Group = PRIORS | {
     "--source-sweeps": (v.NATURAL, "softlink: the source's sweeps"),
 }
 ENCODER: Group = {
-    "--encoder": (v.NAME, "a multilingual sentence encoder: its hub name, a folder, or 'default'"),
+    "--encoder": (
+        v.NAME,
+        "a multilingual sentence encoder: its hub name, a folder, 'default', or 'documents' for "
+        "the vectors in their column embedding",
+    ),
     "--vectors": (
         v.by_language(v.FILE) | {"action": "append"},
         "aligned word vectors in place of an encoder: LANG=FILE, repeated for each language",

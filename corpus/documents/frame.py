@@ -12,6 +12,7 @@ import pyarrow
 from numpy.typing import NDArray
 
 from crosstopic.corpus.documents.columns import Where, as_column, in_one_case, text_column
+from crosstopic.corpus.documents.embeddings import EMBEDDING, standard_embeddings
 from crosstopic.corpus.documents.links import standard_links
 from crosstopic.corpus.documents.values import as_key, is_missing, means_missing, states_no_language
 from crosstopic.corpus.errors import CrosstopicError
@@ -38,8 +39,8 @@ def as_documents(
     Returns
     -------
     DataFrame
-        ``lang`` holds short codes, ``id`` and ``link`` hold text, ``response`` holds floats and
-        ``tokens`` holds lists of strings. Other columns are kept as they are.
+        ``lang`` holds short codes, ``id`` and ``link`` hold text, ``response`` holds floats,
+        ``tokens`` lists of strings and ``embedding`` arrays. Other columns are kept as they are.
     """
     where = where or "row {}".format
     frame = as_frame(documents)
@@ -73,6 +74,8 @@ def as_documents(
         frame[column] = text_column(values)
     if "tokens" in frame:
         frame["tokens"] = pd.Series(convert("tokens", _as_tokens), dtype=object)
+    if EMBEDDING in frame:
+        frame[EMBEDDING] = standard_embeddings(frame[EMBEDDING], where)
     if "response" in frame:
         responses = convert("response", _as_response_or_nan if lenient else _as_response)
         frame["response"] = np.array(responses, dtype=np.float64)

@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from crosstopic.corpus.arrays import offsets_of
+from crosstopic.corpus.documents.embeddings import are_embeddings
 from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.languages import normalize_language
 from crosstopic.corpus.options import Markup
@@ -200,6 +201,10 @@ def _pack_column(column: pd.Series, key: str, arrays: Arrays) -> dict[str, Any]:
         arrays[f"{key}_lengths"] = np.where(column.isna(), -1, lengths)
         _pack_texts(distinct, f"{key}_words", arrays)
         return {"kind": "lists"}
+    if cells and are_embeddings(column):
+        arrays[key] = np.concatenate(column.dropna().tolist())
+        arrays[f"{key}_lengths"] = np.where(column.isna(), -1, len(column.dropna().iloc[0]))
+        return {"kind": "vectors"}
     if isinstance(dtype, pd.StringDtype) or (cells and set(map(type, cells)) == {str}):
         _pack_texts(column, key, arrays)
         return {"kind": "text", "dtype": name}
@@ -228,6 +233,10 @@ def _unpack_column(description: Mapping[str, Any], key: str, arrays: Arrays) -> 
         if len(codes) and codes.min() < 0:
             raise ValueError(f"{key} has a negative index")
         return pd.Series(_cut(words[codes], key, arrays, np.ndarray.tolist), dtype=object)
+    if kind == "vectors":
+        return pd.Series(
+            _cut(_stored(arrays, key, np.float32), key, arrays, np.array), dtype=object
+        )
     if kind not in ("text", "json"):
         raise ValueError(f"{key} is of an unknown kind")
     values: list[Any] = _unpack_texts(key, arrays)

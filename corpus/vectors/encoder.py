@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -35,7 +36,7 @@ class Encoder:
         Whether to show a bar while embedding. By default, in a terminal or a notebook.
     """
 
-    _source: "Pretrained | _WordVectors"
+    _source: "Pretrained | _WordVectors | _DocumentVectors"
 
     def __init__(self, model: Any = None, *, progress: bool | None = None) -> None:
         model = DEFAULT_MODEL if model is None else model
@@ -67,6 +68,21 @@ class Encoder:
         encoder = cls.__new__(cls)
         encoder._source = _WordVectors(name, vectors)
         return encoder
+
+    @classmethod
+    def from_documents(cls) -> Self:
+        """Make an encoder that takes each document's vector from its column ``embedding``.
+
+        The vectors may come from any model that gives all the languages one space.
+        """
+        encoder = cls.__new__(cls)
+        encoder._source = _DocumentVectors()
+        return encoder
+
+    @property
+    def reads_documents(self) -> bool:
+        """Whether it was made `from_documents`, and so has no vectors of words."""
+        return isinstance(self._source, _DocumentVectors)
 
     @property
     def name(self) -> str:
@@ -127,6 +143,20 @@ class Encoder:
     @property
     def _key(self) -> object:
         return self._source.key if isinstance(self._source, Pretrained) else self._source
+
+
+@dataclass(frozen=True)
+class _DocumentVectors:
+    """Stands for the vectors that documents bring along."""
+
+    name: str = "the documents' embeddings"
+
+    def embed(self, words: Sequence[str], lang: str) -> Vectors:
+        """Refuse."""
+        raise CrosstopicError(
+            f"this needs vectors of words, but {self.name} are of whole texts; give a pretrained "
+            "encoder or aligned word vectors"
+        )
 
 
 class _WordVectors:

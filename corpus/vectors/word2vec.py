@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from crosstopic.corpus.documents.embeddings import MAX_DIMENSIONS
 from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.files import StrPath, open_binary, read_lines
 from crosstopic.corpus.languages import normalize_language
@@ -14,7 +15,6 @@ from crosstopic.corpus.provenance.calls import call_of, files_of, made_by
 from crosstopic.corpus.vectors.encoder import Encoder
 from crosstopic.corpus.vectors.pretrained import Vectors
 
-MAX_DIMENSIONS = 8192
 _MOST_BAD_ROWS = 100
 _HEADER = re.compile(r"\s*([0-9]{1,18})[ \t]+([0-9]{1,18})\s*")
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")

@@ -88,6 +88,11 @@ class Features:
         empty = cls(names, linked, np.zeros(0), np.arange(0), design, encoder, given)
         return replace(empty, hides_held_out=hides)._filled(corpus)
 
+    @property
+    def reads_embeddings(self) -> bool:
+        """Whether the encoder's features come from the documents' own vectors."""
+        return self.encoder is not None and self.encoder.projections is not None
+
     def for_unseen(
         self,
         corpus: Corpus,
@@ -100,8 +105,9 @@ class Features:
         """Return the features of pieces of documents, with one of ``rows`` for each piece.
 
         Each piece is from one of the ``sources``, and in one of the ``groups``. ``tokens`` are the
-        pieces' words, offsets and languages, which are all that an encoder sees of them. A part
-        that is left out has the value of an average document.
+        pieces' words, offsets and languages, which are all that an encoder sees of them, except
+        that a whole document brings its embedding. A part that is left out has the value of an
+        average document.
         """
         _, firsts, groups = np.unique(groups, return_index=True, return_inverse=True)
         own = np.ones((len(firsts), 1))
@@ -113,9 +119,11 @@ class Features:
             joined = np.arange(len(corpus))
             joined[sources] = sources[firsts][groups]
             own = self._columns(corpus.documents, joined)[sources[firsts]]
-        vectors = None if self.encoder is None else self.encoder.for_documents(*tokens)
-        if vectors is not None and not with_encoder:
-            vectors = np.zeros_like(vectors)
+        vectors = None
+        if self.encoder is not None and with_encoder:
+            vectors = self.encoder.for_pieces(corpus, sources, *tokens)
+        elif self.encoder is not None:
+            vectors = np.zeros((len(sources), self.encoder.means.shape[1]))
         return self._with_rows(own, vectors, groups)
 
     def saved(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:

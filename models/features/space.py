@@ -24,7 +24,7 @@ def unit_rows(vectors: Floats, shortest: float = 0.0) -> Floats:
 
 
 def shared_space(vectors: Floats, languages: Indices, num_languages: int) -> tuple[Floats, Floats]:
-    """Return each language's shift and turn, so that ``(vector + shift) @ turn`` is comparable.
+    """Return each language's shift and turn, so that ``vector @ turn + shift`` is comparable.
 
     The (document, feature) vectors have the mean zero in each language. That is the same point only
     if the languages discuss everything equally often, which mutual neighbours do not assume.
@@ -43,7 +43,7 @@ def shared_space(vectors: Floats, languages: Indices, num_languages: int) -> tup
     for language, target in zip(placed[1:], targets, strict=True):
         shifts[language], turns[language] = _onto(source, target)
     shifts[placed] -= shifts[placed].mean(axis=0)  # the origin lies amid the languages
-    return np.einsum("lij,lj->li", turns, shifts), turns
+    return shifts, turns
 
 
 def _evenly_spaced(vectors: Floats) -> Floats:

@@ -25,7 +25,7 @@ from crosstopic.analysis import topic_quality
 from crosstopic.corpus import Corpus, Encoder, read_documents, read_lexicon
 from crosstopic.inference import fit
 from crosstopic.models import LDA, MLSLDA, PLTM, EncoderTransfer, TreePLTM, WordTransfer
-from crosstopic.models.internal import EncoderFeatures, token_words, word_offsets
+from crosstopic.models.internal import token_words, word_offsets
 
 TOPICS, LINKS, CLASSIFIED = 50, 314, 3000
 ENCODER = Encoder()
@@ -55,9 +55,16 @@ def translated_tfidf(corpus, lexicon):
 
 
 def document_vectors(corpus):
-    """Return a function from documents to their words' mean vector, in all dimensions."""
-    features = EncoderFeatures.of(corpus, ENCODER, num_features=1024)
-    return lambda documents: features.for_corpus(corpus.encode(documents))
+    """Return a function from documents to their words' mean vector, less their language's."""
+    vectors, weigh = normalize(ENCODER.embed_vocabulary(corpus)), TfidfTransformer(norm="l1")
+    means = pd.DataFrame(weigh.fit_transform(counts(corpus)) @ vectors)
+    origins = means.groupby(corpus.document_languages).mean().to_numpy()
+
+    def represent(documents):
+        own = corpus.encode(documents)
+        return normalize(weigh.transform(counts(own)) @ vectors - origins[own.document_languages])
+
+    return represent
 
 
 def coherence(result):

@@ -46,7 +46,7 @@ _RAREST_UPDATE = 0.05
 _START_SHARPNESS = 8.0
 _CLUSTERED_ROWS = 20_000
 
-_REGRESSIONS: WeakKeyDictionary[Hyperprior, _Regression] = WeakKeyDictionary()
+_REGRESSIONS: WeakKeyDictionary[Features, dict[Hyperprior, _Regression]] = WeakKeyDictionary()
 
 Singles = NDArray[np.float32]
 
@@ -194,11 +194,13 @@ class FeaturePrior(DocumentPrior):
             return {}
         tables = self._table_counts(counts, parameters, generator)
         if of_weights is not None:
-            if of_weights not in _REGRESSIONS:
+            # An updated fit has the same prior, but other features.
+            known = _REGRESSIONS.setdefault(self.features, {})
+            if of_weights not in known:
                 normal = of_weights.parameters["loc"], of_weights.parameters["scale"]
-                _REGRESSIONS[of_weights] = _Regression.of(self.features.matrix, *normal)
+                known[of_weights] = _Regression.of(self.features.matrix, *normal)
             offsets = np.log(parameters["alpha"]) * np.ones(self.num_topics)
-            update = _REGRESSIONS[of_weights].update
+            update = known[of_weights].update
             drawn["weights"] = update(parameters["weights"], offsets, tables, generator)
         if of_alpha is not None:
             lengths, repeats = np.unique(counts.schedule.group_lengths, return_counts=True)
@@ -251,7 +253,7 @@ class FeaturePrior(DocumentPrior):
 def _centres(vectors: Floats, count: int, first: Floats, generator: np.random.Generator) -> Floats:
     """Return up to ``count`` centres of length 1, by spherical k-means from a k-means++ start.
 
-    The ``first`` centres start as given, in place of those nearest to them.
+    The ``first`` centres stay as given, in place of those nearest to them.
     """
     from sklearn.cluster import kmeans_plusplus
 
@@ -265,6 +267,7 @@ def _centres(vectors: Floats, count: int, first: Floats, generator: np.random.Ge
         members = np.ones(len(vectors)), (nearest, np.arange(len(vectors)))
         sums = sparse.csr_array(members, (len(centres), len(vectors))) @ vectors
         lengths = np.linalg.norm(sums, axis=1, keepdims=True)
+        lengths[np.flatnonzero(first.any(axis=1))] = 0  # or one might take in another subject
         centres = np.divide(sums, lengths, out=centres, where=lengths > 0)
     return np.asarray(centres)
 

@@ -9,19 +9,20 @@ import argparse
 import time
 import tracemalloc
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegressionCV
 
 from crosstopic.analysis.measures.classes import calibration_error
 from crosstopic.corpus import Corpus, read_documents, read_lexicon
 from crosstopic.inference import fit
-from crosstopic.models import LDA, MLSLDA, PLTM, WordTransfer
+from crosstopic.models import LDA, MLSLDA, PLTM
 
 SOURCES = {
     "webis-cls10": ("de", "muse/en-de.dict.gz"),
+    "webis-cls10 sentiment": ("de", "muse/en-de.dict.gz"),
     "ecnews": ("zh", "cedict/cedict_1_0_ts_utf-8_mdbg.txt.gz"),
 }
 SEEDS = {
@@ -49,8 +50,13 @@ class Benchmark:
     def load(self, name):
         """Return the training corpus, the test documents, the lexicon and the target language."""
         lang, lexicon = SOURCES[name]
-        files = (self.data / "corpora" / name / f"{each}.jsonl.gz" for each in ("en", lang))
-        parts = dict(list(read_documents(*files).groupby("split")))
+        files = (
+            self.data / "corpora" / name.split()[0] / f"{each}.jsonl.gz" for each in ("en", lang)
+        )
+        documents = read_documents(*files)
+        if name.endswith("sentiment"):
+            documents["label"] = np.where(documents["response"] > 3, "good", "bad")
+        parts = dict(list(documents.groupby("split")))
         train = parts["train"].assign(label=lambda rows: rows["label"].where(rows["lang"] == "en"))
         lexicon = read_lexicon(self.data / "lexicons" / lexicon)
         return Corpus(train, min_df=3), parts["test"], lexicon, lang
@@ -59,23 +65,10 @@ class Benchmark:
         for name in SOURCES:
             corpus, test, lexicon, lang = self.loaded(name)
             result = fit(MLSLDA(NUM_TOPICS, lexicon, target="label"), corpus, **RUN)
-            for target in ("en", lang):
+            for target, alone in product(("en", lang), (False, True)):
                 own = test[test["lang"] == target]
-                tables = [result.predict_proba(own, chain=c) for c in range(result.num_chains)]
-                show(f"{name}, {target}, MLSLDA", tables, own["label"])
-
-    def unsupervised(self):
-        """A logistic regression on each chain's shares."""
-        corpus, test, lexicon, lang = self.loaded("ecnews")
-        result = fit(WordTransfer(NUM_TOPICS, lexicon), corpus, **RUN)
-        train, test = corpus.documents.dropna(subset="label"), test[test["lang"] == lang]
-        tables = []
-        for chain in range(result.num_chains):
-            classifier = LogisticRegressionCV(Cs=[0.1, 1, 10, 100], cv=3, max_iter=300)
-            classifier.fit(result.transform(train, chain=chain), train["label"])
-            table = classifier.predict_proba(result.transform(test, chain=chain))
-            tables.append(pd.DataFrame(table, columns=classifier.classes_))
-        show(f"ecnews, {lang}, classifier on WordTransfer", tables, test["label"])
+                table = result.predict_proba(own, topics_only=alone)
+                show(f"{name}, {target}{', topics only' * alone}", table, own["label"])
 
     def seeds(self):
         """A review's category is the name of the largest of its seeded topics."""
@@ -116,18 +109,13 @@ class Benchmark:
             print(f"K = {topics}, {size} columns: {peak / 1e6:.0f} MB of {product / 1e6:.0f}")
 
 
-def show(title, tables, labels):
-    """Print the figures of the chains' mean probabilities, and each chain's accuracy."""
-
-    def right(table):
-        return table.idxmax(axis=1).to_numpy() == labels.to_numpy()
-
-    mean = sum(tables) / len(tables)
-    error = calibration_error(mean.max(axis=1).to_numpy(), right(mean))
+def show(title, table, labels):
+    right, confidence = table.idxmax(axis=1).to_numpy() == labels.to_numpy(), table.max(axis=1)
+    error = calibration_error(confidence.to_numpy(), right)
     print(
-        f"{title}: accuracy {right(mean).mean():.3f}, confidence {mean.max(axis=1).mean():.3f}, "
-        f"calibration error {error.value:.3f} ({error.baseline:.3f} by chance), chains",
-        *(f"{right(table).mean():.3f}" for table in tables),
+        f"{title}: accuracy {right.mean():.3f}, confidence {confidence.mean():.3f}, "
+        f"calibration error {error.value:.3f} ({error.baseline:.3f} by chance)",
+        flush=True,
     )
 
 
@@ -161,7 +149,7 @@ def time_ratios(first, second, corpus, num_sweeps=15):
 
 
 def main():
-    parts = ["labels", "unsupervised", "seeds", "speed", "covariates"]
+    parts = ["labels", "seeds", "speed", "covariates"]
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)

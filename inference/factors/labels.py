@@ -12,7 +12,7 @@ import pandas as pd
 import scipy
 from numpy.typing import NDArray
 
-from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus import Corpus
 from crosstopic.corpus.internal import as_key
 from crosstopic.inference import kernels
 from crosstopic.inference.arrays.checks import require
@@ -24,7 +24,6 @@ from crosstopic.inference.factors.target import Target
 from crosstopic.inference.options import whole_number
 from crosstopic.models.internal import (
     Hyperprior,
-    Indices,
     class_labels,
     class_numbers,
     document_lengths,
@@ -177,29 +176,13 @@ class ClassLabels(Target):
         rows = pd.MultiIndex([classes, range(size)], [numbers, topics], names=["label", "topic"])
         return pd.DataFrame({name: each[topics, numbers] for name, each in columns.items()}, rows)
 
-    def probabilities(
-        self, corpus: Corpus, chains: Iterable[tuple[Floats, Floats]]
-    ) -> pd.DataFrame:
-        """Average the classes' probabilities over the chains and their draws of η."""
+    def probabilities(self, chains: Iterable[tuple[Floats, Floats]]) -> Floats:
+        """Average the (document, class) probabilities over the chains and their draws of η."""
         total, size = np.zeros(()), 0
         for draws, shares in chains:
             by_draw = (scipy.special.softmax(shares @ eta, axis=1) for eta in draws)
             total, size = total + sum(by_draw) / len(draws), size + 1
-        return pd.DataFrame(total / size, columns=pd.Index(self.classes(corpus), name="label"))
-
-    def predict(
-        self,
-        corpus: Corpus,
-        chains: Iterable[tuple[Floats, Floats]],
-        tail: float | None,
-        centered: Indices | None,
-    ) -> Any:
-        """Return each document's likeliest label."""
-        if tail is not None or centered is not None:
-            raise CrosstopicError(
-                "interval and center apply to responses; for labels, see predict_proba"
-            )
-        return self.classes(corpus)[self.probabilities(corpus, chains).to_numpy().argmax(axis=1)]
+        return np.asarray(total / size)
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,11 +34,17 @@ from crosstopic.inference.arrays.history import (
 from crosstopic.inference.arrays.priors import Floats
 from crosstopic.inference.arrays.schedule import Unseen
 from crosstopic.inference.options import ProcessOptions, whole_number
+from crosstopic.inference.results.classifier import Classifier
 from crosstopic.inference.results.estimate import TopicEstimate, position_of
 from crosstopic.inference.results.merge import merged_state
 from crosstopic.inference.results.pool import RECURRING, PooledEstimate, word_similarity
 from crosstopic.inference.results.posterior import Posterior, TopicReader, tail_of
-from crosstopic.inference.results.predictions import coefficient_table, predictors, target_of
+from crosstopic.inference.results.predictions import (
+    classifier_of,
+    coefficient_table,
+    predictors,
+    target_of,
+)
 from crosstopic.inference.results.summary import as_html, movement_line, summary_rows
 from crosstopic.inference.results.sweep import Levels, SweepEstimate
 from crosstopic.inference.results.top_words import all_names, names_in_chain, renamed
@@ -79,6 +85,7 @@ class Fit:
         self.num_topics, self.num_chains = int(state.structure.num_topics), len(state.chains)
         self.num_sweeps, self.planned_sweeps = state.num_sweeps, state.planned_sweeps
         self.forest: Forest = state.structure.forest
+        self._classifiers: dict[tuple[int | None, bool], Classifier] = {}
 
     @cached_property
     def trace(self) -> "xarray.Dataset":
@@ -322,6 +329,19 @@ class Fit:
         ``upper``.
         """
         target, sweeps = target_of(self._state.structure), self._chosen_sweeps(chain)
+        if (labels := self._state.structure.labels) is not None:
+            if interval is not None or center:
+                raise CrosstopicError(
+                    "interval and center apply to responses; for labels, see predict_proba"
+                )
+            table = self.predict_proba(
+                documents,
+                spread_senses=spread_senses,
+                chain=chain,
+                num_sweeps=num_sweeps,
+                seed=seed,
+            )
+            return labels.classes(self.corpus)[table.to_numpy().argmax(axis=1)]
         tail = None if interval is None else tail_of(interval, "interval")
         unseen = Unseen.of(encoded(self.corpus, documents))
         chains = predictors(sweeps, unseen, spread_senses, num_sweeps, seed)
@@ -332,17 +352,27 @@ class Fit:
         self,
         documents: Documents | Corpus,
         *,
+        topics_only: bool = False,
         spread_senses: bool = True,
         chain: int | None = None,
         num_sweeps: int = 100,
         seed: int = 0,
     ) -> pd.DataFrame:
-        """Return the probabilities behind `predict`'s labels, with a column for each class."""
+        """Return the probabilities behind `predict`'s labels, with a column for each class.
+
+        They add to the topics what single words say of a class, which the first call learns from
+        the fit's documents. ``topics_only`` gives softmax(η z̄) alone, averaged over the chains.
+        """
         if (labels := self._state.structure.labels) is None:
             raise CrosstopicError("this fit has no classes; fit MLSLDA with target='label'")
         sweeps, unseen = self._chosen_sweeps(chain), Unseen.of(encoded(self.corpus, documents))
         chains = predictors(sweeps, unseen, spread_senses, num_sweeps, seed)
-        return labels.probabilities(self.corpus, chains)
+        table = labels.probabilities(chains)
+        if not topics_only:
+            if (key := (chain, spread_senses)) not in self._classifiers:
+                self._classifiers[key] = classifier_of(self.corpus, sweeps, spread_senses)
+            table = self._classifiers[key].probabilities(unseen.tokens, table)
+        return pd.DataFrame(table, columns=pd.Index(labels.classes(self.corpus), name="label"))
 
     def coefficients(
         self, n: int = 10, chain: int | None = None, *, interval: float = 0.9

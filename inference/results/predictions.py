@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus.internal import collected_warnings
 from crosstopic.inference.arrays.priors import Floats
 from crosstopic.inference.arrays.schedule import Unseen
 from crosstopic.inference.factors.target import Target
+from crosstopic.inference.results.classifier import Classifier, training_rows
 from crosstopic.inference.results.pool import PooledEstimate
 from crosstopic.inference.results.posterior import across_chains, tail_of
 from crosstopic.inference.results.sweep import SweepEstimate
@@ -18,6 +20,7 @@ from crosstopic.inference.results.unseen import infer_shares
 from crosstopic.inference.structure import Structure
 
 _DRAWS_TO_PREDICT, _DRAWS_OF_ONE_SWEEP, _DRAWS_OF_A_CHAIN = 20, 100, 40
+_SWEEPS_TO_LEARN = 15
 
 
 def target_of(structure: Structure) -> Target:
@@ -35,6 +38,18 @@ def predictors(
         topics = with_senses_spread(sweep) if spread_senses else sweep
         shares = infer_shares(topics, unseen, num_sweeps=num_sweeps, seed=seed, smooth=False)
         yield sweep.eta_posterior(target_of(sweep.structure), _DRAWS_TO_PREDICT), shares
+
+
+def classifier_of(corpus: Corpus, sweeps: list[SweepEstimate], spread_senses: bool) -> Classifier:
+    """Learn a classifier from the fit's documents, read as if they were unseen."""
+    structure = sweeps[0].structure
+    assert structure.labels is not None
+    classes = structure.labels.values
+    own = Unseen.of(corpus, training_rows(structure.tokens.lengths, classes))
+    with collected_warnings():  # the fit has given those about its documents
+        chains = predictors(sweeps, own, spread_senses, _SWEEPS_TO_LEARN, seed=0)
+        by_topics = structure.labels.probabilities(chains)
+    return Classifier.of(own.tokens, structure.forest.word_offsets, classes[own.sources], by_topics)
 
 
 def coefficient_table(

@@ -39,8 +39,9 @@ def test_labels_in_one_language_predict_those_of_another(result):
     np.testing.assert_allclose(table.sum(axis=1), 1)
     np.testing.assert_array_equal(predicted, table.idxmax(axis=1))
     assert np.mean(predicted == GERMAN.label) > 0.85
-    chains = [result.predict_proba(GERMAN[3:5], chain=chain) for chain in (0, 1)]
-    np.testing.assert_allclose(sum(chains) / 2, table[3:5])
+    chains = [result.predict_proba(GERMAN, topics_only=True, chain=chain) for chain in (0, 1)]
+    np.testing.assert_allclose(sum(chains) / 2, result.predict_proba(GERMAN, topics_only=True))
+    np.testing.assert_allclose(result.predict_proba(GERMAN[3:5]), table[3:5])
     assert "40 documents in 3 classes" in result.summary()
 
 

@@ -63,7 +63,8 @@ def test_coefficients_and_probabilities_follow_the_posterior():
     gaps = np.linspace(-20, 20, 2001)
     logs = 9 * special.log_expit(gaps) + special.log_expit(-gaps)
     weights = special.softmax(logs + stats.norm.logpdf(gaps, 0, 3 * 2**0.5))
-    rows = [result.predict_proba(corpus, chain=chain, num_sweeps=1) for chain in range(40)]
+    alone = {"topics_only": True, "num_sweeps": 1}
+    rows = [result.predict_proba(corpus, chain=chain, **alone) for chain in range(40)]
     assert mean_errors([each["p"][0] for each in rows], weights @ special.expit(gaps)) < LIMIT
     draws = result.trace.eta.values[:, -1, 0]
     assert mean_errors((draws[:, 0] - draws[:, 1]) ** 2, weights @ gaps**2) < LIMIT

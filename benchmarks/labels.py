@@ -21,9 +21,9 @@ from crosstopic.inference import fit
 from crosstopic.models import LDA, MLSLDA, PLTM
 
 SOURCES = {
+    "ecnews": ("zh", "cedict/cedict_1_0_ts_utf-8_mdbg.txt.gz"),
     "webis-cls10": ("de", "muse/en-de.dict.gz"),
     "webis-cls10 sentiment": ("de", "muse/en-de.dict.gz"),
-    "ecnews": ("zh", "cedict/cedict_1_0_ts_utf-8_mdbg.txt.gz"),
 }
 SEEDS = {
     "books": {
@@ -41,6 +41,7 @@ SEEDS = {
 }
 NUM_TOPICS = 25
 RUN = {"num_sweeps": 300, "num_chains": 2}
+LABELS_RUN = RUN | {"num_sweeps": 150}
 
 
 class Benchmark:
@@ -64,7 +65,7 @@ class Benchmark:
     def labels(self):
         for name in SOURCES:
             corpus, test, lexicon, lang = self.loaded(name)
-            result = fit(MLSLDA(NUM_TOPICS, lexicon, target="label"), corpus, **RUN)
+            result = fit(MLSLDA(NUM_TOPICS, lexicon, target="label"), corpus, **LABELS_RUN)
             for target, alone in product(("en", lang), (False, True)):
                 own = test[test["lang"] == target]
                 table = result.predict_proba(own, topics_only=alone)

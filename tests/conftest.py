@@ -16,8 +16,10 @@ settings.load_profile("seeded")
 def pytest_configure():
     # The tests' JAX programs are tiny, so optimising them would take far longer than running them.
     os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+    os.environ.setdefault("JAX_TRACEBACK_IN_LOCATIONS_LIMIT", "0")
     if version("jaxlib").startswith("0.10."):  # XLA aborts on a flag that it does not know
-        os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
+        flags = "--xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1"
+        os.environ.setdefault("XLA_FLAGS", flags)
     # By default the collector walks the imported libraries' objects again and again.
     gc.set_threshold(100_000)
 

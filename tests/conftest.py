@@ -46,6 +46,12 @@ def data_dir():
     return Path(os.environ["CROSSTOPIC_DATA"])
 
 
+@pytest.fixture
+def untuned(monkeypatch):
+    """Give the classifiers one C, for tests that do not read them. Tuning is half a comparison."""
+    monkeypatch.setattr("crosstopic.analysis.measures.classifiers._COSTS", (1.0,))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def ctrl_c_is_heard():
     """A shell starts background jobs with SIGINT ignored, but some tests press Ctrl-C."""

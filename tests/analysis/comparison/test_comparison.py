@@ -166,6 +166,7 @@ def test_no_forest_holds_an_evaluation_pair(table, store):
         assert not in_forest(each.forest, words).any()
 
 
+@pytest.mark.usefixtures("untuned")
 def test_given_pairs_are_withheld_and_identical_strings_left_out(seen):
     pairs = [("river", "Fluss"), ("computer", "Computer")]
     table = compare([TreePLTM(4, LEXICON)], DOCUMENTS, pairs=pairs, **QUICK)
@@ -183,6 +184,7 @@ def test_more_links_retrieve_more(curve):
     assert any("From links=8 to 91" in sentence for sentence in curve.attrs["advice"])
 
 
+@pytest.mark.usefixtures("untuned")
 def test_own_measures_see_what_monitors_and_keep_record(tmp_path, seen):
     last = Measure(
         "last <cvl>", lambda trial: trial.result.trace.cvl.item(-1), higher_is_better=False
@@ -204,6 +206,7 @@ def test_own_measures_see_what_monitors_and_keep_record(tmp_path, seen):
 
 
 @pytest.mark.filterwarnings("ignore:low coverage")
+@pytest.mark.usefixtures("untuned")
 def test_shares_of_a_lexicon_are_nested_and_other_models_are_fitted_once(seen):
     models = {"none": LDA(4), "words": WordTransfer(4, LEXICON)}
     table = compare(models, DOCUMENTS, lexicon_share=[0.25, 0.5], subsets=2, **QUICK)
@@ -215,6 +218,7 @@ def test_shares_of_a_lexicon_are_nested_and_other_models_are_fitted_once(seen):
     assert len(large) == pytest.approx(len(LEXICON) / 2, abs=1)
 
 
+@pytest.mark.usefixtures("untuned")
 def test_folds_and_options_reach_the_fits(seen):
     table = compare([PLTM(4)], DOCUMENTS, folds=2, stop_words=None, source="de", **QUICK)
     first, second = (set(corpus.documents.id) for _, corpus in seen)
@@ -228,6 +232,7 @@ def test_folds_and_options_reach_the_fits(seen):
     assert "other folds train on those links" in table.attrs["notes"][1]
 
 
+@pytest.mark.usefixtures("untuned")
 def test_columns_appear_only_where_the_data_allows():
     bare = DOCUMENTS[["lang", "text"]]
     table = compare({"a": LDA(4), "b": WordTransfer(4, LEXICON), "c": PLTM(4)}, bare, **QUICK)
@@ -237,6 +242,7 @@ def test_columns_appear_only_where_the_data_allows():
     assert table.attrs["best"] == "b" and "its similarity is" in table.attrs["conclusion"]
 
 
+@pytest.mark.usefixtures("untuned")
 def test_a_useless_lexicon_fails_only_its_own_model():
     useless = Lexicon.from_concepts([{"en": ["xx"], "de": ["yy"]}])
     table = compare([WordTransfer(4, useless), PLTM(4)], DOCUMENTS, **QUICK)
@@ -254,6 +260,7 @@ def test_one_test_link_names_no_winner():
     assert (table.heldout_low < table.heldout).all()
 
 
+@pytest.mark.usefixtures("untuned")
 def test_test_documents_that_a_model_has_seen_are_a_warning():
     tokens = TRAIN.assign(tokens=TRAIN.text.str.split()).drop(columns="text")
     with pytest.warns(LeakageWarning, match="40 of 40 test documents are in the training set"):
@@ -268,6 +275,7 @@ def test_test_documents_that_a_model_has_seen_are_a_warning():
 
 @pytest.mark.filterwarnings("ignore::crosstopic.corpus.errors.CrosstopicWarning")
 @pytest.mark.parametrize("min_df", [{"fr": 2}, 8])
+@pytest.mark.usefixtures("untuned")
 def test_the_fit_on_linked_documents_alone_sinks_nothing(min_df):
     kept = TRAIN.link.isin(TRAIN.link[TRAIN.lang == "de"].dropna().head(3))
     french = TRAIN[TRAIN.lang == "en"].assign(lang="fr", link=None)

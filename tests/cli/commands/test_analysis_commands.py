@@ -84,6 +84,7 @@ def test_analyze_hands_its_options_to_the_report(monkeypatch):
     assert found["destination"].name == "r.html"
 
 
+@pytest.mark.usefixtures("untuned")
 def test_analyze_measures_once(here, monkeypatch):
     calls, measure = [], analyze.take_measures
 
@@ -97,6 +98,7 @@ def test_analyze_measures_once(here, monkeypatch):
     assert len(calls) == 1 and out.splitlines()[0] in (here / "r.html").read_text("utf-8")
 
 
+@pytest.mark.usefixtures("untuned")
 def test_compare_names_the_best_model_and_reuses_its_store(here):
     command = f"compare {SMALL} --alpha 0.3 --store store"
     facts = succeed(f"{command} --json --out table.csv").json()

@@ -40,6 +40,7 @@ from crosstopic.corpus.overlap import only_unseen, overlap, overlap_of_documents
 from crosstopic.corpus.provenance.calls import Source, call_of, changed_fields, files_of, source_of
 from crosstopic.corpus.provenance.inputs import Input, checksum, companions, portable_names
 from crosstopic.corpus.shards import corpus_of_shards
+from crosstopic.corpus.text.stop_words import negations
 
 __all__ = [
     "EMBEDDING",
@@ -85,6 +86,7 @@ __all__ = [
     "language_name",
     "make_folder",
     "metadata_of",
+    "negations",
     "normalize_language",
     "offsets_of",
     "only_unseen",

@@ -39,9 +39,11 @@ from .results.posterior import across_chains as across_chains
 from .results.posterior import tail_of as tail_of
 from .results.summary import move_counts as move_counts
 from .results.sweep import SweepEstimate as SweepEstimate
+from .results.top_words import NO_TEXT as NO_TEXT
 from .results.top_words import RANKINGS as RANKINGS
 from .results.top_words import all_names as all_names
-from .results.top_words import ranked as ranked
+from .results.top_words import in_a_line as in_a_line
+from .results.top_words import listed_words as listed_words
 from .results.top_words import topic_number as topic_number
 from .results.unseen import completion_scores as completion_scores
 from .results.unseen import crosslingual_scores as crosslingual_scores

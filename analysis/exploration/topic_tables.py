@@ -11,7 +11,7 @@ from crosstopic.analysis.measures.inputs import with_names
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import as_text
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import language_position, sweep_estimate, topic_number
+from crosstopic.inference.internal import in_a_line, language_position, sweep_estimate, topic_number
 
 LATEX_ESCAPES = str.maketrans(
     {sign: rf"\{sign}" for sign in "#$%&_{}"}
@@ -81,7 +81,8 @@ def topic_table(
     sweep_estimate(result, chain)
     if format not in (None, "latex", "markdown"):
         raise CrosstopicError(f"format must be 'latex', 'markdown' or None, not {format!r}")
-    table = result.top_words(n, chain, by=by)[list(result.corpus.languages)].map(", ".join)
+    table = result.top_words(n, chain, by=by)[list(result.corpus.languages)]
+    table = table.map(in_a_line, separator=", ")
     if topics is not None:
         numbers = topics if isinstance(topics, Iterable) else [topics]
         table = table.iloc[[topic_number(topic, result.topic_names) for topic in numbers]]

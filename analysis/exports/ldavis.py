@@ -82,7 +82,7 @@ def _over_all_words(estimate: TopicEstimate, words: Indices, sizes: Floats) -> t
     used, shares = sizes > 0, sizes / sizes.sum()
     distances = np.zeros((len(sizes), len(sizes)))
     for piece in chunks(len(words), 8 * len(sizes)):
-        chances = np.ascontiguousarray(estimate.word_probabilities(words[piece]).T)
+        chances = np.ascontiguousarray(estimate.own_probabilities(words[piece]).T)
         totals[piece] = sizes @ chances
         given_word = chances[used] / chances[used].sum(axis=0)
         saliency[piece] = totals[piece] * special.rel_entr(given_word, shares[used, None]).sum(0)
@@ -100,7 +100,7 @@ def _topic_rows(estimate: TopicEstimate, words: Indices) -> Iterator[Floats]:
     for first in range(0, estimate.num_topics, step):
         rows = np.empty((min(step, estimate.num_topics - first), len(words)))
         for piece in chunks(len(words), estimate.num_topics):
-            rows[:, piece] = estimate.word_probabilities(words[piece])[:, first : first + step].T
+            rows[:, piece] = estimate.own_probabilities(words[piece])[:, first : first + step].T
         yield from rows
 
 
@@ -123,7 +123,7 @@ def _token_table(
     """Return the share of each shown word's tokens in each topic that has any."""
     parts = []
     for piece in chunks(len(shown), len(sizes)):
-        expected = estimate.word_probabilities(words[shown[piece]]) * sizes
+        expected = estimate.own_probabilities(words[shown[piece]]) * sizes
         rows, topics = np.nonzero(expected >= 0.5)
         shares = expected[rows, topics].round() / expected.sum(axis=1)[rows]
         parts.append((topics + 1, shares, terms[shown[piece][rows]]))

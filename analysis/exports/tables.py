@@ -18,6 +18,7 @@ from crosstopic.inference.internal import (
     fit_state,
     given_names,
     language_position,
+    listed_words,
     normalised,
     whole_number,
 )
@@ -36,14 +37,16 @@ def topics(
     yield csv_lines([["topic", "lang", "rank", "word", "count", "probability", *heading]])
     for position, code in languages.items():
         words, numbers = result.corpus.vocabulary[code], estimate.words_of(position)
-        for topic, best in enumerate(estimate.top_words(position, num_words) if words else ()):
+        for topic, best in enumerate(listed_words(estimate, result.corpus, position, num_words)):
+            if not len(best):
+                continue
             chances = np.concatenate(
                 [
-                    estimate.word_probabilities(numbers[best[piece]])[:, topic].copy()
+                    estimate.own_probabilities(numbers[best[piece]])[:, topic].copy()
                     for piece in chunks(len(best), result.num_topics)
                 ]
             )
-            counts = estimate.word_topic_counts[numbers[best]][:, [topic]].toarray().ravel()
+            counts = estimate.topical_counts[numbers[best]][:, [topic]].toarray().ravel()
             yield csv_lines(
                 (topic, code, rank, words[word], _count(count), chance, *names[topic])
                 for rank, (word, count, chance) in enumerate(

@@ -20,8 +20,10 @@ from crosstopic.corpus.internal import Documents, as_documents, only_unseen, war
 from crosstopic.inference import Fit
 from crosstopic.inference.internal import (
     Floats,
+    TopicEstimate,
     chunks,
     language_position,
+    listed_words,
     topic_estimate,
     whole_number,
 )
@@ -48,7 +50,7 @@ def topic_quality(
         The documents in which words are seen together, by default the fit's own. They need no
         links, but should be many: two words that never meet score −1.
     cardinality
-        The number of top words, from 2 up. Words without a token in the topic are left out.
+        The number of top words, from 2 up. They are those of `Fit.top_words`.
     chain
         One chain's last sweep, in place of the posterior.
 
@@ -81,14 +83,11 @@ def topic_quality(
         tables.append(table)
         if not sizes[position].any():
             continue
-        top = estimate.top_words(position, cardinality)
-        counts = estimate.word_topic_counts[estimate.words_of(position)]
-        own = counts[top.ravel(), topics.repeat(top.shape[1])].reshape(top.shape)
+        top = listed_words(estimate, result.corpus, position, cardinality)
         if len(rows := rows_in(documents, lang)):
             occurrences = word_counts(documents, rows, lang).sign().T.tocsr()
-            table["npmi"] = [_mean_npmi(occurrences, top[k][own[k] > 0]) for k in topics]
-        parts = np.where(own > 0, own, np.nan) / counts.sum(axis=1)[top]
-        table["exclusivity"] = pd.DataFrame(parts).mean(axis=1)
+            table["npmi"] = [_mean_npmi(occurrences, words) for words in top]
+        table["exclusivity"] = _exclusivity(estimate, position, top)
         table["share"] = sizes[position] / sizes[position].sum()
     table = pd.concat(tables).sort_values("topic", kind="stable", ignore_index=True)
     return with_names(table, result, chain)
@@ -107,7 +106,10 @@ def diversity(
         whole_number("cardinality", cardinality, 1),
     )
     chosen = result.corpus.languages if lang is None else [lang]
-    tops = [estimate.top_words(language_position(result, each), cardinality) for each in chosen]
+    positions = [language_position(result, each) for each in chosen]
+    tops = [
+        np.concatenate(listed_words(estimate, result.corpus, at, cardinality)) for at in positions
+    ]
     shares = [len(np.unique(top)) / top.size for top in tops if top.size]
     if not shares:
         raise CrosstopicError(f"the corpus has no word in {lang!r}, so nothing to measure")
@@ -214,6 +216,17 @@ def _reference(corpus: Corpus, reference: Documents | Corpus | None) -> Corpus:
     if not (languages := [lang for lang in corpus.languages if lang in present]):
         raise CrosstopicError(f"no reference document is in {' or '.join(corpus.languages)}")
     return encoded(corpus, reference, languages)
+
+
+def _exclusivity(estimate: TopicEstimate, language: int, top: list[Indices]) -> pd.Series:
+    """Return the mean share of each topic's top words' tokens that are in it."""
+    words = estimate.words_of(language)[np.concatenate(top)]
+    topics = np.repeat(np.arange(len(top)), [len(each) for each in top])
+    own = estimate.topical_counts[words].tocoo()
+    in_topic = np.bincount(own.row, own.data * (own.col == topics[own.row]), len(words))
+    return (
+        pd.Series(in_topic / estimate.word_topic_counts[words].sum(axis=1)).groupby(topics).mean()
+    )
 
 
 def _mean_npmi(occurrences: Any, words: Indices) -> float:

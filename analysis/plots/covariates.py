@@ -34,7 +34,7 @@ from crosstopic.analysis.prose import listed
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import language_name
 from crosstopic.inference import Fit
-from crosstopic.inference.internal import given_names, topic_estimate
+from crosstopic.inference.internal import given_names, in_a_line
 from crosstopic.models.internal import main_languages
 
 if TYPE_CHECKING:
@@ -238,17 +238,14 @@ def _topic_labels(
     chain: int | None = None,
     lang: str | None = None,
 ) -> dict[int, str]:
-    """Return each topic's name, or else its number and, given a fit, its top words."""
+    """Return each topic's name, or else its number and, given a fit, its source's top words."""
     if not isinstance(found, Fit):
         names = table["name"] if "name" in table else "topic " + table["topic"].astype(str)
         return dict(zip(table["topic"], names, strict=True))
-    vocabulary = found.corpus.vocabulary
-    lang = next(each for each in (lang, *main_languages(found.corpus)) if each and vocabulary[each])
-    words = vocabulary[lang]
-    best = topic_estimate(found, chain).top_words(found.corpus.languages.index(lang), 3)
-    labels = {
-        topic: f"{topic}: {' '.join(words[word] for word in row)}" for topic, row in enumerate(best)
-    }
+    sources = lang, table.attrs.get("source"), ruler_of(table), *main_languages(found.corpus)
+    lang = next(each for each in sources if found.corpus.vocabulary.get(each))
+    words = found.top_words(3, chain)[lang]
+    labels = {topic: f"{topic}: {in_a_line(own)}" for topic, own in enumerate(words)}
     return labels | dict(given_names(found, chain))
 
 

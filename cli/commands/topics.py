@@ -7,7 +7,7 @@ from typing import Any
 from crosstopic.analysis.internal import as_json, topic_records
 from crosstopic.cli.console import printable, side_by_side, width_of
 from crosstopic.cli.options import claim, given, output
-from crosstopic.inference.internal import load_topics
+from crosstopic.inference.internal import NO_TEXT, load_topics
 
 _LEGEND = """\
 CVL is the chance that a top word falls into another topic than one of the source language does.
@@ -28,7 +28,7 @@ def topic_lines(records: list[dict[str, Any]]) -> Iterator[str]:
     """Yield a block for each topic: a column for each language, of one width in all blocks."""
     blocks = [
         [
-            [_heading(lang, record["cvl"].get(lang)), *words]
+            [_heading(lang, record["cvl"].get(lang)), *(words or [NO_TEXT])]
             for lang, words in record["words"].items()
         ]
         for record in records

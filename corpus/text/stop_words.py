@@ -29,6 +29,13 @@ def built_in_languages() -> tuple[str, ...]:
     )
 
 
+@functools.lru_cache(maxsize=256)
+def negations(lang: str) -> frozenset[str]:
+    """Return a language's common negations, of which there are none if it has no list."""
+    lists = tomllib.loads((_DATA / "negations.toml").read_text(encoding="utf-8"))
+    return frozenset(lists.get(lang.partition("-")[0], "").split())
+
+
 def has_wildcard(entry: str) -> bool:
     """Tell whether a word has a ``*`` for any letters. A lone ``*`` and ``f**k`` are themselves."""
     return "*" in entry and "**" not in entry and any(map(str.isalpha, entry))

@@ -17,6 +17,8 @@ from crosstopic.inference.arrays.tables import chunks, normalised
 from crosstopic.inference.structure import Structure
 from crosstopic.models.internal import Indices
 
+_UNUSED = 0.01  # of a token, so that every word has a logarithm
+
 
 def shares_from(counts: Floats, alpha: Floats, *, smooth: bool) -> Floats:
     """Turn (document, topic) counts into shares, in place. An empty row gets the prior mean."""
@@ -72,6 +74,27 @@ class TopicEstimate(ABC):
     def word_probabilities(self, words: Indices) -> Floats:
         """Return the (word, topic) p(word | topic), with the priors."""
 
+    @property
+    def topical_counts(self) -> Any:
+        """The sparse (word, topic) counts that make a topic what it is."""
+        return self.word_topic_counts
+
+    def own_probabilities(self, words: Indices) -> Floats:
+        """Return the (word, topic) p(word | topic) as each word's own language has it.
+
+        A forest also lends a word the counts of its translations, however seldom it is used itself.
+        """
+        forest = self.structure.forest
+        if forest.is_flat:
+            return self.word_probabilities(words)
+        languages = np.searchsorted(forest.word_offsets, words, side="right") - 1
+        totals = self._topical_totals + _UNUSED * np.diff(forest.word_offsets)[:, None]
+        return np.asarray((self.topical_counts[words].toarray() + _UNUSED) / totals[languages])
+
+    @cached_property
+    def _topical_totals(self) -> Floats:
+        return self._language_sums(self.topical_counts)
+
     def infer(self, unseen: Unseen, num_sweeps: int, seed: int, smooth: bool) -> Floats:
         """Return the (piece, topic) shares of unseen documents, with the topics fixed."""
         from crosstopic.inference.samplers.unseen import fold_in  # which imports Numba
@@ -109,10 +132,11 @@ class TopicEstimate(ABC):
 
     def language_topic_counts(self) -> Floats:
         """Return the (language, topic) numbers of tokens."""
+        return self._language_sums(self.word_topic_counts)
+
+    def _language_sums(self, counts: Any) -> Floats:
         languages = range(len(self.structure.forest.languages))
-        return np.array(
-            [self.word_topic_counts[self.words_of(each)].sum(axis=0) for each in languages], float
-        )
+        return np.array([counts[self.words_of(each)].sum(axis=0) for each in languages], float)
 
     def segregation(self, languages: list[int] | None = None) -> float:
         """Return the largest total variation between two languages' shares of tokens by topic."""
@@ -123,7 +147,7 @@ class TopicEstimate(ABC):
         return float(np.abs(shares[:, None] - shares).sum(axis=2).max() / 2)
 
     def top_words(self, language: int, count: int) -> Indices:
-        """Return each topic's likeliest words, (topic, count), as ids within the language."""
+        """Return the (topic, count) words of highest `own_probabilities`, as the language's ids."""
         if self._ranked.get(language, (0,))[0] < count:
             self._ranked[language] = count, self._likeliest(language, count)
         return self._ranked[language][1][:, :count].copy()
@@ -135,7 +159,7 @@ class TopicEstimate(ABC):
         scores = np.full(best.shape, -np.inf)
         # Common words come first, so most later pieces change few topics.
         for piece in chunks(len(candidates), self.num_topics):
-            new = self.word_probabilities(candidates[piece])
+            new = self.own_probabilities(candidates[piece])
             topics = np.flatnonzero(new.max(axis=0) > scores[:, -1])
             both = np.hstack([scores[topics], new.T[topics]])
             words = np.hstack([best[topics], np.tile(candidates[piece], (len(topics), 1))])

@@ -212,7 +212,9 @@ class Fit:
     ) -> pd.DataFrame:
         """Return lists of the ``n`` best words: a row per topic, a column per language.
 
-        If some topics have names, the first column is ``name``.
+        A list has only words that the language uses in the topic, and no negations, so it may be
+        shorter. It is empty where the topic has next to no text in the language. If some topics
+        have names, the first column is ``name``.
 
         Parameters
         ----------

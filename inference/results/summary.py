@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.inference.arrays.priors import Floats, Values
+from crosstopic.inference.results.top_words import in_a_line
 from crosstopic.inference.state import BY_MCMC, FitState
 
 
@@ -78,7 +79,7 @@ def movement_line(movement: Floats, names: list[str]) -> str:
 
 def as_html(rows: dict[str, str], words: pd.DataFrame, languages: Iterable[str]) -> str:
     """Return a summary's rows and a table of top words, for a notebook."""
-    topics = words.assign(**{lang: words[lang].map(" ".join) for lang in languages})
+    topics = words.assign(**{lang: words[lang].map(in_a_line) for lang in languages})
     plain = {"border": 0, "classes": "tex2jax_ignore mathjax_ignore"}  # $x$ stays a word
     about = pd.Series(rows).to_frame().to_html(header=False, **plain)
     cell = '<td dir="auto" style="text-align: start; word-break: keep-all">'

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus.internal import negations
 from crosstopic.inference.arrays.priors import Floats
 from crosstopic.inference.options import whole_number
 from crosstopic.inference.results.estimate import TopicEstimate
@@ -17,6 +19,12 @@ RANKINGS = ("probability", "frex", "relevance", "lift")
 _WEIGHTS = {"frex": 0.5, "relevance": 0.6}
 # In tokens of a word. Without it, a word that occurs once would be perfectly exclusive.
 _SHRINKAGE = 5.0
+_USED = 0.5  # of a token: a mean over many sweeps gives most words a trace of every topic
+# A topic has next to no text in a language if it falls short of both.
+_FEWEST_TOKENS, _LEAST_PART_OF_ITS_BEST_SHARE = 100, 0.03
+
+NO_TEXT = "(next to no text)"
+"""What is shown in place of an empty list of words."""
 
 
 def top_words(
@@ -32,9 +40,14 @@ def top_words(
     if names:
         columns["name"] = all_names(names, estimate.num_topics)
     for position, (lang, words) in enumerate(corpus.vocabulary.items()):
-        best = ranked(estimate, position, n, by, weight)
+        best = listed_words(estimate, corpus, position, n, by, weight)
         columns[lang] = [[words[word] for word in row] for row in best]
     return pd.DataFrame(columns, index=pd.RangeIndex(estimate.num_topics, name="topic"))
+
+
+def in_a_line(words: list[str], separator: str = " ") -> str:
+    """Join a topic's words, or say that it has none."""
+    return separator.join(words) or NO_TEXT
 
 
 def all_names(names: Mapping[int, str], num_topics: int) -> list[str]:
@@ -42,30 +55,54 @@ def all_names(names: Mapping[int, str], num_topics: int) -> list[str]:
     return [names.get(topic, f"topic {topic}") for topic in range(num_topics)]
 
 
-def ranked(
-    estimate: TopicEstimate, language: int, n: int, by: str, weight: float | None = None
-) -> Indices:
-    """Return each topic's best words, (topic, n), as ids within the language."""
+def listed_words(
+    estimate: TopicEstimate,
+    corpus: Corpus,
+    language: int,
+    n: int,
+    by: str = "probability",
+    weight: float | None = None,
+) -> list[Indices]:
+    """Return up to ``n`` of the words that a language uses in each topic, the best first.
+
+    They are ids within the language. Negations are left out, and a topic with next to no text in
+    the language gets no word.
+    """
+    weight, lang = _weight_of(by, weight), corpus.languages[language]
+    negating = negations(lang)
+    is_listed = np.array([word not in negating for word in corpus.vocabulary[lang]], bool)
+    counts = estimate.topical_counts[estimate.words_of(language)]
+    frequencies, by_topic, lists = counts.sum(axis=1), counts.tocsc(), []
+    likeliest = estimate.top_words(language, n + int((~is_listed).sum()))
+    for topic, has_text in enumerate(_has_text(estimate, language)):
+        entries = slice(*by_topic.indptr[topic : topic + 2])
+        words, own = by_topic.indices[entries], by_topic.data[entries]
+        order = likeliest[topic]
+        if by != "probability":
+            exclusivity = own / (frequencies[words] + _SHRINKAGE)
+            order = words[np.argsort(-_scores(own, exclusivity, by, weight), kind="stable")]
+        is_used = np.isin(order, words[own >= _USED])
+        lists.append(order[has_text & is_used & is_listed[order]][:n])
+    return lists
+
+
+def _weight_of(by: str, weight: float | None) -> float:
+    """Return a ranking's weight, or refuse either."""
     if by not in RANKINGS:
         raise CrosstopicError(f"by must be one of {', '.join(RANKINGS)}, not {by!r}")
     if weight is not None and by not in _WEIGHTS:
         raise CrosstopicError(f"a weight applies to {' and '.join(_WEIGHTS)}, not to {by}")
     if weight is not None and not (isinstance(weight, numbers.Real) and 0 <= weight <= 1):
         raise CrosstopicError(f"weight must be from 0 to 1, not {weight!r}")
-    likeliest = estimate.top_words(language, n)
-    if by == "probability":
-        return likeliest
-    counts = estimate.word_topic_counts[estimate.words_of(language)]
-    frequencies, by_topic = counts.sum(axis=1), counts.tocsc()
-    weight = _WEIGHTS.get(by, 0.0) if weight is None else weight
-    for topic, row in enumerate(likeliest):
-        entries = slice(*by_topic.indptr[topic : topic + 2])
-        words, own = by_topic.indices[entries], by_topic.data[entries]
-        exclusivity = own / (frequencies[words] + _SHRINKAGE)
-        order = np.argsort(-_scores(own, exclusivity, by, weight), kind="stable")
-        # A small topic is filled up with its likeliest words.
-        row[:] = pd.unique(np.append(words[order[:n]], row))[: len(row)]
-    return likeliest
+    return _WEIGHTS.get(by, 0.0) if weight is None else weight
+
+
+def _has_text(estimate: TopicEstimate, language: int) -> NDArray[np.bool_]:
+    """Tell for each topic whether a language has more than stray tokens in it."""
+    tokens = estimate.language_topic_counts()
+    shares = tokens / np.maximum(tokens.sum(axis=1, keepdims=True), 1)
+    is_slight = shares[language] < _LEAST_PART_OF_ITS_BEST_SHARE * shares.max(axis=0)
+    return np.asarray(~is_slight | (tokens[language] >= _FEWEST_TOKENS))
 
 
 def _scores(counts: Floats, exclusivity: Floats, by: str, weight: float) -> Floats:

@@ -59,7 +59,8 @@ def _extended(factor: Factor, earlier: Corpus, corpus: Corpus, numbers: Indices)
     added = ", ".join(corpus.languages[len(earlier.languages) :])
     uses_lexicon = isinstance(factor, WordLevel) and not factor.forest.is_flat
     if added and (uses_lexicon or isinstance(factor, SoftLinks)):
-        _needs_model(f"the fit holds no lexicon for {added}")
+        is_tied = not isinstance(factor, WordLevel) or factor.forest.num_concepts
+        _needs_model(f"the fit holds no {'lexicon' if is_tied else 'background'} for {added}")
     if isinstance(factor, WordLevel):
         forest = factor.forest
         forest = extended_forest(forest, corpus, numbers) if uses_lexicon else Forest.flat(corpus)

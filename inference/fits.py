@@ -67,7 +67,7 @@ def fit_with(model: Model, corpus: Corpus, options: Options) -> Fit:
     result = Fit(sample(state, options, Fit, earlier))
     if options.until:
         warn_unless_settled(result)
-    if not result.forest.is_flat and (split := sweep_estimate(result).segregation()) > _SEGREGATED:
+    if result.forest.num_concepts and (split := sweep_estimate(result).segregation()) > _SEGREGATED:
         warn(
             f"topics split by language (segregation {split:.2f}, where 1 means that none is "
             "shared); try a larger alpha and beta, a fuller lexicon, or some linked documents"

@@ -19,6 +19,7 @@ from crosstopic.models.distributions import TopicWords, hyperprior_of
 from crosstopic.models.features.encoder import as_encoder
 from crosstopic.models.features.formulas import parse
 from crosstopic.models.features.shares import feature_shares
+from crosstopic.models.forest.background import is_wordy, share_of
 from crosstopic.models.forest.builder import check_lexicon
 from crosstopic.models.forest.options import (
     FOREST_OPTIONS,
@@ -59,14 +60,31 @@ class BaseModel:
     alpha: Prior = None
     beta: Prior | Mapping[str, Prior] = None
     seeds: SeedWords | None = None
+    background: bool | float | None = None
 
     _default_beta: ClassVar[float] = 0.01
 
     def __post_init__(self) -> None:
         check_num_topics(self.num_topics)
         check_seeds(self.seeds, self.num_topics)
+        if self.background is not None:
+            share_of(self.background)
         for name in ("alpha", "beta", "chi", "emission", "growth", "sigma2"):
             _check_prior(name, getattr(self, name, None))
+
+    def _words(self, corpus: Corpus) -> TopicWords:
+        beta, background = self._beta(corpus), self._background(corpus)
+        return flat_words(corpus, self.num_topics, beta, seeds=self.seeds, background=background)
+
+    def _background(self, corpus: Corpus) -> bool | float:
+        if self.background is not None:
+            return self.background
+        is_one_beta = not isinstance(self.beta, Mapping) and not np.shape(self.beta)
+        return self._is_for_unlinked_text(corpus) and is_one_beta and is_wordy(corpus)
+
+    def _is_for_unlinked_text(self, corpus: Corpus) -> bool:
+        """Tell whether no links keep each language's filler from making topics of its own."""
+        return False
 
     def _alpha(self, corpus: Corpus) -> Prior:
         if self.alpha is not None:
@@ -146,11 +164,11 @@ class ForestModel(PrevalenceModel, ForestOptions):
     def _words(self, corpus: Corpus) -> TopicWords:
         induce = induction_sources(self.induce, getattr(self, "encoder", None))
         if self.lexicon is None and not induce:
-            return flat_words(corpus, self.num_topics, self._beta(corpus), seeds=self.seeds)
+            return super()._words(corpus)
         settings = {name: getattr(self, name) for name in (*FOREST_SETTINGS, "seeds")}
         if self.private_paths is None:
             settings["private_paths"] = self._has_encoder
-        beta = self._forest_beta(corpus)
+        beta, settings["background"] = self._forest_beta(corpus), self._background(corpus)
         return forest_words(corpus, self.num_topics, beta, self.lexicon, induce=induce, **settings)
 
     @property
@@ -170,6 +188,8 @@ class ForestModel(PrevalenceModel, ForestOptions):
             words_of = np.diff(word_offsets(corpus))[: len(tokens)]
             rate = (tokens[tokens > 0] / words_of[tokens > 0]).min() / self.num_topics
             return float(np.clip(round(0.15 * rate, 2), *_BETAS_WITH_ENCODER))
+        if self._background(corpus):  # which takes what the languages do not have in common
+            return self._default_beta
         # Under a prior that is slight beside the counts, each language forms its topics alone.
         words = max(10_000, int(word_offsets(corpus)[-1]))
         beta = 0.3 * corpus.num_tokens / (self.num_topics * words)

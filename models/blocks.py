@@ -6,6 +6,7 @@ NumPyro distribution (which becomes a site of the prior's name), or the value of
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
@@ -30,6 +31,7 @@ from crosstopic.models.distributions import (
     TopicWords,
     Words,
 )
+from crosstopic.models.forest.background import share_of, with_background
 from crosstopic.models.forest.builder import build_forest
 from crosstopic.models.forest.options import (
     ForestOptions,
@@ -178,6 +180,7 @@ def flat_words(
     beta: Prior | Mapping[str, Prior],
     *,
     seeds: SeedWords | None = None,
+    background: bool | float = False,
 ) -> TopicWords:
     """Give each topic its own φ ~ Dir(β) in each language: nothing crosses at the word level.
 
@@ -186,8 +189,15 @@ def flat_words(
 
     ``seeds``, such as ``{"sport": {"en": ["goal"], "de": ["Tor"]}}``, name the first topics. In its
     topic, a seed word's prior rises by a twentieth of the word's count in the corpus, rounded up.
+
+    ``background`` is the share of the tokens that are filler, with ``True`` for a half. Every topic
+    draws those from one distribution for each language, which is estimated from the corpus
+    beforehand. Then ``beta`` is a single value, and the site is ``forest``.
     """
     check_num_topics(num_topics)
+    if share_of(background):
+        flat = _once(corpus, "flat", lambda: Forest.flat(corpus))
+        return _draw_forest(corpus, num_topics, flat, (beta, None, 1.0), seeds, background)
     betas = _betas_by_language(corpus, num_topics, beta)
     forest, found, tables = Forest.flat(corpus), find_seeds(corpus, num_topics, seeds), []
     for lang, (first, stop) in zip(corpus.languages, pairwise(forest.word_offsets), strict=True):
@@ -210,6 +220,7 @@ def forest_words(
     emission: Prior = None,
     growth: Prior = GROWTH,
     seeds: SeedWords | None = None,
+    background: bool | float = False,
     **options: Any,
 ) -> TopicWords:
     """Draw each topic from a Dirichlet forest, in which translations share a concept's mass.
@@ -217,8 +228,8 @@ def forest_words(
     ``beta`` is the prior of a concept or of a word in none, and ``growth`` (τ) multiplies the
     priors at each level of a hierarchy. A concept emits its synonyms in fixed shares. With
     ``emission``, such as 100, each topic has shares of its own under that prior. Each prior is a
-    single value. ``seeds`` are as in `flat_words`, and raise every edge on a word's paths. The
-    other options go to `build_forest`. The site is ``forest``.
+    single value. ``seeds`` and ``background`` are as in `flat_words`, and seeds raise every edge on
+    a word's paths. The other options go to `build_forest`. The site is ``forest``.
     """
     check_num_topics(num_topics)
     if options.get("emission_by_frequency") is None:
@@ -228,6 +239,20 @@ def forest_words(
     if emission is None:
         forest = _once(corpus, forest, forest.with_fixed_emission)
     _warn_of_low_coverage(forest, corpus)
+    return _draw_forest(corpus, num_topics, forest, (beta, emission, growth), seeds, background)
+
+
+def _draw_forest(
+    corpus: Corpus,
+    num_topics: int,
+    forest: Forest,
+    priors: tuple[Prior, Prior, Prior],
+    seeds: SeedWords | None,
+    background: bool | float,
+) -> TopicWords:
+    if share := share_of(background):
+        forest = _once(corpus, (forest, share), partial(with_background, forest, corpus, share))
+    beta, emission, growth = priors
     scales = (
         _prior("beta", beta, ()),
         None if emission is None else _prior("emission", emission, ()),

@@ -144,7 +144,7 @@ def named_model(
         weak = LogNormal(math.log(median), spread)
         if prior == "alpha" and alpha_by_topic:
             settings[prior] = weak.expand([num_topics])
-        elif prior == "beta" and "emission" not in own:
+        elif prior == "beta" and "emission" not in own and not given.get("background"):
             settings[prior] = dict.fromkeys(languages, weak)
         elif prior != "growth" or ("lexicon" in given and given["lexicon"].is_ontology):
             settings[prior] = weak

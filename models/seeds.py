@@ -40,8 +40,9 @@ class Seeds:
 
     def on_paths(self, forest: Forest, num_topics: int) -> Any:
         """Return the sparse (path, topic) counts. A word's paths share its count, rounded up."""
-        sizes = np.diff(forest.word_paths)[self.words]
-        cells = runs(forest.word_paths[self.words], sizes), np.repeat(self.topics, sizes)
+        firsts = forest.first_topical_paths[self.words]
+        sizes = forest.word_paths[self.words + 1] - firsts
+        cells = runs(firsts, sizes), np.repeat(self.topics, sizes)
         counts = np.repeat(-(-self.counts // sizes), sizes)
         return sparse.csr_array((counts, cells), (len(forest.path_words), num_topics))
 

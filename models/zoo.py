@@ -16,7 +16,6 @@ from crosstopic.models.bases import (
 )
 from crosstopic.models.blocks import (
     comparable_documents,
-    flat_words,
     observe_labels,
     observe_responses,
     observe_words,
@@ -51,11 +50,15 @@ class LDA(PrevalenceModel):
         of a document's topic shares follows it, as in `feature_shares`.
     seeds
         Names and words for the first topics: ``{"sport": {"en": ["goal"], "de": ["Tor"]}}``.
+    background
+        The share of the tokens that are filler, as in `flat_words`, or ``True`` for a half. It is
+        none of the K topics. By default only `WordTransfer` and `EncoderTransfer` have one, on long
+        texts without links.
     """
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
-        phi = flat_words(corpus, self.num_topics, self._beta(corpus), seeds=self.seeds)
+        phi = self._words(corpus)
         theta = self._shares(corpus, linked=False)
         z = token_topics(corpus, theta)
         observe_words(corpus, phi, z)
@@ -78,7 +81,7 @@ class PLTM(PrevalenceModel):
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
         self._require_links(corpus)
-        phi = flat_words(corpus, self.num_topics, self._beta(corpus), seeds=self.seeds)
+        phi = self._words(corpus)
         theta = self._shares(corpus, linked=True)
         z = token_topics(corpus, theta)
         observe_words(corpus, phi, z)
@@ -95,17 +98,21 @@ class WordTransfer(ForestModel):
 
     Parameters
     ----------
-    num_topics, alpha, prevalence, seeds
+    num_topics, alpha, prevalence, seeds, background
         As in `LDA`, but by default α is fixed: at most 0.3, and in sum at most 15, or three tenths
         of the mean document length.
     lexicon
         A `Lexicon` for two or more of the corpus's languages. With ``induce`` it may be left out.
     beta, emission, growth
-        As in `forest_words`. By default β is 0.1, and up to 0.5 where words have many tokens.
+        As in `forest_words`. By default β is 0.1. Without a background it is up to 0.5, where
+        words have many tokens.
     """
 
     def _learns_priors(self, corpus: Corpus) -> bool:
         return False  # or nothing would keep each language from drifting into topics of its own
+
+    def _is_for_unlinked_text(self, corpus: Corpus) -> bool:
+        return True
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
@@ -170,6 +177,9 @@ class EncoderTransfer(ForestModel, _EncoderModel):
             object.__setattr__(self, "encoder", Encoder())
         check_switch("use_links", self.use_links)
         super().__post_init__()
+
+    def _is_for_unlinked_text(self, corpus: Corpus) -> bool:
+        return not (self.use_links and is_mostly_linked(corpus))
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
@@ -271,7 +281,7 @@ class CBiLDA(BaseModel):
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
         self._require_links(corpus)
-        phi = flat_words(corpus, self.num_topics, self._beta(corpus), seeds=self.seeds)
+        phi = self._words(corpus)
         z = comparable_documents(corpus, self.num_topics, self._alpha(corpus), self.chi)
         observe_words(corpus, phi, z)
 
@@ -309,7 +319,7 @@ class SoftLink(BaseModel):
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
-        phi = flat_words(corpus, self.num_topics, self._beta(corpus), seeds=self.seeds)
+        phi = self._words(corpus)
         alpha = self._alpha(corpus)
         z = soft_linked_documents(
             corpus,

@@ -41,7 +41,7 @@ def related_topics(
     if by not in ("similarity", "correlation"):
         raise CrosstopicError(f"by must be 'similarity' or 'correlation', not {by!r}")
     n, estimate = whole_number("n", n, 1), shown_estimate(result, chain)
-    words, groups = estimate.word_topic_counts, result.corpus.document_groups
+    words, groups = estimate.topical_counts, result.corpus.document_groups
     members = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
     pairs = np.triu_indices(result.num_topics, 1)
     similarity = word_similarity(words, words)[pairs]

@@ -49,6 +49,8 @@ _SENTENCES = {
     "forest": "The topics had a Dirichlet forest prior (Andrzejewski et al., 2009) over {}.",
     "concepts": "Of these concepts, we took {}.",
     "forest options": "The prior was built with {}.",
+    "background": "In every topic, a background of filler words for each language, estimated from "
+    "the corpus beforehand, had {}.",
     "soft links": "The soft links came from the dictionary, {}.",
     "prevalence": f"The documents' priors followed the formula {{}}, {_REGRESSION}.",
     "encoder": f"The documents' priors followed the encoder {{}}, {_REGRESSION}.",

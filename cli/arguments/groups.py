@@ -89,6 +89,10 @@ SETTINGS: Group = PRIORS | {
         "columns that topics' shares follow, as in 'party + bs(year, df=4)'",
     ),
     "--seeds": (v.FILE, "words that name the first topics: CSV of topic,lang,word, or JSON"),
+    "--background": (
+        v.SHARE,
+        "the share of the tokens that are filler, or 0 (default: 0.5 for long, unlinked texts)",
+    ),
     "--emission": (v.POSITIVE, "with a forest: let topics prefer synonyms, under this prior"),
     "--growth": (v.POSITIVE, "with an ontology: the priors' factor at each level"),
     "--max-paths": (v.COUNT, "with a forest: the most for a word"),

@@ -64,7 +64,7 @@ class Counts:
     @on_first_use
     def log_emission(self) -> float:
         """The sum over the tokens of the logarithm of their fixed emission."""
-        if (shares := self.layout.forest.fixed_emission) is None:
+        if ((shares := self.layout.forest.path_factors) == 1).all():
             return 0.0
         tokens = self.count_paths()  # which may stop after the last path that is taken
         return float((tokens * np.log(shares[: len(tokens)])).sum())

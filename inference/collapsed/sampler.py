@@ -119,9 +119,9 @@ class CollapsedSampler:
         if forest.is_flat:
             return True
         keys = forest.step_edges[self.layout.key_steps]
-        return bool(
+        return bool(  # a root leaves one branch for a background
             np.ptp(forest.edge_weights[keys]) == np.ptp(forest.edge_depths[keys]) == 0
-            and np.bincount(forest.edge_nodes)[: len(forest.languages)].max() <= MOST_BRANCHES
+            and np.bincount(forest.edge_nodes)[: len(forest.languages)].max() < MOST_BRANCHES
             and np.diff(forest.word_paths).max() <= MOST_PATHS
         )
 
@@ -140,8 +140,8 @@ class CollapsedSampler:
     def _tree(self) -> Tree:
         layout, forest, steps = self.layout, self.layout.forest, self.layout.steps
         firsts, keys = forest.path_steps[:-1], layout.key_steps
-        # Edges ascend by node and roots come first, so the branches ascend by language.
-        trunks = forest.path_languages if forest.is_flat else forest.step_edges[firsts]
+        trunks = forest.path_languages * len(forest.edge_nodes)  # so branches ascend by language
+        trunks += 0 if forest.is_flat else forest.step_edges[firsts]
         _, examples, path_branches = np.unique(trunks, return_index=True, return_inverse=True)
         sizes = np.bincount(forest.path_languages[examples], minlength=len(forest.languages))
         language_branches, key_rows = offsets_of(sizes), steps.edges[keys].astype(np.int64)

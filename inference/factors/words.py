@@ -1,6 +1,6 @@
 """The word level: W[k, r] = Π over the path r's edges e of (n(k, e) + b_e) / Σ over e's node.
 
-A fixed emission is one more factor of a path, the same in all topics.
+A fixed emission and a background give a path one more factor, the same in all topics.
 Flat words are a forest too, with one node for each language and one edge for each word.
 """
 
@@ -34,6 +34,8 @@ _BETA_START = (0.01, 0.1)
 """Under a large β, random assignments look right, and topics are slow to form."""
 
 _SEED_ARRAYS = ("words", "topics", "counts")
+_OPTIONAL_ARRAYS = ("fixed_emission", "background")
+_FILLER_SHOWN = 8
 
 
 _FOREST_ROLES = {"beta": Role(start=_BETA_START), "emission": Role(), "growth": Role()}
@@ -103,13 +105,15 @@ class WordLevel(Factor):
         return counts.log_rising(priors, in_edges) - counts.log_rising(*totals)
 
     def summary(self, corpus: Corpus) -> dict[str, str]:
-        """Describe the forest, and count the seed words."""
+        """Describe the forest and the background, and count the seed words."""
         rows = {}
-        if not self.forest.is_flat:
+        if self.forest.record or self.forest.num_concepts:
             shares = self.forest.summary(corpus).token_share
             covered = ", ".join(f"{share:.0%} in {lang}" for lang, share in shares.items())
             rows["forest"] = f"{self.forest.num_concepts:,} concepts; tokens covered: {covered}"
             rows |= self.forest.record
+        if self.forest.background is not None:
+            rows["background"] = _filler_line(self.forest, self.forest.background, corpus)
         if self.seed_words is not None:
             rows["seeds"] = f"{len(self.seed_words.words):,} words"
         return rows
@@ -121,8 +125,8 @@ class WordLevel(Factor):
             "num_concepts": self.forest.num_concepts,
             "record": self.forest.record,
         }
-        if self.forest.fixed_emission is not None:
-            arrays["fixed_emission"] = self.forest.fixed_emission
+        optional = {name: getattr(self.forest, name) for name in _OPTIONAL_ARRAYS}
+        arrays |= {name: values for name, values in optional.items() if values is not None}
         if self.forest.substitutes is not None:
             settings["stand_ins"] = vars(self.forest.substitutes)
         if self.seed_words is not None:
@@ -137,7 +141,7 @@ class WordLevel(Factor):
         """Undo `saved`."""
         size = whole_number("num_concepts", settings["num_concepts"], 0)
         fields: dict[str, Any] = {name: arrays[name] for name in cls.saved_arrays}
-        fields["fixed_emission"] = arrays.get("fixed_emission")
+        fields |= {name: arrays.get(name) for name in _OPTIONAL_ARRAYS}
         seeds = None
         if "seed_names" in settings:
             names = tuple(map(str, settings["seed_names"]))
@@ -169,7 +173,9 @@ class WordLevel(Factor):
         _check_offsets(forest.word_paths, len(forest.path_steps) - 1)
         require(len(forest.word_paths) == forest.word_offsets[-1] + 1, "words of the forest")
         trunks = forest.step_edges[forest.path_steps[:-1]]
-        require(forest.edge_nodes[trunks] == forest.path_languages, "roots of the forest")
+        is_rooted = forest.edge_nodes[trunks] == forest.path_languages
+        require(is_rooted | forest.is_background, "roots of the forest")
+        _check_background(forest)
         for table in forest.substitutes.translations.values() if forest.substitutes else ():
             words = np.array([0, *table.values()])
             check_indices(
@@ -183,6 +189,27 @@ class WordLevel(Factor):
             check_indices(seeds.counts - 1, size, corpus.num_tokens, "seed words")
             on_paths = seeds.on_paths(forest, num_topics).sum(axis=0).max()
             require(on_paths + corpus.num_tokens <= MAX_TOKENS, "number of tokens with the seeds")
+
+
+def _filler_line(forest: Forest, background: Floats, corpus: Corpus) -> str:
+    """Give the background's share, and its commonest words in each language."""
+    lists, by_language = [], np.split(background, forest.word_offsets[1:-1])
+    for (lang, words), chances in zip(corpus.vocabulary.items(), by_language, strict=True):
+        commonest = np.argsort(-chances, kind="stable")[:_FILLER_SHOWN]
+        lists.append(f"{lang}: {' '.join(words[word] for word in commonest)}")
+    return f"{forest.background_shares.max():.0%} of the tokens ({'; '.join(lists)})"
+
+
+def _check_background(forest: Forest) -> None:
+    """Require that just the background's words have a path of its, before their others."""
+    expected = np.zeros(len(forest.path_words), bool)
+    if (background := forest.background) is not None:
+        has_shape = background.shape == forest.word_languages.shape
+        require(has_shape and background.dtype == np.float64, "background")
+        require((background >= 0) & (np.diff(forest.word_paths) > (background > 0)), "background")
+        require(forest.background_shares < 1, "background")
+        expected[forest.word_paths[:-1]] = background > 0
+    require(forest.is_background == expected, "roots of the forest")
 
 
 def _check_offsets(offsets: Any, total: int) -> None:
@@ -304,7 +331,7 @@ class ForestWords(WordLevel):
             require((shares > 0) & (shares <= 1) & ~forest.edge_emits.any(), "emission")
 
     def log_term(self, counts: Counts, parameters: Values) -> float:
-        """Add the fixed emission, which no Dirichlet holds."""
+        """Add the paths' fixed factors, which no Dirichlet holds."""
         return super().log_term(counts, parameters) + counts.log_emission
 
     def edge_priors(self, parameters: Values) -> Floats:

@@ -32,7 +32,7 @@ _WARM_UP_SWEEPS = 50
 def random_chain(structure: Structure, seed: int, number: int) -> Chain:
     """Give each token any of its paths, and any topic that it seeds or else any at all.
 
-    Each chain has a stream of its own.
+    A background starts with the tokens that it expects. Each chain has a stream of its own.
     """
     generator = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(number,)))
     forest, words = structure.forest, structure.tokens.words
@@ -45,7 +45,15 @@ def random_chain(structure: Structure, seed: int, number: int) -> Chain:
         topics[seeded] = seeds.topics[order[generator.integers(first[seeded], stop[seeded])]]
     paths = np.zeros(0, np.int64)
     if not forest.is_flat:
-        paths = generator.integers(forest.word_paths[words], forest.word_paths[words + 1])
+        paths = generator.integers(forest.first_topical_paths[words], forest.word_paths[words + 1])
+    if forest.background is not None:
+        counts, languages = (
+            np.bincount(words, minlength=len(forest.background)),
+            forest.word_languages,
+        )
+        expected = forest.background * np.bincount(languages, counts)[languages]
+        is_filler = generator.random(len(words)) * counts[words] < expected[words]
+        paths[is_filler] = forest.word_paths[words[is_filler]]
     bits = int(generator.integers(2**64, dtype=np.uint64))
     return Chain(topics, paths.astype(np.uint32), bits, structure.starting_values())
 

@@ -98,7 +98,7 @@ def _structure_of(model: Model, old: Structure, corpus: Corpus) -> Structure:
 
 def _warn_if_untied(structure: Structure, num_earlier: int) -> None:
     layout, prior = structure.layout, structure.document_prior
-    if structure.forest.is_flat and not prior.has_encoder and prior.borrowing() is None:
+    if not structure.forest.num_concepts and not prior.has_encoder and prior.borrowing() is None:
         linked = layout.tokens.document_languages[layout.is_linked]
         for position, lang in enumerate(structure.forest.languages):
             if position >= num_earlier and position not in linked:

@@ -131,10 +131,17 @@ def weigh_word(tree: Tree, state: State, scratch: Scratch, word: int) -> None:
     row, edges = scratch.row, state.edge_weights
     for topic in range(len(row)):
         state.word_weights[word, topic] = 0
-    for path in range(tree.word_paths[word], tree.word_paths[word + 1]):
+    first, stop = span(tree.word_paths, word)
+    root = tree.edge_nodes[tree.step_edges[tree.path_steps[stop - 1]]]
+    for path in range(first, stop):
         trunk = tree.step_edges[tree.path_steps[path]]
         for topic in range(len(row)):
             row[topic] = edges[trunk, topic] * tree.path_factors[path]
+        # The sweep scales by the language's root, from which a background's path does not start.
+        if (start := tree.edge_nodes[trunk]) != root:
+            for topic in range(tree.num_topics):
+                row[topic] *= np.float64(state.node_scales[start, topic])
+                row[topic] /= state.node_scales[root, topic]
         for step in range(tree.path_steps[path] + 1, tree.path_steps[path + 1]):
             edge = tree.step_edges[step]
             node = tree.edge_nodes[edge]

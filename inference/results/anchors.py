@@ -32,6 +32,8 @@ ANCHORED_ALPHA = 10.0
 
 def why_not_anchored(layout: Layout) -> str | None:
     """Say why a fit cannot be anchored, or return None."""
+    if layout.forest.background is not None:
+        return "it has a background"
     if not layout.forest.is_flat:
         return "its lexicon ties the languages' words already"
     if not _links_by_language(layout).all():

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import are_main, language_among
@@ -74,10 +75,25 @@ class TopicEstimate(ABC):
     def word_probabilities(self, words: Indices) -> Floats:
         """Return the (word, topic) p(word | topic), with the priors."""
 
-    @property
+    def topical_probabilities(self, words: Indices) -> Floats:
+        """Return the (word, topic) φ: `word_probabilities` without a background's part."""
+        forest, chances = self.structure.forest, self.word_probabilities(words)
+        if forest.background is None:
+            return chances
+        rest = 1 - forest.background_shares[forest.word_languages[words], None]
+        return np.asarray(np.maximum(chances - forest.background[words, None], 0) / rest)
+
+    @cached_property
     def topical_counts(self) -> Any:
-        """The sparse (word, topic) counts that make a topic what it is."""
-        return self.word_topic_counts
+        """The sparse (word, topic) counts, less those that a background is expected to have."""
+        counts, background = self.word_topic_counts, self.structure.forest.background
+        if background is None:
+            return counts
+        words, parts = np.arange(len(background)), []
+        for piece in chunks(len(words), self.num_topics):
+            filler = background[piece, None] / self.word_probabilities(words[piece])
+            parts.append(counts[piece].multiply(np.maximum(1 - filler, 0)))
+        return sparse.vstack(parts, "csr")
 
     def own_probabilities(self, words: Indices) -> Floats:
         """Return the (word, topic) p(word | topic) as each word's own language has it.
@@ -87,7 +103,7 @@ class TopicEstimate(ABC):
         forest = self.structure.forest
         if forest.is_flat:
             return self.word_probabilities(words)
-        languages = np.searchsorted(forest.word_offsets, words, side="right") - 1
+        languages = forest.word_languages[words]
         totals = self._topical_totals + _UNUSED * np.diff(forest.word_offsets)[:, None]
         return np.asarray((self.topical_counts[words].toarray() + _UNUSED) / totals[languages])
 

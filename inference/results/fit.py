@@ -192,7 +192,10 @@ class Fit:
         return {name: np.array(value) for name, value in values.items()}
 
     def topic_word(self, lang: str, chain: int | None = None) -> Floats:
-        """Return the (topic, word) probabilities over ``corpus.vocabulary[lang]``, with priors."""
+        """Return the (topic, word) probabilities over ``corpus.vocabulary[lang]``, with priors.
+
+        A background's part is left out, and is in ``forest.background``.
+        """
         return self._reader(chain).topic_word(lang)
 
     def doc_topic(self, chain: int | None = None, *, smooth: bool = False) -> Floats:
@@ -473,7 +476,7 @@ class Fit:
             earlier = replace(
                 earlier, topic_names=self._names(None), named_chain=self.reference_chain
             )
-        start = updated_state(earlier, self._pooled.word_topic_counts, documents, model, text)
+        start = updated_state(earlier, self._pooled.topical_counts, documents, model, text)
         start = replace(start, steps=earlier.steps_as_run, planned_sweeps=0)
         given = text | ({} if model is None else {"model": model}) | {"num_sweeps": num_sweeps}
         call = call_of("result.update", source_of("new_documents", documents), **given)
@@ -493,7 +496,7 @@ class Fit:
         """
         if (earlier := self._state.earlier_counts) is None:
             return None
-        now = self._pooled.word_topic_counts[: earlier.shape[0]]
+        now = self._pooled.topical_counts[: earlier.shape[0]]
         return np.asarray(1 - word_similarity(earlier, now).diagonal())
 
     def save(self, path: StrPath) -> None:

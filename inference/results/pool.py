@@ -125,6 +125,13 @@ class PooledEstimate(TopicEstimate):
         return self.pooled(mean.word_topic_counts for mean in self.means).sorted_indices()
 
     @cached_property
+    def topical_counts(self) -> Any:
+        """The sparse (word, topic) counts without a background's."""
+        if self.structure.forest.background is None:
+            return self.word_topic_counts
+        return self.pooled(mean.topical_counts for mean in self.means).sorted_indices()
+
+    @cached_property
     def document_counts(self) -> Any:
         """The sparse (document, topic) counts, which sum to each document's length."""
         counts = self.pooled(mean.document_counts for mean in self.means)
@@ -188,7 +195,7 @@ class PooledEstimate(TopicEstimate):
     def _matches(self) -> tuple[Indices, Floats]:
         if (similarity := self._known_similarity) is not None:
             return np.tile(np.arange(self.num_topics), (len(similarity), 1)), similarity
-        return _match_chains([mean.word_topic_counts for mean in self.means], self.reference)
+        return _match_chains([mean.topical_counts for mean in self.means], self.reference)
 
     def _pooled_value(self, name: str) -> Floats:
         """Return a sampled parameter's mean, with the topics matched if it has a value for each."""

@@ -45,7 +45,7 @@ class TopicReader:
 
     def topic_word(self, lang: str) -> Floats:
         """Return the (topic, word) probabilities over ``corpus.vocabulary[lang]``, with priors."""
-        return self._estimate.word_probabilities(self._estimate.words_in(lang)).T
+        return self._estimate.topical_probabilities(self._estimate.words_in(lang)).T
 
     def doc_topic(self, *, smooth: bool = False) -> Floats:
         """Return each document's own (document, topic) shares, with α only if ``smooth``."""

@@ -90,7 +90,7 @@ def with_senses_spread(sweep: SweepEstimate) -> SweepEstimate:
     forest, words = sweep.structure.forest, sweep.layout.tokens.words
     if forest.is_flat:
         return sweep
-    num_paths = np.diff(forest.word_paths)
+    num_paths = forest.word_paths[1:] - forest.first_topical_paths
     tokens = (np.bincount(words, minlength=len(num_paths)) / num_paths)[forest.path_words]
     last_steps = forest.path_steps[1:] - 1
     concepts = forest.step_edges[last_steps - forest.edge_emits[forest.step_edges[last_steps]]]
@@ -104,7 +104,8 @@ def with_senses_spread(sweep: SweepEstimate) -> SweepEstimate:
     # Steps of the golden ratio fall evenly on a word's paths, where random points would clump.
     points = np.empty(len(words))
     points[np.lexsort((sweep.chain.topics, words))] = np.arange(len(words)) * (5**0.5 - 1) / 2 % 1
-    first, stop = forest.word_paths[words], forest.word_paths[words + 1]
+    first, stop = forest.first_topical_paths[words], forest.word_paths[words + 1]
     paths = np.searchsorted(ends, ends[first] + points * (ends[stop] - ends[first]), "right") - 1
     paths = np.clip(paths, first, stop - 1).astype(np.uint32)
+    paths = np.where(forest.is_background[sweep.chain.paths], sweep.chain.paths, paths)
     return SweepEstimate(sweep.structure, replace(sweep.chain, paths=paths))

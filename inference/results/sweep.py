@@ -135,6 +135,8 @@ class SweepEstimate(TopicEstimate):
 
     def language_topic_counts(self) -> Floats:
         """Return the (language, topic) numbers of tokens."""
+        if self.structure.forest.background is not None:  # whose tokens pass no language's root
+            return super().language_topic_counts()
         return self.counts.words.dense(np.arange(len(self.structure.forest.languages)))
 
     def word_probabilities(self, words: Indices, counts: CountTable | None = None) -> Floats:
@@ -278,7 +280,7 @@ class SweepEstimate(TopicEstimate):
         return self._foreign_counts[language]
 
     def _by_language(self, words: Indices) -> Iterator[tuple[NDArray[np.bool_], CountTable]]:
-        languages = np.searchsorted(self.structure.forest.word_offsets, words, side="right") - 1
+        languages = self.structure.forest.word_languages[words]
         return ((languages == each, self._foreign(int(each))) for each in np.unique(languages))
 
     def _foreign_word_factor(self, words: Indices) -> Floats:

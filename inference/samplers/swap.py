@@ -42,7 +42,7 @@ class Swap:
             return f"it needs from 2 to {MOST_TOPICS:,} topics"
         if len(layout.schedule.languages) < 2:
             return "it needs two languages"
-        is_shared = layout.is_linked.any() or layout.links is not None or not layout.forest.is_flat
+        is_shared = layout.is_linked.any() or layout.links is not None or layout.forest.num_concepts
         if is_shared or _topics_have_roles(structure):
             return None
         return "nothing in the model ties one language's topics to another's"

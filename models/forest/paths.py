@@ -45,6 +45,9 @@ class Forest:
         The words that replace unknown ones in `Fit.transform`.
     fixed_emission : (path,) array or None
         If no edge emits, the probability in every topic that a path's concept emits its word.
+    background : (word,) array or None
+        The probability in every topic of drawing a word from its language's background. Where that
+        is not zero, it is the word's first path, which starts at a node of its own.
     """
 
     languages: tuple[str, ...]
@@ -60,6 +63,7 @@ class Forest:
     record: Mapping[str, str] = field(default_factory=dict, compare=False)
     substitutes: StandIns | None = field(default=None, compare=False)
     fixed_emission: NDArray[np.float64] | None = None
+    background: NDArray[np.float64] | None = None
 
     @classmethod
     def flat(cls, corpus: Corpus) -> Self:
@@ -82,6 +86,7 @@ class Forest:
     def with_fixed_emission(self) -> Self:
         """Replace the edges that emit by their prior means, so that paths end at their concepts."""
         means = self.edge_weights / np.bincount(self.edge_nodes, self.edge_weights)[self.edge_nodes]
+        fixed = 1.0 if self.fixed_emission is None else self.fixed_emission
         lasts, kept = self.step_edges[self.path_steps[1:] - 1], ~self.edge_emits
         is_node = np.arange(self.num_nodes) < len(self.languages)
         is_node[self.edge_nodes[kept]] = True
@@ -93,15 +98,37 @@ class Forest:
             edge_emits=self.edge_emits[kept],
             path_steps=offsets_of(np.diff(self.path_steps) - self.edge_emits[lasts]),
             step_edges=(np.cumsum(kept) - 1)[self.step_edges[kept[self.step_edges]]],
-            fixed_emission=self.path_factors * np.where(kept[lasts], 1, means[lasts]),
+            fixed_emission=fixed * np.where(kept[lasts], 1, means[lasts]),
         )
 
     @cached_property
     def path_factors(self) -> NDArray[np.float64]:
-        """(path,) what the product along each path is multiplied by: its fixed emission, or 1."""
-        if self.fixed_emission is None:
-            return np.ones(len(self.path_steps) - 1)
-        return self.fixed_emission
+        """(path,) what the product along each path is multiplied by, alike in all topics."""
+        factors = np.ones(len(self.path_steps) - 1)
+        if self.fixed_emission is not None:
+            factors *= self.fixed_emission
+        if self.background is not None:
+            factors *= 1 - self.background_shares[self.path_languages]
+            factors[self.is_background] = self.background[self.background > 0]
+        return factors
+
+    @cached_property
+    def is_background(self) -> NDArray[np.bool_]:
+        """(path,) whether a path is the background's."""
+        trunks = self.step_edges[self.path_steps[:-1]]
+        return np.asarray(self.edge_nodes[trunks] >= len(self.languages))
+
+    @cached_property
+    def background_shares(self) -> NDArray[np.float64]:
+        """(language,) the share of its tokens that the background has."""
+        if self.background is None:
+            return np.zeros(len(self.languages))
+        return np.asarray(np.bincount(self.word_languages, self.background, len(self.languages)))
+
+    @cached_property
+    def first_topical_paths(self) -> Indices:
+        """(word,) each word's first path that is not the background's."""
+        return np.asarray(self.word_paths[:-1] + self.is_background[self.word_paths[:-1]])
 
     @property
     def is_flat(self) -> bool:
@@ -124,9 +151,14 @@ class Forest:
         return np.repeat(np.arange(len(self.path_steps) - 1), np.diff(self.path_steps))
 
     @cached_property
+    def word_languages(self) -> Indices:
+        """(word,) the language of each word."""
+        return np.repeat(np.arange(len(self.languages)), np.diff(self.word_offsets))
+
+    @cached_property
     def path_languages(self) -> Indices:
         """(path,) the language of each path's word."""
-        return np.searchsorted(self.word_offsets, self.path_words, side="right") - 1
+        return self.word_languages[self.path_words]
 
     @cached_property
     def shared_words(self) -> NDArray[np.bool_]:
@@ -154,7 +186,10 @@ class Forest:
         ``word_share`` and ``token_share`` that lie in some concept; and for those words, the mean
         ``paths_per_word`` and the ``max_paths``.
         """
-        frequencies, paths = word_frequencies(corpus), np.diff(self.word_paths)
+        frequencies, paths = (
+            word_frequencies(corpus),
+            self.word_paths[1:] - self.first_topical_paths,
+        )
         rows = []
         for start, stop in zip(self.word_offsets[:-1], self.word_offsets[1:], strict=True):
             covered = start + np.flatnonzero(self.shared_words[start:stop])

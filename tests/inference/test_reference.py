@@ -119,7 +119,7 @@ def agreement(case, batch, model, num_draws=6_000):
             is_tested, paths = structure.labels is not None, list(token.paths)
             chances = next_choices(token, n, model, is_tested, batch.sampler.path_chance == 0)
             first = structure.forest.word_paths[structure.tokens.words[position]]
-            senses = drawn[:, 1] - first if case.has_forest else np.zeros(len(drawn), int)
+            senses = drawn[:, 1] - first if drawn.shape[1] > 1 else np.zeros(len(drawn), int)
             seen = Counter(zip(drawn[:, 0], (paths[each] for each in senses), strict=True))
             table = np.array([(chance * len(drawn), seen[at]) for at, chance in chances.items()])
             is_rare = table[:, 0] < FEWEST_EXPECTED

@@ -41,6 +41,7 @@ class Oracle:
     document_alpha: Any = None  # (document, topic), in place of alpha
     target: str = "response"
     seeds: Any = None
+    background: float = 0.0  # the share of it, whose words the forest has
 
     @cached_property
     def documents(self):
@@ -75,7 +76,8 @@ class Oracle:
         for topic, by_language in enumerate((self.seeds or {}).values()):
             for word, (lang, spelling) in enumerate(spelled):
                 if spelling in by_language.get(lang, ()):
-                    paths, count = self.paths_of(word), np.ceil((self.words == word).sum() / 20)
+                    paths = self.paths_of(word)[bool(self.background) :]
+                    count = np.ceil((self.words == word).sum() / 20)
                     priors[topic] += np.ceil(count / len(paths)) * self.path_edges[paths].sum(0)
         return priors
 
@@ -96,7 +98,12 @@ class Oracle:
     @cached_property
     def path_emission(self):
         fixed = None if self.forest is None else self.forest.fixed_emission
-        return np.ones(len(self.path_edges)) if fixed is None else fixed
+        emission = (1 - self.background) * (
+            np.ones(len(self.path_edges)) if fixed is None else fixed
+        )
+        if self.background:
+            emission[self.forest.word_paths[:-1]] = self.forest.background
+        return emission
 
     def paths_of(self, word):
         return [word] if self.forest is None else range(*self.forest.word_paths[word : word + 2])

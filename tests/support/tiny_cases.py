@@ -17,6 +17,7 @@ from crosstopic.inference.mcmc.starts import random_chain
 from crosstopic.inference.partial.sampler import PartialBatch
 from crosstopic.inference.program import read_structure
 from crosstopic.inference.samplers.moves import moves_for
+from crosstopic.models.forest.background import with_background
 
 _LEVELS = {
     "LDA": "independent",
@@ -74,15 +75,21 @@ class Case:
             self.beta,
             linked=self.level in ("linked", "comparable"),
             links=literal_soft_links(self.corpus, self.lexicon, "en") if soft else None,
-            forest=self._forest() if self.has_forest else None,
+            forest=self._forest(),
             **self.extras,
         )
 
     def _forest(self):
         build = partial(models.build_forest, self.lexicon, self.corpus, **self.forest_options)
-        if self.extras["emission"] is None:
-            return build(emission_by_frequency=True).with_fixed_emission()
-        return build()
+        if not self.has_forest:
+            forest = None
+        elif self.extras["emission"] is None:
+            forest = build(emission_by_frequency=True).with_fixed_emission()
+        else:
+            forest = build()
+        if share := self.extras.get("background"):
+            return with_background(forest or models.Forest.flat(self.corpus), self.corpus, share)
+        return forest
 
     def sampler(self, sparse=None, path_chance=None):
         return CollapsedSampler(self.structure, sparse, path_chance)
@@ -168,6 +175,7 @@ SYNONYMS = tiny.lexicon("en:a,b de:x", "en:a de:x")
 DIAMOND = tiny.lexicon("", "en:a de:x", "en:b de:x", "en:b de:y", parents=[[], [0], [0], [1, 2]])
 PARTIAL = tiny.lexicon("en:a de:x es:u", "en:a de:y", "de:x es:v")
 FIXED = {"emission": None}
+_BACKGROUND = {"background": 0.3}
 _RESPONSE = {"eta": np.array([-1.2, 0.8]), "sigma2": 0.7}
 _LABELS = {"target": "label", "eta": np.array([[2.5, -1.0, 0.3], [-2.0, 1.5, 0.0]])}
 _SEEDS = {"seeds": {"one": {"en": ["a"], "de": ["y"]}, "two": {"en": ["b"], "de": ["y"]}}}
@@ -204,6 +212,13 @@ CASES = {
         ["en=1: a b", "de=2: x y"],
         tiny.lexicon("en:a,b de:x", "en:a de:y", parents=[[], [0]]),
         extras=FIXED | _RESPONSE,
+    ),
+    "background": Case("WordTransfer", ["en: a b", "de: x y"], PAIR, extras=FIXED | _BACKGROUND),
+    "background of flat words with seeds": Case(
+        "CBiLDA", ["en#1: a b", "de#1: x y"], extras=_BACKGROUND | _SEEDS | {"chi": 0.5}
+    ),
+    "background with synonyms and a response": Case(
+        "MLSLDA", ["en=1: a b", "de=2: x"], SYNONYMS, extras=_BACKGROUND | _RESPONSE
     ),
     "hierarchy": Case("WordTransfer", ["en: a b", "de: x y"], DIAMOND),
     "partial coverage": Case("WordTransfer", ["en: a", "de: x y", "es: u v w"], PARTIAL),

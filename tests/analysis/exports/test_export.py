@@ -101,7 +101,7 @@ def test_tidy_topics_hold_the_probabilities_and_no_formula(result):
     ]
     assert {row[3] for row in rows[:2]} == {"'=1+1", "$x$"}
     assert [float(row[5]) for row in rows] == pytest.approx(
-        -np.sort(-result.topic_word("en"))[:, :2].ravel()
+        -np.sort(-result.topic_word("en"))[[0, 2], :2].ravel()  # the empty topic has no words
     )
 
 

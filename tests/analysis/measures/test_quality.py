@@ -118,7 +118,7 @@ def test_documents_without_links_are_refused(measure, lines, message):
 
 def test_diversity_counts_distinct_top_words(result):
     top = result.top_words(25)
-    shares = [top[lang].explode().nunique() / (8 * 25) for lang in ("en", "de")]
+    shares = [top[lang].explode().nunique() / top[lang].map(len).sum() for lang in ("en", "de")]
     assert diversity(result) == pytest.approx(np.mean(shares))
     assert diversity(result, lang="de") == pytest.approx(shares[1])
     assert diversity(SMALL, cardinality=1, lang="en") == 1

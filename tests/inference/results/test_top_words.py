@@ -7,7 +7,7 @@ import pytest
 from crosstopic.analysis import export, topic_quality, topic_table
 from crosstopic.corpus import Corpus, Lexicon
 from crosstopic.inference import fit
-from crosstopic.models import WordTransfer
+from crosstopic.models import TreePLTM
 
 PAIRS = {"scotland": "schottland", "coast": "küste", "sea": "meer", "cat": "katze"}
 
@@ -20,12 +20,13 @@ def result():
     texts += [("de", "küste küste meer strand nicht nicht nicht")] * 30 + [
         ("de", "schottland meer")
     ]
-    corpus = Corpus(pd.DataFrame(texts, columns=["lang", "text"]), min_df=1, stem=False)
+    documents = pd.DataFrame(texts, columns=["lang", "text"])
+    documents["link"] = [*range(60), *range(30), 0]
+    corpus = Corpus(documents, min_df=1, stem=False)
     lexicon = Lexicon.from_concepts([{"en": [en], "de": [de]} for en, de in PAIRS.items()])
     seeds = {"sea": {"en": ["coast"], "de": ["strand"]}, "pets": {"en": ["dog"]}}
-    model = WordTransfer(2, lexicon, alpha=0.01, beta=0.01, seeds=seeds)
-    with pytest.warns(match="split by language"):
-        return fit(model, corpus, num_sweeps=100, num_chains=1)
+    model = TreePLTM(2, lexicon, alpha=0.01, beta=0.01, seeds=seeds)
+    return fit(model, corpus, num_sweeps=100, num_chains=1)
 
 
 @pytest.mark.parametrize("by", ["probability", "frex", "lift"])
@@ -44,7 +45,7 @@ def test_a_topic_without_text_in_a_language_says_so(result, tmp_path):
     assert topic_table(result).at[1, "de"] == "(next to no text)"
     assert "next to no text" in result._repr_html_()
     assert np.isnan(topic_quality(result).query("topic == 1 and lang == 'de'")["npmi"]).all()
-    export(result, tmp_path / "topics.csv", "topics")
+    export(result, tmp_path / "topics.csv", "topics-csv")
     exported = pd.read_csv(tmp_path / "topics.csv").query("lang == 'de'")
     assert list(exported["word"]) == result.top_words().at[0, "de"]
     assert exported["probability"].is_monotonic_decreasing

@@ -269,16 +269,21 @@ def _contexts_of_pairs(
     The sums have the axes (language, half of the documents, topic, pair).
     """
     documents = [at_most(_MOST_DOCUMENTS, rows, seed) for rows in documents]
-    tables = [counts_of(corpus, rows) for rows in documents]
+    # Filler says nothing about a topic, so a word counts as far as a background does not have it.
+    topical = estimate.topical_counts.sum(axis=1) + 1e-9
+    topical /= estimate.word_topic_counts.sum(axis=1) + 1e-9
+    totals = topical * np.maximum(word_frequencies(corpus), 1)
+    tables = [counts_of(corpus, rows) @ sparse.diags_array(topical) for rows in documents]
     spread = tables[0].sign().sum(axis=0) + tables[1].sign().sum(axis=0)
     pairs = pairs[spread[pairs].all(axis=1)]
     degrees = np.bincount(pairs.ravel(), minlength=len(spread))
     weights = 1 / (1 / spread[pairs]).sum(axis=1) / np.sqrt(degrees[pairs].prod(axis=1))
+    weights *= np.sqrt(topical[pairs].prod(axis=1))
     kept = np.argsort(-weights, kind="stable")[:most]
     what = f"comparing {estimate.num_topics:,} topics across languages"
     require_memory(100 * len(kept) * estimate.num_topics, what)
-    topics = row_shares(estimate.word_topic_counts).astype(np.float32)
-    shares, totals = row_shares(estimate.document_counts), np.maximum(word_frequencies(corpus), 1)
+    topics = row_shares(estimate.topical_counts).astype(np.float32)
+    shares = row_shares(estimate.document_counts)
     halves = [
         (table[half::2], shares[rows[half::2]], words)
         for table, rows, words in zip(tables, documents, pairs[kept].T, strict=True)

@@ -36,7 +36,7 @@ _SHORTEST_MEAN_LENGTH, _FEWEST_DOCUMENTS = 45, 200
 _PILOT_TOPICS, _STEPS, _FREE_STEPS = 12, 40, 10
 _MOST_DOCUMENTS, _MOST_TOKENS = 2_000, 400  # of a language, and of a document
 _PILOT_PRIOR, _PRIOR_PER_TOKEN = 0.1, 0.02
-_PULL = 3.0
+_PULL = 5.0
 
 
 def share_of(background: object) -> float:

@@ -122,7 +122,7 @@ def test_diversity_counts_distinct_top_words(result):
     assert diversity(result) == pytest.approx(np.mean(shares))
     assert diversity(result, lang="de") == pytest.approx(shares[1])
     assert diversity(SMALL, cardinality=1, lang="en") == 1
-    assert diversity(SMALL) == 1 / 2
+    assert diversity(SMALL) == 1, "a word that a topic lacks does not pad its list"
 
 
 def test_segregation_is_a_total_variation():

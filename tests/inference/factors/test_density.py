@@ -60,7 +60,9 @@ def test_a_fit_reads_its_chains_as_the_oracle_does(name):
         np.testing.assert_allclose(found, means, atol=1e-8)
 
         tables = [result.topic_word(lang, chain) for lang in result.corpus.languages]
-        np.testing.assert_allclose(np.hstack(tables), oracle.topic_word(state), rtol=1e-6)
+        filler = result.forest.background if oracle.background else 0
+        tables = filler + (1 - oracle.background) * np.hstack(tables)
+        np.testing.assert_allclose(tables, oracle.topic_word(state), rtol=1e-6)
 
 
 @pytest.mark.parametrize("name", ALL)

@@ -6,9 +6,10 @@ import pytest
 
 from crosstopic.analysis import export, topic_quality, topic_table
 from crosstopic.corpus import Corpus, Lexicon
-from crosstopic.inference import fit
-from crosstopic.models import TreePLTM
+from crosstopic.inference.fits import from_assignments
+from crosstopic.models import WordTransfer
 
+pytestmark = pytest.mark.filterwarnings("ignore:the posterior has only the last sweep")
 PAIRS = {"scotland": "schottland", "coast": "küste", "sea": "meer", "cat": "katze"}
 
 
@@ -20,13 +21,10 @@ def result():
     texts += [("de", "küste küste meer strand nicht nicht nicht")] * 30 + [
         ("de", "schottland meer")
     ]
-    documents = pd.DataFrame(texts, columns=["lang", "text"])
-    documents["link"] = [*range(60), *range(30), 0]
-    corpus = Corpus(documents, min_df=1, stem=False)
+    corpus = Corpus(pd.DataFrame(texts, columns=["lang", "text"]), min_df=1, stem=False)
     lexicon = Lexicon.from_concepts([{"en": [en], "de": [de]} for en, de in PAIRS.items()])
-    seeds = {"sea": {"en": ["coast"], "de": ["strand"]}, "pets": {"en": ["dog"]}}
-    model = TreePLTM(2, lexicon, alpha=0.01, beta=0.01, seeds=seeds)
-    return fit(model, corpus, num_sweeps=100, num_chains=1)
+    is_pet = corpus.tokens()["document"].between(30, 59)
+    return from_assignments(WordTransfer(2, lexicon, beta=0.01), corpus, is_pet.astype(int))
 
 
 @pytest.mark.parametrize("by", ["probability", "frex", "lift"])

@@ -84,7 +84,10 @@ def _first_steps(model: Model, corpus: Corpus, options: Options) -> Steps:
         settings.pop(field.name, None)
     if isinstance(options.init, Fit) and (earlier := fit_state(options.init).steps_as_run):
         settings["init"] = Source("result")
-    settings |= {name: getattr(options, name) for name in ("num_chains", "seed", "num_sweeps")}
+    if options.num_sweeps is None:
+        settings["until"] = "settled"
+    settings |= {"num_chains": options.num_chains, "seed": options.seed}
+    settings["num_sweeps"] = options.most_sweeps
     parts = {"corpus": source_of("corpus", corpus), "model": source_of("model", model)}
     lines = [f"{name} = {part.text}" for name, part in parts.items() if part.text != name]
     lines.append(Step.of(call_of("fit", Source("model"), Source("corpus"), **settings)).code)

@@ -294,7 +294,7 @@ def _table(
             variants[name, amount] = variant
             seconds = pd.Series([each.seconds for fold in own for each in fold]).mean()
             labels = {"model": name, **{axis: getattr(amount, axis) for axis in axes}}
-            run = {"seconds": seconds, "num_topics": variant.num_topics or math.nan}
+            run = {"seconds": seconds, "num_topics": float(variant.num_topics or math.nan)}
             run |= {each: getattr(plan.grid.options, each) for each in ("num_sweeps", "num_chains")}
             rows.append(labels | variant.words | _figures(variant.estimates) | run)
     table = pd.DataFrame(rows).set_index(["model", *axes])

@@ -184,13 +184,14 @@ def _labels(found: Measures) -> Finding | None:
         detail = f"The fit learned {labels.num_classes:,} classes from its topics."
         return Finding("labels", "labels", "plain", headline, detail)
     better = list(test.index[test["low"] > test["baseline"]])
-    headline, tone = "Topics are not shown to predict labels better than a constant.", "bad"
+    headline, tone = "The fit is not shown to predict labels better than a constant.", "bad"
     if better:
-        headline = _success(found, "Topics predict labels better than a constant", better)
+        headline = _success(found, "The fit predicts labels better than a constant", better)
         tone = "good" if len(better) == len(test) else "fair"
     detail = (
-        f"They label {_span(test['accuracy'], percent)} of the test documents right; always naming "
-        f"the commonest training class would get {_span(test['baseline'], percent)}."
+        f"Its topics and single words together label {_span(test['accuracy'], percent)} of the "
+        "test documents right; always naming the commonest training class would get "
+        f"{_span(test['baseline'], percent)}."
     )
     return Finding("labels", "labels", tone, headline, detail)
 

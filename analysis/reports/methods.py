@@ -53,9 +53,9 @@ _SENTENCES = {
     "the corpus beforehand, had {}.",
     "soft links": "The soft links came from the dictionary, {}.",
     "prevalence": f"The documents' priors followed the formula {{}}, {_REGRESSION}.",
-    "encoder": f"The documents' priors followed the encoder {{}}, {_REGRESSION}.",
+    "encoder": f"The documents' priors followed vectors from {{}}, {_REGRESSION}.",
     "seeds": "Topics were seeded with {}.",
-    "labels": "Labels were learned from {}.",
+    "labels": "Labels were learned from {}, and predicted from topics and single words together.",
 }
 _OPTIONS = {
     r"([,;] |^)\w+=False": "",
@@ -250,7 +250,7 @@ def _sampling(found: Measures, rows: dict[str, str]) -> Iterator[str]:
         yield f"It was stopped before the {fitted.planned_sweeps:,} sweeps that were planned."
     elif fitted.options.until:
         met = "had been met" if is_settled(found.result) else "had not been met"
-        yield f"The rule for stopping once the chains settle {met} by then."
+        yield f"The rule to stop once the log joint has all but ceased to rise {met} by then."
     if fitted.start in _STARTS:
         yield f"The chains started from {_STARTS[fitted.start]}."
     if found.chain is not None:

@@ -77,7 +77,7 @@ class Encoder:
         """
         encoder = cls.__new__(cls)
         encoder._source = _DocumentVectors()
-        return encoder
+        return made_by(encoder, call_of("Encoder.from_documents"))
 
     @property
     def reads_documents(self) -> bool:

@@ -94,8 +94,10 @@ def test_what_cannot_be_written_is_named_and_a_run_that_was_cut_short_stays_so(e
     documents = read_documents("en.csv")
     some, rest = documents[:3], documents[3:]
     with pytest.warns(CrosstopicWarning, match="interrupted"):
-        cut = fit(LDA(2), Corpus(some, stem=str.upper), num_sweeps=500, monitors=[stop])
+        cut = fit(LDA(2), Corpus(some, stem=str.upper), monitors=[stop])
     first = cut.resume(10).update(rest, num_sweeps=10)
     made = elsewhere(first)
-    assert [each.name for each in made.inputs] == ["en.csv"] and cut.num_sweeps < 500
-    assert_same(first, run_again(made, documents=some, new_documents=rest, stem=str.upper))
+    assert [each.name for each in made.inputs] == ["en.csv"] and cut.num_sweeps < 200
+    with pytest.warns(CrosstopicWarning, match="not been shown to settle"):
+        again = run_again(made, documents=some, new_documents=rest, stem=str.upper)
+    assert_same(first, again)

@@ -96,7 +96,8 @@ def _split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     ahead = deque(itertools.islice(remaining, _MAX_LINES_IN_A_ROW))
     while ahead:
         count = _lines_in_row(ahead, separator) if ahead[0].count('"') % 2 else 1
-        yield _split(" ".join(ahead.popleft() for _ in range(count)), separator)
+        line = ahead.popleft() if count == 1 else " ".join(ahead.popleft() for _ in range(count))
+        yield _split(line, separator)
         ahead.extend(itertools.islice(remaining, count))
 
 
@@ -145,7 +146,7 @@ def _add_rows(
 
 def _terms(cell: str) -> list[str]:
     """Return a cell's term, or the single words that it lists as in `Hund, Köter`."""
-    return re.split("[,;] ", cell) if _SYNONYMS.fullmatch(cell) else [cell]
+    return re.split("[,;] ", cell) if " " in cell and _SYNONYMS.fullmatch(cell) else [cell]
 
 
 def _header(file: LexiconFile, rows: list[list[str]]) -> tuple[int, dict[int, str]]:

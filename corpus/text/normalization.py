@@ -58,7 +58,7 @@ _RESPELLING_TABLES = {lang: str.maketrans(table) for lang, table in _RESPELLINGS
 
 def normal_form(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
     """Do as `unicodedata.normalize`, in linear time whatever the text."""
-    return unicodedata.normalize(form, _without_mark_piles(text))
+    return text if text.isascii() else unicodedata.normalize(form, _without_mark_piles(text))
 
 
 def caseless(text: str) -> str:

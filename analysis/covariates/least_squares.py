@@ -74,7 +74,8 @@ class LeastSquares:
         shared, sizes = self.members[np.flatnonzero(sizes > 1)], sizes[sizes > 1, None]
         products = ((shared @ errors) ** 2 - shared @ errors**2) / (sizes * (sizes - 1))
         covariance = products.sum(axis=0) / max(len(sizes), 1)
-        return np.clip(covariance / np.maximum(errors.var(axis=0), 1e-300), _LEAST_CORRELATION, 1)
+        alike = covariance / np.maximum(errors.var(axis=0), 1e-300)
+        return np.asarray(alike.clip(_LEAST_CORRELATION, 1))
 
 
 class _Block:
@@ -118,7 +119,8 @@ class _Block:
         """
         mixes = np.array([alike, 1 - alike])
         squares = np.einsum("ijc,it,jt->ct", self._products, mixes, mixes)
-        return np.maximum((self._totals.T @ mixes) ** 2 / np.maximum(squares, 1e-300) - 1, 2)
+        freedom = (self._totals.T @ mixes) ** 2 / np.maximum(squares, 1e-300) - 1
+        return np.asarray(freedom.clip(2))
 
     def _by_cluster(self, values: Floats) -> Iterator[tuple[slice, Floats]]:
         """Yield some contrasts, with the (contrast, cluster, column) sums of influence × values."""

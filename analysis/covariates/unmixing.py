@@ -69,4 +69,4 @@ def _series() -> list[float]:
     values = (1 - np.cos(np.linspace(0, np.pi, 2000))) / 2
     wanted, weights = 1 / np.maximum(values, _LEAST_DISTINCT), values**2 + values / 100 + 1e-3
     series = Chebyshev.fit(values, wanted, _DEGREE, domain=[0, 1], w=weights)
-    return list((series + 1 - series(1)).coef.tolist())  # so that shares sum to 1
+    return [float(each) for each in (series + 1 - series(1)).coef]  # so that shares sum to 1

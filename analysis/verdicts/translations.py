@@ -17,7 +17,6 @@ from crosstopic.analysis.measures.word_pairs import (
     choose_pairs,
     closed_form_cvl,
     given_pairs,
-    row_products,
     word_shares,
 )
 from crosstopic.corpus import Corpus
@@ -27,6 +26,7 @@ from crosstopic.inference.internal import (
     Floats,
     SweepEstimate,
     chunks,
+    row_products,
     sweep_estimate,
     whole_number,
 )

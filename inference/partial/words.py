@@ -138,7 +138,8 @@ def weigh_word(tree: Tree, state: State, scratch: Scratch, word: int) -> None:
         for topic in range(len(row)):
             row[topic] = edges[trunk, topic] * tree.path_factors[path]
         # The sweep scales by the language's root, from which a background's path does not start.
-        if (start := tree.edge_nodes[trunk]) != root:
+        start = tree.edge_nodes[trunk]
+        if start != root:
             for topic in range(tree.num_topics):
                 row[topic] *= np.float64(state.node_scales[start, topic])
                 row[topic] /= state.node_scales[root, topic]

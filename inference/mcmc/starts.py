@@ -22,15 +22,17 @@ from crosstopic.inference.samplers.protocol import Move, Sampler
 from crosstopic.inference.samplers.unseen import fold_in
 from crosstopic.inference.state import FitState
 from crosstopic.inference.structure import Structure
+from crosstopic.models import Forest
 from crosstopic.models.internal import Indices, offsets_of, word_offsets
 
 _LINKED_SWEEPS = 200
 _FOLD_IN_SWEEPS = 20
 _WARM_UP_SWEEPS = 50
+_EM_STEPS, _CONCEPT_PRIOR = 30, 5
 
 
 def random_chain(structure: Structure, seed: int, number: int) -> Chain:
-    """Give each token any of its paths, and any topic that it seeds or else any at all.
+    """Give each token a likely path, and any topic that it seeds or else any at all.
 
     A background starts with the tokens that it expects. Each chain has a stream of its own.
     """
@@ -45,7 +47,7 @@ def random_chain(structure: Structure, seed: int, number: int) -> Chain:
         topics[seeded] = seeds.topics[order[generator.integers(first[seeded], stop[seeded])]]
     paths = np.zeros(0, np.int64)
     if not forest.is_flat:
-        paths = generator.integers(forest.first_topical_paths[words], forest.word_paths[words + 1])
+        paths = _likely_paths(forest, words, generator)
     if forest.background is not None:
         counts, languages = (
             np.bincount(words, minlength=len(forest.background)),
@@ -56,6 +58,24 @@ def random_chain(structure: Structure, seed: int, number: int) -> Chain:
         paths[is_filler] = forest.word_paths[words[is_filler]]
     bits = int(generator.integers(2**64, dtype=np.uint64))
     return Chain(topics, paths.astype(np.uint32), bits, structure.starting_values())
+
+
+def _likely_paths(forest: Forest, words: Indices, generator: np.random.Generator) -> Indices:
+    """Draw paths as if there were one topic, whose concepts are fitted to the words by EM.
+
+    Paths seldom move in a sweep, so from arbitrary ones the languages would be tied too late.
+    """
+    fixed, owners = forest.with_fixed_emission(), forest.path_words
+    concepts = fixed.step_edges[fixed.path_steps[1:] - 1]
+    tokens = np.bincount(words, minlength=len(forest.word_languages))[owners]
+    sizes = np.ones(len(fixed.edge_nodes))
+    for _ in range(_EM_STEPS):
+        chances = fixed.path_factors * sizes[concepts] * ~forest.is_background
+        chances /= np.bincount(owners, chances)[owners]
+        sizes = np.bincount(concepts, tokens * chances, len(sizes)) + _CONCEPT_PRIOR
+    # Each word's chances sum to 1, so those of word w run from w to w + 1.
+    paths = np.searchsorted(np.cumsum(chances), words + generator.random(len(words)), "right")
+    return np.clip(paths, forest.first_topical_paths[words], forest.word_paths[words + 1] - 1)
 
 
 def start_chain(

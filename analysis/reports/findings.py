@@ -14,7 +14,7 @@ from crosstopic.analysis.verdicts import sentences
 from crosstopic.analysis.verdicts.grades import GRADES, Verdict
 from crosstopic.analysis.verdicts.topics import topic_marks
 from crosstopic.corpus.internal import language_name
-from crosstopic.inference.internal import fit_state, given_names, topic_estimate
+from crosstopic.inference.internal import fit_state, given_names, is_settled, topic_estimate
 
 TONES = {
     "strong": "good",
@@ -135,6 +135,9 @@ def _chains(found: Measures) -> Finding:
     headline = _CHAINS[verdict]
     if verdict == "climbing" and found.result.num_chains == 1:
         headline = "The chain needs more sweeps."
+    elif verdict == "settled" and fit_state(found.result).options.until:
+        missed = "No clear trend is left, though the stricter rule for stopping early was not met."
+        headline = headline if is_settled(found.result) else missed
     return Finding("convergence", verdict, TONES[verdict], headline, found.convergence.advice)
 
 

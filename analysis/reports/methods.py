@@ -206,6 +206,8 @@ def _in_words(name: str, line: str) -> str:
     """Spell out the options and languages in a line of a fit's summary."""
     if name == "encoder" and PurePath(folder := line.partition(" at revision")[0]).is_absolute():
         return PurePath(folder).name + line.removeprefix(folder)
+    if name == "background":
+        return re.sub(r"(\(|; )([\w-]+):", lambda each: f"{each[1]}{language_name(each[2])}:", line)
     if name not in ("forest", "concepts", "forest options", "soft links"):
         return line
     for code, words in _OPTIONS.items():

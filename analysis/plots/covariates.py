@@ -243,7 +243,7 @@ def _topic_labels(
         names = table["name"] if "name" in table else "topic " + table["topic"].astype(str)
         return dict(zip(table["topic"], names, strict=True))
     sources = lang, table.attrs.get("source"), ruler_of(table), *main_languages(found.corpus)
-    lang = next(each for each in sources if found.corpus.vocabulary.get(each))
+    lang = next(each for each in sources if each and found.corpus.vocabulary.get(each))
     words = found.top_words(3, chain)[lang]
     labels = {topic: f"{topic}: {in_a_line(own)}" for topic, own in enumerate(words)}
     return labels | dict(given_names(found, chain))

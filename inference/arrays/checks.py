@@ -31,7 +31,7 @@ def require_memory(size: int, what: str, advice: str = "a fit of fewer topics") 
     """Refuse work that needs more bytes than are free."""
     if size > _LITTLE and size > (usable := usable_bytes()):
         raise CrosstopicError(
-            f"{what} needs about {size / 1e9:,.1f} GB of memory, but only {usable / 1e9:,.1f} GB "
+            f"{what} needs about {size / 1e9:,.2f} GB of memory, but only {usable / 1e9:,.2f} GB "
             f"are free; try {advice}"
         )
 

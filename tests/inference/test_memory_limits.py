@@ -28,7 +28,7 @@ def test_what_a_group_above_the_process_leaves_is_usable(layout, tmp_path, monke
     monkeypatch.setattr(checks, "_GROUPS", tmp_path)
     assert checks.usable_bytes() == 100 * MB
     checks.require_memory(99 * MB, "this")
-    with pytest.raises(CrosstopicError, match=r"this needs about 0\.2 GB .* only 0\.1 GB"):
+    with pytest.raises(CrosstopicError, match=r"this needs about 0\.20 GB .* only 0\.10 GB"):
         checks.require_memory(200 * MB, "this")
 
 

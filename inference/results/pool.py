@@ -8,7 +8,6 @@ from operator import add
 from typing import Any
 
 import numpy as np
-import scipy
 from scipy import sparse
 
 from crosstopic.corpus import CrosstopicError
@@ -25,6 +24,7 @@ from crosstopic.inference.results.anchors import (
     why_not_anchored,
 )
 from crosstopic.inference.results.estimate import TopicEstimate
+from crosstopic.inference.results.matching import best_matching
 from crosstopic.inference.results.sweep import SweepEstimate
 from crosstopic.models.internal import Indices
 
@@ -226,7 +226,7 @@ def _match_chains(word_counts: Sequence[Any], reference: int) -> tuple[Indices, 
     for chain, counts in enumerate(word_counts):
         if chain != reference:
             table = word_similarity(word_counts[reference], counts)
-            matching[chain] = scipy.optimize.linear_sum_assignment(table, maximize=True)[1]
+            matching[chain] = best_matching(table)
             similarity[chain] = table[topics, matching[chain]]
             del table  # before the next is made
     return matching, similarity

@@ -33,7 +33,7 @@ def test_topics_as_json_are_the_librarys():
 def test_topics_are_read_without_a_framework():
     script = (
         "import sys; from crosstopic.cli import main; assert main(sys.argv[1:]) == 0\n"
-        "assert not {'jax', 'numba', 'sklearn', 'matplotlib'} & set(sys.modules)"
+        "assert not {'jax', 'numba', 'sklearn', 'scipy.optimize'} & set(sys.modules)"
     )
     with start("topics run", entry=["-c", script]) as process:
         errors = process.communicate()[1]

@@ -193,6 +193,7 @@ class Benchmark:
         """Time the command from its start, on an empty cache of kernels and then on a full one."""
         files = [self.folder / f"{lang}.txt" for lang in LANGUAGES]
         arguments = ["fit", *files, "--format", "mallet-tokens", "--topics", "50", "--sweeps", "1"]
+        arguments += ["--alpha", "1", "--beta", "0.01"]  # learned priors need 50 sweeps to start
         arguments += ["--out", self.scratch / "run", "--overwrite"]
 
         def seconds(folder):

@@ -115,8 +115,8 @@ CHOICE = np.dtype([(name, np.uint32) for name in ("topic", "path", "slot", "old_
 def paths_of(flags: Flags, tree: Tree, word: int) -> tuple[int, int]:
     """Return the range of a word's paths."""
     if flags.flat:
-        return np.int64(word), np.int64(word) + 1
-    return np.int64(tree.word_paths[word]), np.int64(tree.word_paths[word + 1])
+        return int(word), int(word) + 1
+    return int(np.int64(tree.word_paths[word])), int(np.int64(tree.word_paths[word + 1]))
 
 
 @inlined

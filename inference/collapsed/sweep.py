@@ -90,7 +90,8 @@ def _group_visitor(resample: Callable[..., None], plain: bool) -> Callable[..., 
 @inlined
 def _paths_may_move(flags: Flags, tree: Tree, state: State, chain: int) -> bool:
     """Decide for a document, by chance alone, so that either step leaves the posterior as it is."""
-    return flags.flat or tree.path_chance == 1 or uniform(state.generator, chain) < tree.path_chance
+    always = flags.flat or tree.path_chance == 1
+    return always or bool(uniform(state.generator, chain) < tree.path_chance)
 
 
 def _for_each_token(resample: Callable[..., None]) -> Callable[..., None]:

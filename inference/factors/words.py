@@ -332,7 +332,7 @@ class ForestWords(WordLevel):
 
     def log_term(self, counts: Counts, parameters: Values) -> float:
         """Add the paths' fixed factors, which no Dirichlet holds."""
-        return super().log_term(counts, parameters) + counts.log_emission
+        return super().log_term(counts, parameters) + float(counts.log_emission)
 
     def edge_priors(self, parameters: Values) -> Floats:
         """Return the (edge,) priors."""

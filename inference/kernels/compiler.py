@@ -41,6 +41,8 @@ class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
 class _StepLibrary(_KernelLibrary):
     """A step is only ever inlined, so it needs neither optimising nor machine code of its own."""
 
+    _final_module: Any
+
     def _optimize_final_module(self) -> None:
         pass
 

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import scipy
@@ -45,7 +46,7 @@ def random_chain(structure: Structure, seed: int, number: int) -> Chain:
         stop = np.searchsorted(seeds.words[order], words, "right")
         seeded = first < stop
         topics[seeded] = seeds.topics[order[generator.integers(first[seeded], stop[seeded])]]
-    paths = np.zeros(0, np.int64)
+    paths: Indices = np.zeros(0, np.int64)
     if not forest.is_flat:
         paths = _likely_paths(forest, words, generator)
     if forest.background is not None:
@@ -68,7 +69,7 @@ def _likely_paths(forest: Forest, words: Indices, generator: np.random.Generator
     fixed, owners = forest.with_fixed_emission(), forest.path_words
     concepts = fixed.step_edges[fixed.path_steps[1:] - 1]
     tokens = np.bincount(words, minlength=len(forest.word_languages))[owners]
-    sizes = np.ones(len(fixed.edge_nodes))
+    sizes: NDArray[Any] = np.ones(len(fixed.edge_nodes))
     for _ in range(_EM_STEPS):
         chances = fixed.path_factors * sizes[concepts] * ~forest.is_background
         chances /= np.bincount(owners, chances)[owners]

@@ -77,7 +77,7 @@ class ClusterBatch(PartialBatch):
         self._shards: list[Any] = []
         self._sent = self._tasks = 0  # the log's entries, and the tasks, that each shard has had
         self._total: Any = None  # the future of their summed counts
-        self._copies: list[tuple[Any, Any]] = []  # of each shard: its own, and its neighbour's
+        self._copies: list[list[Any]] = []  # of each shard: its own, and its neighbour's
         self._copied = self._uncopied_sweeps = 0  # the log's entries before those, and sweeps since
         self._fetched: dict[str, Any] = {}  # what has been read of the chain as it is now
         self._is_handed_out = False  # whether the log begins at the last `chain_with_sums`
@@ -203,16 +203,17 @@ class ClusterBatch(PartialBatch):
         if len(self._shards) == 1:
             self._take_back()
         else:
-            own = self._on_each(WorkerShard.read, self._saving(packed))
+            states = self._on_each(WorkerShard.read, self._saving(packed))
             hold = partial(self._client.submit, WorkerShard.hold, pure=False)
             places = list(zip(self._shards, self._workers, strict=False))
-            held = [
-                hold(shard, state, workers=[worker])
-                for state, (shard, worker) in zip(own, places[1:] + places[:1], strict=True)
+            # Each copy is a result of its own, since Dask drops either of two replicas of one.
+            copies = [
+                [hold(shard, state, workers=[worker]) for shard, worker in pair]
+                for state, *pair in zip(states, places, places[1:] + places[:1], strict=True)
             ]
-            for future in held:
+            for future in itertools.chain(*copies):
                 self._wait_for(future)
-            self._copies, self._copied = list(zip(own, held, strict=True)), len(self._log)
+            self._copies, self._copied = copies, len(self._log)
         self._uncopied_sweeps = 0
         if self._client.nthreads() != self._workers | self._paused:
             self._shards = []

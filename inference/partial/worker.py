@@ -94,7 +94,7 @@ class WorkerShard:
             return step(self)
 
     def hold(self, packed: list[Any]) -> list[Any]:
-        """Return a neighbour's `packed` state. Dask loses it with this shard, and does not wait."""
+        """Return a `packed` state, to keep it here. Dask gives it up if this shard is lost."""
         return [packed[0], *map(set_aside, packed[1:])]
 
     def set_values(self, values: Values) -> None:

@@ -25,7 +25,7 @@ from crosstopic.inference import fit, load
 from crosstopic.inference.internal import fit_state
 from crosstopic.inference.partial import cluster as clusters
 from crosstopic.inference.partial import parts, worker
-from crosstopic.inference.partial.cluster import ClusterBatch
+from crosstopic.inference.partial.cluster import ClusterBatch, ClusterSampler
 from crosstopic.inference.storage import checkpoint
 from crosstopic.inference.storage.shards import folder_of
 from crosstopic.models import LDA, PLTM, TreePLTM
@@ -175,6 +175,16 @@ def test_a_killed_worker_costs_only_the_sweeps_since_the_last_copies(cluster, mo
         cluster.end(nanny)
     assert killed not in cluster.client.nthreads()
     assert len(repeated) > 1 and max(repeated) <= 6
+
+
+def test_no_copy_is_a_replica_that_dask_may_drop(cluster):
+    state = fit_state(fit(MODEL, PLANTED, num_sweeps=0, **ONE_CHAIN))
+    batch = ClusterSampler(state.structure, cluster.client).load(state.chains)
+    batch.sweep(7)
+    assert len(batch._copies) == 2
+    for pair in batch._copies:
+        holders = sorted(map(list, cluster.client.who_has(pair).values()))
+        assert holders == sorted([each.address] for each in cluster.workers)
 
 
 def test_all_workers_may_be_replaced_at_once(cluster):

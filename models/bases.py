@@ -19,11 +19,12 @@ from crosstopic.models.distributions import TopicWords, hyperprior_of
 from crosstopic.models.features.encoder import as_encoder
 from crosstopic.models.features.formulas import parse
 from crosstopic.models.features.shares import feature_shares
-from crosstopic.models.forest.background import is_wordy, share_of
+from crosstopic.models.forest.background import share_of
 from crosstopic.models.forest.builder import check_lexicon
 from crosstopic.models.forest.options import (
     FOREST_OPTIONS,
     ForestOptions,
+    Induce,
     induction_sources,
 )
 from crosstopic.models.priors import POSITIVE_FAMILIES, Prior, check_num_topics, positive_array
@@ -35,6 +36,7 @@ LEXICON_SETTINGS = ("match_stems", "match_phrases")
 _BETAS_WITH_ENCODER = (0.01, 0.03)
 _LEARNED_ALPHA, _LEARNED_BETA = LogNormal(-1.0, 2.0), LogNormal(-3.0, 2.0)
 _SHARPER = 0.3
+_LARGEST_ALPHA_WITH_BACKGROUND, _BETA_WITH_BACKGROUND = 0.7, 0.06
 
 
 def broad_alpha(corpus: Corpus, num_topics: int) -> float:
@@ -77,14 +79,7 @@ class BaseModel:
         return flat_words(corpus, self.num_topics, beta, seeds=self.seeds, background=background)
 
     def _background(self, corpus: Corpus) -> bool | float:
-        if self.background is not None:
-            return self.background
-        is_one_beta = not isinstance(self.beta, Mapping) and not np.shape(self.beta)
-        return self._is_for_unlinked_text(corpus) and is_one_beta and is_wordy(corpus)
-
-    def _is_for_unlinked_text(self, corpus: Corpus) -> bool:
-        """Tell whether no links keep each language's filler from making topics of its own."""
-        return False
+        return self.background or False
 
     def _alpha(self, corpus: Corpus) -> Prior:
         if self.alpha is not None:
@@ -105,7 +100,8 @@ class BaseModel:
         return True
 
     def _fixed_alpha(self, corpus: Corpus) -> float:
-        return _SHARPER * min(broad_alpha(corpus, self.num_topics), 1)
+        most = _LARGEST_ALPHA_WITH_BACKGROUND if self._background(corpus) else _SHARPER
+        return min(_SHARPER * broad_alpha(corpus, self.num_topics), most)
 
     def _require_links(self, corpus: Corpus) -> None:
         if np.bincount(corpus.document_groups).max() < 2:
@@ -162,7 +158,7 @@ class ForestModel(PrevalenceModel, ForestOptions):
                 warn(f"{name} has no effect without a lexicon")
 
     def _words(self, corpus: Corpus) -> TopicWords:
-        induce = induction_sources(self.induce, getattr(self, "encoder", None))
+        induce = induction_sources(self._induce(corpus), getattr(self, "encoder", None))
         if self.lexicon is None and not induce:
             return super()._words(corpus)
         settings = {name: getattr(self, name) for name in (*FOREST_SETTINGS, "seeds")}
@@ -170,6 +166,9 @@ class ForestModel(PrevalenceModel, ForestOptions):
             settings["private_paths"] = self._has_encoder
         beta, settings["background"] = self._forest_beta(corpus), self._background(corpus)
         return forest_words(corpus, self.num_topics, beta, self.lexicon, induce=induce, **settings)
+
+    def _induce(self, corpus: Corpus) -> Induce:
+        return self.induce
 
     @property
     def _largest_default_beta(self) -> float:
@@ -189,7 +188,7 @@ class ForestModel(PrevalenceModel, ForestOptions):
             rate = (tokens[tokens > 0] / words_of[tokens > 0]).min() / self.num_topics
             return float(np.clip(round(0.15 * rate, 2), *_BETAS_WITH_ENCODER))
         if self._background(corpus):  # which takes what the languages do not have in common
-            return self._default_beta
+            return _BETA_WITH_BACKGROUND
         # Under a prior that is slight beside the counts, each language forms its topics alone.
         words = max(10_000, int(word_offsets(corpus)[-1]))
         beta = 0.3 * corpus.num_tokens / (self.num_topics * words)

@@ -3,8 +3,11 @@
 In their stories k is a topic, ℓ a language, d a document, g a link group, and w a token's word.
 """
 
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
+
+import numpy as np
 
 from crosstopic.corpus import Corpus, CrosstopicError, Encoder, Lexicon
 from crosstopic.models.bases import (
@@ -23,9 +26,11 @@ from crosstopic.models.blocks import (
     token_topics,
 )
 from crosstopic.models.features.formulas import parse
+from crosstopic.models.forest.background import is_wordy
 from crosstopic.models.forest.builder import check_lexicon
-from crosstopic.models.forest.options import check_switch
+from crosstopic.models.forest.options import Induce, check_switch
 from crosstopic.models.priors import Prior
+from crosstopic.models.tokens import main_languages
 
 
 @dataclass(frozen=True)
@@ -52,8 +57,7 @@ class LDA(PrevalenceModel):
         Names and words for the first topics: ``{"sport": {"en": ["goal"], "de": ["Tor"]}}``.
     background
         The share of the tokens that are filler, as in `flat_words`, or ``True`` for a half. It is
-        none of the K topics. By default only `WordTransfer` and `EncoderTransfer` have one, on long
-        texts without links.
+        none of the K topics. By default only `WordTransfer` has one, on long texts.
     """
 
     def __call__(self, corpus: Corpus) -> None:
@@ -99,20 +103,20 @@ class WordTransfer(ForestModel):
     Parameters
     ----------
     num_topics, alpha, prevalence, seeds, background
-        As in `LDA`, but by default α is fixed: at most 0.3, and in sum at most 15, or three tenths
-        of the mean document length.
+        As in `LDA`, but by default α is fixed: at most 0.3, or 0.7 with a background, and in sum at
+        most 15, or three tenths of the mean document length.
     lexicon
         A `Lexicon` for two or more of the corpus's languages. With ``induce`` it may be left out.
     beta, emission, growth
-        As in `forest_words`. By default β is 0.1. Without a background it is up to 0.5, where
-        words have many tokens.
+        As in `forest_words`. By default β is 0.06 with a background. Without one it is 0.1, and up
+        to 0.5 where words have many tokens.
     """
 
     def _learns_priors(self, corpus: Corpus) -> bool:
         return False  # or nothing would keep each language from drifting into topics of its own
 
-    def _is_for_unlinked_text(self, corpus: Corpus) -> bool:
-        return True
+    def _background(self, corpus: Corpus) -> bool | float:
+        return is_wordy(corpus) if self.background is None else self.background
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""
@@ -156,7 +160,8 @@ class EncoderTransfer(ForestModel, _EncoderModel):
 
     It needs neither links nor a lexicon, and uses both where they exist. The fit holds its
     vocabulary's vectors, so `transform` and `load` need no encoder. The other parameters are those
-    of `WordTransfer`, but the priors are learned, as in `LDA`.
+    of `WordTransfer`, but the priors are learned, as in `LDA`. Long texts with no other tie get
+    ``induce="encoder"`` by default, which ``induce=[]`` prevents.
 
     Parameters
     ----------
@@ -178,8 +183,15 @@ class EncoderTransfer(ForestModel, _EncoderModel):
         check_switch("use_links", self.use_links)
         super().__post_init__()
 
-    def _is_for_unlinked_text(self, corpus: Corpus) -> bool:
-        return not (self.use_links and is_mostly_linked(corpus))
+    def _induce(self, corpus: Corpus) -> Induce:
+        """Tie words too where nothing else does, since a long text outweighs its prior."""
+        is_given = self.induce is not None or self.lexicon is not None
+        is_flat = isinstance(self.beta, Mapping) or np.ndim(self.beta) > 0
+        if is_given or is_flat or self.encoder is None or self.encoder.reads_documents:
+            return self.induce
+        is_linked = self.use_links and is_mostly_linked(corpus)
+        is_needed = len(main_languages(corpus)) > 1 and is_wordy(corpus) and not is_linked
+        return "encoder" if is_needed else None
 
     def __call__(self, corpus: Corpus) -> None:
         """Run the program."""

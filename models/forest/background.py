@@ -52,7 +52,7 @@ def share_of(background: object) -> float:
 
 
 def is_wordy(corpus: Corpus) -> bool:
-    """Tell whether a corpus has texts that are long enough, and many enough, for a background."""
+    """Tell whether a corpus has many long texts, and so much filler."""
     size = np.count_nonzero(document_lengths(corpus))
     return bool(size >= _FEWEST_DOCUMENTS and corpus.num_tokens >= _SHORTEST_MEAN_LENGTH * size)
 

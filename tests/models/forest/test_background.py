@@ -74,14 +74,27 @@ def test_a_fit_with_a_background_is_saved_updated_and_merged(result, tmp_path):
         (WordTransfer(3, LEXICON), Corpus(wordy_documents(120, length=10)), 0),
         (WordTransfer(3, LEXICON), Corpus(wordy_documents(20)), 0),
         (WordTransfer(3, LEXICON, background=False), CORPUS, 0),
-        (tiny.zoo_model("EncoderTransfer", 3, None), CORPUS, 0.5),
-        (tiny.zoo_model("EncoderTransfer", 3, None, beta={"en": 0.1, "de": 0.2}), CORPUS, 0),
         (LDA(3), CORPUS, 0),
         (LDA(3, background=0.2), CORPUS, 0.2),
     ],
 )
 def test_by_default_only_long_unlinked_texts_get_one(model, corpus, share):
     np.testing.assert_allclose(read_structure(model, corpus).forest.background_shares, share)
+
+
+@pytest.mark.parametrize(
+    ("options", "length", "is_tied"),
+    [
+        ({}, 30, True),
+        ({}, 10, False),
+        ({"induce": []}, 30, False),
+        ({"beta": [[1]] * 3}, 30, False),
+    ],
+)
+def test_an_encoder_ties_the_words_of_long_texts_too(options, length, is_tied):
+    model = tiny.zoo_model("EncoderTransfer", 3, None, **options)
+    forest = read_structure(model, Corpus(wordy_documents(120, length))).forest
+    assert (forest.num_concepts > 0) == is_tied
 
 
 def test_a_language_without_words_has_none():

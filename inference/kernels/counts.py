@@ -1,4 +1,4 @@
-"""Loops over sparse counts: making them, their terms of the joint, and the conditionals."""
+"""Loops over sparse counts: making them, their terms of the joint, and the swap move's scores."""
 
 import math
 
@@ -110,32 +110,3 @@ def add_pairings(
                 scores[own_topics[entry], columns[position]] += gains[slot, position]
         for entry in range(low, high):
             others[whole_topics[entry]] = 0
-
-
-@kernel
-def add_conditionals(
-    document_table: Array,
-    documents: Array,
-    word_table: Array,
-    words: Array,
-    topics: Array,
-    own_weights: Array,
-    sums: Array,
-) -> None:
-    """Add each token's normalised conditional to its word's row of ``sums``.
-
-    A token weighs the product of its rows of the two tables, except in its own topic. So a word's
-    tokens in one document need only one pass over the topics.
-    """
-    token = 0
-    while token < len(topics):
-        document, word, whole, scale = documents[token], words[token], 0.0, 0.0
-        for topic in range(sums.shape[1]):
-            whole += document_table[document, topic] * word_table[word, topic]
-        while token < len(topics) and documents[token] == document and words[token] == word:
-            own = topics[token]
-            change = own_weights[token] - document_table[document, own] * word_table[word, own]
-            sums[word, own] += change / (whole + change)
-            scale, token = scale + 1 / (whole + change), token + 1
-        for topic in range(sums.shape[1]):
-            sums[word, topic] += document_table[document, topic] * word_table[word, topic] * scale

@@ -91,7 +91,7 @@ SETTINGS: Group = PRIORS | {
     "--seeds": (v.FILE, "words that name the first topics: CSV of topic,lang,word, or JSON"),
     "--background": (
         v.SHARE,
-        "the share of the tokens that are filler, or 0 (default: 0.5 for word-transfer on long texts)",
+        "the tokens' share that is filler, or 0 (default: 0.5 for word-transfer on long texts)",
     ),
     "--emission": (v.POSITIVE, "with a forest: let topics prefer synonyms, under this prior"),
     "--growth": (v.POSITIVE, "with an ontology: the priors' factor at each level"),

@@ -129,7 +129,10 @@ class ClassLabels(Target):
         """Return log p(labels | Z, η) and its gradient, over the documents of `targets_in`."""
         eta, gradient = np.array(eta, order="C"), np.zeros(eta.shape)
         targets, scratch = self.targets_in(counts.schedule, language), np.empty(eta.shape[1])
-        value = kernels.add_softmax_gradient(*counts.shares, targets, eta, scratch, gradient)
+        offsets, topics, shares = counts.shares
+        value = kernels.add_softmax_gradient(
+            offsets, topics, shares, targets, eta, scratch, gradient
+        )
         return value, gradient
 
     def pairing_scores(self, own: LanguageCounts, parameters: Values) -> Any:

@@ -105,7 +105,8 @@ class Target(Factor):
         """Return ZᵀZ and Zᵀy of the topic shares Z, over the documents of `targets_in`."""
         size, targets = counts.layout.num_topics, self.targets_in(counts.schedule, language)
         gram, moment = np.zeros((size, size)), np.zeros(size)
-        kernels.add_gram(*counts.shares, targets, gram, moment)
+        offsets, topics, shares = counts.shares
+        kernels.add_gram(offsets, topics, shares, targets, gram, moment)
         return gram, moment
 
     def log_term(self, counts: Counts, parameters: Values) -> float:

@@ -81,7 +81,7 @@ class CountsInParts(Counts):
         vars(self).update(count_paths=count_paths, _fetch=fetch, _branches=branches)
 
     @on_first_use
-    def topics(self) -> Array:  # type: ignore[override]
+    def topics(self) -> Array:
         """(position,) in sweep order."""
         return self._fetch()
 

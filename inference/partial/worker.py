@@ -154,7 +154,7 @@ class WorkerShard:
     @cached_property
     def _schedule(self) -> Schedule:
         text = self._lot.schedule.text
-        return replace(self._lot.schedule, text=text._make(map(_writable, text)))
+        return replace(self._lot.schedule, text=type(text)._make(map(_writable, text)))
 
     @cached_property
     def _alone(self) -> Schedule:

@@ -137,7 +137,7 @@ class SweepEstimate(TopicEstimate):
         """Return the (language, topic) numbers of tokens."""
         if self.structure.forest.background is not None:  # whose tokens pass no language's root
             return super().language_topic_counts()
-        return self.counts.words.dense(np.arange(len(self.structure.forest.languages)))
+        return np.asarray(self.counts.words.dense(np.arange(len(self.structure.forest.languages))))
 
     def word_probabilities(self, words: Indices, counts: CountTable | None = None) -> Floats:
         """Return the (word, topic) mean of p(word | topic), given the chain or ``counts``."""

@@ -90,7 +90,7 @@ def describe_chains(
     chains: Sequence[Chain], sampled: Sequence[str]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return the JSON and the arrays of some chains, given the sampled parameters' names."""
-    sums, arrays = [], {}
+    sums, arrays = [], dict[str, Any]()
     for number, chain in enumerate(chains):
         about, own = _describe_sums(chain.sums)
         sums.append(about)

@@ -76,7 +76,7 @@ class EncoderFeatures:
         idf = _rarity(corpus, occurs) * adapted.any(axis=1)
         features = cls._centred(corpus, unit_rows(adapted.copy()), idf, adapted)
         of_words = features._unscaled(*_documents(corpus))[documents.any(axis=1)]
-        ratio = max(np.linalg.norm(of_words), NOISE) / max(np.linalg.norm(documents), NOISE)
+        ratio = np.linalg.norm(of_words).clip(NOISE) / np.linalg.norm(documents).clip(NOISE)
         projections = np.array([np.vstack([axes, -origin @ axes]) for origin in origins])
         return replace(features, projections=_EMBEDDING_WEIGHT * ratio * projections)
 
@@ -104,7 +104,8 @@ class EncoderFeatures:
         adapted = arrays.get("adapted", vectors)  # format 2 has the encoder's vectors alone
         features = cls(vectors, arrays["idf"], arrays["means"], adapted, projections)
         words, languages = int(word_offsets(corpus)[-1]), len(corpus.languages)
-        width, dimensions = features.means.shape[-1:], np.shape(projections)[1:2]
+        width = features.means.shape[-1:]
+        dimensions = () if projections is None else projections.shape[1:2]
         shapes = {"vectors": (words, *width), "idf": (words,), "means": (languages, *width)}
         shapes |= {"adapted": (words, *width), "projections": (languages, *dimensions, *width)}
         for name, values in features.to_arrays().items():

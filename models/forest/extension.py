@@ -60,5 +60,7 @@ def extended_forest(forest: Forest, corpus: Corpus, numbers: Indices) -> Forest:
         factors[runs(grown.word_paths[numbers], np.diff(forest.word_paths))] = forest.fixed_emission
         grown = replace(grown, fixed_emission=factors).with_fixed_emission()
     if forest.background is not None:  # which takes no new words
-        grown = replace(grown, background=np.bincount(numbers, forest.background, offsets[-1]))
+        background = np.zeros(offsets[-1])
+        background[numbers] = forest.background
+        grown = replace(grown, background=background)
     return replace(grown, num_concepts=size, record=record, substitutes=substitutes)

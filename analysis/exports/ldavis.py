@@ -33,7 +33,8 @@ def prepared_data(
     if lang is None and len(main) > 1:
         raise CrosstopicError(f"pyLDAvis shows one language; choose lang of {', '.join(main)}")
     estimate, position = shown_estimate(result, chain), language_position(result, lang or main[0])
-    words, sizes = estimate.words_of(position), estimate.language_topic_counts()[position]
+    words = estimate.words_of(position)
+    sizes = estimate.topical_counts[words].sum(axis=0).astype(np.float64)
     if not sizes.any():
         raise CrosstopicError(f"the fit has no tokens in {languages[position]}")
     count = min(whole_number("num_words", num_words, 1), len(words))

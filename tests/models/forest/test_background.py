@@ -1,10 +1,12 @@
 """A background takes the filler, and is none of the topics."""
 
+import json
+
 import numpy as np
 import pytest
 import tiny
 
-from crosstopic.analysis import related_topics, segregation
+from crosstopic.analysis import export, related_topics, segregation
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.inference import fit, load
 from crosstopic.inference.program import read_structure
@@ -52,6 +54,13 @@ def test_filler_goes_to_the_background_and_subjects_to_the_topics(result):
     assert segregation(result) < 0.05
     assert segregation(result, chain=0) < 0.05
     assert not related_topics(result)["candidate"].any(), "filler makes no two topics alike"
+
+
+def test_pyldavis_counts_no_word_more_often_than_it_occurs(result, tmp_path):
+    export(result, tmp_path / "en.json", "pyldavis", lang="en")
+    bars = json.loads((tmp_path / "en.json").read_text(encoding="utf-8"))["tinfo"]
+    counts = CORPUS.tokens()["word"].value_counts()[bars["Term"]].to_numpy()
+    assert 0.8 < (bars["Total"] / counts).max() < 1.01
 
 
 def test_a_fit_with_a_background_is_saved_updated_and_merged(result, tmp_path):

@@ -56,7 +56,8 @@ def topic_keys(result: Fit, chain: int | None = None, num_words: int = 20) -> It
     """Yield each topic's α, and for each language its tokens, its β and its commonest words."""
     estimate, num_words = sweep_estimate(result, chain), whole_number("num_words", num_words, 1)
     structure, values = estimate.structure, estimate.chain.values
-    counts, numbers = sparse.csc_array(estimate.word_topic_counts), _type_numbers(estimate)
+    counts, numbers = sparse.csc_array(estimate.topical_counts), _type_numbers(estimate)
+    tokens = estimate.language_topic_counts().astype(np.int64)
     spellings, offsets = _spellings(result), structure.forest.word_offsets
     roles = [
         f"beta_{lang}" if structure.forest.is_flat else "beta" for lang in result.corpus.languages
@@ -75,7 +76,7 @@ def topic_keys(result: Fit, chain: int | None = None, num_words: int = 20) -> It
             own = (words >= offsets[language]) & (words < offsets[language + 1])
             best = words[own][np.lexsort((numbers[words[own]], sizes[own]))[::-1][:num_words]]
             listed = "".join(f"{spellings[word]} " for word in best)
-            yield f" {language}\t{sizes[own].sum()}\t{_java_double(beta)}\t{listed}\n"
+            yield f" {language}\t{tokens[language, topic]}\t{_java_double(beta)}\t{listed}\n"
 
 
 def document_topics(result: Fit, chain: int | None = None, threshold: float = 0.0) -> Iterator[str]:

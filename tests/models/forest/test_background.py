@@ -63,6 +63,14 @@ def test_pyldavis_counts_no_word_more_often_than_it_occurs(result, tmp_path):
     assert 0.8 < (bars["Total"] / counts).max() < 1.01
 
 
+def test_mallet_keys_list_no_filler_but_count_every_token(result, tmp_path):
+    export(result, tmp_path / "keys.txt", "mallet-keys", num_words=4)
+    lines = (tmp_path / "keys.txt").read_text(encoding="utf-8").splitlines()
+    rows = [line.split("\t") for line in lines if line.startswith(" ")]
+    assert sum(int(row[1]) for row in rows) == CORPUS.num_tokens
+    assert not any("_um" in row[3] for row in rows)
+
+
 def test_a_fit_with_a_background_is_saved_updated_and_merged(result, tmp_path):
     result.save(tmp_path / "run")
     again = load(tmp_path / "run")

@@ -6,7 +6,9 @@ documents, naive Bayes learns each language's words from those, and labels them 
 leads away from a class such as a sentiment. The labelled documents show which is the case.
 """
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -36,11 +38,15 @@ class Classifier:
     shares : (language, class) array
         How common the classes are, by self-training or else by the labels alone.
     weights : (language, score) array
+    left_out
+        The (class,) scores of the words of each document that it learned from, learned without that
+        document, which would otherwise confirm its own guess.
     """
 
     table: Floats
     shares: Floats
     weights: Floats
+    left_out: Mapping[bytes, Floats]
 
     @classmethod
     def of(cls, tokens: Tokens, offsets: Indices, classes: Indices, by_topics: Floats) -> Self:
@@ -70,7 +76,8 @@ class Classifier:
         counted = in_language if trust else np.broadcast_to(labelled, in_language.shape)
         sizes = counted @ members + _SMOOTHING
         shares = sizes / sizes.sum(axis=1, keepdims=True)
-        known, guessed = bayes.scores(members)[labelled], trial(_ROUNDS, trust)
+        left_out = bayes.scores(members)
+        known, guessed = left_out[labelled], trial(_ROUNDS, trust)
         own, foreign = (
             _weights(_stacked(by_topics[labelled], words, shares[languages[labelled]]), truth)
             for words in (known, guessed)
@@ -78,13 +85,18 @@ class Classifier:
         if trust:  # then words cross languages better than topics, which the trial cannot show
             foreign = own * np.clip(_slope(guessed, truth) / _slope(known, truth), _LEAST_TRUST, 1)
         has_labels = are_main(np.bincount(languages[labelled], minlength=len(shares)))
-        return cls(bayes.table(members), shares, np.where(has_labels[:, None], own, foreign))
+        weights = np.where(has_labels[:, None], own, foreign)
+        by_words = dict(zip(_keys(bayes.occurs), left_out, strict=True))
+        return cls(bayes.table(members), shares, weights, by_words)
 
     def probabilities(self, tokens: Tokens, by_topics: Floats) -> Floats:
         """Return the (document, class) probabilities, given those by the topics alone."""
         occurs = _occurrences(tokens, len(self.table))
         shares, weights = (each[tokens.document_languages] for each in (self.shares, self.weights))
-        scores = _stacked(by_topics, occurs @ self.table / _roots(occurs), shares)
+        of_words = occurs @ self.table / _roots(occurs)
+        for row, key in enumerate(_keys(occurs)):
+            of_words[row] = self.left_out.get(key, of_words[row])
+        scores = _stacked(by_topics, of_words, shares)
         return np.asarray(scipy.special.softmax((scores * weights[:, None]).sum(axis=2), axis=1))
 
 
@@ -136,6 +148,12 @@ def _occurrences(tokens: Tokens, num_words: int) -> Any:
     occurs = sparse.csr_array(cells, (len(tokens.lengths), num_words))
     occurs.sum_duplicates()
     return occurs.astype(np.float64)
+
+
+def _keys(occurs: Any) -> Iterator[bytes]:
+    """Yield each document's distinct words, in a form that can be looked up."""
+    words = occurs.indices.astype(np.int64)
+    return (words[first:stop].tobytes() for first, stop in pairwise(occurs.indptr))
 
 
 def _roots(occurs: Any) -> Floats:

@@ -38,7 +38,13 @@ from crosstopic.corpus.outputs import (
 )
 from crosstopic.corpus.overlap import only_unseen, overlap, overlap_of_documents, unseen_part
 from crosstopic.corpus.provenance.calls import Source, call_of, changed_fields, files_of, source_of
-from crosstopic.corpus.provenance.inputs import Input, checksum, companions, portable_names
+from crosstopic.corpus.provenance.inputs import (
+    Input,
+    checksum,
+    companions,
+    portable_names,
+    without_folders,
+)
 from crosstopic.corpus.shards import corpus_of_shards
 from crosstopic.corpus.text.stop_words import negations
 
@@ -110,6 +116,7 @@ __all__ = [
     "unseen_part",
     "vocabularies_of",
     "warn",
+    "without_folders",
     "word_forms",
     "writing",
 ]

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -204,8 +203,6 @@ def _model(found: Measures, rows: dict[str, str]) -> Iterator[str]:
 
 def _in_words(name: str, line: str) -> str:
     """Spell out the options and languages in a line of a fit's summary."""
-    if name == "encoder" and PurePath(folder := line.partition(" at revision")[0]).is_absolute():
-        return PurePath(folder).name + line.removeprefix(folder)
     if name == "background":
         return re.sub(r"(\(|; )([\w-]+):", lambda each: f"{each[1]}{language_name(each[2])}:", line)
     if name not in ("forest", "concepts", "forest options", "soft links"):

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import NamedTuple
 
 from crosstopic.corpus.documents.paths import meaningful_parts
@@ -30,6 +30,12 @@ def portable_names(paths: Iterable[Path]) -> dict[Path, str]:
             size += 1
         names[path] = str(PurePosixPath(*own.parts[-size:]))
     return names
+
+
+def without_folders(name: str) -> str:
+    """Cut an absolute path of any system to its last part, and leave any other name as it is."""
+    path = PureWindowsPath(name)  # which takes both kinds of slash
+    return path.name if path.anchor else name
 
 
 def companions(names: Mapping[Path, str], opened: Iterable[Path]) -> tuple[Input, ...]:

@@ -12,6 +12,7 @@ from crosstopic.corpus.corpus import Corpus
 from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.languages import normalize_language
 from crosstopic.corpus.provenance.calls import call_of, files_of, made_by, source_of
+from crosstopic.corpus.provenance.inputs import without_folders
 from crosstopic.corpus.text.normalization import caseless
 from crosstopic.corpus.vectors.pretrained import Loaded, Pretrained, Vectors
 
@@ -42,7 +43,7 @@ class Encoder:
         model = DEFAULT_MODEL if model is None else model
         if isinstance(model, str | os.PathLike) and os.fspath(model).strip():
             self._source = Pretrained(os.fspath(model), progress)
-            is_folder = os.path.isdir(model)  # noqa: PTH112 (Path's can raise)
+            is_folder = self._source.is_folder
             name = files_of("encoder", [model])[0] if is_folder else source_of("model", model)
             made_by(self, call_of("Encoder", name))
         elif hasattr(model, "encode") and not isinstance(model, str):
@@ -138,7 +139,7 @@ class Encoder:
         return hash(self._key)
 
     def __repr__(self) -> str:
-        return f"<Encoder: {self.name}>"
+        return f"<Encoder: {without_folders(self.name)}>"
 
     @property
     def _key(self) -> object:

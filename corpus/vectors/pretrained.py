@@ -19,6 +19,7 @@ from tqdm.auto import tqdm
 from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.files import check_not_reserved
 from crosstopic.corpus.languages import normalize_language
+from crosstopic.corpus.provenance.inputs import without_folders
 from crosstopic.corpus.vectors.cache import Cache, cache_folder
 
 Vectors = NDArray[np.float32]
@@ -53,6 +54,10 @@ class Pretrained:
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_model": None}
+
+    def __str__(self) -> str:
+        """Name it for a message, which a report may quote."""
+        return f"the encoder {without_folders(self.name)}"
 
     @property
     def key(self) -> object:
@@ -102,9 +107,7 @@ class Pretrained:
             self._model = self._load()
             if self._commit is None and self._digest_now() != self._revision:
                 self._model = None
-                raise CrosstopicError(
-                    f"the encoder {self.name} has changed since its first use; make a new Encoder"
-                )
+                raise CrosstopicError(f"{self} has changed since its first use; make a new Encoder")
         return np.asarray(
             self._model.encode(texts, batch_size=_BATCH, show_progress_bar=False), "<f4"
         )
@@ -124,7 +127,7 @@ class Pretrained:
             from sentence_transformers import SentenceTransformer
         except ImportError as error:
             raise CrosstopicError(
-                f"the encoder {self.name} needs the encoder extra: pip install "
+                f"{self} needs the encoder extra: pip install "
                 "'crosstopic[encoder]', or use read_vectors, which needs none"
             ) from error
         try:
@@ -147,15 +150,13 @@ class Pretrained:
                 )
             else:
                 advice = "sentence-transformers refuses it"
-            raise CrosstopicError(
-                f"the encoder {self.name} could not be loaded: {advice} ({cause})"
-            ) from error
+            raise CrosstopicError(f"{self} could not be loaded: {advice} ({cause})") from error
 
     def _warn_if_lacking(self, lang: str) -> None:
         languages = _card_languages(self.name, self._commit)
         if languages and not _is_among(lang, languages):
             warn(
-                f"the encoder {self.name} was not trained on {lang!r}, so topics may not line up "
+                f"{self} was not trained on {lang!r}, so topics may not line up "
                 f"in it; its card lists {', '.join(languages)}. Choose another encoder, or add a "
                 "lexicon or linked documents"
             )

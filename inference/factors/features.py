@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from crosstopic.corpus import Corpus
+from crosstopic.corpus.internal import without_folders
 from crosstopic.inference import kernels
 from crosstopic.inference.arrays.checks import require
 from crosstopic.inference.arrays.counts import Counts
@@ -114,8 +115,8 @@ class FeaturePrior(DocumentPrior):
             rows["features"] = f"{features.given.shape[1]}, given as a matrix"
         if features.encoder is not None:
             revision = features.encoder_revision and f" at revision {features.encoder_revision}"
-            size = features.encoder.means.shape[1]
-            rows["encoder"] = f"{features.encoder_name}{revision} ({size} components)"
+            name, size = without_folders(features.encoder_name), features.encoder.means.shape[1]
+            rows["encoder"] = f"{name}{revision} ({size} components)"
         return rows
 
     def table(self, parameters: Values) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.corpus import Corpus, CrosstopicError, Encoder, Lexicon
-from crosstopic.corpus.internal import StandIns, require_shared_concept, warn
+from crosstopic.corpus.internal import StandIns, require_shared_concept, warn, without_folders
 from crosstopic.models.forest.induction import Words, identical_words, linked_words, nearest_words
 from crosstopic.models.forest.options import ForestOptions, induction_sources
 from crosstopic.models.tokens import word_frequencies, word_offsets
@@ -90,7 +90,7 @@ def _further_concepts(
     failures = []
     for source in induction_sources(options.induce):
         if isinstance(source, Encoder):
-            kind, origin = "encoder", f"the encoder {source.name}"
+            kind, origin = "encoder", f"the encoder {without_folders(source.name)}"
             origin += f" at revision {source.revision}" if source.revision else ""
             found[origin] = nearest_words(corpus, source)
         else:

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from crosstopic.corpus import CrosstopicError, Encoder
-from crosstopic.corpus.internal import by_kind, option
+from crosstopic.corpus.internal import by_kind, option, without_folders
 
 INDUCTIONS = ("spelling", "links", "encoder")
 
@@ -83,7 +83,8 @@ def describe(options: ForestOptions) -> str:
     """Return the options as a call would spell them."""
     settings = {name: getattr(options, name) for name in FOREST_OPTIONS if name != "induce"}
     if sources := induction_sources(options.induce):
-        settings["induce"] = "+".join(getattr(each, "name", str(each)) for each in sources)
+        names = (getattr(each, "name", str(each)) for each in sources)
+        settings["induce"] = "+".join(map(without_folders, names))
     return ", ".join(f"{name}={value}" for name, value in settings.items())
 
 

@@ -13,7 +13,7 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
-from crosstopic.analysis import alignment
+from crosstopic.analysis import alignment, report
 from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning, Encoder, sample_documents
 from crosstopic.corpus.vectors.cache import Cache
 from crosstopic.inference import fit, load
@@ -94,6 +94,19 @@ def test_a_changed_model_does_not_meet_its_earlier_vectors(library, tmp_path):
     (folder / "weights").write_text("trained")
     with pytest.raises(CrosstopicError, match="has changed since"):
         cached.embed(["katze"], "de")
+
+
+def test_no_summary_or_report_shows_where_a_folder_is(library, tmp_path, monkeypatch):
+    (folder := tmp_path / "private" / "my-model").mkdir(parents=True)
+    (folder / "README.md").write_text("---\nlanguage: [en, fr]\n---\n")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    encoder, corpus = Encoder("~/private/my-model"), Corpus(sample_documents(["en", "de"])[::4])
+    with pytest.warns(CrosstopicWarning):  # of German, and of the stand-in's poor word pairs
+        result = fit(EncoderTransfer(2, encoder, induce=encoder), corpus, num_sweeps=0)
+    page = report(result, tmp_path / "page.html", encoder=encoder).read_text(encoding="utf-8")
+    for text in (result.summary(), page):
+        assert "my-model at revision" in text and "private/" not in text
+    assert "my-model was not trained" in page
 
 
 def download(home, revision, card="language: [en, de, no]"):

@@ -24,6 +24,7 @@ from crosstopic.inference.internal import (
     summary_of,
     version_of,
 )
+from crosstopic.models.internal import main_languages
 
 _LDA = "latent Dirichlet allocation (Blei et al., 2003)"
 _PLTM = "a polylingual topic model (Mimno et al., 2009)"
@@ -191,6 +192,8 @@ def _model(found: Measures, rows: dict[str, str]) -> Iterator[str]:
     for name, line in rows.items():
         if name not in said:
             yield _SENTENCES.get(name, f"{name.capitalize()}: {{}}.").format(_in_words(name, line))
+    if "encoder" in rows:
+        yield from _adaptation(structure.document_prior, found)
     if "forest" in rows and structure.forest.fixed_emission is not None:
         yield "A concept's synonyms in one language had fixed shares, the same in all topics."
     if "held back" in rows:
@@ -199,6 +202,28 @@ def _model(found: Measures, rows: dict[str, str]) -> Iterator[str]:
     if structure.response is not None:
         rated = counted(int(np.isfinite(structure.response.values).sum()), "document")
         yield f"The response, known for {rated}, was standardised for fitting."
+
+
+def _adaptation(prior: Any, found: Measures) -> Iterator[str]:
+    """Say what the corpus added to an encoder's vectors. Fits of earlier releases have nothing."""
+    features = prior.features
+    if np.array_equal(features.encoder.adapted, features.encoder.vectors):
+        return
+    if features.reads_embeddings:
+        yield (
+            "We gave each word the mean vector of the documents that have it, and added to each "
+            "document's vector the mean of its words'."
+        )
+    else:
+        yield (
+            "We adapted each word's vector to the corpus, by adding the mean vector of the "
+            "documents that have the word."
+        )
+    if len(main_languages(found.result.corpus)) > 1:
+        yield (
+            "The languages' vectors were shifted and rotated onto each other, by the documents "
+            "that were mutual nearest neighbours."
+        )
 
 
 def _in_words(name: str, line: str) -> str:

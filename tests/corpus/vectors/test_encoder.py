@@ -100,13 +100,14 @@ def test_no_summary_or_report_shows_where_a_folder_is(library, tmp_path, monkeyp
     (folder := tmp_path / "private" / "my-model").mkdir(parents=True)
     (folder / "README.md").write_text("---\nlanguage: [en, fr]\n---\n")
     monkeypatch.setenv("HOME", str(tmp_path))
+    library.revision = 500  # at 0, all of the stand-in's vectors have one direction
     encoder, corpus = Encoder("~/private/my-model"), Corpus(sample_documents(["en", "de"])[::4])
     with pytest.warns(CrosstopicWarning):  # of German, and of the stand-in's poor word pairs
         result = fit(EncoderTransfer(2, encoder, induce=encoder), corpus, num_sweeps=0)
     page = report(result, tmp_path / "page.html", encoder=encoder).read_text(encoding="utf-8")
     for text in (result.summary(), page):
         assert "my-model at revision" in text and "private/" not in text
-    assert "my-model was not trained" in page
+    assert "my-model was not trained" in page and "vector to the corpus" in page
 
 
 def download(home, revision, card="language: [en, de, no]"):

@@ -105,7 +105,9 @@ def _features(old: Features, corpus: Corpus, numbers: Indices) -> Features:
         if not revision:  # which only an encoder has that can be loaded by its name
             _needs_model(f"the fit holds no vectors from {old.encoder_name} for the new words")
         encoder = Encoder(old.encoder_name)
-        vectors, revision = EncoderFeatures.of(corpus, encoder), encoder.revision
+        if encoder.revision != revision:  # it was fine-tuned, given a prompt, or has changed since
+            _needs_model(f"{old.encoder_name} no longer loads as the encoder that the fit has")
+        vectors = EncoderFeatures.of(corpus, encoder)
     features = Features.of(corpus, old.design and old.design.formula, vectors, linked=old.linked)
     return replace(features, encoder_name=old.encoder_name, encoder_revision=revision)
 

@@ -202,8 +202,12 @@ def test_the_result_does_not_depend_on_the_pieces(monkeypatch, option):
 def test_default_pairs_are_each_topics_top_words():
     result, _ = fitted("ontology")
     table, top = transfer(result, source="de", cardinality=2), result.top_words(2)
-    expected = [(k, *pair) for k in range(3) for pair in product(top.de[k], top.en[k])]
-    assert list(table.iloc[:, :3].itertuples(index=False)) == expected
+    assert list(table.topic) == [0] * 4 + [1] * 4 + [2] * 4
+    # A topic that has fewer words in a language is filled up, and its list is not.
+    for k, own in table.groupby("topic"):
+        sources, targets = (list(own.iloc[:, side].unique()) for side in (1, 2))
+        assert list(own.iloc[:, 1:3].itertuples(index=False)) == list(product(sources, targets))
+        assert sources[: len(top.de[k])] == top.de[k] and targets[: len(top.en[k])] == top.en[k]
     assert (table.attrs["source"], table.attrs["target"]) == ("de", "en")
     pd.testing.assert_frame_equal(transfer(result, table), table)
 

@@ -57,6 +57,18 @@ def test_a_documents_scores_are_learned_without_it():
     assert bayes.scores(members)[-1] == pytest.approx(expected)
 
 
+def test_a_fitted_document_is_no_surer_than_a_new_one():
+    tokens, classes, by_topics = planted(0.25, 0.0)
+    fitted = np.flatnonzero(np.arange(SIZE) % 20 == 0)
+    some = tokens.words.reshape(SIZE, LENGTH)[fitted].ravel()
+    few = Tokens(some, np.arange(len(fitted) + 1) * LENGTH, LANGUAGES[fitted])
+    known = np.where(LANGUAGES, -1, classes)[fitted]
+    table = Classifier.of(few, OFFSETS, known, by_topics[fitted]).probabilities(tokens, by_topics)
+    confidence = table.max(axis=1)
+    own, new = confidence[fitted], np.delete(confidence, fitted)
+    assert abs(own.mean() - new.mean()) < 3 * own.std() / np.sqrt(len(own))
+
+
 def test_a_sample_of_a_large_corpus_keeps_its_few_labels(monkeypatch):
     monkeypatch.setattr(classifier, "_MOST_TOKENS", 100)
     classes = np.repeat([0, 1, -1], [2, 2, 996])

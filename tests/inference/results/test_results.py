@@ -47,6 +47,7 @@ OTHER_VALUES = {
     "induce": ENCODER,
     "encoder": ENCODER,
     "seeds": {"pets": {"en": ["cat"]}},
+    "background": 0.3,
     "prevalence": "year",
     "target": "label",
     "eta": np.array([1.0, 0.0, -1.0]),

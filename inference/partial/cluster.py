@@ -213,6 +213,8 @@ class ClusterBatch(PartialBatch):
             ]
             for future in itertools.chain(*copies):
                 self._wait_for(future)
+            for state in states:  # or Dask would redo a lost one, fail, and spoil the good copy
+                state.release()
             self._copies, self._copied = copies, len(self._log)
         self._uncopied_sweeps = 0
         if self._client.nthreads() != self._workers | self._paused:

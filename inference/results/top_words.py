@@ -19,7 +19,8 @@ RANKINGS = ("probability", "frex", "relevance", "lift")
 _WEIGHTS = {"frex": 0.5, "relevance": 0.6}
 # In tokens of a word. Without it, a word that occurs once would be perfectly exclusive.
 _SHRINKAGE = 5.0
-_USED = 0.5  # of a token: a mean over many sweeps gives most words a trace of every topic
+# A word's fewest tokens in a topic. In all but small corpora, one or two are chance.
+_FEWEST_USES, _USES_PER_TOKEN = (0.5, 2.5), 1 / 20_000
 # A topic has next to no text in a language if it falls short of both.
 _FEWEST_TOKENS, _LEAST_PART_OF_ITS_BEST_SHARE = 100, 0.03
 
@@ -74,6 +75,7 @@ def listed_words(
     counts = estimate.topical_counts[estimate.words_of(language)]
     frequencies, by_topic, lists = counts.sum(axis=1), counts.tocsc(), []
     likeliest = estimate.top_words(language, n + int((~is_listed).sum()))
+    fewest = np.clip(_USES_PER_TOKEN * frequencies.sum(), *_FEWEST_USES)
     for topic, has_text in enumerate(_has_text(estimate, language)):
         entries = slice(*by_topic.indptr[topic : topic + 2])
         words, own = by_topic.indices[entries], by_topic.data[entries]
@@ -81,7 +83,7 @@ def listed_words(
         if by != "probability":
             exclusivity = own / (frequencies[words] + _SHRINKAGE)
             order = words[np.argsort(-_scores(own, exclusivity, by, weight), kind="stable")]
-        is_used = np.isin(order, words[own >= _USED])
+        is_used = np.isin(order, words[own >= fewest])
         lists.append(order[has_text & is_used & is_listed[order]][:n])
     return lists
 

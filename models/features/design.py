@@ -103,10 +103,6 @@ class Design:
         """Return the weights of natural columns, from (..., feature) weights of standard ones."""
         return np.asarray(weights[..., : len(self.names)] @ self.basis.T)
 
-    def standard_weights(self, natural: Floats) -> Floats:
-        """Undo `natural_weights`."""
-        return np.asarray(natural @ np.linalg.inv(self.basis).T)
-
     def to_json(self) -> dict[str, Any]:
         """Return the design as JSON data."""
         return {name: _to_json(value) for name, value in vars(self).items()}

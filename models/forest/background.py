@@ -39,11 +39,12 @@ _PILOT_PRIOR, _PRIOR_PER_TOKEN = 0.1, 0.02
 _PULL = 5.0
 
 
-def share_of(background: object) -> float:
+def share_of(background: Any) -> float:
     """Return the share of the tokens that ``background=`` stands for, or refuse it."""
     if isinstance(background, bool | np.bool_):
         return SHARE if background else 0.0
-    if not isinstance(background, numbers.Real) or not 0 <= float(background) <= _LARGEST_SHARE:
+    is_number = isinstance(background, numbers.Real)
+    if not (is_number and 0 <= background <= _LARGEST_SHARE):
         raise CrosstopicError(
             f"background must be True, False or a share of the tokens from 0 to {_LARGEST_SHARE}, "
             f"not {background!r:.40}"

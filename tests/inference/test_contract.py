@@ -78,9 +78,14 @@ def test_tables_agree_with_the_assignments(result):
         table = result.topic_word(lang, chain)
         assert table.shape == (3, len(words))
         np.testing.assert_allclose(table.sum(1), 1)
+        estimate = topic_estimate(result, chain)
+        used = estimate.word_topic_counts[estimate.words_in(lang)].toarray().T
+        orders = np.argsort(-(table if result.forest.is_flat else used), axis=1, kind="stable")
+        best = [
+            [words[at] for at in own if n[at] >= 0.5] for own, n in zip(orders, used, strict=True)
+        ]
         for size in (1, 4, 99):
-            best = np.array(words)[np.argsort(-table, axis=1, kind="stable")[:, :size]]
-            assert result.top_words(size, chain)[lang].tolist() == best.tolist()
+            assert result.top_words(size, chain)[lang].tolist() == [own[:size] for own in best]
 
 
 def test_the_draws_do_not_depend_on_the_workers(model, result):

@@ -83,7 +83,9 @@ def test_a_prior_rises_by_a_twentieth_of_the_count_in_the_same_kernel(lexicon):
     kind, rest = (WordTransfer, [lexicon]) if lexicon else (LDA, [])
     models = [kind(2, *rest, alpha=1.0, beta=0.3, seeds=each) for each in (seeds, None)]
     result = fit(models[0], corpus, num_sweeps=10, num_chains=1)
-    forest = lexicon and build_forest(lexicon, corpus)
+    forest = (
+        lexicon and build_forest(lexicon, corpus, emission_by_frequency=True).with_fixed_emission()
+    )
     oracle, sweep = Oracle(corpus, 2, 1.0, 0.3, forest=forest, seeds=seeds), sweep_estimate(result)
     assert result.trace.log_joint.item() == pytest.approx(
         oracle.log_joint(state_of(sweep.chain))[0]

@@ -431,6 +431,7 @@ def test_the_methods_name_learned_priors_the_formula_and_clusters(sections):
 def test_a_report_of_one_chain_predicts_by_that_chain(sections, target, section):
     result = quick_fit(MLSLDA(4, target=target), ["en"], num_sweeps=5, num_chains=2)
     english, rows = TEST[TEST.lang == "en"], []
+    english = english.assign(text=english.text.str[:40])  # so little that the chains differ
     for chain in (None, 0, 1):
         predicted = result.predict(english, chain=chain)
         if target == "label":

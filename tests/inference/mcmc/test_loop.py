@@ -166,7 +166,9 @@ def test_ctrl_c_keeps_the_sweeps_done_so_far(workers, tmp_path):
     threading.Thread(target=press).start()
     try:
         with pytest.warns(CrosstopicWarning, match="interrupted after .* of 100,000 sweeps"):
-            cut = fit(MODEL, CORPUS, num_sweeps=100_000, checkpoint=path, **options)
+            cut = fit(
+                MODEL, CORPUS, num_sweeps=100_000, checkpoint=path, checkpoint_every=140, **options
+            )
         assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     finally:
         over.set()

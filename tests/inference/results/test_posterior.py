@@ -225,7 +225,7 @@ def test_other_rankings_pass_over_words_that_all_topics_have():
     assert topics.top_words(1).en[0] == ["the"]
     for by in ("frex", "relevance", "lift"):
         assert topics.posterior.top_words(1, by=by).en[1] == ["b"]
-        assert len(set(topics.top_words(6, by=by).en[1])) == 6
+        assert sorted(topics.top_words(6, by=by).en[1]) == ["b", "bb", "rareb", "the"]
     assert topics.top_words(1, by="relevance", weight=1).en[0] == ["the"]
     for wrong in ({"by": "luck"}, {"weight": 0.5}, {"by": "frex", "weight": 2}):
         with pytest.raises(CrosstopicError):

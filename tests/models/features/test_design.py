@@ -53,7 +53,6 @@ def test_it_makes_formulaics_matrix_from_saved_data_alone(formula, table, monkey
     np.testing.assert_allclose(standard.T @ standard / SIZE, np.eye(len(design.names)), atol=1e-8)
     in_units = design.natural_weights(weights)
     np.testing.assert_allclose(natural @ in_units.T, standard @ weights.T, atol=1e-6)
-    np.testing.assert_allclose(design.standard_weights(in_units), weights, atol=1e-6)
 
 
 def test_text_is_read_as_numbers_dates_and_categories(table):

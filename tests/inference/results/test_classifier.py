@@ -1,5 +1,7 @@
 """The classifier on top of the topics, on planted words and planted errors of the topics."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -57,16 +59,15 @@ def test_a_documents_scores_are_learned_without_it():
     assert bayes.scores(members)[-1] == pytest.approx(expected)
 
 
-def test_a_fitted_document_is_no_surer_than_a_new_one():
+def test_a_fitted_document_does_not_confirm_its_own_guess():
     tokens, classes, by_topics = planted(0.25, 0.0)
-    fitted = np.flatnonzero(np.arange(SIZE) % 20 == 0)
-    some = tokens.words.reshape(SIZE, LENGTH)[fitted].ravel()
-    few = Tokens(some, np.arange(len(fitted) + 1) * LENGTH, LANGUAGES[fitted])
-    known = np.where(LANGUAGES, -1, classes)[fitted]
-    table = Classifier.of(few, OFFSETS, known, by_topics[fitted]).probabilities(tokens, by_topics)
-    confidence = table.max(axis=1)
-    own, new = confidence[fitted], np.delete(confidence, fitted)
-    assert abs(own.mean() - new.mean()) < 3 * own.std() / np.sqrt(len(own))
+    learned = Classifier.of(tokens, OFFSETS, np.where(LANGUAGES, -1, classes), by_topics)
+    without, with_itself = (
+        each.probabilities(tokens, by_topics).max(axis=1)
+        for each in (learned, replace(learned, left_out={}))
+    )
+    assert len(learned.left_out) == SIZE
+    assert (without < with_itself).mean() > 0.9
 
 
 def test_a_sample_of_a_large_corpus_keeps_its_few_labels(monkeypatch):

@@ -53,7 +53,8 @@ def test_nuts_and_the_sweep_sample_the_exact_posterior(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["comparable ontology response", "cbilda in three languages", "fixed emission"]
+    "name",
+    ["comparable ontology response", "cbilda in three languages", "fixed emission", "background"],
 )
 def test_the_density_of_nuts_is_the_collapsed_joint(name):
     case = CASES[name]

@@ -40,7 +40,7 @@ for each in (CASES["seeded response"], SOFT_CASES["soft links with forest and re
     PROGRAMS[each.kind] = each.model, each.corpus
 PROGRAMS |= {
     name: (CASES[name].model, CASES[name].corpus)
-    for name in ("forest labels", "seed words", "fixed emission")
+    for name in ("forest labels", "seed words", "fixed emission", "background")
 }
 PROGRAMS["sampled labels"] = models.MLSLDA(2, target="label"), CASES["labels"].corpus
 

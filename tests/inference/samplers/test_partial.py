@@ -68,6 +68,8 @@ def test_the_weights_of_words_are_gamma_draws(beta):
         "labels",
         "forest labels",
         "fixed emission",
+        "background",
+        "background of flat words with seeds",
         "seed words",
         "repeated language",
         "extreme priors",  # whose Gammas underflow

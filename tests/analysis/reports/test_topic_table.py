@@ -103,7 +103,8 @@ def test_the_search_ranks_topics_for_any_word_and_outlasts_going_back(tab, pages
     tab.call("Page.navigate", url=pages[1].as_uri())
     tab.wait_for("Page.loadEventFired")
     tab.events.clear()
-    tab.evaluate("history.back()")
+    before = tab.call("Page.getNavigationHistory")["entries"][-2]
+    tab.call("Page.navigateToHistoryEntry", entryId=before["id"])
     tab.wait_for("Page.loadEventFired")
     assert tab.each("#search", "e.value") == [query]
     assert tab.each(TOPICS, "+e.dataset.value") == listed

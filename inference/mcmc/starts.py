@@ -66,8 +66,8 @@ def _likely_paths(forest: Forest, words: Indices, generator: np.random.Generator
 
     Paths seldom move in a sweep, so from arbitrary ones the languages would be tied too late.
     """
-    fixed, owners = forest.with_fixed_emission(), forest.path_words
-    concepts = fixed.step_edges[fixed.path_steps[1:] - 1]
+    fixed = forest.with_fixed_emission()
+    owners, concepts = fixed.path_words, fixed.path_concepts
     tokens = np.bincount(words, minlength=len(forest.word_languages))[owners]
     sizes: NDArray[Any] = np.ones(len(fixed.edge_nodes))
     for _ in range(_EM_STEPS):

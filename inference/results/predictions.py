@@ -92,8 +92,7 @@ def with_senses_spread(sweep: SweepEstimate) -> SweepEstimate:
         return sweep
     num_paths = forest.word_paths[1:] - forest.first_topical_paths
     tokens = (np.bincount(words, minlength=len(num_paths)) / num_paths)[forest.path_words]
-    last_steps = forest.path_steps[1:] - 1
-    concepts = forest.step_edges[last_steps - forest.edge_emits[forest.step_edges[last_steps]]]
+    concepts = forest.path_concepts
     in_language = np.unique(
         concepts * len(forest.languages) + forest.path_languages, return_inverse=True
     )[1]

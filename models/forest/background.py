@@ -136,7 +136,7 @@ def _sampled_counts(corpus: Corpus) -> tuple[Any, Indices]:
 def _concept_table(forest: Forest) -> Any:
     """Return the sparse (word, concept) emission. A word in no concept is one of its own."""
     fixed = forest.with_fixed_emission()
-    _, concepts = np.unique(fixed.step_edges[fixed.path_steps[1:] - 1], return_inverse=True)
+    _, concepts = np.unique(fixed.path_concepts, return_inverse=True)
     return sparse.csr_array((fixed.path_factors, (fixed.path_words, concepts)))
 
 

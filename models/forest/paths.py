@@ -161,6 +161,12 @@ class Forest:
         return self.word_languages[self.path_words]
 
     @cached_property
+    def path_concepts(self) -> Indices:
+        """(path,) the edge into each path's concept. A word in no concept has an edge to itself."""
+        lasts = self.path_steps[1:] - 1
+        return np.asarray(self.step_edges[lasts - self.edge_emits[self.step_edges[lasts]]])
+
+    @cached_property
     def shared_words(self) -> NDArray[np.bool_]:
         """(word,) whether one of the word's paths passes a node that several languages share."""
         nodes, languages = self.edge_nodes[self.step_edges], self.path_languages[self.step_paths]

@@ -35,10 +35,12 @@ from .seeds import Seeds as Seeds
 from .tokens import Indices as Indices
 from .tokens import document_lengths as document_lengths
 from .tokens import main_languages as main_languages
+from .tokens import occurrences as occurrences
 from .tokens import offsets_of as offsets_of
 from .tokens import per_token as per_token
 from .tokens import runs as runs
 from .tokens import token_documents as token_documents
 from .tokens import token_words as token_words
 from .tokens import word_frequencies as word_frequencies
+from .tokens import word_languages as word_languages
 from .tokens import word_offsets as word_offsets

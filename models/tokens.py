@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.internal import are_main, paged
@@ -39,6 +40,11 @@ def word_offsets(corpus: Corpus) -> NDArray[np.int64]:
     return offsets_of([len(corpus.vocabulary[lang]) for lang in corpus.languages])
 
 
+def word_languages(offsets: Indices) -> Indices:
+    """Return each word's language, given where each language's words start."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
 def token_words(corpus: Corpus) -> Indices:
     """Return each token's word, numbered through all languages."""
     starts = word_offsets(corpus).astype(np.int32)[corpus.document_languages]
@@ -51,3 +57,11 @@ def token_words(corpus: Corpus) -> Indices:
 def word_frequencies(corpus: Corpus) -> Indices:
     """Return how often each word occurs, numbered through all languages."""
     return np.bincount(token_words(corpus), minlength=word_offsets(corpus)[-1])
+
+
+def occurrences(words: Indices, document_offsets: Indices, num_words: int) -> Any:
+    """Return the sparse (document, word) table of whether a word occurs, given (token,) words."""
+    cells = np.ones(len(words), bool), words, document_offsets
+    occurs = sparse.csr_array(cells, (len(document_offsets) - 1, num_words), copy=True)
+    occurs.sum_duplicates()  # in place, hence the copy
+    return occurs

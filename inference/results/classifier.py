@@ -13,12 +13,11 @@ from typing import Any, Self
 
 import numpy as np
 import scipy
-from scipy import sparse
 
 from crosstopic.corpus.internal import are_main
 from crosstopic.inference.arrays.priors import Floats
 from crosstopic.inference.arrays.schedule import Tokens
-from crosstopic.models.internal import Indices
+from crosstopic.models.internal import Indices, occurrences, word_languages
 
 _SMOOTHING = 0.5  # documents of each class that have each word
 _ROUNDS, _TRIAL_ROUNDS = 5, 12
@@ -114,7 +113,7 @@ class _NaiveBayes:
 
     def __init__(self, tokens: Tokens, offsets: Indices) -> None:
         self.occurs, self.languages = _occurrences(tokens, offsets[-1]), tokens.document_languages
-        self.word_languages = np.arange(len(offsets) - 1).repeat(np.diff(offsets))
+        self.word_languages = word_languages(offsets)
         self.in_language = np.equal.outer(np.arange(len(offsets) - 1), self.word_languages)
 
     def table(self, members: Floats) -> Floats:
@@ -144,10 +143,7 @@ class _NaiveBayes:
 
 
 def _occurrences(tokens: Tokens, num_words: int) -> Any:
-    cells = np.ones(len(tokens.words), bool), tokens.words.copy(), tokens.document_offsets.copy()
-    occurs = sparse.csr_array(cells, (len(tokens.lengths), num_words))
-    occurs.sum_duplicates()
-    return occurs.astype(np.float64)
+    return occurrences(tokens.words, tokens.document_offsets, num_words).astype(np.float64)
 
 
 def _keys(occurs: Any) -> Iterator[bytes]:

@@ -12,7 +12,13 @@ from scipy import sparse
 from crosstopic.corpus import Corpus, CrosstopicError, Encoder, Lexicon
 from crosstopic.corpus.internal import embeddings_of, warn
 from crosstopic.models.features.space import NOISE, Floats, shared_space, unit_rows
-from crosstopic.models.tokens import Indices, document_lengths, token_words, word_offsets
+from crosstopic.models.tokens import (
+    Indices,
+    document_lengths,
+    occurrences,
+    token_words,
+    word_offsets,
+)
 
 NUM_FEATURES = 48
 _DOCUMENTS_AT_ONCE = 4096
@@ -220,12 +226,7 @@ def _centred_embeddings(corpus: Corpus) -> tuple[Floats, Floats]:
 
 
 def _occurrences(corpus: Corpus) -> Any:
-    """Return the sparse (document, word) table of whether a word occurs."""
-    words = token_words(corpus)
-    cells = (np.ones(len(words), bool), words, corpus.document_offsets.copy())
-    occurs = sparse.csr_array(cells, shape=(len(corpus), word_offsets(corpus)[-1]))
-    occurs.sum_duplicates()
-    return occurs
+    return occurrences(token_words(corpus), corpus.document_offsets, word_offsets(corpus)[-1])
 
 
 def _rarity(corpus: Corpus, occurs: Any) -> Floats:

@@ -11,7 +11,7 @@ from crosstopic.corpus import Corpus, CrosstopicError, Encoder, Lexicon
 from crosstopic.corpus.internal import StandIns, require_shared_concept, warn, without_folders
 from crosstopic.models.forest.induction import Words, identical_words, linked_words, nearest_words
 from crosstopic.models.forest.options import ForestOptions, induction_sources
-from crosstopic.models.tokens import word_frequencies, word_offsets
+from crosstopic.models.tokens import word_frequencies, word_languages, word_offsets
 
 _WHY_NONE = {
     "spelling": "no word is spelled alike in two languages",
@@ -38,7 +38,7 @@ class Concepts:
 def select_concepts(lexicon: Lexicon, corpus: Corpus, options: ForestOptions) -> Concepts:
     """Return a corpus's concepts, from a lexicon and further origins, within ``max_paths``."""
     lexicon, offsets = lexicon._for_languages(corpus.languages), word_offsets(corpus)
-    languages = np.repeat(np.arange(len(corpus.languages)), np.diff(offsets)).tolist()
+    languages = word_languages(offsets).tolist()
     common = _common_languages(lexicon, corpus)
     if len(lexicon) and len(common) < 2:
         raise CrosstopicError(

@@ -13,7 +13,7 @@ from crosstopic.models.forest.concepts import Concepts
 from crosstopic.models.forest.induction import identical_words
 from crosstopic.models.forest.options import ForestOptions
 from crosstopic.models.forest.paths import Forest
-from crosstopic.models.tokens import Indices, runs, word_offsets
+from crosstopic.models.tokens import Indices, runs, word_languages, word_offsets
 
 
 def extended_forest(forest: Forest, corpus: Corpus, numbers: Indices) -> Forest:
@@ -23,7 +23,7 @@ def extended_forest(forest: Forest, corpus: Corpus, numbers: Indices) -> Forest:
     translation, as far as the forest's substitutes know one. The others are in no concept.
     """
     offsets, known = word_offsets(corpus), forest.substitutes or StandIns(False, {})
-    languages = np.repeat(np.arange(len(corpus.languages)), np.diff(offsets)).tolist()
+    languages = word_languages(offsets).tolist()
     new = set(range(offsets[-1])).difference(numbers.tolist())
     twins = identical_words(corpus) if known.by_spelling else []
     found = [words for words in twins if new.intersection(words)]

@@ -12,7 +12,13 @@ from numpy.typing import NDArray
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.internal import StandIns
 from crosstopic.models.priors import LARGEST_PRIOR, SMALLEST_PRIOR
-from crosstopic.models.tokens import Indices, offsets_of, word_frequencies, word_offsets
+from crosstopic.models.tokens import (
+    Indices,
+    offsets_of,
+    word_frequencies,
+    word_languages,
+    word_offsets,
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,7 +79,7 @@ class Forest:
         return cls(
             corpus.languages,
             offsets,
-            edge_nodes=np.repeat(np.arange(len(corpus.languages)), np.diff(offsets)),
+            edge_nodes=word_languages(offsets),
             edge_weights=np.ones(size),
             edge_depths=np.zeros(size, np.int64),
             edge_emits=np.zeros(size, bool),
@@ -153,7 +159,7 @@ class Forest:
     @cached_property
     def word_languages(self) -> Indices:
         """(word,) the language of each word."""
-        return np.repeat(np.arange(len(self.languages)), np.diff(self.word_offsets))
+        return word_languages(self.word_offsets)
 
     @cached_property
     def path_languages(self) -> Indices:

@@ -97,13 +97,18 @@ def _has_many_groups(filled: Indices) -> bool:
     return len(filled) > 0 and round(_effective_number(filled)) >= _FEWEST_CLUSTERS
 
 
+def group_sums(codes: Indices) -> Any:
+    """Return the sparse (code, row) table of ones, which sums over the rows of each code."""
+    return sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
+
+
 def _is_grouping(codes: Indices, design: Any) -> bool:
     number, sizes = _effective_number(codes), np.bincount(codes)
     if number > len(codes) / _CLUSTER_SIZE or len(sizes) < 2 * design.shape[1]:
         return False
     terms, size = sparse.csr_array(design), len(codes)
     squares = terms.power(2).sum(axis=0)
-    sums = sparse.csr_array((np.ones(size), (codes, np.arange(size)))) @ terms
+    sums = group_sums(codes) @ terms
     within = (squares - (1 / np.maximum(sizes, 1)) @ sums.power(2)) / (size - len(sizes))
     overall = (squares - terms.sum(axis=0) ** 2 / size) / (size - 1)
     varies = overall > 1e-9 * squares / size

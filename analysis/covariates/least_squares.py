@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, sparse, special
 
+from crosstopic.analysis.covariates.clusters import group_sums
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import first_connected
 from crosstopic.inference.internal import Floats, chunks
@@ -135,8 +136,7 @@ class _Block:
 
 def _members(clusters: Indices) -> Any:
     """Return the sparse (cluster, unit) table of ones."""
-    numbers = np.unique(clusters, return_inverse=True)[1]
-    return sparse.csr_array((np.ones(len(numbers)), (numbers, np.arange(len(numbers)))))
+    return group_sums(np.unique(clusters, return_inverse=True)[1])
 
 
 def _blocks(design: Any, contrasts: Any) -> Iterator[tuple[Indices, Indices, Indices]]:

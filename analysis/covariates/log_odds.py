@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
+from scipy import special
 
+from crosstopic.analysis.covariates.clusters import group_sums
 from crosstopic.inference.internal import Floats
 from crosstopic.models.internal import Indices
 
@@ -35,13 +36,13 @@ def log_odds(counts: Any, groups: Groups) -> pd.DataFrame:
     Returns ``value``, ``word``, ``log_odds`` and ``error`` for every word that can be tested.
     """
     sizes, size = counts.sum(axis=1), groups.values.max() + 1
-    clusters = _sums(groups.clusters)
+    clusters = group_sums(groups.clusters)
     words = np.flatnonzero((clusters @ counts >= 0.5).sum(axis=0) >= _FEWEST_CLUSTERS)
     counts = counts[:, words]
-    bands = _sums(np.digitize(sizes / groups.lengths, _SHARE_BANDS))
+    bands = group_sums(np.digitize(sizes / groups.lengths, _SHARE_BANDS))
     totals = np.maximum(bands @ sizes, 1e-300)
     rates, tokens = (bands @ counts).toarray() / totals[:, None], (bands * sizes).T.tocsr()
-    parts = _sums(np.unique(groups.clusters * size + groups.values, return_inverse=True)[1])
+    parts = group_sums(np.unique(groups.clusters * size + groups.values, return_inverse=True)[1])
 
     def squares(sums: Any, weights: Floats) -> Floats:
         """Sum the squares of weighted sums of residuals, without making the dense residuals."""
@@ -77,8 +78,3 @@ def with_intervals(tests: pd.DataFrame, level: float) -> pd.DataFrame:
     reach = -special.ndtri((1 - level) / max(len(tests), 2)) * tests["error"]  # Bonferroni's
     estimate = tests["log_odds"]
     return tests.assign(lower=estimate - reach, upper=estimate + reach).dropna(subset="error")
-
-
-def _sums(codes: Indices) -> Any:
-    """Return the sparse (code, document) matrix that sums over the documents of each code."""
-    return sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))

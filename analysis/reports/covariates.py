@@ -136,9 +136,9 @@ def covariate_plots(found: Measures) -> Iterator[tuple[str, Plot]]:
         # The parts of a spline mean little alone, and the shares show their curve.
         terms = [term for term, unit in table.attrs["units"].items() if SPLINE_UNIT not in unit]
         height = 1.3 + 0.18 * min(found.result.num_topics, 15)
+        labelled = _labelled(found, table)
         for term in terms[1 : _MOST_TERMS + 1]:
-            draw = partial(plot_effects, _labelled(found, table), term=term)
-            yield f"of {term}", Plot(draw, height)
+            yield f"of {term}", Plot(partial(plot_effects, labelled, term=term), height)
     for column, table in found.prevalence.items():
         yield f"by {column}", Plot(partial(plot_prevalence, _labelled(found, table)), 4)
 

@@ -31,7 +31,7 @@ class Flags(NamedTuple):
     flat: bool  # each word is one path of one step
     sparse: bool  # keys are counted in lists of their non-zero topics, not in dense rows
     plain: bool  # no language factor and no target
-    screened: int  # the width of a dense row if tokens are screened (see `flat`), or else 0
+    screened: int  # the width of a dense row if tokens are screened (screened.py), or else 0
     chains: int  # how many run in lockstep; more than one only if tokens are screened
 
 

@@ -93,10 +93,8 @@ class CollapsedSampler:
 
     def flags(self, chains: int = 1) -> Flags:
         """Return the kernel for a batch of chains."""
-        flat, plain = (
-            self.layout.forest.is_flat,
-            (self.screened or self.sparse) and self._is_plain(),
-        )
+        flat = self.layout.forest.is_flat
+        plain = (self.screened or self.sparse) and self._is_plain()
         return Flags(flat, self.sparse, plain, self.width * self.screened, chains)
 
     def path_priors(self, row_priors: Floats) -> Floats:

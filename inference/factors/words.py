@@ -201,7 +201,7 @@ def _filler_line(forest: Forest, background: Floats, corpus: Corpus) -> str:
 
 
 def _check_background(forest: Forest) -> None:
-    """Require that just the background's words have a path of its, before their others."""
+    """Require a background path as the first of each background word's, and nowhere else."""
     expected = np.zeros(len(forest.path_words), bool)
     if (background := forest.background) is not None:
         has_shape = background.shape == forest.word_languages.shape

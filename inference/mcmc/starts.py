@@ -50,10 +50,8 @@ def random_chain(structure: Structure, seed: int, number: int) -> Chain:
     if not forest.is_flat:
         paths = _likely_paths(forest, words, generator)
     if forest.background is not None:
-        counts, languages = (
-            np.bincount(words, minlength=len(forest.background)),
-            forest.word_languages,
-        )
+        languages = forest.word_languages
+        counts = np.bincount(words, minlength=len(languages))
         expected = forest.background * np.bincount(languages, counts)[languages]
         is_filler = generator.random(len(words)) * counts[words] < expected[words]
         paths[is_filler] = forest.word_paths[words[is_filler]]

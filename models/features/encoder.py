@@ -23,7 +23,6 @@ from crosstopic.models.tokens import (
 NUM_FEATURES = 48
 _DOCUMENTS_AT_ONCE = 4096
 _WORD_WEIGHT = 0.5  # of a word's own vector, beside the mean of its documents' vectors
-_EMBEDDING_WEIGHT = 1.0  # of a document's own vector, beside the mean of its words' vectors
 _BLANK_DOCUMENTS = 2  # added to each word's, so that a rare word learns little from them
 
 
@@ -82,9 +81,10 @@ class EncoderFeatures:
         idf = _rarity(corpus, occurs) * adapted.any(axis=1)
         features = cls._centred(corpus, unit_rows(adapted.copy()), idf, adapted)
         of_words = features._unscaled(*_documents(corpus))[documents.any(axis=1)]
+        # A document's own vector weighs as much as the mean of its words' vectors.
         ratio = np.linalg.norm(of_words).clip(NOISE) / np.linalg.norm(documents).clip(NOISE)
         projections = np.array([np.vstack([axes, -origin @ axes]) for origin in origins])
-        return replace(features, projections=_EMBEDDING_WEIGHT * ratio * projections)
+        return replace(features, projections=ratio * projections)
 
     @classmethod
     def _centred(cls, corpus: Corpus, vectors: Floats, idf: Floats, adapted: Floats) -> Self:

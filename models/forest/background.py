@@ -36,7 +36,7 @@ _SHORTEST_MEAN_LENGTH, _FEWEST_DOCUMENTS = 45, 200
 _PILOT_TOPICS, _STEPS, _FREE_STEPS = 12, 40, 10
 _MOST_DOCUMENTS, _MOST_TOKENS = 2_000, 400  # of a language, and of a document
 _PILOT_PRIOR, _PRIOR_PER_TOKEN = 0.1, 0.02
-_PULL = 5.0
+_PULL = 5.0  # how often each step adds to the filler what all topics have alike
 
 
 def share_of(background: Any) -> float:
@@ -83,10 +83,8 @@ def _filler_counts(forest: Forest, corpus: Corpus, share: float) -> Floats:
         theta, weights = _sharpened(in_documents), _sharpened(in_concepts)
         theta *= (1 - share) / theta.sum(axis=1, keepdims=True)
         unscaled = concepts @ weights
-        phi, b = (
-            _within_languages(unscaled, forest),
-            share * _within_languages(filler + prior, forest),
-        )
+        phi = _within_languages(unscaled, forest)
+        b = share * _within_languages(filler + prior, forest)
         chances = np.einsum("nk,nk->n", theta[cells.row], phi[cells.col]) + b[cells.col]
         ratios = sparse.csr_array(
             (counts.data / chances, counts.indices, counts.indptr), counts.shape

@@ -198,10 +198,8 @@ class Forest:
         ``word_share`` and ``token_share`` that lie in some concept; and for those words, the mean
         ``paths_per_word`` and the ``max_paths``.
         """
-        frequencies, paths = (
-            word_frequencies(corpus),
-            self.word_paths[1:] - self.first_topical_paths,
-        )
+        frequencies = word_frequencies(corpus)
+        paths = self.word_paths[1:] - self.first_topical_paths
         rows = []
         for start, stop in zip(self.word_offsets[:-1], self.word_offsets[1:], strict=True):
             covered = start + np.flatnonzero(self.shared_words[start:stop])

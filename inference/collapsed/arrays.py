@@ -32,6 +32,7 @@ class Flags(NamedTuple):
     sparse: bool  # keys are counted in lists of their non-zero topics, not in dense rows
     plain: bool  # no language factor and no target
     screened: int  # the width of a dense row if tokens are screened (screened.py), or else 0
+    background: bool  # its tokens' topics are integrated out (background.py); only if screened
     chains: int  # how many run in lockstep; more than one only if tokens are screened
 
 
@@ -43,6 +44,7 @@ class Tree(NamedTuple):
     path_chance: float  # that the tokens of a document may change their paths in a sweep
     word_paths: Array  # (word + 1,) offsets
     paths: Array  # (path,) PATH records
+    is_background: Array  # (path,)
     step_edges: Array  # (step,) rows
     step_nodes: Array  # (step,) rows
     language_branches: Array  # (language + 1,) offsets
@@ -85,6 +87,7 @@ class Work(NamedTuple):
     totals: Array  # (column,) η summed over the document's tokens
     coefficients: Array  # (branch, padded topic) every factor but the key's count and the tail
     coefficient_sums: Array  # (branch,)
+    trunks: Array  # (branch, padded topic) if screened, what is each branch's own in a coefficient
     word_prior: Array  # () β of the open language, where it is the same for all its words
     weights: Array  # (candidate,)
     lane_bounds: Array  # (2 BLOCK,) zeros, then the running sum of a screened token's lanes
@@ -152,6 +155,12 @@ def branch_of(flags: Flags, tree: Tree, path: int) -> int:
 
 
 @inlined
+def is_integrated_out(flags: Flags, tree: Tree, path: int) -> bool:
+    """Tell whether the tokens on a path are left out of their documents' counts."""
+    return flags.background and bool(tree.is_background[path])
+
+
+@inlined
 def branch_rows(tree: Tree, language: int, branch: int) -> Any:
     """Return a branch's `BRANCH` record."""
     return tree.branches[tree.language_branches[language] + np.uint32(branch)]
@@ -173,6 +182,7 @@ def empty_work(
         totals=aligned((chains, columns), np.float64),
         coefficients=aligned((chains, branches, width), np.float32),
         coefficient_sums=aligned((chains, branches), np.float64),
+        trunks=aligned((chains, branches, width), np.float32),
         word_prior=aligned((chains,), np.float32),
         weights=aligned((chains, candidates), np.float32),
         lane_bounds=aligned((chains, 2 * BLOCK), np.float32),

@@ -1,7 +1,6 @@
 """The kernel that weighs every topic on every path.
 
 It serves hierarchies, whose upper edges hold every topic anyway, and priors that differ by topic.
-It also moves the paths of screened tokens.
 """
 
 from typing import Any

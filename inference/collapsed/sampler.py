@@ -24,6 +24,7 @@ from crosstopic.inference.collapsed.arrays import (
     Work,
     empty_work,
 )
+from crosstopic.inference.collapsed.groups import draw_background
 from crosstopic.inference.collapsed.sweep import count_words, read_words, sweep_kernel
 from crosstopic.inference.factors.factor import Factor
 from crosstopic.inference.kernels.vectors import BLOCK, WIDE, aligned
@@ -62,7 +63,7 @@ class CollapsedSampler:
             sparse = self.longest_path <= _LONGEST_SPARSE_PATH and not can_screen
         self.sparse = bool(sparse and self._even)
         self.screened = can_screen and not self.sparse
-        lanes = BLOCK if self.screened and layout.forest.is_flat else WIDE
+        lanes = BLOCK if self.screened else WIDE
         # The end of a list is marked by topic K, so that must be a column too.
         self.width = -(-(layout.num_topics + self.sparse) // lanes) * lanes
         self.num_dense_rows = layout.num_rows - (layout.num_keys if self.sparse else 0)
@@ -95,7 +96,8 @@ class CollapsedSampler:
         """Return the kernel for a batch of chains."""
         flat = self.layout.forest.is_flat
         plain = (self.screened or self.sparse) and self._is_plain()
-        return Flags(flat, self.sparse, plain, self.width * self.screened, chains)
+        background = self.screened and self.layout.forest.background is not None
+        return Flags(flat, self.sparse, plain, self.width * self.screened, background, chains)
 
     def path_priors(self, row_priors: Floats) -> Floats:
         """Return each path's key prior times the prior mean of its tail, and its fixed emission."""
@@ -163,6 +165,7 @@ class CollapsedSampler:
             self.path_chance,
             steps.word_paths,
             paths,
+            forest.is_background,
             steps.edges,
             steps.nodes,
             language_branches.astype(np.uint32),
@@ -183,6 +186,7 @@ class CollapsedBatch(Batch):
         assert len(chains) <= sampler.largest_batch
         super().__init__(sampler.structure, chains, schedule)
         self.sampler, self._loaded = sampler, list(chains)
+        self.flags, self._unassigned = sampler.flags(len(chains)), set[int]()
         self.state = self._empty_state()
         self.work = self._empty_work()
         for position, chain in enumerate(chains):
@@ -190,10 +194,9 @@ class CollapsedBatch(Batch):
 
     def resample(self, num_sweeps: int) -> None:
         """Sweep the tokens of all chains, given their sampled values."""
-        kernel = sweep_kernel(self.sampler.flags(len(self)))
-        kernel(
-            self.schedule.text, self.sampler.tree, self.state, self.work, self.groups, num_sweeps
-        )
+        sweep_kernel(self.flags)(*self._arrays(), num_sweeps)
+        if self.flags.background and num_sweeps:
+            self._unassigned = set(range(len(self)))
 
     def generator(self, position: int) -> int:
         """Return the state of a chain's generator."""
@@ -205,6 +208,7 @@ class CollapsedBatch(Batch):
 
     def chain(self, position: int) -> Chain:
         """Return a copy of a chain as it is now."""
+        self._assign_background(position)
         topics, paths = self.state.topics[position], self.state.paths[position]
         chain = self._loaded[position].placed(self.schedule, topics, paths)
         chain = replace(chain, attempts=self.attempts[position])
@@ -212,6 +216,7 @@ class CollapsedBatch(Batch):
 
     def counts(self, position: int) -> Counts:
         """Return a chain's counts. Those of the words are read from the kernel's own."""
+        self._assign_background(position)
         topics = self.state.topics[position].copy()
         words = partial(self._word_counts, position)
         paths = partial(np.bincount, self.state.paths[position])
@@ -221,13 +226,28 @@ class CollapsedBatch(Batch):
         """Replace a chain, and count it anew."""
         self.state.table[:, position] = self.state.list_counts[position] = 0
         self._loaded[position] = chain
+        self._unassigned.discard(position)
         self._enter(position, chain)
 
     def set_values(self, position: int, values: Values) -> None:
         """Give a chain other sampled values."""
+        self._assign_background(position)
         changed = [name for name in values if values[name] is not self.values[position][name]]
         self.values[position] = values
         self._set_inputs(position, self.structure.factors_of(*changed))
+
+    def _arrays(self) -> tuple[Any, ...]:
+        return self.schedule.text, self.sampler.tree, self.state, self.work, self.groups
+
+    def _assign_background(self, position: int) -> None:
+        """Give topics to the tokens that the sweeps have left out, once a chain is wanted whole."""
+        if position in self._unassigned:
+            self._unassigned.remove(position)
+            room = np.empty((2, self.schedule.group_lengths.max() + 1), np.uint32)
+            draw_background(*self._arrays(), position, room)
+            table, branches = self.state.table[:, position], self.sampler.tree.branches
+            for rows in branches[branches["root"] >= len(self.layout.forest.languages)]:
+                table[[rows["root"], rows["trunk"], rows["hub"]]] = table[rows["key"]]
 
     def _enter(self, position: int, chain: Chain) -> None:
         state, sampler = self.state, self.sampler

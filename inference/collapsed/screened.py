@@ -6,7 +6,8 @@ new topic. So this is the same Gibbs step. Screening has no branch, so the proce
 chains of a batch, where one chain would mostly wait for its own results.
 
 It needs a plain document level, one β for each language, and paths without a tail. A token keeps
-its path here, so a dictionary's concept is weighed just as a flat word is.
+its path while it is screened, so a dictionary's concept is weighed just as a flat word is. Paths
+move in a step of their own, `resample_with_path`.
 """
 
 from collections.abc import Callable
@@ -21,10 +22,11 @@ from crosstopic.inference.collapsed.arrays import (
     Tree,
     Work,
     branch_of,
+    is_integrated_out,
     key_of,
     path_of,
 )
-from crosstopic.inference.collapsed.skeleton import add, coefficient, remove
+from crosstopic.inference.collapsed.skeleton import add, coefficient, remove, trunk
 from crosstopic.inference.kernels.compiler import inlined
 from crosstopic.inference.kernels.draws import uniform
 from crosstopic.inference.kernels.vectors import (
@@ -36,6 +38,7 @@ from crosstopic.inference.kernels.vectors import (
     opaque,
     running_sum,
     store,
+    total,
     zeros,
 )
 
@@ -87,19 +90,23 @@ def _screen(
 ) -> None:
     """Draw a point among a token's weights: the other topics lane by lane, and then its own."""
     path, topic = path_of(flags, state, word, token, chain), state.topics[chain, token]
+    if is_integrated_out(flags, tree, path):
+        work.point[chain] = np.inf
+        return
     key, branch = key_of(flags, tree, path), branch_of(flags, tree, path)
-    beta, sums = work.word_prior[chain], zeros(BLOCK)
+    sums = zeros(BLOCK)
     hole = opaque(flags.screened - topic)  # or each block's address is worked out anew
     for block in range(0, flags.screened, BLOCK):
-        counts = floats(load(state.table, (key, chain, block), BLOCK))
-        weights = (counts + beta) * load(work.coefficients, (chain, branch, block), BLOCK)
+        weights = _weights(flags, state, work, chain, key, branch, block)
         weights = weights * load(tree.hole, (hole + block,), BLOCK)
         sums = sums + weights if block else weights
         store(work.weights, (chain, block), sums)
     ends = running_sum(sums)
     store(work.lane_bounds, (chain, BLOCK), ends)
-    in_word = np.float32(np.int32(state.table[key, chain, topic] - 1)) + beta
+    in_word = np.float32(np.int32(state.table[key, chain, topic] - 1)) + work.word_prior[chain]
     own = in_word * coefficient(flags, tree, state, work, chain, language, branch, topic, 1)
+    if not flags.flat:
+        own *= trunk(tree, state, chain, language, branch, topic, 1)
     work.point[chain] = uniform(state.generator, chain) * (lane(ends, BLOCK - 1) + own)
     if flags.chains == 1:  # a lone chain has time to search before it knows that it must
         _find_topic(flags.screened, tree, work, chain)
@@ -127,12 +134,64 @@ def _move(
 
 
 @inlined
-def _find_topic(width: int, tree: Tree, work: Work, chain: int) -> None:
-    """Put the topic that the point fell on into ``work.choice``: its lane, and then its block."""
+def resample_with_path(
+    flags: Flags,
+    tree: Tree,
+    state: State,
+    work: Work,
+    language: int,
+    paths: tuple[int, int],
+    token: int,
+    chain: int,
+) -> None:
+    """Remove a token, weigh every topic on all paths of its word, draw, and add it."""
+    _, topic = remove(flags, tree, state, work, language, 0, token, chain)
+    first, sums, filled, filler = paths[0], zeros(BLOCK), 0, zeros(BLOCK)
+    if is_integrated_out(flags, tree, first):  # a background's path is the first of its word's
+        for block in range(0, flags.screened, BLOCK):
+            counts = floats(load(work.group_counts, (chain, block), BLOCK))
+            filler = filler + (counts + load(work.group_prior, (chain, block), BLOCK))
+        filler, first = filler * tree.paths[first]["emission"], first + 1
+    path = first
+    while path < paths[1]:
+        key, branch = key_of(flags, tree, path), branch_of(flags, tree, path)
+        for block in range(0, flags.screened, BLOCK):
+            weights = _weights(flags, state, work, chain, key, branch, block)
+            sums = sums + weights * tree.paths[path]["emission"]
+            store(work.weights, (chain, filled + block), sums)
+        path, filled = opaque(path + 1), filled + flags.screened
+    ends = running_sum(sums)
+    store(work.lane_bounds, (chain, BLOCK), ends)
+    work.point[chain] = uniform(state.generator, chain) * (lane(ends, BLOCK - 1) + total(filler))
+    path, drawn = divmod(_find(filled, work, chain), flags.screened)
+    is_filler = flags.background and work.point[chain] >= lane(ends, BLOCK - 1)
+    state.paths[chain, token] = path = paths[0] if is_filler else first + path
+    state.topics[chain, token] = topic = min(drawn, tree.num_topics - 1)
+    add(flags, tree, state, work, language, path, topic, chain)
+
+
+@inlined
+def _weights(
+    flags: Flags, state: State, work: Work, chain: int, key: int, branch: int, block: int
+) -> Any:
+    counts = floats(load(state.table, (key, chain, block), BLOCK)) + work.word_prior[chain]
+    if not flags.flat:
+        counts = counts * load(work.trunks, (chain, branch, block), BLOCK)
+    return counts * load(work.coefficients, (chain, 0, block), BLOCK)
+
+
+@inlined
+def _find(size: int, work: Work, chain: int) -> int:
+    """Return which of ``size`` weights the point fell on: find its lane, and then its block."""
     ends = load(work.lane_bounds, (chain, BLOCK), BLOCK)
     column = count_up_to(ends, work.point[chain]) % BLOCK  # past the end if the token stays
     rest, passed = work.point[chain] - work.lane_bounds[chain, BLOCK - 1 + column], 0
-    for block in range(0, width - BLOCK, BLOCK):
+    for block in range(0, size - BLOCK, BLOCK):
         passed = opaque(passed + (work.weights[chain, block + column] <= rest))
+    return int(passed * BLOCK + column)
+
+
+@inlined
+def _find_topic(width: int, tree: Tree, work: Work, chain: int) -> None:
     # Rounding can land on the padding.
-    work.choice[chain]["topic"] = min(passed * BLOCK + column, tree.num_topics - 1)
+    work.choice[chain]["topic"] = min(_find(width, work, chain), tree.num_topics - 1)

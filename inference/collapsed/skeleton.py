@@ -5,7 +5,8 @@ Weighing and drawing are each kernel's own, in `screened`, `sparse` and `dense`.
 
 A candidate (topic k, path r) weighs ``coefficient[branch, k] * (key count + prior) * tail``, times
 any fixed emission. The coefficient holds what all words of a branch have in common: the document
-factor D[k], the trunk, and the denominator of the key's node.
+factor D[k], the trunk, and the denominator of the key's node. Where tokens are screened, it is kept
+in two parts, D[k] over the root's count and the rest, so that a move changes only its own branch.
 """
 
 import numpy as np
@@ -17,6 +18,7 @@ from crosstopic.inference.collapsed.arrays import (
     Work,
     branch_of,
     branch_rows,
+    is_integrated_out,
     key_of,
     path_of,
     tail_of,
@@ -104,19 +106,17 @@ def _count(
     change: int,
 ) -> None:
     """Add ``change`` tokens of a path and a topic to the counts of every factor."""
-    _count_in_group(flags, work, chain, topic, change)
-    if not flags.plain:
-        count_in_response(state, work, chain, topic, change)
     count_in_table(flags, tree, state, chain, language, path, topic, change)
-    _refresh_topic(flags, tree, state, work, chain, language, topic)
-
-
-@inlined
-def _count_in_group(flags: Flags, work: Work, chain: int, topic: int, change: int) -> None:
-    """Add ``change`` to the open group's counts."""
+    if is_integrated_out(flags, tree, path):
+        return
     work.group_counts[chain, topic] += change
     if not flags.plain:
         work.language_counts[chain, topic] += change
+        count_in_response(state, work, chain, topic, change)
+    if flags.screened and not flags.flat:
+        branch = branch_of(flags, tree, path)
+        work.trunks[chain, branch, topic] = trunk(tree, state, chain, language, branch, topic, 0)
+    _refresh_topic(flags, tree, state, work, chain, language, topic)
 
 
 @inlined
@@ -182,21 +182,33 @@ def coefficient(
 ) -> np.float32:
     """Compute a coefficient as it would be without ``own`` tokens of that branch and topic."""
     factor = _document_factor(flags, state, work, chain, topic, own)
-    if flags.flat:
+    if flags.flat or flags.screened:
         tokens = _smoothed(state, chain, language, topic, own)
         if not (flags.sparse or flags.screened):
             tokens += tree.seeds[tree.row_seeds[language], topic]
         return factor / tokens
-    rows = branch_rows(tree, language, branch)
-    trunk = _smoothed(state, chain, rows["trunk"], topic, own)
-    trunk /= _smoothed(state, chain, rows["root"], topic, own)
-    return factor * trunk / _smoothed(state, chain, rows["hub"], topic, own)
+    root = _smoothed(state, chain, branch_rows(tree, language, branch)["root"], topic, own)
+    return factor / root * trunk(tree, state, chain, language, branch, topic, own)
 
 
 @inlined
-def _num_branches(flags: Flags, tree: Tree, language: int) -> int:
-    if flags.flat:
-        return 1
+def trunk(
+    tree: Tree, state: State, chain: int, language: int, branch: int, topic: int, own: int
+) -> np.float32:
+    """Compute a branch's own part of its coefficient, without ``own`` tokens."""
+    rows = branch_rows(tree, language, branch)
+    tokens = _smoothed(state, chain, rows["trunk"], topic, own)
+    return tokens / _smoothed(state, chain, rows["hub"], topic, own)
+
+
+@inlined
+def _num_coefficients(flags: Flags, tree: Tree, language: int) -> int:
+    """Return how many a topic has in a language."""
+    return 1 if flags.flat or flags.screened else _num_branches(tree, language)
+
+
+@inlined
+def _num_branches(tree: Tree, language: int) -> int:
     return int(tree.language_branches[language + 1]) - int(tree.language_branches[language])
 
 
@@ -205,14 +217,14 @@ def _refresh_topic(
     flags: Flags, tree: Tree, state: State, work: Work, chain: int, language: int, topic: int
 ) -> None:
     """Bring one topic's coefficients up to date with the counts."""
-    branch, stop = 0, _num_branches(flags, tree, language)
+    branch, stop = 0, _num_coefficients(flags, tree, language)
     while branch < stop:
         value = coefficient(flags, tree, state, work, chain, language, branch, topic, 0)
         if flags.sparse:
             change = np.float64(value) - np.float64(work.coefficients[chain, branch, topic])
             work.coefficient_sums[chain, branch] += change
         work.coefficients[chain, np.uint64(branch), topic] = value
-        branch = 1 if flags.flat else opaque(branch + 1)
+        branch = 1 if flags.flat or flags.screened else opaque(branch + 1)
 
 
 @inlined
@@ -221,8 +233,14 @@ def refresh_all(
 ) -> None:
     """Compute every coefficient afresh, so that none outlives its document."""
     work.word_prior[chain] = state.row_priors[chain, branch_rows(tree, language, 0)["key"]]
-    for branch in range(_num_branches(flags, tree, language)):
-        for topic in range(state.table.shape[2]):  # whole vectors; the padding comes out as zero
+    width = state.table.shape[2]  # whole vectors; the padding comes out as zero
+    if flags.screened and not flags.flat:
+        for branch in range(_num_branches(tree, language)):
+            for topic in range(width):
+                own = trunk(tree, state, chain, language, branch, topic, 0)
+                work.trunks[chain, branch, topic] = own
+    for branch in range(_num_coefficients(flags, tree, language)):
+        for topic in range(width):
             work.coefficients[chain, branch, topic] = coefficient(
                 flags, tree, state, work, chain, language, branch, topic, 0
             )

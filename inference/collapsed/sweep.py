@@ -21,7 +21,8 @@ from crosstopic.inference.collapsed.arrays import (
     work_on_stack,
 )
 from crosstopic.inference.collapsed.dense import resample_dense
-from crosstopic.inference.collapsed.screened import resample_screened
+from crosstopic.inference.collapsed.groups import open_group, open_language
+from crosstopic.inference.collapsed.screened import resample_screened, resample_with_path
 from crosstopic.inference.collapsed.skeleton import count_in_table, refresh_all
 from crosstopic.inference.collapsed.sparse import enlist, resample_sparse
 from crosstopic.inference.collapsed.targets import open_response, open_target
@@ -33,9 +34,7 @@ from crosstopic.inference.kernels.vectors import (
     WIDE,
     load,
     nonzero_lanes,
-    opaque,
     prefetch,
-    store,
 )
 
 
@@ -73,11 +72,11 @@ def _group_visitor(resample: Callable[..., None], plain: bool) -> Callable[..., 
     """Compile a visit for one kernel, so that a first fit need not compile the others."""
 
     def visit(flags: Flags, text: Text, tree: Tree, state: State, work: Work, group: int) -> None:
-        _open_group(flags, text, state, work, group)
+        open_group(flags, text, tree, state, work, group)
         for document in range(text.group_documents[group], text.group_documents[group + 1]):
             if not plain:  # then there is one chain
                 if state.chi[0] > 0:
-                    _open_language(text, state, work, group, document)
+                    open_language(flags, text, tree, state, work, group, document)
                 open_response(text, state, work, 0, document, tree.num_topics)
                 open_target(text, state, work, 0, document)
             for chain in range(flags.chains):
@@ -131,54 +130,14 @@ def _move_paths_and_screen(
         if _paths_may_move(flags, tree, state, chain):
             for token in range(text.document_tokens[at], text.document_tokens[at + 1]):
                 _fetch_paths_ahead(flags, text, tree, state, token, chain)
-                first, stop = paths_of(flags, tree, text.words[token])
-                if stop - first > 1:
-                    resample_dense(flags, tree, state, work, language, (first, stop), token, chain)
+                paths = paths_of(flags, tree, text.words[token])
+                if paths[1] - paths[0] > 1:
+                    resample_with_path(flags, tree, state, work, language, paths, token, chain)
     _screen_tokens(flags, text, tree, state, work, at)
 
 
 def _name(flags: Flags) -> str:
     return "".join(f"_{name}{int(chosen)}" for name, chosen in flags._asdict().items() if chosen)
-
-
-@inlined
-def _count_documents(
-    text: Text, state: State, counts: Array, chains: int, first: int, stop: int
-) -> None:
-    for chain in range(chains):
-        for topic in range(counts.shape[1]):
-            counts[chain, topic] = 0
-    for token in range(text.document_tokens[first], text.document_tokens[stop]):
-        for chain in range(chains):
-            counts[chain, state.topics[chain, token]] += 1
-
-
-@inlined
-def _open_group(flags: Flags, text: Text, state: State, work: Work, group: int) -> None:
-    """Count a group afresh. That is cheaper than keeping a groups × topics table in memory."""
-    first, stop = text.group_documents[group], text.group_documents[group + 1]
-    _count_documents(text, state, work.group_counts, flags.chains, first, stop)
-    for chain in range(flags.chains):
-        work.language_prior[chain] = state.chi[chain] * text.group_languages[group]
-        for block in range(0, work.group_prior.shape[1], BLOCK):
-            alpha = load(state.alpha, (chain, text.group_priors[group], block), BLOCK)
-            store(work.group_prior, (chain, block), alpha)
-        for link in range(text.group_links[group], text.group_links[group + 1]):
-            source = text.link_sources[link]
-            for token in range(text.document_tokens[source], text.document_tokens[source + 1]):
-                work.group_prior[chain, state.topics[chain, token]] += text.link_weights[link]
-
-
-@inlined
-def _open_language(text: Text, state: State, work: Work, group: int, document: int) -> None:
-    """Count the group's tokens in a document's language, if it is the first of that language."""
-    language = text.document_languages[document]
-    if document > text.group_documents[group] and text.document_languages[document - 1] == language:
-        return
-    stop = document + 1
-    while stop < text.group_documents[group + 1] and text.document_languages[stop] == language:
-        stop += 1
-    _count_documents(text, state, work.language_counts, 1, document, stop)
 
 
 @inlined
@@ -208,19 +167,18 @@ def _fetch_ahead(
 def _fetch_paths_ahead(
     flags: Flags, text: Text, tree: Tree, state: State, token: int, chain: int
 ) -> None:
-    """Do the same for all paths of later words."""
+    """Do the same for three paths of later words. A loop over all would be mispredicted."""
     prefetch(tree.word_paths, (text.words[token + LOOKAHEAD],))
-    prefetch(tree.paths, (tree.word_paths[text.words[token + LOOKAHEAD // 2]],))
-    path, stop = paths_of(flags, tree, text.words[token + 1])
-    while path < stop:
-        _fetch_row(flags, tree, state, path, chain)
-        path = opaque(path + 1)
+    prefetch(tree.paths, (tree.word_paths[text.words[token + LOOKAHEAD - 2]] + 1,))
+    first, stop = paths_of(flags, tree, text.words[token + 3])
+    for offset in range(3):
+        _fetch_row(flags, tree, state, max(stop - 1 - offset, first), chain)
 
 
 @inlined
 def _fetch_row(flags: Flags, tree: Tree, state: State, path: int, chain: int) -> None:
-    for block in range(0, flags.screened, WIDE):
-        prefetch(state.table, (key_of(flags, tree, path), chain, block))
+    for block in range(0, flags.screened + BLOCK, WIDE):
+        prefetch(state.table, (key_of(flags, tree, path), chain, min(block, flags.screened - 1)))
 
 
 @kernel

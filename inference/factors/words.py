@@ -326,6 +326,9 @@ class ForestWords(WordLevel):
         hubs = np.zeros(len(forest.edge_nodes), np.int64)
         hubs[trunks] = forest.edge_nodes[keys]
         require(hubs[trunks] == forest.edge_nodes[keys], "branches of the forest")
+        used = np.unique(trunks)
+        ends = set(zip(forest.edge_nodes[used], hubs[used], strict=True))
+        require(len(ends) == len(used), "branches of the forest")  # no two from one root meet
         if (shares := forest.fixed_emission) is not None:
             require(shares.shape == firsts.shape and shares.dtype == np.float64, "emission")
             require((shares > 0) & (shares <= 1) & ~forest.edge_emits.any(), "emission")

@@ -4,6 +4,7 @@ import inspect
 import random
 from collections import Counter
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -100,13 +101,17 @@ def agreement(case, batch, model, num_draws=6_000):
     Two successive sweeps tell the state that each token met: new before it, and old from it on.
     """
     structure, size, order = case.structure, case.corpus.num_tokens, batch.schedule.tokens
-    by_chain = np.split(drawer(batch)(num_draws), len(batch))
+    draws, counted = drawer(batch)(num_draws), np.ones(size, bool)
+    if batch.flags.background:  # whose tokens keep their paths here, and get topics only afterwards
+        counted = ~structure.forest.is_background[draws[0, size:]]
+        draws[:, :size] *= counted
+    by_chain = np.split(draws, len(batch))
     before, after = (
         np.concatenate([states[part] for states in by_chain]) for part in (np.s_[:-1], np.s_[1:])
     )
     chain, statistic, freedom = batch.chain(0), 0.0, 0
     groups = batch.schedule.document_groups[batch.schedule.token_documents]
-    for position in order[np.isin(groups, batch.groups)]:
+    for position in order[np.isin(groups, batch.groups) & counted[order]]:
         own = np.arange(before.shape[1]) % size == position
         states, met = np.unique(before, axis=0, return_inverse=True)
         for number, state in enumerate(states):
@@ -114,7 +119,7 @@ def agreement(case, batch, model, num_draws=6_000):
             tokens = reference.tokens_of(
                 structure, replace(chain, topics=state[:size], paths=state[size:])
             )
-            token, n = tokens[position], reference.counts_of(tokens)
+            token, n = tokens[position], reference.counts_of(list(compress(tokens, counted)))
             reference.count(token, n, -1)
             is_tested, paths = structure.labels is not None, list(token.paths)
             chances = next_choices(token, n, model, is_tested, batch.sampler.path_chance == 0)

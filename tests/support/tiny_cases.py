@@ -137,10 +137,10 @@ def sweeper(batch, moves):
     Numba takes ten times as long to find the arguments' types as to sweep a tiny corpus, so a
     collapsed kernel is entered directly.
     """
-    if moves or isinstance(batch, PartialBatch):
+    if moves or isinstance(batch, PartialBatch) or batch.flags.background:
         return partial(batch.sweep, 1, moves)
     arguments = batch.schedule.text, batch.sampler.tree, batch.state, batch.work, batch.groups, 1
-    kernel = sweep_kernel(batch.sampler.flags(len(batch)))
+    kernel = sweep_kernel(batch.flags)
     return partial(kernel.compile(tuple(map(numba.typeof, arguments))), *arguments)
 
 
@@ -153,6 +153,8 @@ def drawer(batch, moves=None):
     def assignments():
         if is_partial:
             return [each[None] for each in batch.assignments()]
+        for position in range(len(batch) * batch.flags.background):
+            batch.counts(position)  # which gives the background's tokens their topics
         return batch.state.topics, batch.state.paths
 
     def draw(size):
@@ -214,6 +216,9 @@ CASES = {
         extras=FIXED | _RESPONSE,
     ),
     "background": Case("WordTransfer", ["en: a b", "de: x y"], PAIR, extras=FIXED | _BACKGROUND),
+    "background with links and seeds": Case(
+        "TreePLTM", ["en#1: a b", "de#1: x y"], AMBIGUOUS, extras=FIXED | _BACKGROUND | _SEEDS
+    ),
     "background of flat words with seeds": Case(
         "CBiLDA", ["en#1: a b", "de#1: x y"], extras=_BACKGROUND | _SEEDS | {"chi": 0.5}
     ),

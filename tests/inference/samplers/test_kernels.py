@@ -58,6 +58,7 @@ def test_chains_in_lockstep_sample_the_posterior(name, num_chains):
     [
         ("fixed emission", False, 1),
         ("fixed emission, private paths and seeds", False, 2),
+        ("background with links and seeds", False, 2),
         ("fixed emission", True, 1),
         ("hierarchy", False, 1),
     ],
@@ -206,3 +207,16 @@ def test_a_chain_depends_on_neither_its_batch_nor_when_it_was_loaded(name, num_t
             alone.sweep(10, moves)
             chain = alone.chain(0)
         np.testing.assert_array_equal(state_of(together.chain(size - 1)), state_of(chain))
+
+
+def test_reading_a_chain_with_a_background_changes_no_later_draw():
+    sampler = CASES["background with links and seeds"].sampler(path_chance=0.4)
+    unread, chain = batch_of(sampler, 2), random_chain(sampler.structure, 0, 1)
+    for _ in range(20):
+        unread.sweep(3)
+        for _ in range(3):
+            alone = sampler.load([chain])
+            alone.sweep(1)
+            chain = alone.chain(0)
+        np.testing.assert_array_equal(state_of(unread.chain(1)), state_of(chain))
+        assert unread.log_joint(1) == pytest.approx(sampler.load([chain]).log_joint(0))

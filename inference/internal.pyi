@@ -7,6 +7,7 @@ from .arrays.history import trends as trends
 from .arrays.priors import Floats as Floats
 from .arrays.schedule import Unseen as Unseen
 from .arrays.tables import chunks as chunks
+from .arrays.tables import dense_product as dense_product
 from .arrays.tables import normalised as normalised
 from .arrays.tables import row_products as row_products
 from .fits import changed_setting as changed_setting

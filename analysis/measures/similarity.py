@@ -32,6 +32,7 @@ from crosstopic.inference.internal import (
     TopicEstimate,
     Unseen,
     chunks,
+    dense_product,
     infer_shares,
     require_memory,
 )
@@ -312,7 +313,7 @@ def _contexts(counts: Any, shares: Any, words: Indices, topics: Any, totals: Flo
         of_word = own.data**2 / totals[words][own.col]
         rest = (table.sum(axis=1) - self_votes)[own.row] - (own.data - of_word)
         scales = 1 / np.maximum(rest, 1)
-        from_others = (table @ topics).toarray() - self_votes[:, None] * own_shares
+        from_others = dense_product(table, topics) - self_votes[:, None] * own_shares
         sums += sparse.csr_array((scales, own.coords), own.shape).T @ from_others
         # The word itself is taken out, less its votes for this document, which are gone already.
         sums += sparse.csr_array((scales * of_word, own.coords), own.shape).T @ own_shares

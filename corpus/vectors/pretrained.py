@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm.auto import tqdm
 
 from crosstopic.corpus.errors import CrosstopicError, warn
 from crosstopic.corpus.files import check_not_reserved
@@ -91,6 +90,8 @@ class Pretrained:
         return vectors.reshape(len(texts), len(found[_PROBE]) // 4)
 
     def _embed_anew(self, texts: list[str], lang: str, cache: Cache) -> dict[str, bytes]:
+        from tqdm.auto import tqdm  # slow to import, and reading a fit needs none
+
         embedded: dict[str, bytes] = {}
         hidden = True if not texts else None if self.progress is None else not self.progress
         with tqdm(total=len(texts), desc=f"embedding {lang}", unit="word", disable=hidden) as bar:

@@ -116,7 +116,7 @@ class Chain:
     def as_draw(self, sweep: int, layout: Layout) -> Draw:
         """Return this state as one to keep."""
         senses = self.paths - _first_paths(layout, len(self.paths))
-        return Draw(sweep, _narrowed(self.topics), _narrowed(senses), self.values)
+        return Draw(sweep, narrowed(self.topics), narrowed(senses), self.values)
 
     def at_draw(self, draw: Draw, layout: Layout) -> "Chain":
         """Return the state that this chain had at one of its kept draws."""
@@ -162,8 +162,9 @@ def _block_start(sweep: int) -> int:
 
 
 def _first_paths(layout: Layout, size: int) -> Any:
-    return layout.steps.word_paths[layout.tokens.words[:size]]
+    return layout.steps.word_paths.take(layout.tokens.words[:size])
 
 
-def _narrowed(numbers: Indices) -> Indices:
+def narrowed(numbers: Indices) -> Indices:
+    """Return whole numbers from 0 up in the smallest type that holds them."""
     return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))

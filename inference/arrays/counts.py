@@ -137,9 +137,8 @@ class Counts:
             return self.words.matrix()[self.layout.num_nodes :]
         positions, frequencies = self.schedule.by_word
         offsets = offsets_of(np.pad(frequencies, (0, forest.word_offsets[-1] - len(frequencies))))
-        return (
-            self._count(offsets.astype(np.uint32), self.topics[positions]).matrix().sorted_indices()
-        )
+        counts = self._count(offsets.astype(np.uint32), self.topics.take(positions))
+        return counts.matrix().sorted_indices()
 
     def block(self, sweep: int, values: Values) -> Block:
         """Return these counts as one sweep of the posterior's sums."""

@@ -107,14 +107,14 @@ class Schedule:
         tokens = self.tokens[: None if len(values) else 0]
         gathered = np.empty(len(tokens), values.dtype)
         for some in paged(tokens, values):
-            gathered[some] = values[tokens[some]]
+            gathered[some] = values.take(tokens[some])
         return gathered
 
     def scatter(self, values: NDArray[Any], others: NDArray[Any]) -> NDArray[Any]:
         """Undo `gather`, with the (token,) ``others`` for the tokens that are left out."""
         scattered = np.empty_like(others) if len(values) == len(others) else others.copy()
         for some in paged(values, self.tokens, others):
-            scattered[self.tokens[some]] = values[some]
+            scattered[self.tokens[some].astype(np.intp)] = values[some]  # which is twice as fast
         return scattered
 
     def cut(self, groups: range) -> "Schedule":

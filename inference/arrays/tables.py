@@ -75,6 +75,18 @@ def chunks(size: int, num_topics: int) -> Iterator[slice]:
     return (slice(start, min(start + step, size)) for start in range(0, size, step))
 
 
+def dense_if_full(table: Any) -> Any:
+    """Return a well-filled sparse table as an array, with which products are much faster."""
+    is_full = 4 * table.nnz > table.shape[0] * table.shape[1]
+    return table.toarray() if is_full else table
+
+
+def dense_product(left: Any, right: Any) -> Floats:
+    """Return the product of two sparse tables, as an array."""
+    product = left @ dense_if_full(right)
+    return np.asarray(product.toarray() if sparse.issparse(product) else product)
+
+
 def renumbered(values: Indices) -> tuple[Indices, Indices]:
     """Return what ``np.unique`` with ``return_inverse`` does, without sorting."""
     values = values.astype(np.intp, copy=False)  # NumPy would convert it for each indexing
@@ -98,18 +110,21 @@ def row_products(left: Floats, right: Floats, rows: Indices) -> Floats:
     return products
 
 
-def _smoothed_rows(
+def _edge_shares(
     layout: Layout, row_priors: Floats, counts: CountTable, words: Indices
 ) -> tuple[Indices, Floats]:
-    """Return where each row that some words need is, and those rows' counts plus priors."""
+    """Return where each edge that some words need is, and its smoothed share of its node."""
     steps, _ = layout.steps_of(words)
-    rows, _ = renumbered(np.append(layout.steps.edges[steps], layout.steps.nodes[steps]))
-    places = np.zeros(layout.num_rows, np.int32)
-    places[rows] = np.arange(len(rows))
+    edges, nodes = layout.steps.edges[steps], layout.steps.nodes[steps]
+    rows, _ = renumbered(np.append(edges, nodes))
+    places, parents = np.zeros(layout.num_rows, np.intp), np.arange(len(rows))
+    places[rows] = parents
+    parents[places[edges]] = places[nodes]
     smoothed = counts.dense(rows)
     smoothed += row_priors[rows, None]
     if len(layout.seeds) > 1:
         smoothed += layout.seeds[layout.row_seeds[rows]]
+    smoothed /= smoothed.take(parents, axis=0)
     return places, smoothed
 
 
@@ -121,7 +136,7 @@ def word_probabilities(
     # Small pieces stay in the processor's cache.
     for piece in chunks(len(words), 16 * layout.num_topics * layout.steps_per_word):
         some = words[piece].astype(np.int64)
-        table[piece] = _over_paths(layout, some, *_smoothed_rows(layout, row_priors, counts, some))
+        table[piece] = _over_paths(layout, some, *_edge_shares(layout, row_priors, counts, some))
     return table
 
 
@@ -157,11 +172,9 @@ def own_word_factors(
     return np.asarray(np.add.reduceat(products, offsets_of(stops - starts)[:-1])[places])
 
 
-def _over_paths(layout: Layout, words: Indices, places: Indices, smoothed: Floats) -> Any:
+def _over_paths(layout: Layout, words: Indices, places: Indices, by_edge: Floats) -> Any:
     def shares(steps: Indices) -> Floats:
-        edges = smoothed[places[layout.steps.edges[steps]]]
-        edges /= smoothed[places[layout.steps.nodes[steps]]]
-        return edges
+        return by_edge.take(places[layout.steps.edges[steps]], axis=0)
 
     forest = layout.forest
     if forest.is_flat:
@@ -170,7 +183,8 @@ def _over_paths(layout: Layout, words: Indices, places: Indices, smoothed: Float
     paths = runs(forest.word_paths[words], num_paths)
     firsts, stops = forest.path_steps[paths], forest.path_steps[paths + 1]
     products = shares(firsts)
-    for depth in range(1, (stops - firsts).max()):
+    products *= shares(firsts + 1)
+    for depth in range(2, (stops - firsts).max()):
         longer = np.flatnonzero(firsts + depth < stops)
         products[longer] *= shares(firsts[longer] + depth)
     of_word = forest.path_factors[paths], np.arange(len(paths)), offsets_of(num_paths)

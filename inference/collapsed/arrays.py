@@ -20,6 +20,9 @@ LARGEST_BATCH = 5
 MOST_BRANCHES, MOST_PATHS = 16, 32
 """How many branches of a language, and paths of a word, `work_on_stack` has room for."""
 
+QUEUE = 128
+"""How many tokens of a document are looked through at once, for those that are to be screened."""
+
 ATTEMPTS = 1000
 """After so many rejections a token stays as it is. That leaves the posterior invariant too, and no
 degenerate weights can hang a sweep."""
@@ -91,6 +94,8 @@ class Work(NamedTuple):
     word_prior: Array  # () β of the open language, where it is the same for all its words
     weights: Array  # (candidate,)
     lane_bounds: Array  # (2 BLOCK,) zeros, then the running sum of a screened token's lanes
+    queue: Array  # (QUEUE,) the tokens that a forest's chain screens next
+    queued: Array  # () and their number
     point: Array  # () where its draw fell
     block_slots: Array  # (block,) where each block of candidates lies in the lists
     block_paths: Array  # (block,) and whose it is
@@ -186,6 +191,8 @@ def empty_work(
         word_prior=aligned((chains,), np.float32),
         weights=aligned((chains, candidates), np.float32),
         lane_bounds=aligned((chains, 2 * BLOCK), np.float32),
+        queue=aligned((chains, QUEUE), np.uint32),
+        queued=aligned((chains,), np.int64),
         point=aligned((chains,), np.float32),
         block_slots=aligned((chains, candidates // BLOCK), np.uint32),
         block_paths=aligned((chains, candidates // BLOCK), np.uint32),

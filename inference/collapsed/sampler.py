@@ -10,7 +10,7 @@ import numpy as np
 from crosstopic.inference.arrays.chain import Chain
 from crosstopic.inference.arrays.counts import Counts
 from crosstopic.inference.arrays.priors import Floats, Values
-from crosstopic.inference.arrays.schedule import Schedule
+from crosstopic.inference.arrays.schedule import Schedule, Text
 from crosstopic.inference.arrays.tables import CountTable
 from crosstopic.inference.collapsed.arrays import (
     BRANCH,
@@ -236,7 +236,7 @@ class CollapsedBatch(Batch):
         self.values[position] = values
         self._set_inputs(position, self.structure.factors_of(*changed))
 
-    def _arrays(self) -> tuple[Any, ...]:
+    def _arrays(self) -> tuple[Text, Tree, State, Work, Indices]:
         return self.schedule.text, self.sampler.tree, self.state, self.work, self.groups
 
     def _assign_background(self, position: int) -> None:

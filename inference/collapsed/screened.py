@@ -70,11 +70,14 @@ def _in_each_chain(function: Callable[..., None]) -> Callable[..., None]:
 
 @inlined
 def resample_screened(
-    flags: Flags, tree: Tree, state: State, work: Work, language: int, word: int, token: int
+    flags: Flags, tree: Tree, state: State, work: Work, language: int, word: int, at: int
 ) -> None:
-    """Screen a token in each chain, and then move it in those where it does not stay."""
-    _screen(flags, tree, state, work, language, word, token)
-    _move(flags, tree, state, work, language, word, token)
+    """Screen a token in each chain, and then move it in those where it does not stay.
+
+    ``at`` is the token if the words are flat, and otherwise its place in each chain's queue.
+    """
+    _screen(flags, tree, state, work, language, word, at)
+    _move(flags, tree, state, work, language, word, at)
 
 
 @_in_each_chain
@@ -85,14 +88,15 @@ def _screen(
     work: Work,
     language: int,
     word: int,
-    token: int,
+    at: int,
     chain: int,
 ) -> None:
     """Draw a point among a token's weights: the other topics lane by lane, and then its own."""
-    path, topic = path_of(flags, state, word, token, chain), state.topics[chain, token]
-    if is_integrated_out(flags, tree, path):
+    if not flags.flat and at >= work.queued[chain]:
         work.point[chain] = np.inf
         return
+    token = at if flags.flat else work.queue[chain, at]
+    path, topic = path_of(flags, state, word, token, chain), state.topics[chain, token]
     key, branch = key_of(flags, tree, path), branch_of(flags, tree, path)
     sums = zeros(BLOCK)
     hole = opaque(flags.screened - topic)  # or each block's address is worked out anew
@@ -120,7 +124,7 @@ def _move(
     work: Work,
     language: int,
     word: int,
-    token: int,
+    at: int,
     chain: int,
 ) -> None:
     """Remove a token and add it to the topic that its point fell on, unless that is its own."""
@@ -128,6 +132,7 @@ def _move(
         return
     if flags.chains > 1:  # a lone chain has done so
         _find_topic(flags.screened, tree, work, chain)
+    token = at if flags.flat else work.queue[chain, at]
     path, _ = remove(flags, tree, state, work, language, word, token, chain)
     state.topics[chain, token] = topic = work.choice[chain]["topic"]
     add(flags, tree, state, work, language, path, topic, chain)

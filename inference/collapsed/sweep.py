@@ -10,10 +10,12 @@ from crosstopic.inference.arrays.schedule import LOOKAHEAD, Text
 from crosstopic.inference.collapsed.arrays import (
     MOST_BRANCHES,
     MOST_PATHS,
+    QUEUE,
     Flags,
     State,
     Tree,
     Work,
+    is_integrated_out,
     key_of,
     list_of,
     path_of,
@@ -124,16 +126,43 @@ def _screen_tokens(flags: Flags, text: Text, tree: Tree, state: State, work: Wor
 def _move_paths_and_screen(
     flags: Flags, text: Text, tree: Tree, state: State, work: Work, at: int
 ) -> None:
-    """Screening keeps the paths and takes all chains along, so moving them is a pass of its own."""
-    language = text.document_languages[at]
-    for chain in range(flags.chains):
-        if _paths_may_move(flags, tree, state, chain):
-            for token in range(text.document_tokens[at], text.document_tokens[at + 1]):
-                _fetch_paths_ahead(flags, text, tree, state, token, chain)
-                paths = paths_of(flags, tree, text.words[token])
-                if paths[1] - paths[0] > 1:
-                    resample_with_path(flags, tree, state, work, language, paths, token, chain)
-    _screen_tokens(flags, text, tree, state, work, at)
+    """Screening keeps the paths and takes all chains along, so each first does what is its own."""
+    language, stop = text.document_languages[at], int(np.int64(text.document_tokens[at + 1]))
+    for first in range(text.document_tokens[at], stop, QUEUE):
+        tokens, longest = (first, min(first + QUEUE, stop)), 0
+        for chain in range(flags.chains):
+            work.queued[chain] = _move_or_queue(
+                flags, text, tree, state, work, language, tokens, chain
+            )
+            longest = max(longest, work.queued[chain])
+        for place in range(longest):
+            resample_screened(flags, tree, state, work, language, 0, place)
+
+
+@inlined
+def _move_or_queue(
+    flags: Flags,
+    text: Text,
+    tree: Tree,
+    state: State,
+    work: Work,
+    language: int,
+    tokens: tuple[int, int],
+    chain: int,
+) -> int:
+    """Resample those of some tokens whose paths may move, queue the others, and count those."""
+    size, is_free = 0, _paths_may_move(flags, tree, state, chain)
+    for token in range(tokens[0], tokens[1]):
+        _fetch_ahead(flags, text, tree, state, token, chain)
+        if is_free:
+            _fetch_paths_ahead(flags, text, tree, state, token, chain)
+            paths = paths_of(flags, tree, text.words[token])
+            if paths[1] - paths[0] > 1:
+                resample_with_path(flags, tree, state, work, language, paths, token, chain)
+                continue
+        work.queue[chain, size] = token
+        size += not is_integrated_out(flags, tree, state.paths[chain, token])
+    return size
 
 
 def _name(flags: Flags) -> str:

@@ -5,6 +5,7 @@ Words are numbered through all languages here, as `models.tokens.word_offsets` s
 
 from abc import ABC, abstractmethod
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -151,8 +152,8 @@ class TopicEstimate(ABC):
         return self._language_sums(self.word_topic_counts)
 
     def _language_sums(self, counts: Any) -> Floats:
-        languages = range(len(self.structure.forest.languages))
-        return np.array([counts[self.words_of(each)].sum(axis=0) for each in languages], float)
+        ends = pairwise(self.structure.forest.word_offsets)
+        return np.array([counts[first:stop].sum(axis=0) for first, stop in ends], float)
 
     def segregation(self, languages: list[int] | None = None) -> float:
         """Return the largest total variation between two languages' shares of tokens by topic."""
@@ -177,8 +178,10 @@ class TopicEstimate(ABC):
         for piece in chunks(len(candidates), self.num_topics):
             new = self.own_probabilities(candidates[piece])
             topics = np.flatnonzero(new.max(axis=0) > scores[:, -1])
-            both = np.hstack([scores[topics], new.T[topics]])
-            words = np.hstack([best[topics], np.tile(candidates[piece], (len(topics), 1))])
+            new, last = new.T[topics], -min(count, len(new))
+            leading = (new >= np.partition(new, last)[:, last, None]).any(axis=0)
+            both = np.hstack([scores[topics], new[:, leading]])
+            words = np.hstack([best[topics], np.tile(candidates[piece][leading], (len(topics), 1))])
             order = np.argsort(-both, axis=1, kind="stable")[:, :count]
             best[topics] = np.take_along_axis(words, order, 1)
             scores[topics] = np.take_along_axis(both, order, 1)

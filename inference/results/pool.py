@@ -16,7 +16,13 @@ from crosstopic.inference.arrays.checks import require_memory
 from crosstopic.inference.arrays.counts import summed_tables
 from crosstopic.inference.arrays.priors import Floats
 from crosstopic.inference.arrays.schedule import Unseen
-from crosstopic.inference.arrays.tables import CountTable, chunks, normalised
+from crosstopic.inference.arrays.tables import (
+    CountTable,
+    chunks,
+    dense_if_full,
+    dense_product,
+    normalised,
+)
 from crosstopic.inference.results.anchors import (
     ANCHORED_ALPHA,
     anchored_rows,
@@ -122,14 +128,14 @@ class PooledEstimate(TopicEstimate):
     @cached_property
     def word_topic_counts(self) -> Any:
         """The sparse (word, topic) counts."""
-        return self.pooled(mean.word_topic_counts for mean in self.means).sorted_indices()
+        return self._pooled_counts(mean.word_topic_counts for mean in self.means)
 
     @cached_property
     def topical_counts(self) -> Any:
         """The sparse (word, topic) counts without a background's."""
         if self.structure.forest.background is None:
             return self.word_topic_counts
-        return self.pooled(mean.topical_counts for mean in self.means).sorted_indices()
+        return self._pooled_counts(mean.topical_counts for mean in self.means)
 
     @cached_property
     def document_counts(self) -> Any:
@@ -197,6 +203,11 @@ class PooledEstimate(TopicEstimate):
             return np.tile(np.arange(self.num_topics), (len(similarity), 1)), similarity
         return _match_chains([mean.topical_counts for mean in self.means], self.reference)
 
+    def _pooled_counts(self, tables: Iterator[Any]) -> Any:
+        counts = sparse.csr_array(self.pooled(map(dense_if_full, tables)))
+        counts.sort_indices()
+        return counts
+
     def _pooled_value(self, name: str) -> Floats:
         """Return a sampled parameter's mean, with the topics matched if it has a value for each."""
         values = np.array([mean.values[name] for mean in self.means])
@@ -239,14 +250,15 @@ def word_similarity(first: Any, second: Any) -> Floats:
     require_memory(16 * shape[0] * shape[1], f"matching {shape[0]:,} topics", "fewer topics")
     left, right, table = _root_shares(first).T.tocsr(), _root_shares(second), np.empty(shape)
     for piece in chunks(*shape):
-        table[piece] = np.minimum((left[piece] @ right).toarray().round(12), 1)
+        table[piece] = np.minimum(dense_product(left[piece], right).round(12), 1)
     return table
 
 
 def _root_shares(counts: Any) -> Any:
     """Return the square roots of the shares of each topic's tokens."""
+    counts = sparse.csr_array(counts)
+    totals = np.bincount(counts.indices, counts.data, counts.shape[1])
+    roots = np.sqrt(counts.data / np.maximum(totals, 1e-300).take(counts.indices))
+    shares = sparse.csr_array((roots, counts.indices, counts.indptr), counts.shape)
     # Empty topics get one word of their own, so that they agree with each other alone.
-    counts = sparse.vstack(
-        [counts, sparse.csr_array((counts.sum(axis=0) == 0)[None])], "csr", float
-    )
-    return (counts @ sparse.diags_array(1 / counts.sum(axis=0))).sqrt()
+    return sparse.vstack([shares, sparse.csr_array((totals == 0)[None], dtype=float)], "csr")

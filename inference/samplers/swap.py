@@ -21,6 +21,7 @@ from crosstopic.models.internal import Indices
 
 MOST_TOPICS = 1_000
 _SWEEPS_BETWEEN = 25
+_FOREST_COST = 3  # of scoring, over that of flat words, since a language's rows are counted anew
 # Scores that overstate a large gain would have it rejected, so the walk discounts them.
 _DISCOUNTS = 0.5, 1.0
 
@@ -51,7 +52,8 @@ class Swap:
     def of(cls, structure: Structure) -> "Swap":
         """Return the move for a structure, at a rate that keeps its share of the time small."""
         walk_cost = structure.layout.num_topics**2 / len(structure.tokens.words)  # over counting's
-        return cls(_movable_languages(structure), 1 / (_SWEEPS_BETWEEN * (1 + walk_cost)))
+        cost = walk_cost + (1 if structure.forest.is_flat else _FOREST_COST)
+        return cls(_movable_languages(structure), 1 / (_SWEEPS_BETWEEN * cost))
 
     @staticmethod
     def start(batch: Batch, position: int) -> None:

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from crosstopic.corpus import Corpus, CrosstopicError
-from crosstopic.corpus.internal import StrPath, release
-from crosstopic.inference.arrays.chain import Block, Chain, Draw, Sums, compact
+from crosstopic.corpus.internal import StrPath, release, set_aside
+from crosstopic.inference.arrays.chain import Block, Chain, Draw, Sums, compact, narrowed
 from crosstopic.inference.arrays.checks import check_indices, checked_pairs, require
 from crosstopic.inference.arrays.history import History
 from crosstopic.inference.arrays.layout import Layout
@@ -299,7 +299,9 @@ def _describe_sums(sums: Sums) -> tuple[dict[str, Any], dict[str, Any]]:
     arrays: dict[str, Any] = {}
     for number, block in enumerate(sums.blocks):
         for name, table in block.tables.items():
-            arrays |= {f"blocks/{number}/{name}/{part}": getattr(table, part) for part in _PARTS}
+            for part in _PARTS:
+                values = narrowed(getattr(table, part))
+                arrays[f"blocks/{number}/{name}/{part}"] = set_aside(values)
         for at, name in enumerate(sorted(block.values)):
             arrays[f"blocks/{number}/values/{at}"] = np.asarray(block.values[name])
     if sums.draws:
@@ -359,7 +361,7 @@ def _tables(folder: str, size: int, arrays: Arrays, layout: Layout) -> dict[str,
         check_indices(offsets, height + 1, len(counts) + 1, "sums")
         require(offsets[0] == 0 and offsets[-1] == len(counts), "sums")
         require(offsets[1:] >= offsets[:-1], "sums")
-        tables[name] = compact(
-            sparse.csr_array((counts, topics, offsets), (height, layout.num_topics))
-        )
+        table = compact(sparse.csr_array((counts, topics, offsets), (height, layout.num_topics)))
+        table.data, table.indices = set_aside(table.data), set_aside(table.indices)
+        tables[name] = table
     return tables

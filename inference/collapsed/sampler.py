@@ -88,6 +88,12 @@ class CollapsedSampler:
             4 * rows * self.width + 6 * self.list_offsets[-1] + tokens + 32 * layout.num_rows
         )
 
+    def with_free_paths(self) -> "CollapsedSampler":
+        """Return a sampler that draws every token's path in every sweep: this one, if it does."""
+        if self.path_chance == 1 or np.diff(self.layout.forest.word_paths).max() == 1:
+            return self
+        return CollapsedSampler(self.structure, self.sparse, path_chance=1)
+
     def load(self, chains: Sequence[Chain], schedule: Schedule | None = None) -> "CollapsedBatch":
         """Return chains ready to sweep a schedule, by default the whole corpus."""
         return CollapsedBatch(self, chains, schedule)

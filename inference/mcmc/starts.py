@@ -109,14 +109,23 @@ def start_chain(
     if linked.any() and layout.tokens.lengths[~linked].any():
         chain = after(_LINKED_SWEEPS, layout.part(linked))
         return _under_seeds(structure, with_rest_inferred(structure, chain, linked))
-    # Seeds can leave their topic while topics form, and no move renumbers all languages.
-    # Concentrations drawn from random assignments would grow, and keep topics from forming.
-    if structure.words.seed_words is not None or any(
-        structure.role_of(name).sliced or structure.document_prior in structure.factors_of(name)
-        for name in structure.priors.sampled
-    ):
+    held, sampler = sampler, sampler.with_free_paths()
+    if _needs_warm_up(structure, holds_paths=held is not sampler):
         return _under_seeds(structure, after(_WARM_UP_SWEEPS, layout.schedule))
     return chain
+
+
+def _needs_warm_up(structure: Structure, *, holds_paths: bool) -> bool:
+    """Tell whether topics must form before the counted sweeps, with free paths and no moves."""
+    # Paths that seldom move would lag behind. But under a target, topics should not form alone.
+    if holds_paths and structure.target is None:
+        return True
+    # Seeds can leave their topic while topics form, and no move renumbers all languages.
+    # Concentrations drawn from random assignments would grow, and keep topics from forming.
+    return structure.words.seed_words is not None or any(
+        structure.role_of(name).sliced or structure.document_prior in structure.factors_of(name)
+        for name in structure.priors.sampled
+    )
 
 
 def with_rest_inferred(structure: Structure, chain: Chain, fitted: NDArray[np.bool_]) -> Chain:

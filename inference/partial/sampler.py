@@ -44,6 +44,10 @@ class PartialSampler:
         slots = min(paths * tree.num_topics, tokens * paths // len(tree.word_paths))
         return 4 * rows * padded(tree.num_topics) + 6 * slots + tokens * (6 if flat else 18)
 
+    def with_free_paths(self) -> "PartialSampler":
+        """Return this sampler, which draws every token's path in every sweep."""
+        return self
+
     def load(self, chains: Sequence[Chain], schedule: Schedule | None = None) -> "PartialBatch":
         """Return a chain ready to sweep a schedule, by default the whole corpus."""
         return ThreadedBatch(self, chains, schedule)

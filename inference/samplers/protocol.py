@@ -35,6 +35,9 @@ class Sampler(Protocol):
     def chain_bytes(self) -> int:
         """Estimate the memory that one chain takes while it is sampled."""
 
+    def with_free_paths(self) -> "Sampler":
+        """Return a sampler that draws every token's path in every sweep: this one, if it does."""
+
     def load(self, chains: Sequence[Chain], schedule: Schedule | None = None) -> "Batch":
         """Return chains ready to sweep a schedule, by default the whole corpus."""
 

@@ -109,23 +109,17 @@ def start_chain(
     if linked.any() and layout.tokens.lengths[~linked].any():
         chain = after(_LINKED_SWEEPS, layout.part(linked))
         return _under_seeds(structure, with_rest_inferred(structure, chain, linked))
-    held, sampler = sampler, sampler.with_free_paths()
-    if _needs_warm_up(structure, holds_paths=held is not sampler):
-        return _under_seeds(structure, after(_WARM_UP_SWEEPS, layout.schedule))
-    return chain
-
-
-def _needs_warm_up(structure: Structure, *, holds_paths: bool) -> bool:
-    """Tell whether topics must form before the counted sweeps, with free paths and no moves."""
-    # Paths that seldom move would lag behind. But under a target, topics should not form alone.
-    if holds_paths and structure.target is None:
-        return True
+    # Paths that seldom move would lag far behind the topics, and tie the languages wrongly.
     # Seeds can leave their topic while topics form, and no move renumbers all languages.
     # Concentrations drawn from random assignments would grow, and keep topics from forming.
-    return structure.words.seed_words is not None or any(
+    usual, sampler = sampler, sampler.with_free_paths()
+    learns_priors = any(
         structure.role_of(name).sliced or structure.document_prior in structure.factors_of(name)
         for name in structure.priors.sampled
     )
+    if sampler is not usual or structure.words.seed_words is not None or learns_priors:
+        return _under_seeds(structure, after(_WARM_UP_SWEEPS, layout.schedule))
+    return chain
 
 
 def with_rest_inferred(structure: Structure, chain: Chain, fitted: NDArray[np.bool_]) -> Chain:

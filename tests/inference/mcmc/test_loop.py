@@ -200,6 +200,13 @@ def test_the_linked_start_has_topics_before_the_first_sweep():
     assert focus[0] > 0.7 > focus[1]
 
 
+def test_paths_that_seldom_move_adapt_to_the_topics_in_the_start(monkeypatch):
+    monkeypatch.setattr("crosstopic.inference.collapsed.sampler._TOKENS_WITH_FREE_PATHS", 1)
+    model = WordTransfer(3, LEXICON, alpha=0.3, beta=0.1, private_paths=True)
+    random, usual = (fit(model, CORPUS, num_sweeps=0, init=init) for init in ("random", "auto"))
+    assert usual.log_joint.min() > random.log_joint.max() + 0.5 * CORPUS.num_tokens
+
+
 def test_an_earlier_fit_starts_another_model_or_corpus():
     earlier = fit(MODEL, CORPUS, num_sweeps=100, num_chains=2)
     other = fit(WordTransfer(3, LEXICON), CORPUS, init=earlier, num_sweeps=0, num_chains=3)

@@ -43,13 +43,9 @@ class Benchmark:
         """English ratings and 300 unrated German reviews."""
         self.show("flat", self.fitted("flat"))
         for name in LEXICONS:
-            for seed in (0, 1, 2):
-                result = self.fitted(name, seed=seed)
-                self.show(f"{name}, seed {seed}", result)
-                if seed == 0:
-                    result = result.resume(3 * self.sweeps)
-                    self.show(f"{name}, seed 0", result)
-                    self.show(f"{name}, seed 0, senses as sampled", result, spread_senses=False)
+            result = self.fitted(name)
+            self.show(name, result)
+            self.show(f"{name}, senses as sampled", result, spread_senses=False)
 
     def unrated(self):
         for name in LEXICONS:

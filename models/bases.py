@@ -1,6 +1,6 @@
 """What the zoo's models have in common: their settings, checks and default priors."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
@@ -153,13 +153,18 @@ class ForestModel(PrevalenceModel, ForestOptions):
         if self.lexicon is not None or (self._needs_lexicon and not induces):
             check_lexicon(self.lexicon, type(self).__name__)
             return
-        for name in LEXICON_SETTINGS if induces else FOREST_SETTINGS:
+        self._warn_of_unused(LEXICON_SETTINGS if induces or self._may_induce else FOREST_SETTINGS)
+
+    def _warn_of_unused(self, names: Iterable[str]) -> None:
+        for name in names:
             if not np.array_equal(getattr(self, name), getattr(type(self), name)):
                 warn(f"{name} has no effect without a lexicon")
 
     def _words(self, corpus: Corpus) -> TopicWords:
         induce = induction_sources(self._induce(corpus), getattr(self, "encoder", None))
         if self.lexicon is None and not induce:
+            if self._may_induce:
+                self._warn_of_unused(sorted({*FOREST_SETTINGS} - {*LEXICON_SETTINGS}))
             return super()._words(corpus)
         settings = {name: getattr(self, name) for name in (*FOREST_SETTINGS, "seeds")}
         if self.private_paths is None:
@@ -169,6 +174,11 @@ class ForestModel(PrevalenceModel, ForestOptions):
 
     def _induce(self, corpus: Corpus) -> Induce:
         return self.induce
+
+    @property
+    def _may_induce(self) -> bool:
+        """Whether only the corpus will tell if pairs are induced."""
+        return False
 
     @property
     def _largest_default_beta(self) -> float:

@@ -183,11 +183,14 @@ class EncoderTransfer(ForestModel, _EncoderModel):
         check_switch("use_links", self.use_links)
         super().__post_init__()
 
+    @property
+    def _may_induce(self) -> bool:
+        return self.induce is None and self.lexicon is None
+
     def _induce(self, corpus: Corpus) -> Induce:
         """Tie words too where nothing else does, since a long text outweighs its prior."""
-        is_given = self.induce is not None or self.lexicon is not None
         is_flat = isinstance(self.beta, Mapping) or np.ndim(self.beta) > 0
-        if is_given or is_flat or self.encoder is None or self.encoder.reads_documents:
+        if not self._may_induce or is_flat or self.encoder is None or self.encoder.reads_documents:
             return self.induce
         is_linked = self.use_links and is_mostly_linked(corpus)
         is_needed = len(main_languages(corpus)) > 1 and is_wordy(corpus) and not is_linked

@@ -85,7 +85,8 @@ def _filler_counts(forest: Forest, corpus: Corpus, share: float) -> Floats:
         unscaled = concepts @ weights
         phi = _within_languages(unscaled, forest)
         b = share * _within_languages(filler + prior, forest)
-        chances = np.einsum("nk,nk->n", theta[cells.row], phi[cells.col]) + b[cells.col]
+        chances = np.einsum("nk,nk->n", theta.take(cells.row, 0), phi.take(cells.col, 0))
+        chances += b.take(cells.col)
         ratios = sparse.csr_array(
             (counts.data / chances, counts.indices, counts.indptr), counts.shape
         )

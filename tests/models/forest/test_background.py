@@ -1,13 +1,15 @@
 """A background takes the filler, and is none of the topics."""
 
 import json
+import warnings
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import tiny
 
 from crosstopic.analysis import export, related_topics, segregation
-from crosstopic.corpus import Corpus, CrosstopicError
+from crosstopic.corpus import Corpus, CrosstopicError, CrosstopicWarning
 from crosstopic.inference import fit, load
 from crosstopic.inference.program import read_structure
 from crosstopic.models import LDA, PLTM, WordTransfer
@@ -112,6 +114,15 @@ def test_an_encoder_ties_the_words_of_long_texts_too(options, length, is_tied):
     model = tiny.zoo_model("EncoderTransfer", 3, None, **options)
     forest = read_structure(model, Corpus(wordy_documents(120, length))).forest
     assert (forest.num_concepts > 0) == is_tied
+
+
+def test_an_encoders_forest_options_are_called_unused_only_on_short_texts():
+    model = tiny.zoo_model("EncoderTransfer", 3, None, max_paths=2)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", ".*no effect")
+        read_structure(replace(model), Corpus(wordy_documents(120, 30)))
+    with pytest.warns(CrosstopicWarning, match="max_paths has no effect without a lexicon"):
+        read_structure(model, Corpus(wordy_documents(120, 10)))
 
 
 def test_a_language_without_words_has_none():

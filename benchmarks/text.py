@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from crosstopic.corpus import Corpus, inspect_documents, read_corpus, read_documents, read_lexicon
-from crosstopic.corpus.overlap import overlap
+from crosstopic.corpus.leakage import overlap
 
 # Model-labelled: the usual word for each of twelve things, or several where they vie.
 WORDS = {

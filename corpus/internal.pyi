@@ -38,6 +38,10 @@ from .languages import are_main as are_main
 from .languages import language_among as language_among
 from .languages import language_name as language_name
 from .languages import normalize_language as normalize_language
+from .leakage import only_unseen as only_unseen
+from .leakage import overlap as overlap
+from .leakage import overlap_of_documents as overlap_of_documents
+from .leakage import unseen_part as unseen_part
 from .lexicons.lexicon import require_shared_concept as require_shared_concept
 from .lexicons.unknown_words import StandIns as StandIns
 from .options import ReadOptions as ReadOptions
@@ -52,10 +56,6 @@ from .outputs import replacing as replacing
 from .outputs import replacing_together as replacing_together
 from .outputs import reserved as reserved
 from .outputs import writing as writing
-from .overlap import only_unseen as only_unseen
-from .overlap import overlap as overlap
-from .overlap import overlap_of_documents as overlap_of_documents
-from .overlap import unseen_part as unseen_part
 from .provenance.calls import Source as Source
 from .provenance.calls import call_of as call_of
 from .provenance.calls import changed_fields as changed_fields

@@ -8,7 +8,7 @@ import pandas as pd
 
 from crosstopic.corpus.inspection.facts import Facts
 from crosstopic.corpus.languages import other_languages
-from crosstopic.corpus.overlap import overlap_of_documents
+from crosstopic.corpus.leakage import overlap_of_documents
 from crosstopic.corpus.text.repair import ungarbled
 from crosstopic.corpus.text.vocabulary import number_words
 

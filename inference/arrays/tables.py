@@ -76,8 +76,8 @@ def chunks(size: int, num_topics: int) -> Iterator[slice]:
 
 
 def dense_if_full(table: Any) -> Any:
-    """Return a well-filled sparse table as an array, with which products are much faster."""
-    is_full = 4 * table.nnz > table.shape[0] * table.shape[1]
+    """Return a sparse table that is over half full as an array, which multiplies much faster."""
+    is_full = 2 * table.nnz > table.shape[0] * table.shape[1]
     return table.toarray() if is_full else table
 
 

@@ -35,7 +35,7 @@ class Flags(NamedTuple):
     sparse: bool  # keys are counted in lists of their non-zero topics, not in dense rows
     plain: bool  # no language factor and no target
     screened: int  # the width of a dense row if tokens are screened (screened.py), or else 0
-    background: bool  # its tokens' topics are integrated out (background.py); only if screened
+    background: bool  # its tokens' topics are integrated out (groups.py); only if screened
     chains: int  # how many run in lockstep; more than one only if tokens are screened
 
 
@@ -44,7 +44,7 @@ class Tree(NamedTuple):
 
     num_topics: int
     num_nodes: int
-    path_chance: float  # that the tokens of a document may change their paths in a sweep
+    path_chance: float  # that a document's tokens, or a queue's, may change their paths in a sweep
     word_paths: Array  # (word + 1,) offsets
     paths: Array  # (path,) PATH records
     is_background: Array  # (path,)
@@ -88,9 +88,9 @@ class Work(NamedTuple):
     response: Array  # () a RESPONSE record
     target: Array  # () a TARGET record, for a Metropolis test
     totals: Array  # (column,) η summed over the document's tokens
-    coefficients: Array  # (branch, padded topic) every factor but the key's count and the tail
+    coefficients: Array  # (branch, padded topic) all but the key's count, the tail and `trunks`
     coefficient_sums: Array  # (branch,)
-    trunks: Array  # (branch, padded topic) if screened, what is each branch's own in a coefficient
+    trunks: Array  # (branch, padded topic) if screened, as the branches then share a coefficient
     word_prior: Array  # () β of the open language, where it is the same for all its words
     weights: Array  # (candidate,)
     lane_bounds: Array  # (2 BLOCK,) zeros, then the running sum of a screened token's lanes

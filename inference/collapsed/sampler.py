@@ -249,8 +249,9 @@ class CollapsedBatch(Batch):
         """Give topics to the tokens that the sweeps have left out, once a chain is wanted whole."""
         if position in self._unassigned:
             self._unassigned.remove(position)
-            room = np.empty((2, self.schedule.group_lengths.max() + 1), np.uint32)
+            room = np.empty((2, self.schedule.group_lengths.max(initial=0) + 1), np.uint32)
             draw_background(*self._arrays(), position, room)
+            # That keeps the key's row. A background's other rows count the same tokens.
             table, branches = self.state.table[:, position], self.sampler.tree.branches
             for rows in branches[branches["root"] >= len(self.layout.forest.languages)]:
                 table[[rows["root"], rows["trunk"], rows["hub"]]] = table[rows["key"]]

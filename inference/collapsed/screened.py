@@ -150,7 +150,7 @@ def resample_with_path(
     chain: int,
 ) -> None:
     """Remove a token, weigh every topic on all paths of its word, draw, and add it."""
-    _, topic = remove(flags, tree, state, work, language, 0, token, chain)
+    remove(flags, tree, state, work, language, 0, token, chain)
     first, sums, filled, filler = paths[0], zeros(BLOCK), 0, zeros(BLOCK)
     if is_integrated_out(flags, tree, first):  # a background's path is the first of its word's
         for block in range(0, flags.screened, BLOCK):
@@ -171,6 +171,7 @@ def resample_with_path(
     path, drawn = divmod(_find(filled, work, chain), flags.screened)
     is_filler = flags.background and work.point[chain] >= lane(ends, BLOCK - 1)
     state.paths[chain, token] = path = paths[0] if is_filler else first + path
+    # Any topic will do for filler, until `draw_background` replaces it.
     state.topics[chain, token] = topic = min(drawn, tree.num_topics - 1)
     add(flags, tree, state, work, language, path, topic, chain)
 

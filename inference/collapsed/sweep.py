@@ -90,7 +90,7 @@ def _group_visitor(resample: Callable[..., None], plain: bool) -> Callable[..., 
 
 @inlined
 def _paths_may_move(flags: Flags, tree: Tree, state: State, chain: int) -> bool:
-    """Decide for a document, by chance alone, so that either step leaves the posterior as it is."""
+    """Decide by chance alone, so that either step leaves the posterior as it is."""
     always = flags.flat or tree.path_chance == 1
     return always or bool(uniform(state.generator, chain) < tree.path_chance)
 

@@ -105,21 +105,23 @@ def start_chain(
     if informed := structure.document_prior.start(layout, generator):
         values = {structure.priors.roles[role]: value for role, value in informed.items()}
         chain = replace(chain, values={**chain.values, **values})
-    linked = layout.is_linked
+    # Paths that seldom move would lag far behind the topics, and tie the languages wrongly.
+    free, linked = sampler.with_free_paths(), layout.is_linked
+    warms_up = free is not sampler
     if linked.any() and layout.tokens.lengths[~linked].any():
         chain = after(_LINKED_SWEEPS, layout.part(linked))
-        return _under_seeds(structure, with_rest_inferred(structure, chain, linked))
-    # Paths that seldom move would lag far behind the topics, and tie the languages wrongly.
-    # Seeds can leave their topic while topics form, and no move renumbers all languages.
-    # Concentrations drawn from random assignments would grow, and keep topics from forming.
-    usual, sampler = sampler, sampler.with_free_paths()
-    learns_priors = any(
-        structure.role_of(name).sliced or structure.document_prior in structure.factors_of(name)
-        for name in structure.priors.sampled
-    )
-    if sampler is not usual or structure.words.seed_words is not None or learns_priors:
-        return _under_seeds(structure, after(_WARM_UP_SWEEPS, layout.schedule))
-    return chain
+        chain = with_rest_inferred(structure, chain, linked)
+    else:
+        # Seeds can leave their topic while topics form, and no move renumbers all languages.
+        # Concentrations drawn from random assignments would grow, and keep topics from forming.
+        warms_up |= structure.words.seed_words is not None or any(
+            structure.role_of(name).sliced or structure.document_prior in structure.factors_of(name)
+            for name in structure.priors.sampled
+        )
+    if warms_up:
+        sampler = free
+        chain = after(_WARM_UP_SWEEPS, layout.schedule)
+    return _under_seeds(structure, chain)
 
 
 def with_rest_inferred(structure: Structure, chain: Chain, fitted: NDArray[np.bool_]) -> Chain:

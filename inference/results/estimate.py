@@ -178,7 +178,8 @@ class TopicEstimate(ABC):
         for piece in chunks(len(candidates), self.num_topics):
             new = self.own_probabilities(candidates[piece])
             topics = np.flatnonzero(new.max(axis=0) > scores[:, -1])
-            new, last = new.T[topics], -min(count, len(new))
+            last = -min(count, len(new))
+            new = new.T[topics]
             leading = (new >= np.partition(new, last)[:, last, None]).any(axis=0)
             both = np.hstack([scores[topics], new[:, leading]])
             words = np.hstack([best[topics], np.tile(candidates[piece][leading], (len(topics), 1))])

@@ -101,17 +101,18 @@ def agreement(case, batch, model, num_draws=6_000):
     Two successive sweeps tell the state that each token met: new before it, and old from it on.
     """
     structure, size, order = case.structure, case.corpus.num_tokens, batch.schedule.tokens
+    groups = batch.schedule.document_groups[batch.schedule.token_documents]
+    swept = order[np.isin(groups, batch.groups)]
     draws, counted = drawer(batch)(num_draws), np.ones(size, bool)
     if batch.flags.background:  # whose tokens keep their paths here, and get topics only afterwards
-        counted = ~structure.forest.is_background[draws[0, size:]]
+        counted[swept] = ~structure.forest.is_background[draws[0, size + swept]]
         draws[:, :size] *= counted
     by_chain = np.split(draws, len(batch))
     before, after = (
         np.concatenate([states[part] for states in by_chain]) for part in (np.s_[:-1], np.s_[1:])
     )
     chain, statistic, freedom = batch.chain(0), 0.0, 0
-    groups = batch.schedule.document_groups[batch.schedule.token_documents]
-    for position in order[np.isin(groups, batch.groups) & counted[order]]:
+    for position in swept[counted[swept]]:
         own = np.arange(before.shape[1]) % size == position
         states, met = np.unique(before, axis=0, return_inverse=True)
         for number, state in enumerate(states):

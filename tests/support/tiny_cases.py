@@ -275,6 +275,9 @@ CASES = {
 }
 SOFT_CASES = {
     "soft links": Case("SoftLink", ["de: x y", "en: a b", "de: y z", "en: a c"], PAIR),
+    "soft links with a background": Case(
+        "SoftLink", ["de: x y", "en: a b", "en: a"], PAIR, extras=_BACKGROUND
+    ),
     "soft links with forest and response": Case(
         "soft", ["en=1: a b", "de=2: x y", "en: a"], AMBIGUOUS, extras=_RESPONSE
     ),

@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
+import numpyro.distributions as dist
 import pytest
 import tiny
-from enumeration import assert_matches
-from scipy import special
+from enumeration import assert_matches, mean_errors
+from scipy import special, stats
 from tiny_cases import (
     AMBIGUOUS,
     CASES,
@@ -88,6 +89,36 @@ def test_topics_around_the_vector_widths(num_topics, kernel):
     assert_matches(drawer(batch_of(sampler)), *case.oracle.posterior(), statistics)
 
 
+def test_a_background_with_topics_in_several_vectors():
+    alpha, extras = np.append(np.linspace(0.05, 0.2, 8), 0.6), FIXED | {"background": 0.3}
+    case = Case("TreePLTM", ["en#1: a", "de#1: x y"], AMBIGUOUS, 9, alpha, extras=extras)
+    statistics = [lambda rows, token=token: rows[:, [token, token + 3]] for token in range(3)]
+    statistics.append(lambda rows: rows[:, :3] == rows[:, [1, 2, 0]])
+    draw = drawer(batch_of(case.sampler(path_chance=0.5)))
+    assert_matches(draw, *case.oracle.posterior(), statistics)
+
+
+def test_a_background_beside_a_learned_alpha():
+    """α is drawn from counts that hold the background's tokens, which the sweeps leave out."""
+    fixed, prior = CASES["background"], stats.gamma(0.7, scale=1 / 2)
+    case = replace(fixed, alpha=dist.Gamma(0.7, 2.0))
+    states, quantiles = fixed.oracle.states(), (np.arange(100) + 0.5) / 100
+    joints = [replace(fixed.oracle, alpha=each).log_joint(states) for each in prior.ppf(quantiles)]
+    exact = special.softmax(special.logsumexp(joints, axis=0))
+    draws = drawer(batch_of(case.sampler(path_chance=0.5)))(3_000)
+    seen, possible = (rows[:, [0, 2]] == rows[:, [1, 3]] for rows in (draws, states))
+    assert mean_errors(seen, exact @ possible).max() < 4.5  # one in 15,000 by chance
+
+
+def test_every_token_of_a_document_longer_than_the_queue_is_swept_and_counted():
+    lines = ["en#1: " + "a a b c " * 100, "de#1: " + "x y " * 64, "de: " + "x " * 129]
+    case = Case("TreePLTM", lines, AMBIGUOUS, 3, 1e3, 1e3, extras=FIXED)
+    sampler = case.sampler(path_chance=0)
+    batch = batch_of(sampler)
+    assert np.ptp(drawer(batch)(40)[:, : case.corpus.num_tokens], axis=0).all()
+    np.testing.assert_array_equal(batch.state.table, sampler.load([batch.chain(0)]).state.table)
+
+
 @pytest.mark.parametrize(
     ("num_topics", "lexicon"),
     [(80, None), (81, None), (80, PAIR), (81, PAIR)],
@@ -159,7 +190,7 @@ def test_soft_links_sample_each_stage(name, sparse):
     case = SOFT_CASES[name]
     sampler, structure, oracle = case.sampler(sparse), case.structure, case.oracle
     is_source = oracle.languages == case.corpus.languages.index("en")
-    source_columns = np.tile(is_source, 2 if case.has_forest else 1)
+    source_columns = np.tile(is_source, 1 if structure.forest.is_flat else 2)
 
     # The first stage knows nothing of the target documents.
     in_source = case.corpus.document_languages == case.corpus.languages.index("en")

@@ -4,7 +4,7 @@ import pytest
 
 from crosstopic.corpus import Corpus
 from crosstopic.corpus.documents.frame import as_documents
-from crosstopic.corpus.overlap import overlap, overlap_of_documents
+from crosstopic.corpus.leakage import overlap, overlap_of_documents
 
 
 def documents(seed, length=30, order=list):

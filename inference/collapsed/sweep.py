@@ -136,6 +136,8 @@ def _move_paths_and_screen(
             )
             longest = max(longest, work.queued[chain])
         for place in range(longest):
+            for chain in range(0 if flags.background else flags.chains):
+                _fetch_ahead(flags, text, tree, state, first + place, chain)
             resample_screened(flags, tree, state, work, language, 0, place)
 
 
@@ -153,7 +155,8 @@ def _move_or_queue(
     """Resample those of some tokens whose paths may move, queue the others, and count those."""
     size, is_free = 0, _paths_may_move(flags, tree, state, chain)
     for token in range(tokens[0], tokens[1]):
-        _fetch_ahead(flags, text, tree, state, token, chain)
+        if flags.background or is_free:  # then screening passes over too few tokens to do it
+            _fetch_ahead(flags, text, tree, state, token, chain)
         if is_free:
             _fetch_paths_ahead(flags, text, tree, state, token, chain)
             paths = paths_of(flags, tree, text.words[token])

@@ -79,7 +79,8 @@ class SavedOptions:
     until: str | None = option(
         None,
         '"settled" stops once the log joint has all but ceased to rise, which is tested every 50 '
-        "sweeps from 200 on. The number of sweeps is then the most that are run.",
+        "sweeps from 200 on, or from 500 on with a lexicon or a background. The number of sweeps "
+        "is then the most that are run.",
         choices=("settled", None),
     )
     record_every: int = option(10, "How many sweeps lie between two draws of the trace.", least=1)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from crosstopic.corpus import CrosstopicError
 from crosstopic.corpus.internal import ignored_warnings
+from crosstopic.inference.arrays.layout import Layout
 from crosstopic.inference.arrays.priors import Floats
 from crosstopic.inference.options import KEEPABLE
 
@@ -25,6 +26,7 @@ RESERVED_NAMES = ("log_joint", *KEEPABLE, "chain", "draw", "topic", "token")
 CHECK_EVERY = 50
 FEW_DRAWS = 20
 FEWEST_SETTLED_SWEEPS = 200  # In a shorter run, a slow climb hides in the noise.
+_FEWEST_WITH_PATHS = 500  # These seldom move, so the climb is slower still.
 # In nats per token. Chains on real text creep up by about half of this whenever their length
 # doubles, for thousands of sweeps, and different modes lie as far apart.
 _NEGLIGIBLE_DRIFT = 0.02
@@ -109,12 +111,20 @@ def import_arviz() -> Any:
     return arviz
 
 
-def has_settled(log_joints: Floats, num_tokens: int, num_sweeps: int) -> bool:
+def earliest_stop(layout: Layout) -> int:
+    """Return how many sweeps a fit needs before `has_settled` can be trusted."""
+    return FEWEST_SETTLED_SWEEPS if layout.forest.is_flat else _FEWEST_WITH_PATHS
+
+
+def has_settled(log_joints: Floats, layout: Layout, num_sweeps: int) -> bool:
     """Tell whether more sweeps would change little, given a run's (chain, draw) log joints.
 
     It is not enough that no trend is significant, since noise can hide a steady rise. The chains'
     mean must also have risen by next to nothing, both now and a tenth of the run earlier.
     """
+    if num_sweeps < earliest_stop(layout):
+        return False
+    num_tokens = len(layout.tokens.words)
     mean, size = log_joints.mean(axis=0) / num_tokens, log_joints.shape[1]
     return is_level(log_joints, num_tokens, num_sweeps) and all(
         drift(mean[end // 2 : end])[0] < _LAST_RISE for end in (size, size - size // 10)

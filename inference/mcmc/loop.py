@@ -103,7 +103,7 @@ def _drive(
     def settled() -> bool:
         new = [[record["log_joint"] for record in by_chain] for _, by_chain in records]
         log_joints = np.column_stack([state.history.variables["log_joint"], *new])
-        return has_settled(log_joints, state.corpus.num_tokens, done)
+        return has_settled(log_joints, state.structure.layout, done)
 
     bar = tqdm(total=state.planned_sweeps, initial=done, unit="sweep", disable=not options.progress)
     with bar, runner.same_threads() if isinstance(runner, Threads) else nullcontext():

@@ -28,6 +28,7 @@ from crosstopic.inference.arrays.counts import Counts
 from crosstopic.inference.arrays.history import (
     FEW_DRAWS,
     FEWEST_SETTLED_SWEEPS,
+    earliest_stop,
     has_settled,
     is_level,
 )
@@ -629,8 +630,9 @@ def language_position(result: Fit, lang: str) -> int:
 
 def is_settled(result: Fit) -> bool:
     """Tell whether ``until="settled"`` has ended a fit, or would."""
-    log_joints = fit_state(result).history.variables["log_joint"]
-    return has_settled(log_joints, result.corpus.num_tokens, result.num_sweeps)
+    state = fit_state(result)
+    log_joints = state.history.variables["log_joint"]
+    return has_settled(log_joints, state.structure.layout, result.num_sweeps)
 
 
 def has_no_trend(result: Fit) -> bool:
@@ -642,8 +644,8 @@ def has_no_trend(result: Fit) -> bool:
 def warn_unless_settled(result: Fit) -> None:
     """Warn of a fit that was to run until it settled, and has reached its limit first."""
     if result.num_sweeps == result.planned_sweeps and not is_settled(result):
+        fewest = earliest_stop(fit_state(result).structure.layout)
         warn(
             f"the chains have not been shown to settle within {result.num_sweeps:,} sweeps; resume "
-            f"the fit, or allow more (the test needs {FEWEST_SETTLED_SWEEPS} sweeps and "
-            f"{FEW_DRAWS} records)"
+            f"the fit, or allow more (the test needs {fewest} sweeps and {FEW_DRAWS} records)"
         )

@@ -117,7 +117,7 @@ def test_soft_links_sample_the_targets_given_the_sources(name):
     case = SOFT_CASES[name]
     chain, states = random_chain(case.structure, 0, 0), case.oracle.states()
     is_source = case.oracle.languages == case.corpus.languages.index("en")
-    columns = np.tile(is_source, 2 if case.has_forest else 1)
+    columns = np.tile(is_source, 1 if case.structure.forest.is_flat else 2)
     states = states[(states == state_of(chain))[:, columns].all(1)]
     draw = drawer(PartialSampler(case.structure).load([chain]))
     assert_matches(draw, states, special.softmax(case.oracle.log_joint(states)))

@@ -144,7 +144,7 @@ def freedict(folder):
             found = set().union(
                 *(lexicon.translations(w, source, target) for w in words.split("|"))
             )
-            if found.isdisjoint(wanted.split("|")):
+            if {each.lower() for each in found}.isdisjoint(wanted.lower().split("|")):
                 missed.append(f"{words}: {', '.join(sorted(found)[:4]) or 'no entry'}")
         print(f"{path.name}: {len(lexicon):,} senses, {12 - len(missed)} of 12 found", *missed)
         for warning in caught:

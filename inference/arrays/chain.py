@@ -66,7 +66,7 @@ class Sums:
             blocks, new = blocks[:-1], blocks[-1] + new
         earlier = [each for each in blocks if each.last > start / 2 and new.last < 2 * start]
         for table in new.tables.values():
-            table.data, table.indices = set_aside(table.data), set_aside(table.indices)
+            set_table_aside(table)
         return replace(self, blocks=(*earlier, new))
 
     def weighted(self) -> list[tuple[float, Block]]:
@@ -129,6 +129,11 @@ def compact(table: Any) -> Any:
     counts = table.data.astype(_kind_for(table.data.max(initial=0)), copy=False)
     indices = (each.astype(np.int32, copy=False) for each in (table.indices, table.indptr))
     return sparse.csr_array((counts, *indices), table.shape) if table.nnz < 2**31 else table
+
+
+def set_table_aside(table: Any) -> None:
+    """`set_aside` the entries of a sparse table, in place."""
+    table.data, table.indices = set_aside(table.data), set_aside(table.indices)
 
 
 def is_summed(sweep: int) -> bool:

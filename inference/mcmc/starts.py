@@ -82,8 +82,13 @@ def start_chain(
 ) -> Chain:
     """Return a chain's state before its first counted sweep. ``stop`` cuts the stages short."""
 
-    def after(num_sweeps: int, schedule: Schedule | None, moves: Sequence[Move] = ()) -> Chain:
-        batch = sampler.load([chain], schedule)
+    def after(
+        num_sweeps: int,
+        schedule: Schedule | None,
+        moves: Sequence[Move] = (),
+        by: Sampler = sampler,
+    ) -> Chain:
+        batch = by.load([chain], schedule)
         for _ in range(num_sweeps):
             if stop is not None and stop.is_set():
                 break
@@ -119,8 +124,7 @@ def start_chain(
             for name in structure.priors.sampled
         )
     if warms_up:
-        sampler = free
-        chain = after(_WARM_UP_SWEEPS, layout.schedule)
+        chain = after(_WARM_UP_SWEEPS, layout.schedule, by=free)
     return _under_seeds(structure, chain)
 
 

@@ -204,9 +204,7 @@ class PooledEstimate(TopicEstimate):
         return _match_chains([mean.topical_counts for mean in self.means], self.reference)
 
     def _pooled_counts(self, tables: Iterator[Any]) -> Any:
-        counts = sparse.csr_array(self.pooled(map(dense_if_full, tables)))
-        counts.sort_indices()
-        return counts
+        return sparse.csr_array(self.pooled(map(dense_if_full, tables))).sorted_indices()
 
     def _pooled_value(self, name: str) -> Floats:
         """Return a sampled parameter's mean, with the topics matched if it has a value for each."""

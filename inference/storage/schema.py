@@ -13,7 +13,15 @@ from scipy import sparse
 
 from crosstopic.corpus import Corpus, CrosstopicError
 from crosstopic.corpus.internal import StrPath, release, set_aside
-from crosstopic.inference.arrays.chain import Block, Chain, Draw, Sums, compact, narrowed
+from crosstopic.inference.arrays.chain import (
+    Block,
+    Chain,
+    Draw,
+    Sums,
+    compact,
+    narrowed,
+    set_table_aside,
+)
 from crosstopic.inference.arrays.checks import check_indices, checked_pairs, require
 from crosstopic.inference.arrays.history import History
 from crosstopic.inference.arrays.layout import Layout
@@ -362,6 +370,6 @@ def _tables(folder: str, size: int, arrays: Arrays, layout: Layout) -> dict[str,
         require(offsets[0] == 0 and offsets[-1] == len(counts), "sums")
         require(offsets[1:] >= offsets[:-1], "sums")
         table = compact(sparse.csr_array((counts, topics, offsets), (height, layout.num_topics)))
-        table.data, table.indices = set_aside(table.data), set_aside(table.indices)
+        set_table_aside(table)
         tables[name] = table
     return tables
